@@ -1,0 +1,58 @@
+"""Moving arrays between Arrow and NumPy.
+
+`pyarrow.array` and `Array.to_numpy` import pandas, which takes longer than the whole
+of a small job. These functions do not.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def to_numpy(array: pa.Array) -> Array:
+    """A numeric or boolean array that has no nulls."""
+    if pa.types.is_boolean(array.type):
+        return np.from_dlpack(array.cast(pa.uint8())).view(bool)
+    return np.from_dlpack(array)
+
+
+def from_numpy(array: Array) -> pa.Array:
+    buffer = pa.py_buffer(np.ascontiguousarray(array))
+    kind = pa.from_numpy_dtype(array.dtype)
+    return pa.Array.from_buffers(kind, len(array), [None, buffer])
+
+
+def from_texts(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
+
+
+def select(array: pa.Array, chosen: Array) -> pa.Array:
+    """The items where a NumPy mask is true."""
+    return array if chosen.all() else array.take(from_numpy(np.flatnonzero(chosen)))
+
+
+def matches(texts: pa.Array, pattern: str) -> Array:
+    """Which texts match an RE2 pattern from end to end."""
+    return to_numpy(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def raw_bytes(texts: pa.Array) -> bytes:
+    """All the texts end to end, which is far quicker to search than each in turn."""
+    _, offsets, data = texts.buffers()
+    width = np.int64 if pa.types.is_large_string(texts.type) else np.int32
+    ends = np.frombuffer(offsets, width)[texts.offset :]
+    return bytes(memoryview(data or b"")[ends[0] : ends[len(texts)]])
+
+
+def narrow(codes: Array, limit: int) -> Array:
+    """Codes from 0 to `limit`, in the smallest type that holds them."""
+    return codes.astype(np.min_scalar_type(limit), copy=False)

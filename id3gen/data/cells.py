@@ -1,0 +1,141 @@
+"""One column as it was read, with repeated texts held once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from id3gen.data.arrays import Array, from_numpy, from_texts, narrow, select, to_numpy
+from id3gen.model.contract import text_of
+
+_SAMPLE = 4096
+
+
+class Run(NamedTuple):
+    """Consecutive rows, and the stretch of a column's values that they use."""
+
+    values: int
+    codes: Array | None
+    """Each row's place in that stretch. None when each row has a value of its own."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Work is done on `values`, then spread over the rows."""
+
+    values: pa.Array
+    """Texts, blank where missing, or numbers, NaN where missing. They may repeat."""
+    runs: tuple[Run, ...]
+    has_booleans: bool = False
+    """Whether the texts True and False stand for real booleans."""
+    is_categorical: bool = False
+    """Whether a DataFrame declared this column to be categories."""
+
+    @property
+    def is_text(self) -> bool:
+        return bool(pa.types.is_large_string(self.values.type))
+
+    def spread(self, per_value: Array) -> Array:
+        """One item for each row, from one item for each value."""
+        pieces, start = [], 0
+        for size, codes in self.runs:
+            piece = per_value[start : start + size]
+            pieces.append(piece if codes is None else piece.take(codes))
+            start += size
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def first_row(self, chosen: Array) -> tuple[int, str]:
+        """The first row that holds one of the chosen values, and its text."""
+        places = self.spread(np.arange(len(self.values)))
+        row = int(chosen[places].argmax())
+        return row, text_of(self.values[int(places[row])].as_py())
+
+    def keep(self, rows: Array) -> "Cells":
+        """Only the rows where a mask is true, and only their values."""
+        places = self.spread(np.arange(len(self.values)))[rows]
+        used = np.bincount(places, minlength=len(self.values)) > 0
+        count = int(used.sum())
+        run = Run(count, narrow((np.cumsum(used) - 1)[places], count))
+        values = select(self.values, used)
+        return Cells(values, (run,), self.has_booleans, self.is_categorical)
+
+    def distinct(self) -> tuple[list[str], Array]:
+        """The distinct texts, and each value's place among them."""
+        if self.is_text:
+            coded = pc.dictionary_encode(self.values)
+            return coded.dictionary.to_pylist(), to_numpy(coded.indices)
+        numbers, places = np.unique(to_numpy(self.values), return_inverse=True)
+        return [text_of(number) for number in numbers], places
+
+    def texts(self) -> pa.Array:
+        """The values as text."""
+        if self.is_text:
+            return self.values
+        return from_texts([text_of(number) for number in to_numpy(self.values)])
+
+
+def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
+    """The cells of an Arrow column of any type."""
+    kind = array.type
+    if isinstance(array, pa.ChunkedArray):
+        return join([cells_of(c) for c in array.chunks or [pa.array([], kind)]])
+    if pa.types.is_dictionary(kind):
+        known = cells_of(pa.concat_arrays([array.dictionary, pa.nulls(1, kind.value_type)]))
+        codes = array.indices.cast(pa.int32()).fill_null(len(array.dictionary))
+        places = known.spread(np.arange(len(known.values)))[to_numpy(codes)]
+        run = Run(len(known.values), places)
+        cells = Cells(known.values, (run,), known.has_booleans, is_categorical=True)
+        return cells.keep(np.ones(len(array), bool))
+    if pa.types.is_boolean(kind):
+        words = cells_of(pc.if_else(array, "True", "False"))
+        return Cells(words.values, words.runs, has_booleans=True)
+    if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and array.null_count):
+        floats = array.cast(pa.float64(), safe=False)
+        filled = floats.fill_null(np.nan) if floats.null_count else floats
+        return Cells(filled, (Run(len(array), None),))
+    if pa.types.is_integer(kind):
+        return Cells(array, (Run(len(array), None),))
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        return _text_cells(array.fill_null("") if array.null_count else array)
+    return _text_cells(from_texts([text_of(cell) for cell in array.to_pylist()]))
+
+
+def cells_of_objects(objects: Sequence[Any]) -> Cells:
+    """The cells of a column of Python objects, which may be of mixed types."""
+    kinds = set(map(type, objects))
+    if kinds <= {float, type(None)}:
+        floats = np.array(objects, dtype=np.float64)
+        return Cells(from_numpy(floats), (Run(len(floats), None),))
+    cells = _text_cells(from_texts([text_of(cell) for cell in objects]))
+    return Cells(cells.values, cells.runs, bool(kinds & {bool, np.bool_}))
+
+
+def join(pieces: Sequence[Cells]) -> Cells:
+    """One column from its consecutive pieces."""
+    if len(pieces) == 1:
+        return pieces[0]
+    values = [piece.values for piece in pieces]
+    if any(piece.is_text for piece in pieces):
+        values = [piece.texts() for piece in pieces]
+    elif len({array.type for array in values}) > 1:
+        values = [array.cast(pa.float64(), safe=False) for array in values]
+    return Cells(
+        pa.concat_arrays(values),
+        tuple(run for piece in pieces for run in piece.runs),
+        any(piece.has_booleans for piece in pieces),
+        any(piece.is_categorical for piece in pieces),
+    )
+
+
+def _text_cells(texts: pa.Array) -> Cells:
+    sample = texts[:_SAMPLE]
+    if len(pc.unique(sample)) > 0.9 * len(sample):
+        # Hashing texts that hardly repeat costs time and saves nothing.
+        return Cells(texts.cast(pa.large_string()), (Run(len(texts), None),))
+    coded = pc.dictionary_encode(texts)
+    count = len(coded.dictionary)
+    run = Run(count, narrow(to_numpy(coded.indices), count))
+    return Cells(coded.dictionary.cast(pa.large_string()), (run,))

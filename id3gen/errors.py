@@ -1,0 +1,49 @@
+"""The one exception that a user's mistake raises, and helpers for its wording."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class Id3genError(ValueError):
+    """A mistake in the input or the options. The message says what to change."""
+
+
+class NotInstalled(Id3genError):
+    """A package, compiler or engine that the job needs is absent."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> Id3genError:
+    """The error for a name that is not known, suggesting the nearest."""
+    choices = list(known)
+    folded = {choice.casefold(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(name.casefold(), folded, n=1):
+        hint = f"Did you mean {folded[nearest[0]]!r}?"
+    else:
+        hint = f"Choose from {listed(choices, most=15)}."
+    return Id3genError(f"There is no {what} {name!r}. {hint}")
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, quoted, and how many more there are."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def counted(number: float, noun: str, plural: str = "") -> str:
+    """`1 row`, `1,200 rows`, `2.5 rows`."""
+    amount = f"{number:,.6f}".rstrip("0").rstrip(".")
+    return f"{amount} {noun if number == 1 else plural or noun + 's'}"
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise NotInstalled(
+            f"This needs the package {module.partition('.')[0]}. Install it with:"
+            f" pip install 'id3gen[{extra}]' (in a checkout: pip install '.[{extra}]')"
+        ) from error

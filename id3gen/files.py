@@ -1,0 +1,46 @@
+"""Reading and replacing whole files, with a clear error when that fails."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from id3gen.errors import Id3genError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_text(path: PathLike) -> str:
+    """A UTF-8 file's text, with its line ends as they are."""
+    try:
+        return Path(path).read_bytes().decode("utf-8-sig")
+    except OSError as error:
+        raise Id3genError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise Id3genError(f"Cannot read {path}: it is not UTF-8 text.") from error
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only if the block finishes."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".id3gen-{os.urandom(6).hex()}.tmp")
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            # A device or pipe such as /dev/stdout must be written to, not replaced.
+            with open(path, "wb") as stream:
+                yield stream
+            return
+        stream = draft.open("xb")
+        try:
+            with stream:
+                yield stream
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise Id3genError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,0 +1,141 @@
+"""Scoring every column at every node of a level, and choosing among them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from id3gen.data.arrays import Array
+from id3gen.data.table import Feature
+from id3gen.learn import splits
+from id3gen.learn.splits import ROUNDING, Splits
+from id3gen.learn.tally import Frontier, Tally, tally
+from id3gen.parallel import parallel_map
+
+BINS = 255
+# Above this many thresholds in a level, columns are compared on bins. The winner's
+# threshold is still found exactly.
+_EXACT_THRESHOLDS = 200_000
+# Columns are counted together up to this many cells, to spare calls on small tables.
+_BLOCK_CELLS = 1 << 18
+# Smaller nodes are cheap to split on the off chance, and pruning judges the result.
+_LARGE_NODE = 2_000
+
+Splitter = Callable[[Tally, float], Splits]
+Q = {"col": 0.0, "ratio": 1.0, "num": 1.0, "floor": 0.0}
+
+
+class Scores(NamedTuple):
+    """By column and node."""
+
+    gain: Array
+    spread: Array
+    charge: Array
+    last_low: Array
+    """The highest code, or bin, below a number column's threshold."""
+
+
+@dataclass
+class _Block:
+    """Columns of one kind that are counted together."""
+
+    indices: list[int]
+    features: list[Feature]
+
+    @cached_property
+    def exact(self) -> tuple[Array, Array]:
+        codes = [feature.codes for feature in self.features]
+        stacked = codes[0][None] if len(codes) == 1 else np.stack(codes)
+        return stacked, np.array([feature.size for feature in self.features])
+
+    @cached_property
+    def binned(self) -> tuple[Array, Array]:
+        bins = np.empty((len(self.features), len(self.features[0].codes)), np.uint8)
+        for row, feature in zip(bins, self.features):
+            row[:] = feature.codes // bin_width(feature)
+            row[feature.codes == feature.size] = BINS
+        return bins, np.full(len(bins), BINS)
+
+
+def bin_width(feature: Feature) -> int:
+    """How many neighbouring values share a bin."""
+    return -(-feature.size // BINS)
+
+
+class Scorer:
+    """Scores the features of one table by one method."""
+
+    def __init__(self, features: Sequence[Feature], is_classic: bool, min_leaf: float):
+        self.features, self.is_classic, self.min_leaf = features, is_classic, min_leaf
+        self.is_number = np.array([f.numbers is not None for f in features], bool)
+        self._thresholds = sum(f.size for f in features if f.numbers is not None)
+        self._blocks = _blocks(features)
+
+    def splitter(self, is_number: bool) -> Splitter:
+        if is_number:
+            return splits.by_threshold
+        return splits.by_value if self.is_classic else splits.by_grouping
+
+    def uses_bins(self, frontier: Frontier) -> bool:
+        most = min(self._thresholds, frontier.counts.sum() * self.is_number.sum())
+        return not self.is_classic and bool(most > _EXACT_THRESHOLDS)
+
+    def score(self, frontier: Frontier, binned: bool) -> Scores:
+        shape = len(self.features), len(frontier.counts)
+        scores = Scores(*np.zeros((3, *shape)), np.zeros(shape, np.int64))
+
+        def score_block(block: _Block) -> None:
+            is_number = bool(self.is_number[block.indices[0]])
+            codes, missing = block.binned if binned and is_number else block.exact
+            counted = tally(frontier, codes.take(frontier.rows, axis=1), missing)
+            found = self.splitter(is_number)(counted, self.min_leaf)
+            low = np.where((found.branch == 0) & ~counted.is_missing, counted.code, 0)
+            last_low = np.maximum.reduceat(low, counted.starts)
+            for into, part in zip(scores, (*found[:3], last_low)):
+                into[block.indices] = part.reshape(-1, shape[1])
+
+        cells = len(frontier.rows) * len(self.features) // len(self._blocks)
+        parallel_map(score_block, self._blocks, cells)
+        return scores
+
+    def choose(self, frontier: Frontier, scores: Scores, min_gain: float) -> Array:
+        """Each node's column, or -1 where none is worth a split."""
+        mass = frontier.mass.sum(axis=1)
+        allowed = scores.gain >= (min_gain - ROUNDING) * mass
+        if self.is_classic:
+            merit = scores.gain / mass
+        else:
+            merit, worthwhile = _gain_ratio(frontier, scores, allowed, mass)
+            allowed &= worthwhile
+        merit = np.where(allowed, merit, -np.inf)
+        leftmost_best = (merit >= merit.max(axis=0) - ROUNDING).argmax(axis=0)
+        return np.where(allowed.any(axis=0), leftmost_best, -1)
+
+
+def _gain_ratio(
+    frontier: Frontier, scores: Scores, allowed: Array, mass: Array
+) -> tuple[Array, Array]:
+    """Quinlan's ratio, and which columns have at least the average gain."""
+    net = np.where(allowed, scores.gain - scores.charge * Q["num"], 0)
+    useful = net > ROUNDING * mass
+    average = (net * useful).sum(axis=0) / np.maximum(useful.sum(axis=0), 1)
+    # Naming the column and fitting a second set of class shares cost bits too.
+    classes = (frontier.counts > 0).sum(axis=1)
+    needed = np.log2(len(net)) + (classes - 1) / 2 * np.log2(np.maximum(mass, 1))
+    is_real = net.max(axis=0) > np.where(mass < _LARGE_NODE, Q["col"], 1) * needed
+    worthwhile = useful & (net >= average - ROUNDING * mass) & is_real
+    return net / np.maximum(scores.spread + Q["floor"] * mass, 1e-300) ** Q["ratio"], worthwhile
+
+
+def _blocks(features: Sequence[Feature]) -> list[_Block]:
+    most = max(1, _BLOCK_CELLS // len(features[0].codes)) if features else 1
+    blocks: list[_Block] = []
+    for is_number in (False, True):
+        alike = [i for i, f in enumerate(features) if (f.numbers is not None) == is_number]
+        alike.sort(key=lambda index: features[index].size)
+        for start in range(0, len(alike), most):
+            indices = alike[start : start + most]
+            blocks.append(_Block(indices, [features[index] for index in indices]))
+    return blocks

@@ -1,0 +1,100 @@
+"""Training from start to finish: choose the method, grow, prune and assemble."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from id3gen.data.arrays import Array
+from id3gen.data.table import Table
+from id3gen.data.unusable import SMALL_TABLE
+from id3gen.learn import prune
+from id3gen.learn.assemble import assemble
+from id3gen.learn.candidates import Scorer
+from id3gen.learn.grow import Draft, Progress, grow
+from id3gen.model.tree import Model
+from id3gen.options import Settings
+
+_PRUNED_MIN_LEAF = 2
+
+
+class Fitted(NamedTuple):
+    model: Model
+    reason: str
+    """Why this method was used."""
+
+
+def fit(table: Table, settings: Settings, progress: Progress = lambda done: None) -> Fitted:
+    if settings.method != "auto":
+        return Fitted(_train(table, settings, progress), "as asked")
+    is_table, reason = _is_decision_table(table)
+    settings = replace(settings, method="classic" if is_table else "pruned")
+    model = _train(table, settings, progress)
+    if is_table and settings.max_leaves and model.training_accuracy < 1:
+        grouped = _train(table, replace(settings, method="pruned"), progress)
+        if grouped.training_accuracy > model.training_accuracy:
+            return Fitted(grouped, "grouping values makes more of --max-leaves")
+    return Fitted(model, reason)
+
+
+def scorer_for(table: Table, settings: Settings) -> Scorer:
+    is_classic = settings.method == "classic"
+    min_leaf = settings.min_leaf or (0 if is_classic else _PRUNED_MIN_LEAF)
+    return Scorer(table.features, is_classic, min_leaf)
+
+
+def class_weights(table: Table, settings: Settings) -> Array:
+    if not settings.balance:
+        return np.ones(len(table.classes))
+    counts = np.bincount(table.labels, table.weights, len(table.classes))
+    inverse = np.divide(1, counts, out=np.zeros(len(counts)), where=counts > 0)
+    # Scaled to Kish's effective sample size: weighting rare rows up adds no evidence.
+    return np.asarray(inverse * np.count_nonzero(counts) / inverse.sum())
+
+
+def _train(table: Table, settings: Settings, progress: Progress) -> Model:
+    scorer = scorer_for(table, settings)
+    draft = grow(table, scorer, settings, class_weights(table, settings), progress)
+    if not scorer.is_classic:
+        draft = prune.prune(draft)
+    if settings.max_leaves:
+        errors = prune.training_errors if scorer.is_classic else prune.expected_errors
+        fallbacks = _fallback_rules(draft, scorer)
+        draft = prune.within_budget(draft, errors(draft), fallbacks, settings.max_leaves)
+    return assemble(draft, table, settings.method)
+
+
+def _fallback_rules(draft: Draft, scorer: Scorer) -> Array:
+    """1 for each split that will get a leaf just for missing and unseen values."""
+    rules = np.zeros(len(draft.feature), np.int64)
+    if scorer.is_classic:
+        splits = np.flatnonzero(draft.feature >= 0)
+        rules[splits] = ~scorer.is_number[draft.feature[splits]]
+        sizes = np.array([feature.size for feature in scorer.features], np.int64)
+        parents = draft.parent[draft.member_node]
+        rules[parents[draft.member_code == sizes[draft.feature[parents]]]] = 0
+    return rules
+
+
+def _is_decision_table(table: Table) -> tuple[bool, str]:
+    """Whether the rows state a function to reproduce, and are not a sample of one."""
+    # Fractional weights can sum to less than the rows that carry them.
+    is_tiny = max(table.n_rows, len(table.labels)) <= SMALL_TABLE
+    product = 0
+    if not is_tiny:
+        if math.prod(min(f.size, 2) for f in table.features) <= len(table.labels):
+            sizes = [np.count_nonzero(np.bincount(f.codes)) for f in table.features]
+            product = math.prod(map(int, sizes)) if sum(n > 1 for n in sizes) > 1 else 0
+        if not 0 < product <= len(table.labels):
+            return False, "the rows are a sample"
+    groups = table.row_groups()
+    distinct = int(groups.max()) + 1
+    if not is_tiny and distinct < product:
+        return False, "the rows are a sample"
+    label_of = np.zeros(distinct, table.labels.dtype)
+    label_of[groups] = table.labels
+    if (label_of[groups] != table.labels).any():
+        return False, "some rows contradict each other"
+    extent = f"at most {SMALL_TABLE} rows" if is_tiny else "every combination of values"
+    return True, f"a decision table: {extent}, and no contradictions"

@@ -1,0 +1,144 @@
+"""The best split of each group in a tally. Amounts are in bits, summed over rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from id3gen.data.arrays import Array
+from id3gen.learn.tally import Tally, run_starts, running_sums
+
+# Gains closer than this, in bits a row, are ties.
+ROUNDING = 1e-11
+_POWER_ITERATIONS = 6
+
+
+class Splits(NamedTuple):
+    gain: Array
+    """By group. Minus infinity where the group cannot be split."""
+    spread: Array
+    """The information in the choice of branch: Quinlan's split information."""
+    charge: Array
+    """What it takes to say which of the column's possible splits this is."""
+    branch: Array
+    """By cell: the branch that it joins."""
+
+
+def xlogx(x: Array) -> Array:
+    logs = np.log2(np.maximum(x, 1e-300))
+    logs *= x
+    return np.asarray(logs)
+
+
+def information(counts: Array) -> Array:
+    """Entropy times rows, for class counts along the last axis."""
+    return np.asarray(xlogx(counts.sum(axis=-1)) - xlogx(counts).sum(axis=-1))
+
+
+def by_value(tally: Tally, min_leaf: float) -> Splits:
+    """One branch for each value."""
+    spread = xlogx(tally.group_mass) - tally.sums(xlogx(tally.mass))
+    joint = tally.sums(np.bincount(tally.entry_cell, xlogx(tally.entry_mass)))
+    gain = spread + joint - tally.by_group(xlogx(tally.totals).sum(axis=1))
+    smallest = np.minimum.reduceat(tally.rows, tally.starts)
+    gain[(tally.lengths < 2) | (smallest < min_leaf)] = -np.inf
+    branch = np.arange(len(tally.group)) - tally.starts[tally.group]
+    return Splits(gain, spread, np.zeros(len(gain)), branch)
+
+
+def by_threshold(tally: Tally, min_leaf: float) -> Splits:
+    """Lower values to branch 0 and higher to 1. Missing ones join where they gain most."""
+    cells = np.arange(len(tally.group))
+    gain, spread = _cuts(tally, None, min_leaf)
+    has_gap = tally.is_missing[tally.lasts]
+    gaps_go_low = np.zeros(len(cells), bool)
+    if has_gap.any():
+        shifted = cells + has_gap[tally.group]
+        places = np.where(tally.is_missing, tally.starts[tally.group], shifted)
+        low_gain, low_spread = (part[places] for part in _cuts(tally, places, min_leaf))
+        low_gain[tally.is_missing] = -np.inf
+        present = np.where(tally.is_missing, 0, tally.rows)
+        is_larger = 2 * tally.running(present) >= tally.sums(present)[tally.group]
+        margin = ROUNDING * tally.group_mass[tally.group]
+        gaps_go_low = low_gain > gain + np.where(is_larger, -margin, margin)
+        gain = np.where(gaps_go_low, low_gain, gain)
+        spread = np.where(gaps_go_low, low_spread, spread)
+    best = _first_best(tally, gain)
+    branch = cells > best[tally.group]
+    branch[tally.lasts[has_gap & gaps_go_low[best]]] = False
+    charge = np.log2(np.maximum(tally.lengths - 1, 1))
+    return Splits(gain[best], spread[best], charge, branch)
+
+
+def by_grouping(tally: Tally, min_leaf: float) -> Splits:
+    """The values in two groups, found by lining them up and cutting the line."""
+    order = np.lexsort((_leaning(tally), tally.group))
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    gain, spread = _cuts(tally, places, min_leaf)
+    best = _first_best(tally, gain)
+    charge = P["group"](tally.lengths)
+    return Splits(gain[best], spread[best], charge, places > best[tally.group])
+
+
+P = {"group": lambda m: np.maximum(m - 1 + np.log2(np.maximum(1 - 2.0 ** (1 - m), 1e-9)), 0)}
+
+
+def _cuts(tally: Tally, places: Array | None, min_leaf: float) -> tuple[Array, Array]:
+    """Gain and spread of a cut after each place, with cells moved to their `places`."""
+    mass, rows, entry_place = tally.mass, tally.rows, tally.entry_cell
+    if places is None:
+        order = np.argsort(tally.entry_class, kind="stable")
+    else:
+        entry_place = places[entry_place]
+        order = np.argsort(tally.entry_class * np.int64(len(places)) + entry_place)
+        mass, rows = np.bincount(places, mass), np.bincount(places, rows)
+
+    # Moving an entry across the cut changes only its own class's terms of the entropy.
+    entry_place, label = entry_place[order], tally.entry_class[order]
+    group = tally.group[entry_place]
+    runs = run_starts(label * np.int64(len(tally.starts)) + group)
+    run_total = tally.totals[group[runs] % len(tally.totals), label[runs]]
+    left = running_sums(tally.entry_mass[order], runs)
+    terms = xlogx(left) + xlogx(np.repeat(run_total, np.diff(runs, append=len(left))) - left)
+    change = np.diff(terms, prepend=0.0)
+    change[runs] = terms[runs] - xlogx(run_total)
+
+    mass_left = tally.running(mass)
+    mass_right = tally.group_mass[tally.group] - mass_left
+    spread = xlogx(tally.group_mass)[tally.group] - xlogx(mass_left) - xlogx(mass_right)
+    gain = spread + tally.running(np.bincount(entry_place, change, len(mass)))
+    gain[tally.lasts] = -np.inf
+    if min_leaf > rows.min():
+        rows_left = tally.running(rows)
+        rows_right = rows_left[tally.lasts][tally.group] - rows_left
+        gain[np.minimum(rows_left, rows_right) < min_leaf] = -np.inf
+    return gain, spread
+
+
+def _first_best(tally: Tally, gain: Array) -> Array:
+    enough = np.maximum.reduceat(gain, tally.starts) - ROUNDING * tally.group_mass
+    winners = np.flatnonzero(gain >= enough[tally.group])
+    return winners[run_starts(tally.group[winners])]
+
+
+def _leaning(tally: Tally) -> Array:
+    """Each cell's class shares, projected on the direction in which they differ most.
+
+    With two classes this order holds the best grouping. With more it is the principal
+    component heuristic of Coppersmith, Hong and Hosking, found by power iteration.
+    """
+    n_classes = tally.totals.shape[1]
+    cell, label = tally.entry_cell, tally.entry_class
+    if n_classes == 2:
+        return np.asarray(np.bincount(cell, tally.entry_mass * label) / tally.mass)
+    group = tally.group[cell]
+    pairs, pair = np.unique(group * np.int64(n_classes) + label, return_inverse=True)
+    pair_group = pairs // n_classes
+    # An uneven start, so that no two classes can cancel exactly.
+    direction = np.sqrt(np.bincount(pair, tally.entry_mass) * (2.0 + pairs % n_classes))
+    for _ in range(_POWER_ITERATIONS):
+        leaning = np.bincount(cell, tally.entry_mass * direction[pair]) / tally.mass
+        leaning -= (tally.sums(leaning * tally.mass) / tally.group_mass)[tally.group]
+        direction = np.bincount(pair, tally.entry_mass * leaning[cell])
+        direction /= np.sqrt(np.bincount(pair_group, direction**2) + 1e-300)[pair_group]
+    return leaning

@@ -1,0 +1,1 @@
+"""The tree, the input contract, the interpreter and the saved file."""

@@ -1,0 +1,22 @@
+"""Column-by-column work on every core. NumPy and Arrow release the GIL."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Below this many cells in each piece of work, threads only wait for each other.
+_WORTHWHILE_CELLS = 30_000
+# Each thread holds a few whole columns of scratch space.
+_MOST_THREADS = 4
+
+
+def parallel_map(work: Callable[[T], R], items: Iterable[T], cells: int) -> list[R]:
+    """`work` on each item, in order. `cells` is the size of one piece of work."""
+    if cells < _WORTHWHILE_CELLS:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        return list(pool.map(work, items))

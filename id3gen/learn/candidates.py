@@ -20,11 +20,12 @@ BINS = 255
 _EXACT_THRESHOLDS = 200_000
 # Columns are counted together up to this many cells, to spare calls on small tables.
 _BLOCK_CELLS = 1 << 18
-# Smaller nodes are cheap to split on the off chance, and pruning judges the result.
+# A node of this many rows splits only on clear evidence. A smaller one is cheap to
+# split on a third of that, and pruning judges the result.
 _LARGE_NODE = 2_000
+_LENIENCE = 1 / 3
 
 Splitter = Callable[[Tally, float], Splits]
-Q = {"col": 0.0, "ratio": 1.0, "num": 1.0, "floor": 0.0}
 
 
 class Scores(NamedTuple):
@@ -100,33 +101,42 @@ class Scorer:
         parallel_map(score_block, self._blocks, cells)
         return scores
 
-    def choose(self, frontier: Frontier, scores: Scores, min_gain: float) -> Array:
-        """Each node's column, or -1 where none is worth a split."""
+    def choose(
+        self, frontier: Frontier, scores: Scores, min_gain: float, tries: int
+    ) -> tuple[Array, Array]:
+        """The splits to make, as nodes and columns: up to `tries` a node, best first."""
         mass = frontier.mass.sum(axis=1)
         allowed = scores.gain >= (min_gain - ROUNDING) * mass
         if self.is_classic:
-            merit = scores.gain / mass
+            merit = np.where(allowed, scores.gain / mass, -np.inf)
         else:
-            merit, worthwhile = _gain_ratio(frontier, scores, allowed, mass)
-            allowed &= worthwhile
-        merit = np.where(allowed, merit, -np.inf)
-        leftmost_best = (merit >= merit.max(axis=0) - ROUNDING).argmax(axis=0)
-        return np.where(allowed.any(axis=0), leftmost_best, -1)
+            merit = _gain_ratio(frontier, scores, allowed, is_search=tries > 1)
+        chosen = np.full((len(mass), tries), -1)
+        for attempt in range(tries):
+            best = merit.max(axis=0)
+            leftmost = (merit >= best - ROUNDING).argmax(axis=0)
+            chosen[:, attempt] = np.where(best > -np.inf, leftmost, -1)
+            merit[leftmost, np.arange(len(mass))] = -np.inf
+        return np.nonzero(chosen >= 0)[0], chosen[chosen >= 0]
 
 
-def _gain_ratio(
-    frontier: Frontier, scores: Scores, allowed: Array, mass: Array
-) -> tuple[Array, Array]:
-    """Quinlan's ratio, and which columns have at least the average gain."""
-    net = np.where(allowed, scores.gain - scores.charge * Q["num"], 0)
+def overhead(counts: Array, n_columns: int) -> Array:
+    """The bits that it takes to name a column and fit one more set of class shares."""
+    free_shares = np.count_nonzero(counts, axis=-1) - 1
+    rows = np.maximum(counts.sum(axis=-1), 1)
+    return np.asarray(np.log2(n_columns) + free_shares / 2 * np.log2(rows))
+
+
+def _gain_ratio(frontier: Frontier, scores: Scores, allowed: Array, is_search: bool) -> Array:
+    """Quinlan's ratio, with the columns of at least average gain ranked first."""
+    mass = frontier.mass.sum(axis=1)
+    net = np.where(allowed, scores.gain - scores.charge, 0)
     useful = net > ROUNDING * mass
     average = (net * useful).sum(axis=0) / np.maximum(useful.sum(axis=0), 1)
-    # Naming the column and fitting a second set of class shares cost bits too.
-    classes = (frontier.counts > 0).sum(axis=1)
-    needed = np.log2(len(net)) + (classes - 1) / 2 * np.log2(np.maximum(mass, 1))
-    is_real = net.max(axis=0) > np.where(mass < _LARGE_NODE, Q["col"], 1) * needed
-    worthwhile = useful & (net >= average - ROUNDING * mass) & is_real
-    return net / np.maximum(scores.spread + Q["floor"] * mass, 1e-300) ** Q["ratio"], worthwhile
+    merit = net / np.maximum(scores.spread, ROUNDING) + (net >= average - ROUNDING * mass)
+    needed = overhead(frontier.mass, len(net)) * np.where(mass < _LARGE_NODE, _LENIENCE, 1)
+    # A search asks for no evidence yet: a column may pay only together with another.
+    return np.where(useful & (is_search | (net.max(axis=0) > needed)), merit, -np.inf)
 
 
 def _blocks(features: Sequence[Feature]) -> list[_Block]:

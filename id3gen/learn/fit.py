@@ -16,7 +16,6 @@ from id3gen.learn.grow import Draft, Progress, grow
 from id3gen.model.tree import Model
 from id3gen.options import Settings
 
-_PRUNED_MIN_LEAF = 2
 
 
 class Fitted(NamedTuple):
@@ -39,9 +38,7 @@ def fit(table: Table, settings: Settings, progress: Progress = lambda done: None
 
 
 def scorer_for(table: Table, settings: Settings) -> Scorer:
-    is_classic = settings.method == "classic"
-    min_leaf = settings.min_leaf or (0 if is_classic else _PRUNED_MIN_LEAF)
-    return Scorer(table.features, is_classic, min_leaf)
+    return Scorer(table.features, settings.method == "classic", settings.min_leaf or 0)
 
 
 def class_weights(table: Table, settings: Settings) -> Array:
@@ -57,7 +54,7 @@ def _train(table: Table, settings: Settings, progress: Progress) -> Model:
     scorer = scorer_for(table, settings)
     draft = grow(table, scorer, settings, class_weights(table, settings), progress)
     if not scorer.is_classic:
-        draft = prune.prune(draft)
+        draft = prune.prune(draft, len(table.features))
     if settings.max_leaves:
         errors = prune.training_errors if scorer.is_classic else prune.expected_errors
         fallbacks = _fallback_rules(draft, scorer)

@@ -9,8 +9,13 @@ from id3gen.data.arrays import Array
 from id3gen.data.table import Table
 from id3gen.learn.candidates import Scorer
 from id3gen.learn.partition import partition
-from id3gen.learn.tally import Frontier
+from id3gen.learn.tally import Frontier, run_starts
 from id3gen.options import Settings
+
+# On a small table the top nodes are split on several columns, each grown out in full.
+_TRIES = 3
+_SEARCHED_LEVELS = 4
+_SEARCHED_CELLS = 200_000
 
 Progress = Callable[[float], None]
 """Told what share of a job is done."""
@@ -25,6 +30,11 @@ class Draft:
     parent: Array
     feature: Array
     """The column that each node splits on, or -1."""
+    via: Array
+    """The parent's column that each node is a branch of. Where several columns were
+    tried, the parent has the children of all of them until it is pruned."""
+    charge: Array
+    """The bits that choosing that split of the parent took."""
     levels: list[int]
     """Each level's first node, and then the number of nodes."""
     member_node: Array
@@ -35,12 +45,13 @@ class Draft:
     def mass(self) -> Array:
         return np.asarray(self.counts * self.class_weights)
 
-    def cut(self, stays_split: Array) -> "Draft":
-        """The same tree with all other nodes made leaves, and nothing below those."""
-        feature = np.where(stays_split, self.feature, -1)
+    def cut(self, feature: Array) -> "Draft":
+        """The tree that splits on these columns, without the nodes that it drops."""
+        feature = feature.copy()
         for start, end in zip(self.levels[1:], self.levels[2:]):
-            feature[start:end][feature[self.parent[start:end]] < 0] = -1
-        kept = feature[self.parent] >= 0
+            dropped = feature[self.parent[start:end]] != self.via[start:end]
+            feature[start:end][dropped] = -1
+        kept = feature[self.parent] == self.via
         kept[0] = True
         before = np.concatenate([[0], np.cumsum(kept)])
         members = kept[self.member_node]
@@ -49,6 +60,8 @@ class Draft:
             counts=self.counts[kept],
             parent=before[self.parent[kept]],
             feature=feature[kept],
+            via=self.via[kept],
+            charge=self.charge[kept],
             levels=np.unique(before[self.levels]).tolist(),
             member_node=before[self.member_node[members]],
             member_code=self.member_code[members],
@@ -73,26 +86,31 @@ def grow(
     frontier = root_of(table, np.arange(len(table.labels)), class_weights)
     none = np.zeros(0, np.int64)
     counts, parents, features = [], [np.zeros(1, np.int64)], []
+    vias, charges = [np.zeros(1, np.int64)], [np.zeros(1)]
     levels, member_nodes, member_codes = [0], [none], [none]
     while True:
-        nodes = np.arange(len(frontier.counts))
         counts.append(frontier.counts)
-        features.append(np.full(len(nodes), -1))
-        levels.append(levels[-1] + len(nodes))
+        features.append(np.full(len(frontier.counts), -1))
+        levels.append(levels[-1] + len(frontier.counts))
         is_open = (frontier.counts > 0).sum(axis=1) > 1
         if len(counts) - 1 == settings.max_depth or not (is_open.any() and table.features):
             break
-        frontier, nodes = frontier.only(is_open)[0], nodes[is_open]
+        nodes = np.flatnonzero(is_open)
+        frontier, _ = frontier.select(nodes)
         binned = scorer.uses_bins(frontier)
         scores = scorer.score(frontier, binned)
-        chosen = scorer.choose(frontier, scores, settings.min_gain)
-        if not (is_split := chosen >= 0).any():
+        tries = 1 if scorer.is_classic else _tries(frontier, len(counts), table)
+        splitting, chosen = scorer.choose(frontier, scores, settings.min_gain, tries)
+        if not len(chosen):
             break
-        last_low = scores.last_low[chosen, np.arange(len(chosen))][is_split]
-        frontier, nodes = frontier.only(is_split)[0], nodes[is_split]
-        features[-1][nodes] = chosen[is_split]
-        parts = partition(frontier, scorer, chosen[is_split], last_low, binned)
+        frontier, _ = frontier.select(splitting)
+        nodes = nodes[splitting]
+        firsts = run_starts(nodes)
+        features[-1][nodes[firsts]] = chosen[firsts]
+        parts = partition(frontier, scorer, chosen, scores.last_low[chosen, splitting], binned)
 
+        vias.append(np.repeat(chosen, parts.branches))
+        charges.append(np.repeat(scores.charge[chosen, splitting], parts.branches))
         first_child = np.cumsum(parts.branches) - parts.branches
         parents.append(levels[-2] + np.repeat(nodes, parts.branches))
         member_nodes.append(levels[-1] + first_child[parts.member_node] + parts.member_branch)
@@ -105,10 +123,18 @@ def grow(
         class_weights,
         np.concatenate(parents),
         np.concatenate(features),
+        np.concatenate(vias),
+        np.concatenate(charges),
         levels,
         np.concatenate(member_nodes),
         np.concatenate(member_codes),
     )
+
+
+def _tries(frontier: Frontier, level: int, table: Table) -> int:
+    cells = max(frontier.counts.sum(), len(frontier.rows)) * len(table.features)
+    is_cheap = level <= _SEARCHED_LEVELS and cells * _TRIES <= _SEARCHED_CELLS
+    return _TRIES if is_cheap else 1
 
 
 def _next_level(frontier: Frontier, children: Array, n_children: int) -> Frontier:

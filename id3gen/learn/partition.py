@@ -100,7 +100,7 @@ def partition(
         alike = scorer.is_number[chosen] == is_number
         if not alike.any():
             continue
-        some, places = frontier.only(alike)
+        some, places = frontier.select(np.flatnonzero(alike))
         if is_number:
             window = (last_low * widths)[alike], ((last_low + 2) * widths)[alike]
             part = by_number(some, codes[places], sizes[alike], window, scorer)

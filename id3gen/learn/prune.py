@@ -3,12 +3,18 @@
 import numpy as np
 
 from id3gen.data.arrays import Array
+from id3gen.data.unusable import SMALL_TABLE
+from id3gen.learn.candidates import overhead
 from id3gen.learn.grow import Draft
+from id3gen.learn.splits import information
+from id3gen.learn.tally import run_starts
 
 # C4.5's default confidence, and the normal deviate that leaves that much above it.
 _CONFIDENCE = 0.25
 _DEVIATE = 0.6745
-_LEAF_COST = 1 / 15
+_LEAF_COST = 1 / 7
+_MARGIN = 1 / 2
+_ROUNDS = 3
 
 
 def training_errors(draft: Draft) -> Array:
@@ -27,24 +33,52 @@ def expected_errors(draft: Draft) -> Array:
     return np.where(errors < 1, if_none + errors * (if_some - if_none), if_some)
 
 
-def prune(draft: Draft) -> Draft:
+def prune(draft: Draft, n_columns: int) -> Draft:
     """Keep the splits that save more expected errors than their leaves cost."""
-    draft = cheapest(draft, expected_errors(draft))
-    # In noisy data many splits pay by chance, by an amount that grows as this root.
-    errors = training_errors(draft)[draft.feature < 0].sum()
-    return cheapest(draft, expected_errors(draft) + _LEAF_COST * np.sqrt(errors))
+    root = draft.mass[0]
+    if draft.counts[0].sum() > SMALL_TABLE and _is_noise(draft, n_columns):
+        return draft.cut(np.full_like(draft.feature, -1))
+    # The errors that a split saves by chance grow as the root of the errors between
+    # its two rival classes. Each round measures those better, on a less overfitted tree.
+    rivals = max(2 ** (information(root) / root.sum()) - 1, 1)
+    expected = expected_errors(draft)
+    pruned = cheapest(draft, expected, margin=np.inf)
+    for _ in range(_ROUNDS):
+        chance = np.sqrt(training_errors(pruned)[pruned.feature < 0].sum())
+        leaf_cost = expected + _LEAF_COST * chance / np.sqrt(rivals)
+        pruned = cheapest(draft, leaf_cost, _MARGIN * chance)
+    return pruned
 
 
-def cheapest(draft: Draft, leaf_cost: Array) -> Draft:
-    """The subtree whose leaves cost least in all."""
-    cost, stays_split = leaf_cost.copy(), np.zeros(len(leaf_cost), bool)
-    levels = draft.levels
-    for top, start, end in reversed(list(zip(levels, levels[1:], levels[2:]))):
-        below = np.bincount(draft.parent[start:end] - top, cost[start:end], start - top)
-        pays = (draft.feature[top:start] >= 0) & (below < cost[top:start] - 1e-9)
-        stays_split[top:start] = pays
-        cost[top:start][pays] = below[pays]
-    return draft.cut(stays_split)
+def _is_noise(draft: Draft, n_columns: int) -> bool:
+    """Whether no part of the tree explains more bits than it takes to describe."""
+    if len(draft.feature) == 1:
+        return True
+    mass = draft.mass
+    # Each of a split's two children bears half of its description.
+    described = (overhead(mass, n_columns)[draft.parent] + 2 * draft.charge) / 2
+    described[0] = 0
+    return len(cheapest(draft, information(mass), 0, described).feature) == 1
+
+
+def cheapest(
+    draft: Draft, leaf_cost: Array, margin: float, node_cost: Array | None = None
+) -> Draft:
+    """The subtree that costs least. A second-choice column must win by the margin."""
+    cost, feature = leaf_cost.copy(), np.full(len(leaf_cost), -1)
+    for start, end in reversed(list(zip(draft.levels[1:], draft.levels[2:]))):
+        parent, via = draft.parent[start:end], draft.via[start:end]
+        splits = run_starts(parent * (via.max() + 1) + via)
+        parent, via = parent[splits], via[splits]
+        if node_cost is not None:
+            cost[start:end] += node_cost[start:end]
+        below = np.add.reduceat(cost[start:end], splits)
+        below += np.where(via == draft.feature[parent], 0, margin)
+        order = np.lexsort((below, parent))
+        best = order[run_starts(parent)]
+        best = best[below[best] < cost[parent[best]] - 1e-9]
+        cost[parent[best]], feature[parent[best]] = below[best], via[best]
+    return draft.cut(feature)
 
 
 def within_budget(draft: Draft, leaf_cost: Array, extra_rules: Array, budget: int) -> Draft:
@@ -75,7 +109,7 @@ def within_budget(draft: Draft, leaf_cost: Array, extra_rules: Array, budget: in
             rules[node] = shares[node][rules[parent]]
             rules[parent] -= rules[node]
             stays_split[node] = rules[node] > 1
-    return draft.cut(stays_split)
+    return draft.cut(np.where(stays_split, draft.feature, -1))
 
 
 def _merge(others: Array, child: Array, budget: int) -> tuple[Array, Array]:

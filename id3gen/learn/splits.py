@@ -65,7 +65,8 @@ def by_threshold(tally: Tally, min_leaf: float) -> Splits:
     best = _first_best(tally, gain)
     branch = cells > best[tally.group]
     branch[tally.lasts[has_gap & gaps_go_low[best]]] = False
-    charge = np.log2(np.maximum(tally.lengths - 1, 1))
+    # Half of C4.5's charge: neighbouring thresholds are far from independent choices.
+    charge = np.log2(np.maximum(tally.lengths - 1, 1)) / 2
     return Splits(gain[best], spread[best], charge, branch)
 
 
@@ -76,11 +77,10 @@ def by_grouping(tally: Tally, min_leaf: float) -> Splits:
     places[order] = np.arange(len(order))
     gain, spread = _cuts(tally, places, min_leaf)
     best = _first_best(tally, gain)
-    charge = P["group"](tally.lengths)
+    # There are 2 ** (values - 1) - 1 ways to make two groups.
+    choices = np.maximum(tally.lengths - 1.0, 1.0)
+    charge = choices + np.log2(1 - 0.5**choices)
     return Splits(gain[best], spread[best], charge, places > best[tally.group])
-
-
-P = {"group": lambda m: np.maximum(m - 1 + np.log2(np.maximum(1 - 2.0 ** (1 - m), 1e-9)), 0)}
 
 
 def _cuts(tally: Tally, places: Array | None, min_leaf: float) -> tuple[Array, Array]:

@@ -36,17 +36,26 @@ class Frontier:
         """One number for each row's node and class."""
         return np.asarray(self.nodes * self.counts.shape[1] + self.labels)
 
-    def only(self, chosen: Array) -> tuple["Frontier", Array | slice]:
-        """The chosen nodes, and where their rows stand among these rows."""
-        if chosen.all():
+    def select(self, nodes: Array) -> tuple["Frontier", Array | slice]:
+        """These nodes, in order, and where their rows stand among all the rows.
+
+        A node that is listed twice gets two copies of its rows.
+        """
+        copies = np.bincount(nodes, minlength=len(self.counts))
+        if (copies == 1).all():
             return self, slice(None)
-        places = np.flatnonzero(chosen.take(self.nodes))
+        first = np.cumsum(copies) - copies
+        picked = [
+            np.flatnonzero((copies > copy).take(self.nodes)) for copy in range(copies.max())
+        ]
+        renamed = [first.take(self.nodes.take(p)) + copy for copy, p in enumerate(picked)]
+        places = np.concatenate(picked)
         frontier = Frontier(
             self.rows.take(places),
-            (np.cumsum(chosen) - 1).take(self.nodes.take(places)),
+            np.concatenate(renamed),
             self.labels.take(places),
             None if self.weights is None else self.weights.take(places),
-            self.counts[chosen],
+            self.counts[nodes],
             self.class_weights,
         )
         return frontier, places

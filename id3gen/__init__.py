@@ -1,0 +1,31 @@
+"""Train a decision tree on a table, and compile it to code that people can read."""
+
+from typing import TYPE_CHECKING, Any
+
+from id3gen.api import Tree, compile, evaluate, load, train
+from id3gen.errors import Id3genError, import_extra
+from id3gen.options import Query
+from id3gen.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from id3gen.estimator import ID3Classifier as ID3Classifier
+
+__all__ = [
+    "Id3genError",
+    "Query",
+    "Tree",
+    "__version__",
+    "compile",
+    "evaluate",
+    "load",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "ID3Classifier":
+        raise AttributeError(f"module 'id3gen' has no attribute {name!r}")
+    import_extra("sklearn", "sklearn")
+    from id3gen.estimator import ID3Classifier
+
+    return ID3Classifier

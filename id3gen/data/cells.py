@@ -83,7 +83,9 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
     if isinstance(array, pa.ChunkedArray):
         return join([cells_of(c) for c in array.chunks or [pa.array([], kind)]])
     if pa.types.is_dictionary(kind):
-        known = cells_of(pa.concat_arrays([array.dictionary, pa.nulls(1, kind.value_type)]))
+        known = cells_of(
+            pa.concat_arrays([array.dictionary, pa.nulls(1, kind.value_type)])
+        )
         codes = array.indices.cast(pa.int32()).fill_null(len(array.dictionary))
         places = known.spread(np.arange(len(known.values)))[to_numpy(codes)]
         run = Run(len(known.values), places)

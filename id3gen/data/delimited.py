@@ -48,7 +48,9 @@ class _Text:
 
     def lines(self) -> Iterator[str]:
         # A BOM is kept so that lengths add up to offsets, and bad bytes for Arrow.
-        with self.path.open(encoding="utf-8", errors="surrogateescape", newline="") as f:
+        with self.path.open(
+            encoding="utf-8", errors="surrogateescape", newline=""
+        ) as f:
             yield from f
 
     def records(self, strict: bool = False, padded: bool = False) -> Iterator[_Record]:
@@ -68,7 +70,9 @@ class _Text:
         except csv.Error as error:
             problem = "a quote opens and is not closed"
             if "field limit" in str(error):
-                problem += f", or a cell is past the limit of {LONGEST_CELL:,} characters"
+                problem += (
+                    f", or a cell is past the limit of {LONGEST_CELL:,} characters"
+                )
             raise Id3genError(
                 f"{self.name}, line {line}{self._column_of_quote(line)}: {problem}."
                 ' A quote inside a quoted cell is written twice ("").'
@@ -89,16 +93,20 @@ class _Text:
         return records
 
 
-def read_delimited(path: Path, name: str, reading: Reading, scratch: Path) -> Source:
+def read_delimited(
+    path: Path, name: str, reading: Reading, expected: Sequence[str], scratch: Path
+) -> Source:
     text = _Text(path, name, _delimiter(path, name, reading.delimiter))
     head = text.head()
     if any(cell.startswith(' "') for record in head for cell in record.cells):
         text = _unpadded(text, scratch / "unpadded.csv")
         head = text.head()
-    start = table_start([record.cells for record in head], name, reading.header)
+    start = table_start(
+        [record.cells for record in head], name, reading.header, expected
+    )
     where = f"{name}, line {head[start].line}"
     rows = [record.cells for record in head[start:]]
-    header, body = split_header(rows, reading.header, where)
+    header, body = split_header(rows, reading.header, expected, where)
     header = _fit_header(header, body)
     above = head[start].line - 1 if reading.header is False else head[start].end
     rows_below = _Body(text, above, len(header))
@@ -106,11 +114,15 @@ def read_delimited(path: Path, name: str, reading: Reading, scratch: Path) -> So
         rows_below.check()  # Names can hold line breaks, but so does an open quote.
     notes = []
     if any(filled(record.cells) for record in head[:start]):
-        notes.append(f"Skipped {counted(head[start].line - 1, 'line')} above the table.")
+        notes.append(
+            f"Skipped {counted(head[start].line - 1, 'line')} above the table."
+        )
     names = column_names(header, where)
     is_padded = all(cell[:1] in ("", " ") for row in body for cell in row[1:])
     batches, locate = rows_below.batches, rows_below.locate
-    return Source(name, header, names, batches, locate, text.delimiter, notes, is_padded)
+    return Source(
+        name, header, names, batches, locate, text.delimiter, notes, is_padded
+    )
 
 
 def _delimiter(path: Path, name: str, given: str | None) -> str:
@@ -118,7 +130,9 @@ def _delimiter(path: Path, name: str, given: str | None) -> str:
     if given is not None:
         given = {"tab": "\t", "\\t": "\t", ", ": ","}.get(given, given)
         if len(given) != 1 or not given.isascii() or given in '"\r\n\0':
-            raise Id3genError(f"--delimiter takes one character or 'tab', not {given!r}.")
+            raise Id3genError(
+                f"--delimiter takes one character or 'tab', not {given!r}."
+            )
         return given
 
     def evenness(delimiter: str) -> tuple[int, int, bool]:
@@ -203,7 +217,9 @@ class _Body:
             except pa.ArrowInvalid as error:
                 self.check()
                 if next(self._rows(), None):
-                    raise Id3genError(f"Cannot read {self.text.name}: {error}") from error
+                    raise Id3genError(
+                        f"Cannot read {self.text.name}: {error}"
+                    ) from error
 
     def _skip_if_blank(self, row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.replace(self.text.delimiter, "").strip() else "skip"

@@ -51,7 +51,9 @@ class FeatureCoder:
         if not keep and unusable.is_date(cells):
             return Coded(None, "dates")
         if as_number or (not as_category and _may_be_numbers(cells)):
-            numbers = self.numbers.read(cells, self.missing, lambda r: self.place(r, name))
+            numbers = self.numbers.read(
+                cells, self.missing, lambda r: self.place(r, name)
+            )
             if not numbers.words.any():
                 if as_number or not _is_codes(cells, numbers):
                     return _number(name, position, cells, numbers)
@@ -111,7 +113,9 @@ def merged_note(name: str, found: Categories) -> str:
 def _may_be_numbers(cells: Cells) -> bool:
     if not cells.is_text:
         return not cells.is_categorical
-    return not cells.is_categorical and bool(_HAS_NUMBERS.search(raw_bytes(cells.values)))
+    return not cells.is_categorical and bool(
+        _HAS_NUMBERS.search(raw_bytes(cells.values))
+    )
 
 
 def _is_codes(cells: Cells, numbers: Numbers) -> bool:

@@ -18,12 +18,21 @@ def filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def table_start(rows: Sequence[Row], name: str, has_header: bool | None) -> int:
+def _holds(row: Row, names: Row) -> bool:
+    return bool(names) and {cell.strip() for cell in row}.issuperset(names)
+
+
+def table_start(
+    rows: Sequence[Row], name: str, has_header: bool | None, expected: Row
+) -> int:
     """The index of the table's first row, below any title or export details."""
     counts = [filled(row) for row in rows]
     fullest = max(counts, default=0)
     if fullest == 0:
         raise Id3genError(f"{name} is empty.")
+    for index, row in enumerate(rows[:_LONGEST_PREAMBLE]):
+        if _holds(row, expected):
+            return index
     # With no header the first row is data, and may have any number of gaps.
     for index, (row, count) in enumerate(zip(rows, counts)):
         if count == fullest or (count and has_header is False and len(row) > 1):
@@ -57,7 +66,7 @@ def refuse_if_data(first: Row, body: Sequence[Row], where: str) -> None:
 
 
 def split_header(
-    rows: Sequence[Row], has_header: bool | None, where: str
+    rows: Sequence[Row], has_header: bool | None, expected: Row, where: str
 ) -> tuple[list[str], Sequence[Row]]:
     """The header's cells and the rows below it, given rows from the table's start."""
     first, body = rows[0], [row for row in rows[1:] if filled(row)]
@@ -65,7 +74,7 @@ def split_header(
         return [f"column{n + 1}" for n in range(len(first))], [first, *body]
     # A header that is repeated further down is still a header.
     others = [row for row in body if row != first]
-    if has_header is None:
+    if has_header is None and not _holds(first, expected):
         refuse_if_data(first, others, where)
     return list(first), body
 

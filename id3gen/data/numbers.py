@@ -67,7 +67,9 @@ class NumberReader:
     marks_seen: set[str] = field(default_factory=set)
     all_seen: bool = False
 
-    def each(self, read: Callable[[int], T], positions: Sequence[int], rows: int) -> list[T]:
+    def each(
+        self, read: Callable[[int], T], positions: Sequence[int], rows: int
+    ) -> list[T]:
         """`read` on each column, leaving those such as `1,234` until the end."""
 
         def attempt(position: int) -> list[T]:
@@ -94,7 +96,9 @@ class NumberReader:
             floats = to_numpy(cells.values).astype(np.float64, copy=False)
             numbers = Numbers(floats, np.zeros(len(floats), bool))
         if sentinels := [float(marker) for marker in missing if is_number(marker)]:
-            floats = np.where(np.isin(numbers.floats, sentinels), np.nan, numbers.floats)
+            floats = np.where(
+                np.isin(numbers.floats, sentinels), np.nan, numbers.floats
+            )
             numbers = numbers._replace(floats=floats)
         markers = {*numbers.markers, *missing}.difference(MISSING_NUMBER)
         return numbers._replace(markers=tuple(sorted(markers)))
@@ -122,7 +126,9 @@ class NumberReader:
         texts = _tidied(texts)
         fits = {mark: matches(texts, _WRITTEN[mark]) & ~absent for mark in ".,"}
         mark = self.decimal or self._choose(cells, texts, fits, where, usual_mark)
-        digits = _replace(texts, [("[, ']" if mark == "." else "[. ']", ""), (",", ".")])
+        digits = _replace(
+            texts, [("[, ']" if mark == "." else "[. ']", ""), (",", ".")]
+        )
         is_formatted = (formatted & fits[mark]).any() or mark == ","
         return Numbers(
             _floats(digits, fits[mark]),
@@ -163,7 +169,9 @@ class NumberReader:
         if len(self.marks_seen) == 1:
             return min(self.marks_seen)
         has_comma = b"," in raw_bytes(select(texts, doubtful))
-        in_doubt = self.delimiter == ";" or (has_comma and self.delimiter not in (",", None))
+        in_doubt = self.delimiter == ";" or (
+            has_comma and self.delimiter not in (",", None)
+        )
         if usual_mark or not in_doubt:
             return usual_mark or "."
         row, text = cells.first_row(doubtful)

@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,7 +42,10 @@ _UNSUPPORTED = {
 
 
 @contextmanager
-def open_source(data: Data, reading: Reading) -> Iterator[Source]:
+def open_source(
+    data: Data, reading: Reading, expected: Sequence[str] = ()
+) -> Iterator[Source]:
+    """`expected` are column names that mark a row as the header, if they are known."""
     if isinstance(data, Query):
         from id3gen.data.database import connect
         from id3gen.data.query import read_query
@@ -54,7 +57,9 @@ def open_source(data: Data, reading: Reading) -> Iterator[Source]:
         with TemporaryDirectory(prefix="id3gen-") as folder:
             scratch = Path(folder)
             try:
-                source = _read(_as_file(data, scratch), name, reading, scratch)
+                source = _read(
+                    _as_file(data, scratch), name, reading, expected, scratch
+                )
             except (OSError, EOFError, zlib.error) as error:
                 reason = getattr(error, "strerror", None) or error
                 raise Id3genError(f"Cannot read {name}: {reason}.") from error
@@ -92,12 +97,14 @@ def _start(path: Path) -> bytes:
         return file.read(_BLOCK_BYTES)
 
 
-def _read(path: Path, name: str, reading: Reading, scratch: Path) -> Source:
+def _read(
+    path: Path, name: str, reading: Reading, expected: Sequence[str], scratch: Path
+) -> Source:
     start = _start(path).removeprefix(codecs.BOM_UTF8)
     if start.startswith(_WORKBOOK):
         from id3gen.data.workbook import read_workbook
 
-        return read_workbook(path, name, reading)
+        return read_workbook(path, name, reading, expected)
     if reading.sheet is not None:
         raise Id3genError(f"{name} is not a workbook, so --sheet does not apply.")
     if start.startswith(b"PAR1\x15"):
@@ -110,7 +117,7 @@ def _read(path: Path, name: str, reading: Reading, scratch: Path) -> Source:
             )
     encoding = reading.encoding or _encoding(path, name)
     text = _as_utf8(path, name, encoding, scratch / "decoded")
-    source = read_delimited(text, name, reading, scratch)
+    source = read_delimited(text, name, reading, expected, scratch)
     if text != path and reading.encoding is None:
         source.notes.insert(0, f"Read as {encoding}; --encoding chooses another.")
     return source

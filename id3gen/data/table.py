@@ -67,7 +67,9 @@ class Table:
         if weights is None and self.weights is not None:
             weights = self.weights[rows]
         features = tuple(replace(f, codes=f.codes[rows]) for f in self.features)
-        return replace(self, labels=self.labels[rows], features=features, weights=weights)
+        return replace(
+            self, labels=self.labels[rows], features=features, weights=weights
+        )
 
     def row_groups(self) -> Array:
         """A number for each row, equal where the features are, in a fixed order."""

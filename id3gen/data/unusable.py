@@ -23,7 +23,9 @@ _ROW_HEADERS = {"day", "example", "instance", "case", "sample", "样本", "样�
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _YEAR, _DAY = r"(?:1[89]|2[01])\d\d", r"[0-3]?\d"
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?"
+_TIME = (
+    r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?"
+)
 _DAYS = (
     rf"{_YEAR}[-/.][01]?\d[-/.]{_DAY}",
     rf"{_YEAR}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/{_YEAR}",
@@ -59,7 +61,9 @@ def is_named_identifier(name: str, cells: Cells, repeats: Array | None) -> bool:
     else:
         present = ~np.isnan(to_numpy(cells.values))
     rows = cells.spread(present)
-    uses = np.bincount(cells.spread(places)[rows], None if repeats is None else repeats[rows])
+    uses = np.bincount(
+        cells.spread(places)[rows], None if repeats is None else repeats[rows]
+    )
     return bool(rows.mean() > 0.5 and uses.max() <= 1)
 
 

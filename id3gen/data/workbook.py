@@ -7,14 +7,22 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from id3gen.data.cells import cells_of_objects
-from id3gen.data.header import HEAD_ROWS, column_names, filled, split_header, table_start
+from id3gen.data.header import (
+    HEAD_ROWS,
+    column_names,
+    filled,
+    split_header,
+    table_start,
+)
 from id3gen.data.source import Batch, Source
 from id3gen.errors import Id3genError, counted, listed, unknown
 from id3gen.model.contract import text_of
 from id3gen.options import Reading
 
 
-def read_workbook(path: Path, name: str, reading: Reading) -> Source:
+def read_workbook(
+    path: Path, name: str, reading: Reading, expected: Sequence[str]
+) -> Source:
     notes: list[str] = []
     try:
         with path.open("rb") as file:
@@ -29,9 +37,9 @@ def read_workbook(path: Path, name: str, reading: Reading) -> Source:
 
     top, left = sheet.start or (0, 0)
     head = [[text_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
-    start = table_start(head, name, reading.header)
+    start = table_start(head, name, reading.header, expected)
     where = f"{name}, row {top + start + 1}"
-    header, _ = split_header(head[start:], reading.header, where)
+    header, _ = split_header(head[start:], reading.header, expected, where)
     if any(map(filled, head[:start])):
         notes.append(f"Skipped {counted(top + start, 'row')} above the table.")
     first = start + (reading.header is not False)
@@ -56,7 +64,9 @@ def _data_sheet(book: CalamineWorkbook, name: str, notes: list[str]) -> str:
     if len(titles) <= 1:
         return (titles or book.sheet_names)[0]
     sheets = [book.get_sheet_by_name(title) for title in titles]
-    tables = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1] or sheets
+    tables = [
+        sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1
+    ] or sheets
     if max(tables, key=lambda sheet: sheet.width * sheet.height) is not tables[0]:
         raise Id3genError(
             f"{name} has tables on the sheets {listed(s.name for s in tables)}."

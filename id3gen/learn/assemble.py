@@ -58,7 +58,9 @@ def _category_tests(
     return [(frozenset(names[c] for c in values), to) for values, to in sorted(present)]
 
 
-def _number_tests(feature: Feature, codes: dict[int, list[int]]) -> list[tuple[Test, int]]:
+def _number_tests(
+    feature: Feature, codes: dict[int, list[int]]
+) -> list[tuple[Test, int]]:
     assert feature.numbers is not None
     (low, below), (high, above) = ((child, min(c)) for child, c in codes.items())
     if above == feature.size:
@@ -67,7 +69,9 @@ def _number_tests(feature: Feature, codes: dict[int, list[int]]) -> list[tuple[T
     return [(Interval(high=threshold), low), (Interval(low=threshold), high)]
 
 
-def _in_reading_order(draft: Draft, table: Table, splits: dict[int, _Split]) -> tuple[Node, ...]:
+def _in_reading_order(
+    draft: Draft, table: Table, splits: dict[int, _Split]
+) -> tuple[Node, ...]:
     """Depth first, so that rule numbers run down the page."""
     order: list[tuple[int, int]] = []
     pending = [(0, 0)]
@@ -80,7 +84,9 @@ def _in_reading_order(draft: Draft, table: Table, splits: dict[int, _Split]) -> 
     position = {entry: index for index, entry in enumerate(order)}
 
     mass = draft.mass
-    labels = (mass >= mass.max(axis=1, keepdims=True) * (1 - 1e-12)).argmax(axis=1).tolist()
+    labels = (
+        (mass >= mass.max(axis=1, keepdims=True) * (1 - 1e-12)).argmax(axis=1).tolist()
+    )
     counts, features = _counts(draft), draft.feature.tolist()
     no_rows = (0,) * len(table.classes)
     nodes = []

@@ -127,14 +127,20 @@ def overhead(counts: Array, n_columns: int) -> Array:
     return np.asarray(np.log2(n_columns) + free_shares / 2 * np.log2(rows))
 
 
-def _gain_ratio(frontier: Frontier, scores: Scores, allowed: Array, is_search: bool) -> Array:
+def _gain_ratio(
+    frontier: Frontier, scores: Scores, allowed: Array, is_search: bool
+) -> Array:
     """Quinlan's ratio, with the columns of at least average gain ranked first."""
     mass = frontier.mass.sum(axis=1)
     net = np.where(allowed, scores.gain - scores.charge, 0)
     useful = net > ROUNDING * mass
     average = (net * useful).sum(axis=0) / np.maximum(useful.sum(axis=0), 1)
-    merit = net / np.maximum(scores.spread, ROUNDING) + (net >= average - ROUNDING * mass)
-    needed = overhead(frontier.mass, len(net)) * np.where(mass < _LARGE_NODE, _LENIENCE, 1)
+    merit = net / np.maximum(scores.spread, ROUNDING) + (
+        net >= average - ROUNDING * mass
+    )
+    needed = overhead(frontier.mass, len(net)) * np.where(
+        mass < _LARGE_NODE, _LENIENCE, 1
+    )
     # A search asks for no evidence yet: a column may pay only together with another.
     return np.where(useful & (is_search | (net.max(axis=0) > needed)), merit, -np.inf)
 
@@ -143,7 +149,9 @@ def _blocks(features: Sequence[Feature]) -> list[_Block]:
     most = max(1, _BLOCK_CELLS // len(features[0].codes)) if features else 1
     blocks: list[_Block] = []
     for is_number in (False, True):
-        alike = [i for i, f in enumerate(features) if (f.numbers is not None) == is_number]
+        alike = [
+            i for i, f in enumerate(features) if (f.numbers is not None) == is_number
+        ]
         alike.sort(key=lambda index: features[index].size)
         for start in range(0, len(alike), most):
             indices = alike[start : start + most]

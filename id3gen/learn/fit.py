@@ -17,14 +17,15 @@ from id3gen.model.tree import Model
 from id3gen.options import Settings
 
 
-
 class Fitted(NamedTuple):
     model: Model
     reason: str
     """Why this method was used."""
 
 
-def fit(table: Table, settings: Settings, progress: Progress = lambda done: None) -> Fitted:
+def fit(
+    table: Table, settings: Settings, progress: Progress = lambda done: None
+) -> Fitted:
     if settings.method != "auto":
         return Fitted(_train(table, settings, progress), "as asked")
     is_table, reason = _is_decision_table(table)
@@ -58,7 +59,9 @@ def _train(table: Table, settings: Settings, progress: Progress) -> Model:
     if settings.max_leaves:
         errors = prune.training_errors if scorer.is_classic else prune.expected_errors
         fallbacks = _fallback_rules(draft, scorer)
-        draft = prune.within_budget(draft, errors(draft), fallbacks, settings.max_leaves)
+        draft = prune.within_budget(
+            draft, errors(draft), fallbacks, settings.max_leaves
+        )
     return assemble(draft, table, settings.method)
 
 

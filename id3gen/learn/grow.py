@@ -93,7 +93,9 @@ def grow(
         features.append(np.full(len(frontier.counts), -1))
         levels.append(levels[-1] + len(frontier.counts))
         is_open = (frontier.counts > 0).sum(axis=1) > 1
-        if len(counts) - 1 == settings.max_depth or not (is_open.any() and table.features):
+        if len(counts) - 1 == settings.max_depth or not (
+            is_open.any() and table.features
+        ):
             break
         nodes = np.flatnonzero(is_open)
         frontier, _ = frontier.select(nodes)
@@ -107,13 +109,17 @@ def grow(
         nodes = nodes[splitting]
         firsts = run_starts(nodes)
         features[-1][nodes[firsts]] = chosen[firsts]
-        parts = partition(frontier, scorer, chosen, scores.last_low[chosen, splitting], binned)
+        parts = partition(
+            frontier, scorer, chosen, scores.last_low[chosen, splitting], binned
+        )
 
         vias.append(np.repeat(chosen, parts.branches))
         charges.append(np.repeat(scores.charge[chosen, splitting], parts.branches))
         first_child = np.cumsum(parts.branches) - parts.branches
         parents.append(levels[-2] + np.repeat(nodes, parts.branches))
-        member_nodes.append(levels[-1] + first_child[parts.member_node] + parts.member_branch)
+        member_nodes.append(
+            levels[-1] + first_child[parts.member_node] + parts.member_branch
+        )
         member_codes.append(parts.member_code)
         children = first_child.take(frontier.nodes) + parts.row_branch
         frontier = _next_level(frontier, children, len(parents[-1]))

@@ -22,7 +22,9 @@ class Partition(NamedTuple):
     the missing code."""
 
 
-def chosen_codes(frontier: Frontier, features: Sequence[Feature], chosen: Array) -> Array:
+def chosen_codes(
+    frontier: Frontier, features: Sequence[Feature], chosen: Array
+) -> Array:
     """Each row's code in the column that its node splits on."""
     used = np.unique(chosen)
     if len(used) == 1:
@@ -36,11 +38,16 @@ def chosen_codes(frontier: Frontier, features: Sequence[Feature], chosen: Array)
     return codes
 
 
-def by_category(frontier: Frontier, codes: Array, sizes: Array, scorer: Scorer) -> Partition:
+def by_category(
+    frontier: Frontier, codes: Array, sizes: Array, scorer: Scorer
+) -> Partition:
     width = int(sizes.max()) + 1
     counted = tally(frontier, codes[None], np.array([width - 1]))
     branch = scorer.splitter(False)(counted, scorer.min_leaf).branch.astype(np.int64)
-    cell_keys, row_keys = counted.group * width + counted.code, frontier.nodes * width + codes
+    cell_keys, row_keys = (
+        counted.group * width + counted.code,
+        frontier.nodes * width + codes,
+    )
     if len(sizes) * width <= 4 * len(codes):
         table = np.zeros(len(sizes) * width, np.int64)
         table[cell_keys] = branch
@@ -52,7 +59,11 @@ def by_category(frontier: Frontier, codes: Array, sizes: Array, scorer: Scorer) 
 
 
 def by_number(
-    frontier: Frontier, codes: Array, sizes: Array, window: tuple[Array, Array], scorer: Scorer
+    frontier: Frontier,
+    codes: Array,
+    sizes: Array,
+    window: tuple[Array, Array],
+    scorer: Scorer,
 ) -> Partition:
     """Seek each node's threshold among the codes from `window[0]` up to `window[1]`."""
     nodes = frontier.nodes

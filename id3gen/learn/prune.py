@@ -81,7 +81,9 @@ def cheapest(
     return draft.cut(feature)
 
 
-def within_budget(draft: Draft, leaf_cost: Array, extra_rules: Array, budget: int) -> Draft:
+def within_budget(
+    draft: Draft, leaf_cost: Array, extra_rules: Array, budget: int
+) -> Draft:
     """The cheapest subtree of at most `budget` rules. A split adds its `extra_rules`."""
     if (draft.feature < 0).sum() + extra_rules[draft.feature >= 0].sum() <= budget:
         return draft

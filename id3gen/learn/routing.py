@@ -15,7 +15,9 @@ def inputs_of(model: Model, table: Table) -> dict[str, Array]:
     return {f.column.name: f.inputs() for f in table.features if f.column.name in names}
 
 
-def visit(model: Model, inputs: Mapping[str, Array], n_rows: int) -> Iterator[tuple[int, Array]]:
+def visit(
+    model: Model, inputs: Mapping[str, Array], n_rows: int
+) -> Iterator[tuple[int, Array]]:
     """Each node that some row reaches, from the top of the page down, with those rows."""
     codes = {c.name: {v: n for n, v in enumerate(c.spellings)} for c in model.columns}
     pending = [(0, np.arange(n_rows))]
@@ -60,11 +62,15 @@ def fell_back(model: Model, inputs: Mapping[str, Array], n_rows: int) -> Array:
             took[rows] |= np.isnan(values)
         else:
             tested = {value for test, _ in node.branches for value in test}
-            took[rows] |= np.array([*(v not in tested for v in column.spellings), True])[values]
+            took[rows] |= np.array(
+                [*(v not in tested for v in column.spellings), True]
+            )[values]
     return took
 
 
-def _places(node: Node, children: list[int], values: Array, codes: dict[str, int]) -> Array:
+def _places(
+    node: Node, children: list[int], values: Array, codes: dict[str, int]
+) -> Array:
     """Each value's child, as a place among `children`."""
     kind, otherwise = np.min_scalar_type(len(children)), children.index(node.otherwise)
     if codes:

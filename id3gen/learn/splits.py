@@ -77,10 +77,21 @@ def by_grouping(tally: Tally, min_leaf: float) -> Splits:
     places[order] = np.arange(len(order))
     gain, spread = _cuts(tally, places, min_leaf)
     best = _first_best(tally, gain)
+    branch = places > best[tally.group]
+    return Splits(gain[best], spread[best], _grouping_charge(tally, branch), branch)
+
+
+def _grouping_charge(tally: Tally, branch: Array) -> Array:
     # There are 2 ** (values - 1) - 1 ways to make two groups.
     choices = np.maximum(tally.lengths - 1.0, 1.0)
-    charge = choices + np.log2(1 - 0.5**choices)
-    return Splits(gain[best], spread[best], charge, places > best[tally.group])
+    even = choices + np.log2(1 - 0.5**choices)
+    # Picking rare values out for a small branch only memorises their rows. So a value
+    # is charged at least what one row's place in its branch would be.
+    picked = np.zeros(len(even))
+    for side in (branch, ~branch):
+        share = np.maximum(tally.sums(tally.mass * side) / tally.group_mass, 1e-300)
+        picked -= np.maximum(tally.sums(side.astype(np.intp)) - 1, 0) * np.log2(share)
+    return np.asarray(np.maximum(even, picked))
 
 
 def _cuts(tally: Tally, places: Array | None, min_leaf: float) -> tuple[Array, Array]:
@@ -99,7 +110,9 @@ def _cuts(tally: Tally, places: Array | None, min_leaf: float) -> tuple[Array, A
     runs = run_starts(label * np.int64(len(tally.starts)) + group)
     run_total = tally.totals[group[runs] % len(tally.totals), label[runs]]
     left = running_sums(tally.entry_mass[order], runs)
-    terms = xlogx(left) + xlogx(np.repeat(run_total, np.diff(runs, append=len(left))) - left)
+    terms = xlogx(left) + xlogx(
+        np.repeat(run_total, np.diff(runs, append=len(left))) - left
+    )
     change = np.diff(terms, prepend=0.0)
     change[runs] = terms[runs] - xlogx(run_total)
 

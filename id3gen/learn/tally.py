@@ -46,9 +46,12 @@ class Frontier:
             return self, slice(None)
         first = np.cumsum(copies) - copies
         picked = [
-            np.flatnonzero((copies > copy).take(self.nodes)) for copy in range(copies.max())
+            np.flatnonzero((copies > copy).take(self.nodes))
+            for copy in range(copies.max())
         ]
-        renamed = [first.take(self.nodes.take(p)) + copy for copy, p in enumerate(picked)]
+        renamed = [
+            first.take(self.nodes.take(p)) + copy for copy, p in enumerate(picked)
+        ]
         places = np.concatenate(picked)
         frontier = Frontier(
             self.rows.take(places),

@@ -46,12 +46,16 @@ def read_table(source: Source, reading: Reading, roles: Roles) -> Table:
         return source.place(int(np.flatnonzero(kept)[row]), name)
 
     rows = float(kept.sum() if weights is None else max(weights.sum(), kept.sum()))
-    labels = categorise(columns.pop(label), weights, reading.missing, roles.keep_case, True)
+    labels = categorise(
+        columns.pop(label), weights, reading.missing, roles.keep_case, True
+    )
     notes.append(merged_note(label, labels))
     coder = FeatureCoder(roles, reading.missing, reader, weights, repeats, rows, place)
     features = _features(source, columns, coder, len(labels.codes), notes)
     classes = as_classes(list(labels.spellings))
-    return Table(label, classes, labels.codes, features, weights, (*filter(None, notes),))
+    return Table(
+        label, classes, labels.codes, features, weights, (*filter(None, notes),)
+    )
 
 
 def find_column(name: str, source: Source) -> str:
@@ -88,7 +92,9 @@ def _resolved(roles: Roles, source: Source) -> Roles:
     ]:
         one, other = (getattr(roles, role) for role in (first, second))
         for name in one if isinstance(one, tuple) else [one]:
-            if name is not None and name in (other if isinstance(other, tuple) else [other]):
+            if name is not None and name in (
+                other if isinstance(other, tuple) else [other]
+            ):
                 raise Id3genError(f"{name!r} cannot be both --{first} and --{second}.")
     return roles
 
@@ -121,7 +127,10 @@ def _gather(source: Source, roles: Roles) -> tuple[dict[str, Cells], Array | Non
 def _check_texts(source: Source, name: str, cells: Cells, rows_above: int) -> None:
     content = raw_bytes(cells.values) if cells.is_text else b""
     if b"\0" in content:
-        faulty, problem = matches(cells.values, r"(?s).*\x00.*"), "holds a NUL character"
+        faulty, problem = (
+            matches(cells.values, r"(?s).*\x00.*"),
+            "holds a NUL character",
+        )
     elif len(content) > LONGEST_CELL:
         faulty = to_numpy(pc.utf8_length(cells.values)) > LONGEST_CELL
         problem = f"is past the limit of {LONGEST_CELL:,} characters"
@@ -162,7 +171,9 @@ def _data_rows(
     cells = columns[label]
     rows = len(cells.spread(np.zeros(len(cells.values), bool)))
     total = rows if repeats is None else float(repeats.sum())
-    check_label(label, cells, total, label in roles.category or roles.weight is not None)
+    check_label(
+        label, cells, total, label in roles.category or roles.weight is not None
+    )
     labels = categorise(cells, None, reading.missing, roles.keep_case, is_label=True)
     kept = labels.codes < len(labels.spellings)
     if not kept.all():
@@ -175,7 +186,9 @@ def _data_rows(
         for name, cells in columns.items():
             texts, places = cells.distinct()
             written = source.header[source.names.index(name)].strip()
-            headers &= cells.spread(np.array([t.strip() == written for t in texts])[places])
+            headers &= cells.spread(
+                np.array([t.strip() == written for t in texts])[places]
+            )
         if headers.any():
             notes.append(f"Skipped {counted(int(headers.sum()), 'repeated header')}.")
             kept &= ~headers
@@ -198,7 +211,9 @@ def _features(
 
     positions = [p for p, name in enumerate(source.names) if name in columns]
     results = dict(zip(positions, coder.numbers.each(code, positions, rows)))
-    usable = [p for p, coded in results.items() if coded.feature or coded.note != "empty"]
+    usable = [
+        p for p, coded in results.items() if coded.feature or coded.note != "empty"
+    ]
     if len(usable) == 1 and results[usable[0]].feature is None:
         results[usable[0]] = code(usable[0], keep=True)
 
@@ -210,7 +225,9 @@ def _features(
     features = [coded.feature for coded in results.values() if coded.feature]
     hint = "--category or --number keeps a column."
     if len(usable) > 1 and not features:
-        raise Id3genError(f"No column is left to learn from: {', '.join(left_out)}. {hint}")
+        raise Id3genError(
+            f"No column is left to learn from: {', '.join(left_out)}. {hint}"
+        )
     if left_out:
         notes.append(f"Left out {', '.join(left_out)}; {hint}")
     notes += [coded.note for coded in results.values() if coded.feature]
@@ -220,7 +237,9 @@ def _features(
 def _with_boolean_words(features: list[Feature]) -> tuple[Feature, ...]:
     """Give every boolean column the same words, so that targets need one list."""
     flags = [f.column for f in features if f.column.kind == "boolean"]
-    words = boolean_words(t for c in flags for seen in c.spellings.values() for t in seen)
+    words = boolean_words(
+        t for c in flags for seen in c.spellings.values() for t in seen
+    )
 
     def completed(feature: Feature) -> Feature:
         spellings = {shown: words[is_true(shown)] for shown in feature.column.spellings}

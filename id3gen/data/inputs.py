@@ -10,7 +10,7 @@ from id3gen.data.cells import Cells
 from id3gen.data.features import not_a_number
 from id3gen.data.numbers import NumberReader
 from id3gen.data.source import Batch, Source
-from id3gen.data.training import find_column
+from id3gen.data.building import find_column
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.contract import MISSING_TEXT, Column, Value
 from id3gen.options import Reading
@@ -80,7 +80,9 @@ class InputReader:
         known: dict[Value, int] = {s: code for code, s in enumerate(column.spellings)}
         values = [None if t in self.reading.missing else column.read(t) for t in texts]
         if self.source.is_padded:
-            values = [v or column.read(t.removeprefix(" ")) for v, t in zip(values, texts)]
+            values = [
+                v or column.read(t.removeprefix(" ")) for v, t in zip(values, texts)
+            ]
         codes = np.array([known.get(value, len(known)) for value in values])
         if None in values:
             rows = np.bincount(cells.spread(places), minlength=len(texts))

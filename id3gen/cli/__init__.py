@@ -1,0 +1,50 @@
+"""The command line: thin commands, which import NumPy and Arrow only to read data."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from id3gen.cli import compiling, learning, predicting, verifying
+from id3gen.errors import Id3genError
+from id3gen.version import VERSION
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except Id3genError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[
+        compiling.compile_command,
+        learning.train,
+        predicting.predict,
+        learning.evaluate,
+        learning.gains,
+        verifying.verify,
+    ],
+)
+@click.version_option(VERSION, prog_name="id3gen", message="%(prog)s %(version)s")
+def main() -> None:
+    """Train a decision tree on a table, and compile it to code that people can read.
+
+    \b
+    Examples:
+      id3gen compile data.csv --target sql
+      id3gen train data.csv --label churn -o model.json
+      id3gen verify model.json
+    """

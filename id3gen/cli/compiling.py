@@ -1,0 +1,127 @@
+"""`id3gen compile`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from id3gen.cli import console, flags, sources
+from id3gen.errors import Id3genError
+from id3gen.files import read_text
+from id3gen.targets.style import Style
+
+
+@click.command("compile")
+@click.argument("source", required=False)
+@click.option(
+    "-t",
+    "--target",
+    "targets",
+    metavar="NAME",
+    multiple=True,
+    help="python (the default), sql, rules, markdown, javascript, java, c, go, excel, dict,"
+    " tree, mermaid, dot or html. Repeatable, with a folder for -o.",
+)
+@click.option(
+    "-o", "path", metavar="FILE", help="Where to write. Its ending implies a target."
+)
+@click.option(
+    "--check", is_flag=True, help="Write nothing, and exit 1 if FILE is out of date."
+)
+@click.option("--template", metavar="FILE", help="Render your own Jinja template.")
+@flags.styling
+@flags.sql_forms
+@flags.training
+def compile_command(
+    source: str | None,
+    targets: tuple[str, ...],
+    path: str | None,
+    check: bool,
+    **rest: Any,
+) -> None:
+    """Turn a table or a saved model into code, rules or a picture.
+
+    SOURCE is a CSV, xlsx or Parquet file, - for standard input, or a model.json.
+
+    \b
+    Examples:
+      id3gen compile data.csv --target sql --dialect postgres
+      id3gen compile data.csv --label churn -o churn.py
+      id3gen compile model.json --target rules --short
+    """
+    from id3gen.targets import registry
+
+    style = flags.take_style(rest)
+    if check and path is None:
+        raise Id3genError("--check compares with a file, so it needs -o FILE.")
+    if style.template and targets:
+        raise Id3genError("--template takes the place of --target. Give only one.")
+    plan = [] if style.template else _plan(targets, path, style, rest["db"])
+    for file in [file for _, _, file in plan] or [path]:
+        console.protect_inputs(
+            file, source, style.template, sources.database_file(rest)
+        )
+
+    model, _, summary = sources.tree_from(source, rest)
+    texts = {
+        file: registry.TARGETS[name].render(model, own) for name, own, file in plan
+    }
+    texts = texts or {path: registry.render_template(model, style)}
+    if check:
+        stale = [
+            file for file, text in texts.items() if not _is_current(str(file), text)
+        ]
+        console.tell(
+            f"{file} is out of date. Run this without --check." for file in stale
+        )
+        raise SystemExit(1 if stale else 0)
+    if path is not None and path not in texts:
+        _make_folder(path)
+    for file, text in texts.items():
+        console.write(text, file)
+    console.tell(summary)
+
+
+def _plan(
+    targets: tuple[str, ...], path: str | None, style: Style, url: str | None
+) -> list[tuple[str, Style, str | None]]:
+    """Each target, its flags, and its file."""
+    from id3gen.targets import registry
+
+    names = targets or (registry.target_of_file(path or "") or "python",)
+    styles = registry.styles_for(names, style)
+    if "sql" in styles:
+        styles["sql"] = sources.with_database_dialect(styles["sql"], url)
+    if path is None and len(styles) > 1:
+        raise Id3genError("Several targets need a folder to go to: add -o FOLDER.")
+    if path and (
+        len(styles) > 1 or os.path.isdir(path) or path.endswith(("/", os.sep))
+    ):
+        return [
+            (n, s, os.path.join(path, registry.file_name(n, s)))
+            for n, s in styles.items()
+        ]
+    if path and not targets and not registry.target_of_file(path):
+        hint = " `id3gen train` saves a model." if path.endswith(".json") else ""
+        raise Id3genError(f"The name {path} implies no target. Add --target.{hint}")
+    return [
+        (n, registry.style_for_file(n, s, path or ""), path) for n, s in styles.items()
+    ]
+
+
+def _is_current(file: str, text: str) -> bool:
+    # Git may have changed the line ends on checkout.
+    return os.path.isfile(file) and read_text(file) in (
+        text,
+        text.replace("\n", "\r\n"),
+    )
+
+
+def _make_folder(path: str) -> None:
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Id3genError(
+            f"Cannot make the folder {path}: {error.strerror}."
+        ) from error

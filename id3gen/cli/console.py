@@ -1,0 +1,107 @@
+"""What commands print: results to stdout or a file, and all else to stderr."""
+
+import os
+import sys
+import threading
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+import click
+
+from id3gen.errors import Id3genError
+from id3gen.files import replacing
+
+_PATIENCE_SECONDS = 0.7
+
+
+def tell(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(line, err=True)
+
+
+def note(notes: Iterable[str]) -> None:
+    tell(f"Note: {text}" for text in notes)
+
+
+@contextmanager
+def destination(path: str | None) -> Iterator[BinaryIO]:
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with replacing(path) as file:
+            yield file
+
+
+def write(text: str, path: str | None = None) -> None:
+    with destination(path) as file:
+        file.write(text.encode())
+
+
+def protect_inputs(output: str | None, *inputs: str | os.PathLike[str] | None) -> None:
+    """Refuse an output that is one of the inputs, under any name."""
+    for path in filter(None, inputs):
+        with suppress(OSError):
+            status = os.stat(0 if path == "-" else path)
+            if (
+                output
+                and os.path.isfile(output)
+                and os.path.samestat(status, os.stat(output))
+            ):
+                raise Id3genError(f"{output} is an input. Give -o another name.")
+
+
+def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    """A table with its first column to the left and the others to the right."""
+    widths = [max(map(_width, column)) for column in zip(*rows)]
+    lines = []
+    for row in rows:
+        pads = [" " * (width - _width(cell)) for cell, width in zip(row, widths)]
+        cells = [
+            row[0] + pads[0],
+            *(pad + cell for pad, cell in zip(pads[1:], row[1:])),
+        ]
+        lines.append((indent + "  ".join(cells)).rstrip())
+    return lines
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """A bar that shows on a terminal, once the work has taken a moment."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    shares: list[float] = []
+    finished = threading.Event()
+
+    def show() -> None:
+        if finished.wait(_PATIENCE_SECONDS):
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+        columns = title, BarColumn(), TimeElapsedColumn()
+        with Progress(
+            *columns,
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        ) as bar:
+            task = bar.add_task(title, total=None)
+            while not finished.wait(0.1):
+                if shares:
+                    bar.update(task, total=1, completed=max(shares))
+
+    painter = threading.Thread(target=show)
+    painter.start()
+    try:
+        yield shares.append
+    finally:
+        finished.set()
+        painter.join()

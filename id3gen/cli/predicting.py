@@ -1,0 +1,37 @@
+"""`id3gen predict`."""
+
+from typing import Any
+
+import click
+
+from id3gen.api import load
+from id3gen.cli import console, flags
+from id3gen.options import Reading, take_flags
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data")
+@click.option(
+    "-o", "path", metavar="FILE", help="Where to write. Default: standard output."
+)
+@click.option(
+    "--explain", is_flag=True, help="Add each row's rule, and how far to trust it."
+)
+@flags.reading
+def predict(
+    model: str, data: str, path: str | None, explain: bool, **rest: Any
+) -> None:
+    """Print a table as CSV, with a prediction added to each row.
+
+    \b
+    Example:
+      id3gen predict model.json new.csv --explain -o scored.csv
+    """
+    from id3gen.scoring import write_predictions
+
+    console.protect_inputs(path, model, data)
+    tree, reading = load(model), take_flags(Reading, rest)
+    with console.destination(path) as file:
+        notes = write_predictions(tree, data, reading, explain, file)
+    console.note(notes)

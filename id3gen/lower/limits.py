@@ -1,0 +1,102 @@
+"""Reshaping blocks, in place, to fit what a compiler or engine can take."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from id3gen.lower.blocks import Arm, Block, Condition, conjoin
+from id3gen.model.tree import Interval
+
+
+@dataclass(frozen=True)
+class Call:
+    """A default that hands over to another function."""
+
+    function: int
+
+
+def flatten(root: Block, max_depth: int) -> None:
+    """Nest at most this deep. Below that, an arm repeats the tests that led to it."""
+    level = [root]
+    for _ in range(max_depth - 1):
+        level = [arm.then for block in level for arm in block.arms if arm.then.arms]
+    for block in level:
+        pending, block.arms = block.arms[::-1], []
+        while pending:
+            conditions, then = pending.pop()
+            if then.arms:
+                pending.append(Arm(conditions, Block([], then.default)))
+                for arm in reversed(then.arms):
+                    pending.append(Arm(conjoin(conditions, arm.conditions), arm.then))
+            else:
+                block.arms.append(Arm(conditions, then))
+
+
+def cut_into_functions(root: Block, max_depth: int, max_size: int) -> list[Block]:
+    """The root and the blocks cut from it. Size counts the values that are tested."""
+    cut: list[Block] = []
+    sizes: dict[Block, int] = {}
+    depths: dict[Block, int] = {}
+
+    def move_out(arms: list[Arm], default: object) -> Call:
+        cut.append(Block(arms, default))
+        return Call(len(cut))
+
+    for block in reversed(root.walk()):
+        block.arms = [part for arm in block.arms for part in _parts(arm, max_size)]
+        inner = [arm.then for arm in block.arms if arm.then.arms]
+        size = sum(_size(arm) + sizes.get(arm.then, 0) for arm in block.arms)
+        for then in sorted(inner, key=sizes.__getitem__, reverse=True):
+            if size > max_size or depths[then] >= max_depth:
+                then.arms, then.default = [], move_out(then.arms, then.default)
+                size -= sizes[then]
+                sizes[then] = depths[then] = 0
+        while size > max_size and len(block.arms) > 1:
+            tail, tail_size = [block.arms.pop()], 0
+            while (
+                len(block.arms) > 1 and tail_size + _size(block.arms[-1]) < max_size / 2
+            ):
+                tail.append(block.arms.pop())
+                tail_size += _size(tail[-1])
+            size -= sum(map(_size, tail))
+            block.default = move_out(tail[::-1], block.default)
+        sizes[block] = size
+        depths[block] = max(
+            (depths.get(arm.then, 0) + 1 for arm in block.arms), default=0
+        )
+    return _in_reading_order(root, cut)
+
+
+def in_batches(values: list[str], size: int) -> list[list[str]]:
+    """A long list of values as several that each fit a limit."""
+    remaining = iter(values)
+    return list(iter(lambda: list(islice(remaining, size)), []))
+
+
+def _parts(arm: Arm, max_size: int) -> list[Arm]:
+    """An arm with a very long list of values, as several arms with one result."""
+    longest = max(arm.conditions, key=_values)
+    if arm.then.arms or _values(longest) <= max_size:
+        return [arm]
+    others = tuple(c for c in arm.conditions if c is not longest)
+    batches = in_batches(sorted(map(str, longest.test)), max_size // 2)
+    tests = (longest._replace(test=frozenset(batch)) for batch in batches)
+    return [Arm((*others, test), Block([], arm.then.default)) for test in tests]
+
+
+def _size(arm: Arm) -> int:
+    return 1 + sum(map(_values, arm.conditions))
+
+
+def _values(condition: Condition) -> int:
+    return 2 if isinstance(condition.test, Interval) else len(condition.test)
+
+
+def _in_reading_order(root: Block, cut: list[Block]) -> list[Block]:
+    """Number the functions so that each comes after its caller."""
+    functions = [root]
+    for function in functions:
+        for block in function.walk():
+            if isinstance(block.default, Call):
+                functions.append(cut[block.default.function - 1])
+                block.default = Call(len(functions) - 1)
+    return functions

@@ -1,0 +1,136 @@
+"""From a tree to blocks, with branches that report the same merged into one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple
+
+from id3gen.lower.blocks import Arm, Block, Condition, conjoin
+from id3gen.model.contract import Column
+from id3gen.model.tree import Interval, Model, Test
+
+
+class _Shape(NamedTuple):
+    """A subtree. Equal ones are stored once, and named by their place in a list."""
+
+    result: Hashable = None
+    column: Column | None = None
+    pieces: tuple[tuple[Test, int], ...] = ()
+    otherwise: int = 0
+
+    @property
+    def tested(self) -> list[tuple[Test, int]]:
+        """The pieces that need a test, because they do not end up as `otherwise` does."""
+        return [piece for piece in self.pieces if piece[1] != self.otherwise]
+
+
+def to_blocks(model: Model, report: Callable[[int], Hashable]) -> Block:
+    """`report` gives what the artifact says at each leaf."""
+    shapes: list[_Shape] = []
+    places: dict[_Shape, int] = {}
+    shape_of: dict[int, int] = {}
+    for index in reversed(range(len(model.nodes))):
+        node = model.nodes[index]
+        if node.column is None:
+            shape = _Shape(report(index))
+        else:
+            pieces = tuple((test, shape_of[child]) for test, child in node.branches)
+            shape = _Shape(None, node.column, pieces, shape_of[node.otherwise])
+            # A run of splits on one column is merged once, from its top.
+            if not index or model.nodes[model.parents[index]].column is not node.column:
+                merge = (
+                    _merge_numbers if node.column.kind == "number" else _merge_values
+                )
+                shape = merge(shape, shapes)
+            if not shape.tested:
+                shape = shapes[shape.otherwise]
+        if shape not in places:
+            places[shape] = len(shapes)
+            shapes.append(shape)
+        shape_of[index] = places[shape]
+    return _expand(shape_of[0], shapes)
+
+
+def _merge_numbers(top: _Shape, shapes: list[_Shape]) -> _Shape:
+    pieces: list[tuple[Interval, int]] = []
+    pending = [(test, place) for test, place in reversed(top.pieces)]
+    while pending:
+        span, place = pending.pop()
+        assert isinstance(span, Interval)
+        if shapes[place].column is top.column:
+            for test, child in reversed(shapes[place].pieces):
+                assert isinstance(test, Interval)
+                if (part := span & test).low < part.high:
+                    pending.append((part, child))
+        elif pieces and pieces[-1][1] == place:
+            pieces[-1] = Interval(pieces[-1][0].low, span.high), place
+        else:
+            pieces.append((span, place))
+    otherwise = top.otherwise
+    while shapes[otherwise].column is top.column:
+        otherwise = shapes[otherwise].otherwise
+    return _Shape(None, top.column, tuple(pieces), otherwise)
+
+
+def _merge_values(top: _Shape, shapes: list[_Shape]) -> _Shape:
+    pending = [(frozenset(map(str, test)), place) for test, place in top.tested]
+    taken = {value for values, _ in pending for value in values}
+    otherwise = top.otherwise
+    while (shape := shapes[otherwise]).column is top.column:
+        for test, place in shape.tested:
+            pending.append((frozenset(map(str, test)) - taken, place))
+            taken |= pending[-1][0]
+        otherwise = shape.otherwise
+
+    values_of: defaultdict[int, set[str]] = defaultdict(set)
+    while pending:
+        values, place = pending.pop()
+        if values and (shape := shapes[place]).column is top.column:
+            for test, child in shape.tested:
+                pending.append((values.intersection(test), child))
+                values = values.difference(test)
+            pending.append((values, shape.otherwise))
+        elif values and place != otherwise:
+            values_of[place] |= values
+    ordered = sorted(values_of, key=lambda place: min(values_of[place]))
+    pieces = tuple((frozenset(values_of[place]), place) for place in ordered)
+    return _Shape(None, top.column, pieces, otherwise)
+
+
+def _expand(root: int, shapes: list[_Shape]) -> Block:
+    top = Block([], None)
+    pending: list[tuple[Block, int, frozenset[str]]] = [(top, root, frozenset())]
+    while pending:
+        block, place, checked = pending.pop()
+        # What is left after a split's tests needs no nesting: it follows them.
+        while (shape := shapes[place]).column is not None:
+            for conditions, child in _arms(shape, shapes, checked):
+                block.arms.append(Arm(conditions, Block([], None)))
+                passed = checked.union(c.column.name for c in conditions)
+                pending.append((block.arms[-1].then, child, passed))
+            place = shape.otherwise
+        block.default = shape.result
+    return top
+
+
+def _arms(
+    shape: _Shape, shapes: list[_Shape], checked: frozenset[str]
+) -> Iterator[tuple[tuple[Condition, ...], int]]:
+    def condition(of: _Shape, test: Test) -> tuple[Condition, ...]:
+        assert of.column is not None
+        return (Condition(of.column, test, of.column.name in checked),)
+
+    settled = Interval().low  # Numbers up to here have already been given an answer.
+    for test, child in shape.tested:
+        is_next = isinstance(test, Interval) and test.low == settled
+        if isinstance(test, Interval) and is_next and test.high != Interval().high:
+            test = Interval(high=test.high)
+        conditions, first = condition(shape, test), child
+        # `if a: if b: X` becomes `if a and b: X` when failing either leads to one place.
+        while (inner := shapes[child]).otherwise == shape.otherwise:
+            if len(tested := inner.tested) != 1:
+                break
+            conditions = conjoin(conditions, condition(inner, tested[0][0]))
+            child = tested[0][1]
+        if isinstance(test, Interval) and is_next and child == first:
+            settled = test.high
+        yield conditions, child

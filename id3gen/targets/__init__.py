@@ -1,0 +1,1 @@
+"""The output languages: their registry, literals, and what their templates are given."""

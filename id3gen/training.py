@@ -1,0 +1,50 @@
+"""From a user's data and flags to a table, and to what they should know of its tree."""
+
+from typing import Any, NamedTuple
+
+from id3gen.data.opening import Data, open_source
+from id3gen.data.table import Table
+from id3gen.data.building import read_table
+from id3gen.errors import listed
+from id3gen.learn.fit import fit
+from id3gen.learn.grow import Progress
+from id3gen.model.tree import Model
+from id3gen.options import Reading, Roles, Settings, take_flags
+
+
+class Job(NamedTuple):
+    table: Table
+    settings: Settings
+
+
+class Trained(NamedTuple):
+    model: Model
+    reason: str
+    """Why its method was used."""
+    notes: tuple[str, ...]
+
+
+def prepare(data: Data, flags: dict[str, Any]) -> Job:
+    flags = dict(flags)
+    reading, roles = take_flags(Reading, flags), take_flags(Roles, flags)
+    settings = take_flags(Settings, flags)
+    if flags:
+        raise TypeError(f"unexpected keyword argument {listed(flags)}")
+    with open_source(data, reading) as source:
+        return Job(read_table(source, reading, roles), settings)
+
+
+def run(job: Job, progress: Progress = lambda done: None) -> Trained:
+    model, reason = fit(job.table, job.settings, progress)
+    notes = job.table.notes
+    predicted = {rule.label for rule in model.rules.values()}
+    if len(model.classes) == 1:
+        notes += (
+            f"Every row has the same {model.label!r}; --label chooses another column.",
+        )
+    elif never := [label for label in model.classes if label not in predicted]:
+        hint = (
+            "" if job.settings.balance else "; --balance gives rare classes more weight"
+        )
+        notes += (f"The tree never predicts {listed(never)}{hint}.",)
+    return Trained(model, reason, notes)

@@ -1,0 +1,1 @@
+"""Running real artifacts on rows made from the tree, and comparing their answers."""

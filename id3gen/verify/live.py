@@ -1,0 +1,60 @@
+"""Compares the SQL with the tree on the real rows of a user's table, read-only."""
+
+from collections import Counter
+
+from id3gen.data.database import connect
+from id3gen.data.inputs import UnseenValues
+from id3gen.errors import Id3genError, counted
+from id3gen.model.contract import Value, text_of
+from id3gen.targets.sql_conditions import database_name
+from id3gen.verify.report import Report
+from id3gen.verify.sql import answer_of, expectation, select_list
+from id3gen.verify.trial import ArtifactFailed, Subject
+
+
+def compare_on_table(subject: Subject, table: str, report: Report) -> None:
+    assert subject.database is not None
+    model, expected = subject.model, expectation(subject)
+    unseen, is_open = UnseenValues(), False
+    unreadable: Counter[str] = Counter()
+    try:
+        with connect(subject.database) as database:
+            source = database.table(table)
+            database.column_names(source)
+            is_open = True
+            names = [
+                database.quote(database_name(c.name, subject.style))
+                for c in model.columns
+            ]
+            select = f"SELECT {', '.join([*names, select_list(subject)])} FROM {source}"
+            for fetched in (row for rows in database.fetch(select) for row in rows):
+                values: dict[str, Value] = {}
+                for column, cell in zip(model.columns, fetched):
+                    try:
+                        values[column.name] = column.read(cell)
+                    except Id3genError:
+                        values[column.name] = None
+                        unreadable[column.name] += 1
+                    if values[column.name] is None and column.kind != "number":
+                        unseen.add(column, text_of(cell), 1)
+                leaf, fell_back = model.trace(values)
+                got = answer_of(fetched[len(names) :])
+                report.compare(
+                    dict(zip(values, fetched)),
+                    leaf,
+                    expected(model.rules[leaf], fell_back),
+                    got,
+                )
+    except Id3genError as error:
+        if not is_open:
+            raise
+        raise ArtifactFailed(
+            f"{error} If names differ, see --rename and --column-case."
+        ) from error
+    report.notes += unseen.notes()
+    report.notes += [
+        f"{name!r} has {counted(rows, 'value')} that no number can be read from."
+        for name, rows in unreadable.items()
+    ]
+    if not report.rows:
+        report.not_run = f"{table} has no rows"

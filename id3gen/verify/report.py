@@ -1,0 +1,43 @@
+"""What verifying one artifact on one engine found."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from id3gen.verify.probes import Row
+
+_SHOWN = 3
+
+
+class Disagreement(NamedTuple):
+    row: Row
+    expected: Any
+    got: Any
+
+
+@dataclass
+class Report:
+    title: str
+    rows: int = 0
+    leaves: set[int] = field(default_factory=set)
+    """The leaves that the rows reached."""
+    disagreements: int = 0
+    examples: list[Disagreement] = field(default_factory=list)
+    failure: str = ""
+    """Why the artifact did not compile or run."""
+    not_run: str = ""
+    """Why it was not tried."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return self.rows > 0 and not (
+            self.disagreements or self.failure or self.not_run
+        )
+
+    def compare(self, row: Row, leaf: int, expected: Any, got: Any) -> None:
+        self.rows += 1
+        self.leaves.add(leaf)
+        if got != expected:
+            self.disagreements += 1
+            if len(self.examples) < _SHOWN:
+                self.examples.append(Disagreement(row, expected, got))

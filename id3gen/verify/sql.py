@@ -1,0 +1,117 @@
+"""Runs SQL on two scratch tables: one typed, and one of text as a CSV import leaves it."""
+
+import math
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from id3gen.model.contract import Column
+from id3gen.model.tree import Rule
+from id3gen.targets import sql_literals
+from id3gen.targets.sql import outputs_of
+from id3gen.targets.sql_conditions import database_name
+from id3gen.verify.engines import ROW_NUMBER, TABLE, Scratch, engine_for
+from id3gen.verify.probes import Row
+from id3gen.verify.sql_text import expressions
+from id3gen.verify.trial import ArtifactFailed, Subject, Trial
+
+_TYPED = {"number": "double", "boolean": "boolean", "category": "text"}
+_HOLDS = {"double": float, "boolean": bool, "text": str}
+
+
+def trials(subject: Subject, engine_name: str) -> list[Trial]:
+    engine, style = engine_for(engine_name, subject.database), subject.style
+    columns, is_portable = subject.model.columns, style.dialect is None
+    select = f"SELECT {ROW_NUMBER}, {select_list(subject)} FROM {TABLE}"
+
+    def is_storable(number: float) -> bool:
+        if engine_name == "mysql":
+            return math.isfinite(number)
+        if math.isnan(number):
+            return not style.trust_types
+        return math.isfinite(number) or not is_portable
+
+    def holds(kind: str, cell: Any) -> bool:
+        if type(cell) is float:
+            return (
+                is_storable(cell)
+                if kind == "double"
+                else kind not in _HOLDS and _can_be_spelled(cell)
+            )
+        return cell is None or kind not in _HOLDS or type(cell) is _HOLDS[kind]
+
+    def trial(types: dict[str, str]) -> Trial:
+        kinds = [types[column.kind] for column in columns]
+        names = [database_name(column.name, style) for column in columns]
+
+        def accepts(row: Row) -> bool:
+            return all(holds(kind, cell) for kind, cell in zip(kinds, row.values()))
+
+        def run(rows: Sequence[Row]) -> list[Any]:
+            cells = [
+                (
+                    _spelled(column, rows)
+                    if kind not in _HOLDS
+                    else [r[column.name] for r in rows]
+                )
+                for column, kind in zip(columns, kinds)
+            ]
+            stored = ["text" if kind == "spelled" else kind for kind in kinds]
+            table = Scratch(
+                {ROW_NUMBER: "integer", **dict(zip(names, stored))},
+                list(zip(range(len(rows)), *cells)),
+            )
+            return [answer_of(row[1:]) for row in sorted(engine(table, select))]
+
+        return Trial(run, accepts, expectation(subject))
+
+    if style.trust_types:
+        return [trial(_TYPED)]
+    text = dict.fromkeys(_TYPED, "spelled" if is_portable else "caseless")
+    if is_portable and engine_name != "sqlite":
+        text["number"] = "double"  # There the portable text fails, loudly, on text.
+    return [trial(_TYPED), trial(text)]
+
+
+def select_list(subject: Subject) -> str:
+    found = expressions(subject.text, subject.style)
+    if len(found) != len(outputs_of(subject.model, subject.style)):
+        raise ArtifactFailed(f"it has {len(found)} outputs: name each with --output")
+    return "\n, ".join(found) + "\n"
+
+
+def expectation(subject: Subject) -> Callable[[Rule, bool], Any]:
+    outputs = outputs_of(subject.model, subject.style)
+    return lambda rule, fell_back: answer_of(
+        [output.report(rule) for output in outputs]
+    )
+
+
+def answer_of(cells: Sequence[Any]) -> Any:
+    answers = tuple(
+        float(cell) if isinstance(cell, Decimal) else cell for cell in cells
+    )
+    return answers[0] if len(answers) == 1 else answers
+
+
+def _can_be_spelled(number: float) -> bool:
+    # Before 3.47, SQLite misreads text with an extreme exponent whatever its digits.
+    return math.isnan(number) or number == 0 or 1e-280 < abs(number) < math.inf
+
+
+def _spelled(column: Column, rows: Sequence[Row]) -> list[str | None]:
+    """The column as a CSV file would have it."""
+    known: dict[float, str] = {}
+
+    def text(cell: Any) -> str | None:
+        if cell is None or isinstance(cell, str):
+            return cell
+        if not isinstance(cell, float):
+            return str(int(cell) if column.kind == "number" else cell)
+        if column.kind != "number" or math.isnan(cell):
+            return "" if math.isnan(cell) else repr(cell)
+        if cell not in known:
+            known[cell] = sql_literals.sqlite_number(cell)
+        return known[cell]
+
+    return [text(row[column.name]) for row in rows]

@@ -1,0 +1,56 @@
+"""Finding the expressions in a SQL artifact of any form, and the flags it was made with."""
+
+import re
+from dataclasses import replace
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+
+from id3gen.targets.dialects import DIALECTS, find_dialect
+from id3gen.targets.style import Style
+from id3gen.verify.trial import ArtifactFailed
+
+_PLAIN = r"""'[^']*'|"[^"]*"|`[^`]*`"""
+_BACKSLASHED = r"""'(?:\\.|[^'\\])*'|`[^`]*`"""
+_OTHER_TOKENS = r"--[^\n]*|/\*.*?\*/|\w+|[(),;]"
+
+
+def style_in_header(text: str, style: Style) -> Style:
+    """The style, with the dialect and --trust-types that the header comment names."""
+    header = "\n".join(re.findall(r"(?m)^(?:--|\{#) (?:For|Numbers) .*", text[:2000]))
+    if named := re.search(r"\(--dialect (\w+)\)", header):
+        style = replace(
+            style, dialect=named[1] if named[1] in DIALECTS else style.dialect
+        )
+    elif "needs --dialect" in header:
+        style = replace(style, dialect=None)
+    return replace(style, trust_types=style.trust_types or "(--trust-types)" in header)
+
+
+def expressions(text: str, style: Style) -> list[str]:
+    """The bare expression, or each item of a SELECT that has an alias."""
+    if macro := re.search(r"(?m)^\{%-? macro (\w+)", text):
+        try:
+            module = SandboxedEnvironment().from_string(text).module
+            text = str(getattr(module, macro[1])())
+        except (jinja2.TemplateError, TypeError) as error:
+            raise ArtifactFailed(f"the macro does not render: {error}") from error
+
+    dialect = find_dialect(style.dialect)
+    quoted = _PLAIN
+    if dialect.string("\\") == r"'\\'":
+        names = r"`(?:\\.|[^`\\])*`|" if dialect.names_take_backslashes else ""
+        quoted = names + _BACKSLASHED
+    items, depth, start, alias = [], 0, None, None
+    for token in re.finditer(f"{quoted}|{_OTHER_TOKENS}", text, re.DOTALL):
+        word = token[0].upper()
+        depth += (word == "(") - (word == ")")
+        if depth == 0 and word == "AS" and start is not None:
+            alias = token.start()
+        elif depth == 0 and word in ("SELECT", ",", "FROM"):
+            if alias is not None:
+                items.append(text[start:alias])
+            start, alias = token.end(), None
+            if word == "FROM":
+                return items
+    return [text.rstrip().removesuffix(";")]

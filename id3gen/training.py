@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from id3gen.data.building import read_table
 from id3gen.data.opening import Data, open_source
 from id3gen.data.table import Table
-from id3gen.data.building import read_table
 from id3gen.errors import listed
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress

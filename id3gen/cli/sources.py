@@ -57,20 +57,16 @@ def trained(source: str | None, flags: Flags) -> tuple[Model, "Job", list[str]]:
         model, reason, notes = run(job, progress)
     used = [column.name for column in model.columns]
     fallbacks = len(model.rules) - model.n_leaves
+    classes = counted(len(model.classes), "class", "classes")
+    columns = counted(len(job.table.features), "column")
+    leaves = counted(model.n_leaves, "leaf", "leaves")
+    if fallbacks:
+        leaves += f", and {fallbacks:,} more for missing or unseen values"
     summary = [
-        f"Label {model.label!r}: {counted(len(model.classes), 'class', 'classes')} in"
-        f" {counted(model.n_rows, 'row')}.",
-        f"Uses {len(used)} of {counted(len(job.table.features), 'column')}"
-        + (f": {listed(used, most=12)}." if used else "."),
+        f"Label {model.label!r}: {classes} in {counted(model.n_rows, 'row')}.",
+        f"Uses {len(used)} of {columns}{': ' if used else ''}{listed(used, most=12)}.",
         f"Method {model.method} ({reason}).",
-        counted(model.n_leaves, "leaf", "leaves")
-        + (
-            f", and {fallbacks:,} more for missing or unseen values"
-            if fallbacks
-            else ""
-        )
-        + f". Training accuracy {percent(model.training_accuracy)};"
-        " `id3gen evaluate` estimates it on new rows.",
+        f"{leaves}. Training accuracy {percent(model.training_accuracy)}.",
     ]
     return model, job, summary + [f"Note: {note}" for note in notes]
 

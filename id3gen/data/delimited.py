@@ -164,10 +164,9 @@ def _fit_header(header: list[str], body: Sequence[Row]) -> list[str]:
             return header[:width]
         if width > len(header) and not any(filled(r[len(header) :]) for r in body):
             return header + [""] * (width - len(header))
-        numbered = all(row[0].isdigit() for row in body)
-        if width == len(header) + 1 and numbered:
-            if len({row[0] for row in body}) == len(body) > 2:
-                return ["", *header]
+        row_names = {row[0] for row in body if row[0].isdigit()}
+        if width == len(header) + 1 and len(row_names) == len(body) > 2:
+            return ["", *header]
     return header
 
 

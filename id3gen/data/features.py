@@ -59,9 +59,12 @@ class FeatureCoder:
                     return _number(name, position, cells, numbers)
             elif as_number or self._words_are_strays(cells, numbers):
                 raise not_a_number(name, cells, numbers, self.place, training=True)
-        if not keep and cells.is_text:
-            if problem := unusable.text_problem(cells, self.rows):
-                return Coded(None, problem)
+        if (
+            problem := not keep
+            and cells.is_text
+            and unusable.text_problem(cells, self.rows)
+        ):
+            return Coded(None, problem)
         found = categorise(cells, self.weights, self.missing, self.roles.keep_case)
         return _category(name, position, found)
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from id3gen.data.arrays import Array, narrow
+from id3gen.data.building import find_column
 from id3gen.data.cells import Cells
 from id3gen.data.features import not_a_number
 from id3gen.data.numbers import NumberReader
 from id3gen.data.source import Batch, Source
-from id3gen.data.building import find_column
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.contract import MISSING_TEXT, Column, Value
 from id3gen.options import Reading

@@ -64,7 +64,7 @@ def categorise(
         if text in keys:
             groups[keys[text]].append(place)
 
-    rows = np.ones(len(texts))
+    rows: Array = np.ones(len(texts))
     if len(groups) < len(present):
         rows = np.bincount(cells.spread(places), weights, minlength=len(texts))
     shown = {_commonest(group, tidied, rows): group for group in groups.values()}

@@ -85,7 +85,7 @@ class Scorer:
 
     def score(self, frontier: Frontier, binned: bool) -> Scores:
         shape = len(self.features), len(frontier.counts)
-        scores = Scores(*np.zeros((3, *shape)), np.zeros(shape, np.int64))
+        scores = Scores(*(np.zeros(shape, kind) for kind in (float, float, float, int)))
 
         def score_block(block: _Block) -> None:
             is_number = bool(self.is_number[block.indices[0]])

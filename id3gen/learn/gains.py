@@ -14,7 +14,7 @@ from id3gen.learn.routing import inputs_of, visit
 from id3gen.learn.splits import information
 from id3gen.learn.thresholds import threshold_between
 from id3gen.model.tree import Model
-from id3gen.options import Settings
+from id3gen.options import Method, Settings
 
 
 class Candidate(NamedTuple):
@@ -32,7 +32,7 @@ class Working(NamedTuple):
 
 def workings(model: Model, table: Table, settings: Settings) -> Iterator[Working]:
     """The root and every split, with each column that could have split it."""
-    method = "classic" if model.method == "classic" else "pruned"
+    method: Method = "classic" if model.method == "classic" else "pruned"
     scorer = scorer_for(table, replace(settings, method=method))
     weights = class_weights(table, settings)
     for index, rows in visit(model, inputs_of(model, table), len(table.labels)):

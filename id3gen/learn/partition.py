@@ -28,7 +28,7 @@ def chosen_codes(
     """Each row's code in the column that its node splits on."""
     used = np.unique(chosen)
     if len(used) == 1:
-        return features[used[0]].codes.take(frontier.rows).astype(np.int64)
+        return np.asarray(features[used[0]].codes.take(frontier.rows), np.int64)
     row_feature = chosen.astype(np.uint16).take(frontier.nodes)
     order = np.argsort(row_feature, kind="stable")
     ends = np.cumsum(np.bincount(row_feature)[used])

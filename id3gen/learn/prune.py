@@ -30,7 +30,7 @@ def expected_errors(draft: Draft) -> Array:
     seen, z2 = np.minimum(np.maximum(errors, 1) + 0.5, rows), _DEVIATE**2
     margin = np.sqrt(z2 * (seen * (1 - seen / rows) + z2 / 4))
     if_some = rows * (seen + z2 / 2 + margin) / (rows + z2)
-    return np.where(errors < 1, if_none + errors * (if_some - if_none), if_some)
+    return np.asarray(if_none + np.minimum(errors, 1) * (if_some - if_none))
 
 
 def prune(draft: Draft, n_columns: int) -> Draft:

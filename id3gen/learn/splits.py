@@ -152,6 +152,8 @@ def _leaning(tally: Tally) -> Array:
     for _ in range(_POWER_ITERATIONS):
         leaning = np.bincount(cell, tally.entry_mass * direction[pair]) / tally.mass
         leaning -= (tally.sums(leaning * tally.mass) / tally.group_mass)[tally.group]
-        direction = np.bincount(pair, tally.entry_mass * leaning[cell])
-        direction /= np.sqrt(np.bincount(pair_group, direction**2) + 1e-300)[pair_group]
+        pull = np.bincount(pair, tally.entry_mass * leaning[cell])
+        direction = (
+            pull / np.sqrt(np.bincount(pair_group, pull**2) + 1e-300)[pair_group]
+        )
     return leaning

@@ -1,7 +1,7 @@
 """SQL dialects, each a record of what its engine needs. `{x}` stands for a column."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from id3gen.errors import unknown
 from id3gen.model.contract import NUMBER_PATTERN
@@ -49,6 +49,20 @@ class Dialect:
     max_bytes: int = 1 << 30
     other_engines_misread: bool = False
     """The text needs a cast that those engines reject."""
+
+    def trusting(self) -> "Dialect":
+        """The dialect for typed columns, in the engine's default collation."""
+        bare = replace(
+            self,
+            as_number="{x}",
+            as_wide_number=None,
+            as_digit="{x}",
+            threshold="{x}",
+            not_above_all=None,
+        )
+        if not self.exact_by_default:
+            return bare
+        return replace(bare, casts_all_text=False, exact="{x}", exact_literal="{x}")
 
 
 PORTABLE = Dialect(
@@ -146,7 +160,9 @@ DIALECTS = {
     "oracle": Dialect(
         "Oracle",
         as_text="TO_CHAR({x})",
-        exact="{x} COLLATE BINARY",
+        # COLLATE is allowed only in databases with extended string sizes.
+        exact="UTL_RAW.CAST_TO_RAW({x})",
+        exact_literal="UTL_RAW.CAST_TO_RAW({x})",
         as_number="CAST({x} AS BINARY_DOUBLE DEFAULT NULL ON CONVERSION ERROR)",
         not_above_all="{x} <> BINARY_DOUBLE_NAN",
         is_true="{x} = 1",

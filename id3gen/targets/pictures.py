@@ -46,7 +46,7 @@ def context(model: Model, style: Style) -> Context:
             Shown(
                 entry.id,
                 entry.parent,
-                node.column and node.column.name,
+                node.column.name if node.column else None,
                 entry.rule,
                 node.counts,
                 PALETTE[node.label % len(PALETTE)],
@@ -76,7 +76,7 @@ def dict_context(model: Model, style: Style) -> Context:
         DictItem(
             entry.depth,
             _key(entry),
-            entry.node.column and entry.node.column.name,
+            entry.node.column.name if entry.node.column else None,
             entry.rule,
             max(entry.depth - next_depth, 0),
         )

@@ -37,8 +37,9 @@ def _blacken(code: str, style: Style) -> str:
     if code.count("\n") > _MOST_LINES_FOR_BLACK:
         return code
     import black
+    from black.mode import Mode, TargetVersion
 
-    return black.format_str(code, mode=black.Mode({black.TargetVersion.PY38}))
+    return black.format_str(code, mode=Mode({TargetVersion.PY38}))
 
 
 def _page(model: Model, style: Style) -> Context:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 from id3gen.errors import Id3genError
 from id3gen.lower.blocks import Condition
@@ -18,7 +17,7 @@ _WIDE = 2.0**53
 
 
 def quoted(name: str, dialect: Dialect) -> str:
-    opening, closing = dialect.quotes
+    opening, closing = dialect.quotes[0], dialect.quotes[1]
     if not name or (dialect.forbidden_in_names and dialect.forbidden_in_names in name):
         raise Id3genError(
             f"{dialect.title} cannot take the name {name!r}. For a column, give another"
@@ -43,18 +42,7 @@ def database_name(name: str, style: Style) -> str:
 class ConditionWriter:
     def __init__(self, model: Model, dialect: Dialect, style: Style) -> None:
         self.trusting = style.trust_types
-        if self.trusting:
-            dialect = replace(
-                dialect,
-                casts_all_text=not dialect.exact_by_default,
-                exact="{x}" if dialect.exact_by_default else dialect.exact,
-                as_number="{x}",
-                as_wide_number=None,
-                as_digit="{x}",
-                threshold="{x}",
-                not_above_all=None,
-            )
-        self.dialect = dialect
+        self.dialect = dialect = dialect.trusting() if self.trusting else dialect
         self.has_guards = False
         self._names = {
             c.name: quoted(database_name(c.name, style), dialect) for c in model.columns

@@ -49,9 +49,7 @@ def trials(subject: Subject) -> list[Trial]:
 
     def run(rows: Sequence[Row]) -> list[str]:
         sheet = {
-            "rows": [
-                zip(places, (row[column.name] for column in columns)) for row in rows
-            ],
+            "rows": [zip(places, row.values()) for row in rows],
             "first_row": FIRST_ROW,
             "last": letters(
                 max((column.position for column in columns), default=0) + 1

@@ -170,7 +170,7 @@ def _around(threshold: float) -> tuple[list[Any], list[Any]]:
     """Cells at or just below a threshold, and cells just above it."""
     step = abs(threshold) * 10.0 ** (1 - _SPREADSHEET_DIGITS) or 1e-12
     below = [threshold, math.nextafter(threshold, -math.inf), -math.inf]
-    above = [math.nextafter(threshold, math.inf), math.inf]
+    above: list[Any] = [math.nextafter(threshold, math.inf), math.inf]
     coarse = _rounded(threshold + step)
     below.append(_rounded(threshold - step))
     above += [coarse, f" {coarse!r} "] if math.isfinite(coarse) else []

@@ -61,7 +61,9 @@ def trials(subject: Subject, engine_name: str) -> list[Trial]:
                 {ROW_NUMBER: "integer", **dict(zip(names, stored))},
                 list(zip(range(len(rows)), *cells)),
             )
-            return [answer_of(row[1:]) for row in sorted(engine(table, select))]
+            return [
+                answer_of(row[1:]) for row in sorted(map(tuple, engine(table, select)))
+            ]
 
         return Trial(run, accepts, expectation(subject))
 

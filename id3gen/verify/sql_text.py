@@ -41,7 +41,8 @@ def expressions(text: str, style: Style) -> list[str]:
     if dialect.string("\\") == r"'\\'":
         names = r"`(?:\\.|[^`\\])*`|" if dialect.names_take_backslashes else ""
         quoted = names + _BACKSLASHED
-    items, depth, start, alias = [], 0, None, None
+    items: list[str] = []
+    depth, start, alias = 0, None, None
     for token in re.finditer(f"{quoted}|{_OTHER_TOKENS}", text, re.DOTALL):
         word = token[0].upper()
         depth += (word == "(") - (word == ")")

@@ -1,0 +1,59 @@
+import pytest
+import servers
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from id3gen.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=1500)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs id3gen in an empty folder, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0, given=None):
+        words = [str(argument) for argument in arguments]
+        result = CliRunner().invoke(main, words, given, catch_exceptions=False)
+        assert status in (None, result.exit_code), result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes text or bytes to a file. In text, ` / ` parts the rows."""
+
+    def write(content, name="data.csv"):
+        if isinstance(content, str):
+            content = (content.replace(" / ", "\n") + "\n").encode()
+        (tmp_path / name).write_bytes(content)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from servers.postgres()
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    yield from servers.mariadb()
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    yield from servers.mysql()

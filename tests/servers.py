@@ -1,0 +1,90 @@
+"""Database servers for the tests. Each listens on a socket in its own folder."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from glob import glob
+from pathlib import Path
+
+from support import absent, need_module, need_tool
+
+IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+PASSWORD = "s3cret-word"
+
+
+@contextmanager
+def _folder():
+    # pytest's own folders have paths too long for a socket.
+    with tempfile.TemporaryDirectory(prefix="id3gen-db-") as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def _serving(command, connect, **options):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, **quiet, **options) as server:
+        try:
+            deadline = time.monotonic() + 90
+            while True:
+                try:
+                    connection = connect()
+                    break
+                except Exception:
+                    if server.poll() is not None or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.1)
+            with connection:
+                yield connection
+        finally:
+            server.terminate()
+
+
+def postgres():
+    psycopg = need_module("psycopg")
+    found = shutil.which("initdb") or max(glob("/usr/lib/postgresql/*/bin/initdb"), default="")
+    programs = Path(found or absent("PostgreSQL is not installed")).parent
+    user = {"user": "nobody"} if IS_ROOT else {}
+    with _folder() as folder:
+        if IS_ROOT:
+            shutil.chown(folder, "nobody")
+        data = ["-D", folder / "data"]
+        initialise = [programs / "initdb", *data, "-A", "trust", "-U", "tester", "-N"]
+        initialise += ["-E", "UTF8", "--locale=C"]
+        subprocess.run(initialise, check=True, capture_output=True, cwd=folder, **user)
+        start = [programs / "postgres", *data, "-k", folder, "-h", "", "-F"]
+        url = f"postgresql://tester:{PASSWORD}@/postgres?host={folder}"
+        with _serving(start, lambda: psycopg.connect(url), cwd=folder, **user):
+            yield url
+
+
+def mariadb():
+    server, install = need_tool("mariadbd"), need_tool("mariadb-install-db")
+    flags = ["--auth-root-authentication-method=normal", "--skip-test-db"]
+    yield from _mysql_family(server, [install, "--no-defaults", *flags], [])
+
+
+def mysql():
+    # Debian's mysqld is MariaDB, so MySQL itself is named by a variable.
+    server = os.environ.get("ID3GEN_TEST_MYSQLD") or absent("ID3GEN_TEST_MYSQLD is not set")
+    initialise = [server, "--no-defaults", "--initialize-insecure"]
+    yield from _mysql_family(server, initialise, ["--mysqlx=OFF"])
+
+
+def _mysql_family(server, initialise, flags):
+    pymysql = need_module("pymysql")
+    with _folder() as folder:
+        common = [f"--datadir={folder}/data", *["--user=root"] * IS_ROOT]
+        subprocess.run(initialise + common, check=True, capture_output=True)
+        socket = f"{folder}/socket"
+        start = [server, "--no-defaults", *common, *flags, "--skip-networking"]
+        start += [f"--socket={socket}", f"--pid-file={folder}/pid"]
+
+        def connect():
+            return pymysql.connect(unix_socket=socket, user="root")
+
+        with _serving(start, connect) as connection:
+            connection.cursor().execute("CREATE DATABASE test CHARACTER SET utf8mb4")
+            yield f"mysql://root@/test?unix_socket={socket}"

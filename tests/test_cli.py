@@ -1,0 +1,142 @@
+import os
+import select
+import subprocess
+import sys
+
+import pytest
+from support import CHURN, TENNIS
+
+import id3gen
+from id3gen.cli import main
+from id3gen.targets.registry import TARGETS
+
+ID3GEN = [sys.executable, "-m", "id3gen"]
+
+
+@pytest.mark.parametrize("command", ["", *main.commands])
+def test_help_has_an_example(cli, command):
+    assert "Example" in cli(*command.split(), "--help").stdout
+
+
+def test_version(cli):
+    assert cli("--version").stdout == f"id3gen {id3gen.__version__}\n"
+
+
+def test_the_artifact_alone_goes_to_stdout_and_a_summary_to_stderr(cli):
+    result = cli("compile", CHURN, "--target", "sql")
+    assert result.stdout == id3gen.compile(id3gen.train(CHURN), target="sql")
+    assert len(result.stderr.splitlines()) == 5
+    for part in ("'churn'", "240 rows", "'contract'", "pruned", "6 leaves", "Training accuracy"):
+        assert part in result.stderr
+    assert "'customer_id' (an identifier)" in result.stderr
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_saved_model_compiles_as_its_data_does(cli, target):
+    cli("train", CHURN, "-o", "model.json")
+    assert cli("compile", "model.json", "-t", target).stdout == cli("compile", CHURN, "-t", target).stdout
+
+
+def test_the_same_bytes_whatever_the_hash_seed_locale_or_path(tmp_path):
+    outputs = []
+    for seed, locale in (("1", "C"), ("2", "de_DE.UTF-8")):
+        folder = tmp_path / f"run {seed}"
+        folder.mkdir()
+        (folder / f"{seed}.csv").write_bytes(CHURN.read_bytes().replace(b"monthly,", "月,".encode()))
+        environment = os.environ | {"PYTHONHASHSEED": seed, "LC_ALL": locale, "PYTHONUTF8": "0"}
+        command = [*ID3GEN, "compile", f"{seed}.csv", "--method", "classic", "--max-depth", "3"]
+        options = {"cwd": folder, "env": environment, "stderr": subprocess.DEVNULL}
+        printed = subprocess.check_output([*command, "-t", "rules", "--short"], **options)
+        subprocess.check_call([*command, "-o", "out", *(f"-t{name}" for name in TARGETS)], **options)
+        outputs.append((printed, {p.name: p.read_bytes() for p in (folder / "out").iterdir()}))
+    assert outputs[0] == outputs[1]
+    assert "月".encode() in outputs[0][0] and len(outputs[0][1]) == len(TARGETS)
+
+
+def test_a_files_name_implies_its_target(cli, tmp_path):
+    cli("compile", TENNIS, "-o", "model.go")
+    cli("compile", TENNIS, "-o", "Tennis.java")
+    assert "package model" in (tmp_path / "model.go").read_text()
+    assert "class Tennis" in (tmp_path / "Tennis.java").read_text()
+
+
+def test_check(cli, tmp_path):
+    assert "out of date" in cli("compile", TENNIS, "-o", "m.sql", "--check", status=1).stderr
+    assert not (tmp_path / "m.sql").exists()
+    cli("compile", TENNIS, "-o", "m.sql")
+    cli("compile", TENNIS, "-o", "m.sql", "--check")
+    cli("compile", TENNIS, "-o", "m.sql", "--check", "--max-depth", "1", status=1)
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["compile", TENNIS, "--target", "play"], "use --label"),
+        (["compile", TENNIS, "--label", "Play"], "Did you mean 'play'?"),
+        (["compile", TENNIS, "--ignore", "zzz"], "Choose from 'outlook'"),
+        (["compile", TENNIS, "--label", "play", "--ignore", "play"], "both --label and --ignore"),
+        (["compile", TENNIS, "--number", "outlook"], "line 2, column 'outlook'"),
+        (["compile", TENNIS, "--max-leaves", "0"], "--max-leaves must be 1 or more"),
+        (["compile", TENNIS, "--encoding", "nope"], "not a known encoding"),
+        (["compile", TENNIS, "-t", "sql", "-t", "go"], "-o FOLDER"),
+        (["compile", TENNIS, "-o", "m.json"], "id3gen train"),
+        (["compile", TENNIS, "-o", "nowhere/m.py"], "Cannot write nowhere/m.py"),
+        (["compile", "nowhere.csv"], "Cannot read nowhere.csv"),
+        (["compile", "."], "Cannot read ."),
+        (["compile"], "Give either a data file"),
+        (["compile", "m.json", "--max-depth", "2"], "--max-depth does not apply"),
+        (["evaluate", "m.json"], "MODEL and then DATA"),
+        (["predict", TENNIS, TENNIS], "not an id3gen model"),
+    ],
+)
+def test_mistakes(cli, arguments, message):
+    result = cli(*arguments, status=2)
+    assert message in result.stderr and result.stdout == ""
+
+
+def test_an_input_is_never_overwritten(cli, save, tmp_path):
+    data = save("c,y / p,a / q,b")
+    (tmp_path / "link.txt").symlink_to(data)
+    cli("train", data, "-o", "m.json")
+    for command in (["compile", data], ["train", data], ["predict", "m.json", data]):
+        assert "is an input" in cli(*command, "-o", "link.txt", status=2).stderr
+    assert data.read_text() == "c,y\np,a\nq,b\n"
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_other(cli, save, tmp_path):
+    cli("train", save("x,y / 1,a / 2,b"), "-o", "m.json")
+    kept, data = save("kept", "out.csv"), save("x / abc")
+    before = set(tmp_path.iterdir())
+    cli("predict", "m.json", data, "-o", kept, status=2)
+    assert kept.read_text() == "kept\n" and set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    "arguments, unwanted",
+    [
+        (["--help"], {"pandas", "numpy", "jinja2"}),
+        (["compile", "m.json", "-t", "sql"], {"pandas", "numpy", "black"}),
+        (["compile", CHURN, "-t", "sql"], {"pandas"}),
+        (["predict", "m.json", CHURN], {"pandas"}),
+    ],
+)
+def test_heavy_imports_wait_until_needed(cli, arguments, unwanted):
+    cli("train", CHURN, "-o", "m.json")
+    command = [sys.executable, "-X", "importtime", "-m", "id3gen", *map(str, arguments)]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("| ")[2].strip() for line in report.splitlines()}
+    assert "click" in imported and not unwanted & imported
+
+
+def test_slow_work_shows_a_bar_on_a_terminal():
+    reader, terminal = pytest.importorskip("pty").openpty()
+    command = [*ID3GEN, "train", "-"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": terminal}
+    with subprocess.Popen(command, env=os.environ | {"TERM": "xterm"}, **pipes) as process:
+        os.close(terminal)
+        shown = b""
+        while b"Training" not in shown and select.select([reader], [], [], 30)[0]:
+            shown += os.read(reader, 1024)  # The input is held back until the bar shows.
+        process.communicate(TENNIS.read_bytes())
+    os.close(reader)
+    assert b"Training" in shown and process.returncode == 0

@@ -1,0 +1,217 @@
+"""A file as people save it gives the clean file's tree, or a message that names the cause."""
+
+import datetime
+import gzip
+import io
+
+import openpyxl
+import pandas as pd
+import pytest
+from support import CHURN, LOAN
+
+import id3gen
+
+CLEAN = """\
+city,price,share,y
+Besançon,1250.5,5,low
+Besançon,980,15,low
+Besançon,12400,15,high
+Besançon,-20.25,45,odd
+Orléans,1250.5,5,high
+Orléans,12400,45,high
+Orléans,980,15,high
+"""
+ROWS = [line.split(",") for line in CLEAN.splitlines()]
+
+
+def joined(delimiter=",", price=str, share=str, rows=ROWS):
+    body = [[city, price(p), share(s), y] for city, p, s, y in rows[1:]]
+    return "".join(delimiter.join(row) + "\n" for row in [rows[0], *body])
+
+
+def german(number):
+    return f"{float(number):,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+def accounting(number):
+    return f'"${float(number):,.2f}"' if float(number) > 0 else f"(${-float(number)})"
+
+
+def each_line(change):
+    return "".join(change(n, line) + "\n" for n, line in enumerate(CLEAN.splitlines()))
+
+
+FORMS = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no final line end": CLEAN.strip(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with tabs": joined("\t").encode("utf-16"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "semicolons": joined(";"),
+    "bars": joined("|"),
+    "comma and space": joined(", "),
+    "quotes after a space": each_line(lambda n, s: '"' + s.replace(",", '", "') + '"'),
+    "all quoted": each_line(lambda n, s: '"' + s.replace(",", '","') + '"'),
+    "sep line": "sep=;\n" + joined(";"),
+    "decimal commas": joined(";", lambda p: p.replace(".", ",")),
+    "thousands points": joined(";", german),
+    "thousands spaces": joined(";", lambda p: german(p).replace(".", "\u00a0") + " €"),
+    "thousands commas": joined(",", lambda p: f'"{float(p):,}"'),
+    "currency and brackets": joined(",", accounting),
+    "percent": joined(share=lambda s: s + "%"),
+    "minus sign": CLEAN.replace("-", "−"),
+    "title": "Sales report\n\n" + CLEAN,
+    "title with separators": "Sales report,,,\n,,,\n" + CLEAN,
+    "export details": "Exported,2024-01-05\nBy,the shop,north\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("odd\n", "odd\n\n,,,\n   \n") + ",,,\n\n",
+    "empty columns": each_line(lambda n, s: f",{s.replace(',', ',,', 1)},,"),
+    "delimiter ends the rows": each_line(lambda n, s: s + "," * bool(n)),
+    "delimiter ends the header": each_line(lambda n, s: s + "," * (not n)),
+    "unnamed index": each_line(lambda n, s: f"{n or ''},{s}"),
+    "row names from R": each_line(lambda n, s: f"{n},{s}" if n else s),
+    "total row": CLEAN + "Total,29240.75,145,\n",
+    "header twice": CLEAN.replace("odd\n", "odd\n" + CLEAN.partition("\n")[0] + "\n"),
+    "spaces around names": CLEAN.replace("price", " price "),
+    "a spelling or two": CLEAN.replace("Orléans,980", "ORLE\u0301ANS ,980").replace("5,low", "5,Low", 1).replace("Low", "low "),
+}
+
+
+def drawn(data, **flags):
+    return id3gen.compile(id3gen.train(data, **flags), "tree")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_text_forms(save, form):
+    content = FORMS[form]
+    path = save(content if isinstance(content, bytes) else content.encode(), "form.csv")
+    clean = save(CLEAN)
+    assert drawn(path) == drawn(clean)
+    if "header twice" not in form:
+        tree = id3gen.train(path)
+        assert tree.evaluate(path).accuracy == tree.evaluate(clean).accuracy == 1
+
+
+def test_gbk(save):
+    assert drawn(save(LOAN.read_text("utf-8").encode("gbk"))) == drawn(LOAN)
+
+
+def test_the_encoding_is_found_however_late_it_shows(save):
+    text = "c,y\n" + "plain,a\n" * 100_000 + "déjà vu à l'été,b\n"
+    for encoding in ("utf-8", "cp1252"):
+        tree = id3gen.train(save(text.encode(encoding)), method="classic")
+        assert tree.predict_one({"c": "déjà vu à l'été"}) == "b"
+
+
+def test_standard_input(cli):
+    assert cli("compile", "-", given=CHURN.read_bytes()).stdout == cli("compile", CHURN).stdout
+
+
+def test_overrides(save):
+    path = save("é:a / è:b".encode("mac-roman").replace(b" / ", b"\n"))
+    tree = id3gen.train(path, encoding="mac-roman", delimiter=":", header=False)
+    assert (tree.label, tree.predict_one({"column1": "è"})) == ("column2", "b")
+    assert id3gen.train(save("2019,2020,y / 1,2,a / 3,4,b"), header=True).columns[0].name == "2019"
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+TYPED = [ROWS[0], *([city, float(price), int(share), y] for city, price, share, y in ROWS[1:])]
+DATED = [[datetime.date(2024, 1, n) if n else "day", *row] for n, row in enumerate(TYPED)]
+
+
+@pytest.mark.parametrize(
+    "sheets",
+    [
+        {"data": TYPED},
+        {"data": ROWS},
+        {"data": DATED},
+        {"data": [[], [None, "Report"], [], *([None, *row] for row in TYPED), [], [None, "end"]]},
+        {"notes": [["Read me"]], "data": TYPED, "more": [["a", "b"], [1, 2]]},
+    ],
+    ids=["typed", "numbers as text", "dates", "title and offset", "other sheets"],
+)
+def test_workbooks(save, sheets):
+    assert drawn(save(workbook(**sheets), "book.xlsx")) == drawn(save(CLEAN))
+
+
+def test_a_choice_of_sheets_is_the_users(cli, save):
+    path = save(workbook(small=[["a", "b"], ["p", "q"]], sales=TYPED), "book.xlsx")
+    assert "--sheet" in cli("compile", path, status=2).stderr
+    assert "Did you mean 'sales'" in cli("compile", path, "--sheet", "sale", status=2).stderr
+    assert drawn(path, sheet="sales") == drawn(save(CLEAN))
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: frame,
+        lambda frame: frame.astype(object),
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
+        lambda frame: frame.astype({"contract": "category", "churn": "category", "months": "uint8"}),
+        lambda frame: frame.assign(months=frame.months.astype(pd.SparseDtype(int))),
+        lambda frame: frame.set_index("customer_id"),
+        lambda frame: frame.sample(frac=1, random_state=0),
+    ],
+)
+def test_frames_and_parquet(tmp_path, convert):
+    frame = convert(pd.read_csv(CHURN))
+    assert drawn(frame) == drawn(CHURN)
+    if not isinstance(frame.months.dtype, pd.SparseDtype):
+        frame.to_parquet(tmp_path / "rows.parquet", row_group_size=100)
+        assert drawn(tmp_path / "rows.parquet") == drawn(CHURN)
+
+
+def test_a_decimal_mark_that_could_be_either(save):
+    with pytest.raises(id3gen.Id3genError, match="line 2, column 'x'.*'1,250'.*--decimal"):
+        id3gen.train(path := save("x;y / 1,250;a / 3,750;b"))
+    assert "x: <= 2.5 " in drawn(path, decimal=",")
+    assert "x: <= 2500 " in drawn(path, decimal=".")
+    assert "x: <= 2500 " in drawn(save("x;z;y / 1.250;0,5;a / 3.750;0,5;b"))
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        (b"", "is empty"),
+        (b"\n \n", "is empty"),
+        (b"a,y\n", "no data rows"),
+        (b"a,y\n\n,\n", "no data rows"),
+        (b"y\na\nb\n", "at least one other column"),
+        (b"a,b,y\n1,2,p\n\n1,2\n3,4,q\n", "line 4 has 2 cells and the header has 3, so column 3"),
+        (b'a,b,y\n1,"two\nlines",p\n1,2,3,4\n', "line 4 has 4 cells"),
+        (b'a,y\n1,p\n2,"q\n3,r\n', "line 3, column 2: a quote opens"),
+        (b'a,y\n"1,p\n2,q\n', "line 2, column 1: a quote opens"),
+        (b"a,b,a\n1,2,p\n", "line 1: columns 1 and 3 are both called 'a'"),
+        (b"39, State-gov, no\n50, Private, no\n38, Private, yes\n", "--no-header"),
+        (b"young\tmyope\tsoft\nyoung\thyper\tsoft\nold\tmyope\thard\n", "--no-header"),
+        (b"% weather\n@relation w\n@attribute a {x}\n", "ARFF"),
+        (b'[{"a": 1, "y": 2}]', "JSON"),
+        (b"PK\x03\x04 broken", "as a workbook"),
+        (b"\x1f\x8b broken", "Cannot read"),
+        (b"PAR1\x15 broken", "as Parquet"),
+        (bytes(range(256)) * 4, "not text"),
+        (b"a,y\n" + b"x" * 200_000 + b",p\n", "limit of 131,072"),
+        (b",".join(b"c%d" % n for n in range(20_001)) + b"\n", "limit is 20,000"),
+        (b"a,y\n" + b"".join(b"p,k%d\n" % n for n in range(1_001)), "limit is 1,000 classes"),
+        (b"a,y\np,0.5\nq,1.7\nr,2.25\ns,9.1\n", "continuous"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_bad_files_get_one_message_and_leave_the_output_alone(cli, save, content, message):
+    kept = save("kept", "out.py")
+    result = cli("compile", save(content), "-o", kept, status=2)
+    assert message in result.stderr and result.stderr.count("\n") == 1
+    assert kept.read_text() == "kept\n"

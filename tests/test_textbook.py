@@ -1,0 +1,143 @@
+"""The classic method gives the answers in the books, and those of a naive ID3."""
+
+import ast
+import math
+import re
+from collections import Counter
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import LOAN, TENNIS, chain, tree_of
+
+import id3gen
+from id3gen.learn.thresholds import threshold_between
+from id3gen.model.tree import Interval
+
+
+def test_gains_of_li_hangs_example(cli):
+    root, below = cli("gains", LOAN).stdout.split("\n\n")
+    found = [
+        {name: float(gain) for name, gain in re.findall(r"(\w+) +gain (\S+)", section)}
+        for section in (root, below)
+    ]
+    expected = {"age": 0.0830075, "work": 0.3236502, "hourse": 0.4199731, "loan": 0.3629896}
+    assert found[0] == pytest.approx(expected, abs=1e-7)
+    expected = {"age": 0.2516292, "work": 0.9182958, "loan": 0.4738514}
+    assert found[1] == pytest.approx(expected, abs=1e-7)
+    assert "entropy 0.970950" in root
+    assert below.startswith("hourse = 否")
+
+
+def test_gains_show_the_best_threshold(cli, save):
+    printed = cli("gains", save("x,y / 1,a / 2,a / 4,b / 9,b")).stdout
+    assert re.search(r"x <= 3 +gain 1\.0+ +<- chosen", printed)
+
+
+def test_dict_of_li_hangs_example(cli):
+    tree = ast.literal_eval(cli("compile", LOAN, "--target", "dict").stdout)
+    assert tree == {"hourse": {"是": "是", "否": {"work": {"是": "是", "否": "否"}}}}
+
+
+def test_quinlans_tree():
+    tree = id3gen.train(TENNIS)
+    assert ast.literal_eval(id3gen.compile(tree, "dict")) == {
+        "outlook": {
+            "overcast": "yes",
+            "rain": {"windy": {"false": "yes", "true": "no"}},
+            "sunny": {"humidity": {"high": "no", "normal": "yes"}},
+        }
+    }
+    assert (tree.method, tree.n_leaves) == ("classic", 5)
+
+
+def test_a_long_dict_is_a_literal_too():
+    text = id3gen.compile(chain(30), "dict")
+    assert text.count("\n") > 30
+    assert ast.literal_eval(text)["x"]["<= 1.5"] == "a"
+
+
+def entropy(rows):
+    counts = Counter(row[-1] for row in rows).values()
+    return -sum(n / len(rows) * math.log2(n / len(rows)) for n in counts)
+
+
+def ways_to_split(rows, column, is_number):
+    """Each partition of the rows, in order of preference on a tie."""
+    gaps = [row for row in rows if row[column] is None]
+    values = sorted({row[column] for row in rows} - {None})
+    groups = [[row for row in rows if row[column] == value] for value in values]
+    if not is_number:
+        yield groups + [gaps] * bool(gaps)
+        return
+    for cut in range(1, len(groups)):
+        low, high = ([r for g in side for r in g] for side in (groups[:cut], groups[cut:]))
+        options = [[low + gaps, high], [low, high + gaps]]
+        yield from options if len(low) >= len(high) else options[::-1]
+    if groups and gaps:
+        yield [[row for group in groups for row in group], gaps]
+
+
+def naive_id3(rows, numbers, min_leaf, depth):
+    """A leaf's label and size, or a column and its subtrees."""
+    counts = Counter(row[-1] for row in rows)
+    best, best_gain = None, -1
+    for column, is_number in enumerate(numbers if len(counts) > 1 and depth else []):
+        for parts in ways_to_split(rows, column, is_number):
+            gain = entropy(rows) - sum(len(p) / len(rows) * entropy(p) for p in parts)
+            fits = len(parts) > 1 and min(map(len, parts)) >= min_leaf
+            if fits and gain > best_gain + 1e-10:
+                best, best_gain = (column, parts), gain
+    if best is None:
+        return max(sorted(counts), key=counts.get), len(rows)
+    return f"c{best[0]}", [naive_id3(p, numbers, min_leaf, depth - 1) for p in best[1]]
+
+
+def shape(tree, index=0):
+    node = tree.nodes[index]
+    if node.column is None:
+        return tree.classes[node.label], sum(node.counts)
+    taken = [child for child in node.children if any(tree.nodes[child].counts)]
+    return node.column.name, [shape(tree, child) for child in taken]
+
+
+@given(st.data())
+def test_matches_a_naive_id3(data):
+    numbers = data.draw(st.lists(st.booleans(), min_size=1, max_size=4))
+    cells = [st.sampled_from([1, 2, 3.5, 8, None] if n else [*"pqrs", None]) for n in numbers]
+    rows = data.draw(st.lists(st.tuples(*cells, st.sampled_from("abc")), min_size=1, max_size=60))
+    min_leaf, depth = data.draw(st.sampled_from([(1, 99), (1, 99), (3, 99), (1, 2)]))
+    frame = pd.DataFrame(rows, columns=[*(f"c{n}" for n in range(len(numbers))), "y"])
+    tree = id3gen.train(frame, method="classic", min_leaf=min_leaf, max_depth=depth)
+    assert shape(tree) == naive_id3(rows, numbers, min_leaf, depth)
+
+
+def test_min_gain_is_the_textbooks_epsilon():
+    assert id3gen.train(LOAN, min_gain=0.41).n_leaves == 3
+    assert id3gen.train(LOAN, min_gain=0.42).n_leaves == 1
+
+
+def test_an_unseen_category_gets_the_majority_and_not_the_largest_branch():
+    tree = tree_of("c,y / p,a / p,a / p,a / q,b / q,b / r,b / r,b")
+    assert tree.predict_one({"c": "new"}) == tree.predict_one({"c": None}) == "b"
+
+
+def test_a_number_may_split_on_being_present():
+    assert tree_of("x,y / 1,a / 2,a / ,b").nodes[0].branches[0].test == Interval()
+
+
+@pytest.mark.parametrize(
+    "low, high, expected",
+    [(1.9, 3.0, 2.45), (0.36, 0.403, 0.3815), (-1, 1, 0), (1, 3, 2), (1, math.inf, 1)],
+)
+def test_thresholds_are_short(low, high, expected):
+    assert threshold_between(low, high) == expected
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False), st.integers(1, 3) | st.floats(0))
+def test_a_threshold_parts_its_neighbours(low, step):
+    high = max(low + step * math.ulp(low), math.nextafter(low, math.inf))
+    threshold = threshold_between(low, high)
+    assert low <= threshold < high
+    assert math.isfinite(threshold)

@@ -1,0 +1,134 @@
+"""verify can fail: it catches every mutant that changes an answer."""
+
+import itertools
+import math
+import re
+import sqlite3
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import CHURN, TENNIS, absent, reports
+
+import id3gen
+from id3gen.targets.style import Style
+from id3gen.verify import python, rules, sql
+from id3gen.verify.trial import ArtifactFailed, Subject
+
+GRID = {
+    "c": [*"pqrs", "new", None],
+    "d": ["u", "v", None],
+    "x": [None, *(f(t) for t in np.arange(0.0, 4.5, 0.5).tolist() for f in (float, lambda t: math.nextafter(t, 9)))],
+}
+EVERY_ROW = [dict(zip(GRID, cells)) for cells in itertools.product(*GRID.values())]
+RUNNERS = {"python": python.trials, "rules": rules.trials, "sql": lambda s: sql.trials(s, "sqlite")}
+
+MUTATIONS = [
+    (r"<=", lambda m: "<"),
+    (r" > ", lambda m: " >= "),
+    (r" > ", lambda m: " <= "),
+    (r"(?<=[ (])\d(\.5)?\b(?=[ :)])", lambda m: repr(math.nextafter(float(m[0]), 9))),
+    (r"(?<=[ (])\d(\.5)?\b(?=[ :)])", lambda m: repr(math.nextafter(float(m[0]), -9))),
+    (r"""(["']?)\b[pqrsuv]\b\1, """, lambda m: ""),
+    (r"\b[pqrsuv]\b", lambda m: "zz"),
+    (r"\bk([012])\b", lambda m: f"k{(int(m[1]) + 1) % 3}"),
+    # These move the fallback: missing values now pass a test.
+    (r"x <= ([\d.]+)", lambda m: f"not x > {m[1]}"),
+    (r"x > ([\d.]+)", lambda m: f"not x <= {m[1]}"),
+    (r"WHEN (`\w`)", lambda m: f"WHEN {m[1]} IS NULL OR {m[1]}"),
+    (r"\(([^()]*) or missing\)", lambda m: m[1]),
+]
+
+
+def random_tree(seed):
+    random = np.random.default_rng(seed)
+    cells = {"c": [*"pqrs"], "d": [*"uv", None], "x": [0, 1, 2, 3, 4, None]}
+    frame = pd.DataFrame({name: random.choice(values, 48) for name, values in cells.items()})
+    signal = frame.c.isin([*"pr"]) * 1 + (frame.x.astype(float) > 1)
+    noisy = np.where(random.random(48) < 0.2, random.integers(0, 3, 48), signal)
+    return id3gen.train(frame.assign(y=[f"k{n}" for n in noisy]), method=["classic", "pruned"][seed % 2])
+
+
+def answers(tree, target, style, text):
+    rows = [{c.name: row[c.name] for c in tree.columns} for row in EVERY_ROW]
+    try:
+        return RUNNERS[target](Subject(tree, style, text))[0].run(rows)
+    except ArtifactFailed:
+        return None
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "target, flags",
+    [("python", {}), ("sql", {"dialect": "sqlite"}), ("rules", {}), ("rules", {"short": True})],
+    ids=str,
+)
+def test_catches_every_mutant_that_changes_an_answer(target, flags, seed):
+    tree = random_tree(seed)
+    text, style = id3gen.compile(tree, target, **flags), Style(**flags)
+    right, caught = answers(tree, target, style, text), 0
+    end = len(re.split("def _number|How to read", text)[0])
+    for pattern, change in MUTATIONS:
+        for match in re.finditer(pattern, text[:end]):
+            mutant = text[: match.start()] + change(match) + text[match.end() :]
+            if answers(tree, target, style, mutant) not in (right, None):
+                (report,) = reports(tree, target, mutant, **flags)
+                assert not report.passed, mutant
+                caught += 1
+    assert caught >= 3
+
+
+@pytest.mark.parametrize("file", ["m.py", "m.sql", "m.txt", "m.md", "m.mjs", "M.java", "m.h", "m.go", "m.excel.txt"])
+def test_an_edited_artifact_fails_in_every_language(cli, tmp_path, file):
+    cli("compile", CHURN, "-o", file)
+    first = cli("verify", CHURN, "--artifact", file, status=None)
+    if "not run" in first.stdout:
+        absent(first.stdout)
+    assert first.exit_code == 0 and "6 of 6 leaves, 0 disagreements" in first.stdout
+    path = tmp_path / file
+    path.write_text(path.read_text().replace("9.5", "9.6"))
+    printed = cli("verify", CHURN, "--artifact", file, status=1).stdout
+    assert "FAILED" in printed and "'months': 9.5" in printed and "the tree gives" in printed
+
+
+@pytest.mark.parametrize(
+    "flags", [["--table", "t", "--view", "v"], ["--dbt", "--table", "t"], ["--trust-types"]]
+)
+def test_reads_the_form_and_dialect_from_a_sql_file(cli, flags):
+    cli("compile", TENNIS, "-o", "m.sql", "--dialect", "duckdb", *flags)
+    assert cli("verify", TENNIS, "--artifact", "m.sql").stdout.startswith("sql on DuckDB  ")
+
+
+def test_an_artifact_that_does_not_run_fails(cli, save):
+    printed = cli("verify", TENNIS, "--artifact", save("def predict(row:", "m.py"), status=1).stdout
+    assert "FAILED to run" in printed
+
+
+def test_not_run_is_never_shown_as_passed(cli, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    lines = cli("verify", TENNIS).stdout.splitlines()
+    assert re.match(r"python +ok", lines[0])
+    assert any(re.fullmatch(r"go +not run: go is not installed", line) for line in lines)
+    for flags in (["-t", "go"], ["-t", "dot"], ["--dialect", "oracle"], ["--dialect", "mysql"]):
+        assert "not run" in cli("verify", TENNIS, *flags, status=1).stdout
+
+
+def test_on_a_database_it_leaves_nothing_behind(cli, tmp_path):
+    with sqlite3.connect(tmp_path / "shop.db") as database:
+        database.execute("CREATE TABLE t (outlook, humidity, windy)")
+        database.execute("INSERT INTO t VALUES ('sunny', 'high', 1), ('fog', NULL, 'no')")
+    before = (tmp_path / "shop.db").read_bytes()
+    assert "8 of 8 leaves" in cli("verify", TENNIS, "--db", "sqlite:///shop.db").stdout
+    printed = cli("verify", TENNIS, "--db", "sqlite:///shop.db", "--table", "t").stdout
+    assert "ok: 2 rows" in printed and "'outlook' has 1 unseen value" in printed
+    flags = ["--db", "sqlite:///shop.db", "--table", "t", "--rename", "windy=wind"]
+    assert "no such column" in cli("verify", TENNIS, *flags, status=1).stdout
+    assert (tmp_path / "shop.db").read_bytes() == before
+
+
+def test_real_rows_show_a_table_that_is_not_as_trusted(cli, tmp_path):
+    with sqlite3.connect(tmp_path / "shop.db") as database:
+        pd.read_csv(CHURN, dtype=str).to_sql("t", database)
+    flags = ["verify", CHURN, "--db", "sqlite:///shop.db", "--table", "t"]
+    assert "ok: 240 rows" in cli(*flags).stdout
+    assert "FAILED: 240 rows" in cli(*flags, "--trust-types", status=1).stdout

@@ -44,7 +44,9 @@ def _serving(command, connect, **options):
 
 def postgres():
     psycopg = need_module("psycopg")
-    found = shutil.which("initdb") or max(glob("/usr/lib/postgresql/*/bin/initdb"), default="")
+    found = shutil.which("initdb") or max(
+        glob("/usr/lib/postgresql/*/bin/initdb"), default=""
+    )
     programs = Path(found or absent("PostgreSQL is not installed")).parent
     user = {"user": "nobody"} if IS_ROOT else {}
     with _folder() as folder:
@@ -68,7 +70,9 @@ def mariadb():
 
 def mysql():
     # Debian's mysqld is MariaDB, so MySQL itself is named by a variable.
-    server = os.environ.get("ID3GEN_TEST_MYSQLD") or absent("ID3GEN_TEST_MYSQLD is not set")
+    server = os.environ.get("ID3GEN_TEST_MYSQLD") or absent(
+        "ID3GEN_TEST_MYSQLD is not set"
+    )
     initialise = [server, "--no-defaults", "--initialize-insecure"]
     yield from _mysql_family(server, initialise, ["--mysqlx=OFF"])
 

@@ -23,20 +23,117 @@ EXAMPLES = ROOT / "examples"
 TENNIS, LOAN, CHURN = (EXAMPLES / f"{n}.csv" for n in ("play-tennis", "loan", "churn"))
 
 AWKWARD_VALUES = [
-    *["O'Hare", "end\\", 'say "hi"', "a,b", "x AND y", "two\nlines", "cr\r\nlf", "t\tab"],
-    *["R&D <b>", "</script>", "{{ x }}", "{% raw %}", "${x}", "#{x}", "%s", ":name", "--"],
+    *[
+        "O'Hare",
+        "end\\",
+        'say "hi"',
+        "a,b",
+        "x AND y",
+        "two\nlines",
+        "cr\r\nlf",
+        "t\tab",
+    ],
+    *[
+        "R&D <b>",
+        "</script>",
+        "{{ x }}",
+        "{% raw %}",
+        "${x}",
+        "#{x}",
+        "%s",
+        ":name",
+        "--",
+    ],
     *["/* c */", "??/", "\\u0022", '"""', "`t`", "[b]", "a|b", "=1+1", "_x_", "*", ";"],
-    *["是", "café", "cafe", "😀", "😁", "ß", "ss", "a\u00a0b", "\u202eevil", "x\u2028y"],
-    *["None", "nan", "NA", "null", "missing", "IF", "01", "1", "2.5", "-3", "1e3", "a b"],
+    *[
+        "是",
+        "café",
+        "cafe",
+        "😀",
+        "😁",
+        "ß",
+        "ss",
+        "a\u00a0b",
+        "\u202eevil",
+        "x\u2028y",
+    ],
+    *[
+        "None",
+        "nan",
+        "NA",
+        "null",
+        "missing",
+        "IF",
+        "01",
+        "1",
+        "2.5",
+        "-3",
+        "1e3",
+        "a b",
+    ],
 ]
 AWKWARD_NAMES = [
-    *['size 6"', "it's", "back\\slash", "a`b", "a]b", "*/ x", "{{ n }}", "two words", "%d"],
-    *["class", "select", "row", "str", "number", "2020", "年龄", "é", "µ", "x²", "a.b", "a_b"],
-    *["__proto__", "constructor", "l", "-", "coding: latin-1", "new\nline", "and", "<i>"],
+    *[
+        'size 6"',
+        "it's",
+        "back\\slash",
+        "a`b",
+        "a]b",
+        "*/ x",
+        "{{ n }}",
+        "two words",
+        "%d",
+    ],
+    *[
+        "class",
+        "select",
+        "row",
+        "str",
+        "number",
+        "2020",
+        "年龄",
+        "é",
+        "µ",
+        "x²",
+        "a.b",
+        "a_b",
+    ],
+    *[
+        "__proto__",
+        "constructor",
+        "l",
+        "-",
+        "coding: latin-1",
+        "new\nline",
+        "and",
+        "<i>",
+    ],
 ]
 AWKWARD_NUMBERS = [
-    *[0.0, 1.0, -1.0, 0.1, 0.3, 0.30000000000000004, 2.5, 1e-7, 3e-7, 61.857957, 61.857959],
-    *[16777216.0, 16777217.0, 2.0**53, 2.0**53 + 2, 1e22, 1e308, 1.7e308, -1e308, 5e-324],
+    *[
+        0.0,
+        1.0,
+        -1.0,
+        0.1,
+        0.3,
+        0.30000000000000004,
+        2.5,
+        1e-7,
+        3e-7,
+        61.857957,
+        61.857959,
+    ],
+    *[
+        16777216.0,
+        16777217.0,
+        2.0**53,
+        2.0**53 + 2,
+        1e22,
+        1e308,
+        1.7e308,
+        -1e308,
+        5e-324,
+    ],
     *[float("inf"), float("-inf")],
 ]
 
@@ -48,7 +145,9 @@ def absent(reason):
 
 def need_tool(name):
     places = [os.environ["PATH"], "/usr/sbin", str(ROOT / "tests/node_modules/.bin")]
-    return shutil.which(name, path=os.pathsep.join(places)) or absent(f"{name} is not installed")
+    return shutil.which(name, path=os.pathsep.join(places)) or absent(
+        f"{name} is not installed"
+    )
 
 
 def need_module(name):
@@ -70,7 +169,9 @@ def tree_of(text, **flags):
 
 def chain(n):
     """x = 1..n with alternating labels, whose classic tree is n - 1 deep."""
-    frame = pd.DataFrame({"x": range(1, n + 1), "y": ["a", "b"] * (n // 2) + ["a"] * (n % 2)})
+    frame = pd.DataFrame(
+        {"x": range(1, n + 1), "y": ["a", "b"] * (n // 2) + ["a"] * (n % 2)}
+    )
     return id3gen.train(frame, method="classic")
 
 
@@ -81,7 +182,10 @@ def staircase(depth):
     for step in range(depth):
         cut, leaf, rest = step // 2 + 0.5, len(nodes) + 1, len(nodes) + 2
         branches = Branch(Interval(high=cut), leaf), Branch(Interval(low=cut), rest)
-        nodes += [Node((1, 1, 1), 0, columns[step % 2], branches, leaf), Node((1, 1, 1), step % 3)]
+        nodes += [
+            Node((1, 1, 1), 0, columns[step % 2], branches, leaf),
+            Node((1, 1, 1), step % 3),
+        ]
     nodes.append(Node((1, 1, 1), depth % 3))
     return id3gen.Tree("y", ("a", "b", "c"), columns, tuple(nodes), "classic")
 
@@ -113,7 +217,10 @@ def awkward_tree(names=AWKWARD_NAMES, values=AWKWARD_VALUES):
     rows = [{names[0]: value, "out <&> */": value} for value in values]
     for place, name in enumerate(names[1:]):
         cells = [("p", "q"), ("1.5", "7"), ("yes", "no")][place % 3]
-        rows += [{name: cell, "out <&> */": values[place + n]} for n, cell in enumerate(cells)]
+        rows += [
+            {name: cell, "out <&> */": values[place + n]}
+            for n, cell in enumerate(cells)
+        ]
     frame = pd.DataFrame(rows)[[*names, "out <&> */"]]
     return id3gen.train(frame, method="classic", category=names[0])
 
@@ -132,10 +239,16 @@ def trees(draw, names=AWKWARD_NAMES):
     for name in header[:-1]:
         kind = draw(st.sampled_from(list(pools)))
         pool = draw(st.lists(pools[kind] | st.none(), min_size=2, max_size=6))
-        columns[name] = draw(st.lists(st.sampled_from(pool), min_size=size, max_size=size))
+        columns[name] = draw(
+            st.lists(st.sampled_from(pool), min_size=size, max_size=size)
+        )
         flags.get(kind, []).append(name)
-    labels = draw(st.sampled_from([["a", "b"], [0, 2, -7], ["O'Hare", "end\\", "是", "01"]]))
-    columns[header[-1]] = draw(st.lists(st.sampled_from(labels), min_size=size, max_size=size))
+    labels = draw(
+        st.sampled_from([["a", "b"], [0, 2, -7], ["O'Hare", "end\\", "是", "01"]])
+    )
+    columns[header[-1]] = draw(
+        st.lists(st.sampled_from(labels), min_size=size, max_size=size)
+    )
     method = draw(st.sampled_from(["classic", "classic", "pruned"]))
     missing = draw(st.sampled_from([[], [], ["1", "n/k"]]))
     return id3gen.train(pd.DataFrame(columns), method=method, missing=missing, **flags)
@@ -150,8 +263,7 @@ def assert_agrees(tree, target, text=None, database=None, all_leaves=False, **fl
     for report in reports(tree, target, text, database, **flags):
         if report.not_run:
             absent(report.not_run)
-        assert (report.failure, report.examples) == ("", []), report.title
-        assert report.passed
+        assert report.passed, (report.title, report.failure, report.examples)
         assert not all_leaves or len(report.leaves) == len(tree.rules)
 
 

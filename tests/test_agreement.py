@@ -2,7 +2,16 @@
 
 import pytest
 from hypothesis import given
-from support import CHURN, LOAN, TENNIS, assert_agrees, awkward_tree, noisy_frame, staircase, trees
+from support import (
+    CHURN,
+    LOAN,
+    TENNIS,
+    assert_agrees,
+    awkward_tree,
+    noisy_frame,
+    staircase,
+    trees,
+)
 
 import id3gen
 
@@ -41,4 +50,9 @@ def test_awkward_bushy_and_deep_trees(target, flags):
 
 @pytest.mark.parametrize("target", ["python", "sql", "rules"])
 def test_eleven_hundred_levels_of_real_nesting(target):
-    assert_agrees(staircase(1100), target, all_leaves=True, **{"dialect": "sqlite"} if target == "sql" else {})
+    assert_agrees(
+        staircase(1100),
+        target,
+        all_leaves=True,
+        **{"dialect": "sqlite"} if target == "sql" else {},
+    )

@@ -26,7 +26,14 @@ def test_the_artifact_alone_goes_to_stdout_and_a_summary_to_stderr(cli):
     result = cli("compile", CHURN, "--target", "sql")
     assert result.stdout == id3gen.compile(id3gen.train(CHURN), target="sql")
     assert len(result.stderr.splitlines()) == 5
-    for part in ("'churn'", "240 rows", "'contract'", "pruned", "6 leaves", "Training accuracy"):
+    for part in (
+        "'churn'",
+        "240 rows",
+        "'contract'",
+        "pruned",
+        "6 leaves",
+        "Training accuracy",
+    ):
         assert part in result.stderr
     assert "'customer_id' (an identifier)" in result.stderr
 
@@ -34,7 +41,10 @@ def test_the_artifact_alone_goes_to_stdout_and_a_summary_to_stderr(cli):
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_saved_model_compiles_as_its_data_does(cli, target):
     cli("train", CHURN, "-o", "model.json")
-    assert cli("compile", "model.json", "-t", target).stdout == cli("compile", CHURN, "-t", target).stdout
+    assert (
+        cli("compile", "model.json", "-t", target).stdout
+        == cli("compile", CHURN, "-t", target).stdout
+    )
 
 
 def test_the_same_bytes_whatever_the_hash_seed_locale_or_path(tmp_path):
@@ -42,13 +52,33 @@ def test_the_same_bytes_whatever_the_hash_seed_locale_or_path(tmp_path):
     for seed, locale in (("1", "C"), ("2", "de_DE.UTF-8")):
         folder = tmp_path / f"run {seed}"
         folder.mkdir()
-        (folder / f"{seed}.csv").write_bytes(CHURN.read_bytes().replace(b"monthly,", "月,".encode()))
-        environment = os.environ | {"PYTHONHASHSEED": seed, "LC_ALL": locale, "PYTHONUTF8": "0"}
-        command = [*ID3GEN, "compile", f"{seed}.csv", "--method", "classic", "--max-depth", "3"]
+        (folder / f"{seed}.csv").write_bytes(
+            CHURN.read_bytes().replace(b"monthly,", "月,".encode())
+        )
+        environment = os.environ | {
+            "PYTHONHASHSEED": seed,
+            "LC_ALL": locale,
+            "PYTHONUTF8": "0",
+        }
+        command = [
+            *ID3GEN,
+            "compile",
+            f"{seed}.csv",
+            "--method",
+            "classic",
+            "--max-depth",
+            "3",
+        ]
         options = {"cwd": folder, "env": environment, "stderr": subprocess.DEVNULL}
-        printed = subprocess.check_output([*command, "-t", "rules", "--short"], **options)
-        subprocess.check_call([*command, "-o", "out", *(f"-t{name}" for name in TARGETS)], **options)
-        outputs.append((printed, {p.name: p.read_bytes() for p in (folder / "out").iterdir()}))
+        printed = subprocess.check_output(
+            [*command, "-t", "rules", "--short"], **options
+        )
+        subprocess.check_call(
+            [*command, "-o", "out", *(f"-t{name}" for name in TARGETS)], **options
+        )
+        outputs.append(
+            (printed, {p.name: p.read_bytes() for p in (folder / "out").iterdir()})
+        )
     assert outputs[0] == outputs[1]
     assert "月".encode() in outputs[0][0] and len(outputs[0][1]) == len(TARGETS)
 
@@ -61,7 +91,10 @@ def test_a_files_name_implies_its_target(cli, tmp_path):
 
 
 def test_check(cli, tmp_path):
-    assert "out of date" in cli("compile", TENNIS, "-o", "m.sql", "--check", status=1).stderr
+    assert (
+        "out of date"
+        in cli("compile", TENNIS, "-o", "m.sql", "--check", status=1).stderr
+    )
     assert not (tmp_path / "m.sql").exists()
     cli("compile", TENNIS, "-o", "m.sql")
     cli("compile", TENNIS, "-o", "m.sql", "--check")
@@ -74,7 +107,10 @@ def test_check(cli, tmp_path):
         (["compile", TENNIS, "--target", "play"], "use --label"),
         (["compile", TENNIS, "--label", "Play"], "Did you mean 'play'?"),
         (["compile", TENNIS, "--ignore", "zzz"], "Choose from 'outlook'"),
-        (["compile", TENNIS, "--label", "play", "--ignore", "play"], "both --label and --ignore"),
+        (
+            ["compile", TENNIS, "--label", "play", "--ignore", "play"],
+            "both --label and --ignore",
+        ),
         (["compile", TENNIS, "--number", "outlook"], "line 2, column 'outlook'"),
         (["compile", TENNIS, "--max-leaves", "0"], "--max-leaves must be 1 or more"),
         (["compile", TENNIS, "--encoding", "nope"], "not a known encoding"),
@@ -132,11 +168,15 @@ def test_slow_work_shows_a_bar_on_a_terminal():
     reader, terminal = pytest.importorskip("pty").openpty()
     command = [*ID3GEN, "train", "-"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": terminal}
-    with subprocess.Popen(command, env=os.environ | {"TERM": "xterm"}, **pipes) as process:
+    with subprocess.Popen(
+        command, env=os.environ | {"TERM": "xterm"}, **pipes
+    ) as process:
         os.close(terminal)
         shown = b""
         while b"Training" not in shown and select.select([reader], [], [], 30)[0]:
-            shown += os.read(reader, 1024)  # The input is held back until the bar shows.
+            shown += os.read(
+                reader, 1024
+            )  # The input is held back until the bar shows.
         process.communicate(TENNIS.read_bytes())
     os.close(reader)
     assert b"Training" in shown and process.returncode == 0

@@ -11,7 +11,9 @@ from id3gen.training import prepare
 def table_of(cells, name="c", **flags):
     """A table of this column and one other."""
     frame = pd.DataFrame({name: cells, "other": "k"})
-    return prepare(frame.assign(y=["ab"[n % 2] for n in range(len(cells))]), flags).table
+    return prepare(
+        frame.assign(y=["ab"[n % 2] for n in range(len(cells))]), flags
+    ).table
 
 
 def column_of(cells, name="c", **flags):
@@ -64,22 +66,31 @@ def test_spellings(cells, shown):
 
 
 def test_merged_spellings_are_noted_and_can_be_kept_apart():
-    assert "'Red', 'red' are all read as 'red'" in table_of(["red", "Red", "red"]).notes[0]
+    assert (
+        "'Red', 'red' are all read as 'red'" in table_of(["red", "Red", "red"]).notes[0]
+    )
     assert list(column_of(["red", "Red"], keep_case=True).spellings) == ["Red", "red"]
 
 
 def test_labels_are_shown_in_their_commonest_spelling():
-    assert id3gen.train(frame_of("c,y / p,Yes / p,yes / p,Yes  / q,No")).classes == ("No", "Yes")
+    assert id3gen.train(frame_of("c,y / p,Yes / p,yes / p,Yes  / q,No")).classes == (
+        "No",
+        "Yes",
+    )
 
 
-@pytest.mark.parametrize("name", ["id", "PassengerId", "customerID", "user_id", "编号", "", "No."])
+@pytest.mark.parametrize(
+    "name", ["id", "PassengerId", "customerID", "user_id", "编号", "", "No."]
+)
 def test_a_unique_column_under_an_id_header_is_left_out(name):
     assert column_of([1, 2, 3], name) is None
     assert "an identifier" in table_of([1, 2, 3], name).notes[0]
     assert column_of([1, 2, 2], name)
 
 
-@pytest.mark.parametrize("name", ["month", "x", "key", "paid", "humidity", "heat index", "day"])
+@pytest.mark.parametrize(
+    "name", ["month", "x", "key", "paid", "humidity", "heat index", "day"]
+)
 def test_a_real_feature_that_is_unique_is_kept(name):
     assert column_of(list(range(1, 13)), name).kind == "number"
     assert column_of([*"pqrs"], name).kind == "category"
@@ -88,7 +99,11 @@ def test_a_real_feature_that_is_unique_is_kept(name):
 def test_other_identifiers():
     many = [f"k{n}" for n in range(60)]
     assert column_of(many) is None and column_of(["D1", "D2", "D3"], "Day") is None
-    assert column_of(many[:50]) and column_of(many[:30] * 2) and column_of(many, category="c")
+    assert (
+        column_of(many[:50])
+        and column_of(many[:30] * 2)
+        and column_of(many, category="c")
+    )
     assert id3gen.train(frame_of("id,y / 1,a / 2,b")).n_leaves == 2
 
 
@@ -114,7 +129,13 @@ def test_typed_dates_and_free_text_are_left_out():
 def test_a_stray_word_is_named_with_the_flags_that_settle_it(cli, save):
     path = save("x,y / 1.5,a / 2,a / unknown,b / 4,b")
     message = cli("compile", path, status=2).stderr
-    for part in ("line 4", "column 'x'", "'unknown'", "--category x", "--missing=unknown"):
+    for part in (
+        "line 4",
+        "column 'x'",
+        "'unknown'",
+        "--category x",
+        "--missing=unknown",
+    ):
         assert part in message
     assert id3gen.train(path, missing="unknown").predict_one({"x": "unknown"}) == "b"
     assert id3gen.train(path, category="x").columns[0].kind == "category"

@@ -14,14 +14,34 @@ from id3gen.verify.probes import probe_rows
 GAPS = [None, math.nan, np.float32("nan"), pd.NA, pd.NaT, "", "?"]
 NUMBERS = "x,y / 0,low / 0.2,low / 0.6,high / 3,high / ,gap"
 CASES = [
-    ("x,y / p,p / 2,two / None,word / ,gap", {}, "two", ["2", 2, 2.0, np.int8(2), Decimal("2.00")]),
+    (
+        "x,y / p,p / 2,two / None,word / ,gap",
+        {},
+        "two",
+        ["2", 2, 2.0, np.int8(2), Decimal("2.00")],
+    ),
     ("x,y / p,p / 2,two / None,word / ,gap", {}, "gap", [*GAPS, "P", " p", "02", 2.5]),
     ("x,y / p,p / 2,two / None,word / ,gap", {}, "word", ["None"]),
-    ("x,y / Yes,on / no,off / ,gap", {}, "on", [True, np.True_, 1, 1.0, "1", "TRUE", "t", "Y"]),
+    (
+        "x,y / Yes,on / no,off / ,gap",
+        {},
+        "on",
+        [True, np.True_, 1, 1.0, "1", "TRUE", "t", "Y"],
+    ),
     ("x,y / Yes,on / no,off / ,gap", {}, "off", [False, 0, "0", "No", "F", "false"]),
     ("x,y / Yes,on / no,off / ,gap", {}, "gap", [*GAPS, "maybe", 2]),
-    (NUMBERS, {}, "low", [0.4, "0.4", " .4 ", "4e-1", "-1.", False, -math.inf, Decimal("0.4")]),
-    (NUMBERS, {}, "high", [math.nextafter(0.4, 1), np.float32(0.4), "+1", True, math.inf]),
+    (
+        NUMBERS,
+        {},
+        "low",
+        [0.4, "0.4", " .4 ", "4e-1", "-1.", False, -math.inf, Decimal("0.4")],
+    ),
+    (
+        NUMBERS,
+        {},
+        "high",
+        [math.nextafter(0.4, 1), np.float32(0.4), "+1", True, math.inf],
+    ),
     (NUMBERS, {}, "gap", [*GAPS, " ", "NA", "N/A", "null", "NaN"]),
     (NUMBERS, {"missing": ["-999", "n/k"]}, "gap", [-999, "-999.0", "n/k"]),
 ]
@@ -34,10 +54,14 @@ def test_cells(table, flags, label, cells):
     for cell in cells:
         row = {"x": cell}
         by_column = tree.predict(pd.DataFrame([row])).item()
-        assert [tree.predict_one(row), predict(row), by_column] == [label] * 3, repr(cell)
+        assert [tree.predict_one(row), predict(row), by_column] == [label] * 3, repr(
+            cell
+        )
 
 
-@pytest.mark.parametrize("text", ["abc", "1_0", "inf", "nan", "1,5", "٣", "1e", "0x10", "1\n"])
+@pytest.mark.parametrize(
+    "text", ["abc", "1_0", "inf", "nan", "1,5", "٣", "1e", "0x10", "1\n"]
+)
 def test_other_text_in_a_number_column_is_an_error(text):
     tree = tree_of(NUMBERS)
     for predict in (tree.predict_one, module_of(tree)["predict"]):

@@ -24,7 +24,9 @@ def frame():
     return frame
 
 
-@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres", "mysql", "mariadb"])
+@pytest.fixture(
+    scope="module", params=["sqlite", "duckdb", "postgres", "mysql", "mariadb"]
+)
 def url(request, frame, tmp_path_factory):
     """A database with the frame as its table `samples`."""
     name, file = request.param, tmp_path_factory.mktemp("db") / "shop.db"
@@ -35,13 +37,19 @@ def url(request, frame, tmp_path_factory):
         connection = (sqlite3 if name == "sqlite" else duckdb).connect(file)
     else:
         url, mark = request.getfixturevalue(name), "%s"
-        address = url.replace("mysql:", "mysql+pymysql:").replace("ql://t", "ql+psycopg://t")
-        connection = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool).raw_connection()
+        address = url.replace("mysql:", "mysql+pymysql:").replace(
+            "ql://t", "ql+psycopg://t"
+        )
+        connection = sqlalchemy.create_engine(
+            address, poolclass=sqlalchemy.NullPool
+        ).raw_connection()
     with closing(connection):
         cursor = connection.cursor()
         cursor.execute(create)
         rows = frame.astype(object).where(frame.notna(), None).values.tolist()
-        cursor.executemany(f"INSERT INTO samples VALUES ({', '.join([mark] * 8)})", rows)
+        cursor.executemany(
+            f"INSERT INTO samples VALUES ({', '.join([mark] * 8)})", rows
+        )
         connection.commit()
     return url
 
@@ -55,21 +63,30 @@ def test_gives_the_tree_of_the_exported_file(url, frame, tmp_path, flags):
 
 
 def test_the_engine_collapses_equal_rows(url):
-    query = id3gen.Query(url, sql="SELECT gene, label FROM samples WHERE label LIKE '%';")
+    query = id3gen.Query(
+        url, sql="SELECT gene, label FROM samples WHERE label LIKE '%';"
+    )
     table = prepare(query, {}).table
     assert (len(table.labels), table.n_rows) == (7, 600)
 
 
 def test_the_dialect_comes_from_the_url_and_the_sql_agrees_on_the_table(cli, url):
     sql = cli("compile", "--db", url, "--from", "samples", "-t", "sql").stdout
-    assert f"(--dialect {url.partition(':')[0].replace('postgresql', 'postgres')})" in sql
-    printed = cli("verify", "--db", url, "--from", "samples", "--table", "samples").stdout
+    assert (
+        f"(--dialect {url.partition(':')[0].replace('postgresql', 'postgres')})" in sql
+    )
+    printed = cli(
+        "verify", "--db", url, "--from", "samples", "--table", "samples"
+    ).stdout
     assert "ok: 600 rows" in printed
 
 
 def test_a_query_cannot_write(cli, postgres):
     locking = "SELECT relname, relkind FROM pg_class FOR UPDATE"
-    assert "read-only" in cli("train", "--db", postgres, "--query", locking, status=2).stderr
+    assert (
+        "read-only"
+        in cli("train", "--db", postgres, "--query", locking, status=2).stderr
+    )
 
 
 def test_no_message_holds_the_password(cli, postgres, tmp_path):
@@ -85,7 +102,10 @@ def test_no_message_holds_the_password(cli, postgres, tmp_path):
 
 
 def test_a_database_file_is_neither_made_nor_overwritten(cli, tmp_path):
-    assert "no database file" in cli("train", "--db", "sqlite:///a.db", "--from", "t", status=2).stderr
+    assert (
+        "no database file"
+        in cli("train", "--db", "sqlite:///a.db", "--from", "t", status=2).stderr
+    )
     assert not (tmp_path / "a.db").exists()
     with closing(sqlite3.connect("a.db")) as database:
         pd.DataFrame({"c": ["p"], "y": ["a"]}).to_sql("t", database)

@@ -18,7 +18,11 @@ def test_takes_raw_columns_in_a_grid_search():
     X = pd.read_csv(CHURN)
     y = X.pop("churn")
     pipeline = Pipeline([("tree", ID3Classifier())])
-    best = GridSearchCV(pipeline, {"tree__max_leaves": [1, 8]}, cv=3).fit(X, y).best_estimator_
+    best = (
+        GridSearchCV(pipeline, {"tree__max_leaves": [1, 8]}, cv=3)
+        .fit(X, y)
+        .best_estimator_
+    )
     assert best["tree"].max_leaves == 8
     assert np.allclose(best.predict_proba(X).sum(axis=1), 1)
     predict = module_of(best["tree"])["predict"]

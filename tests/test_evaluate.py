@@ -14,7 +14,12 @@ def test_scores_a_test_file(cli, save):
     assert figures["classes"] == ["a", "b", "new"]
     assert figures["confusion"] == [[2, 1, 0], [0, 1, 0], [0, 1, 0]]
     assert (figures["accuracy"], figures["baseline"]) == (0.6, 0.6)
-    assert figures["per_class"][1] == {"label": "b", "rows": 1, "precision": 1 / 3, "recall": 1}
+    assert figures["per_class"][1] == {
+        "label": "b",
+        "rows": 1,
+        "precision": 1 / 3,
+        "recall": 1,
+    }
     assert figures["per_class"][2]["precision"] is None
     assert figures["importance"] == {"c": 1}
     assert "1 row with no label" in result.stderr
@@ -27,7 +32,13 @@ def test_test_labels_may_be_spelled_another_way(save):
 
 def test_cross_validation_reports_its_method_and_baseline(cli):
     printed = cli("evaluate", CHURN).stdout
-    for part in ("pruned in 5 of 5", "majority baseline", "Recall", "Confusion", "Importance"):
+    for part in (
+        "pruned in 5 of 5",
+        "majority baseline",
+        "Recall",
+        "Confusion",
+        "Importance",
+    ):
         assert part in printed
     assert "classic in 5 of 5" in cli("evaluate", TENNIS).stdout
 
@@ -35,8 +46,15 @@ def test_cross_validation_reports_its_method_and_baseline(cli):
 def test_cross_validation_scores_each_row_once_on_a_tree_that_lacked_it():
     frame = noisy_frame(500)
     result = id3gen.evaluate(frame, method="classic")
-    assert [score.rows for score in result.per_class] == list(frame.label.value_counts().sort_index())
-    assert result.accuracy < 0.7 < 0.99 < id3gen.train(frame, method="classic").training_accuracy
+    assert [score.rows for score in result.per_class] == list(
+        frame.label.value_counts().sort_index()
+    )
+    assert (
+        result.accuracy
+        < 0.7
+        < 0.99
+        < id3gen.train(frame, method="classic").training_accuracy
+    )
     assert sum(result.importance.values()) == pytest.approx(1)
 
 

@@ -75,7 +75,9 @@ FORMS = {
     "total row": CLEAN + "Total,29240.75,145,\n",
     "header twice": CLEAN.replace("odd\n", "odd\n" + CLEAN.partition("\n")[0] + "\n"),
     "spaces around names": CLEAN.replace("price", " price "),
-    "a spelling or two": CLEAN.replace("Orléans,980", "ORLE\u0301ANS ,980").replace("5,low", "5,Low", 1).replace("Low", "low "),
+    "a spelling or two": CLEAN.replace("Orléans,980", "ORLE\u0301ANS ,980")
+    .replace("5,low", "5,Low", 1)
+    .replace("Low", "low "),
 }
 
 
@@ -106,14 +108,20 @@ def test_the_encoding_is_found_however_late_it_shows(save):
 
 
 def test_standard_input(cli):
-    assert cli("compile", "-", given=CHURN.read_bytes()).stdout == cli("compile", CHURN).stdout
+    assert (
+        cli("compile", "-", given=CHURN.read_bytes()).stdout
+        == cli("compile", CHURN).stdout
+    )
 
 
 def test_overrides(save):
     path = save("é:a / è:b".encode("mac-roman").replace(b" / ", b"\n"))
     tree = id3gen.train(path, encoding="mac-roman", delimiter=":", header=False)
     assert (tree.label, tree.predict_one({"column1": "è"})) == ("column2", "b")
-    assert id3gen.train(save("2019,2020,y / 1,2,a / 3,4,b"), header=True).columns[0].name == "2019"
+    assert (
+        id3gen.train(save("2019,2020,y / 1,2,a / 3,4,b"), header=True).columns[0].name
+        == "2019"
+    )
 
 
 def workbook(**sheets):
@@ -127,8 +135,13 @@ def workbook(**sheets):
     return content.getvalue()
 
 
-TYPED = [ROWS[0], *([city, float(price), int(share), y] for city, price, share, y in ROWS[1:])]
-DATED = [[datetime.date(2024, 1, n) if n else "day", *row] for n, row in enumerate(TYPED)]
+TYPED = [
+    ROWS[0],
+    *([city, float(price), int(share), y] for city, price, share, y in ROWS[1:]),
+]
+DATED = [
+    [datetime.date(2024, 1, n) if n else "day", *row] for n, row in enumerate(TYPED)
+]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +150,16 @@ DATED = [[datetime.date(2024, 1, n) if n else "day", *row] for n, row in enumera
         {"data": TYPED},
         {"data": ROWS},
         {"data": DATED},
-        {"data": [[], [None, "Report"], [], *([None, *row] for row in TYPED), [], [None, "end"]]},
+        {
+            "data": [
+                [],
+                [None, "Report"],
+                [],
+                *([None, *row] for row in TYPED),
+                [],
+                [None, "end"],
+            ]
+        },
         {"notes": [["Read me"]], "data": TYPED, "more": [["a", "b"], [1, 2]]},
     ],
     ids=["typed", "numbers as text", "dates", "title and offset", "other sheets"],
@@ -149,7 +171,10 @@ def test_workbooks(save, sheets):
 def test_a_choice_of_sheets_is_the_users(cli, save):
     path = save(workbook(small=[["a", "b"], ["p", "q"]], sales=TYPED), "book.xlsx")
     assert "--sheet" in cli("compile", path, status=2).stderr
-    assert "Did you mean 'sales'" in cli("compile", path, "--sheet", "sale", status=2).stderr
+    assert (
+        "Did you mean 'sales'"
+        in cli("compile", path, "--sheet", "sale", status=2).stderr
+    )
     assert drawn(path, sheet="sales") == drawn(save(CLEAN))
 
 
@@ -160,7 +185,9 @@ def test_a_choice_of_sheets_is_the_users(cli, save):
         lambda frame: frame.astype(object),
         lambda frame: frame.convert_dtypes(),
         lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
-        lambda frame: frame.astype({"contract": "category", "churn": "category", "months": "uint8"}),
+        lambda frame: frame.astype(
+            {"contract": "category", "churn": "category", "months": "uint8"}
+        ),
         lambda frame: frame.assign(months=frame.months.astype(pd.SparseDtype(int))),
         lambda frame: frame.set_index("customer_id"),
         lambda frame: frame.sample(frac=1, random_state=0),
@@ -175,7 +202,9 @@ def test_frames_and_parquet(tmp_path, convert):
 
 
 def test_a_decimal_mark_that_could_be_either(save):
-    with pytest.raises(id3gen.Id3genError, match="line 2, column 'x'.*'1,250'.*--decimal"):
+    with pytest.raises(
+        id3gen.Id3genError, match="line 2, column 'x'.*'1,250'.*--decimal"
+    ):
         id3gen.train(path := save("x;y / 1,250;a / 3,750;b"))
     assert "x: <= 2.5 " in drawn(path, decimal=",")
     assert "x: <= 2500 " in drawn(path, decimal=".")
@@ -190,7 +219,10 @@ def test_a_decimal_mark_that_could_be_either(save):
         (b"a,y\n", "no data rows"),
         (b"a,y\n\n,\n", "no data rows"),
         (b"y\na\nb\n", "at least one other column"),
-        (b"a,b,y\n1,2,p\n\n1,2\n3,4,q\n", "line 4 has 2 cells and the header has 3, so column 3"),
+        (
+            b"a,b,y\n1,2,p\n\n1,2\n3,4,q\n",
+            "line 4 has 2 cells and the header has 3, so column 3",
+        ),
         (b'a,b,y\n1,"two\nlines",p\n1,2,3,4\n', "line 4 has 4 cells"),
         (b'a,y\n1,p\n2,"q\n3,r\n', "line 3, column 2: a quote opens"),
         (b'a,y\n"1,p\n2,q\n', "line 2, column 1: a quote opens"),
@@ -205,12 +237,17 @@ def test_a_decimal_mark_that_could_be_either(save):
         (bytes(range(256)) * 4, "not text"),
         (b"a,y\n" + b"x" * 200_000 + b",p\n", "limit of 131,072"),
         (b",".join(b"c%d" % n for n in range(20_001)) + b"\n", "limit is 20,000"),
-        (b"a,y\n" + b"".join(b"p,k%d\n" % n for n in range(1_001)), "limit is 1,000 classes"),
+        (
+            b"a,y\n" + b"".join(b"p,k%d\n" % n for n in range(1_001)),
+            "limit is 1,000 classes",
+        ),
         (b"a,y\np,0.5\nq,1.7\nr,2.25\ns,9.1\n", "continuous"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
-def test_bad_files_get_one_message_and_leave_the_output_alone(cli, save, content, message):
+def test_bad_files_get_one_message_and_leave_the_output_alone(
+    cli, save, content, message
+):
     kept = save("kept", "out.py")
     result = cli("compile", save(content), "-o", kept, status=2)
     assert message in result.stderr and result.stderr.count("\n") == 1

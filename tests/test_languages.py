@@ -34,8 +34,10 @@ MARKED = "x,c,b,y / 1,2,no,3000000000 / -9,2,no,5 / 1,x,no,7 / 1,x,yes,8 / 4,x,y
 @pytest.fixture(scope="module")
 def large():
     random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.random((20_000, 4)).round(3)).add_prefix("x")
-    tree = id3gen.train(frame.assign(y=random.choice([*"abcd"], len(frame))), method="classic")
+    frame = pd.DataFrame(random.random((22_000, 4)).round(3)).add_prefix("x")
+    tree = id3gen.train(
+        frame.assign(y=random.choice([*"abcd"], len(frame))), method="classic"
+    )
     assert tree.n_leaves > 10_000
     return tree
 
@@ -43,7 +45,9 @@ def large():
 def small_trees():
     yield tree_of(MARKED, missing=["-9", "-"], category="c")
     yield tree_of("c,y / p,a / p,b")
-    yield from (tree_of(f"c,y / {cells}") for cells in ("p,0 / q,1", "no,a / yes,b", "1,a / ,b"))
+    yield from (
+        tree_of(f"c,y / {cells}") for cells in ("p,0 / q,1", "no,a / yes,b", "1,a / ,b")
+    )
 
 
 @pytest.mark.parametrize("target", [*LANGUAGES, "excel"])
@@ -73,7 +77,9 @@ def test_ten_thousand_leaves(target, large):
 
 
 def test_java_takes_a_list_of_twenty_thousand_values():
-    frame = pd.DataFrame({"c": [f"k{n}" for n in range(20_000)], "y": ["a", "b"] * 10_000})
+    frame = pd.DataFrame(
+        {"c": [f"k{n}" for n in range(20_000)], "y": ["a", "b"] * 10_000}
+    )
     tree, rows = id3gen.train(frame, method="classic"), [{"c": "k19999"}, {"c": "k8"}]
     need_tool("javac")
     (trial,) = RUNNERS["java"](Subject(tree, Style(), id3gen.compile(tree, "java")))
@@ -82,7 +88,9 @@ def test_java_takes_a_list_of_twenty_thousand_values():
 
 @pytest.mark.parametrize("target", ["javascript", "java", "go", "excel"])
 def test_other_text_in_a_number_column_is_an_error(target):
-    need_tool({"javascript": "node", "java": "javac", "excel": "soffice"}.get(target, target))
+    need_tool(
+        {"javascript": "node", "java": "javac", "excel": "soffice"}.get(target, target)
+    )
     tree = tree_of("x,y / 1,a / 2,b")
     (trial,) = RUNNERS[target](Subject(tree, Style(), id3gen.compile(tree, target)))
     for answer in trial.run([{"x": text} for text in ("abc", "0x10", "1_0", "1f")]):
@@ -110,7 +118,11 @@ def test_name_and_package(target):
 @pytest.mark.parametrize(
     "target, ending, command",
     [
-        ("javascript", "mjs", "tsc --checkJs --noEmit --strict --noUnusedLocals --target es2020"),
+        (
+            "javascript",
+            "mjs",
+            "tsc --checkJs --noEmit --strict --noUnusedLocals --target es2020",
+        ),
         ("go", "go", "gofmt -d"),
     ],
 )
@@ -121,7 +133,10 @@ def test_passes_the_languages_own_checker(tmp_path, target, ending, command):
         (tmp_path / f"m{n}.{ending}").write_bytes(id3gen.compile(tree, target).encode())
     files = [path.name for path in tmp_path.iterdir()]
     done = subprocess.run(
-        [need_tool(program), *flags, *files], cwd=tmp_path, capture_output=True, check=False
+        [need_tool(program), *flags, *files],
+        cwd=tmp_path,
+        capture_output=True,
+        check=False,
     )
     assert (done.returncode, done.stdout.decode()) == (0, "")
 
@@ -134,7 +149,9 @@ def test_excel():
 
 
 def test_excel_refers_to_the_training_files_own_columns():
-    assert 'EXACT(C2,"q")' in id3gen.compile(tree_of("id,k,c,y / 1,z,p,a / 2,z,q,b"), "excel")
+    assert 'EXACT(C2,"q")' in id3gen.compile(
+        tree_of("id,k,c,y / 1,z,p,a / 2,z,q,b"), "excel"
+    )
 
 
 def test_excel_refuses_what_it_cannot_hold():
@@ -151,12 +168,22 @@ def test_the_example_ruby_template():
     driver = "require 'json'; puts JSON.dump(JSON.parse($stdin.read, allow_nan: true).map { predict(_1) })"
     for tree in (id3gen.train(CHURN), awkward_tree(), staircase(50), *small_trees()):
         rows = probe_rows(tree)
-        command = [need_tool("ruby"), "-Eutf-8", "-Ku", "-e", id3gen.compile(tree, template=template)]
-        printed = subprocess.check_output([*command, "-e", driver], input=json.dumps(rows).encode())
+        command = [
+            need_tool("ruby"),
+            "-Eutf-8",
+            "-Ku",
+            "-e",
+            id3gen.compile(tree, template=template),
+        ]
+        printed = subprocess.check_output(
+            [*command, "-e", driver], input=json.dumps(rows).encode()
+        )
         assert json.loads(printed) == [tree.predict_one(row) for row in rows]
 
 
-@pytest.mark.parametrize("text", ["ok / {{ nope }}", "ok / {% if %}", "ok / {{ label.__class__.__mro__ }}"])
+@pytest.mark.parametrize(
+    "text", ["ok / {{ nope }}", "ok / {% if %}", "ok / {{ label.__class__.__mro__ }}"]
+)
 def test_a_mistake_in_a_template_names_its_line(cli, save, text):
     result = cli("compile", CHURN, "--template", save(text, "my.j2"), status=2)
     assert "my.j2, line 2" in result.stderr

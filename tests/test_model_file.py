@@ -43,8 +43,12 @@ DAMAGE = {
     "a lost node": lambda m: m["nodes"].pop(),
     "an unknown column": lambda m: m["nodes"][0].update(column="nope"),
     "an unknown value": lambda m: m["nodes"][0]["branches"][0].update({"in": ["nope"]}),
-    "overlapping tests": lambda m: m["nodes"][0]["branches"][0].update({"in": ["rain"]}),
-    "a threshold on text": lambda m: m["nodes"][0].update(branches=[{"above": 1, "to": 1}]),
+    "overlapping tests": lambda m: m["nodes"][0]["branches"][0].update(
+        {"in": ["rain"]}
+    ),
+    "a threshold on text": lambda m: m["nodes"][0].update(
+        branches=[{"above": 1, "to": 1}]
+    ),
     "an unknown label": lambda m: m["nodes"][1].update(label="maybe"),
     "short counts": lambda m: m["nodes"][1].update(counts=[1]),
     "text for a count": lambda m: m["nodes"][1].update(counts=["1", 2]),

@@ -26,13 +26,17 @@ from id3gen.targets.wording import shown, word
 def browser():
     with need_module("playwright.sync_api").sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=need_tool("chromium"), args=quiet)
+        yield playwright.chromium.launch(
+            executable_path=need_tool("chromium"), args=quiet
+        )
 
 
 @pytest.fixture
 def page(browser):
     """A page that fails the test on any script error or request."""
-    context = browser.new_context(offline=True, permissions=["clipboard-read", "clipboard-write"])
+    context = browser.new_context(
+        offline=True, permissions=["clipboard-read", "clipboard-write"]
+    )
     page, problems = context.new_page(), []
     page.set_default_timeout(15_000)
     page.on("pageerror", lambda error: problems.append(error))
@@ -63,7 +67,9 @@ def test_indented_text():
     )
 
 
-@pytest.mark.parametrize("target", ["tree", "dict", "mermaid", "dot", "html", "markdown"])
+@pytest.mark.parametrize(
+    "target", ["tree", "dict", "mermaid", "dot", "html", "markdown"]
+)
 def test_renders_the_deepest_and_the_smallest_tree(target):
     assert "1099.5" in id3gen.compile(chain(1100), target)
     assert "only" in id3gen.compile(tree_of("c,y / p,only"), target)
@@ -72,8 +78,12 @@ def test_renders_the_deepest_and_the_smallest_tree(target):
 def test_graphviz_shows_every_name_as_text():
     tree = awkward_tree()
     source = id3gen.compile(tree, "dot").encode()
-    done = subprocess.run([need_tool("dot"), "-Tsvg"], input=source, capture_output=True, check=True)
-    texts = {text.text for text in ElementTree.fromstring(done.stdout).findall(".//{*}text")}
+    done = subprocess.run(
+        [need_tool("dot"), "-Tsvg"], input=source, capture_output=True, check=True
+    )
+    texts = {
+        text.text for text in ElementTree.fromstring(done.stdout).findall(".//{*}text")
+    }
     assert names_and_labels(tree) <= texts
 
 
@@ -85,12 +95,16 @@ def test_mermaid_shows_every_name_as_text(page):
     tree = awkward_tree()
     draw = "async text => { document.body.innerHTML = (await mermaid.render('g', text)).svg }"
     page.evaluate(draw, id3gen.compile(tree, "mermaid"))
-    labels = page.locator(".node .nodeLabel").all_inner_texts()
-    assert names_and_labels(tree) == {label.split("\n")[0] for label in labels}
+    texts = page.locator(".node > text:not(:has(tspan)), .node tspan:first-child")
+    assert names_and_labels(tree) == set(texts.all_text_contents())
 
 
 def test_markdown_shows_every_label_as_text(page):
-    parser = need_module("markdown_it").MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    parser = (
+        need_module("markdown_it")
+        .MarkdownIt("commonmark")
+        .enable(["table", "strikethrough"])
+    )
     tree = awkward_tree()
     page.set_content(parser.render(id3gen.compile(tree, "markdown")))
     assert page.locator("td *").count() == 0
@@ -100,7 +114,7 @@ def test_markdown_shows_every_label_as_text(page):
 
 def test_the_form_highlights_a_rows_path(page, show):
     show(id3gen.compile(id3gen.train(LOAN), "html"))
-    page.wait_for_function("document.forms[0].oninput")
+    page.wait_for_function("!!document.forms[0].oninput")
     page.get_by_label("hourse").first.fill("否")
     page.get_by_label("work").first.fill("是")
     assert page.inner_text("#answer").startswith("class = 是, by rule 2")
@@ -110,7 +124,7 @@ def test_the_form_highlights_a_rows_path(page, show):
 
 def test_the_form_reports_a_bad_number(page, show):
     show(id3gen.compile(id3gen.train(CHURN), "html"))
-    page.wait_for_function("document.forms[0].oninput")
+    page.wait_for_function("!!document.forms[0].oninput")
     page.get_by_label("months").first.fill("abc")
     assert "months is not a number" in page.inner_text("#answer")
 
@@ -121,15 +135,22 @@ def test_copy_buttons_copy_the_artifacts_exactly(page, show):
     for place, target in enumerate(["python", "sql", "javascript"]):
         page.locator("details").nth(place).evaluate("element => element.open = true")
         page.locator(".copy").nth(place).click()
-        page.wait_for_function(f"document.querySelectorAll('.copy')[{place}].textContent == 'Copied'")
-        assert page.evaluate("navigator.clipboard.readText()") == id3gen.compile(tree, target)
+        page.wait_for_function(
+            f"document.querySelectorAll('.copy')[{place}].textContent == 'Copied'"
+        )
+        assert page.evaluate("navigator.clipboard.readText()") == id3gen.compile(
+            tree, target
+        )
 
 
 def test_awkward_text_stays_text_on_the_page(page, show):
     tree = awkward_tree()
     show(id3gen.compile(tree, "html"))
     page.click("#expand")
-    assert page.locator("script").count() == 2 and page.locator("b, td *, li *").count() == 0
+    assert (
+        page.locator("script").count() == 2
+        and page.locator("b, td *, li *").count() == 0
+    )
     assert "</script>" in page.locator("svg text").all_text_contents()
     assert page.title() == "Decision tree for out <&> */"
 
@@ -149,6 +170,6 @@ def test_a_large_tree_opens_folded_and_unfolds(page, show):
 def test_a_tree_shows_itself_in_a_notebook(page, show):
     show(id3gen.train(TENNIS)._repr_html_())
     frame = page.frames[1]
-    frame.wait_for_function("document.forms[0]?.oninput")
+    frame.wait_for_function("!!document.forms[0]?.oninput")
     frame.get_by_label("outlook").first.fill("overcast")
     assert frame.inner_text("#answer").startswith("play = yes, by rule 1")

@@ -15,16 +15,31 @@ def rows_of(result):
 
 @pytest.fixture
 def model(cli, save):
-    cli("train", save("c,x,y / p,1,a / p,9,b / q,1,c / q,9,c / p,n/k,b"), "--missing", "n/k", "-o", "m.json")
+    cli(
+        "train",
+        save("c,x,y / p,1,a / p,9,b / q,1,c / q,9,c / p,n/k,b"),
+        "--missing",
+        "n/k",
+        "-o",
+        "m.json",
+    )
     return "m.json"
 
 
 def test_keeps_every_row_and_cell(cli, save, model):
-    rows = [["note", "x", " c"], *([value, "01.50", "p"] for value in AWKWARD_VALUES), ["", "", ""]]
+    rows = [
+        ["note", "x", " c"],
+        *([value, "01.50", "p"] for value in AWKWARD_VALUES),
+        ["", "", ""],
+    ]
     csv.writer(content := io.StringIO()).writerows(rows)
     printed = rows_of(cli("predict", model, save(content.getvalue().encode())))
     assert [row[:-1] for row in printed] == rows
-    assert [row[-1] for row in printed] == ["prediction", *"a" * len(AWKWARD_VALUES), "b"]
+    assert [row[-1] for row in printed] == [
+        "prediction",
+        *"a" * len(AWKWARD_VALUES),
+        "b",
+    ]
 
 
 def test_reads_columns_as_the_model_does_and_counts_unseen_values(cli, save, model):
@@ -39,16 +54,26 @@ def test_a_file_with_spaces_after_commas_scores_as_the_clean_one(cli, save, mode
 
 def test_a_blank_line_of_a_one_column_file_is_a_row(cli, save):
     cli("train", save("x,y / 1,a / ,b"), "-o", "m.json")
-    assert rows_of(cli("predict", "m.json", save("x / 1 /  / 1")))[1:] == [["1", "a"], ["", "b"], ["1", "a"]]
+    assert rows_of(cli("predict", "m.json", save("x / 1 /  / 1")))[1:] == [
+        ["1", "a"],
+        ["", "b"],
+        ["1", "a"],
+    ]
 
 
 def test_a_file_with_no_rows_gives_its_header(cli, save, model):
-    assert cli("predict", model, save("c,x,prediction")).stdout == "c,x,prediction,prediction_2\n"
+    assert (
+        cli("predict", model, save("c,x,prediction")).stdout
+        == "c,x,prediction,prediction_2\n"
+    )
 
 
 @pytest.mark.parametrize(
     "content, message",
-    [("c,x / p,1 / p,abc", "line 3, column 'x': 'abc' is not a number"), ("c,X / p,1", "Did you mean 'X'")],
+    [
+        ("c,x / p,1 / p,abc", "line 3, column 'x': 'abc' is not a number"),
+        ("c,X / p,1", "Did you mean 'X'"),
+    ],
 )
 def test_mistakes_print_nothing(cli, save, model, content, message):
     result = cli("predict", model, save(content), status=2)
@@ -58,9 +83,13 @@ def test_mistakes_print_nothing(cli, save, model, content, message):
 def test_streams_in_batches_and_counts_lines_across_them(cli, save, model, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1)
     text = "c,x\n" + "p,1\nq,9\n" * 30_000
-    assert [row[2] for row in rows_of(cli("predict", model, save(text.encode())))[1:]] == [*"ac" * 30_000]
+    assert [
+        row[2] for row in rows_of(cli("predict", model, save(text.encode())))[1:]
+    ] == [*"ac" * 30_000]
     failed = cli("predict", model, save(text + "p,abc"), status=2)
-    assert "line 60002" in failed.stderr and failed.stdout.startswith("c,x,prediction\np,1,a")
+    assert "line 60002" in failed.stderr and failed.stdout.startswith(
+        "c,x,prediction\np,1,a"
+    )
 
 
 def test_explain_adds_what_the_generated_python_says(cli, tmp_path):

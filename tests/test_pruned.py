@@ -42,9 +42,17 @@ def test_a_noise_free_rule_comes_back_exactly(random):
             "region": random.choice([*"NSEW"], rows),
         }
     )
-    tree = id3gen.train(frame.assign(y=(frame.income > 50_000) & frame.region.isin([*"NW"])))
-    assert (tree.n_leaves, tree.training_accuracy, used(tree)) == (3, 1, ["income", "region"])
-    (split,) = (node for node in tree.nodes if node.column and node.column.name == "income")
+    tree = id3gen.train(
+        frame.assign(y=(frame.income > 50_000) & frame.region.isin([*"NW"]))
+    )
+    assert (tree.n_leaves, tree.training_accuracy, used(tree)) == (
+        3,
+        1,
+        ["income", "region"],
+    )
+    (split,) = (
+        node for node in tree.nodes if node.column and node.column.name == "income"
+    )
     assert split.branches[0].test.high == pytest.approx(50_000, abs=5)
 
 
@@ -58,7 +66,9 @@ def test_many_rare_values_do_not_win_by_accident(random):
     rows = 20_000
     x, codes = random.random(rows), random.integers(0, 5_000, rows)
     label = (x > 0.5) ^ (random.random(rows) < 0.3)
-    tree = id3gen.train(pd.DataFrame({"code": [f"k{n}" for n in codes], "x": x, "y": label}))
+    tree = id3gen.train(
+        pd.DataFrame({"code": [f"k{n}" for n in codes], "x": x, "y": label})
+    )
     assert used(tree) == ["x"]
 
 
@@ -84,7 +94,9 @@ def test_max_leaves_is_a_budget_of_rules(method, budget):
 def test_max_leaves_keeps_the_best_splits():
     sizes = {(0, 0): 40, (0, 1): 3, (1, 0): 40, (1, 1): 20}
     rows = [(a, b, f"k{a}{b}") for (a, b), size in sizes.items() for _ in range(size)]
-    tree = id3gen.train(pd.DataFrame(rows, columns=[*"aby"]), method="classic", max_leaves=3)
+    tree = id3gen.train(
+        pd.DataFrame(rows, columns=[*"aby"]), method="classic", max_leaves=3
+    )
     assert tree.training_accuracy == 100 / 103
 
 
@@ -95,12 +107,18 @@ def test_a_weight_of_three_is_three_rows(random, method):
     weighted = frame.assign(w=weights)
     repeated = frame.loc[frame.index.repeat(weights)]
     flags = {"method": method, "min_leaf": 2}
-    assert id3gen.train(weighted, weight="w", **flags) == id3gen.train(repeated, **flags)
-    scores = id3gen.evaluate(weighted, weight="w", **flags), id3gen.evaluate(repeated, **flags)
+    assert id3gen.train(weighted, weight="w", **flags) == id3gen.train(
+        repeated, **flags
+    )
+    scores = id3gen.evaluate(weighted, weight="w", **flags), id3gen.evaluate(
+        repeated, **flags
+    )
     assert scores[0].confusion == scores[1].confusion
 
 
-@pytest.mark.parametrize("flags", [{}, {"method": "classic"}, {"weight": "w", "balance": True}])
+@pytest.mark.parametrize(
+    "flags", [{}, {"method": "classic"}, {"weight": "w", "balance": True}]
+)
 def test_row_order_changes_nothing(random, flags):
     frame = noisy_frame(800)
     frame.insert(0, "w", random.random(len(frame)) * 3)
@@ -120,5 +138,8 @@ def test_balance_finds_a_rare_class(random):
     frame = pd.DataFrame({"x": x, "z": random.random(len(x)), "fraud": fraud})
     assert "never predicts 'True'; --balance" in id3gen.train(frame).notes[-1]
     tree = id3gen.train(frame, balance=True)
-    assert [tree.predict_one({"x": x, "z": 0.5}) for x in (0.5, 0.95)] == ["False", "True"]
+    assert [tree.predict_one({"x": x, "z": 0.5}) for x in (0.5, 0.95)] == [
+        "False",
+        "True",
+    ]
     assert tree.n_rows == len(frame)

@@ -7,7 +7,17 @@ import sys
 
 import pandas as pd
 import pytest
-from support import CHURN, LOAN, TENNIS, awkward_tree, chain, module_of, noisy_frame, staircase, tree_of
+from support import (
+    CHURN,
+    LOAN,
+    TENNIS,
+    awkward_tree,
+    chain,
+    module_of,
+    noisy_frame,
+    staircase,
+    tree_of,
+)
 
 import id3gen
 
@@ -16,7 +26,9 @@ import id3gen
 def modules(tmp_path_factory):
     trees = [id3gen.train(path) for path in (TENNIS, LOAN, CHURN)]
     trees += [awkward_tree(), staircase(40), tree_of("c,y / p,a / p,b")]
-    trees += [tree_of("x,c,y / 1,2,a / -9,2,b / 1,x,c", missing=["-9", "-"], category="c")]
+    trees += [
+        tree_of("x,c,y / 1,2,a / -9,2,b / 1,x,c", missing=["-9", "-"], category="c")
+    ]
     folder = tmp_path_factory.mktemp("generated")
     for n, tree in enumerate(trees):
         for explain in (False, True):
@@ -31,7 +43,9 @@ def modules(tmp_path_factory):
 )
 def test_is_clean_under(modules, check):
     command = [sys.executable, "-m", *check.split(), "."]
-    done = subprocess.run(command, cwd=modules, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, cwd=modules, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -88,7 +102,9 @@ def test_explain():
     assert module["play"](unseen) == "yes"
 
 
-@pytest.mark.parametrize("target", ["python", "sql", "rules", "javascript", "java", "go"])
+@pytest.mark.parametrize(
+    "target", ["python", "sql", "rules", "javascript", "java", "go"]
+)
 def test_says_when_training_numbers_were_formatted(target):
     text = id3gen.compile(tree_of('x,y / "$1,200",a / $15,b'), target)
     assert "plain" in text

@@ -16,14 +16,24 @@ EVERY_ROW = [dict(zip(CELLS, cells)) for cells in itertools.product(*CELLS.value
 
 
 def answers(tree, rules):
-    rows = map(tree.read_row, EVERY_ROW + [row | {"x": x} for row in EVERY_ROW for x in (1.5, 2.25, 2.75, 3.5)])
+    rows = map(
+        tree.read_row,
+        EVERY_ROW
+        + [row | {"x": x} for row in EVERY_ROW for x in (1.5, 2.25, 2.75, 3.5)],
+    )
     return [
-        next(label for clauses, label in rules if all(c.fits(row[c.column.name]) for c in clauses))
+        next(
+            label
+            for clauses, label in rules
+            if all(c.fits(row[c.column.name]) for c in clauses)
+        )
         for row in rows
     ]
 
 
-@given(st.lists(st.tuples(st.sampled_from(EVERY_ROW), st.sampled_from("abc")), min_size=4))
+@given(
+    st.lists(st.tuples(st.sampled_from(EVERY_ROW), st.sampled_from("abc")), min_size=4)
+)
 def test_is_exact_and_has_nothing_to_spare(rows):
     frame = pd.DataFrame([row | {"y": label} for row, label in rows])
     tree = id3gen.train(frame, method="classic")

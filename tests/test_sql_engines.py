@@ -111,7 +111,8 @@ def test_an_absent_column_is_an_error(engine, table):
 
 @pytest.mark.parametrize("name", ["mysql", "mariadb", "spark"])
 @pytest.mark.parametrize(
-    "table", ["x,y / p,a / q,b", "x,y / p,0 / q,1", "x,y / 1,a / 2,b", "x,y / no,a / yes,b"]
+    "table",
+    ["x,y / p,a / q,b", "x,y / p,0 / q,1", "x,y / 1,a / 2,b", "x,y / no,a / yes,b"],
 )
 @pytest.mark.parametrize("flags", [{}, {"trust_types": True}])
 def test_the_portable_text_fails_where_it_would_be_misread(request, name, table, flags):
@@ -160,11 +161,15 @@ def _import_sqlite(path, sql, request):
 
 
 def _import_duckdb(path, sql, request):
-    return [row[0] for row in duckdb.sql(f"SELECT {sql} FROM read_csv('{path}')").fetchall()]
+    return [
+        row[0] for row in duckdb.sql(f"SELECT {sql} FROM read_csv('{path}')").fetchall()
+    ]
 
 
 def _import_postgres(path, sql, request):
-    with connect(request.getfixturevalue("postgres"), temporary_tables=True) as database:
+    with connect(
+        request.getfixturevalue("postgres"), temporary_tables=True
+    ) as database:
         cursor = database.cursor()
         columns = ", ".join(f'"{name}" text' for name in pd.read_csv(path))
         cursor.execute(f"CREATE TEMPORARY TABLE t ({columns})")
@@ -175,7 +180,10 @@ def _import_postgres(path, sql, request):
 
 def _import_clickhouse(path, sql, request):
     select = f"SELECT {sql} FROM file('{path}', CSVWithNames)"
-    return [row[0] for row in csv.reader(str(need_module("chdb").query(select)).splitlines())]
+    return [
+        row[0]
+        for row in csv.reader(str(need_module("chdb").query(select)).splitlines())
+    ]
 
 
 def _import_spark(path, sql, request):
@@ -207,10 +215,17 @@ def test_the_engines_own_csv_import(request, tmp_path, dialect, load):
 
 def test_a_view():
     tree = id3gen.train(frame := frame_of("id,c,y / 1,p,a / 2,q,b"))
-    flags = {"table": "main.t", "keep": "id", "output": ["label", "rule"], "alias": "guess"}
+    flags = {
+        "table": "main.t",
+        "keep": "id",
+        "output": ["label", "rule"],
+        "alias": "guess",
+    }
     with duckdb.connect() as database:
         database.from_df(frame).create("t")
-        database.execute(id3gen.compile(tree, "sql", dialect="duckdb", view="v", **flags))
+        database.execute(
+            id3gen.compile(tree, "sql", dialect="duckdb", view="v", **flags)
+        )
         result = database.sql("FROM v")
         assert result.columns == ["id", "guess", "rule"]
         assert result.fetchall() == [("1", "a", 1), ("2", "b", 2)]

@@ -6,11 +6,24 @@ import pytest
 import sqlglot
 from jinja2 import Environment
 from sqlglot import exp
-from support import AWKWARD_NAMES, CHURN, TENNIS, assert_agrees, awkward_tree, staircase, tree_of
+from support import (
+    AWKWARD_NAMES,
+    CHURN,
+    TENNIS,
+    assert_agrees,
+    awkward_tree,
+    staircase,
+    tree_of,
+)
 
 import id3gen
 
-NOT_RUN = {"sqlserver": "tsql", "oracle": "oracle", "bigquery": "bigquery", "snowflake": "snowflake"}
+NOT_RUN = {
+    "sqlserver": "tsql",
+    "oracle": "oracle",
+    "bigquery": "bigquery",
+    "snowflake": "snowflake",
+}
 
 
 def text_of(node):
@@ -29,7 +42,9 @@ def test_parses_and_keeps_names_and_labels(dialect):
     # sqlglot does not read BigQuery's escapes in names, or \xhh in strings.
     names = [name for name in AWKWARD_NAMES if not set(name) & set('"\\`\n.')]
     tree = awkward_tree(names)
-    sql = id3gen.compile(tree, "sql", dialect=dialect, table="t", output=["label", "rule"])
+    sql = id3gen.compile(
+        tree, "sql", dialect=dialect, table="t", output=["label", "rule"]
+    )
     label = sqlglot.parse_one(sql, read=NOT_RUN[dialect]).expressions[1]
     assert {c.name for c in label.find_all(exp.Column) if c.this.quoted} == set(names)
     answers = [node.args["true"] for node in label.find_all(exp.If)]
@@ -49,9 +64,17 @@ def test_sql_server_nests_at_most_ten_cases():
 
 
 def test_oracle_lists_hold_at_most_a_thousand():
-    tree = tree_of("c,y / " + " / ".join(f"k{n},{'ab'[n % 2]}" for n in range(2500)), method="classic")
-    parsed = sqlglot.parse_one(id3gen.compile(tree, "sql", dialect="oracle"), read="oracle")
-    assert sorted(len(test.expressions) for test in parsed.find_all(exp.In)) == [250, 1000]
+    tree = tree_of(
+        "c,y / " + " / ".join(f"k{n},{'ab'[n % 2]}" for n in range(2500)),
+        method="classic",
+    )
+    parsed = sqlglot.parse_one(
+        id3gen.compile(tree, "sql", dialect="oracle"), read="oracle"
+    )
+    assert sorted(len(test.expressions) for test in parsed.find_all(exp.In)) == [
+        250,
+        1000,
+    ]
 
 
 def test_a_deep_tree_still_fits_inside_a_users_own_query():
@@ -61,14 +84,18 @@ def test_a_deep_tree_still_fits_inside_a_users_own_query():
 
 
 def test_trusted_types_give_the_barest_text():
-    sql = id3gen.compile(id3gen.train(CHURN), "sql", dialect="postgres", trust_types=True)
+    sql = id3gen.compile(
+        id3gen.train(CHURN), "sql", dialect="postgres", trust_types=True
+    )
     assert 'WHEN "months" <= 9.5 THEN' in sql and 'WHEN "autopay" THEN' in sql
     assert not any(word in sql for word in ("CAST", "::", "COLLATE"))
 
 
 def test_a_guard_is_not_repeated_inside_a_test_that_implies_it():
     rows = [f"{x},{z},{'ab'[x > 1 and z != (x > 3)]}" for x in range(6) for z in (0, 1)]
-    tree = tree_of("x,z,y / " + " / ".join(rows + [",0,a", ",1,a"] * 9), method="classic")
+    tree = tree_of(
+        "x,z,y / " + " / ".join(rows + [",0,a", ",1,a"] * 9), method="classic"
+    )
     sql = id3gen.compile(tree, "sql", dialect="duckdb")
     assert sql.count('isnan(TRY_CAST("x"') == 1 < sql.count('"x" AS DOUBLE) ')
 
@@ -77,7 +104,10 @@ def test_a_dbt_macro_keeps_values_as_text():
     tree = awkward_tree()
     macro = id3gen.compile(tree, "sql", dialect="duckdb", dbt=True, name="guess")
     rendered = Environment().from_string(macro).module.guess()
-    assert rendered.strip() == id3gen.compile(tree, "sql", dialect="duckdb").split("\n", 2)[2].strip()
+    assert (
+        rendered.strip()
+        == id3gen.compile(tree, "sql", dialect="duckdb").split("\n", 2)[2].strip()
+    )
     assert_agrees(tree, "sql", macro)
 
 

@@ -22,7 +22,12 @@ def test_gains_of_li_hangs_example(cli):
         {name: float(gain) for name, gain in re.findall(r"(\w+) +gain (\S+)", section)}
         for section in (root, below)
     ]
-    expected = {"age": 0.0830075, "work": 0.3236502, "hourse": 0.4199731, "loan": 0.3629896}
+    expected = {
+        "age": 0.0830075,
+        "work": 0.3236502,
+        "hourse": 0.4199731,
+        "loan": 0.3629896,
+    }
     assert found[0] == pytest.approx(expected, abs=1e-7)
     expected = {"age": 0.2516292, "work": 0.9182958, "loan": 0.4738514}
     assert found[1] == pytest.approx(expected, abs=1e-7)
@@ -72,7 +77,9 @@ def ways_to_split(rows, column, is_number):
         yield groups + [gaps] * bool(gaps)
         return
     for cut in range(1, len(groups)):
-        low, high = ([r for g in side for r in g] for side in (groups[:cut], groups[cut:]))
+        low, high = (
+            [r for g in side for r in g] for side in (groups[:cut], groups[cut:])
+        )
         options = [[low + gaps, high], [low, high + gaps]]
         yield from options if len(low) >= len(high) else options[::-1]
     if groups and gaps:
@@ -105,8 +112,12 @@ def shape(tree, index=0):
 @given(st.data())
 def test_matches_a_naive_id3(data):
     numbers = data.draw(st.lists(st.booleans(), min_size=1, max_size=4))
-    cells = [st.sampled_from([1, 2, 3.5, 8, None] if n else [*"pqrs", None]) for n in numbers]
-    rows = data.draw(st.lists(st.tuples(*cells, st.sampled_from("abc")), min_size=1, max_size=60))
+    cells = [
+        st.sampled_from([1, 2, 3.5, 8, None] if n else [*"pqrs", None]) for n in numbers
+    ]
+    rows = data.draw(
+        st.lists(st.tuples(*cells, st.sampled_from("abc")), min_size=1, max_size=60)
+    )
     min_leaf, depth = data.draw(st.sampled_from([(1, 99), (1, 99), (3, 99), (1, 2)]))
     frame = pd.DataFrame(rows, columns=[*(f"c{n}" for n in range(len(numbers))), "y"])
     tree = id3gen.train(frame, method="classic", min_leaf=min_leaf, max_depth=depth)
@@ -135,7 +146,9 @@ def test_thresholds_are_short(low, high, expected):
     assert threshold_between(low, high) == expected
 
 
-@given(st.floats(allow_nan=False, allow_infinity=False), st.integers(1, 3) | st.floats(0))
+@given(
+    st.floats(allow_nan=False, allow_infinity=False), st.integers(1, 3) | st.floats(0)
+)
 def test_a_threshold_parts_its_neighbours(low, step):
     high = max(low + step * math.ulp(low), math.nextafter(low, math.inf))
     threshold = threshold_between(low, high)

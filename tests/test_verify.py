@@ -18,10 +18,21 @@ from id3gen.verify.trial import ArtifactFailed, Subject
 GRID = {
     "c": [*"pqrs", "new", None],
     "d": ["u", "v", None],
-    "x": [None, *(f(t) for t in np.arange(0.0, 4.5, 0.5).tolist() for f in (float, lambda t: math.nextafter(t, 9)))],
+    "x": [
+        None,
+        *(
+            f(t)
+            for t in np.arange(0.0, 4.5, 0.5).tolist()
+            for f in (float, lambda t: math.nextafter(t, 9))
+        ),
+    ],
 }
 EVERY_ROW = [dict(zip(GRID, cells)) for cells in itertools.product(*GRID.values())]
-RUNNERS = {"python": python.trials, "rules": rules.trials, "sql": lambda s: sql.trials(s, "sqlite")}
+RUNNERS = {
+    "python": python.trials,
+    "rules": rules.trials,
+    "sql": lambda s: sql.trials(s, "sqlite"),
+}
 
 MUTATIONS = [
     (r"<=", lambda m: "<"),
@@ -43,10 +54,14 @@ MUTATIONS = [
 def random_tree(seed):
     random = np.random.default_rng(seed)
     cells = {"c": [*"pqrs"], "d": [*"uv", None], "x": [0, 1, 2, 3, 4, None]}
-    frame = pd.DataFrame({name: random.choice(values, 48) for name, values in cells.items()})
+    frame = pd.DataFrame(
+        {name: random.choice(values, 48) for name, values in cells.items()}
+    )
     signal = frame.c.isin([*"pr"]) * 1 + (frame.x.astype(float) > 1)
     noisy = np.where(random.random(48) < 0.2, random.integers(0, 3, 48), signal)
-    return id3gen.train(frame.assign(y=[f"k{n}" for n in noisy]), method=["classic", "pruned"][seed % 2])
+    return id3gen.train(
+        frame.assign(y=[f"k{n}" for n in noisy]), method=["classic", "pruned"][seed % 2]
+    )
 
 
 def answers(tree, target, style, text):
@@ -60,7 +75,12 @@ def answers(tree, target, style, text):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(
     "target, flags",
-    [("python", {}), ("sql", {"dialect": "sqlite"}), ("rules", {}), ("rules", {"short": True})],
+    [
+        ("python", {}),
+        ("sql", {"dialect": "sqlite"}),
+        ("rules", {}),
+        ("rules", {"short": True}),
+    ],
     ids=str,
 )
 def test_catches_every_mutant_that_changes_an_answer(target, flags, seed):
@@ -78,7 +98,10 @@ def test_catches_every_mutant_that_changes_an_answer(target, flags, seed):
     assert caught >= 3
 
 
-@pytest.mark.parametrize("file", ["m.py", "m.sql", "m.txt", "m.md", "m.mjs", "M.java", "m.h", "m.go", "m.excel.txt"])
+@pytest.mark.parametrize(
+    "file",
+    ["m.py", "m.sql", "m.txt", "m.md", "m.mjs", "M.java", "m.h", "m.go", "m.excel.txt"],
+)
 def test_an_edited_artifact_fails_in_every_language(cli, tmp_path, file):
     cli("compile", CHURN, "-o", file)
     first = cli("verify", CHURN, "--artifact", file, status=None)
@@ -88,19 +111,28 @@ def test_an_edited_artifact_fails_in_every_language(cli, tmp_path, file):
     path = tmp_path / file
     path.write_text(path.read_text().replace("9.5", "9.6"))
     printed = cli("verify", CHURN, "--artifact", file, status=1).stdout
-    assert "FAILED" in printed and "'months': 9.5" in printed and "the tree gives" in printed
+    assert (
+        "FAILED" in printed
+        and "'months': 9.5" in printed
+        and "the tree gives" in printed
+    )
 
 
 @pytest.mark.parametrize(
-    "flags", [["--table", "t", "--view", "v"], ["--dbt", "--table", "t"], ["--trust-types"]]
+    "flags",
+    [["--table", "t", "--view", "v"], ["--dbt", "--table", "t"], ["--trust-types"]],
 )
 def test_reads_the_form_and_dialect_from_a_sql_file(cli, flags):
     cli("compile", TENNIS, "-o", "m.sql", "--dialect", "duckdb", *flags)
-    assert cli("verify", TENNIS, "--artifact", "m.sql").stdout.startswith("sql on DuckDB  ")
+    assert cli("verify", TENNIS, "--artifact", "m.sql").stdout.startswith(
+        "sql on DuckDB  "
+    )
 
 
 def test_an_artifact_that_does_not_run_fails(cli, save):
-    printed = cli("verify", TENNIS, "--artifact", save("def predict(row:", "m.py"), status=1).stdout
+    printed = cli(
+        "verify", TENNIS, "--artifact", save("def predict(row:", "m.py"), status=1
+    ).stdout
     assert "FAILED to run" in printed
 
 
@@ -108,15 +140,24 @@ def test_not_run_is_never_shown_as_passed(cli, monkeypatch):
     monkeypatch.setenv("PATH", "")
     lines = cli("verify", TENNIS).stdout.splitlines()
     assert re.match(r"python +ok", lines[0])
-    assert any(re.fullmatch(r"go +not run: go is not installed", line) for line in lines)
-    for flags in (["-t", "go"], ["-t", "dot"], ["--dialect", "oracle"], ["--dialect", "mysql"]):
+    assert any(
+        re.fullmatch(r"go +not run: go is not installed", line) for line in lines
+    )
+    for flags in (
+        ["-t", "go"],
+        ["-t", "dot"],
+        ["--dialect", "oracle"],
+        ["--dialect", "mysql"],
+    ):
         assert "not run" in cli("verify", TENNIS, *flags, status=1).stdout
 
 
 def test_on_a_database_it_leaves_nothing_behind(cli, tmp_path):
     with sqlite3.connect(tmp_path / "shop.db") as database:
         database.execute("CREATE TABLE t (outlook, humidity, windy)")
-        database.execute("INSERT INTO t VALUES ('sunny', 'high', 1), ('fog', NULL, 'no')")
+        database.execute(
+            "INSERT INTO t VALUES ('sunny', 'high', 1), ('fog', NULL, 'no')"
+        )
     before = (tmp_path / "shop.db").read_bytes()
     assert "8 of 8 leaves" in cli("verify", TENNIS, "--db", "sqlite:///shop.db").stdout
     printed = cli("verify", TENNIS, "--db", "sqlite:///shop.db", "--table", "t").stdout

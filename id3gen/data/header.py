@@ -89,7 +89,9 @@ def column_names(header: Row, where: str) -> list[str]:
     for position, cell in enumerate(header):
         name = cell.strip() or f"Unnamed: {position}"
         if "\0" in name:
-            raise Id3genError(f"{where}: column {position + 1} has a NUL in its name.")
+            raise Id3genError(
+                f"{where}: column {position + 1} has a NUL in its name. If the file is UTF-16, set --encoding."
+            )
         if positions.setdefault(name, position) != position:
             raise Id3genError(
                 f"{where}: columns {positions[name] + 1} and {position + 1} are both"

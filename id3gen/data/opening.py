@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 Data = Union[PathLike, "pd.DataFrame", Query]
 
 _BLOCK_BYTES = 1 << 18
+_ENCODINGS = (
+    "utf-8 utf-8-sig utf-16 utf-32 cp1252 gb18030 big5 cp932 cp949 cp1251".split()
+)
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UNSUPPORTED = {
     "an ARFF file": rb"(?i)(\s*%.*\n)*\s*@relation\s",
@@ -125,14 +128,13 @@ def _read(
 
 def _encoding(path: Path, name: str) -> str:
     with path.open("rb") as file:
-        # Plain ASCII says nothing of the encoding, however much of it comes first.
         blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
-        sample = next((b for b in blocks if not b.isascii() or b"\0" in b), b"")
+        block = next((block for block in blocks if not block.isascii()), b"")
+    # ASCII cells and repeats say nothing of the encoding, and drown out what does.
+    cells = dict.fromkeys(re.split(rb"[,;\t\r\n]", block))
+    sample = b" ".join(cell for cell in cells if not cell.isascii())
     encoding = chardet.detect(
-        sample,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=_BLOCK_BYTES,
-        prefer_superset=True,
+        sample, include_encodings=_ENCODINGS, max_bytes=_BLOCK_BYTES
     )["encoding"]
     if encoding is None:
         raise Id3genError(

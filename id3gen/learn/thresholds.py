@@ -6,7 +6,7 @@ from decimal import Context, Decimal
 _LARGEST = sys.float_info.max
 _ARITHMETIC = Context(prec=40)
 # Close enough to keep a textbook's midpoint, such as 0.3815 between 0.36 and 0.403.
-_NEAR = Decimal("0.01")
+_NEAR = Decimal("0.001")
 
 
 def threshold_between(low: float, high: float) -> float:

@@ -7,15 +7,21 @@ has a mask of atoms for some columns, and takes any value in the others.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from operator import or_
+from typing import NamedTuple
 
-from id3gen.lower.paths import NO_NUMBER, Clause
+from id3gen.lower.paths import NO_NUMBER, Clause, paths
 from id3gen.model.contract import Column
-from id3gen.model.tree import Interval, Model
+from id3gen.model.tree import Interval, Label, Model
 
 Box = dict[str, int]
+
+
+class Labelled(NamedTuple):
+    box: Box
+    label: Label
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -95,7 +101,7 @@ class BoxIndex:
 
     def __init__(self, boxes: Sequence[Box], atoms: dict[str, Atoms]) -> None:
         self.all = (1 << len(boxes)) - 1
-        self._atoms = atoms
+        self._boxes, self._atoms = boxes, atoms
         holders: defaultdict[str, defaultdict[int, int]] = defaultdict(
             lambda: defaultdict(int)
         )
@@ -117,6 +123,43 @@ class BoxIndex:
         for name, mask in box.items():
             found &= self._columns[name].meeting(mask)
         return found
+
+    def carve(self, box: Box, among: int) -> Iterator[tuple[Box, int]]:
+        """Cut a box into parts, each with the first of the chosen boxes that holds it."""
+        pending = [box]
+        while pending:
+            part = pending.pop()
+            if takers := among & self.overlapping(part):
+                for name, taken in self._boxes[first := lowest(takers)].items():
+                    atoms = self._atoms[name]
+                    mask = part.get(name, atoms.all)
+                    pending += (
+                        part | {name: rest} for rest in atoms.outside(mask, taken)
+                    )
+                    part = part | {name: mask & taken}
+                yield part, first
+
+
+def by_label(boxes: Sequence[Labelled]) -> defaultdict[Label, int]:
+    """The set of boxes that has each label."""
+    sets: defaultdict[Label, int] = defaultdict(int)
+    for place, (_, label) in enumerate(boxes):
+        sets[label] |= 1 << place
+    return sets
+
+
+def leaf_boxes(
+    model: Model, atoms: dict[str, Atoms], leaves: Iterable[int]
+) -> list[Labelled]:
+    clauses = paths(model)
+    boxes = (
+        Labelled(
+            {n: atoms[n].mask(c) for n, c in clauses[leaf].items()},
+            model.rules[leaf].label,
+        )
+        for leaf in leaves
+    )
+    return [labelled for labelled in boxes if all(labelled.box.values())]
 
 
 class _ColumnIndex:

@@ -4,18 +4,27 @@ A rule may drop a condition when all that it would newly catch has its own label
 caught by an earlier rule.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from id3gen.lower.boxes import Box, BoxIndex, atoms_of, bits, lowest
-from id3gen.lower.paths import Clause, paths
+from id3gen.lower.boxes import (
+    Box,
+    BoxIndex,
+    Labelled,
+    atoms_of,
+    bits,
+    by_label,
+    leaf_boxes,
+    lowest,
+)
+from id3gen.lower.paths import Clause
 from id3gen.model.tree import Label, Model
 
 # Proving that nothing more can go is a search that can take exponential time. Past this
 # many steps the list stays right, but may keep a condition that it could do without.
-_SEARCH_STEPS = 60_000
+_SEARCH_STEPS = 40_000
 # Smaller trees are tried in several orders.
 _SMALL_TREE = 1_500
 _ORDERS = 4
@@ -26,11 +35,6 @@ _COVER_CHECKS = 256
 class ShortRule(NamedTuple):
     clauses: list[Clause]
     """Empty in the last rule, which takes all that is left."""
-    label: Label
-
-
-class _Rule(NamedTuple):
-    box: Box
     label: Label
 
 
@@ -47,7 +51,7 @@ def shorten(model: Model) -> list[ShortRule]:
     ]
 
 
-def _length(rules: list[_Rule]) -> tuple[int, int]:
+def _length(rules: list[Labelled]) -> tuple[int, int]:
     return sum(len(rule.box) for rule in rules), len(rules)
 
 
@@ -62,16 +66,9 @@ class _Search:
     def __init__(self, model: Model) -> None:
         self.atoms = atoms_of(model)
         self.steps_left = _SEARCH_STEPS
-        clauses = paths(model)
-        self.leaves: list[_Rule] = []
-        for leaf in _small_branches_first(model):
-            masks = {n: self.atoms[n].mask(c) for n, c in clauses[leaf].items()}
-            if all(masks.values()):
-                self.leaves.append(_Rule(masks, model.rules[leaf].label))
+        self.leaves = leaf_boxes(model, self.atoms, _small_branches_first(model))
         self.index = BoxIndex([leaf.box for leaf in self.leaves], self.atoms)
-        self.labelled: defaultdict[Label, int] = defaultdict(int)
-        for place, (_, label) in enumerate(self.leaves):
-            self.labelled[label] |= 1 << place
+        self.labelled = by_label(self.leaves)
 
     def orders(self) -> Iterator[list[int]]:
         """Ways to take the leaves: as the tree has them, or with one label left for last."""
@@ -86,7 +83,7 @@ class _Search:
                     places, key=lambda p: (is_last[p], len(self.leaves[p].box))
                 )
 
-    def cover(self, order: list[int]) -> list[_Rule]:
+    def cover(self, order: list[int]) -> list[Labelled]:
         """Widen leaves into rules until all that remain have one label."""
         rules, remaining = [], self.index.all
         for place in order:
@@ -99,7 +96,7 @@ class _Search:
             box = self._widened(
                 self._fewest(box, remaining ^ friends), friends, remaining
             )
-            rules.append(_Rule(box, label))
+            rules.append(Labelled(box, label))
             remaining ^= 1 << place
             for friend in islice(
                 bits(remaining & self.index.overlapping(box)), _COVER_CHECKS
@@ -109,7 +106,7 @@ class _Search:
                     not inner.get(n, self.atoms[n].all) & ~m for n, m in box.items()
                 ):
                     remaining ^= 1 << friend
-        return [*rules, _Rule({}, self.leaves[lowest(remaining)].label)]
+        return [*rules, Labelled({}, self.leaves[lowest(remaining)].label)]
 
     def _conditions(self, box: Box) -> list[tuple[str, int]]:
         return [
@@ -147,7 +144,7 @@ class _Search:
                     box[name] |= 1 << atom
         return box
 
-    def tighten(self, rules: list[_Rule]) -> list[_Rule]:
+    def tighten(self, rules: list[Labelled]) -> list[Labelled]:
         """Drop every rule and condition that no input needs, counting partial overlaps."""
         before = None
         while rules != before and self.steps_left > 0:
@@ -157,67 +154,40 @@ class _Search:
             )
         return rules
 
-    def _without_needless_rules(self, rules: list[_Rule]) -> list[_Rule]:
+    def _without_needless_rules(self, rules: list[Labelled]) -> list[Labelled]:
         index = BoxIndex([rule.box for rule in rules], self.atoms)
-        kept = index.all
+        kept, labelled = index.all, by_label(rules)
         for place, (box, label) in enumerate(rules[:-1]):
-
-            def is_wrong(taker: int, place: int = place, label: Label = label) -> bool:
-                return taker > place and rules[taker].label != label
-
-            if not self._reaches(box, rules, index, kept ^ 1 << place, is_wrong):
+            later_rivals = (index.all ^ labelled[label]) >> place << place
+            if not self._may_reach(index.carve(box, kept ^ 1 << place), later_rivals):
                 kept ^= 1 << place
         return [rule for place, rule in enumerate(rules) if kept >> place & 1]
 
-    def _without_needless_conditions(self, rules: list[_Rule]) -> list[_Rule]:
+    def _without_needless_conditions(self, rules: list[Labelled]) -> list[Labelled]:
         # The leaves follow the rules here, to answer for all that earlier rules miss.
-        everything = rules + self.leaves
-        index = BoxIndex([rule.box for rule in everything], self.atoms)
-        leaves = self.index.all << len(rules)
+        index = BoxIndex([rule.box for rule in rules + self.leaves], self.atoms)
         tightened = []
         for place, (box, label) in enumerate(rules):
-
-            def is_wrong(taker: int, label: Label = label) -> bool:
-                return taker >= len(rules) and everything[taker].label != label
-
             conditions = self._conditions(box)
-            rivals = leaves ^ self.labelled[label] << len(rules)
+            rivals = (self.index.all ^ self.labelled[label]) << len(rules)
             for condition in list(conditions):
                 fewer = [other for other in conditions if other != condition]
-                if not self._reaches(
-                    _box(fewer), everything, index, rivals | (1 << place) - 1, is_wrong
-                ):
+                parts = index.carve(_box(fewer), rivals | (1 << place) - 1)
+                if not self._may_reach(parts, rivals):
                     conditions = fewer
-            tightened.append(_Rule(_box(conditions), label))
+            tightened.append(Labelled(_box(conditions), label))
             if not conditions:
                 break
         return tightened
 
-    def _reaches(
-        self,
-        box: Box,
-        rules: list[_Rule],
-        index: BoxIndex,
-        active: int,
-        is_wrong: Callable[[int], bool],
-    ) -> bool:
-        """Whether some input in the box may be taken first by a wrong rule."""
-        pending = [box]
-        while pending:
+    def _may_reach(self, parts: Iterator[tuple[Box, int]], rivals: int) -> bool:
+        """Whether a rival takes any of the parts, or the search has run out of steps."""
+        if self.steps_left <= 0:
+            return True
+        for _, taker in parts:
             self.steps_left -= 1
-            if self.steps_left <= 0:
+            if rivals >> taker & 1 or self.steps_left <= 0:
                 return True
-            part = pending.pop()
-            if not (takers := active & index.overlapping(part)):
-                continue
-            if is_wrong(first := lowest(takers)):
-                return True
-            for name, taken in rules[first].box.items():
-                mask = part.get(name, self.atoms[name].all)
-                pending += (
-                    part | {name: m} for m in self.atoms[name].outside(mask, taken)
-                )
-                part = part | {name: mask & taken}
         return False
 
 

@@ -37,7 +37,7 @@ def dumps(model: Model) -> str:
 
 def loads(text: str, source: str) -> Model:
     try:
-        record = json.loads(text)
+        record = json.loads(text) if text.lstrip().startswith("{") else None
         if not isinstance(record, dict) or record.get("format") != FORMAT:
             raise Id3genError(
                 f"{source} is not an id3gen model. `id3gen train DATA -o FILE` makes one."

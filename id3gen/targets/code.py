@@ -164,13 +164,14 @@ class Language:
 
 def _input(column: Column, variable: str) -> Input:
     texts = (text for spelled in column.spellings.values() for text in spelled)
+    is_numeric = column.kind == "number"
     return Input(
         column.name,
         column.kind,
         variable,
         column.position,
-        column.missing_words[len(MISSING_NUMBER) :],
-        column.missing_numbers,
+        column.missing_words[len(MISSING_NUMBER) :] if is_numeric else (),
+        column.missing_numbers if is_numeric else (),
         not any(is_number(text) or text in NULL_TEXTS for text in texts),
     )
 
@@ -208,9 +209,7 @@ def _vocabulary(model: Model, columns: list[Input]) -> Context:
         "missing_words": MISSING_NUMBER,
         "null_texts": NULL_TEXTS,
         "number_pattern": NUMBER_PATTERN,
-        "has_markers": any(
-            c.missing_words or c.missing_numbers for c in columns if c.kind == "number"
-        ),
+        "has_markers": any(c.missing_words or c.missing_numbers for c in columns),
         "formatted": [c.name for c in model.columns if c.decimal and c.name in names],
     }
 

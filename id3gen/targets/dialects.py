@@ -22,7 +22,7 @@ class Dialect:
     exact_by_default: bool = True
     """Whether a plain text column already compares exactly."""
     as_number: str = "{x}"
-    """A column as a float64, or NULL. `{missing}` lists the texts that are missing."""
+    """A column as a float64, or NULL. `{missing}` lists its markers, in lower case."""
     as_wide_number: str | None = None
     """The same, where a 64-bit integer would otherwise be compared unrounded."""
     as_digit: str = "{x}"
@@ -30,6 +30,8 @@ class Dialect:
     threshold: str = "{x}"
     not_above_all: str | None = None
     """Keeps out NaN or text that the engine sorts above every number."""
+    is_present: str = "{x} IS NOT NULL"
+    """Whether a number is there, in an engine that needs no `not_above_all`."""
     is_true: str = "{x}"
     is_false: str = "NOT {x}"
     string: Callable[[str], str] = sql_literals.standard
@@ -59,6 +61,7 @@ class Dialect:
             as_digit="{x}",
             threshold="{x}",
             not_above_all=None,
+            is_present=Dialect.is_present,
         )
         if not self.exact_by_default:
             return bare
@@ -105,7 +108,7 @@ DIALECTS = {
         "PostgreSQL",
         as_text="{x}::text",
         exact='{x} COLLATE "C"',
-        as_number="CASE WHEN trim({x}::text) NOT IN ({missing}) THEN {x}::text::float8 END",
+        as_number="CASE WHEN lower(trim({x}::text)) NOT IN ({missing}) THEN {x}::text::float8 END",
         as_digit="replace(replace({x}::text, 'true', '1'), 'false', '0')",
         string=sql_literals.postgres,
         names_ignore_case=False,
@@ -124,7 +127,7 @@ DIALECTS = {
         "Spark",
         as_text="CAST({x} AS STRING)",
         as_number="TRY_CAST({x} AS DOUBLE)",
-        not_above_all="NOT isnan({x})",
+        not_above_all="{x} <> double('NaN')",  # isnan(NULL) would be false, not NULL.
         string=sql_literals.backslashed("\\u{:04x}", also="$"),
         quotes="``",
         forbidden_in_names="${",  # Spark would put a variable's value in its place.
@@ -133,6 +136,7 @@ DIALECTS = {
         "ClickHouse",
         as_text="toString({x})",
         as_number="toFloat64OrNull(trimBoth(toString({x})))",
+        is_present="NOT isNaN({x})",
         as_digit="replace(replace(toString({x}), 'true', '1'), 'false', '0')",
         string=sql_literals.backslashed("\\x{:02x}"),
         quotes="``",
@@ -148,7 +152,7 @@ DIALECTS = {
         exact_literal="CAST({x} AS VARBINARY(MAX))",
         exact_by_default=False,
         as_number=(
-            "CASE WHEN TRIM(CAST({x} AS NVARCHAR(MAX))) NOT IN ({missing})"
+            "CASE WHEN LOWER(TRIM(CAST({x} AS NVARCHAR(MAX)))) NOT IN ({missing})"
             " THEN CAST({x} AS FLOAT) END"
         ),
         is_true="{x} = 1",
@@ -179,6 +183,7 @@ DIALECTS = {
         as_text="CAST({x} AS STRING)",
         exact="COLLATE({x}, '')",
         as_number="SAFE_CAST({x} AS FLOAT64)",
+        is_present="NOT IS_NAN({x})",
         string=sql_literals.backslashed("\\x{:02x}"),
         quotes="``",
         names_take_backslashes=True,
@@ -188,7 +193,7 @@ DIALECTS = {
         "Snowflake",
         as_text="{x}::VARCHAR",
         exact="COLLATE({x}, '')",
-        as_number="CASE WHEN TRIM({x}::VARCHAR) NOT IN ({missing}) THEN {x}::DOUBLE END",
+        as_number="CASE WHEN LOWER(TRIM({x}::VARCHAR)) NOT IN ({missing}) THEN {x}::DOUBLE END",
         string=sql_literals.backslashed("\\x{:02x}"),
         names_ignore_case=False,
         max_bytes=1_000_000,

@@ -29,7 +29,6 @@ def context(model: Model, artifacts: dict[str, str], rule_finder: str) -> Contex
     return rules.context(model, Style()) | {
         "columns": columns,
         "key": list(zip(model.classes, colours)),
-        "artifacts": artifacts,
         "leaves": model.n_leaves,
         "accuracy": model.training_accuracy,
         "data": {
@@ -38,7 +37,7 @@ def context(model: Model, artifacts: dict[str, str], rule_finder: str) -> Contex
             "classes": model.classes,
             "colours": colours,
             "nodes": nodes,
-            "predictor": artifacts["JavaScript"],
+            "artifacts": artifacts,
             "ruleFinder": rule_finder,
         },
     }

@@ -18,11 +18,13 @@ def context(model: Model, style: Style) -> Context:
         short = shorten(model)
         rules = [(letters(n), rule) for n, rule in enumerate(short)]
         used = (clause for rule in short for clause in rule.clauses)
-        return {"short_rules": rules} | _legend(model, used)
+        return {"short_rules": rules} | _legend(model, used, has_fallbacks=False)
     clauses = paths(model)
     plain = [(rule, list(clauses[leaf].values())) for leaf, rule in model.rules.items()]
     used = (clause for _, clauses in plain for clause in clauses)
-    return {"short_rules": None, "rules": plain} | _legend(model, used)
+    return {"short_rules": None, "rules": plain} | _legend(
+        model, used, model.n_leaves < len(plain)
+    )
 
 
 def letters(index: int) -> str:
@@ -34,7 +36,7 @@ def letters(index: int) -> str:
     return text
 
 
-def _legend(model: Model, clauses: Iterable[Clause]) -> Context:
+def _legend(model: Model, clauses: Iterable[Clause], has_fallbacks: bool) -> Context:
     """What a reader needs besides the rules to decide any input."""
     named: dict[str, set[object]] = {}
     for clause in clauses:
@@ -50,6 +52,7 @@ def _legend(model: Model, clauses: Iterable[Clause]) -> Context:
     ]
     words = boolean_words(model)
     facts = {
+        "has_fallbacks": has_fallbacks,
         "has_categories": len(numbers) < len(columns),
         "has_whole_numbers": any(f"{s}.0" in c.spellings[s] for c, s in categories),
         "missing_words": MISSING_NUMBER[1:] if numbers else (),

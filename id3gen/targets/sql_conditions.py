@@ -71,7 +71,8 @@ class ConditionWriter:
         dialect, name = self.dialect, self._names[column.name]
         if column.kind == "number":
             digit = dialect.as_digit if column.name in self._is_flag else "{x}"
-            missing = ", ".join(map(dialect.string, column.missing_words))
+            markers = dict.fromkeys(word.lower() for word in column.missing_words)
+            missing = ", ".join(map(dialect.string, markers))
             return dialect.as_number.format(x=digit.format(x=name), missing=missing)
         text = dialect.as_text.format(x=name)
         if column.kind == "boolean":
@@ -119,10 +120,11 @@ class ConditionWriter:
         if guard:
             terms.append(guard.format(x=reader))
             self.has_guards = True
+        terms = terms or [dialect.is_present.format(x=reader)]
         if not condition.is_checked:
             markers = (m for m in column.missing_numbers if m in condition.test)
             terms += [f"{reader} <> {self._threshold(marker)}" for marker in markers]
-        return terms or [f"{reader} IS NOT NULL"]
+        return terms
 
     def _threshold(self, value: float) -> str:
         return self.dialect.threshold.format(x=self.dialect.number(value))

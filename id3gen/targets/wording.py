@@ -74,10 +74,8 @@ def percent(share: float) -> str:
 
 
 def support(rule: Rule) -> str:
-    rows, right = counted(rule.rows, "row"), percent(rule.confidence)
-    if rule.is_fallback:
-        return f"fallback: {right} right on the {rows} of the wider group"
-    return f"{rows}, {right} right"
+    figures = f"{counted(rule.rows, 'row')}, {percent(rule.confidence)} right"
+    return f"fallback from {figures}" if rule.is_fallback else figures
 
 
 def brief_support(rule: Rule) -> str:

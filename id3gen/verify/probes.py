@@ -5,30 +5,65 @@ at a split goes into a row whose other cells make the difference show.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
-from id3gen.lower.boxes import Atoms, Box, atoms_of, bits, lowest
+from id3gen.lower.boxes import (
+    Atoms,
+    Box,
+    BoxIndex,
+    Labelled,
+    atoms_of,
+    bits,
+    by_label,
+    leaf_boxes,
+    lowest,
+)
 from id3gen.lower.paths import branch_clauses
-from id3gen.model.contract import MISSING_TEXT, Column, is_number, is_true
+from id3gen.lower.shorten import shorten
 from id3gen.model.tree import Interval, Model
+from id3gen.verify.samples import (
+    around,
+    missing_cells,
+    near_misses,
+    spellings,
+    typical_cells,
+)
 
 Row = dict[str, Any]
 
 # Two large subtrees that always agree would otherwise be compared leaf by leaf.
 _SEARCH_STEPS = 5_000
-_UNSEEN = "never seen"
-_SPREADSHEET_DIGITS = 12
+_MOST_EDGE_ROWS = 50_000
+_OTHER_VALUES = 8
 
 
 def probe_rows(model: Model) -> list[Row]:
-    """One row for each leaf, and at each split one for every kind of value."""
+    """Rows for each leaf, for every kind of value at each split, and at each leaf's edges.
+
+    The last are for rule lists and flat SQL, which repeat a split's test in each rule.
+    """
     prober = _Prober(model)
-    rows: dict[tuple[Any, ...], Row] = {}
-    for row in prober.rows():
-        # 1, 1.0 and True are equal, and yet are different probes.
-        rows.setdefault((*row.values(), *map(type, row.values())), row)
-    return list(rows.values())
+    edges = prober.edges(leaf_boxes(model, prober.atoms, model.rules), is_ordered=False)
+    return _distinct(chain(prober.rows(), islice(edges, _MOST_EDGE_ROWS)))
+
+
+def short_rule_rows(model: Model) -> list[Row]:
+    """Rows at the edges of the short rules, which are not where the leaves' are."""
+    prober = _Prober(model)
+    rules = [
+        Labelled(
+            {c.column.name: prober.atoms[c.column.name].mask(c) for c in clauses}, label
+        )
+        for clauses, label in shorten(model)
+    ]
+    return _distinct(islice(prober.edges(rules, is_ordered=True), _MOST_EDGE_ROWS))
+
+
+def _distinct(rows: Iterable[Row]) -> list[Row]:
+    # 1, 1.0 and True are equal, and yet are different probes.
+    return list({(*r.values(), *map(type, r.values())): r for r in rows}.values())
 
 
 class _Prober:
@@ -41,7 +76,7 @@ class _Prober:
                 clauses = branch_clauses(node).items()
                 self.moves[index] = [(child, atoms.mask(c)) for child, c in clauses]
         self.typical = {
-            name: _typical_cells(atoms) for name, atoms in self.atoms.items()
+            name: typical_cells(atoms) for name, atoms in self.atoms.items()
         }
         self.anything = {name: cells[0] for name, cells in self.typical.items()}
 
@@ -59,17 +94,48 @@ class _Prober:
                 for cell in (*first[1], *second[1]):
                     yield row | {column.name: cell}
 
+    def edges(self, rules: list[Labelled], is_ordered: bool) -> Iterator[Row]:
+        """For each rule and column, the values just inside and just outside of it."""
+        index, labelled = BoxIndex([rule.box for rule in rules], self.atoms), by_label(
+            rules
+        )
+        for place, (box, label) in enumerate(rules):
+            rivals = index.all ^ labelled[label]
+            rivals = rivals >> place << place if is_ordered else rivals
+            others = index.all ^ 1 << place if is_ordered else rivals
+            for name, mask in box.items():
+                for atom, cell in self._edge_cells(name, mask):
+                    parts = islice(
+                        index.carve(box | {name: atom}, others), _SEARCH_STEPS
+                    )
+                    telling = next(
+                        (part for part, by in parts if rivals >> by & 1), box
+                    )
+                    yield self._row(telling) | {name: cell}
+
+    def _edge_cells(self, name: str, mask: int) -> Iterator[tuple[int, Any]]:
+        atoms = self.atoms[name]
+        yield atoms.missing, None
+        if not atoms.is_number:
+            named = atoms.all ^ mask if mask & atoms.missing else mask
+            for atom in {*bits(named), *islice(bits(atoms.all ^ named), _OTHER_VALUES)}:
+                yield 1 << atom, self.typical[name][atom]
+        elif span := mask & ~atoms.missing:
+            for edge in {lowest(span), span.bit_length()} - {0, atoms.count}:
+                yield 1 << edge - 1, atoms.edges[edge]
+                yield 1 << edge, math.nextafter(atoms.edges[edge], math.inf)
+
     def _rivals(
         self, index: int, atoms: Atoms, allowed: int
     ) -> Iterator[tuple[tuple[int, list[Any]], tuple[int, list[Any]]]]:
         """Pairs of atoms that a faulty test could confuse, each with the cells to try."""
         column, node = atoms.column, self.model.nodes[index]
-        gaps = _missing_cells(column)
+        gaps = missing_cells(column)
         if not atoms.is_number:
             for atom in bits(allowed & ~atoms.missing):
                 shown = atoms.values[atom]
-                near = _near_misses(column, shown)
-                yield (1 << atom, _spellings(column, shown)), (
+                near = near_misses(column, shown)
+                yield (1 << atom, spellings(column, shown)), (
                     atoms.missing,
                     near + gaps,
                 )
@@ -93,7 +159,7 @@ class _Prober:
                         gaps if allowed & atoms.missing else [],
                     )
             if math.isfinite(test.high):
-                below, above = _around(test.high)
+                below, above = around(test.high)
                 yield (top, below), (top << 1, above)
 
     def _leads_on(self, index: int, atom: int) -> int:
@@ -129,79 +195,3 @@ class _Prober:
         return self.anything | {
             n: self.typical[n][lowest(mask)] for n, mask in box.items()
         }
-
-
-def _typical_cells(atoms: Atoms) -> list[Any]:
-    """A plain cell for each atom."""
-    if atoms.column.kind == "boolean":
-        return [*map(is_true, atoms.values), None]
-    if not atoms.is_number:
-        return [*atoms.values, None]
-    spans = map(Interval, atoms.edges, atoms.edges[1:])
-    return [*(_inside(span, atoms.column) for span in spans), None]
-
-
-def _inside(span: Interval, column: Column) -> float:
-    low, high = span
-    guesses = [
-        low / 2 + high / 2,
-        low + 1,
-        high - 1,
-        low + abs(low),
-        high - abs(high),
-        0.0,
-    ]
-    guesses += [low * 0.75 + high * 0.25, low + 0.3, high - 0.3, high]
-    for guess in (*map(_rounded, guesses), *guesses):
-        if (
-            math.isfinite(guess)
-            and guess in span
-            and guess not in column.missing_numbers
-        ):
-            return guess
-    return high
-
-
-def _rounded(number: float) -> float:
-    return float(f"{number:.{_SPREADSHEET_DIGITS}g}")
-
-
-def _around(threshold: float) -> tuple[list[Any], list[Any]]:
-    """Cells at or just below a threshold, and cells just above it."""
-    step = abs(threshold) * 10.0 ** (1 - _SPREADSHEET_DIGITS) or 1e-12
-    below = [threshold, math.nextafter(threshold, -math.inf), -math.inf]
-    above: list[Any] = [math.nextafter(threshold, math.inf), math.inf]
-    coarse = _rounded(threshold + step)
-    below.append(_rounded(threshold - step))
-    above += [coarse, f" {coarse!r} "] if math.isfinite(coarse) else []
-    if 0 <= threshold < 1:
-        return [*below, False, 0], [*above, True, 1]
-    return below, above
-
-
-def _missing_cells(column: Column) -> list[Any]:
-    if column.kind == "number":
-        markers = [*column.missing_numbers, *column.missing]
-        return [None, math.nan, " ", *column.missing_words, *markers]
-    return [None, math.nan, *MISSING_TEXT, *column.missing, _UNSEEN]
-
-
-def _spellings(column: Column, shown: str) -> list[Any]:
-    texts = column.spellings[shown]
-    if column.kind == "boolean":
-        truth = is_true(shown)
-        return [
-            truth,
-            int(truth),
-            float(truth),
-            *texts,
-            *(text.upper() for text in texts),
-        ]
-    is_whole = is_number(shown) and f"{float(shown):.0f}" in texts
-    return [*texts, int(float(shown)), float(shown)] if is_whole else list(texts)
-
-
-def _near_misses(column: Column, shown: str) -> list[Any]:
-    """What a careless comparison would take for the value."""
-    misses = [shown.swapcase(), shown + " ", "0" + shown]
-    return [text for text in misses if column.read(text) is None]

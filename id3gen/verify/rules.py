@@ -10,7 +10,7 @@ from typing import Any
 
 from id3gen.lower.boxes import bits, lowest
 from id3gen.model.tree import Rule
-from id3gen.verify.probes import Row
+from id3gen.verify.probes import Row, short_rule_rows
 from id3gen.verify.rule_text import RuleText, TextClause, parse
 from id3gen.verify.trial import ArtifactFailed, Raised, Subject, Trial
 
@@ -48,7 +48,8 @@ def trials(subject: Subject) -> list[Trial]:
         label = str(rule.label)
         return label if text.first_match_wins else [(str(rule.number), label)]
 
-    return [Trial(run, expected=expected)]
+    more_rows = short_rule_rows(subject.model) if text.first_match_wins else ()
+    return [Trial(run, expected=expected, more_rows=more_rows)]
 
 
 class _Refusals:

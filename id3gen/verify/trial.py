@@ -48,6 +48,8 @@ class Trial:
     accepts: Callable[[Row], bool] = lambda row: True
     """Whether the language or table can hold the row at all."""
     expected: Callable[[Rule, bool], Any] = lambda rule, fell_back: rule.label
+    more_rows: Sequence[Row] = ()
+    """Probes that only this kind of artifact needs."""
 
 
 def tool(*names: str) -> str:

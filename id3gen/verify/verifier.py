@@ -38,8 +38,10 @@ class Verifier:
 
     @cached_property
     def _cases(self) -> list[tuple[Row, int, bool]]:
-        model, rows = self.model, [*probe_rows(self.model), *self._more_rows]
-        return [(row, *model.trace(model.read_row(row))) for row in rows]
+        return self._traced([*probe_rows(self.model), *self._more_rows])
+
+    def _traced(self, rows: Sequence[Row]) -> list[tuple[Row, int, bool]]:
+        return [(row, *self.model.trace(self.model.read_row(row))) for row in rows]
 
     def check(
         self,
@@ -92,6 +94,7 @@ class Verifier:
         with _reporting(title) as report:
             for trial in runner(subject):
                 cases = [case for case in self._cases if trial.accepts(case[0])]
+                cases += self._traced(trial.more_rows)
                 answers = trial.run([row for row, _, _ in cases]) if cases else []
                 if len(answers) != len(cases):
                     raise ArtifactFailed(

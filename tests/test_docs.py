@@ -1,0 +1,84 @@
+"""The commands and code in the docs run, and the docs cover the whole product."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from support import EXAMPLES, ROOT
+
+from id3gen.cli import main
+from id3gen.targets.dialects import DIALECTS
+from id3gen.targets.registry import TARGETS
+
+PAGES = {
+    path.name: path.read_text("utf-8")
+    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+SHOWCASE, _, AFTER_SHOWCASE = PAGES["README.md"].partition("</table>")
+
+
+def blocks(text, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
+
+
+@pytest.mark.parametrize("page", ["README.md", "commands.md", "sql.md", "targets.md"])
+def test_commands_and_code_run(cli, tmp_path, page):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    commands = re.findall(
+        r"(?m)(?:^|bin/)id3gen (.*)", "".join(blocks(PAGES[page], "sh"))
+    )
+    programs = blocks(AFTER_SHOWCASE if page == "README.md" else PAGES[page], "python")
+    assert commands or programs
+    for command in commands:
+        cli(*shlex.split(command))
+    for program in programs:
+        exec(program, {})  # noqa: S102
+
+
+@pytest.mark.parametrize(
+    "language, file",
+    [
+        ("csv", "play-tennis.csv"),
+        ("python", "generated/play_tennis.py"),
+        ("sql", "generated/play_tennis.sql"),
+        ("text", "generated/play_tennis.txt"),
+    ],
+)
+def test_the_readme_quotes_real_output(language, file):
+    (block,) = blocks(SHOWCASE, language)
+    real = (EXAMPLES / file).read_text("utf-8")
+    assert [
+        line for line in block.splitlines() if line.removesuffix("...") not in real
+    ] == []
+
+
+def test_each_command_target_and_dialect_has_one_entry():
+    assert re.findall(r"(?m)^## `(\w+)", PAGES["commands.md"]) == list(main.commands)
+    targets = re.findall(r"(?m)^\| `(\w+)` \| `\.", PAGES["targets.md"])
+    assert sorted(targets) == sorted(TARGETS)
+    assert re.findall(r"(?m)^\| `(\w+)` \|", PAGES["sql.md"]) == list(DIALECTS)
+
+
+def test_every_flag_is_documented():
+    flags = {
+        o
+        for c in main.commands.values()
+        for p in c.params
+        for o in p.opts
+        if o[:2] == "--"
+    }
+    assert flags <= set(re.findall(r"--[a-z-]+", "".join(PAGES.values())))
+
+
+def test_links_lead_somewhere():
+    for name, text in PAGES.items():
+        folder = ROOT if name == "README.md" else ROOT / "docs"
+        for path, anchor in re.findall(
+            r"(?:\]\(|src=\")(?!http)([^)#\"]+)#?([^)\"]*)", text
+        ):
+            headings = re.findall(r"(?m)^#+ (.*)", (folder / path).read_text("utf-8"))
+            slugs = [
+                re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+            ]
+            assert anchor in ["", *slugs], (name, path, anchor)

@@ -49,12 +49,8 @@ def test_cross_validation_scores_each_row_once_on_a_tree_that_lacked_it():
     assert [score.rows for score in result.per_class] == list(
         frame.label.value_counts().sort_index()
     )
-    assert (
-        result.accuracy
-        < 0.7
-        < 0.99
-        < id3gen.train(frame, method="classic").training_accuracy
-    )
+    assert result.accuracy < 0.7
+    assert id3gen.train(frame, method="classic").training_accuracy > 0.99
     assert sum(result.importance.values()) == pytest.approx(1)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 
@@ -51,6 +51,20 @@ def raw_bytes(texts: pa.Array) -> bytes:
     width = np.int64 if pa.types.is_large_string(texts.type) else np.int32
     ends = np.frombuffer(offsets, width)[texts.offset :]
     return bytes(memoryview(data or b"")[ends[0] : ends[len(texts)]])
+
+
+def changes(keys: Array) -> Array:
+    """Which keys differ from the one before."""
+    differs = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=differs[1:])
+    return differs
+
+
+def run_numbers(starts_run: Array, kind: DTypeLike) -> Array:
+    """The number of each item's run, from 0, given which items start one."""
+    numbers = starts_run.astype(kind)  # Summing booleans as they are is thrice as slow.
+    numbers[:1] = 0
+    return np.cumsum(numbers, out=numbers, dtype=kind)
 
 
 def narrow(codes: Array, limit: int) -> Array:

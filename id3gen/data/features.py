@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from id3gen.data import unusable
-from id3gen.data.arrays import Array, matches, raw_bytes, select
+from id3gen.data.arrays import Array, matches, select
 from id3gen.data.cells import Cells
 from id3gen.data.numbers import NumberReader, Numbers
 from id3gen.data.spellings import Categories, accepted, categorise
@@ -19,7 +19,8 @@ from id3gen.errors import Id3genError, listed
 from id3gen.model.contract import Column
 from id3gen.options import Roles
 
-_HAS_NUMBERS = re.compile(rb"(?i)[0-9]|inf|\xef\xbc[\x90-\x99]")
+_NUMBER_LIKE = re.compile(r"[^a-z]*(?:[0-9０-９∞][^a-z]*(?:e[^a-z]*)?|(?i:inf)[^ ]* *)")
+_QUICK_LOOK = 1_000
 _CODE = r" *0[0-9]+ *"
 # More distinct numbers than a rating, a grade or a deck of cards has.
 _MANY_NUMBERS = 10
@@ -114,11 +115,12 @@ def merged_note(name: str, found: Categories) -> str:
 
 
 def _may_be_numbers(cells: Cells) -> bool:
-    if not cells.is_text:
+    """A quick look, which spares most text columns the full reading."""
+    if cells.is_categorical or not cells.is_text:
         return not cells.is_categorical
-    return not cells.is_categorical and bool(
-        _HAS_NUMBERS.search(raw_bytes(cells.values))
-    )
+    if len(cells.values) > _QUICK_LOOK:
+        return bool(matches(cells.values, _NUMBER_LIKE.pattern).any())
+    return any(map(_NUMBER_LIKE.fullmatch, cells.values.to_pylist()))
 
 
 def _is_codes(cells: Cells, numbers: Numbers) -> bool:

@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from id3gen.data.arrays import Array, narrow
+from id3gen.data.arrays import Array, changes, narrow, run_numbers
 from id3gen.model.contract import Column
 from id3gen.model.tree import Label
+
+# No finite threshold parts minus infinity from this, so the two are coded as one.
+_LOWEST = -np.finfo(np.float64).max
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,12 @@ def number_feature(column: Column, floats: Array) -> Feature:
     gaps = np.isnan(floats)
     present = floats[~gaps] if gaps.any() else floats
     order = np.argsort(present)
-    # No finite threshold parts minus infinity from the lowest finite number.
-    ordered = np.maximum(present.take(order), -np.finfo(np.float64).max)
-    is_new = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
-    numbers = ordered[is_new] + 0.0  # Adding zero turns -0.0 into 0.0.
+    ordered = present.take(order)
+    ordered[: np.searchsorted(ordered, _LOWEST)] = _LOWEST
+    is_new = changes(ordered)
+    numbers = ordered.compress(is_new)
     ranks = np.empty(len(present), np.min_scalar_type(len(numbers)))
-    ranks[order] = np.cumsum(is_new, dtype=ranks.dtype) - 1
+    ranks[order] = run_numbers(is_new, ranks.dtype)
     if len(present) == len(floats):
         return Feature(column, ranks, numbers)
     codes = narrow(np.full(len(floats), len(numbers)), len(numbers))

@@ -74,12 +74,17 @@ def is_date(cells: Cells) -> bool:
         if not ((numbers >= 18000101) & (numbers <= 21991231)).any():
             return False
         values = select(values, ~np.isnan(numbers)).cast(pa.large_string())
-    elif not matches(values[:_DATE_SAMPLE], f"{_BLANK}|{_DATE}").any():
+    elif not _may_be_dates(values[:_DATE_SAMPLE].to_pylist()):
         return False
     values = pc.unique(values)
     values = select(values, ~matches(values, _BLANK))
     # A few cells such as "unknown" do not make dates into categories.
     return len(values) > 0 and bool(matches(values, _DATE).mean() > 0.9)
+
+
+def _may_be_dates(texts: list[str]) -> bool:
+    present = [text for text in texts if not re.fullmatch(_BLANK, text)]
+    return not present or any(re.fullmatch(_DATE, text) for text in present)
 
 
 def text_problem(cells: Cells, rows: float) -> str | None:

@@ -1,8 +1,6 @@
 """Scoring every column at every node of a level, and choosing among them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,20 +8,21 @@ import numpy as np
 from id3gen.data.arrays import Array
 from id3gen.data.table import Feature
 from id3gen.learn import splits
+from id3gen.learn.columns import Block, blocks_of
+from id3gen.learn.frontier import Frontier, Siblings
 from id3gen.learn.splits import ROUNDING, Splits
-from id3gen.learn.tally import Frontier, Tally, tally
+from id3gen.learn.tally import Tally
 from id3gen.parallel import parallel_map
 
-BINS = 255
 # Above this many thresholds in a level, columns are compared on bins. The winner's
 # threshold is still found exactly.
 _EXACT_THRESHOLDS = 200_000
-# Columns are counted together up to this many cells, to spare calls on small tables.
-_BLOCK_CELLS = 1 << 18
 # A node of this many rows splits only on clear evidence. A smaller one is cheap to
 # split on a third of that, and pruning judges the result.
 _LARGE_NODE = 2_000
 _LENIENCE = 1 / 3
+# Among more columns than this, one always passes a lenient test by chance.
+_FORGIVEN_COLUMNS = 32
 
 Splitter = Callable[[Tally, float], Splits]
 
@@ -38,33 +37,6 @@ class Scores(NamedTuple):
     """The highest code, or bin, below a number column's threshold."""
 
 
-@dataclass
-class _Block:
-    """Columns of one kind that are counted together."""
-
-    indices: list[int]
-    features: list[Feature]
-
-    @cached_property
-    def exact(self) -> tuple[Array, Array]:
-        codes = [feature.codes for feature in self.features]
-        stacked = codes[0][None] if len(codes) == 1 else np.stack(codes)
-        return stacked, np.array([feature.size for feature in self.features])
-
-    @cached_property
-    def binned(self) -> tuple[Array, Array]:
-        bins = np.empty((len(self.features), len(self.features[0].codes)), np.uint8)
-        for row, feature in zip(bins, self.features):
-            row[:] = feature.codes // bin_width(feature)
-            row[feature.codes == feature.size] = BINS
-        return bins, np.full(len(bins), BINS)
-
-
-def bin_width(feature: Feature) -> int:
-    """How many neighbouring values share a bin."""
-    return -(-feature.size // BINS)
-
-
 class Scorer:
     """Scores the features of one table by one method."""
 
@@ -72,7 +44,7 @@ class Scorer:
         self.features, self.is_classic, self.min_leaf = features, is_classic, min_leaf
         self.is_number = np.array([f.numbers is not None for f in features], bool)
         self._thresholds = sum(f.size for f in features if f.numbers is not None)
-        self._blocks = _blocks(features)
+        self._blocks = blocks_of(features)
 
     def splitter(self, is_number: bool) -> Splitter:
         if is_number:
@@ -83,14 +55,15 @@ class Scorer:
         most = min(self._thresholds, frontier.counts.sum() * self.is_number.sum())
         return not self.is_classic and bool(most > _EXACT_THRESHOLDS)
 
-    def score(self, frontier: Frontier, binned: bool) -> Scores:
+    def score(
+        self, frontier: Frontier, binned: bool, siblings: Siblings | None = None
+    ) -> Scores:
         shape = len(self.features), len(frontier.counts)
         scores = Scores(*(np.zeros(shape, kind) for kind in (float, float, float, int)))
 
-        def score_block(block: _Block) -> None:
+        def score_block(block: Block) -> None:
             is_number = bool(self.is_number[block.indices[0]])
-            codes, missing = block.binned if binned and is_number else block.exact
-            counted = tally(frontier, codes.take(frontier.rows, axis=1), missing)
+            counted = block.count(frontier, siblings, binned and is_number)
             found = self.splitter(is_number)(counted, self.min_leaf)
             low = np.where((found.branch == 0) & ~counted.is_missing, counted.code, 0)
             last_low = np.maximum.reduceat(low, counted.starts)
@@ -138,22 +111,10 @@ def _gain_ratio(
     merit = net / np.maximum(scores.spread, ROUNDING) + (
         net >= average - ROUNDING * mass
     )
-    needed = overhead(frontier.mass, len(net)) * np.where(
-        mass < _LARGE_NODE, _LENIENCE, 1
+    needed = overhead(frontier.mass, len(net))
+    forgiven = overhead(frontier.mass, min(len(net), _FORGIVEN_COLUMNS)) * (
+        1 - _LENIENCE
     )
+    needed -= np.where(mass < _LARGE_NODE, forgiven, 0)
     # A search asks for no evidence yet: a column may pay only together with another.
     return np.where(useful & (is_search | (net.max(axis=0) > needed)), merit, -np.inf)
-
-
-def _blocks(features: Sequence[Feature]) -> list[_Block]:
-    most = max(1, _BLOCK_CELLS // len(features[0].codes)) if features else 1
-    blocks: list[_Block] = []
-    for is_number in (False, True):
-        alike = [
-            i for i, f in enumerate(features) if (f.numbers is not None) == is_number
-        ]
-        alike.sort(key=lambda index: features[index].size)
-        for start in range(0, len(alike), most):
-            indices = alike[start : start + most]
-            blocks.append(_Block(indices, [features[index] for index in indices]))
-    return blocks

@@ -9,7 +9,7 @@ import numpy as np
 from id3gen.data.arrays import Array
 from id3gen.data.table import Feature, Table
 from id3gen.learn.fit import class_weights, scorer_for
-from id3gen.learn.grow import root_of
+from id3gen.learn.frontier import root_of
 from id3gen.learn.routing import inputs_of, visit
 from id3gen.learn.splits import information
 from id3gen.learn.thresholds import threshold_between

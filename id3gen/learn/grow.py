@@ -8,8 +8,9 @@ import numpy as np
 from id3gen.data.arrays import Array
 from id3gen.data.table import Table
 from id3gen.learn.candidates import Scorer
+from id3gen.learn.frontier import Frontier, Siblings, root_of
 from id3gen.learn.partition import partition
-from id3gen.learn.tally import Frontier, run_starts
+from id3gen.learn.tally import run_starts
 from id3gen.options import Settings
 
 # On a small table the top nodes are split on several columns, each grown out in full.
@@ -68,14 +69,6 @@ class Draft:
         )
 
 
-def root_of(table: Table, rows: Array, class_weights: Array) -> Frontier:
-    """One node that holds the given rows."""
-    labels = table.labels[rows]
-    weights = None if table.weights is None else table.weights[rows]
-    counts = np.bincount(labels, weights, len(table.classes))[None].astype(np.float64)
-    return Frontier(rows, np.zeros_like(rows), labels, weights, counts, class_weights)
-
-
 def grow(
     table: Table,
     scorer: Scorer,
@@ -88,6 +81,7 @@ def grow(
     counts, parents, features = [], [np.zeros(1, np.int64)], []
     vias, charges = [np.zeros(1, np.int64)], [np.zeros(1)]
     levels, member_nodes, member_codes = [0], [none], [none]
+    origin: tuple[Array, Array] | None = None
     while True:
         counts.append(frontier.counts)
         features.append(np.full(len(frontier.counts), -1))
@@ -98,9 +92,10 @@ def grow(
         ):
             break
         nodes = np.flatnonzero(is_open)
+        siblings = Siblings(frontier, *origin, nodes) if origin else None
         frontier, _ = frontier.select(nodes)
         binned = scorer.uses_bins(frontier)
-        scores = scorer.score(frontier, binned)
+        scores = scorer.score(frontier, binned, siblings)
         tries = 1 if scorer.is_classic else _tries(frontier, len(counts), table)
         splitting, chosen = scorer.choose(frontier, scores, settings.min_gain, tries)
         if not len(chosen):
@@ -116,13 +111,14 @@ def grow(
         vias.append(np.repeat(chosen, parts.branches))
         charges.append(np.repeat(scores.charge[chosen, splitting], parts.branches))
         first_child = np.cumsum(parts.branches) - parts.branches
+        origin = first_child, splitting
         parents.append(levels[-2] + np.repeat(nodes, parts.branches))
         member_nodes.append(
             levels[-1] + first_child[parts.member_node] + parts.member_branch
         )
         member_codes.append(parts.member_code)
         children = first_child.take(frontier.nodes) + parts.row_branch
-        frontier = _next_level(frontier, children, len(parents[-1]))
+        frontier = frontier.descend(children, len(parents[-1]))
         progress(1 - len(frontier.rows) / len(table.labels))
     return Draft(
         np.concatenate(counts),
@@ -141,11 +137,3 @@ def _tries(frontier: Frontier, level: int, table: Table) -> int:
     cells = max(frontier.counts.sum(), len(frontier.rows)) * len(table.features)
     is_cheap = level <= _SEARCHED_LEVELS and cells * _TRIES <= _SEARCHED_CELLS
     return _TRIES if is_cheap else 1
-
-
-def _next_level(frontier: Frontier, children: Array, n_children: int) -> Frontier:
-    n_classes = frontier.counts.shape[1]
-    outcomes = children * n_classes + frontier.labels
-    counts = np.bincount(outcomes, frontier.weights, n_children * n_classes)
-    counts = counts.reshape(n_children, n_classes).astype(np.float64)
-    return replace(frontier, nodes=children, counts=counts)

@@ -7,8 +7,10 @@ import numpy as np
 
 from id3gen.data.arrays import Array
 from id3gen.data.table import Feature
-from id3gen.learn.candidates import Scorer, bin_width
-from id3gen.learn.tally import Frontier, tally
+from id3gen.learn.candidates import Scorer
+from id3gen.learn.columns import bin_width
+from id3gen.learn.frontier import Frontier
+from id3gen.learn.tally import tally
 
 
 class Partition(NamedTuple):

@@ -10,58 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from id3gen.data.arrays import Array
-
-
-@dataclass(frozen=True)
-class Frontier:
-    """The nodes of one level that may yet split, and the rows in them."""
-
-    rows: Array
-    nodes: Array
-    """Each row's node, numbered within the level."""
-    labels: Array
-    weights: Array | None
-    counts: Array
-    """Rows by node and class."""
-    class_weights: Array
-
-    @cached_property
-    def mass(self) -> Array:
-        """The counts that gains are computed from, which --balance rescales."""
-        return np.asarray(self.counts * self.class_weights)
-
-    @cached_property
-    def outcomes(self) -> Array:
-        """One number for each row's node and class."""
-        return np.asarray(self.nodes * self.counts.shape[1] + self.labels)
-
-    def select(self, nodes: Array) -> tuple["Frontier", Array | slice]:
-        """These nodes, in order, and where their rows stand among all the rows.
-
-        A node that is listed twice gets two copies of its rows.
-        """
-        copies = np.bincount(nodes, minlength=len(self.counts))
-        if (copies == 1).all():
-            return self, slice(None)
-        first = np.cumsum(copies) - copies
-        picked = [
-            np.flatnonzero((copies > copy).take(self.nodes))
-            for copy in range(copies.max())
-        ]
-        renamed = [
-            first.take(self.nodes.take(p)) + copy for copy, p in enumerate(picked)
-        ]
-        places = np.concatenate(picked)
-        frontier = Frontier(
-            self.rows.take(places),
-            np.concatenate(renamed),
-            self.labels.take(places),
-            None if self.weights is None else self.weights.take(places),
-            self.counts[nodes],
-            self.class_weights,
-        )
-        return frontier, places
+from id3gen.data.arrays import Array, changes, run_numbers
+from id3gen.learn.frontier import Frontier
 
 
 @dataclass(frozen=True)
@@ -105,41 +55,58 @@ class Tally:
 
 def tally(frontier: Frontier, codes: Array, missing: Array) -> Tally:
     """Count `codes`, one row of them for each column. `missing` is each one's top code."""
-    n_nodes, n_classes = frontier.counts.shape
     width = int(missing.max()) + 1
-    span = len(codes) * width * n_nodes * n_classes
-    weights = frontier.weights
-    if weights is not None:
-        weights = np.tile(weights, len(codes))
+    if width * frontier.counts.size <= 2 * len(frontier.rows):
+        return tally_of_grid(frontier, count_grid(frontier, codes, width), missing)
+    n_classes, span = frontier.counts.shape[1], width * frontier.counts.size
+    kind = np.int32 if span * len(codes) < 2**31 else np.int64
+    keys = np.multiply(codes, n_classes, dtype=kind)
+    keys += (frontier.nodes * (width * n_classes) + frontier.labels).astype(kind)
+    keys += np.arange(len(codes), dtype=kind)[:, None] * span
+    found, counts = _count_by_sorting(keys.ravel(), _weights(frontier, len(codes)))
+    return _tally_of_entries(frontier, found, counts, missing)
 
-    if span <= 2 * codes.size:
-        keys = np.multiply(codes, n_nodes * n_classes, dtype=np.intp)
-        keys += frontier.outcomes
-        if len(codes) > 1:
-            keys += np.arange(0, span, span // len(codes))[:, None]
-        dense = np.bincount(keys.ravel(), weights, span)
-        dense = dense.reshape(-1, width, n_nodes, n_classes).swapaxes(1, 2).ravel()
-        found = np.flatnonzero(dense)
-        counts = dense[found]
-    else:
-        kind = np.int32 if span < 2**31 else np.int64
-        keys = np.multiply(codes, n_classes, dtype=kind)
-        keys += (frontier.nodes * (width * n_classes) + frontier.labels).astype(kind)
-        keys += np.arange(0, span, span // len(codes), dtype=kind)[:, None]
-        found, counts = _count_by_sorting(keys.ravel(), weights)
 
+def count_grid(frontier: Frontier, codes: Array, width: int) -> Array:
+    """Counts by column, node, code and class, zeros included."""
+    n_nodes, n_classes = frontier.counts.shape
+    span = width * n_nodes * n_classes
+    keys = np.multiply(codes, n_nodes * n_classes, dtype=np.intp)
+    keys += frontier.outcomes
+    if len(codes) > 1:
+        keys += np.arange(len(codes))[:, None] * span
+    counts = np.bincount(
+        keys.ravel(), _weights(frontier, len(codes)), span * len(codes)
+    )
+    return counts.reshape(-1, width, n_nodes, n_classes).swapaxes(1, 2)
+
+
+def tally_of_grid(frontier: Frontier, grid: Array, missing: Array) -> Tally:
+    counts = grid.ravel()
+    found = np.flatnonzero(counts != 0)
+    return _tally_of_entries(frontier, found, counts[found], missing)
+
+
+def _weights(frontier: Frontier, n_columns: int) -> Array | None:
+    return None if frontier.weights is None else np.tile(frontier.weights, n_columns)
+
+
+def _tally_of_entries(
+    frontier: Frontier, found: Array, counts: Array, missing: Array
+) -> Tally:
+    (n_nodes, n_classes), width = frontier.counts.shape, int(missing.max()) + 1
     cell_keys = found // n_classes
     entry_class = (found - cell_keys * n_classes).astype(np.uint16)
-    is_first = _changes(cell_keys)
+    is_first = changes(cell_keys)
     firsts = np.flatnonzero(is_first)
     cell_keys = cell_keys[firsts]
     group = cell_keys // width
     code = cell_keys - group * width
     entry_mass = counts * frontier.class_weights[entry_class]
-    entry_cell = np.cumsum(is_first) - 1
+    entry_cell = run_numbers(is_first, np.intp)
     return Tally(
         frontier.mass,
-        np.flatnonzero(_changes(group)),
+        np.flatnonzero(changes(group)),
         group,
         code,
         code == missing[group // n_nodes],
@@ -162,13 +129,7 @@ def running_sums(values: Array, starts: Array) -> Array:
 
 def run_starts(keys: Array) -> Array:
     """Where each run of equal keys begins."""
-    return np.flatnonzero(_changes(keys))
-
-
-def _changes(keys: Array) -> Array:
-    changes = np.ones(len(keys), bool)
-    np.not_equal(keys[1:], keys[:-1], out=changes[1:])
-    return changes
+    return np.flatnonzero(changes(keys))
 
 
 def _count_by_sorting(keys: Array, weights: Array | None) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ _NEAR = Decimal("0.001")
 def threshold_between(low: float, high: float) -> float:
     """The shortest decimal near the middle, finite and with `low <= it < high`."""
     if high > _LARGEST:
-        return low if low > -_LARGEST else 0.0
+        return low + 0.0 if low > -_LARGEST else 0.0
     if low <= -_LARGEST:
         low = max(high - max(abs(high), 2.0), -_LARGEST)
     ends = Decimal(repr(low)), Decimal(repr(high))
@@ -23,4 +23,4 @@ def threshold_between(low: float, high: float) -> float:
         near = _ARITHMETIC.subtract(short, middle).copy_abs() <= slack
         if near and low <= float(short) < high:
             return float(short) + 0.0
-    return low
+    return low + 0.0  # Adding zero turns -0.0 into 0.0.

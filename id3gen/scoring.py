@@ -31,7 +31,7 @@ _NEEDS_QUOTES = re.compile(rb'[",\r\n]')
 def reached_leaves(model: Model, data: Data, reading: Reading) -> Array:
     """The leaf of every row."""
     with open_source(data, reading, [c.name for c in model.columns]) as source:
-        reader = InputReader(model.columns, source, reading)
+        reader = InputReader(model, source, reading)
         leaves = [
             found for _, _, found in _scored(model, reader, reader.positions or [0])
         ]
@@ -52,7 +52,7 @@ def write_predictions(
     """Write each row with its prediction, a batch at a time. Returns notes."""
     added = _per_leaf_columns(model, explain)
     with open_source(data, reading, [c.name for c in model.columns]) as source:
-        reader = InputReader(model.columns, source, reading)
+        reader = InputReader(model, source, reading)
         names = _free_names([*added, *["fallback"] * explain], source.names)
         # The header waits for the first batch, so that a bad file prints nothing.
         header = _csv_lines([_quoted(from_texts([n])) for n in source.header + names])
@@ -78,7 +78,7 @@ def score(model: Model, data: Data, reading: Reading) -> Evaluation:
         0,
     )
     with open_source(data, reading, [c.name for c in model.columns]) as source:
-        reader = InputReader(model.columns, source, reading)
+        reader = InputReader(model, source, reading)
         positions = [*reader.positions, position_of(model.label, source)]
         for batch, _, leaves in _scored(model, reader, positions):
             labels = truth.read(batch.columns[-1])

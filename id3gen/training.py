@@ -29,7 +29,8 @@ def prepare(data: Data, flags: dict[str, Any]) -> Job:
     reading, roles = take_flags(Reading, flags), take_flags(Roles, flags)
     settings = take_flags(Settings, flags)
     if flags:
-        raise TypeError(f"unexpected keyword argument {listed(flags)}")
+        hint = "; label= names the column to predict" if "target" in flags else ""
+        raise TypeError(f"unexpected keyword argument {listed(flags)}{hint}")
     with open_source(data, reading) as source:
         return Job(read_table(source, reading, roles), settings)
 
@@ -43,8 +44,15 @@ def run(job: Job, progress: Progress = lambda done: None) -> Trained:
             f"Every row has the same {model.label!r}; --label chooses another column.",
         )
     elif never := [label for label in model.classes if label not in predicted]:
-        hint = (
-            "" if job.settings.balance else "; --balance gives rare classes more weight"
-        )
+        hint = _hint(job.settings)
         notes += (f"The tree never predicts {listed(never)}{hint}.",)
     return Trained(model, reason, notes)
+
+
+def _hint(settings: Settings) -> str:
+    limits = ("max_leaves", "max_depth", "min_leaf", "min_gain")
+    flags = [
+        f"a looser --{n.replace('_', '-')}" for n in limits if getattr(settings, n)
+    ]
+    flags += [] if settings.balance else ["--balance"]
+    return f"; {' or '.join(flags)} may change that" if flags else ""

@@ -32,6 +32,10 @@ def column_of(cells, name="c", **flags):
         (["$5", "€5"], "category"),
         (["Yes", "NO", "y", ""], "boolean"),
         (["TRUE", "FALSE", "NA"], "boolean"),
+        (["true", "false", "NULL"], "boolean"),
+        (["Market 12", "Junior 14"], "category"),
+        (["36 months", "60 months"], "category"),
+        (["$5", " $-  "], "number"),
         (["t", "f"], "boolean"),
         (["f", "n"], "category"),
         (["yes", "no", "maybe"], "category"),
@@ -139,6 +143,11 @@ def test_a_stray_word_is_named_with_the_flags_that_settle_it(cli, save):
         assert part in message
     assert id3gen.train(path, missing="unknown").predict_one({"x": "unknown"}) == "b"
     assert id3gen.train(path, category="x").columns[0].kind == "category"
+
+
+def test_a_word_in_most_rows_of_a_number_column_is_named_too():
+    with pytest.raises(id3gen.Id3genError, match="--missing=-"):
+        table_of([*map(str, range(30)), *"-" * 60])
 
 
 def test_rows_without_a_label_are_counted():

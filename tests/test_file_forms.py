@@ -73,6 +73,18 @@ FORMS = {
     "unnamed index": each_line(lambda n, s: f"{n or ''},{s}"),
     "row names from R": each_line(lambda n, s: f"{n},{s}" if n else s),
     "total row": CLEAN + "Total,29240.75,145,\n",
+    "total row with a count": CLEAN + "Total,29240.75,145,7\n",
+    "rule line": CLEAN.replace("y\n", "y\n----,-----,-----,---\n", 1),
+    "psql's footer": CLEAN + "(7 rows)\n",
+    "comment": "# exported, by me, on monday\n" + CLEAN,
+    "names of groups": "Place,Money,,Result\n" + CLEAN,
+    "remarks beside a row": each_line(
+        lambda n, s: s + (",,mean,2.5,kg" if n == 3 else ",,,,")
+    ).replace("mean,2.5,kg", "see,the,note"),
+    "full-width commas": joined("，"),
+    "units": joined(price=lambda p: p + " kg"),
+    "currency codes": joined(price=lambda p: "EUR " + p),
+    "pounds in cp1252": joined(price=lambda p: "£" + p).encode("cp1252"),
     "header twice": CLEAN.replace("odd\n", "odd\n" + CLEAN.partition("\n")[0] + "\n"),
     "spaces around names": CLEAN.replace("price", " price "),
     "a spelling or two": CLEAN.replace("Orléans,980", "ORLE\u0301ANS ,980")
@@ -91,7 +103,7 @@ def test_text_forms(save, form):
     path = save(content if isinstance(content, bytes) else content.encode(), "form.csv")
     clean = save(CLEAN)
     assert drawn(path) == drawn(clean)
-    if "header twice" not in form:
+    if form not in ("header twice", "rule line", "total row with a count"):
         tree = id3gen.train(path)
         assert tree.evaluate(path).accuracy == tree.evaluate(clean).accuracy == 1
 
@@ -100,11 +112,17 @@ def test_gbk(save):
     assert drawn(save(LOAN.read_text("utf-8").encode("gbk"))) == drawn(LOAN)
 
 
+@pytest.mark.parametrize("words", ["是 否", "男 女", "青绿 乌黑 浅白", "高 中 低"])
+def test_a_few_chinese_words_among_much_ascii(save, words):
+    text = "colour,size,label\n" + "".join(f"{w},12,{w}\n" for w in words.split() * 40)
+    assert set(id3gen.train(save(text.encode("gbk"))).classes) == set(words.split())
+
+
 def test_the_encoding_is_found_however_late_it_shows(save):
-    text = "c,y\n" + "plain,a\n" * 100_000 + "déjà vu à l'été,b\n"
+    text = "c,y\n" + "plain,a\n" * 100_000 + "crème brûlée,b\n"
     for encoding in ("utf-8", "cp1252"):
         tree = id3gen.train(save(text.encode(encoding)), method="classic")
-        assert tree.predict_one({"c": "déjà vu à l'été"}) == "b"
+        assert tree.predict_one({"c": "crème brûlée"}) == "b"
 
 
 def test_standard_input(cli):
@@ -168,6 +186,35 @@ def test_workbooks(save, sheets):
     assert drawn(save(workbook(**sheets), "book.xlsx")) == drawn(save(CLEAN))
 
 
+def test_a_cell_merged_down_a_column_belongs_to_each_row(save):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(data=TYPED)))
+    for cells in ("A2:A5", "A6:A8"):
+        book.active.merge_cells(cells)
+    book.save(content := io.BytesIO())
+    assert drawn(save(content.getvalue(), "book.xlsx")) == drawn(save(CLEAN))
+
+
+def test_percentages_on_another_scale_are_refused(save):
+    text = save("x,y / 10%,a / 80%,b")
+    book = save(workbook(data=[["x", "y"], [0.1, "a"], [0.8, "b"]]), "book.xlsx")
+    for one, other in ((text, book), (book, text)):
+        with pytest.raises(id3gen.Id3genError, match="percentages"):
+            id3gen.train(one).predict(other)
+
+
+@pytest.mark.parametrize(
+    "convert", [lambda s: pd.qcut(s, 3), lambda s: pd.to_timedelta(s // 20, "D")]
+)
+def test_pandas_objects_are_read_as_their_rows_will_be(convert):
+    frame = pd.read_csv(CHURN)[["months", "churn"]]
+    frame = frame.assign(months=convert(frame.months), churn=frame.months > 19)
+    tree = id3gen.train(frame)
+    assert list(tree.predict(frame)) == [
+        tree.predict_one(row) for _, row in frame.iterrows()
+    ]
+    assert tree.n_leaves > 1
+
+
 def test_a_choice_of_sheets_is_the_users(cli, save):
     path = save(workbook(small=[["a", "b"], ["p", "q"]], sales=TYPED), "book.xlsx")
     assert "--sheet" in cli("compile", path, status=2).stderr
@@ -208,6 +255,12 @@ def test_a_decimal_mark_that_could_be_either(save):
         id3gen.train(path := save("x;y / 1,250;a / 3,750;b"))
     assert "x: <= 2.5 " in drawn(path, decimal=",")
     assert "x: <= 2500 " in drawn(path, decimal=".")
+    with pytest.raises(id3gen.Id3genError, match="--decimal"):
+        id3gen.train(save("x\ty / 950\ta / 1.500\tb"))
+    with pytest.raises(id3gen.Id3genError, match="--decimal"):
+        id3gen.train(save("x;y / 1,5;a / 3,5;b")).predict(
+            save("x,k / 1.125,p", "new.csv")
+        )
     assert "x: <= 2500 " in drawn(save("x;z;y / 1.250;0,5;a / 3.750;0,5;b"))
 
 

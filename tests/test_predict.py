@@ -118,3 +118,14 @@ def test_a_series_keeps_the_frames_index():
     tree = id3gen.train(frame)
     assert tree.predict(frame).to_dict() == frame.play.to_dict()
     assert tree.predict(frame[:0]).empty
+
+
+def test_typed_cells_keep_their_digits(cli, model):
+    ids, sizes = pd.array([2**60 + 1, None]), pd.array([0.1, 9], "float32")
+    pd.DataFrame({"id": ids, "x": sizes, "c": "p"}).to_parquet("new.parquet")
+    assert rows_of(cli("predict", model, "new.parquet"))[1] == [
+        str(2**60 + 1),
+        "0.1",
+        "p",
+        "a",
+    ]

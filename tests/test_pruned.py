@@ -143,3 +143,12 @@ def test_balance_finds_a_rare_class(random):
         "True",
     ]
     assert tree.n_rows == len(frame)
+
+
+def test_balance_keeps_a_clean_split_of_very_few_rows(random):
+    frame = pd.DataFrame(
+        {"x": [*random.random(2_000), 5, 6, 7], "z": random.random(2_003)}
+    )
+    assert (
+        id3gen.train(frame.assign(y=frame.x > 3), balance=True).training_accuracy == 1
+    )

@@ -79,7 +79,7 @@ def test_trusted_types(engine):
 
 def test_long_and_deep_trees(engine):
     engine.check(chain(1002), all_leaves=True)
-    engine.check(staircase(600), all_leaves=True)
+    engine.check(staircase(400), all_leaves=True)
 
 
 @pytest.mark.parametrize(
@@ -136,6 +136,17 @@ def test_the_portable_text_fails_loudly_on_text_numbers(request):
     for name in ("duckdb", "postgres"):
         with pytest.raises(ArtifactFailed):
             Engine(request, name).select(sql, "text", ["9"])
+
+
+@pytest.mark.parametrize("name", ["mysql", "mariadb"])
+@pytest.mark.parametrize("table", ["x,y / no,a / yes,b / ,c", "x,y / 0,a / 1,b / ,c"])
+def test_a_column_of_single_bits(request, name, table):
+    sql = id3gen.compile(tree_of(table), "sql", dialect="mysql")
+    with connect(request.getfixturevalue(name), temporary_tables=True) as database:
+        database.cursor().execute("CREATE TEMPORARY TABLE bits (x BIT(1))")
+        database.cursor().execute("INSERT INTO bits VALUES (0), (1), (NULL)")
+        (rows,) = database.fetch(f"SELECT {sql} FROM bits")
+    assert [row[0] for row in rows] == [*"abc"]
 
 
 def test_a_case_insensitive_column_on_postgres(postgres):

@@ -68,13 +68,18 @@ def entropy(rows):
     return -sum(n / len(rows) * math.log2(n / len(rows)) for n in counts)
 
 
-def ways_to_split(rows, column, is_number):
+def ways_to_split(rows, column, is_number, min_leaf):
     """Each partition of the rows, in order of preference on a tie."""
     gaps = [row for row in rows if row[column] is None]
     values = sorted({row[column] for row in rows} - {None})
     groups = [[row for row in rows if row[column] == value] for value in values]
     if not is_number:
-        yield groups + [gaps] * bool(gaps)
+        groups += [gaps] * bool(gaps)
+        commonest = max(groups, key=len)
+        rare = [
+            row for g in groups if len(g) < min_leaf and g is not commonest for row in g
+        ]
+        yield [g + rare * (g is commonest) for g in groups if len(g) >= min_leaf]
         return
     for cut in range(1, len(groups)):
         low, high = (
@@ -91,14 +96,16 @@ def naive_id3(rows, numbers, min_leaf, depth):
     counts = Counter(row[-1] for row in rows)
     best, best_gain = None, -1
     for column, is_number in enumerate(numbers if len(counts) > 1 and depth else []):
-        for parts in ways_to_split(rows, column, is_number):
+        for parts in ways_to_split(rows, column, is_number, min_leaf):
             gain = entropy(rows) - sum(len(p) / len(rows) * entropy(p) for p in parts)
             fits = len(parts) > 1 and min(map(len, parts)) >= min_leaf
             if fits and gain > best_gain + 1e-10:
                 best, best_gain = (column, parts), gain
     if best is None:
         return max(sorted(counts), key=counts.get), len(rows)
-    return f"c{best[0]}", [naive_id3(p, numbers, min_leaf, depth - 1) for p in best[1]]
+    return f"c{best[0]}", sorted(
+        (naive_id3(p, numbers, min_leaf, depth - 1) for p in best[1]), key=repr
+    )
 
 
 def shape(tree, index=0):
@@ -106,7 +113,7 @@ def shape(tree, index=0):
     if node.column is None:
         return tree.classes[node.label], sum(node.counts)
     taken = [child for child in node.children if any(tree.nodes[child].counts)]
-    return node.column.name, [shape(tree, child) for child in taken]
+    return node.column.name, sorted((shape(tree, child) for child in taken), key=repr)
 
 
 @given(st.data())

@@ -173,3 +173,23 @@ def test_real_rows_show_a_table_that_is_not_as_trusted(cli, tmp_path):
     flags = ["verify", CHURN, "--db", "sqlite:///shop.db", "--table", "t"]
     assert "ok: 240 rows" in cli(*flags).stdout
     assert "FAILED: 240 rows" in cli(*flags, "--trust-types", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "file, old, new",
+    [
+        (
+            "m.py",
+            "    if months <= 9.5:",
+            "    if 40 < months <= 41:\n        return 'leaves'\n    if months <= 9.5:",
+        ),
+        ("m.py", '"two years"', '"two years", "for life"'),
+        ("m.sql", 'FROM "t"', 'FROM (SELECT months * 12 AS months FROM "t")'),
+    ],
+)
+def test_catches_what_was_added_by_hand(cli, tmp_path, file, old, new):
+    cli("train", CHURN, "-o", "m.json")
+    cli("compile", "m.json", "-o", file, *["--table", "t"] * (file == "m.sql"))
+    cli("verify", "m.json", "--artifact", file)
+    (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
+    assert "FAILED" in cli("verify", "m.json", "--artifact", file, status=1).stdout

@@ -5,6 +5,7 @@ package model
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -62,6 +63,12 @@ func (r *predictReader) cell(column string) any {
 	value, ok := r.row[column]
 	if !ok {
 		r.err = fmt.Errorf("the row has no column %q", column)
+	}
+	if bytes, ok := value.([]byte); ok {
+		return string(bytes)
+	}
+	if kind := reflect.ValueOf(value).Kind(); kind > reflect.Float64 && kind != reflect.String {
+		r.err = fmt.Errorf("%s is a %T, not text, a number, a bool or nil", column, value)
 	}
 	return value
 }

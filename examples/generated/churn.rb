@@ -14,6 +14,6 @@ end
 
 def number(cell, *missing)
   return nil if cell.nil? || missing.include?(cell.to_s.strip)
-  value = Float({ true => 1, false => 0 }.fetch(cell, cell))
+  value = cell.is_a?(String) ? Float(cell.sub(/\.(?!\d)/, "")) : { true => 1, false => 0 }.fetch(cell, cell).to_f
   value unless value.nan? || missing.include?(value)
 end

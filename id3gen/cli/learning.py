@@ -136,16 +136,20 @@ def gains(data: str | None, **rest: Any) -> None:
 def _working_lines(model: Model, working: "Working", place: str) -> Iterator[str]:
     node = model.nodes[working.node]
     counts = ", ".join(
-        f"{word(label)} {literals.number(n)}"
+        f"{word(label)}: {literals.number(n)}"
         for label, n in zip(model.classes, node.counts)
         if n
     )
     rows = counted(sum(node.counts), "row")
     yield f"{place}: {rows} ({counts}), entropy {working.entropy:.9f}"
     table = []
-    for column, gain, ratio, threshold in working.candidates:
+    for column, gain, charge, ratio, threshold in working.candidates:
         cut = "" if threshold is None else f" <= {literals.number(threshold)}"
-        ratios = [] if model.method == "classic" else [f"ratio {ratio:.9f}"]
+        ratios = (
+            []
+            if model.method == "classic"
+            else [f"charge {charge:.6f}", f"ratio {ratio:.6f}"]
+        )
         mark = "<- chosen" if node.column and node.column.name == column else ""
         table.append([wording.name(column) + cut, f"gain {gain:.9f}", *ratios, mark])
     yield from console.aligned(table, indent="  ")

@@ -6,6 +6,7 @@ import click
 
 from id3gen.api import load
 from id3gen.cli import console, flags
+from id3gen.errors import Id3genError
 from id3gen.options import Reading, take_flags
 
 
@@ -30,6 +31,10 @@ def predict(
     """
     from id3gen.scoring import write_predictions
 
+    if path and path.lower().endswith((".xlsx", ".parquet", ".gz")):
+        raise Id3genError(
+            f"predict writes plain CSV, so {path} would mislead. End it in .csv."
+        )
     console.protect_inputs(path, model, data)
     tree, reading = load(model), take_flags(Reading, rest)
     with console.destination(path) as file:

@@ -50,6 +50,7 @@ def verify(
       id3gen verify model.json --db postgresql://me@localhost/shop --table customers
     """
     from id3gen.targets import registry
+    from id3gen.verify.probes import literal_rows
     from id3gen.verify.verifier import RUNNABLE, Verifier
 
     style = flags.take_style(rest)
@@ -69,11 +70,11 @@ def verify(
     text = read_text(artifact) if artifact else None
 
     model, job, _ = sources.tree_from(source, rest)
-    rows = []
+    rows = literal_rows(model, text) if text else []
     if job is not None:
         from id3gen.verify.data_rows import data_rows
 
-        rows = data_rows(model, job.table)
+        rows += data_rows(model, job.table)
     verifier, failed = Verifier(model, rows), False
     for target, own in styles.items():
         with console.progress_bar(f"Running {target}"):

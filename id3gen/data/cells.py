@@ -8,7 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3gen.data.arrays import Array, from_numpy, from_texts, narrow, select, to_numpy
+from id3gen.data.arrays import (
+    Array,
+    from_numpy,
+    from_texts,
+    matches,
+    narrow,
+    select,
+    to_numpy,
+)
 from id3gen.model.contract import text_of
 
 _SAMPLE = 4096
@@ -38,6 +46,10 @@ class Cells:
     def is_text(self) -> bool:
         return bool(pa.types.is_large_string(self.values.type))
 
+    @property
+    def n_rows(self) -> int:
+        return sum(size if codes is None else len(codes) for size, codes in self.runs)
+
     def spread(self, per_value: Array) -> Array:
         """One item for each row, from one item for each value."""
         pieces, start = [], 0
@@ -47,20 +59,31 @@ class Cells:
             start += size
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
+    def blank(self) -> Array:
+        """Which values are blank."""
+        if self.is_text:
+            return matches(self.values, r"[\s\pZ]*")
+        return np.asarray(np.isnan(to_numpy(self.values)))
+
+    def text_at(self, row: int) -> str:
+        place = self.spread(np.arange(len(self.values)))[row]
+        return text_of(self.values[int(place)].as_py())
+
     def first_row(self, chosen: Array) -> tuple[int, str]:
         """The first row that holds one of the chosen values, and its text."""
-        places = self.spread(np.arange(len(self.values)))
-        row = int(chosen[places].argmax())
-        return row, text_of(self.values[int(places[row])].as_py())
+        row = int(self.spread(chosen).argmax())
+        return row, self.text_at(row)
 
-    def keep(self, rows: Array) -> "Cells":
-        """Only the rows where a mask is true, and only their values."""
+    def at(self, rows: Array, is_categorical: bool = False) -> "Cells":
+        """The rows that a mask or a list of places picks, and only their values."""
         places = self.spread(np.arange(len(self.values)))[rows]
         used = np.bincount(places, minlength=len(self.values)) > 0
         count = int(used.sum())
-        run = Run(count, narrow((np.cumsum(used) - 1)[places], count))
-        values = select(self.values, used)
-        return Cells(values, (run,), self.has_booleans, self.is_categorical)
+        run = Run(count, narrow(np.cumsum(used) - used, count).take(places))
+        is_categorical |= self.is_categorical
+        return Cells(
+            select(self.values, used), (run,), self.has_booleans, is_categorical
+        )
 
     def distinct(self) -> tuple[list[str], Array]:
         """The distinct texts, and each value's place among them."""
@@ -87,19 +110,20 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
             pa.concat_arrays([array.dictionary, pa.nulls(1, kind.value_type)])
         )
         codes = array.indices.cast(pa.int32()).fill_null(len(array.dictionary))
-        places = known.spread(np.arange(len(known.values)))[to_numpy(codes)]
-        run = Run(len(known.values), places)
-        cells = Cells(known.values, (run,), known.has_booleans, is_categorical=True)
-        return cells.keep(np.ones(len(array), bool))
+        return known.at(to_numpy(codes), is_categorical=True)
     if pa.types.is_boolean(kind):
         words = cells_of(pc.if_else(array, "True", "False"))
         return Cells(words.values, words.runs, has_booleans=True)
-    if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and array.null_count):
-        floats = array.cast(pa.float64(), safe=False)
-        filled = floats.fill_null(np.nan) if floats.null_count else floats
+    if pa.types.is_integer(kind) and array.null_count:
+        try:
+            return cells_of(array.cast(pa.float64()))
+        except pa.ArrowInvalid:  # A float would lose the last digits.
+            return cells_of(array.cast(pa.string()))
+    if pa.types.is_float16(kind):
+        return cells_of(array.cast(pa.float32()))
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        filled = array.fill_null(np.nan) if array.null_count else array
         return Cells(filled, (Run(len(array), None),))
-    if pa.types.is_integer(kind):
-        return Cells(array, (Run(len(array), None),))
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return _text_cells(array.fill_null("") if array.null_count else array)
     return _text_cells(from_texts([text_of(cell) for cell in array.to_pylist()]))

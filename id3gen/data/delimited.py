@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +27,9 @@ from id3gen.errors import Id3genError, counted
 from id3gen.options import Reading
 from id3gen.parallel import parallel_map
 
-_DELIMITERS = "\t;|,"
+_DELIMITERS = "\t;|,，"
+# A blank line, or what psql, sqlcmd, DOS or a Markdown fence leaves below a table.
+_NO_ROW = re.compile(r"\s*(\(\d+ rows?( affected)?\)|\x1a|```)?\s*")
 _HEAD_CHARACTERS = 1 << 20
 _BLOCK_BYTES = 4 << 20
 
@@ -98,8 +101,9 @@ def read_delimited(
 ) -> Source:
     text = _Text(path, name, _delimiter(path, name, reading.delimiter))
     head = text.head()
-    if any(cell.startswith(' "') for record in head for cell in record.cells):
-        text = _unpadded(text, scratch / "unpadded.csv")
+    cells = (cell for record in head for cell in record.cells)
+    if not text.delimiter.isascii() or any(cell.startswith(' "') for cell in cells):
+        text = _rewritten(text, scratch / "rewritten.csv")
         head = text.head()
     start = table_start(
         [record.cells for record in head], name, reading.header, expected
@@ -121,7 +125,15 @@ def read_delimited(
     is_padded = all(cell[:1] in ("", " ") for row in body for cell in row[1:])
     batches, locate = rows_below.batches, rows_below.locate
     return Source(
-        name, header, names, batches, locate, text.delimiter, notes, is_padded
+        name,
+        header,
+        names,
+        batches,
+        locate,
+        text.delimiter,
+        notes,
+        is_padded,
+        is_layout=True,
     )
 
 
@@ -129,7 +141,7 @@ def _delimiter(path: Path, name: str, given: str | None) -> str:
     """The delimiter that gives the most rows one width. Titles mislead csv.Sniffer."""
     if given is not None:
         given = {"tab": "\t", "\\t": "\t", ", ": ","}.get(given, given)
-        if len(given) != 1 or not given.isascii() or given in '"\r\n\0':
+        if len(given) != 1 or given in '"\r\n\0':
             raise Id3genError(
                 f"--delimiter takes one character or 'tab', not {given!r}."
             )
@@ -147,12 +159,13 @@ def _delimiter(path: Path, name: str, given: str | None) -> str:
     return max(_DELIMITERS, key=evenness)
 
 
-def _unpadded(text: _Text, copy: Path) -> _Text:
-    """Arrow cannot see a quote after `, `, so such a file is written again without."""
+def _rewritten(text: _Text, copy: Path) -> _Text:
+    """The file again, for Arrow, which takes no wide delimiter and no quote after `, `."""
+    delimiter = text.delimiter if text.delimiter.isascii() else ","
     with copy.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
         rows = (record.cells for record in text.records(padded=True))
-        csv.writer(file, delimiter=text.delimiter).writerows(rows)
-    return replace(text, path=copy)
+        csv.writer(file, delimiter=delimiter).writerows(rows)
+    return replace(text, path=copy, delimiter=delimiter)
 
 
 def _fit_header(header: list[str], body: Sequence[Row]) -> list[str]:
@@ -164,7 +177,7 @@ def _fit_header(header: list[str], body: Sequence[Row]) -> list[str]:
             return header[:width]
         if width > len(header) and not any(filled(r[len(header) :]) for r in body):
             return header + [""] * (width - len(header))
-        row_names = {row[0] for row in body if row[0].isdigit()}
+        row_names = {row[0] for row in body}
         if width == len(header) + 1 and len(row_names) == len(body) > 2:
             return ["", *header]
     return header
@@ -221,13 +234,19 @@ class _Body:
                     ) from error
 
     def _skip_if_blank(self, row: pyarrow.csv.InvalidRow) -> str:
-        return "error" if row.text.replace(self.text.delimiter, "").strip() else "skip"
+        return (
+            "skip"
+            if _NO_ROW.fullmatch(row.text.replace(self.text.delimiter, ""))
+            else "error"
+        )
 
     def _rows(self, strict: bool = False) -> Iterator[_Record]:
         """The records that Arrow takes for rows."""
         for record in self.text.records(strict):
             whole = max(len(record.cells), 1) == self.width
-            if record.line > self.lines_above and (whole or filled(record.cells)):
+            if record.line > self.lines_above and (
+                whole or not _NO_ROW.fullmatch("".join(record.cells))
+            ):
                 yield record
 
     def locate(self, row: int) -> str:

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from id3gen.data import unusable
 from id3gen.data.arrays import Array, matches, select
 from id3gen.data.cells import Cells
-from id3gen.data.numbers import NumberReader, Numbers
+from id3gen.data.number_text import MARKERS, word_unit
+from id3gen.data.numbers import Expected, NumberReader, Numbers
 from id3gen.data.spellings import Categories, accepted, categorise
 from id3gen.data.table import Feature, number_feature
 from id3gen.errors import Id3genError, listed
@@ -51,20 +52,17 @@ class FeatureCoder:
             return Coded(None, "an identifier")
         if not keep and unusable.is_date(cells):
             return Coded(None, "dates")
-        if as_number or (not as_category and _may_be_numbers(cells)):
-            numbers = self.numbers.read(
-                cells, self.missing, lambda r: self.place(r, name)
-            )
+        unit = None if as_category else _shared_unit(cells, as_number)
+        if as_number or unit or (not as_category and _may_be_numbers(cells)):
+            expected = Expected(self.missing, lambda r: self.place(r, name), unit=unit)
+            numbers = self.numbers.read(cells, expected)
             if not numbers.words.any():
                 if as_number or not _is_codes(cells, numbers):
                     return _number(name, position, cells, numbers)
             elif as_number or self._words_are_strays(cells, numbers):
                 raise not_a_number(name, cells, numbers, self.place, training=True)
-        if (
-            problem := not keep
-            and cells.is_text
-            and unusable.text_problem(cells, self.rows)
-        ):
+        problem = unusable.text_problem(cells, self.rows)
+        if problem and not keep:
             return Coded(None, problem)
         found = categorise(cells, self.weights, self.missing, self.roles.keep_case)
         return _category(name, position, found)
@@ -72,14 +70,16 @@ class FeatureCoder:
     def _words_are_strays(self, cells: Cells, numbers: Numbers) -> bool:
         """Whether words are slips in a number column, not values like `5more`."""
         is_number = ~np.isnan(numbers.floats)
+        if not is_number.any() or _is_codes(cells, numbers):
+            return False
         word_rows, number_rows = (
             float(np.bincount(cells.spread(chosen), self.repeats, 2)[1])
             for chosen in (numbers.words, is_number)
         )
-        if number_rows <= word_rows or _is_codes(cells, numbers):
-            return False
         words = pc.unique(select(cells.values, numbers.words))
         distinct = len(np.unique(numbers.floats[is_number]))
+        if number_rows <= word_rows:
+            return distinct > _MANY_NUMBERS * len(words)
         if distinct > _MANY_NUMBERS or (numbers.floats[is_number] % 1).any():
             return len(words) <= _FEW_WORDS or word_rows <= number_rows / 10
         is_rare = word_rows <= max(1, number_rows / 100)
@@ -123,6 +123,19 @@ def _may_be_numbers(cells: Cells) -> bool:
     return any(map(_NUMBER_LIKE.fullmatch, cells.values.to_pylist()))
 
 
+def _shared_unit(cells: Cells, as_number: bool) -> str | None:
+    """The unit that every value has, unless they are a few names such as `36 months`."""
+    if not cells.is_text or cells.is_categorical:
+        return None
+    if not any(map(word_unit, cells.values[:_QUICK_LOOK].to_pylist())):
+        return None
+    texts = pc.unique(pc.utf8_trim_whitespace(cells.values))
+    texts = select(texts, ~matches(texts, MARKERS))
+    units = set(map(word_unit, texts.to_pylist()))
+    is_measured = len(texts) > _MANY_NUMBERS or matches(texts, r".*\d[.,]\d.*").any()
+    return units.pop() if len(units) == 1 and (is_measured or as_number) else None
+
+
 def _is_codes(cells: Cells, numbers: Numbers) -> bool:
     """Whether digits such as 01234 name things, and do not count them."""
     if not cells.is_text or (np.floor(numbers.floats) < numbers.floats).any():
@@ -131,7 +144,9 @@ def _is_codes(cells: Cells, numbers: Numbers) -> bool:
 
 
 def _number(name: str, position: int, cells: Cells, numbers: Numbers) -> Coded:
-    column = Column(name, "number", position, {}, numbers.markers, numbers.decimal)
+    column = Column(
+        name, "number", position, {}, numbers.markers, numbers.decimal, numbers.unit
+    )
     feature = number_feature(column, cells.spread(numbers.floats))
     return Coded(feature) if feature.size else Coded(None, "empty")
 

@@ -1,6 +1,7 @@
 """Tables that come typed: DataFrames and Parquet files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,15 +22,8 @@ def read_frame(frame: "pd.DataFrame") -> Source:
     header = [str(column) for column in frame.columns]
 
     def column(position: int) -> Cells:
-        series = frame.iloc[:, position]
-        # Arrow reads True as 1.0 among floats, and loses digits of decimals.
-        if series.dtype != object or _is_all_text(series):
-            try:
-                return cells_of(pa.array(series, from_pandas=True))
-            except (pa.ArrowException, TypeError, UnicodeError):
-                pass
         try:
-            return cells_of_objects(series.to_list())
+            return _cells(frame.iloc[:, position])
         except UnicodeError as error:
             raise Id3genError(f"Column {header[position]!r}: {error}.") from error
 
@@ -43,10 +37,20 @@ def read_frame(frame: "pd.DataFrame") -> Source:
     return Source(name, header, column_names(header, name), batches, locate)
 
 
-def _is_all_text(series: "pd.Series") -> bool:
+def _cells(series: "pd.Series") -> Cells:
+    from pandas import CategoricalDtype, SparseDtype
     from pandas.api.types import infer_dtype
 
-    return infer_dtype(series) == "string"
+    if isinstance(series.dtype, CategoricalDtype):
+        # A missing value's code is -1, which picks the last.
+        known = cells_of_objects([*series.cat.categories, None])
+        return known.at(series.cat.codes.to_numpy(), is_categorical=True)
+    is_plain = series.dtype.kind in "biuf" and not isinstance(series.dtype, SparseDtype)
+    if is_plain or infer_dtype(series) == "string":
+        with suppress(pa.ArrowException):  # Arrow takes no NaT among texts.
+            return cells_of(pa.array(series, from_pandas=True))
+    # Anything else is read as its row will be: by what each object prints.
+    return cells_of_objects(series.to_list())
 
 
 def read_parquet(path: Path, name: str) -> Source:

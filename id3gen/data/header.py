@@ -27,42 +27,53 @@ def table_start(
 ) -> int:
     """The index of the table's first row, below any title or export details."""
     counts = [filled(row) for row in rows]
-    fullest = max(counts, default=0)
-    if fullest == 0:
+    if not any(counts):
         raise Id3genError(f"{name} is empty.")
     for index, row in enumerate(rows[:_LONGEST_PREAMBLE]):
         if _holds(row, expected):
             return index
-    # With no header the first row is data, and may have any number of gaps.
-    for index, (row, count) in enumerate(zip(rows, counts)):
-        if count == fullest or (count and has_header is False and len(row) > 1):
-            return index
-        if count and count == fullest - 1 and row[-1].strip() and not row[0].strip():
-            return index  # The header of a table with an unnamed index.
-        below = counts[index:_LONGEST_PREAMBLE]
-        set_apart = 0 in below and max(below[: below.index(0)], default=0) < fullest
-        if count > fullest / 2 and not set_apart:
-            return index
-    raise AssertionError("the fullest row always starts a table")
+    # Not the very fullest row, which may have remarks beside it.
+    ranked = sorted((row for row in rows if filled(row)), key=filled)
+    usual = ranked[len(ranked) * 3 // 4]
+    if has_header is False:  # The first row is data, and may have any number of gaps.
+        return next(
+            n for n, row in enumerate(rows) if counts[n] and len(row) >= len(usual)
+        )
+    return next(n for n in range(len(rows)) if _is_header(rows[n:], counts[n:], usual))
 
 
-def refuse_if_data(first: Row, body: Sequence[Row], where: str) -> None:
-    """Refuse a first row whose cells mostly look like the cells below them."""
-    like_data = named = 0
+def _is_header(rows: Sequence[Row], counts: list[int], usual: Row) -> bool:
+    """Whether the first of these rows heads a table of rows like the usual one."""
+    row, count, full = rows[0], counts[0], filled(usual)
+    if not count or (row[0].startswith("#") and len(row) != len(usual)):
+        return False
+    if count >= full:
+        return True
+    spans_table = len(row) >= len(usual) and bool(row[-1].strip())
+    if spans_table and count == full - 1 and not row[0].strip():
+        return True  # It lacks only the name of an index.
+    block = counts[:_LONGEST_PREAMBLE]
+    if 0 in block and max(block[: block.index(0)]) < full:
+        return False  # A blank row sets it apart from the table.
+    # Names of groups stand above some columns, and above the real header.
+    heads_groups = (
+        count < len(row) and len(rows) > 3 and not _like_data(rows[1], rows[2:])
+    )
+    return not heads_groups and (count > full / 2 or (spans_table and count > 1))
+
+
+def _like_data(first: Row, body: Sequence[Row]) -> int:
+    """How many of a row's cells recur in their column, or are numbers above numbers."""
+    count = 0
     for position, cell in enumerate(cell.strip() for cell in first):
-        if not cell:
-            continue
         below = {row[position].strip() for row in body if position < len(row)}
         present = below.difference(MISSING_TEXT)
-        numbers = sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in present)
-        above_numbers = _NUMBER_LIKE.fullmatch(cell) and numbers > len(present) / 2
-        like_data += cell in below or bool(above_numbers)
-        named += 1
-    if like_data > named / 2:
-        raise Id3genError(
-            f"{where} looks like data, not column names: {', '.join(first)[:60]!r}."
-            " Add --no-header if it is data, or --header if these are the names."
+        is_number = _NUMBER_LIKE.fullmatch(cell) and (
+            sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in present)
+            > len(present) / 2
         )
+        count += bool(cell and (cell in below or is_number))
+    return count
 
 
 def split_header(
@@ -73,9 +84,13 @@ def split_header(
     if has_header is False:
         return [f"column{n + 1}" for n in range(len(first))], [first, *body]
     # A header that is repeated further down is still a header.
-    others = [row for row in body if row != first]
-    if has_header is None and not _holds(first, expected):
-        refuse_if_data(first, others, where)
+    others = [row for row in body if row[1:] != first[1:] or len(row) == 1]
+    is_known = has_header or _holds(first, expected)
+    if not is_known and _like_data(first, others) > filled(first) / 2:
+        raise Id3genError(
+            f"{where} looks like data, not column names: {', '.join(first)[:60]!r}."
+            " Add --no-header if it is data, or --header if these are the names."
+        )
     return list(first), body
 
 
@@ -90,11 +105,12 @@ def column_names(header: Row, where: str) -> list[str]:
         name = cell.strip() or f"Unnamed: {position}"
         if "\0" in name:
             raise Id3genError(
-                f"{where}: column {position + 1} has a NUL in its name. If the file is UTF-16, set --encoding."
+                f"{where}: column {position + 1} has a NUL in its name."
+                " If the file is UTF-16, set --encoding."
             )
         if positions.setdefault(name, position) != position:
             raise Id3genError(
                 f"{where}: columns {positions[name] + 1} and {position + 1} are both"
-                f" called {name!r}. Rename one, or add --no-header if this row is data."
+                f" called {name!r}. Rename one. If a file has no header, add --no-header."
             )
     return list(positions)

@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from id3gen.data.arrays import Array, narrow
-from id3gen.data.building import find_column
 from id3gen.data.cells import Cells
 from id3gen.data.features import not_a_number
-from id3gen.data.numbers import NumberReader
+from id3gen.data.gathering import find_column
+from id3gen.data.numbers import Expected, NumberReader, Numbers
 from id3gen.data.source import Batch, Source
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.contract import MISSING_TEXT, Column, Value
+from id3gen.model.tree import Interval, Model
 from id3gen.options import Reading
 
 _EXAMPLES = 3
@@ -44,9 +46,10 @@ class UnseenValues:
 class InputReader:
     """Reads the batches of one source, in order."""
 
-    def __init__(self, columns: Sequence[Column], source: Source, reading: Reading):
-        self.columns, self.source, self.reading = columns, source, reading
-        self.positions = [position_of(column.name, source) for column in columns]
+    def __init__(self, model: Model, source: Source, reading: Reading):
+        self.model, self.source, self.reading = model, source, reading
+        self.columns = model.columns
+        self.positions = [position_of(column.name, source) for column in model.columns]
         self.unseen = UnseenValues()
         self._numbers = NumberReader(reading.decimal, source.delimiter)
         self._rows_above = 0
@@ -68,12 +71,36 @@ class InputReader:
 
     def _numbers_of(self, column: Column, cells: Cells) -> Array:
         missing = (*column.missing, *self.reading.missing)
+        where = partial(self._place, name=column.name)
         numbers = self._numbers.read(
-            cells, missing, lambda row: self._place(row, column.name), column.decimal
+            cells, Expected(missing, where, column.decimal, column.unit)
         )
+        if (numbers.unit == "%") != (column.unit == "%"):
+            self._check_scale(column, numbers)
         if numbers.words.any():
             raise not_a_number(column.name, cells, numbers, self._place)
         return cells.spread(numbers.floats)
+
+    def _check_scale(self, column: Column, numbers: Numbers) -> None:
+        """Refuse 45% where the tree knows 0.45, and a workbook's 0.45 where it knows 45%."""
+        nodes = (node for node in self.model.nodes if node.column is column)
+        tests = (test for node in nodes for test, _ in node.branches[:-1])
+        cuts = [abs(test.high) for test in tests if isinstance(test, Interval)]
+        knows_fractions = max(cuts, default=2) <= 1
+        has_fractions = (
+            not (abs(numbers.floats) > 1).any() and (numbers.floats > 0).any()
+        )
+        is_workbook = self.source.is_layout and not self.source.delimiter
+        if (
+            knows_fractions
+            if numbers.unit == "%"
+            else is_workbook and has_fractions and not knows_fractions
+        ):
+            raise Id3genError(
+                f"{self.source.name}, column {column.name!r}: percentages are not written as"
+                " in training. The text 45% is 45, and a workbook holds it as 0.45. Save"
+                " both tables in the same format."
+            )
 
     def _codes_of(self, column: Column, cells: Cells) -> Array:
         texts, places = cells.distinct()

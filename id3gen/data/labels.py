@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from id3gen.data.arrays import Array, matches, select
 from id3gen.data.cells import Cells
-from id3gen.data.numbers import NumberReader
+from id3gen.data.numbers import Expected, NumberReader
 from id3gen.data.source import MOST_CLASSES
 from id3gen.errors import Id3genError
 from id3gen.model.tree import Label
@@ -23,9 +23,12 @@ _MOST_NUMBERED_CLASSES = 200
 _HEAVIEST = 1e15
 
 
-def check_label(name: str, cells: Cells, rows: float, is_category: bool) -> None:
+def check_label(
+    name: str, cells: Cells, repeats: Array | None, is_category: bool
+) -> None:
     """Refuse a label that is a measurement, or that has too many classes."""
     values = pc.unique(cells.values)
+    rows = cells.n_rows if repeats is None else repeats.sum()
     hint = "Choose the label with --label COLUMN"
     texts = Cells(values[: 2 * MOST_CLASSES], ()).texts()
     texts = select(texts, ~matches(texts, r"\s*(?:\??|NA|N/A|null|NaN)\s*"))
@@ -58,7 +61,7 @@ def read_weights(
     cells: Cells, needed: Array, reader: NumberReader, where: Callable[[int], str]
 ) -> Array:
     """Each row's weight, which must be a number of 0 or more where it is needed."""
-    (numbers,) = reader.each(lambda _: reader.read(cells, (), where), [0], 0)
+    (numbers,) = reader.each(lambda _: reader.read(cells, Expected((), where)), [0], 0)
     weights = np.where(needed, cells.spread(numbers.floats), 0.0)
     wrong = ~((weights >= 0) & (weights <= _HEAVIEST))
     if wrong.any():

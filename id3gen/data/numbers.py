@@ -1,6 +1,5 @@
-"""Numbers as people write them: `1,5`, `1.200,50 €`, `($30)`, `45%`."""
+"""Reading columns as numbers, and settling which mark in them is the decimal one."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
@@ -9,36 +8,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from id3gen.data import number_text
 from id3gen.data.arrays import Array, matches, raw_bytes, select, to_numpy
 from id3gen.data.cells import Cells
+from id3gen.data.number_text import MARKERS, escaped, fit, floats_of
 from id3gen.errors import Id3genError
 from id3gen.model.contract import MISSING_NUMBER, NUMBER_PATTERN, is_number
 from id3gen.parallel import parallel_map
 
 T = TypeVar("T")
 
-# What other programs write for a missing number. A model keeps those that it saw.
-_MARKERS = r"(?i:\??|n/?a|null|[-+]?nan|<na>|\\N|#[a-z/0]+[!?]?)"
-_SIGNS = r"(?:US|R|[ACS]|HK|NZ)?\p{Sc}|%|元"
-_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
-_GROUPED = {
-    ".": r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+|(?:'\d{3})+)|[1-9]\d?(?:,\d\d)+,\d{3}",
-    ",": r"[1-9]\d{0,2}(?:(?:\.\d{3})+|(?: \d{3})+|(?:'\d{3})+)",
-}
-_WRITTEN = {
-    mark: rf"[-+]?(?:(?:(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}"
-    r"|(?i:inf|infinity))"
-    for mark, grouped in _GROUPED.items()
-}
-_TIDYING = (
-    ("[−–]", "-"),
-    ("’", "'"),
-    ("∞", "inf"),
-    (rf" ?(?:{_SIGNS}) ?", ""),
-    (r"^\((.*)\)$", r"-\1"),
-    (r"^(.*\d)-$", r"-\1"),
-)
 _POINT_SAMPLE = 256
+
+
+class Expected(NamedTuple):
+    """What is known of a column before it is read."""
+
+    missing: Sequence[str]
+    where: Callable[[int], str]
+    """Names a row's cell for a message."""
+    decimal: str | None = None
+    unit: str | None = None
 
 
 class Numbers(NamedTuple):
@@ -52,6 +42,7 @@ class Numbers(NamedTuple):
     """The texts taken as missing, beyond those that the contract lists."""
     decimal: str | None = None
     """The decimal mark, if any value was more than a plain number."""
+    unit: str | None = None
 
 
 class _Undecided(Exception):
@@ -83,77 +74,58 @@ class NumberReader:
         self.all_seen = True
         return [done[0] if done else read(p) for p, done in zip(positions, attempts)]
 
-    def read(
-        self,
-        cells: Cells,
-        missing: Sequence[str],
-        where: Callable[[int], str],
-        usual_mark: str | None = None,
-    ) -> Numbers:
+    def read(self, cells: Cells, expected: Expected) -> Numbers:
         if cells.is_text:
-            numbers = self._read_texts(cells, missing, where, usual_mark)
+            numbers = self._read_texts(cells, expected)
         else:
             floats = to_numpy(cells.values).astype(np.float64, copy=False)
             numbers = Numbers(floats, np.zeros(len(floats), bool))
-        if sentinels := [float(marker) for marker in missing if is_number(marker)]:
-            floats = np.where(
-                np.isin(numbers.floats, sentinels), np.nan, numbers.floats
+        if sentinels := [
+            float(marker) for marker in expected.missing if is_number(marker)
+        ]:
+            is_marker = np.isin(numbers.floats, sentinels)
+            numbers = numbers._replace(
+                floats=np.where(is_marker, np.nan, numbers.floats)
             )
-            numbers = numbers._replace(floats=floats)
-        markers = {*numbers.markers, *missing}.difference(MISSING_NUMBER)
+        markers = {*numbers.markers, *expected.missing}.difference(MISSING_NUMBER)
         return numbers._replace(markers=tuple(sorted(markers)))
 
-    def _read_texts(
-        self,
-        cells: Cells,
-        missing: Sequence[str],
-        where: Callable[[int], str],
-        usual_mark: str | None,
-    ) -> Numbers:
+    def _read_texts(self, cells: Cells, expected: Expected) -> Numbers:
         texts = pc.ascii_trim(cells.values, " ")
         if cells.has_booleans:
-            texts = _replace(texts, (("^True$", "1"), ("^False$", "0")))
+            texts = number_text.replaced(texts, (("^True$", "1"), ("^False$", "0")))
         plain = matches(texts, NUMBER_PATTERN)
-        others = select(texts, ~plain)
-        own = "".join("|" + re.sub(r"([!-/:-@[-`{-~])", r"\\\1", m) for m in missing)
         absent = np.zeros(len(texts), bool)
-        absent[~plain] = matches(pc.utf8_trim_whitespace(others), _MARKERS + own)
+        if not plain.all():
+            others = pc.utf8_trim_whitespace(select(texts, ~plain))
+            absent[~plain] = matches(
+                others, "|".join([MARKERS, *map(escaped, expected.missing)])
+            )
         markers = tuple(pc.unique(select(texts, absent)).to_pylist())
 
         formatted = ~plain & ~absent
         if not formatted.any() and self._is_surely_point(texts, plain):
-            return Numbers(_floats(texts, plain), formatted, markers)
-        texts = _tidied(texts)
-        fits = {mark: matches(texts, _WRITTEN[mark]) & ~absent for mark in ".,"}
-        mark = self.decimal or self._choose(cells, texts, fits, where, usual_mark)
-        digits = _replace(
-            texts, [("[, ']" if mark == "." else "[. ']", ""), (",", ".")]
-        )
+            return Numbers(floats_of(texts, plain), formatted, markers)
+        texts, unit = number_text.tidied(texts, expected.unit)
+        fits = {mark: fit(texts, mark) & ~absent for mark in ".,"}
+        mark = self.decimal or self._choose(cells, texts, fits, expected)
+        floats = floats_of(number_text.without_separators(texts, mark), fits[mark])
         is_formatted = (formatted & fits[mark]).any() or mark == ","
-        return Numbers(
-            _floats(digits, fits[mark]),
-            ~fits[mark] & ~absent,
-            markers,
-            mark if is_formatted else None,
-        )
+        words = ~fits[mark] & ~absent
+        return Numbers(floats, words, markers, mark if is_formatted else None, unit)
 
     def _is_surely_point(self, texts: pa.Array, plain: Array) -> bool:
         """Whether plain numbers can be taken as they stand: `1.234` alone cannot."""
         if self.decimal == "." or b"." not in raw_bytes(texts):
             return True
         sample = select(texts[:_POINT_SAMPLE], plain[:_POINT_SAMPLE])
-        if self.decimal is None and not matches(sample, _WRITTEN[","]).all():
+        if self.decimal is None and not fit(sample, ",").all():
             self.marks_seen.add(".")
             return True
         return False
 
     def _choose(
-        self,
-        cells: Cells,
-        texts: pa.Array,
-        fits: dict[str, Array],
-        where: Callable[[int], str],
-        usual_mark: str | None,
+        self, cells: Cells, texts: pa.Array, fits: dict[str, Array], expected: Expected
     ) -> str:
         only = {".": fits["."] & ~fits[","], ",": fits[","] & ~fits["."]}
         if only["."].any() or only[","].any():
@@ -168,41 +140,24 @@ class NumberReader:
             raise _Undecided
         if len(self.marks_seen) == 1:
             return min(self.marks_seen)
-        has_comma = b"," in raw_bytes(select(texts, doubtful))
-        in_doubt = self.delimiter == ";" or (
-            has_comma and self.delimiter not in (",", None)
-        )
-        if usual_mark or not in_doubt:
-            return usual_mark or "."
+        if mark := self._by_custom(texts, doubtful, expected.decimal):
+            return mark
         row, text = cells.first_row(doubtful)
         raise Id3genError(
-            f"{where(row)}: the mark in {text!r} could start decimals or part thousands."
-            " Say which mark starts decimals: --decimal . or --decimal ,"
+            f"{expected.where(row)}: the mark in {text!r} could start decimals or part"
+            " thousands. Say which mark starts decimals: --decimal . or --decimal ,"
         )
 
-
-def _tidied(texts: pa.Array) -> pa.Array:
-    """Without the one currency or percent sign, and with ordinary digits and minus."""
-    if not raw_bytes(texts).isascii():
-        texts = pc.utf8_normalize(texts, "NFKC")
-    texts = pc.utf8_trim_whitespace(texts)
-    signed = select(texts, matches(texts, rf"[-−(]*(?:{_SIGNS})[^\pL]+|[^\pL]+元?"))
-    signs = pc.unique(pc.replace_substring_regex(signed, r"[^\p{Sc}%元A-Z]", ""))
-    kinds = set(signs.to_pylist()) - {""}
-    # Dollars beside euros are not one scale, and nor is 50% beside 0.5.
-    bare = matches(signed, r"[^%]*[1-9][^%]*").any()
-    if len(kinds) > 1 or (kinds == {"%"} and bare):
-        return texts
-    return _replace(texts, _TIDYING)
-
-
-def _replace(texts: pa.Array, rules: Sequence[tuple[str, str]]) -> pa.Array:
-    for pattern, replacement in rules:
-        texts = pc.replace_substring_regex(texts, pattern, replacement)
-    return texts
-
-
-def _floats(texts: pa.Array, chosen: Array) -> Array:
-    floats = np.full(len(texts), np.nan)
-    floats[chosen] = to_numpy(select(texts, chosen).cast(pa.float64()))
-    return floats
+    def _by_custom(self, texts: pa.Array, doubtful: Array, usual: str | None) -> str:
+        """The mark to assume where no number shows it, or nothing if that is a guess."""
+        has_comma = b"," in raw_bytes(select(texts, doubtful))
+        is_english = self.delimiter in (",", None)
+        if usual:
+            # A model trained on decimal commas may be given a plain file.
+            return "" if usual == "," and is_english and not has_comma else usual
+        # Nobody writes 950 beside 1.500 and means one and a half.
+        is_uneven = (
+            matches(texts, r".*\.\d\d0").any() and matches(texts, r"-?\d{2,3}").any()
+        )
+        is_guess = self.delimiter == ";" or is_uneven or (has_comma and not is_english)
+        return "" if is_guess else "."

@@ -28,9 +28,7 @@ if TYPE_CHECKING:
 Data = Union[PathLike, "pd.DataFrame", Query]
 
 _BLOCK_BYTES = 1 << 18
-_ENCODINGS = (
-    "utf-8 utf-8-sig utf-16 utf-32 cp1252 gb18030 big5 cp932 cp949 cp1251".split()
-)
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-32 cp1252 gb18030 big5 cp932 cp1251".split()
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UNSUPPORTED = {
     "an ARFF file": rb"(?i)(\s*%.*\n)*\s*@relation\s",
@@ -130,12 +128,15 @@ def _encoding(path: Path, name: str) -> str:
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
         block = next((block for block in blocks if not block.isascii()), b"")
-    # ASCII cells and repeats say nothing of the encoding, and drown out what does.
+    # Only words in other scripts tell encodings apart, and ASCII would drown them out.
     cells = dict.fromkeys(re.split(rb"[,;\t\r\n]", block))
-    sample = b" ".join(cell for cell in cells if not cell.isascii())
-    encoding = chardet.detect(
-        sample, include_encodings=_ENCODINGS, max_bytes=_BLOCK_BYTES
-    )["encoding"]
+    found = chardet.detect(
+        b" ".join(cell for cell in cells if re.search(rb"[\x80-\xff]{2}", cell)),
+        include_encodings=_ENCODINGS,
+        empty_input_encoding="cp1252" if block else "utf-8",
+        max_bytes=_BLOCK_BYTES,
+    )
+    encoding = found["encoding"]
     if encoding is None:
         raise Id3genError(
             f"{name} holds NUL or other bytes that are not text. If it is text in an"

@@ -34,6 +34,8 @@ class Source:
     notes: list[str] = field(default_factory=list)
     is_padded: bool = False
     """Whether a space follows every delimiter."""
+    is_layout: bool = False
+    """Whether people laid it out, so that some rows may not be data."""
     first_column: int = 0
     """How many empty columns of a sheet lie to the left of the table."""
 

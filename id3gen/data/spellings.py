@@ -10,15 +10,16 @@ import numpy as np
 
 from id3gen.data.arrays import Array, narrow
 from id3gen.data.cells import Cells
+from id3gen.data.number_text import MARKERS
 from id3gen.model.contract import (
     FALSE_WORDS,
-    MISSING_NUMBER,
     MISSING_TEXT,
     TRUE_WORDS,
     is_true,
 )
 
 _BOOLEAN_FAMILIES = ({"true", "false", "t", "f"}, {"yes", "no", "y", "n"})
+_MARKER = re.compile(MARKERS)
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(?:\.0+)?")
 
 
@@ -46,11 +47,11 @@ def categorise(
     texts, places = cells.distinct()
     tidied = [tidy(text) for text in texts]
     present = set(tidied).difference(MISSING_TEXT, missing)
-    words = present.difference(MISSING_NUMBER)
+    words = {text for text in present if not _MARKER.fullmatch(text)}
     is_boolean = _is_boolean(words, present, missing) and not keep_case
     is_numeric = is_label and words and all(map(_WHOLE.fullmatch, words))
     if is_boolean or is_numeric:
-        present = words  # Among such values NA is no name, only R's missing value.
+        present = words  # Among such values NA and NULL name nothing.
 
     if is_boolean:
         keys = {text: str(is_true(text)) for text in present}

@@ -11,7 +11,7 @@ from id3gen.data.cells import Cells
 
 SMALL_TABLE = 50
 
-_ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "idx", "index", "pk"}
+_ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "rid", "tid", "idx", "index", "pk"}
 _ID_HEADER = re.compile(
     r"unnamed: \d+(\.\d+)?|\.\.\.\d+|#|(s|sl|sr|serial|row)?[ ._]*(no|nr|nº|num|number)\.?"
     r"|row([ ._]?names?)?|serial|(full[ _]?)?name|姓名|名称|.*(编号|序号|編號|序號|学号|工号|单号|番号)"
@@ -21,7 +21,10 @@ _ID_HEADER = re.compile(
 # Textbooks head their row names so: D1, D2, ...
 _ROW_HEADERS = {"day", "example", "instance", "case", "sample", "样本", "样例"}
 
-_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_MONTH = (
+    r"(?:jan(?:uary?)?|feb(?:ruary?)?|m[aä]r(?:ch|z)?|apr(?:il)?|ma[iy]|jun[ei]?|jul[iy]?"
+    r"|aug(?:ust)?|sep(?:t|tember)?|o[ck]t(?:ober)?|nov(?:ember)?|de[cz](?:ember)?)\.?"
+)
 _YEAR, _DAY = r"(?:1[89]|2[01])\d\d", r"[0-3]?\d"
 _TIME = (
     r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?"
@@ -89,7 +92,7 @@ def _may_be_dates(texts: list[str]) -> bool:
 
 def text_problem(cells: Cells, rows: float) -> str | None:
     """Why a column of text is of no use, if it is not."""
-    if rows > SMALL_TABLE and len(cells.values) <= rows / 2:
+    if not cells.is_text or len(cells.values) <= rows / 2:
         return None
     texts = pc.unique(pc.utf8_trim_whitespace(cells.values))
     texts = select(texts, ~matches(texts, _BLANK))

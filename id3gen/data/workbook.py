@@ -30,10 +30,12 @@ def read_workbook(
         title = reading.sheet or _data_sheet(book, name, notes)
         if title not in book.sheet_names:
             raise unknown("sheet", title, book.sheet_names)
-        sheet = book.get_sheet_by_name(title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
         rows = [[_cell(value) for value in row] for row in sheet.to_python()]
     except CalamineError as error:
-        raise Id3genError(f"Cannot read {name} as a workbook: {error}.") from error
+        raise Id3genError(
+            f"Cannot read {name} as a workbook: {error}. If it is a zip file, unpack it."
+        ) from error
 
     top, left = sheet.start or (0, 0)
     head = [[text_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
@@ -43,6 +45,11 @@ def read_workbook(
     if any(map(filled, head[:start])):
         notes.append(f"Skipped {counted(top + start, 'row')} above the table.")
     first = start + (reading.header is not False)
+    for (upper, column), (lower, _) in sheet.merged_cell_ranges or ():
+        # A cell that is merged down a column is the value of each of those rows.
+        if first <= upper - top < len(rows) and 0 <= column - left < len(header):
+            for row in rows[upper - top + 1 : lower - top + 1]:
+                row[column - left] = rows[upper - top][column - left]
     body = rows[first:]
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
@@ -54,7 +61,16 @@ def read_workbook(
         return f"row {top + first + row + 1}"
 
     names = column_names(header, where)
-    return Source(name, header, names, batches, locate, notes=notes, first_column=left)
+    return Source(
+        name,
+        header,
+        names,
+        batches,
+        locate,
+        notes=notes,
+        is_layout=True,
+        first_column=left,
+    )
 
 
 def _data_sheet(book: CalamineWorkbook, name: str, notes: list[str]) -> str:
@@ -63,7 +79,9 @@ def _data_sheet(book: CalamineWorkbook, name: str, notes: list[str]) -> str:
     titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
     if len(titles) <= 1:
         return (titles or book.sheet_names)[0]
-    sheets = [book.get_sheet_by_name(title) for title in titles]
+    sheets = [
+        book.get_sheet_by_name(title, load_merged_cells=False) for title in titles
+    ]
     tables = [
         sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1
     ] or sheets

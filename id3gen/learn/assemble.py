@@ -84,9 +84,8 @@ def _in_reading_order(
     position = {entry: index for index, entry in enumerate(order)}
 
     mass = draft.mass
-    labels = (
-        (mass >= mass.max(axis=1, keepdims=True) * (1 - 1e-12)).argmax(axis=1).tolist()
-    )
+    is_best = mass >= mass.max(axis=1, keepdims=True) * (1 - 1e-12)
+    labels = (draft.counts * is_best).argmax(axis=1).tolist()
     counts, features = _counts(draft), draft.feature.tolist()
     no_rows = (0,) * len(table.classes)
     nodes = []

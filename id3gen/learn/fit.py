@@ -13,6 +13,7 @@ from id3gen.learn import prune
 from id3gen.learn.assemble import assemble
 from id3gen.learn.candidates import Scorer
 from id3gen.learn.grow import Draft, Progress, grow
+from id3gen.learn.splits import information
 from id3gen.model.tree import Model
 from id3gen.options import Settings
 
@@ -47,8 +48,9 @@ def class_weights(table: Table, settings: Settings) -> Array:
         return np.ones(len(table.classes))
     counts = np.bincount(table.labels, table.weights, len(table.classes))
     inverse = np.divide(1, counts, out=np.zeros(len(counts)), where=counts > 0)
-    # Scaled to Kish's effective sample size: weighting rare rows up adds no evidence.
-    return np.asarray(inverse * np.count_nonzero(counts) / inverse.sum())
+    # Weighting rare rows up adds no evidence, so the labels keep their information.
+    evidence = information(counts) / max(information(counts * inverse), 1)
+    return np.asarray(inverse * (evidence or 1))
 
 
 def _train(table: Table, settings: Settings, progress: Progress) -> Model:

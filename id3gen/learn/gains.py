@@ -20,7 +20,9 @@ from id3gen.options import Method, Settings
 class Candidate(NamedTuple):
     column: str
     gain: float
+    charge: float
     ratio: float
+    """The gain less the charge, over the split information."""
     threshold: float | None
 
 
@@ -45,11 +47,12 @@ def workings(model: Model, table: Table, settings: Settings) -> Iterator[Working
             Candidate(
                 feature.column.name,
                 max(0.0, gain) / mass,
-                max(0.0, gain) / spread,
+                charge / mass,
+                max(0.0, gain - charge) / spread,
                 _threshold(feature, feature.codes[rows], last_low),
             )
-            for feature, (gain,), (spread,), (last_low,) in zip(
-                table.features, scores.gain, scores.spread, scores.last_low
+            for feature, gain, spread, charge, last_low in zip(
+                table.features, *(part[:, 0] for part in scores)
             )
             if gain > -np.inf
         ]

@@ -35,14 +35,22 @@ def information(counts: Array) -> Array:
 
 
 def by_value(tally: Tally, min_leaf: float) -> Splits:
-    """One branch for each value."""
-    spread = xlogx(tally.group_mass) - tally.sums(xlogx(tally.mass))
-    joint = tally.sums(np.bincount(tally.entry_cell, xlogx(tally.entry_mass)))
+    """One branch for each value. Those with too few rows join the commonest."""
+    mass, entry_cell, entry_mass = tally.mass, tally.entry_cell, tally.entry_mass
+    home = np.arange(len(mass))
+    if min_leaf > tally.rows.min():
+        commonest = _first_best(tally, tally.rows)[tally.group]
+        home = np.where(tally.rows < min_leaf, commonest, home)
+        mass = np.bincount(home, mass, len(mass))
+        keys = home[entry_cell] * tally.totals.shape[1] + tally.entry_class
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        entry_cell, entry_mass = entry_cell[firsts], np.bincount(places, entry_mass)
+    spread = xlogx(tally.group_mass) - tally.sums(xlogx(mass))
+    joint = tally.sums(np.bincount(entry_cell, xlogx(entry_mass), len(mass)))
     gain = spread + joint - tally.by_group(xlogx(tally.totals).sum(axis=1))
-    smallest = np.minimum.reduceat(tally.rows, tally.starts)
-    gain[(tally.lengths < 2) | (smallest < min_leaf)] = -np.inf
-    branch = np.arange(len(tally.group)) - tally.starts[tally.group]
-    return Splits(gain, spread, np.zeros(len(gain)), branch)
+    branch = tally.running((mass > 0).astype(np.intp)) - 1
+    gain[branch[tally.lasts] < 1] = -np.inf
+    return Splits(gain, spread, np.zeros(len(gain)), branch[home])
 
 
 def by_threshold(tally: Tally, min_leaf: float) -> Splits:

@@ -63,6 +63,8 @@ class Column:
     """A number column's own markers for a missing value."""
     decimal: str | None = None
     """The decimal mark of a number column whose training cells were formatted."""
+    unit: str | None = None
+    """The sign or unit that they had, which is not part of the number."""
 
     def __hash__(self) -> int:
         return hash(self.name)

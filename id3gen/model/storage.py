@@ -66,6 +66,7 @@ def _column_record(column: Column) -> dict[str, Any]:
         "spellings": dict(column.spellings),
         "missing": column.missing,
         "decimal": column.decimal,
+        "unit": column.unit,
     }
     return record | {key: value for key, value in extras.items() if value}
 
@@ -113,6 +114,7 @@ def _column(record: dict[str, Any]) -> Column:
         {shown: _texts(texts) for shown, texts in spellings.items()},
         _texts(record.get("missing", [])),
         record.get("decimal"),
+        _typed(record.get("unit", ""), str) or None,
     )
 
 

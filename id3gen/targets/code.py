@@ -105,7 +105,7 @@ class Language:
         inputs = {c.name: _input(c, variables[c.name]) for c in model.columns}
         answer = report or (lambda leaf: model.rules[leaf].label)
         functions = self._functions(to_blocks(model, answer), inputs)
-        context = {"name": name, "package": style.package, "functions": functions}
+        context = {"name": name, "package": style.package or "", "functions": functions}
         columns = functions[0].inputs
         if style.explain:
             columns = list(inputs.values())

@@ -25,8 +25,10 @@ class Dialect:
     """A column as a float64, or NULL. `{missing}` lists its markers, in lower case."""
     as_wide_number: str | None = None
     """The same, where a 64-bit integer would otherwise be compared unrounded."""
-    as_digit: str = "{x}"
-    """Lets `as_number` take a real boolean."""
+    as_flag: str | None = None
+    """The same for a column of 0 and 1, where `as_number` would not take a boolean."""
+    bits: tuple[str, str] | None = None
+    """What false and true are as text in a column of single bits."""
     threshold: str = "{x}"
     not_above_all: str | None = None
     """Keeps out NaN or text that the engine sorts above every number."""
@@ -58,7 +60,7 @@ class Dialect:
             self,
             as_number="{x}",
             as_wide_number=None,
-            as_digit="{x}",
+            as_flag=None,
             threshold="{x}",
             not_above_all=None,
             is_present=Dialect.is_present,
@@ -67,6 +69,9 @@ class Dialect:
             return bare
         return replace(bare, casts_all_text=False, exact="{x}", exact_literal="{x}")
 
+
+_IF_PRESENT = "CASE WHEN lower(trim({x}::text)) NOT IN ({missing}) THEN "
+_MATCHES = f"REGEXP '^ *{NUMBER_PATTERN} *$'"
 
 PORTABLE = Dialect(
     "SQLite, DuckDB or PostgreSQL",
@@ -108,8 +113,9 @@ DIALECTS = {
         "PostgreSQL",
         as_text="{x}::text",
         exact='{x} COLLATE "C"',
-        as_number="CASE WHEN lower(trim({x}::text)) NOT IN ({missing}) THEN {x}::text::float8 END",
-        as_digit="replace(replace({x}::text, 'true', '1'), 'false', '0')",
+        as_number=_IF_PRESENT + "{x}::float8 END",
+        as_flag=_IF_PRESENT
+        + "replace(replace({x}::text, 'true', '1'), 'false', '0')::float8 END",
         string=sql_literals.postgres,
         names_ignore_case=False,
         name_bytes=63,
@@ -119,7 +125,9 @@ DIALECTS = {
         as_text="CONVERT({x} USING utf8mb4)",
         exact="CAST({x} AS BINARY)",
         exact_by_default=False,
-        as_number=f"IF({{x}} REGEXP '^ *{NUMBER_PATTERN} *$', CAST({{x}} AS DOUBLE), NULL)",
+        as_number=f"IF({{x}} {_MATCHES}, CAST({{x}} AS DOUBLE), NULL)",
+        as_flag=f"IF(HEX({{x}}) IN ('0', '1') OR CONVERT({{x}} USING utf8mb4) {_MATCHES}, CAST({{x}} AS DOUBLE), NULL)",
+        bits=("x'00'", "x'01'"),
         string=sql_literals.mysql,
         quotes="``",
     ),
@@ -135,9 +143,8 @@ DIALECTS = {
     "clickhouse": Dialect(
         "ClickHouse",
         as_text="toString({x})",
-        as_number="toFloat64OrNull(trimBoth(toString({x})))",
+        as_number="ifNull(accurateCastOrNull({x}, 'Float64'), toFloat64OrNull(trim(toString({x}))))",
         is_present="NOT isNaN({x})",
-        as_digit="replace(replace(toString({x}), 'true', '1'), 'false', '0')",
         string=sql_literals.backslashed("\\x{:02x}"),
         quotes="``",
         names_take_backslashes=True,

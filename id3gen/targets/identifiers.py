@@ -22,14 +22,18 @@ class Naming:
     ascii_only: bool = False
 
     def variables(self, columns: Sequence[Column], avoid: str = "") -> dict[str, str]:
-        taken = {*self.reserved, avoid}
+        taken = {
+            *self.reserved,
+            avoid,
+            *(avoid[:1].lower() + avoid[1:] + s for s in ("Reader", "Number")),
+        }
         variables = {}
         for column in columns:
             words = self._words(column.name) or ["column", str(column.position + 1)]
             if words[0][0].isdigit():
                 words.insert(0, "column")
             name, attempt = self._joined(words), 1
-            while name in taken or re.search(r"[pP]art_?\d+$", name):
+            while name in taken or re.search(r"([pP]art_?\d+|_is|IsOneOf)$", name):
                 name = self._joined([*words, "value" + str(attempt) * (attempt > 1)])
                 attempt += 1
             taken.add(name)
@@ -67,7 +71,7 @@ PYTHON = Naming(
     _reserved(
         *keyword.kwlist,
         "row l str float int bool dict list set type id input min max sum range len all",
-        "any object format filter map zip isinstance explain predict_proba",
+        "any object format filter map zip isinstance round explain predict_proba",
     )
 )
 JAVASCRIPT = Naming(
@@ -108,7 +112,7 @@ GO = Naming(
     _reserved(
         "break case chan const continue default defer else fallthrough for func go goto",
         "if import interface map package range return select struct switch type var",
-        "any bool cells error false float64 fmt init int64 main math nil regexp row",
+        "any bool cells error false float64 fmt init int64 main math nil reflect regexp row",
         "strconv string strings true",
     ),
     camel_case=True,

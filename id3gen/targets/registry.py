@@ -118,7 +118,8 @@ def style_for_file(name: str, style: Style, path: str) -> Style:
     """The style, with a Java class named after its file."""
     if name != "java" or style.name or not path.endswith(".java"):
         return style
-    return style_of(style.given | {"name": PurePath(path).stem})
+    stem = identifiers.JAVA.checked(PurePath(path).stem, "The class name")
+    return style_of(style.given | {"name": stem})
 
 
 def styles_for(names: Iterable[str], style: Style) -> dict[str, Style]:

@@ -70,10 +70,10 @@ class ConditionWriter:
     def _reader(self, column: Column) -> str:
         dialect, name = self.dialect, self._names[column.name]
         if column.kind == "number":
-            digit = dialect.as_digit if column.name in self._is_flag else "{x}"
+            as_flag = dialect.as_flag if column.name in self._is_flag else None
             markers = dict.fromkeys(word.lower() for word in column.missing_words)
             missing = ", ".join(map(dialect.string, markers))
-            return dialect.as_number.format(x=digit.format(x=name), missing=missing)
+            return (as_flag or dialect.as_number).format(x=name, missing=missing)
         text = dialect.as_text.format(x=name)
         if column.kind == "boolean":
             lower = f"LOWER({text})"
@@ -96,6 +96,10 @@ class ConditionWriter:
         tests = []
         for batch in in_batches(values, dialect.max_list):
             texts = [dialect.exact_literal.format(x=dialect.string(v)) for v in batch]
+            if column.kind == "boolean" and dialect.bits:
+                texts += (
+                    dialect.bits[is_true(v)] for v in sorted(map(str, condition.test))
+                )
             listing = (
                 f"= {texts[0]}" if len(texts) == 1 else f"IN ({wrapped(texts, indent)})"
             )

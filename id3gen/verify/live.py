@@ -26,6 +26,13 @@ def compare_on_table(subject: Subject, table: str, report: Report) -> None:
                 database.quote(database_name(c.name, subject.style))
                 for c in model.columns
             ]
+            if (
+                database.dialect == "postgres"
+            ):  # Its driver would keep CHAR(n)'s padding.
+                names = [
+                    n + "::text" * (c.kind != "number")
+                    for n, c in zip(names, model.columns)
+                ]
             select = f"SELECT {', '.join([*names, select_list(subject)])} FROM {source}"
             for fetched in (row for rows in database.fetch(select) for row in rows):
                 values: dict[str, Value] = {}

@@ -5,6 +5,7 @@ at a split goes into a row whose other cells make the difference show.
 """
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -61,6 +62,36 @@ def short_rule_rows(model: Model) -> list[Row]:
     return _distinct(islice(prober.edges(rules, is_ordered=True), _MOST_EDGE_ROWS))
 
 
+def literal_rows(model: Model, text: str) -> list[Row]:
+    """Each leaf's row with each number and text that a file holds and the tree does not.
+
+    A test that someone added by hand is at an edge that no other probe would find.
+    """
+    prober = _Prober(model)
+    known = {abs(edge) for atoms in prober.atoms.values() for edge in atoms.edges}
+    found = re.findall(r"(?<![\w.])\d+\.?\d*(?:e[-+]?\d+)?", text)
+    ends = [
+        sign * n for n in sorted(set(map(float, found)) - known) for sign in (1, -1)
+    ]
+    numbers = [
+        math.nextafter(end, to) for end in ends for to in (end, math.inf, -math.inf)
+    ]
+    texts = sorted(
+        {text for _, text in re.findall(r"""(["'])([^"'\\\0\n]+)\1""", text)}
+    )
+    plain = [
+        prober.row_in(box) for box, _ in leaf_boxes(model, prober.atoms, model.rules)
+    ]
+    rows = (
+        row | {column.name: cell}
+        for row in plain
+        for column in model.columns
+        for cell in (numbers if column.kind == "number" else texts)
+        if column.kind == "number" or column.read(cell) is None
+    )
+    return _distinct(islice(rows, _MOST_EDGE_ROWS))
+
+
 def _distinct(rows: Iterable[Row]) -> list[Row]:
     # 1, 1.0 and True are equal, and yet are different probes.
     return list({(*r.values(), *map(type, r.values())): r for r in rows}.values())
@@ -83,12 +114,12 @@ class _Prober:
     def rows(self) -> Iterator[Row]:
         for index, box in self._descend(0, {}):
             if (column := self.model.nodes[index].column) is None:
-                yield self._row(box)
+                yield self.row_in(box)
                 continue
             atoms = self.atoms[column.name]
             allowed = box.get(column.name, atoms.all)
             for first, second in self._rivals(index, atoms, allowed):
-                row = self._row(
+                row = self.row_in(
                     self._telling(index, box, column.name, first[0], second[0])
                 )
                 for cell in (*first[1], *second[1]):
@@ -111,7 +142,7 @@ class _Prober:
                     telling = next(
                         (part for part, by in parts if rivals >> by & 1), box
                     )
-                    yield self._row(telling) | {name: cell}
+                    yield self.row_in(telling) | {name: cell}
 
     def _edge_cells(self, name: str, mask: int) -> Iterator[tuple[int, Any]]:
         atoms = self.atoms[name]
@@ -191,7 +222,7 @@ class _Prober:
                 break
         return box
 
-    def _row(self, box: Box) -> Row:
+    def row_in(self, box: Box) -> Row:
         return self.anything | {
             n: self.typical[n][lowest(mask)] for n, mask in box.items()
         }

@@ -12,7 +12,7 @@ _DETAILS = ("prediction", "rule", "confidence", "rows", "fallback")
 
 
 def trials(subject: Subject) -> list[Trial]:
-    name = subject.style.name or subject.find(r"^def ([^\W_]\w*)\(", "function")
+    name = subject.style.name or _predictor(subject)
     explains = bool(re.search(r"^def explain\(", subject.text, re.MULTILINE))
     module: dict[str, Any] = {"__name__": "artifact"}
     try:
@@ -43,3 +43,9 @@ def trials(subject: Subject) -> list[Trial]:
         return rule.label, *details, shares
 
     return [Trial(run, expected=explained) if explains else Trial(run)]
+
+
+def _predictor(subject: Subject) -> str:
+    if re.search(r"^def predict\(", subject.text, re.MULTILINE):
+        return "predict"
+    return subject.find(r"^def ([^\W_]\w*)\(row\b", "function of a row")

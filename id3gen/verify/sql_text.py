@@ -6,7 +6,8 @@ from dataclasses import replace
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
-from id3gen.targets.dialects import DIALECTS, find_dialect
+from id3gen.errors import Id3genError
+from id3gen.targets.dialects import dialect_name, find_dialect
 from id3gen.targets.style import Style
 from id3gen.verify.trial import ArtifactFailed
 
@@ -19,9 +20,11 @@ def style_in_header(text: str, style: Style) -> Style:
     """The style, with the dialect and --trust-types that the header comment names."""
     header = "\n".join(re.findall(r"(?m)^(?:--|\{#) (?:For|Numbers) .*", text[:2000]))
     if named := re.search(r"\(--dialect (\w+)\)", header):
-        style = replace(
-            style, dialect=named[1] if named[1] in DIALECTS else style.dialect
-        )
+        if style.dialect and dialect_name(style.dialect) != named[1]:
+            raise Id3genError(
+                f"the file is for --dialect {named[1]}, not {style.dialect}"
+            )
+        style = replace(style, dialect=dialect_name(named[1]))
     elif "needs --dialect" in header:
         style = replace(style, dialect=None)
     return replace(style, trust_types=style.trust_types or "(--trust-types)" in header)
@@ -53,5 +56,11 @@ def expressions(text: str, style: Style) -> list[str]:
                 items.append(text[start:alias])
             start, alias = token.end(), None
             if word == "FROM":
+                if not re.fullmatch(
+                    rf"(?:\s|{quoted}|\[.*?\]|\.|;)*(?:\w[\w.]*)?\s*;?\s*", text[start:]
+                ):
+                    raise ArtifactFailed(
+                        "only a SELECT from one plain table can be checked"
+                    )
                 return items
     return [text.rstrip().removesuffix(";")]

@@ -59,6 +59,7 @@ def test_kinds(cells, kind):
         (["café", "cafe\u0301", "cafe"], ["cafe", "café"]),
         (["a", "A", "Aa", "aa"], ["A", "Aa", "a", "aa"]),
         (["AaBb", "aabb", "AABB"], ["AABB", "AaBb", "aabb"]),
+        (["male", "ｍａｌｅ", "male"], ["male"]),
         (["2", "2.0", "x"], ["2", "x"]),
     ],
     ids=str,

@@ -118,9 +118,10 @@ def _may_be_numbers(cells: Cells) -> bool:
     """A quick look, which spares most text columns the full reading."""
     if cells.is_categorical or not cells.is_text:
         return not cells.is_categorical
-    if len(cells.values) > _QUICK_LOOK:
-        return bool(matches(cells.values, _NUMBER_LIKE.pattern).any())
-    return any(map(_NUMBER_LIKE.fullmatch, cells.values.to_pylist()))
+    first, rest = cells.values[:_QUICK_LOOK], cells.values[_QUICK_LOOK:]
+    if any(map(_NUMBER_LIKE.fullmatch, first.to_pylist())):
+        return True
+    return len(rest) > 0 and bool(matches(rest, _NUMBER_LIKE.pattern).any())
 
 
 def _shared_unit(cells: Cells, as_number: bool) -> str | None:

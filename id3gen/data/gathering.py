@@ -85,7 +85,7 @@ def _check_texts(source: Source, name: str, cells: Cells, rows_above: int) -> No
     if b"\0" in content:
         faulty = matches(cells.values, r"(?s).*\x00.*")
         problem = "holds a NUL character"
-    elif len(content) > LONGEST_CELL:
+    elif content and to_numpy(pc.binary_length(cells.values)).max() > LONGEST_CELL:
         faulty = to_numpy(pc.utf8_length(cells.values)) > LONGEST_CELL
         problem = f"is past the limit of {LONGEST_CELL:,} characters"
     else:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from id3gen.data.arrays import Array, matches, raw_bytes, select, to_numpy
+from id3gen.model.contract import NUMBER_PATTERN
 
 MARKERS = r"(?i:\??|n/?a|null|[-+]?nan|<na>|\\N|#[a-z/0]+[!?]?)"
 """What other programs write for a missing number."""
@@ -39,6 +41,15 @@ def fit(texts: pa.Array, mark: str) -> Array:
 
 def without_separators(texts: pa.Array, mark: str) -> pa.Array:
     return replaced(texts, [("[, ']" if mark == "." else "[. ']", ""), (",", ".")])
+
+
+def plain_floats(texts: pa.Array) -> Array:
+    """The plain numbers among the texts, and NaN for the rest."""
+    if not raw_bytes(texts).translate(None, b"0123456789+-.eE"):
+        # Of these characters Arrow takes just the plain numbers, far sooner than a pattern.
+        with suppress(pa.ArrowInvalid):
+            return floats_of(texts, to_numpy(pc.binary_length(texts)) > 0)
+    return floats_of(texts, matches(texts, NUMBER_PATTERN))
 
 
 def floats_of(texts: pa.Array, chosen: Array) -> Array:

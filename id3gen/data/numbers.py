@@ -13,7 +13,7 @@ from id3gen.data.arrays import Array, matches, raw_bytes, select, to_numpy
 from id3gen.data.cells import Cells
 from id3gen.data.number_text import MARKERS, escaped, fit, floats_of
 from id3gen.errors import Id3genError
-from id3gen.model.contract import MISSING_NUMBER, NUMBER_PATTERN, is_number
+from id3gen.model.contract import MISSING_NUMBER, is_number
 from id3gen.parallel import parallel_map
 
 T = TypeVar("T")
@@ -91,10 +91,13 @@ class NumberReader:
         return numbers._replace(markers=tuple(sorted(markers)))
 
     def _read_texts(self, cells: Cells, expected: Expected) -> Numbers:
-        texts = pc.ascii_trim(cells.values, " ")
+        texts = cells.values
+        if b" " in raw_bytes(texts):
+            texts = pc.ascii_trim(texts, " ")
         if cells.has_booleans:
             texts = number_text.replaced(texts, (("^True$", "1"), ("^False$", "0")))
-        plain = matches(texts, NUMBER_PATTERN)
+        floats = number_text.plain_floats(texts)
+        plain = ~np.isnan(floats)
         absent = np.zeros(len(texts), bool)
         if not plain.all():
             others = pc.utf8_trim_whitespace(select(texts, ~plain))
@@ -105,7 +108,7 @@ class NumberReader:
 
         formatted = ~plain & ~absent
         if not formatted.any() and self._is_surely_point(texts, plain):
-            return Numbers(floats_of(texts, plain), formatted, markers)
+            return Numbers(floats, formatted, markers)
         texts, unit = number_text.tidied(texts, expected.unit)
         fits = {mark: fit(texts, mark) & ~absent for mark in ".,"}
         mark = self.decimal or self._choose(cells, texts, fits, expected)

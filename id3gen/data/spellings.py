@@ -20,6 +20,8 @@ from id3gen.model.contract import (
 
 _BOOLEAN_FAMILIES = ({"true", "false", "t", "f"}, {"yes", "no", "y", "n"})
 _MARKER = re.compile(MARKERS)
+# Chinese keyboards type full-width letters and digits by accident.
+_NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(?:\.0+)?")
 
 
@@ -57,7 +59,7 @@ def categorise(
         keys = {text: str(is_true(text)) for text in present}
     else:
         folded = not keep_case and _case_is_noise(present)
-        keys = {text: text.casefold() if folded else text for text in present}
+        keys = {t: (t.casefold() if folded else t).translate(_NARROW) for t in present}
         if is_numeric or not is_label:
             keys |= {t: whole[1] for t in present if (whole := _WHOLE.fullmatch(t))}
     groups: defaultdict[str, list[int]] = defaultdict(list)

@@ -83,16 +83,12 @@ def _is_decision_table(table: Table) -> tuple[bool, str]:
     """Whether the rows state a function to reproduce, and are not a sample of one."""
     # Fractional weights can sum to less than the rows that carry them.
     is_tiny = max(table.n_rows, len(table.labels)) <= SMALL_TABLE
-    product = 0
-    if not is_tiny:
-        if math.prod(min(f.size, 2) for f in table.features) <= len(table.labels):
-            sizes = [np.count_nonzero(np.bincount(f.codes)) for f in table.features]
-            product = math.prod(map(int, sizes)) if sum(n > 1 for n in sizes) > 1 else 0
-        if not 0 < product <= len(table.labels):
-            return False, "the rows are a sample"
+    product = 0 if is_tiny else _combinations(table)
+    if product > len(table.labels):
+        return False, "the rows are a sample"
     groups = table.row_groups()
     distinct = int(groups.max()) + 1
-    if not is_tiny and distinct < product:
+    if distinct < product:
         return False, "the rows are a sample"
     label_of = np.zeros(distinct, table.labels.dtype)
     label_of[groups] = table.labels
@@ -100,3 +96,14 @@ def _is_decision_table(table: Table) -> tuple[bool, str]:
         return False, "some rows contradict each other"
     extent = f"at most {SMALL_TABLE} rows" if is_tiny else "every combination of values"
     return True, f"a decision table: {extent}, and no contradictions"
+
+
+def _combinations(table: Table) -> float:
+    """How many rows a full product would have. Infinite if too many, or under two columns."""
+    product, varying = 1, 0
+    for feature in table.features:
+        values = int(np.count_nonzero(np.bincount(feature.codes)))
+        product, varying = product * values, varying + (values > 1)
+        if product > len(table.labels):
+            return math.inf
+    return product if varying > 1 else math.inf

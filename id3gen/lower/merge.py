@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from id3gen.lower.blocks import Arm, Block, Condition, conjoin
@@ -120,7 +121,7 @@ def _arms(
         return (Condition(of.column, test, of.column.name in checked),)
 
     settled = Interval().low  # Numbers up to here have already been given an answer.
-    for test, child in shape.tested:
+    for test, child in _with_runs_nested(shape, shapes):
         is_next = isinstance(test, Interval) and test.low == settled
         if isinstance(test, Interval) and is_next and test.high != Interval().high:
             test = Interval(high=test.high)
@@ -134,3 +135,21 @@ def _arms(
         if isinstance(test, Interval) and is_next and child == first:
             settled = test.high
         yield conditions, child
+
+
+def _with_runs_nested(
+    shape: _Shape, shapes: list[_Shape]
+) -> Iterator[tuple[Test, int]]:
+    """The tested pieces, with neighbouring intervals under one test of their whole span.
+
+    Rows outside the span, which are most, then pass one test and not one for each.
+    """
+    for is_tested, group in groupby(shape.pieces, lambda p: p[1] != shape.otherwise):
+        run = list(group) if is_tested else []
+        spans = [test for test, _ in run if isinstance(test, Interval)]
+        if len(spans) < 2 or spans[0].low == Interval().low:
+            yield from run
+            continue
+        inner = [(Interval(high=spans[0].high), run[0][1]), *run[1:]]
+        shapes.append(_Shape(None, shape.column, tuple(inner), run[-1][1]))
+        yield Interval(spans[0].low, spans[-1].high), len(shapes) - 1

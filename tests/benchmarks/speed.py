@@ -154,7 +154,7 @@ def predicting(folder):
 def large_trees(folder):
     from id3gen.targets.registry import TARGETS
 
-    tree = id3gen.train(generate(27_000, 10, 10, noise=1.0), method="classic")
+    tree = id3gen.train(generate(17_500, 10, 10, noise=1.0), method="classic")
     print(f"A tree of {tree.n_leaves:,} leaves and {len(tree.rules):,} rules:")
     forms = [(target, {}) for target in TARGETS if target != "excel"]
     for target, flags in [

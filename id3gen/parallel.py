@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,5 +19,10 @@ def parallel_map(work: Callable[[T], R], items: Iterable[T], cells: int) -> list
     """`work` on each item, in order. `cells` is the size of one piece of work."""
     if cells < _WORTHWHILE_CELLS:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        return list(pool.map(work, items))
+    return list(_pool(os.getpid()).map(work, items))
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,17 +35,25 @@ class Run(NamedTuple):
 class Cells:
     """Work is done on `values`, then spread over the rows."""
 
-    values: pa.Array
-    """Texts, blank where missing, or numbers, NaN where missing. They may repeat."""
+    parts: tuple[pa.Array, ...]
     runs: tuple[Run, ...]
     has_booleans: bool = False
     """Whether the texts True and False stand for real booleans."""
     is_categorical: bool = False
     """Whether a DataFrame declared this column to be categories."""
 
+    @cached_property
+    def values(self) -> pa.Array:
+        """Texts, blank where missing, or numbers, NaN where missing. They may repeat."""
+        if len(self.parts) == 1:
+            return self.parts[0]
+        # Joined only when needed, so that one column at a time is held twice.
+        kind = pa.large_string() if self.is_text else self.parts[0].type
+        return pa.concat_arrays([part.cast(kind) for part in self.parts])
+
     @property
     def is_text(self) -> bool:
-        return bool(pa.types.is_large_string(self.values.type))
+        return _is_text(self.parts[0].type)
 
     @property
     def n_rows(self) -> int:
@@ -52,6 +61,8 @@ class Cells:
 
     def spread(self, per_value: Array) -> Array:
         """One item for each row, from one item for each value."""
+        if all(codes is None for _, codes in self.runs):
+            return per_value
         pieces, start = [], 0
         for size, codes in self.runs:
             piece = per_value[start : start + size]
@@ -82,7 +93,7 @@ class Cells:
         run = Run(count, narrow(np.cumsum(used) - used, count).take(places))
         is_categorical |= self.is_categorical
         return Cells(
-            select(self.values, used), (run,), self.has_booleans, is_categorical
+            (select(self.values, used),), (run,), self.has_booleans, is_categorical
         )
 
     def distinct(self) -> tuple[list[str], Array]:
@@ -96,7 +107,7 @@ class Cells:
     def texts(self) -> pa.Array:
         """The values as text."""
         if self.is_text:
-            return self.values
+            return self.values.cast(pa.large_string())
         return from_texts([text_of(number) for number in to_numpy(self.values)])
 
 
@@ -113,7 +124,7 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
         return known.at(to_numpy(codes), is_categorical=True)
     if pa.types.is_boolean(kind):
         words = cells_of(pc.if_else(array, "True", "False"))
-        return Cells(words.values, words.runs, has_booleans=True)
+        return Cells(words.parts, words.runs, has_booleans=True)
     if pa.types.is_integer(kind) and array.null_count:
         try:
             return cells_of(array.cast(pa.float64()))
@@ -123,8 +134,8 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
         return cells_of(array.cast(pa.float32()))
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         filled = array.fill_null(np.nan) if array.null_count else array
-        return Cells(filled, (Run(len(array), None),))
-    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        return Cells((filled,), (Run(len(array), None),))
+    if _is_text(kind):
         return _text_cells(array.fill_null("") if array.null_count else array)
     return _text_cells(from_texts([text_of(cell) for cell in array.to_pylist()]))
 
@@ -134,9 +145,9 @@ def cells_of_objects(objects: Sequence[Any]) -> Cells:
     kinds = set(map(type, objects))
     if kinds <= {float, type(None)}:
         floats = np.array(objects, dtype=np.float64)
-        return Cells(from_numpy(floats), (Run(len(floats), None),))
+        return Cells((from_numpy(floats),), (Run(len(floats), None),))
     cells = _text_cells(from_texts([text_of(cell) for cell in objects]))
-    return Cells(cells.values, cells.runs, bool(kinds & {bool, np.bool_}))
+    return Cells(cells.parts, cells.runs, bool(kinds & {bool, np.bool_}))
 
 
 def join(pieces: Sequence[Cells]) -> Cells:
@@ -144,24 +155,28 @@ def join(pieces: Sequence[Cells]) -> Cells:
     if len(pieces) == 1:
         return pieces[0]
     values = [piece.values for piece in pieces]
-    if any(piece.is_text for piece in pieces):
+    if len({piece.is_text for piece in pieces}) > 1:
         values = [piece.texts() for piece in pieces]
-    elif len({array.type for array in values}) > 1:
+    elif not pieces[0].is_text and len({array.type for array in values}) > 1:
         values = [array.cast(pa.float64(), safe=False) for array in values]
     return Cells(
-        pa.concat_arrays(values),
+        tuple(values),
         tuple(run for piece in pieces for run in piece.runs),
         any(piece.has_booleans for piece in pieces),
         any(piece.is_categorical for piece in pieces),
     )
 
 
+def _is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
 def _text_cells(texts: pa.Array) -> Cells:
     sample = texts[:_SAMPLE]
     if len(pc.unique(sample)) > 0.9 * len(sample):
         # Hashing texts that hardly repeat costs time and saves nothing.
-        return Cells(texts.cast(pa.large_string()), (Run(len(texts), None),))
+        return Cells((texts,), (Run(len(texts), None),))
     coded = pc.dictionary_encode(texts)
     count = len(coded.dictionary)
     run = Run(count, narrow(to_numpy(coded.indices), count))
-    return Cells(coded.dictionary.cast(pa.large_string()), (run,))
+    return Cells((coded.dictionary,), (run,))

@@ -30,7 +30,7 @@ def check_label(
     values = pc.unique(cells.values)
     rows = cells.n_rows if repeats is None else repeats.sum()
     hint = "Choose the label with --label COLUMN"
-    texts = Cells(values[: 2 * MOST_CLASSES], ()).texts()
+    texts = Cells((values[: 2 * MOST_CLASSES],), ()).texts()
     texts = select(texts, ~matches(texts, r"\s*(?:\??|NA|N/A|null|NaN)\s*"))
     if not is_category and len(texts) > 2 and matches(texts, _MEASURED).all():
         many, scattered = len(texts) > _FEW_CLASSES, len(texts) > rows / 2

@@ -54,8 +54,11 @@ def plain_floats(texts: pa.Array) -> Array:
 
 def floats_of(texts: pa.Array, chosen: Array) -> Array:
     """The chosen plain texts as numbers, and NaN for the rest."""
+    numbers = to_numpy(select(texts, chosen).cast(pa.float64()))
+    if len(numbers) == len(texts):
+        return numbers
     floats = np.full(len(texts), np.nan)
-    floats[chosen] = to_numpy(select(texts, chosen).cast(pa.float64()))
+    floats[chosen] = numbers
     return floats
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from id3gen.learn.tally import Tally, count_grid, tally, tally_of_grid
 
 BINS = 255
 # Counting small columns together spares calls, up to this many cells.
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 20
 
 
 @dataclass
@@ -68,13 +69,15 @@ def bin_width(feature: Feature) -> int:
 
 
 def blocks_of(features: Sequence[Feature]) -> list[Block]:
-    most = max(1, _BLOCK_CELLS // len(features[0].codes)) if features else 1
-    blocks: list[Block] = []
-    for is_number in (False, True):
-        alike = [
-            i for i, f in enumerate(features) if (f.numbers is not None) == is_number
-        ]
-        alike.sort(key=lambda index: features[index].size)
+    def kind(index: int) -> tuple[bool, bool]:
+        # One column of many values would force its whole block to be counted by sorting.
+        return features[index].numbers is None, features[index].size > BINS
+
+    blocks = []
+    by_size = sorted(range(len(features)), key=lambda i: (kind(i), features[i].size))
+    for _, group in groupby(by_size, kind):
+        alike = list(group)
+        most = max(1, _BLOCK_CELLS // len(features[0].codes))
         for start in range(0, len(alike), most):
             indices = alike[start : start + most]
             blocks.append(Block(indices, [features[index] for index in indices]))

@@ -153,7 +153,7 @@ def _leaning(tally: Tally) -> Array:
     if n_classes == 2:
         return np.asarray(np.bincount(cell, tally.entry_mass * label) / tally.mass)
     group = tally.group[cell]
-    pairs, pair = np.unique(group * np.int64(n_classes) + label, return_inverse=True)
+    pairs, pair = _numbered(group * np.int64(n_classes) + label)
     pair_group = pairs // n_classes
     # An uneven start, so that no two classes can cancel exactly.
     direction = np.sqrt(np.bincount(pair, tally.entry_mass) * (2.0 + pairs % n_classes))
@@ -165,3 +165,10 @@ def _leaning(tally: Tally) -> Array:
             pull / np.sqrt(np.bincount(pair_group, pull**2) + 1e-300)[pair_group]
         )
     return leaning
+
+
+def _numbered(keys: Array) -> tuple[Array, Array]:
+    """Keys to count by, and each key's place among them. Small keys need no sorting."""
+    if (size := int(keys.max()) + 1) <= len(keys):
+        return np.arange(size), keys
+    return np.unique(keys, return_inverse=True)

@@ -12,7 +12,7 @@ from id3gen.learn.tally import run_starts
 # C4.5's default confidence, and the normal deviate that leaves that much above it.
 _CONFIDENCE = 0.25
 _DEVIATE = 0.6745
-_LEAF_COST = 1 / 7
+_LEAF_COST = 1 / 8
 _MARGIN = 1 / 2
 _ROUNDS = 3
 

@@ -1,6 +1,8 @@
 """The targets. A new language is one entry here, one template and one runner."""
 
-from collections.abc import Callable, Iterable
+import gc
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -25,8 +27,21 @@ class Target:
     """Formats or checks the rendered text."""
 
     def render(self, model: Model, style: Style) -> str:
-        context = _basics(model) | self.context(model, style)
-        return self.finish(render(self.template, context), style)
+        with _collector_paused():
+            context = _basics(model) | self.context(model, style)
+            return self.finish(render(self.template, context), style)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Lowering makes no cycles, and looking for them takes a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _basics(model: Model) -> Context:

@@ -4,11 +4,17 @@ from dataclasses import dataclass, field, fields
 from html import escape
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from id3gen.errors import listed
 from id3gen.files import PathLike, read_text, replacing
 from id3gen.model import storage
 from id3gen.model.tree import Model
-from id3gen.options import Method, ReadFlags, Reading, TrainFlags, take_flags
+from id3gen.options import (
+    Method,
+    ReadFlags,
+    Reading,
+    TrainFlags,
+    refuse_leftovers,
+    take_flags,
+)
 from id3gen.targets.style import StyleFlags, style_of
 
 if TYPE_CHECKING:
@@ -91,7 +97,7 @@ def evaluate(
 
 def load(path: PathLike) -> Tree:
     """Read a tree that was saved by this or any earlier release."""
-    return Tree.of(storage.loads(read_text(path), str(path)))
+    return Tree.of(storage.loads(read_text(path, "an id3gen model"), str(path)))
 
 
 def compile(
@@ -114,6 +120,5 @@ def compile(
 def _reading(flags: ReadFlags) -> Reading:
     rest = dict(flags)
     reading = take_flags(Reading, rest)
-    if rest:
-        raise TypeError(f"unexpected keyword argument {listed(rest)}")
+    refuse_leftovers(rest)
     return reading

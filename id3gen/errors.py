@@ -45,5 +45,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise NotInstalled(
             f"This needs the package {module.partition('.')[0]}. Install it with:"
-            f" pip install 'id3gen[{extra}]' (in a checkout: pip install '.[{extra}]')"
+            f" pip install 'id3gen[{extra}]' (in a checkout: pip install -e '.[{extra}]')"
         ) from error

@@ -12,14 +12,14 @@ from id3gen.errors import Id3genError
 PathLike = str | os.PathLike[str]
 
 
-def read_text(path: PathLike) -> str:
+def read_text(path: PathLike, what: str = "UTF-8 text") -> str:
     """A UTF-8 file's text, with its line ends as they are."""
     try:
         return Path(path).read_bytes().decode("utf-8-sig")
     except OSError as error:
         raise Id3genError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
-        raise Id3genError(f"Cannot read {path}: it is not UTF-8 text.") from error
+        raise Id3genError(f"Cannot read {path}: it is not {what}.") from error
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
-from id3gen.errors import Id3genError, unknown
+from id3gen.errors import Id3genError, listed, unknown
 
 Method = Literal["auto", "classic", "pruned"]
 Names = str | Sequence[str]
@@ -92,6 +92,12 @@ class Settings:
 
 
 Group = TypeVar("Group", Reading, Roles, Settings)
+
+
+def refuse_leftovers(flags: dict[str, Any]) -> None:
+    if flags:
+        hint = "; label= names the column to predict" if "target" in flags else ""
+        raise TypeError(f"unexpected keyword argument {listed(flags)}{hint}")
 
 
 def take_flags(group: type[Group], flags: dict[str, Any]) -> Group:

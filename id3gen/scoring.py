@@ -19,7 +19,7 @@ from id3gen.learn.evaluation import Evaluation, confusion_of, summarise
 from id3gen.learn.routing import fell_back, labels_of, leaves_of
 from id3gen.lower.paths import paths
 from id3gen.model.tree import Model
-from id3gen.options import Reading
+from id3gen.options import Query, Reading
 from id3gen.targets import literals, wording
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ _NEEDS_QUOTES = re.compile(rb'[",\r\n]')
 
 def reached_leaves(model: Model, data: Data, reading: Reading) -> Array:
     """The leaf of every row."""
+    if isinstance(data, Query):
+        raise Id3genError("To score rows in a database, compile the tree to SQL.")
     with open_source(data, reading, [c.name for c in model.columns]) as source:
         reader = InputReader(model, source, reading)
         leaves = [
@@ -141,8 +143,7 @@ def _free_names(wanted: list[str], taken: list[str]) -> list[str]:
 
 
 def _written(cells: Cells) -> pa.Array:
-    places = cells.spread(np.arange(len(cells.values)))
-    return _quoted(cells.texts()).take(from_numpy(places))
+    return _quoted(cells.texts()).take(from_numpy(cells.places()))
 
 
 def _quoted(texts: pa.Array) -> pa.Array:

@@ -9,7 +9,7 @@ from id3gen.errors import listed
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
 from id3gen.model.tree import Model
-from id3gen.options import Reading, Roles, Settings, take_flags
+from id3gen.options import Reading, Roles, Settings, refuse_leftovers, take_flags
 
 
 class Job(NamedTuple):
@@ -28,9 +28,7 @@ def prepare(data: Data, flags: dict[str, Any]) -> Job:
     flags = dict(flags)
     reading, roles = take_flags(Reading, flags), take_flags(Roles, flags)
     settings = take_flags(Settings, flags)
-    if flags:
-        hint = "; label= names the column to predict" if "target" in flags else ""
-        raise TypeError(f"unexpected keyword argument {listed(flags)}{hint}")
+    refuse_leftovers(flags)
     with open_source(data, reading) as source:
         return Job(read_table(source, reading, roles), settings)
 

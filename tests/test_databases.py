@@ -1,5 +1,6 @@
 """Training from a database, and verifying on one."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -79,6 +80,41 @@ def test_the_dialect_comes_from_the_url_and_the_sql_agrees_on_the_table(cli, url
         "verify", "--db", url, "--from", "samples", "--table", "samples"
     ).stdout
     assert "ok: 600 rows" in printed
+
+
+def test_a_model_is_scored_on_a_table(cli, url, frame):
+    tree = id3gen.train(frame)
+    tree.save("m.json")
+    printed = cli(
+        "evaluate", "m.json", "--db", url, "--from", "samples", "--json"
+    ).stdout
+    assert json.loads(printed)["accuracy"] == tree.training_accuracy
+
+
+def test_verify_runs_a_files_own_select_on_the_table(cli, url):
+    source = ["--db", url, "--from", "samples"]
+    for keep, status in (("gene", 0), ("gen", 1)):
+        cli(
+            "compile",
+            *source,
+            "--table",
+            "samples",
+            "--keep",
+            keep,
+            "--view",
+            "v",
+            "-o",
+            "v.sql",
+        )
+        cli(
+            "verify",
+            *source,
+            "--table",
+            "samples",
+            "--artifact",
+            "v.sql",
+            status=status,
+        )
 
 
 def test_a_query_cannot_write(cli, postgres):

@@ -125,6 +125,14 @@ def test_the_encoding_is_found_however_late_it_shows(save):
         assert tree.predict_one({"c": "crème brûlée"}) == "b"
 
 
+def test_a_late_quote_after_a_space(save):
+    text = "x, c, y\n" + "1, p, a\n" * 300 + '1, "p, r", b\n'
+    assert list(id3gen.train(save(text), method="classic").columns[0].spellings) == [
+        "p",
+        "p, r",
+    ]
+
+
 def test_standard_input(cli):
     assert (
         cli("compile", "-", given=CHURN.read_bytes()).stdout
@@ -294,7 +302,7 @@ def test_a_decimal_mark_that_could_be_either(save):
             b"a,y\n" + b"".join(b"p,k%d\n" % n for n in range(1_001)),
             "limit is 1,000 classes",
         ),
-        (b"a,y\np,0.5\nq,1.7\nr,2.25\ns,9.1\n", "continuous"),
+        (b"a,y\np,0.5\nq,1.7\nr,2.25\ns,9.1\nt,nan\n", "continuous"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )

@@ -6,7 +6,7 @@ import pytest
 from support import AWKWARD_VALUES, CHURN, TENNIS, module_of, noisy_frame
 
 import id3gen
-from id3gen.data import delimited
+from id3gen.data import csv_body
 
 
 def rows_of(result):
@@ -81,7 +81,7 @@ def test_mistakes_print_nothing(cli, save, model, content, message):
 
 
 def test_streams_in_batches_and_counts_lines_across_them(cli, save, model, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(csv_body, "_BLOCK_BYTES", 1)
     text = "c,x\n" + "p,1\nq,9\n" * 30_000
     assert [
         row[2] for row in rows_of(cli("predict", model, save(text.encode())))[1:]

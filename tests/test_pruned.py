@@ -8,6 +8,7 @@ import pytest
 from support import CHURN, TENNIS, noisy_frame, tree_of
 
 import id3gen
+from id3gen.learn import candidates
 from id3gen.model import storage
 
 
@@ -152,3 +153,56 @@ def test_balance_keeps_a_clean_split_of_very_few_rows(random):
     assert (
         id3gen.train(frame.assign(y=frame.x > 3), balance=True).training_accuracy == 1
     )
+
+
+def skewed_frame(random, rows=6_000):
+    """Most amounts are 0 or 1, and the label turns on that, on gaps, and on a fine cut."""
+    amount = np.where(
+        random.random(rows) < 0.8,
+        random.integers(0, 2, rows),
+        random.lognormal(3, 1, rows),
+    )
+    frame = pd.DataFrame(
+        {"amount": amount, "x": random.random(rows), "z": random.random(rows)}
+    )
+    frame["x"] = frame.x.mask(random.random(rows) < 0.2)
+    label = np.where(frame.x.isna(), "gap", np.where(frame.x > 0.5017, "high", "low"))
+    return frame.assign(y=np.where(frame.amount == 0, "zero", label))
+
+
+@pytest.mark.parametrize("limit", [0, 9_000])
+def test_binning_gives_the_exact_tree(random, monkeypatch, limit):
+    frames = [skewed_frame(random) for _ in range(4)]
+    exact = [id3gen.train(frame) for frame in frames]
+    monkeypatch.setattr(candidates, "_EXACT_THRESHOLDS", limit)
+    assert [id3gen.train(frame) for frame in frames] == exact
+    assert {(tree.n_leaves, tree.training_accuracy) for tree in exact} == {(4, 1)}
+
+
+def test_a_pruned_budget_keeps_the_best_splits(random):
+    frame = skewed_frame(random)
+    tree = id3gen.train(frame, max_leaves=3)
+    assert tree.n_leaves == 3
+    assert tree.training_accuracy == pytest.approx((frame.y != "gap").mean())
+
+
+def test_a_tight_budget_on_a_decision_table_groups_values():
+    frame = pd.DataFrame(itertools.product("pqrstuvw", "abcdefgh"), columns=[*"cd"])
+    tree = id3gen.train(frame.assign(y=frame.c < "t"), max_leaves=2)
+    assert (tree.method, tree.training_accuracy) == ("pruned", 1)
+
+
+@pytest.mark.parametrize("flags", [{"balance": True}, {"weight": "w"}])
+def test_ties_go_to_the_leftmost_column_under_any_weights(random, flags):
+    frame = noisy_frame(3_000)[["size", "count", "label"]].assign(
+        w=random.random(3_000)
+    )
+    twins = frame.assign(size2=frame["size"], count2=frame["count"])
+    ignore = [] if "weight" in flags else ["w"]
+    tree = id3gen.train(twins, "label", "classic", ignore=ignore, **flags)
+    assert used(tree) == ["size", "count"]
+
+
+def test_fractional_weights_add_up_to_min_leaf():
+    frame = pd.DataFrame({"c": [*"pq"] * 10, "w": 0.1, "y": [*"ab"] * 10})
+    assert id3gen.train(frame, weight="w", min_leaf=1).n_leaves == 2

@@ -11,8 +11,8 @@ def predict(row) -> str:  # type: ignore[no-untyped-def]
         autopay: boolean
     """
     contract = str(row["contract"])
-    months = _number(row["months"])
-    monthly_fee = _number(row["monthly_fee"])
+    months = _number(row, "months")
+    monthly_fee = _number(row, "monthly_fee")
     autopay = _BOOLEANS.get(str(row["autopay"]).lower())
 
     if contract in {"one year", "two years"}:
@@ -28,14 +28,15 @@ def predict(row) -> str:  # type: ignore[no-untyped-def]
     return "stays"
 
 
-def _number(cell: "float | str") -> float:
+def _number(row, column: str) -> float:  # type: ignore[no-untyped-def]
     """Read a number. A missing one is NaN, which fails every comparison."""
+    cell = row[column]
     if isinstance(cell, str):
         cell = cell.strip(" ")
         if cell in {"", "?", "NA", "N/A", "null", "NaN"}:
             return float("nan")
         if cell.strip("+-.0123456789Ee"):
-            raise ValueError(f"not a number: {cell!r}")
+            raise ValueError(f"{column} is not a number: {cell!r}")
     try:
         return float(cell)
     except TypeError:

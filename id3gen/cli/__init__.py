@@ -10,6 +10,9 @@ from id3gen.cli import compiling, learning, predicting, verifying
 from id3gen.errors import Id3genError
 from id3gen.version import VERSION
 
+# Flags that other commands have, and what people mean by them here.
+_MEANT = {"--target": ["--label"], "--table": ["--from"]}
+
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -18,6 +21,11 @@ class _Commands(click.Group):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
             return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            meant = _MEANT.get(error.option_name, error.possibilities)
+            raise click.NoSuchOption(
+                error.option_name, None, meant, error.ctx
+            ) from None
         except Id3genError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)

@@ -89,7 +89,15 @@ def _plan(
     """Each target, its flags, and its file."""
     from id3gen.targets import registry
 
-    names = targets or (registry.target_of_file(path or "") or "python",)
+    if path and path.lower().endswith((".png", ".svg", ".pdf", ".jpg")):
+        raise Id3genError(
+            f"id3gen writes text. For {path}, pipe --target dot into Graphviz:"
+            f" | dot -T{path[-3:].lower()} -o {path}. Or use --target html."
+        )
+    implied = registry.target_of_file(path or "")
+    names = targets or (
+        implied or ("sql" if style.dialect or style.table else "python"),
+    )
     styles = registry.styles_for(names, style)
     if "sql" in styles:
         styles["sql"] = sources.with_database_dialect(styles["sql"], url)
@@ -102,7 +110,7 @@ def _plan(
             (n, s, os.path.join(path, registry.file_name(n, s)))
             for n, s in styles.items()
         ]
-    if path and not targets and not registry.target_of_file(path):
+    if path and not targets and not implied:
         hint = " `id3gen train` saves a model." if path.endswith(".json") else ""
         raise Id3genError(f"The name {path} implies no target. Add --target.{hint}")
     return [

@@ -56,18 +56,21 @@ def evaluate(files: tuple[str, ...], as_json: bool, **rest: Any) -> None:
     from id3gen.learn.evaluation import cross_validate
     from id3gen.scoring import score
 
-    first = files[0] if files else None
-    if len(files) > 2 or (len(files) == 1 and sources.is_model(first)):
+    model = (
+        files[0] if len(files) == 2 or (files and sources.is_model(files[0])) else None
+    )
+    data = files[-1] if len(files) > bool(model) else None
+    if len(files) > 2 or (model and not (data or rest["db"])):
         raise Id3genError(
             "evaluate takes DATA to cross-validate on, or MODEL and then DATA."
         )
     with console.progress_bar("Evaluating") as progress:
-        if len(files) == 2:
-            reading = take_flags(Reading, rest)
-            sources.refuse_training_flags(files[0], rest)
-            result = score(load(files[0]), files[1], reading)
+        if model:
+            table, reading = sources.take_data(data, rest), take_flags(Reading, rest)
+            sources.refuse_training_flags(model, rest)
+            result = score(load(model), table, reading)
         else:
-            result = cross_validate(*sources.job_for(first, rest), progress)
+            result = cross_validate(*sources.job_for(data, rest), progress)
     if as_json:
         console.write(json.dumps(result.as_json(), ensure_ascii=False, indent=2) + "\n")
     else:
@@ -85,7 +88,8 @@ def _evaluation_lines(result: "Evaluation") -> Iterator[str]:
     else:
         yield f"{wording.name(result.label)} on {rows}, by a {result.methods[0]} tree of {leaves}."
     yield ""
-    yield f"Accuracy {percent(result.accuracy)}; the majority baseline is {percent(result.baseline)}."
+    accuracy, baseline = percent(result.accuracy), percent(result.baseline)
+    yield f"Accuracy {accuracy}; the majority baseline is {baseline}."
     yield ""
     scores = [
         [

@@ -34,10 +34,15 @@ def job_for(source: str | None, flags: Flags) -> "Job":
     from id3gen.training import prepare
 
     flags = given(flags)
+    return prepare(take_data(source, flags), flags)
+
+
+def take_data(source: str | None, flags: Flags) -> str | Query:
+    """The table to read: a file, or what --db and its flags name, which are removed."""
     url, table, sql = (flags.pop(name, None) for name in ("db", "from_table", "query"))
     if url is not None and source is None:
-        return prepare(Query(url, table, sql), flags)
-    if source is None or url or table or sql:
+        return Query(url, table, sql)
+    if source is None or url or table or sql or "://" in source:
         raise Id3genError(
             "Give either a data file, or --db URL with --from or --query."
         )
@@ -45,7 +50,7 @@ def job_for(source: str | None, flags: Flags) -> "Job":
         raise Id3genError(
             f"{source} is JSON, and this needs a table: CSV, xlsx or Parquet."
         )
-    return prepare(source, flags)
+    return source
 
 
 def trained(source: str | None, flags: Flags) -> tuple[Model, "Job", list[str]]:

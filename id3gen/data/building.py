@@ -22,7 +22,9 @@ def read_table(source: Source, reading: Reading, roles: Roles) -> Table:
     roles = resolved(roles, source)
     columns, repeats = gather(source, roles)
     label = roles.label or _last_column(source, columns, roles)
-    check_label(label, columns[label], repeats, label in roles.category)
+    check_label(
+        label, columns[label], repeats, reading.missing, label in roles.category
+    )
     labels = categorise(columns[label], None, reading.missing, roles.keep_case, True)
     kept, skipped = data_rows(source, columns, label, labels, repeats)
 

@@ -70,6 +70,10 @@ class Cells:
             start += size
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
+    def places(self) -> Array:
+        """Each row's place among the values."""
+        return self.spread(np.arange(len(self.values)))
+
     def blank(self) -> Array:
         """Which values are blank."""
         if self.is_text:
@@ -77,7 +81,7 @@ class Cells:
         return np.asarray(np.isnan(to_numpy(self.values)))
 
     def text_at(self, row: int) -> str:
-        place = self.spread(np.arange(len(self.values)))[row]
+        place = self.places()[row]
         return text_of(self.values[int(place)].as_py())
 
     def first_row(self, chosen: Array) -> tuple[int, str]:
@@ -87,7 +91,7 @@ class Cells:
 
     def at(self, rows: Array, is_categorical: bool = False) -> "Cells":
         """The rows that a mask or a list of places picks, and only their values."""
-        places = self.spread(np.arange(len(self.values)))[rows]
+        places = self.places()[rows]
         used = np.bincount(places, minlength=len(self.values)) > 0
         count = int(used.sum())
         run = Run(count, narrow(np.cumsum(used) - used, count).take(places))

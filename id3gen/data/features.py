@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from id3gen.data import unusable
 from id3gen.data.arrays import Array, matches, select
 from id3gen.data.cells import Cells
-from id3gen.data.number_text import MARKERS, word_unit
+from id3gen.data.number_text import is_marker, word_unit
 from id3gen.data.numbers import Expected, NumberReader, Numbers
 from id3gen.data.spellings import Categories, accepted, categorise
 from id3gen.data.table import Feature, number_feature
@@ -131,7 +131,7 @@ def _shared_unit(cells: Cells, as_number: bool) -> str | None:
     if not any(map(word_unit, cells.values[:_QUICK_LOOK].to_pylist())):
         return None
     texts = pc.unique(pc.utf8_trim_whitespace(cells.values))
-    texts = select(texts, ~matches(texts, MARKERS))
+    texts = select(texts, ~is_marker(texts))
     units = set(map(word_unit, texts.to_pylist()))
     is_measured = len(texts) > _MANY_NUMBERS or matches(texts, r".*\d[.,]\d.*").any()
     return units.pop() if len(units) == 1 and (is_measured or as_number) else None

@@ -87,15 +87,14 @@ class InputReader:
         tests = (test for node in nodes for test, _ in node.branches[:-1])
         cuts = [abs(test.high) for test in tests if isinstance(test, Interval)]
         knows_fractions = max(cuts, default=2) <= 1
-        has_fractions = (
-            not (abs(numbers.floats) > 1).any() and (numbers.floats > 0).any()
-        )
+        sizes = abs(numbers.floats)
+        has_fractions = (sizes > 0).any() and not (sizes > 1).any()
         is_workbook = self.source.is_layout and not self.source.delimiter
-        if (
-            knows_fractions
-            if numbers.unit == "%"
-            else is_workbook and has_fractions and not knows_fractions
-        ):
+        is_too_large = numbers.unit == "%" and knows_fractions
+        is_too_small = (
+            column.unit == "%" and is_workbook and has_fractions and not knows_fractions
+        )
+        if is_too_large or is_too_small:
             raise Id3genError(
                 f"{self.source.name}, column {column.name!r}: percentages are not written as"
                 " in training. The text 45% is 45, and a workbook holds it as 0.45. Save"
@@ -123,4 +122,8 @@ def position_of(name: str, source: Source) -> int:
     try:
         return source.names.index(find_column(name, source))
     except Id3genError as error:
-        raise Id3genError(f"{source.name} does not fit the model. {error}") from None
+        is_unnamed = source.names[:1] == ["column1"]
+        hint = " Add a header row with the names from training." * is_unnamed
+        raise Id3genError(
+            f"{source.name} does not fit the model. {error}{hint}"
+        ) from None

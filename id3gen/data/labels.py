@@ -3,13 +3,14 @@
 import math
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
 from id3gen.data.arrays import Array, matches, select
 from id3gen.data.cells import Cells
+from id3gen.data.number_text import is_marker
 from id3gen.data.numbers import Expected, NumberReader
 from id3gen.data.source import MOST_CLASSES
 from id3gen.errors import Id3genError
@@ -24,14 +25,18 @@ _HEAVIEST = 1e15
 
 
 def check_label(
-    name: str, cells: Cells, repeats: Array | None, is_category: bool
+    name: str,
+    cells: Cells,
+    repeats: Array | None,
+    missing: Sequence[str],
+    is_category: bool,
 ) -> None:
     """Refuse a label that is a measurement, or that has too many classes."""
     values = pc.unique(cells.values)
     rows = cells.n_rows if repeats is None else repeats.sum()
     hint = "Choose the label with --label COLUMN"
     texts = Cells((values[: 2 * MOST_CLASSES],), ()).texts()
-    texts = select(texts, ~matches(texts, r"\s*(?:\??|NA|N/A|null|NaN)\s*"))
+    texts = select(texts, ~is_marker(texts, missing))
     if not is_category and len(texts) > 2 and matches(texts, _MEASURED).all():
         many, scattered = len(texts) > _FEW_CLASSES, len(texts) > rows / 2
         if matches(texts, _FRACTION).any():
@@ -71,4 +76,4 @@ def read_weights(
     # On a binary grid every sum is exact, so the order of the rows cannot matter.
     ceiling = math.frexp(float(weights.max()) * len(weights))[1]
     grid = min(2.0 ** (ceiling - 52), 1.0)
-    return np.round(weights / grid) * grid
+    return np.asarray(np.maximum(np.round(weights / grid), weights > 0) * grid)

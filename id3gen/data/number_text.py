@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from id3gen.data.arrays import Array, matches, raw_bytes, select, to_numpy
 from id3gen.model.contract import NUMBER_PATTERN
 
-MARKERS = r"(?i:\??|n/?a|null|[-+]?nan|<na>|\\N|#[a-z/0]+[!?]?)"
+MARKERS = r"(?i:\??|n/?a|null|[-+]?nan|(?-i:NaT)|<na>|\\N|#[a-z/0]+[!?]?)"
 """What other programs write for a missing number."""
 
 _SIGN = r"(?:US|R|[ACS]|HK|NZ)?\p{Sc}|%|元"
@@ -31,6 +31,13 @@ _TIDYING = (
     (r"^\((.*)\)$", r"-\1"),
     (r"^(.*\d)-$", r"-\1"),
 )
+
+
+def is_marker(texts: pa.Array, own: Sequence[str] = ()) -> Array:
+    """Which texts stand for a missing value, by custom or by the user's word."""
+    return matches(
+        pc.utf8_trim_whitespace(texts), "|".join([MARKERS, *map(_escaped, own)])
+    )
 
 
 def fit(texts: pa.Array, mark: str) -> Array:
@@ -71,7 +78,7 @@ def word_unit(text: str) -> str | None:
 def tidied(texts: pa.Array, unit: str | None) -> tuple[pa.Array, str | None]:
     """The texts with ordinary digits and minus, less their one unit or sign; and that."""
     if unit and unit != "%":
-        texts = replaced(texts, [(rf"^{escaped(unit)} | ?{escaped(unit)}$", "")])
+        texts = replaced(texts, [(rf"^{_escaped(unit)} | ?{_escaped(unit)}$", "")])
     if not raw_bytes(texts).isascii():
         texts = pc.utf8_normalize(texts, "NFKC")
     texts = pc.utf8_trim_whitespace(texts)
@@ -91,6 +98,6 @@ def replaced(texts: pa.Array, rules: Sequence[tuple[str, str]]) -> pa.Array:
     return texts
 
 
-def escaped(text: str) -> str:
+def _escaped(text: str) -> str:
     """The text as an RE2 pattern, which takes a backslash before punctuation only."""
     return re.sub(r"[!-/:-@[-`{-~]", r"\\\g<0>", text)

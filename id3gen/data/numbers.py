@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from id3gen.data import number_text
 from id3gen.data.arrays import Array, matches, raw_bytes, select, to_numpy
 from id3gen.data.cells import Cells
-from id3gen.data.number_text import MARKERS, escaped, fit, floats_of
+from id3gen.data.number_text import fit, floats_of, is_marker
 from id3gen.errors import Id3genError
 from id3gen.model.contract import MISSING_NUMBER, is_number
 from id3gen.parallel import parallel_map
@@ -83,9 +83,9 @@ class NumberReader:
         if sentinels := [
             float(marker) for marker in expected.missing if is_number(marker)
         ]:
-            is_marker = np.isin(numbers.floats, sentinels)
+            is_sentinel = np.isin(numbers.floats, sentinels)
             numbers = numbers._replace(
-                floats=np.where(is_marker, np.nan, numbers.floats)
+                floats=np.where(is_sentinel, np.nan, numbers.floats)
             )
         markers = {*numbers.markers, *expected.missing}.difference(MISSING_NUMBER)
         return numbers._replace(markers=tuple(sorted(markers)))
@@ -100,10 +100,7 @@ class NumberReader:
         plain = ~np.isnan(floats)
         absent = np.zeros(len(texts), bool)
         if not plain.all():
-            others = pc.utf8_trim_whitespace(select(texts, ~plain))
-            absent[~plain] = matches(
-                others, "|".join([MARKERS, *map(escaped, expected.missing)])
-            )
+            absent[~plain] = is_marker(select(texts, ~plain), expected.missing)
         markers = tuple(pc.unique(select(texts, absent)).to_pylist())
 
         formatted = ~plain & ~absent

@@ -64,10 +64,8 @@ class Table:
     def n_rows(self) -> float:
         return len(self.labels) if self.weights is None else float(self.weights.sum())
 
-    def take(self, rows: Array, weights: Array | None = None) -> "Table":
-        """Some of the rows, with their own weights or with new ones."""
-        if weights is None and self.weights is not None:
-            weights = self.weights[rows]
+    def take(self, rows: Array, weights: Array) -> "Table":
+        """Some of the rows, with new weights."""
         features = tuple(replace(f, codes=f.codes[rows]) for f in self.features)
         return replace(
             self, labels=self.labels[rows], features=features, weights=weights

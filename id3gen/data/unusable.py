@@ -6,15 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3gen.data.arrays import Array, matches, select, to_numpy
+from id3gen.data.arrays import Array, from_numpy, matches, select, to_numpy
 from id3gen.data.cells import Cells
+from id3gen.data.number_text import MARKERS, is_marker
 
 SMALL_TABLE = 50
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "rid", "tid", "idx", "index", "pk"}
 _ID_HEADER = re.compile(
     r"unnamed: \d+(\.\d+)?|\.\.\.\d+|#|(s|sl|sr|serial|row)?[ ._]*(no|nr|nº|num|number)\.?"
-    r"|row([ ._]?names?)?|serial|(full[ _]?)?name|姓名|名称|.*(编号|序号|編號|序號|学号|工号|单号|番号)"
+    r"|row([ ._]?names?)?|serial|(full[ _]?)?name|姓名|名称"
+    r"|.*(编号|序号|編號|序號|学号|工号|单号|番号)"
     r"|(customer|user|order|account|client|patient|student|case|record|sample)"
     r"[ ._-]*(id|no\.?|number)"
 )
@@ -39,7 +41,6 @@ _DAYS = (
     rf"{_YEAR}(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:t?[0-2]\d[0-5]\d[0-5]\dz?)?",
 )
 _DATE = rf"(?i)\s*(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DAYS)})(?:(?:t|,? ){_TIME})?\s*"
-_BLANK = r"\s*(?:\??|NA|N/A|NaT|null|NULL)\s*"
 _DATE_SAMPLE = 200
 _SENTENCE = r"(?s)\s*(?:\S+\s+){5,}\S.*|.*\p{Han}.{20,}"
 
@@ -60,7 +61,7 @@ def is_named_identifier(name: str, cells: Cells, repeats: Array | None) -> bool:
             return False
     places = to_numpy(pc.dictionary_encode(cells.values).indices)
     if cells.is_text:
-        present = ~matches(cells.values, _BLANK)
+        present = ~is_marker(cells.values)
     else:
         present = ~np.isnan(to_numpy(cells.values))
     rows = cells.spread(present)
@@ -77,16 +78,18 @@ def is_date(cells: Cells) -> bool:
         if not ((numbers >= 18000101) & (numbers <= 21991231)).any():
             return False
         values = select(values, ~np.isnan(numbers)).cast(pa.large_string())
-    elif not _may_be_dates(values[:_DATE_SAMPLE].to_pylist()):
+    elif not _may_be_dates(values):
         return False
     values = pc.unique(values)
-    values = select(values, ~matches(values, _BLANK))
+    values = select(values, ~is_marker(values))
     # A few cells such as "unknown" do not make dates into categories.
     return len(values) > 0 and bool(matches(values, _DATE).mean() > 0.9)
 
 
-def _may_be_dates(texts: list[str]) -> bool:
-    present = [text for text in texts if not re.fullmatch(_BLANK, text)]
+def _may_be_dates(values: pa.Array) -> bool:
+    spread = np.linspace(0, len(values) - 1, min(len(values), _DATE_SAMPLE), dtype=int)
+    texts = values.take(from_numpy(spread)).to_pylist()
+    present = [text for text in texts if not re.fullmatch(MARKERS, text.strip())]
     return not present or any(re.fullmatch(_DATE, text) for text in present)
 
 
@@ -95,7 +98,7 @@ def text_problem(cells: Cells, rows: float) -> str | None:
     if not cells.is_text or len(cells.values) <= rows / 2:
         return None
     texts = pc.unique(pc.utf8_trim_whitespace(cells.values))
-    texts = select(texts, ~matches(texts, _BLANK))
+    texts = select(texts, ~is_marker(texts))
     if len(texts) <= rows / 2:
         return None
     if len(texts) > 2 and matches(texts, _SENTENCE).mean() > 0.5:

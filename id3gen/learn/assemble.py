@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from id3gen.data.table import Feature, Table
-from id3gen.learn.grow import Draft
+from id3gen.learn.draft import Draft
 from id3gen.learn.thresholds import threshold_between
 from id3gen.model.tree import Branch, Interval, Model, Node, Test
 

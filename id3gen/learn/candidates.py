@@ -1,12 +1,12 @@
 """Scoring every column at every node of a level, and choosing among them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from id3gen.data.arrays import Array
-from id3gen.data.table import Feature
+from id3gen.data.table import Table
 from id3gen.learn import splits
 from id3gen.learn.columns import Block, blocks_of
 from id3gen.learn.frontier import Frontier, Siblings
@@ -33,41 +33,52 @@ class Scores(NamedTuple):
     gain: Array
     spread: Array
     charge: Array
-    last_low: Array
-    """The highest code, or bin, below a number column's threshold."""
+    window_start: Array
+    window_end: Array
+    """The codes among which a number's threshold lies. Unless the column was binned,
+    the first is the highest code below the threshold."""
 
 
 class Scorer:
     """Scores the features of one table by one method."""
 
-    def __init__(self, features: Sequence[Feature], is_classic: bool, min_leaf: float):
-        self.features, self.is_classic, self.min_leaf = features, is_classic, min_leaf
-        self.is_number = np.array([f.numbers is not None for f in features], bool)
-        self._thresholds = sum(f.size for f in features if f.numbers is not None)
-        self._blocks = blocks_of(features)
+    def __init__(self, table: Table, is_classic: bool, min_leaf: float) -> None:
+        self.features, self.is_classic, self.min_leaf = (
+            table.features,
+            is_classic,
+            min_leaf,
+        )
+        self.is_number = np.array([f.numbers is not None for f in self.features], bool)
+        self._thresholds = sum(f.size for f in self.features if f.numbers is not None)
+        self._blocks = blocks_of(self.features, table.weights)
 
     def splitter(self, is_number: bool) -> Splitter:
         if is_number:
             return splits.by_threshold
         return splits.by_value if self.is_classic else splits.by_grouping
 
-    def uses_bins(self, frontier: Frontier) -> bool:
-        most = min(self._thresholds, frontier.counts.sum() * self.is_number.sum())
-        return not self.is_classic and bool(most > _EXACT_THRESHOLDS)
-
     def score(
-        self, frontier: Frontier, binned: bool, siblings: Siblings | None = None
+        self,
+        frontier: Frontier,
+        siblings: Siblings | None = None,
+        exactly: bool = False,
     ) -> Scores:
         shape = len(self.features), len(frontier.counts)
-        scores = Scores(*(np.zeros(shape, kind) for kind in (float, float, float, int)))
+        scores = Scores(
+            *(np.zeros(shape, kind) for kind in (float, float, float, int, int))
+        )
+        thresholds = min(self._thresholds, frontier.counts.sum() * self.is_number.sum())
+        uses_bins = thresholds > _EXACT_THRESHOLDS and not (exactly or self.is_classic)
 
         def score_block(block: Block) -> None:
             is_number = bool(self.is_number[block.indices[0]])
-            counted = block.count(frontier, siblings, binned and is_number)
+            binned = bool(uses_bins and is_number)
+            counted = block.count(frontier, siblings, binned)
             found = self.splitter(is_number)(counted, self.min_leaf)
             low = np.where((found.branch == 0) & ~counted.is_missing, counted.code, 0)
-            last_low = np.maximum.reduceat(low, counted.starts)
-            for into, part in zip(scores, (*found[:3], last_low)):
+            last_low = np.maximum.reduceat(low, counted.starts).reshape(-1, shape[1])
+            window = (block.first_codes(last_low + n, binned) for n in (0, 2))
+            for into, part in zip(scores, (*found[:3], *window)):
                 into[block.indices] = part.reshape(-1, shape[1])
 
         cells = len(frontier.rows) * len(self.features) // len(self._blocks)
@@ -108,13 +119,17 @@ def _gain_ratio(
     net = np.where(allowed, scores.gain - scores.charge, 0)
     useful = net > ROUNDING * mass
     average = (net * useful).sum(axis=0) / np.maximum(useful.sum(axis=0), 1)
-    merit = net / np.maximum(scores.spread, ROUNDING) + (
-        net >= average - ROUNDING * mass
-    )
-    needed = overhead(frontier.mass, len(net))
-    forgiven = overhead(frontier.mass, min(len(net), _FORGIVEN_COLUMNS)) * (
-        1 - _LENIENCE
-    )
-    needed -= np.where(mass < _LARGE_NODE, forgiven, 0)
+    is_above_average = net >= average - ROUNDING * mass
+    # A ratio is at most 1, so adding 1 puts a column ahead of all that lack it.
+    merit = net / np.maximum(scores.spread, ROUNDING) + is_above_average
     # A search asks for no evidence yet: a column may pay only together with another.
-    return np.where(useful & (is_search | (net.max(axis=0) > needed)), merit, -np.inf)
+    has_evidence = is_search | (net.max(axis=0) > _evidence_needed(frontier, len(net)))
+    return np.where(useful & has_evidence, merit, -np.inf)
+
+
+def _evidence_needed(frontier: Frontier, n_columns: int) -> Array:
+    forgivable = overhead(frontier.mass, min(n_columns, _FORGIVEN_COLUMNS))
+    is_small = frontier.mass.sum(axis=1) < _LARGE_NODE
+    return np.asarray(
+        overhead(frontier.mass, n_columns) - is_small * (1 - _LENIENCE) * forgivable
+    )

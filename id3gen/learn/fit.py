@@ -12,7 +12,8 @@ from id3gen.data.unusable import SMALL_TABLE
 from id3gen.learn import prune
 from id3gen.learn.assemble import assemble
 from id3gen.learn.candidates import Scorer
-from id3gen.learn.grow import Draft, Progress, grow
+from id3gen.learn.draft import Draft
+from id3gen.learn.grow import Progress, grow
 from id3gen.learn.splits import information
 from id3gen.model.tree import Model
 from id3gen.options import Settings
@@ -40,7 +41,9 @@ def fit(
 
 
 def scorer_for(table: Table, settings: Settings) -> Scorer:
-    return Scorer(table.features, settings.method == "classic", settings.min_leaf or 0)
+    # Ten weights of 0.1 should count as one row, though they sum to a hair less.
+    min_leaf = (settings.min_leaf or 0) * (1 - 1e-9)
+    return Scorer(table, settings.method == "classic", min_leaf)
 
 
 def class_weights(table: Table, settings: Settings) -> Array:

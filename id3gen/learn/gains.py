@@ -42,7 +42,7 @@ def workings(model: Model, table: Table, settings: Settings) -> Iterator[Working
             continue
         frontier = root_of(table, rows, weights)
         mass = float(frontier.mass.sum())
-        scores = scorer.score(frontier, binned=False)
+        scores = scorer.score(frontier, exactly=True)
         candidates = [
             Candidate(
                 feature.column.name,
@@ -51,7 +51,7 @@ def workings(model: Model, table: Table, settings: Settings) -> Iterator[Working
                 max(0.0, gain - charge) / spread,
                 _threshold(feature, feature.codes[rows], last_low),
             )
-            for feature, gain, spread, charge, last_low in zip(
+            for feature, gain, spread, charge, last_low, _ in zip(
                 table.features, *(part[:, 0] for part in scores)
             )
             if gain > -np.inf

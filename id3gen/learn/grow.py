@@ -1,13 +1,14 @@
 """The one grower: a level at a time, all of its nodes together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from id3gen.data.arrays import Array
 from id3gen.data.table import Table
-from id3gen.learn.candidates import Scorer
+from id3gen.learn.candidates import Scorer, Scores
+from id3gen.learn.draft import Draft
 from id3gen.learn.frontier import Frontier, Siblings, root_of
 from id3gen.learn.partition import partition
 from id3gen.learn.tally import run_starts
@@ -22,51 +23,16 @@ Progress = Callable[[float], None]
 """Told what share of a job is done."""
 
 
-@dataclass(frozen=True)
-class Draft:
-    """A grown tree as arrays, with nodes level by level and siblings side by side."""
+class _Level(NamedTuple):
+    """One level's share of each of a draft's arrays."""
 
     counts: Array
-    class_weights: Array
-    parent: Array
     feature: Array
-    """The column that each node splits on, or -1."""
+    parent: Array
     via: Array
-    """The parent's column that each node is a branch of. Where several columns were
-    tried, the parent has the children of all of them until it is pruned."""
     charge: Array
-    """The bits that choosing that split of the parent took."""
-    levels: list[int]
-    """Each level's first node, and then the number of nodes."""
     member_node: Array
     member_code: Array
-    """The codes, of its parent's column, that lead to each node."""
-
-    @property
-    def mass(self) -> Array:
-        return np.asarray(self.counts * self.class_weights)
-
-    def cut(self, feature: Array) -> "Draft":
-        """The tree that splits on these columns, without the nodes that it drops."""
-        feature = feature.copy()
-        for start, end in zip(self.levels[1:], self.levels[2:]):
-            dropped = feature[self.parent[start:end]] != self.via[start:end]
-            feature[start:end][dropped] = -1
-        kept = feature[self.parent] == self.via
-        kept[0] = True
-        before = np.concatenate([[0], np.cumsum(kept)])
-        members = kept[self.member_node]
-        return replace(
-            self,
-            counts=self.counts[kept],
-            parent=before[self.parent[kept]],
-            feature=feature[kept],
-            via=self.via[kept],
-            charge=self.charge[kept],
-            levels=np.unique(before[self.levels]).tolist(),
-            member_node=before[self.member_node[members]],
-            member_code=self.member_code[members],
-        )
 
 
 def grow(
@@ -76,61 +42,50 @@ def grow(
     class_weights: Array,
     progress: Progress,
 ) -> Draft:
-    frontier = root_of(table, np.arange(len(table.labels)), class_weights)
-    none = np.zeros(0, np.int64)
-    counts, parents, features = [], [np.zeros(1, np.int64)], []
-    vias, charges = [np.zeros(1, np.int64)], [np.zeros(1)]
-    levels, member_nodes, member_codes = [0], [none], [none]
+    level = root_of(table, np.arange(len(table.labels)), class_weights)
+    zero, none = np.zeros(1, np.int64), np.zeros(0, np.int64)
+    levels = [_Level(level.counts, zero - 1, zero, zero, zero, none, none)]
+    starts = [0, 1]
     origin: tuple[Array, Array] | None = None
-    while True:
-        counts.append(frontier.counts)
-        features.append(np.full(len(frontier.counts), -1))
-        levels.append(levels[-1] + len(frontier.counts))
-        is_open = (frontier.counts > 0).sum(axis=1) > 1
-        if len(counts) - 1 == settings.max_depth or not (
-            is_open.any() and table.features
-        ):
+    while table.features and len(levels) - 1 != settings.max_depth:
+        mixed = np.flatnonzero((level.counts > 0).sum(axis=1) > 1)
+        if not len(mixed):
             break
-        nodes = np.flatnonzero(is_open)
-        siblings = Siblings(frontier, *origin, nodes) if origin else None
-        frontier, _ = frontier.select(nodes)
-        binned = scorer.uses_bins(frontier)
-        scores = scorer.score(frontier, binned, siblings)
-        tries = 1 if scorer.is_classic else _tries(frontier, len(counts), table)
+        frontier, _ = level.select(mixed)
+        scores = scorer.score(
+            frontier, Siblings(level, *origin, mixed) if origin else None
+        )
+        tries = 1 if scorer.is_classic else _tries(frontier, len(levels), table)
         splitting, chosen = scorer.choose(frontier, scores, settings.min_gain, tries)
         if not len(chosen):
             break
-        frontier, _ = frontier.select(splitting)
-        nodes = nodes[splitting]
-        firsts = run_starts(nodes)
-        features[-1][nodes[firsts]] = chosen[firsts]
-        parts = partition(
-            frontier, scorer, chosen, scores.last_low[chosen, splitting], binned
-        )
+        parents, first_choices = mixed[splitting], run_starts(splitting)
+        levels[-1].feature[parents[first_choices]] = chosen[first_choices]
 
-        vias.append(np.repeat(chosen, parts.branches))
-        charges.append(np.repeat(scores.charge[chosen, splitting], parts.branches))
+        frontier, _ = frontier.select(splitting)
+        winners = Scores(*(part[chosen, splitting] for part in scores))
+        parts = partition(frontier, scorer, chosen, winners)
         first_child = np.cumsum(parts.branches) - parts.branches
-        origin = first_child, splitting
-        parents.append(levels[-2] + np.repeat(nodes, parts.branches))
-        member_nodes.append(
-            levels[-1] + first_child[parts.member_node] + parts.member_branch
+        size = int(parts.branches.sum())
+        level = frontier.descend(
+            first_child.take(frontier.nodes) + parts.row_branch, size
         )
-        member_codes.append(parts.member_code)
-        children = first_child.take(frontier.nodes) + parts.row_branch
-        frontier = frontier.descend(children, len(parents[-1]))
-        progress(1 - len(frontier.rows) / len(table.labels))
-    return Draft(
-        np.concatenate(counts),
-        class_weights,
-        np.concatenate(parents),
-        np.concatenate(features),
-        np.concatenate(vias),
-        np.concatenate(charges),
-        levels,
-        np.concatenate(member_nodes),
-        np.concatenate(member_codes),
-    )
+        origin = first_child, splitting
+        levels.append(
+            _Level(
+                level.counts,
+                np.full(size, -1),
+                starts[-2] + np.repeat(parents, parts.branches),
+                np.repeat(chosen, parts.branches),
+                np.repeat(winners.charge, parts.branches),
+                starts[-1] + first_child[parts.member_node] + parts.member_branch,
+                parts.member_code,
+            )
+        )
+        starts.append(starts[-1] + size)
+        progress(max(0, 1 - len(level.rows) / len(table.labels)))
+    arrays = dict(zip(_Level._fields, map(np.concatenate, zip(*levels))))
+    return Draft(class_weights=class_weights, levels=starts, **arrays)
 
 
 def _tries(frontier: Frontier, level: int, table: Table) -> int:

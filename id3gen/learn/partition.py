@@ -7,8 +7,7 @@ import numpy as np
 
 from id3gen.data.arrays import Array
 from id3gen.data.table import Feature
-from id3gen.learn.candidates import Scorer
-from id3gen.learn.columns import bin_width
+from id3gen.learn.candidates import Scorer, Scores
 from id3gen.learn.frontier import Frontier
 from id3gen.learn.tally import tally
 
@@ -24,7 +23,7 @@ class Partition(NamedTuple):
     the missing code."""
 
 
-def chosen_codes(
+def _chosen_codes(
     frontier: Frontier, features: Sequence[Feature], chosen: Array
 ) -> Array:
     """Each row's code in the column that its node splits on."""
@@ -40,16 +39,14 @@ def chosen_codes(
     return codes
 
 
-def by_category(
+def _by_category(
     frontier: Frontier, codes: Array, sizes: Array, scorer: Scorer
 ) -> Partition:
     width = int(sizes.max()) + 1
     counted = tally(frontier, codes[None], np.array([width - 1]))
     branch = scorer.splitter(False)(counted, scorer.min_leaf).branch.astype(np.int64)
-    cell_keys, row_keys = (
-        counted.group * width + counted.code,
-        frontier.nodes * width + codes,
-    )
+    cell_keys = counted.group * width + counted.code
+    row_keys = frontier.nodes * width + codes
     if len(sizes) * width <= 4 * len(codes):
         table = np.zeros(len(sizes) * width, np.int64)
         table[cell_keys] = branch
@@ -60,7 +57,7 @@ def by_category(
     return Partition(row_branch, branches, counted.group, branch, counted.code)
 
 
-def by_number(
+def _by_number(
     frontier: Frontier,
     codes: Array,
     sizes: Array,
@@ -88,25 +85,28 @@ def by_number(
     np.maximum.at(below, nodes, np.where(row_is_high, 0, codes))
     np.minimum.at(above, nodes, np.where(row_is_high, codes, sizes.max()))
     row_is_high[is_missing] = gap_is_high[nodes[is_missing]]
-    every, with_above = np.arange(len(sizes)), np.flatnonzero(above < sizes)
-    with_gap = counted.group[gaps]
+    every, has_above, has_gap = (
+        np.ones(len(sizes), bool),
+        above < sizes,
+        np.zeros(len(sizes), bool),
+    )
+    has_gap[counted.group[gaps]] = True
+    # Up to three members for each node: below the threshold, above it, and the gap.
+    kinds, member_node = np.nonzero([every, has_above, has_gap])
+    member_branch = np.array([~every, every, gap_is_high])[kinds, member_node]
+    member_code = np.array([below, above, sizes])[kinds, member_node]
     return Partition(
-        row_is_high,
-        np.full(len(sizes), 2),
-        np.concatenate([every, with_above, with_gap]),
-        np.concatenate([every * 0, with_above * 0 + 1, is_high[gaps]]),
-        np.concatenate([below, above[with_above], sizes[with_gap]]),
+        row_is_high, np.full(len(sizes), 2), member_node, member_branch, member_code
     )
 
 
 def partition(
-    frontier: Frontier, scorer: Scorer, chosen: Array, last_low: Array, binned: bool
+    frontier: Frontier, scorer: Scorer, chosen: Array, winners: Scores
 ) -> Partition:
     """Split every node of the frontier on its chosen column."""
     features = scorer.features
-    codes = chosen_codes(frontier, features, chosen)
+    codes = _chosen_codes(frontier, features, chosen)
     sizes = np.array([feature.size for feature in features])[chosen]
-    widths = np.array([bin_width(f) if binned else 1 for f in features])[chosen]
     row_branch, branches = np.empty(len(codes), np.int64), np.empty_like(sizes)
     members = []
     for is_number in (False, True):
@@ -115,10 +115,10 @@ def partition(
             continue
         some, places = frontier.select(np.flatnonzero(alike))
         if is_number:
-            window = (last_low * widths)[alike], ((last_low + 2) * widths)[alike]
-            part = by_number(some, codes[places], sizes[alike], window, scorer)
+            window = winners.window_start[alike], winners.window_end[alike]
+            part = _by_number(some, codes[places], sizes[alike], window, scorer)
         else:
-            part = by_category(some, codes[places], sizes[alike], scorer)
+            part = _by_category(some, codes[places], sizes[alike], scorer)
         row_branch[places], branches[alike] = part.row_branch, part.branches
         members.append((np.flatnonzero(alike)[part.member_node], *part[3:]))
     return Partition(row_branch, branches, *map(np.concatenate, zip(*members)))

@@ -5,7 +5,7 @@ import numpy as np
 from id3gen.data.arrays import Array
 from id3gen.data.unusable import SMALL_TABLE
 from id3gen.learn.candidates import overhead
-from id3gen.learn.grow import Draft
+from id3gen.learn.draft import Draft
 from id3gen.learn.splits import information
 from id3gen.learn.tally import run_starts
 
@@ -118,8 +118,10 @@ def _merge(others: Array, child: Array, budget: int) -> tuple[Array, Array]:
     """The least cost for each total of rules, and how many of them the child takes."""
     size = min(len(others) + len(child) - 1, budget + 1)
     costs, share = np.full(size, np.inf), np.zeros(size, np.int32)
-    for rules in np.flatnonzero(np.isfinite(child[:size])):
-        total = others[: size - rules] + child[rules]
-        better = rules + np.flatnonzero(total < costs[rules : rules + len(total)])
-        costs[better], share[better] = total[better - rules], rules
+    shorter, longer = sorted((child, others), key=len)
+    for rules in np.flatnonzero(np.isfinite(shorter[:size])):
+        total = longer[: size - rules] + shorter[rules]
+        rest = np.flatnonzero(total < costs[rules : rules + len(total)])
+        costs[rules + rest] = total[rest]
+        share[rules + rest] = rules if shorter is child else rest
     return costs, share

@@ -19,7 +19,7 @@ def visit(
     model: Model, inputs: Mapping[str, Array], n_rows: int
 ) -> Iterator[tuple[int, Array]]:
     """Each node that some row reaches, from the top of the page down, with those rows."""
-    codes = {c.name: {v: n for n, v in enumerate(c.spellings)} for c in model.columns}
+    codes = _codes(model)
     pending = [(0, np.arange(n_rows))]
     while pending:
         index, rows = pending.pop()
@@ -53,7 +53,7 @@ def labels_of(model: Model, leaves: Array) -> Array:
 
 def fell_back(model: Model, inputs: Mapping[str, Array], n_rows: int) -> Array:
     """Which rows had a missing or unseen value at some split on their way."""
-    took = np.zeros(n_rows, bool)
+    took, codes = np.zeros(n_rows, bool), _codes(model)
     for index, rows in visit(model, inputs, n_rows):
         if (column := (node := model.nodes[index]).column) is None:
             continue
@@ -61,11 +61,15 @@ def fell_back(model: Model, inputs: Mapping[str, Array], n_rows: int) -> Array:
         if column.kind == "number":
             took[rows] |= np.isnan(values)
         else:
-            tested = {value for test, _ in node.branches for value in test}
-            took[rows] |= np.array(
-                [*(v not in tested for v in column.spellings), True]
-            )[values]
+            known = codes[column.name]
+            is_tested = np.zeros(len(known) + 1, bool)
+            is_tested[[known[str(v)] for test, _ in node.branches for v in test]] = True
+            took[rows] |= ~is_tested[values]
     return took
+
+
+def _codes(model: Model) -> dict[str, dict[str, int]]:
+    return {c.name: {v: n for n, v in enumerate(c.spellings)} for c in model.columns}
 
 
 def _places(

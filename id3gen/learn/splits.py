@@ -10,6 +10,7 @@ from id3gen.learn.tally import Tally, run_starts, running_sums
 # Gains closer than this, in bits a row, are ties.
 ROUNDING = 1e-11
 _POWER_ITERATIONS = 6
+_FREE_LONE_VALUES = 4
 
 
 class Splits(NamedTuple):
@@ -24,8 +25,9 @@ class Splits(NamedTuple):
 
 
 def xlogx(x: Array) -> Array:
-    logs = np.log2(np.maximum(x, 1e-300))
-    logs *= x
+    positive = np.maximum(x, 1e-300)
+    logs = np.log2(positive)
+    logs *= positive
     return np.asarray(logs)
 
 
@@ -99,7 +101,11 @@ def _grouping_charge(tally: Tally, branch: Array) -> Array:
     for side in (branch, ~branch):
         share = np.maximum(tally.sums(tally.mass * side) / tally.group_mass, 1e-300)
         picked -= np.maximum(tally.sums(side.astype(np.intp)) - 1, 0) * np.log2(share)
-    return np.asarray(np.maximum(even, picked))
+    # A value seen once lands with its own label whatever that is, and pruning cannot tell.
+    lone = np.maximum(
+        tally.sums((tally.rows <= 1).astype(np.intp)) - _FREE_LONE_VALUES, 0
+    )
+    return np.asarray(np.maximum(even, picked) + lone)
 
 
 def _cuts(tally: Tally, places: Array | None, min_leaf: float) -> tuple[Array, Array]:

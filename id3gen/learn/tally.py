@@ -120,10 +120,13 @@ def _tally_of_entries(
 
 def running_sums(values: Array, starts: Array) -> Array:
     """Cumulative sums that begin again at each start."""
-    sums = np.cumsum(values)
-    before = sums[starts - 1]
-    before[0] = 0
-    sums -= np.repeat(before, np.diff(starts, append=len(values)))
+    # Taking each run's total off again keeps the sums, and their rounding, small.
+    sums = values.copy()
+    sums[starts[1:]] -= np.add.reduceat(values, starts)[:-1]
+    np.cumsum(sums, out=sums)
+    sums -= np.repeat(
+        sums[starts] - values[starts], np.diff(starts, append=len(values))
+    )
     return sums
 
 

@@ -1,5 +1,6 @@
 """From a tree to blocks, with branches that report the same merged into one."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from itertools import groupby
@@ -116,25 +117,30 @@ def _expand(root: int, shapes: list[_Shape]) -> Block:
 def _arms(
     shape: _Shape, shapes: list[_Shape], checked: frozenset[str]
 ) -> Iterator[tuple[tuple[Condition, ...], int]]:
-    def condition(of: _Shape, test: Test) -> tuple[Condition, ...]:
-        assert of.column is not None
-        return (Condition(of.column, test, of.column.name in checked),)
-
-    settled = Interval().low  # Numbers up to here have already been given an answer.
+    settled = -math.inf  # Earlier arms have answered for all numbers up to here.
     for test, child in _with_runs_nested(shape, shapes):
-        is_next = isinstance(test, Interval) and test.low == settled
-        if isinstance(test, Interval) and is_next and test.high != Interval().high:
-            test = Interval(high=test.high)
-        conditions, first = condition(shape, test), child
-        # `if a: if b: X` becomes `if a and b: X` when failing either leads to one place.
-        while (inner := shapes[child]).otherwise == shape.otherwise:
-            if len(tested := inner.tested) != 1:
-                break
-            conditions = conjoin(conditions, condition(inner, tested[0][0]))
-            child = tested[0][1]
-        if isinstance(test, Interval) and is_next and child == first:
-            settled = test.high
-        yield conditions, child
+        if isinstance(test, Interval) and test.low == settled and test.high < math.inf:
+            conditions, then = _joined(
+                shape, Interval(high=test.high), child, shapes, checked
+            )
+            settled = test.high if then == child else settled
+            yield conditions, then
+        else:
+            yield _joined(shape, test, child, shapes, checked)
+
+
+def _joined(
+    shape: _Shape, test: Test, child: int, shapes: list[_Shape], checked: frozenset[str]
+) -> tuple[tuple[Condition, ...], int]:
+    """`if a: if b: X` as `if a and b: X`, for as long as failing leads to one place."""
+    conditions: tuple[Condition, ...] = ()
+    while True:
+        assert shape.column is not None
+        condition = Condition(shape.column, test, shape.column.name in checked)
+        conditions, inner = conjoin(conditions, (condition,)), shapes[child]
+        if inner.otherwise != shape.otherwise or len(inner.tested) != 1:
+            return conditions, child
+        shape, (test, child) = inner, inner.tested[0]
 
 
 def _with_runs_nested(
@@ -147,7 +153,7 @@ def _with_runs_nested(
     for is_tested, group in groupby(shape.pieces, lambda p: p[1] != shape.otherwise):
         run = list(group) if is_tested else []
         spans = [test for test, _ in run if isinstance(test, Interval)]
-        if len(spans) < 2 or spans[0].low == Interval().low:
+        if len(spans) < 2 or spans[0].low == -math.inf:
             yield from run
             continue
         inner = [(Interval(high=spans[0].high), run[0][1]), *run[1:]]

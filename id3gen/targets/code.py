@@ -105,12 +105,23 @@ class Language:
         inputs = {c.name: _input(c, variables[c.name]) for c in model.columns}
         answer = report or (lambda leaf: model.rules[leaf].label)
         functions = self._functions(to_blocks(model, answer), inputs)
-        context = {"name": name, "package": style.package or "", "functions": functions}
+        context: Context = {
+            "name": name,
+            "package": style.package or "",
+            "functions": functions,
+        }
         columns = functions[0].inputs
         if style.explain:
             columns = list(inputs.values())
             context |= self._explanation(model, inputs)
-        checks = [c for f in functions for s in f.statements for c in s.checks]
+        statements = [
+            s for f in functions + context.get("tracers", []) for s in f.statements
+        ]
+        checks = [
+            c
+            for s in statements
+            for c in s.checks + (s.trace.checks if s.trace else [])
+        ]
         return (
             context
             | _vocabulary(model, columns)

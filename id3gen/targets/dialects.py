@@ -126,7 +126,10 @@ DIALECTS = {
         exact="CAST({x} AS BINARY)",
         exact_by_default=False,
         as_number=f"IF({{x}} {_MATCHES}, CAST({{x}} AS DOUBLE), NULL)",
-        as_flag=f"IF(HEX({{x}}) IN ('0', '1') OR CONVERT({{x}} USING utf8mb4) {_MATCHES}, CAST({{x}} AS DOUBLE), NULL)",
+        as_flag=(
+            f"IF(HEX({{x}}) IN ('0', '1') OR CONVERT({{x}} USING utf8mb4) {_MATCHES},"
+            " CAST({x} AS DOUBLE), NULL)"
+        ),
         bits=("x'00'", "x'01'"),
         string=sql_literals.mysql,
         quotes="``",
@@ -143,7 +146,10 @@ DIALECTS = {
     "clickhouse": Dialect(
         "ClickHouse",
         as_text="toString({x})",
-        as_number="ifNull(accurateCastOrNull({x}, 'Float64'), toFloat64OrNull(trim(toString({x}))))",
+        as_number=(
+            "ifNull(accurateCastOrNull({x}, 'Float64'),"
+            " toFloat64OrNull(trim(toString({x}))))"
+        ),
         is_present="NOT isNaN({x})",
         string=sql_literals.backslashed("\\x{:02x}"),
         quotes="``",

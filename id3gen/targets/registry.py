@@ -107,6 +107,8 @@ _OTHER_EXTENSIONS = {".js": "javascript", ".gv": "dot", ".htm": "html"}
 
 def find_target(name: str) -> Target:
     if name not in TARGETS:
+        if usual := target_of_file(f".{name}"):
+            raise Id3genError(f"There is no target {name!r}. Did you mean {usual!r}?")
         raise Id3genError(
             f"{unknown('target', name, TARGETS)} --target names the output; to predict"
             f" the column {name!r}, use --label."

@@ -11,7 +11,12 @@ from id3gen.model.tree import Label, Model, Rule
 from id3gen.targets import identifiers
 from id3gen.targets.code import Context
 from id3gen.targets.dialects import Dialect, dialect_name, find_dialect
-from id3gen.targets.sql_conditions import ConditionWriter, database_name, quoted
+from id3gen.targets.sql_conditions import (
+    ConditionWriter,
+    database_name,
+    in_case,
+    quoted,
+)
 from id3gen.targets.style import Style
 
 Answer = Label | float
@@ -37,6 +42,7 @@ class When(NamedTuple):
 
 def outputs_of(model: Model, style: Style) -> list[Output]:
     outputs = [_output(model, asked) for asked in style.output or ["label"]]
+    outputs = [o._replace(name=in_case(o.name, style)) for o in outputs]
     if len(style.alias) > len(outputs):
         raise Id3genError("Give --as once for each --output, in the same order.")
     for place, alias in enumerate(style.alias):

@@ -34,8 +34,10 @@ def quoted(name: str, dialect: Dialect) -> str:
 
 def database_name(name: str, style: Style) -> str:
     """What a column of the training table is called in the database."""
-    if name in style.rename:
-        return style.rename[name]
+    return style.rename.get(name) or in_case(name, style)
+
+
+def in_case(name: str, style: Style) -> str:
     return {"lower": name.lower(), "upper": name.upper(), None: name}[style.column_case]
 
 

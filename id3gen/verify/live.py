@@ -9,6 +9,7 @@ from id3gen.model.contract import Value, text_of
 from id3gen.targets.sql_conditions import database_name
 from id3gen.verify.report import Report
 from id3gen.verify.sql import answer_of, expectation, select_list
+from id3gen.verify.sql_text import parse
 from id3gen.verify.trial import ArtifactFailed, Subject
 
 
@@ -22,6 +23,8 @@ def compare_on_table(subject: Subject, table: str, report: Report) -> None:
             source = database.table(table)
             database.column_names(source)
             is_open = True
+            if whole := subject.is_file and parse(subject.text, subject.style).select:
+                database.column_names(f"({whole}\n) AS artifact")
             names = [
                 database.quote(database_name(c.name, subject.style))
                 for c in model.columns
@@ -56,7 +59,7 @@ def compare_on_table(subject: Subject, table: str, report: Report) -> None:
         if not is_open:
             raise
         raise ArtifactFailed(
-            f"{error} If names differ, see --rename and --column-case."
+            f"{error}. If names differ, try --column-case lower, or --rename."
         ) from error
     report.notes += unseen.notes()
     report.notes += [

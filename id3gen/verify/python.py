@@ -8,8 +8,6 @@ from id3gen.model.tree import Rule
 from id3gen.verify.probes import Row
 from id3gen.verify.trial import ArtifactFailed, Raised, Subject, Trial
 
-_DETAILS = ("prediction", "rule", "confidence", "rows", "fallback")
-
 
 def trials(subject: Subject) -> list[Trial]:
     name = subject.style.name or _predictor(subject)
@@ -25,12 +23,14 @@ def trials(subject: Subject) -> list[Trial]:
         try:
             if not explains:
                 return predict(row)
-            details = module["explain"](row)
-            return (
-                predict(row),
-                *map(details.get, _DETAILS),
-                module["predict_proba"](row),
-            )
+            details = {
+                key: v for key, v in module["explain"](row).items() if key != "text"
+            }
+            return {
+                name: predict(row),
+                "shares": module["predict_proba"](row),
+                **details,
+            }
         except Exception as error:  # noqa: BLE001
             return Raised(repr(error))
 
@@ -38,9 +38,15 @@ def trials(subject: Subject) -> list[Trial]:
         return [answer(row) for row in rows]
 
     def explained(rule: Rule, fell_back: bool) -> Any:
-        shares = dict(zip(subject.model.classes, rule.shares))
-        details = rule.label, rule.number, rule.confidence, rule.rows, fell_back
-        return rule.label, *details, shares
+        return {
+            name: rule.label,
+            "shares": dict(zip(subject.model.classes, rule.shares)),
+            "prediction": rule.label,
+            "rule": rule.number,
+            "confidence": rule.confidence,
+            "rows": rule.rows,
+            "fallback": fell_back,
+        }
 
     return [Trial(run, expected=explained) if explains else Trial(run)]
 

@@ -12,7 +12,7 @@ from id3gen.targets.sql import outputs_of
 from id3gen.targets.sql_conditions import database_name
 from id3gen.verify.engines import ROW_NUMBER, TABLE, Scratch, engine_for
 from id3gen.verify.probes import Row
-from id3gen.verify.sql_text import expressions
+from id3gen.verify.sql_text import parse
 from id3gen.verify.trial import ArtifactFailed, Subject, Trial
 
 _TYPED = {"number": "double", "boolean": "boolean", "category": "text"}
@@ -23,6 +23,13 @@ def trials(subject: Subject, engine_name: str) -> list[Trial]:
     engine, style = engine_for(engine_name, subject.database), subject.style
     columns, is_portable = subject.model.columns, style.dialect is None
     select = f"SELECT {ROW_NUMBER}, {select_list(subject)} FROM {TABLE}"
+
+    is_select = subject.is_file and parse(subject.text, style).select
+    note = (
+        "Only its expressions ran; --db with --table runs its SELECT."
+        if is_select
+        else ""
+    )
 
     def is_storable(number: float) -> bool:
         if engine_name == "mysql":
@@ -65,7 +72,7 @@ def trials(subject: Subject, engine_name: str) -> list[Trial]:
                 answer_of(row[1:]) for row in sorted(map(tuple, engine(table, select)))
             ]
 
-        return Trial(run, accepts, expectation(subject))
+        return Trial(run, accepts, expectation(subject), note=note)
 
     if style.trust_types:
         return [trial(_TYPED)]
@@ -76,7 +83,7 @@ def trials(subject: Subject, engine_name: str) -> list[Trial]:
 
 
 def select_list(subject: Subject) -> str:
-    found = expressions(subject.text, subject.style)
+    found = parse(subject.text, subject.style).expressions
     if len(found) != len(outputs_of(subject.model, subject.style)):
         raise ArtifactFailed(f"it has {len(found)} outputs: name each with --output")
     return "\n, ".join(found) + "\n"

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
@@ -30,8 +31,14 @@ def style_in_header(text: str, style: Style) -> Style:
     return replace(style, trust_types=style.trust_types or "(--trust-types)" in header)
 
 
-def expressions(text: str, style: Style) -> list[str]:
+class Statement(NamedTuple):
+    expressions: list[str]
     """The bare expression, or each item of a SELECT that has an alias."""
+    select: str | None = None
+    """That whole SELECT."""
+
+
+def parse(text: str, style: Style) -> Statement:
     if macro := re.search(r"(?m)^\{%-? macro (\w+)", text):
         try:
             module = SandboxedEnvironment().from_string(text).module
@@ -45,7 +52,7 @@ def expressions(text: str, style: Style) -> list[str]:
         names = r"`(?:\\.|[^`\\])*`|" if dialect.names_take_backslashes else ""
         quoted = names + _BACKSLASHED
     items: list[str] = []
-    depth, start, alias = 0, None, None
+    depth, opening, start, alias = 0, 0, None, None
     for token in re.finditer(f"{quoted}|{_OTHER_TOKENS}", text, re.DOTALL):
         word = token[0].upper()
         depth += (word == "(") - (word == ")")
@@ -54,6 +61,7 @@ def expressions(text: str, style: Style) -> list[str]:
         elif depth == 0 and word in ("SELECT", ",", "FROM"):
             if alias is not None:
                 items.append(text[start:alias])
+            opening = token.start() if word == "SELECT" else opening
             start, alias = token.end(), None
             if word == "FROM":
                 if not re.fullmatch(
@@ -62,5 +70,5 @@ def expressions(text: str, style: Style) -> list[str]:
                     raise ArtifactFailed(
                         "only a SELECT from one plain table can be checked"
                     )
-                return items
-    return [text.rstrip().removesuffix(";")]
+                return Statement(items, text[opening:].rstrip().removesuffix(";"))
+    return Statement([text.rstrip().removesuffix(";")])

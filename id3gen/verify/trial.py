@@ -23,6 +23,8 @@ class Subject(NamedTuple):
     style: Style
     text: str
     database: str | None = None
+    is_file: bool = False
+    """Whether the text is a user's file, and not fresh from the compiler."""
 
     def find(self, pattern: str, what: str) -> str:
         """The first group of a pattern in the artifact's text."""
@@ -50,6 +52,7 @@ class Trial:
     expected: Callable[[Rule, bool], Any] = lambda rule, fell_back: rule.label
     more_rows: Sequence[Row] = ()
     """Probes that only this kind of artifact needs."""
+    note: str = ""
 
 
 def tool(*names: str) -> str:

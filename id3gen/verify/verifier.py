@@ -82,19 +82,21 @@ class Verifier:
     def _subject(
         self, target: str, style: Style, text: str | None, database: str | None
     ) -> Subject:
-        if text is None:
-            if len(style.output) > 1:
-                style = replace(style, table=style.table or "probes")
-            text = TARGETS[target].render(self.model, style)
-        elif target == "sql":
-            style = style_in_header(text, style)
-        return Subject(self.model, style, text, database)
+        if text is not None:
+            style = style_in_header(text, style) if target == "sql" else style
+            return Subject(self.model, style, text, database, is_file=True)
+        if len(style.output) > 1:
+            style = replace(style, table=style.table or "probes")
+        return Subject(
+            self.model, style, TARGETS[target].render(self.model, style), database
+        )
 
     def _run(self, title: str, runner: Runner, subject: Subject) -> Report:
         with _reporting(title) as report:
             for trial in runner(subject):
                 cases = [case for case in self._cases if trial.accepts(case[0])]
                 cases += self._traced(trial.more_rows)
+                report.notes = [trial.note] if trial.note else []
                 answers = trial.run([row for row, _, _ in cases]) if cases else []
                 if len(answers) != len(cases):
                     raise ArtifactFailed(

@@ -1,6 +1,5 @@
 """Running a model over a source: predictions as CSV, as a Series, or scored."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -8,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3gen.data.arrays import Array, from_numpy, from_texts, raw_bytes
+from id3gen.data.arrays import Array, from_numpy, from_texts, holds_any, raw_bytes
 from id3gen.data.cells import Cells
 from id3gen.data.inputs import InputReader, position_of
 from id3gen.data.opening import Data, open_source
@@ -24,8 +23,6 @@ from id3gen.targets import literals, wording
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_NEEDS_QUOTES = re.compile(rb'[",\r\n]')
 
 
 def reached_leaves(model: Model, data: Data, reading: Reading) -> Array:
@@ -147,7 +144,7 @@ def _written(cells: Cells) -> pa.Array:
 
 
 def _quoted(texts: pa.Array) -> pa.Array:
-    if not _NEEDS_QUOTES.search(raw_bytes(texts)):
+    if not holds_any(texts, b'",\r\n'):
         return texts
     doubled = pc.replace_substring(texts, '"', '""')
     return pc.replace_substring_regex(doubled, r'(?s)^.*[",\r\n].*$', r'"\0"')
@@ -156,4 +153,4 @@ def _quoted(texts: pa.Array) -> pa.Array:
 def _csv_lines(columns: list[pa.Array]) -> bytes:
     comma, newline, nothing = from_texts([",", "\n", ""])
     rows = pc.binary_join_element_wise(*columns, comma)
-    return raw_bytes(pc.binary_join_element_wise(rows, newline, nothing))
+    return bytes(raw_bytes(pc.binary_join_element_wise(rows, newline, nothing)))

@@ -1,10 +1,15 @@
 """What each column is taken for."""
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import frame_of
 
 import id3gen
+from id3gen.data.table import number_feature
+from id3gen.model.contract import Column
 from id3gen.training import prepare
 
 
@@ -155,3 +160,11 @@ def test_rows_without_a_label_are_counted():
     tree = id3gen.train(frame_of("c,y / p,1 / q,0 / r, / s,? / t,NA"))
     assert (tree.n_rows, tree.classes) == (2, (0, 1))
     assert "Skipped 3 rows with no label." in tree.notes
+
+
+@given(st.lists(st.floats() | st.sampled_from([0.0, -0.0, 1.0, 1 + 2**-52, 5e-324])))
+def test_numbers_are_coded_by_their_exact_rank(floats):
+    feature = number_feature(Column("x", "number", 0), np.array(floats))
+    finite_below = np.maximum(floats, -np.finfo(float).max)
+    assert np.array_equal(feature.inputs(), finite_below, equal_nan=True)
+    assert (feature.numbers[:-1] < feature.numbers[1:]).all()

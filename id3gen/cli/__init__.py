@@ -11,7 +11,7 @@ from id3gen.errors import Id3genError
 from id3gen.version import VERSION
 
 # Flags that other commands have, and what people mean by them here.
-_MEANT = {"--target": ["--label"], "--table": ["--from"]}
+_MEANT = {"--target": "--label", "--table": "--from"}
 
 
 class _Commands(click.Group):
@@ -22,10 +22,10 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.NoSuchOption as error:
-            meant = _MEANT.get(error.option_name, error.possibilities)
-            raise click.NoSuchOption(
-                error.option_name, None, meant, error.ctx
-            ) from None
+            if meant := _MEANT.get(error.option_name):
+                message = f"No such option {error.option_name}. Did you mean {meant}?"
+                raise click.UsageError(message, error.ctx) from None
+            raise
         except Id3genError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)

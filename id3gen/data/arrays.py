@@ -4,7 +4,7 @@
 of a small job. These functions do not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
+
+_BLOCK_BYTES = 1 << 18
 
 
 def to_numpy(array: pa.Array) -> Array:
@@ -45,12 +47,23 @@ def matches(texts: pa.Array, pattern: str) -> Array:
     return to_numpy(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
-def raw_bytes(texts: pa.Array) -> bytes:
-    """All the texts end to end, which is far quicker to search than each in turn."""
+def raw_bytes(texts: pa.Array) -> memoryview:
+    """All the texts end to end."""
     _, offsets, data = texts.buffers()
     width = np.int64 if pa.types.is_large_string(texts.type) else np.int32
     ends = np.frombuffer(offsets, width)[texts.offset :]
-    return bytes(memoryview(data or b"")[ends[0] : ends[len(texts)]])
+    return memoryview(data or b"")[ends[0] : ends[len(texts)]]
+
+
+def byte_blocks(texts: pa.Array) -> Iterator[bytes]:
+    """Those bytes in pieces that fit the cache: far quicker to search than each text."""
+    content = raw_bytes(texts)
+    for start in range(0, len(content), _BLOCK_BYTES):
+        yield bytes(content[start : start + _BLOCK_BYTES])
+
+
+def holds_any(texts: pa.Array, characters: bytes) -> bool:
+    return any(byte in block for block in byte_blocks(texts) for byte in characters)
 
 
 def changes(keys: Array) -> Array:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from id3gen.data.cells import Cells
 from id3gen.data.features import Coded, FeatureCoder, merged_note
@@ -16,6 +17,8 @@ from id3gen.data.table import Feature, Table
 from id3gen.errors import Id3genError
 from id3gen.model.contract import is_true
 from id3gen.options import Reading, Roles
+
+_MANY_ROWS = 2_000_000
 
 
 def read_table(source: Source, reading: Reading, roles: Roles) -> Table:
@@ -81,7 +84,10 @@ def _features(
         name = source.names[position]
         coded = coder.code(name, source.first_column + position, columns[name], keep)
         if coded.feature:
-            del columns[name]  # Its text is most of the memory in use.
+            # Its text is most of the memory in use, and Arrow would sit on that.
+            del columns[name]
+            if rows >= _MANY_ROWS:
+                pa.default_memory_pool().release_unused()
         return coded
 
     positions = [p for p, name in enumerate(source.names) if name in columns]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.csv
 
-from id3gen.data.arrays import raw_bytes
-from id3gen.data.cells import Cells, cells_of
+from id3gen.data.arrays import holds_any
+from id3gen.data.cells import cells_of
 from id3gen.data.csv_file import CsvFile, Record
 from id3gen.data.source import Batch
 from id3gen.errors import Id3genError, counted
@@ -33,7 +33,7 @@ class Body:
         for batch in self._parsed():
             cells = parallel_map(cells_of, batch.columns, batch.num_rows)
             # An unclosed quote swallows the lines below it, and Arrow lets it.
-            if not self.checked and any(map(_has_line_break, cells)):
+            if not self.checked and any(holds_any(c.values, b"\r\n") for c in cells):
                 self.check()
             yield Batch([cells[position] for position in positions], batch.num_rows)
 
@@ -105,8 +105,3 @@ class Body:
             except UnicodeEncodeError:
                 raise Id3genError(f"{where} is not UTF-8. Set --encoding.") from None
         self.checked = True
-
-
-def _has_line_break(cells: Cells) -> bool:
-    content = raw_bytes(cells.values)
-    return b"\n" in content or b"\r" in content

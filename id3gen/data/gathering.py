@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pyarrow.compute as pc
 
-from id3gen.data.arrays import Array, matches, raw_bytes, to_numpy
+from id3gen.data.arrays import Array, holds_any, matches, to_numpy
 from id3gen.data.cells import Cells, join
 from id3gen.data.source import LONGEST_CELL, Source
 from id3gen.data.spellings import tidy
@@ -81,11 +81,12 @@ def gather(source: Source, roles: Roles) -> tuple[dict[str, Cells], Array | None
 
 
 def _check_texts(source: Source, name: str, cells: Cells, rows_above: int) -> None:
-    content = raw_bytes(cells.values) if cells.is_text else b""
-    if b"\0" in content:
+    if not cells.is_text:
+        return
+    if holds_any(cells.values, b"\0"):
         faulty = matches(cells.values, r"(?s).*\x00.*")
         problem = "holds a NUL character"
-    elif content and to_numpy(pc.binary_length(cells.values)).max() > LONGEST_CELL:
+    elif to_numpy(pc.binary_length(cells.values)).max(initial=0) > LONGEST_CELL:
         faulty = to_numpy(pc.utf8_length(cells.values)) > LONGEST_CELL
         problem = f"is past the limit of {LONGEST_CELL:,} characters"
     else:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3gen.data.arrays import Array, matches, raw_bytes, select, to_numpy
+from id3gen.data.arrays import Array, byte_blocks, matches, select, to_numpy
 from id3gen.model.contract import NUMBER_PATTERN
 
 MARKERS = r"(?i:\??|n/?a|null|[-+]?nan|(?-i:NaT)|<na>|\\N|#[a-z/0]+[!?]?)"
@@ -52,7 +52,9 @@ def without_separators(texts: pa.Array, mark: str) -> pa.Array:
 
 def plain_floats(texts: pa.Array) -> Array:
     """The plain numbers among the texts, and NaN for the rest."""
-    if not raw_bytes(texts).translate(None, b"0123456789+-.eE"):
+    if not any(
+        block.translate(None, b"0123456789+-.eE") for block in byte_blocks(texts)
+    ):
         # Of these characters Arrow takes just the plain numbers, far sooner than a pattern.
         with suppress(pa.ArrowInvalid):
             return floats_of(texts, to_numpy(pc.binary_length(texts)) > 0)
@@ -79,7 +81,7 @@ def tidied(texts: pa.Array, unit: str | None) -> tuple[pa.Array, str | None]:
     """The texts with ordinary digits and minus, less their one unit or sign; and that."""
     if unit and unit != "%":
         texts = replaced(texts, [(rf"^{_escaped(unit)} | ?{_escaped(unit)}$", "")])
-    if not raw_bytes(texts).isascii():
+    if not all(block.isascii() for block in byte_blocks(texts)):
         texts = pc.utf8_normalize(texts, "NFKC")
     texts = pc.utf8_trim_whitespace(texts)
     signed = select(texts, matches(texts, rf"[-−(]*(?:{_SIGN})[^\pL]+|[^\pL]+元?"))

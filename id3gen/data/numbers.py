@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from id3gen.data import number_text
-from id3gen.data.arrays import Array, matches, raw_bytes, select, to_numpy
+from id3gen.data.arrays import Array, holds_any, matches, select, to_numpy
 from id3gen.data.cells import Cells
 from id3gen.data.number_text import fit, floats_of, is_marker
 from id3gen.errors import Id3genError
@@ -92,7 +92,7 @@ class NumberReader:
 
     def _read_texts(self, cells: Cells, expected: Expected) -> Numbers:
         texts = cells.values
-        if b" " in raw_bytes(texts):
+        if holds_any(texts, b" "):
             texts = pc.ascii_trim(texts, " ")
         if cells.has_booleans:
             texts = number_text.replaced(texts, (("^True$", "1"), ("^False$", "0")))
@@ -116,7 +116,7 @@ class NumberReader:
 
     def _is_surely_point(self, texts: pa.Array, plain: Array) -> bool:
         """Whether plain numbers can be taken as they stand: `1.234` alone cannot."""
-        if self.decimal == "." or b"." not in raw_bytes(texts):
+        if self.decimal == "." or not holds_any(texts, b"."):
             return True
         sample = select(texts[:_POINT_SAMPLE], plain[:_POINT_SAMPLE])
         if self.decimal is None and not fit(sample, ",").all():
@@ -150,7 +150,7 @@ class NumberReader:
 
     def _by_custom(self, texts: pa.Array, doubtful: Array, usual: str | None) -> str:
         """The mark to assume where no number shows it, or nothing if that is a guess."""
-        has_comma = b"," in raw_bytes(select(texts, doubtful))
+        has_comma = holds_any(select(texts, doubtful), b",")
         is_english = self.delimiter in (",", None)
         if usual:
             # A model trained on decimal commas may be given a plain file.

@@ -1,6 +1,7 @@
 """Running a model over a source: predictions as CSV, as a Series, or scored."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
@@ -11,12 +12,11 @@ from id3gen.data.arrays import Array, from_numpy, from_texts, holds_any, raw_byt
 from id3gen.data.cells import Cells
 from id3gen.data.inputs import InputReader, position_of
 from id3gen.data.opening import Data, open_source
-from id3gen.data.source import Batch
+from id3gen.data.source import Batch, Source
 from id3gen.data.truth import TruthReader
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.learn.evaluation import Evaluation, confusion_of, summarise
 from id3gen.learn.routing import fell_back, labels_of, leaves_of
-from id3gen.lower.paths import paths
 from id3gen.model.tree import Model
 from id3gen.options import Query, Reading
 from id3gen.targets import literals, wording
@@ -29,8 +29,7 @@ def reached_leaves(model: Model, data: Data, reading: Reading) -> Array:
     """The leaf of every row."""
     if isinstance(data, Query):
         raise Id3genError("To score rows in a database, compile the tree to SQL.")
-    with open_source(data, reading, [c.name for c in model.columns]) as source:
-        reader = InputReader(model, source, reading)
+    with _opened(model, data, reading) as (_, reader):
         leaves = [
             found for _, _, found in _scored(model, reader, reader.positions or [0])
         ]
@@ -50,8 +49,7 @@ def write_predictions(
 ) -> list[str]:
     """Write each row with its prediction, a batch at a time. Returns notes."""
     added = _per_leaf_columns(model, explain)
-    with open_source(data, reading, [c.name for c in model.columns]) as source:
-        reader = InputReader(model, source, reading)
+    with _opened(model, data, reading) as (source, reader):
         names = _free_names([*added, *["fallback"] * explain], source.names)
         # The header waits for the first batch, so that a bad file prints nothing.
         header = _csv_lines([_quoted(from_texts([n])) for n in source.header + names])
@@ -71,13 +69,9 @@ def write_predictions(
 
 def score(model: Model, data: Data, reading: Reading) -> Evaluation:
     """Compare a model's answers with the labels of a test table."""
-    truth, confusion, unlabelled = (
-        TruthReader(model.classes, reading.missing),
-        np.zeros((0, 0)),
-        0,
-    )
-    with open_source(data, reading, [c.name for c in model.columns]) as source:
-        reader = InputReader(model, source, reading)
+    truth = TruthReader(model.classes, reading.missing)
+    confusion, unlabelled = np.zeros((0, 0)), 0
+    with _opened(model, data, reading) as (source, reader):
         positions = [*reader.positions, position_of(model.label, source)]
         for batch, _, leaves in _scored(model, reader, positions):
             labels = truth.read(batch.columns[-1])
@@ -100,6 +94,14 @@ def score(model: Model, data: Data, reading: Reading) -> Evaluation:
     return summarise([model], truth.classes, confusion, notes)
 
 
+@contextmanager
+def _opened(
+    model: Model, data: Data, reading: Reading
+) -> Iterator[tuple[Source, InputReader]]:
+    with open_source(data, reading, [c.name for c in model.columns]) as source:
+        yield source, InputReader(model, source, reading)
+
+
 def _scored(
     model: Model, reader: InputReader, positions: Sequence[int]
 ) -> Iterator[tuple[Batch, dict[str, Array], Array]]:
@@ -114,13 +116,10 @@ def _per_leaf_columns(model: Model, explain: bool) -> dict[str, pa.Array]:
     rules = model.rules
     cells = {"prediction": {leaf: str(rule.label) for leaf, rule in rules.items()}}
     if explain:
-        clauses = paths(model)
+        texts = dict(wording.sentences(model))
         cells |= {
             "rule": {leaf: str(rule.number) for leaf, rule in rules.items()},
-            "text": {
-                leaf: wording.sentence(model, clauses[leaf].values(), rule.label)
-                for leaf, rule in rules.items()
-            },
+            "text": {leaf: texts[rule] for leaf, rule in rules.items()},
             "confidence": {leaf: repr(rule.confidence) for leaf, rule in rules.items()},
             "rows": {leaf: literals.number(rule.rows) for leaf, rule in rules.items()},
         }

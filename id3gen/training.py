@@ -10,6 +10,7 @@ from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
 from id3gen.model.tree import Model
 from id3gen.options import Reading, Roles, Settings, refuse_leftovers, take_flags
+from id3gen.targets.style import flag_of
 
 
 class Job(NamedTuple):
@@ -49,8 +50,6 @@ def run(job: Job, progress: Progress = lambda done: None) -> Trained:
 
 def _hint(settings: Settings) -> str:
     limits = ("max_leaves", "max_depth", "min_leaf", "min_gain")
-    flags = [
-        f"a looser --{n.replace('_', '-')}" for n in limits if getattr(settings, n)
-    ]
+    flags = [f"a looser {flag_of(n)}" for n in limits if getattr(settings, n)]
     flags += [] if settings.balance else ["--balance"]
     return f"; {' or '.join(flags)} may change that" if flags else ""

@@ -50,9 +50,10 @@ def read_table(source: Source, reading: Reading, roles: Roles) -> Table:
     def place(row: int, name: str) -> str:
         return source.place(int(np.flatnonzero(kept)[row]), name)
 
-    labels = categorise(
-        columns.pop(label), weights, reading.missing, roles.keep_case, True
-    )
+    cells = columns.pop(label)
+    if weights is not None or not kept.all():
+        # The classes, and their commonest spellings, are those of the rows that count.
+        labels = categorise(cells, weights, reading.missing, roles.keep_case, True)
     rows = len(labels.codes)
     mass = rows if weights is None else max(float(weights.sum()), rows)
     coder = FeatureCoder(roles, reading.missing, reader, weights, repeats, mass, place)

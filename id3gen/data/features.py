@@ -61,8 +61,7 @@ class FeatureCoder:
                     return _number(name, position, cells, numbers)
             elif as_number or self._words_are_strays(cells, numbers):
                 raise not_a_number(name, cells, numbers, self.place, training=True)
-        problem = unusable.text_problem(cells, self.rows)
-        if problem and not keep:
+        if not keep and (problem := unusable.text_problem(cells, self.rows)):
             return Coded(None, problem)
         found = categorise(cells, self.weights, self.missing, self.roles.keep_case)
         return _category(name, position, found)

@@ -65,8 +65,7 @@ class Frontier:
     def descend(self, children: Array, n_children: int) -> "Frontier":
         """The next level, given each row's node in it."""
         shape = n_children, self.counts.shape[1]
-        outcomes = children * shape[1]
-        outcomes += self.labels
+        outcomes = replace(self, nodes=children).outcomes
         counts = np.bincount(outcomes, self.weights, shape[0] * shape[1]).reshape(shape)
         return replace(self, nodes=children, counts=counts.astype(np.float64))
 

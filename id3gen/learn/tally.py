@@ -106,7 +106,7 @@ def _tally_of_entries(
     entry_cell = run_numbers(is_first, np.intp)
     return Tally(
         frontier.mass,
-        np.flatnonzero(changes(group)),
+        run_starts(group),
         group,
         code,
         code == missing[group // n_nodes],

@@ -1,7 +1,6 @@
 """Reshaping blocks, in place, to fit what a compiler or engine can take."""
 
 from dataclasses import dataclass
-from itertools import islice
 
 from id3gen.lower.blocks import Arm, Block, Condition, conjoin
 from id3gen.model.tree import Interval
@@ -68,8 +67,7 @@ def cut_into_functions(root: Block, max_depth: int, max_size: int) -> list[Block
 
 def in_batches(values: list[str], size: int) -> list[list[str]]:
     """A long list of values as several that each fit a limit."""
-    remaining = iter(values)
-    return list(iter(lambda: list(islice(remaining, size)), []))
+    return [values[start : start + size] for start in range(0, len(values), size)]
 
 
 def _parts(arm: Arm, max_size: int) -> list[Arm]:

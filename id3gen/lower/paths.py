@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from id3gen.lower.blocks import Condition, both, conjoin
 from id3gen.model.contract import Column, Value
-from id3gen.model.tree import Interval, Model, Node, Test
+from id3gen.model.tree import Interval, Model, Node, Rule, Test
 
 NO_NUMBER = Interval(0.0, 0.0)
 
@@ -66,6 +66,12 @@ def paths(model: Model) -> list[Path]:
                 narrowed = known.narrowed(clause) if known else clause
                 found[child] = above | {node.column.name: narrowed}
     return found
+
+
+def rule_clauses(model: Model) -> list[tuple[Rule, list[Clause]]]:
+    """Each rule, in order, with its clauses."""
+    found = paths(model)
+    return [(rule, list(found[leaf].values())) for leaf, rule in model.rules.items()]
 
 
 def without_fallback(model: Model) -> list[tuple[Condition, ...] | None]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from id3gen.lower.blocks import Block, Condition, lines
 from id3gen.lower.limits import Call, cut_into_functions
 from id3gen.lower.merge import to_blocks
-from id3gen.lower.paths import paths, without_fallback
+from id3gen.lower.paths import without_fallback
 from id3gen.model.contract import (
     FALSE_WORDS,
     MISSING_NUMBER,
@@ -157,7 +157,7 @@ class Language:
         return functions
 
     def _explanation(self, model: Model, inputs: dict[str, Input]) -> Context:
-        usual, clauses = without_fallback(model), paths(model)
+        usual = without_fallback(model)
 
         def traced(leaf: int) -> Traced:
             needed = usual[leaf]
@@ -166,10 +166,7 @@ class Language:
 
         return {
             "tracers": self._functions(to_blocks(model, traced), inputs),
-            "rules": [
-                (rule, wording.sentence(model, clauses[leaf].values(), rule.label))
-                for leaf, rule in model.rules.items()
-            ],
+            "rules": wording.sentences(model),
         }
 
 

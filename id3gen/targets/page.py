@@ -23,8 +23,7 @@ def context(model: Model, artifacts: dict[str, str], rule_finder: str) -> Contex
         }
         for node in pictures.context(model, Style())["nodes"]
     ]
-    palette = pictures.PALETTE
-    colours = [palette[place % len(palette)] for place in range(len(model.classes))]
+    colours = list(map(pictures.colour_of, range(len(model.classes))))
     columns = [(c, list(c.spellings)[:_MOST_SUGGESTIONS]) for c in model.columns]
     return rules.context(model, Style()) | {
         "columns": columns,

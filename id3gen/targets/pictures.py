@@ -9,7 +9,7 @@ from id3gen.targets.code import Context
 from id3gen.targets.style import Style
 
 # Light enough to carry dark text, and apart in lightness as well as hue.
-PALETTE = (
+_PALETTE = (
     "#8ecae6 #ffb86b #a7d7a0 #f4a6c6 #c9b8f0 #f2e27a #8fd9cf #e3a18c #c3ccd6 #d4e08a"
 ).split()
 _ONE_LINE_NODES = 20
@@ -31,6 +31,11 @@ class Shown(NamedTuple):
     """The lines that lead to it in indented text."""
 
 
+def colour_of(place: int) -> str:
+    """The colour of the class at this place."""
+    return _PALETTE[place % len(_PALETTE)]
+
+
 def context(model: Model, style: Style) -> Context:
     nodes, stems = [], [""]
     for entry in outline(model):
@@ -49,7 +54,7 @@ def context(model: Model, style: Style) -> Context:
                 node.column.name if node.column else None,
                 entry.rule,
                 node.counts,
-                PALETTE[node.label % len(PALETTE)],
+                colour_of(node.label),
                 asked.name if asked else "",
                 wording.branch(entry.test, entry.is_otherwise, is_number, brief=False),
                 wording.branch(entry.test, entry.is_otherwise, is_number, brief=True),

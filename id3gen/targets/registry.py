@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from id3gen.errors import Id3genError, listed, unknown
+from id3gen.lower.paths import rule_clauses
 from id3gen.model.tree import Model
 from id3gen.targets import excel, identifiers, page, pictures, rules, sql
 from id3gen.targets.code import Context, Language
@@ -163,6 +164,6 @@ def render_template(model: Model, style: Style) -> str:
     assert style.template is not None
     if extra := style.given.keys() - {"template", "name", "package"}:
         raise Id3genError(f"{flag_of(min(extra))} does not apply to --template.")
-    plain = rules.context(model, Style())["rules"]
+    plain = rule_clauses(model)
     context = _basics(model) | _TEMPLATE.context(model, style) | {"rules": plain}
     return render_file(style.template, context)

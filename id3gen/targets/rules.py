@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from string import ascii_uppercase
 
-from id3gen.lower.paths import Clause, paths
+from id3gen.lower.paths import Clause, rule_clauses
 from id3gen.lower.shorten import shorten
 from id3gen.model.contract import MISSING_NUMBER, Column
 from id3gen.model.tree import Model
@@ -19,8 +19,7 @@ def context(model: Model, style: Style) -> Context:
         rules = [(letters(n), rule) for n, rule in enumerate(short)]
         used = (clause for rule in short for clause in rule.clauses)
         return {"short_rules": rules} | _legend(model, used, has_fallbacks=False)
-    clauses = paths(model)
-    plain = [(rule, list(clauses[leaf].values())) for leaf, rule in model.rules.items()]
+    plain = rule_clauses(model)
     used = (clause for _, clauses in plain for clause in clauses)
     return {"short_rules": None, "rules": plain} | _legend(
         model, used, model.n_leaves < len(plain)

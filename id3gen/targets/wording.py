@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from id3gen.errors import counted
-from id3gen.lower.paths import NO_NUMBER, Clause
+from id3gen.lower.paths import NO_NUMBER, Clause, rule_clauses
 from id3gen.model.contract import is_number
 from id3gen.model.tree import Interval, Label, Model, Rule, Test
 from id3gen.targets import literals
@@ -60,11 +60,14 @@ def conditions(clauses: Iterable[Clause]) -> str:
     return " AND ".join(map(clause, clauses))
 
 
-def sentence(model: Model, clauses: Iterable[Clause], label: Label) -> str:
-    """A whole rule, without its number or counts."""
-    outcome = f"{name(model.label)} = {word(label)}"
-    premise = conditions(clauses)
-    return f"IF {premise} THEN {outcome}" if premise else f"ALWAYS {outcome}"
+def sentences(model: Model) -> list[tuple[Rule, str]]:
+    """Each rule, in order, with its whole text but not its number or counts."""
+    texts = []
+    for rule, clauses in rule_clauses(model):
+        outcome = f"{name(model.label)} = {word(rule.label)}"
+        opening = f"IF {conditions(clauses)} THEN" if clauses else "ALWAYS"
+        texts.append((rule, f"{opening} {outcome}"))
+    return texts
 
 
 def percent(share: float) -> str:

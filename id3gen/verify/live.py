@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from id3gen.data.database import connect
+from id3gen.data.database import Database, connect
 from id3gen.data.inputs import UnseenValues
 from id3gen.errors import Id3genError, counted
-from id3gen.model.contract import Value, text_of
+from id3gen.model.contract import Column, Value, text_of
 from id3gen.targets.sql_conditions import database_name
+from id3gen.targets.style import Style
 from id3gen.verify.report import Report
 from id3gen.verify.sql import answer_of, expectation, select_list
 from id3gen.verify.sql_text import parse
@@ -23,20 +24,12 @@ def compare_on_table(subject: Subject, table: str, report: Report) -> None:
             source = database.table(table)
             database.column_names(source)
             is_open = True
-            if whole := subject.is_file and parse(subject.text, subject.style).select:
-                database.column_names(f"({whole}\n) AS artifact")
-            names = [
-                database.quote(database_name(c.name, subject.style))
-                for c in model.columns
-            ]
-            if (
-                database.dialect == "postgres"
-            ):  # Its driver would keep CHAR(n)'s padding.
-                names = [
-                    n + "::text" * (c.kind != "number")
-                    for n, c in zip(names, model.columns)
-                ]
-            select = f"SELECT {', '.join([*names, select_list(subject)])} FROM {source}"
+            statement = parse(subject.text, subject.style)
+            if subject.is_file and statement.select:
+                database.column_names(f"({statement.select}\n) AS artifact")
+            names = [_selected(c, database, subject.style) for c in model.columns]
+            items = ", ".join([*names, select_list(statement, subject)])
+            select = f"SELECT {items} FROM {source}"
             for fetched in (row for rows in database.fetch(select) for row in rows):
                 values: dict[str, Value] = {}
                 for column, cell in zip(model.columns, fetched):
@@ -68,3 +61,10 @@ def compare_on_table(subject: Subject, table: str, report: Report) -> None:
     ]
     if not report.rows:
         report.not_run = f"{table} has no rows"
+
+
+def _selected(column: Column, database: Database, style: Style) -> str:
+    name = database.quote(database_name(column.name, style))
+    # PostgreSQL's driver would keep CHAR(n)'s padding.
+    as_text = database.dialect == "postgres" and column.kind != "number"
+    return f"{name}::text" if as_text else name

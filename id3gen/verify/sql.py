@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from id3gen.model.contract import Column
@@ -12,24 +13,20 @@ from id3gen.targets.sql import outputs_of
 from id3gen.targets.sql_conditions import database_name
 from id3gen.verify.engines import ROW_NUMBER, TABLE, Scratch, engine_for
 from id3gen.verify.probes import Row
-from id3gen.verify.sql_text import parse
+from id3gen.verify.sql_text import Statement, parse
 from id3gen.verify.trial import ArtifactFailed, Subject, Trial
 
 _TYPED = {"number": "double", "boolean": "boolean", "category": "text"}
 _HOLDS = {"double": float, "boolean": bool, "text": str}
+_ONLY_EXPRESSIONS = "Only its expressions ran; --db with --table runs its SELECT."
 
 
 def trials(subject: Subject, engine_name: str) -> list[Trial]:
     engine, style = engine_for(engine_name, subject.database), subject.style
     columns, is_portable = subject.model.columns, style.dialect is None
-    select = f"SELECT {ROW_NUMBER}, {select_list(subject)} FROM {TABLE}"
-
-    is_select = subject.is_file and parse(subject.text, style).select
-    note = (
-        "Only its expressions ran; --db with --table runs its SELECT."
-        if is_select
-        else ""
-    )
+    statement = parse(subject.text, style)
+    select = f"SELECT {ROW_NUMBER}, {select_list(statement, subject)} FROM {TABLE}"
+    note = _ONLY_EXPRESSIONS if subject.is_file and statement.select else ""
 
     def is_storable(number: float) -> bool:
         if engine_name == "mysql":
@@ -82,8 +79,8 @@ def trials(subject: Subject, engine_name: str) -> list[Trial]:
     return [trial(_TYPED), trial(text)]
 
 
-def select_list(subject: Subject) -> str:
-    found = parse(subject.text, subject.style).expressions
+def select_list(statement: Statement, subject: Subject) -> str:
+    found = statement.expressions
     if len(found) != len(outputs_of(subject.model, subject.style)):
         raise ArtifactFailed(f"it has {len(found)} outputs: name each with --output")
     return "\n, ".join(found) + "\n"
@@ -110,7 +107,7 @@ def _can_be_spelled(number: float) -> bool:
 
 def _spelled(column: Column, rows: Sequence[Row]) -> list[str | None]:
     """The column as a CSV file would have it."""
-    known: dict[float, str] = {}
+    spell = cache(sql_literals.sqlite_number)
 
     def text(cell: Any) -> str | None:
         if cell is None or isinstance(cell, str):
@@ -119,8 +116,6 @@ def _spelled(column: Column, rows: Sequence[Row]) -> list[str | None]:
             return str(int(cell) if column.kind == "number" else cell)
         if column.kind != "number" or math.isnan(cell):
             return "" if math.isnan(cell) else repr(cell)
-        if cell not in known:
-            known[cell] = sql_literals.sqlite_number(cell)
-        return known[cell]
+        return spell(cell)
 
     return [text(row[column.name]) for row in rows]

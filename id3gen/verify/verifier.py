@@ -74,7 +74,7 @@ class Verifier:
         from id3gen.verify.live import compare_on_table
 
         subject = self._subject("sql", style, text, database)
-        _engines(subject)
+        _engines(subject)  # Refuses a dialect that is not the database's.
         with _reporting(f"sql on the table {table}") as report:
             compare_on_table(subject, table, report)
         return report

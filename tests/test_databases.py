@@ -147,3 +147,5 @@ def test_a_database_file_is_neither_made_nor_overwritten(cli, tmp_path):
         pd.DataFrame({"c": ["p"], "y": ["a"]}).to_sql("t", database)
     flags = ["--db", "sqlite:///a.db", "--from", "t", "-o", "a.db"]
     assert "is an input" in cli("train", *flags, status=2).stderr
+    flags[1] = "sqlite://a.db"
+    assert "is an input" in cli("train", *flags, status=2).stderr

@@ -93,7 +93,11 @@ def refuse_training_flags(source: str, flags: Flags) -> None:
 
 def database_file(flags: Flags) -> str | None:
     """The file behind --db, if it is one."""
-    return str(flags.get("db") or "").partition(":///")[2].partition("?")[0] or None
+    if flags["db"] is None:
+        return None
+    from id3gen.data.database import file_of
+
+    return file_of(flags["db"])
 
 
 def with_database_dialect(style: Style, url: str | None) -> Style:

@@ -73,6 +73,12 @@ def dialect_of(url: str) -> str:
     )
 
 
+def file_of(url: str) -> str:
+    """The file behind a SQLite or DuckDB URL, or nothing."""
+    path = url.partition("://")[2].removeprefix("/").partition("?")[0]
+    return "" if dialect_of(url) in _DRIVERS or path == ":memory:" else path
+
+
 @contextmanager
 def connect(url: str, temporary_tables: bool = False) -> Iterator[Database]:
     """A connection that never commits. It can write only temporary tables, if those."""
@@ -97,8 +103,7 @@ def connect(url: str, temporary_tables: bool = False) -> Iterator[Database]:
 
 def _open(url: str, dialect: str, secrets: list[str]) -> Any:
     if dialect not in _DRIVERS:
-        path = url.partition("://")[2].removeprefix("/").partition("?")[0]
-        return _open_file(dialect, "" if path == ":memory:" else path)
+        return _open_file(dialect, file_of(url))
     sqlalchemy = import_extra("sqlalchemy", "db")
     try:
         address = sqlalchemy.make_url(url)

@@ -20,9 +20,9 @@ from id3gen.targets.style import StyleFlags, style_of
 if TYPE_CHECKING:
     import pandas as pd
 
-    from id3gen.data.opening import Data
     from id3gen.estimator import ID3Classifier
-    from id3gen.learn.evaluation import Evaluation
+    from id3gen.read.opening import Data
+    from id3gen.score.evaluation import Evaluation
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,13 +40,13 @@ class Tree(Model):
 
     def predict(self, data: "Data", **flags: Unpack[ReadFlags]) -> "pd.Series[Any]":
         """The label of each row of a DataFrame or file. Columns are found by name."""
-        from id3gen.scoring import predict_series
+        from id3gen.score.predicting import predict_series
 
         return predict_series(self, data, _reading(flags))
 
     def evaluate(self, data: "Data", **flags: Unpack[ReadFlags]) -> "Evaluation":
         """Score this tree on a table that holds the true labels."""
-        from id3gen.scoring import score
+        from id3gen.score.predicting import score
 
         return score(self, data, _reading(flags))
 
@@ -88,7 +88,7 @@ def evaluate(
     **flags: Unpack[TrainFlags],
 ) -> "Evaluation":
     """Estimate, by five-fold cross-validation, how the tree of `train` does on new rows."""
-    from id3gen.learn.evaluation import cross_validate
+    from id3gen.score.evaluation import cross_validate
     from id3gen.training import prepare
 
     table, settings = prepare(data, {"label": label, "method": method, **flags})

@@ -16,13 +16,13 @@ from sklearn.utils.validation import (
 )
 
 from id3gen.api import train
-from id3gen.data.arrays import Array
-from id3gen.data.labels import as_classes
-from id3gen.learn.evaluation import importance
-from id3gen.learn.routing import labels_of
 from id3gen.model.contract import text_of
 from id3gen.options import Method, Names, Reading
-from id3gen.scoring import reached_leaves
+from id3gen.read.arrays import Array
+from id3gen.schema.labels import as_classes
+from id3gen.score.evaluation import importance
+from id3gen.score.predicting import reached_leaves
+from id3gen.score.routing import labels_of
 
 
 class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from id3gen.data.building import read_table
-from id3gen.data.opening import Data, open_source
-from id3gen.data.table import Table
 from id3gen.errors import listed
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
 from id3gen.model.tree import Model
 from id3gen.options import Reading, Roles, Settings, refuse_leftovers, take_flags
+from id3gen.read.opening import Data, open_source
+from id3gen.schema.infer import read_table
+from id3gen.schema.table import Table
 from id3gen.targets.style import flag_of
 
 

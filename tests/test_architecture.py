@@ -9,7 +9,7 @@ SHARED = {"errors", "files", "options", "parallel", "version"}
 
 
 def imported_by(package):
-    for path in (ROOT / "id3gen" / package).glob("*.py"):
+    for path in (ROOT / "id3gen" / package).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.ImportFrom):
                 yield from (f"{node.module}.{name.name}" for name in node.names)
@@ -23,7 +23,7 @@ def test_each_stage_imports_only_what_the_docs_allow():
     assert rows.keys() == {p.parent.name for p in ROOT.glob("id3gen/*/__init__.py")}
     for package, listed in rows.items():
         allowed = {package, *SHARED, *re.findall(r"\w+", listed)}
-        allowed |= {"api", "scoring", "training"} if package == "cli" else set()
+        allowed |= {"api", "training"} if package == "cli" else set()
         used = {
             n.split(".")[1] for n in imported_by(package) if n.startswith("id3gen.")
         }

@@ -8,8 +8,8 @@ import pytest
 from support import EXAMPLES, ROOT
 
 from id3gen.cli import main
-from id3gen.targets.dialects import DIALECTS
 from id3gen.targets.registry import TARGETS
+from id3gen.targets.sql.dialects import DIALECTS
 
 PAGES = {
     path.name: path.read_text("utf-8")

@@ -14,12 +14,13 @@ from id3gen.lower.paths import paths
 from id3gen.model import storage
 from id3gen.model.tree import Model
 from id3gen.options import Reading, take_flags
-from id3gen.targets import literals, wording
-from id3gen.targets.wording import percent, word
+from id3gen.targets import literals
+from id3gen.targets.text import wording
+from id3gen.targets.text.wording import percent, word
 
 if TYPE_CHECKING:
-    from id3gen.learn.evaluation import Evaluation
-    from id3gen.learn.gains import Working
+    from id3gen.score.evaluation import Evaluation
+    from id3gen.score.gains import Working
 
 
 @click.command()
@@ -53,8 +54,8 @@ def evaluate(files: tuple[str, ...], as_json: bool, **rest: Any) -> None:
       id3gen evaluate data.csv
       id3gen evaluate model.json test.csv --json
     """
-    from id3gen.learn.evaluation import cross_validate
-    from id3gen.scoring import score
+    from id3gen.score.evaluation import cross_validate
+    from id3gen.score.predicting import score
 
     model = (
         files[0] if len(files) == 2 or (files and sources.is_model(files[0])) else None
@@ -125,7 +126,7 @@ def gains(data: str | None, **rest: Any) -> None:
     Example:
       id3gen gains loan.csv
     """
-    from id3gen.learn.gains import workings
+    from id3gen.score.gains import workings
 
     model, job, summary = sources.trained(data, rest)
     places = [wording.conditions(path.values()) or "root" for path in paths(model)]

@@ -13,7 +13,7 @@ from id3gen.model.storage import FORMAT
 from id3gen.model.tree import Model
 from id3gen.options import Query
 from id3gen.targets.style import Style, flag_of
-from id3gen.targets.wording import percent
+from id3gen.targets.text.wording import percent
 
 if TYPE_CHECKING:
     from id3gen.training import Job
@@ -95,7 +95,7 @@ def database_file(flags: Flags) -> str | None:
     """The file behind --db, if it is one."""
     if flags["db"] is None:
         return None
-    from id3gen.data.database import file_of
+    from id3gen.read.database import file_of
 
     return file_of(flags["db"])
 
@@ -103,6 +103,6 @@ def database_file(flags: Flags) -> str | None:
 def with_database_dialect(style: Style, url: str | None) -> Style:
     if url is None or style.dialect:
         return style
-    from id3gen.data.database import dialect_of
+    from id3gen.read.database import dialect_of
 
     return replace(style, dialect=dialect_of(url))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from id3gen.data.table import Feature, Table
 from id3gen.learn.draft import Draft
 from id3gen.learn.thresholds import threshold_between
 from id3gen.model.tree import Branch, Interval, Model, Node, Test
+from id3gen.schema.table import Feature, Table
 
 _FALLBACK = -1
 # Weights are held on a binary grid; this many digits give back the decimals they were.

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.data.arrays import Array
-from id3gen.data.table import Table
 from id3gen.learn import splits
 from id3gen.learn.columns import Block, blocks_of
 from id3gen.learn.frontier import Frontier, Siblings
 from id3gen.learn.splits import ROUNDING, Splits
 from id3gen.learn.tally import Tally
 from id3gen.parallel import parallel_map
+from id3gen.read.arrays import Array
+from id3gen.schema.table import Table
 
 # Above this many thresholds in a level, columns are compared on bins. The winner's
 # threshold is still found exactly.

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.data.arrays import Array
-from id3gen.data.table import Feature
 from id3gen.learn.frontier import Frontier, Siblings
 from id3gen.learn.tally import Tally, count_grid, tally, tally_of_grid
+from id3gen.read.arrays import Array
+from id3gen.schema.table import Feature
 
 BINS = 255
 # Counting small columns together spares calls, up to this many cells.

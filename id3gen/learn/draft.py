@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from id3gen.data.arrays import Array
+from id3gen.read.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.data.arrays import Array
-from id3gen.data.table import Table
-from id3gen.data.unusable import SMALL_TABLE
 from id3gen.learn import prune
 from id3gen.learn.assemble import assemble
 from id3gen.learn.candidates import Scorer
@@ -17,6 +14,9 @@ from id3gen.learn.grow import Progress, grow
 from id3gen.learn.splits import information
 from id3gen.model.tree import Model
 from id3gen.options import Settings
+from id3gen.read.arrays import Array
+from id3gen.schema.table import Table
+from id3gen.schema.unusable import SMALL_TABLE
 
 
 class Fitted(NamedTuple):

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from id3gen.data.arrays import Array
-from id3gen.data.table import Table
+from id3gen.read.arrays import Array
+from id3gen.schema.table import Table
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.data.arrays import Array
-from id3gen.data.table import Table
 from id3gen.learn.candidates import Scorer, Scores
 from id3gen.learn.draft import Draft
 from id3gen.learn.frontier import Frontier, Siblings, root_of
 from id3gen.learn.partition import partition
 from id3gen.learn.tally import run_starts
 from id3gen.options import Settings
+from id3gen.read.arrays import Array
+from id3gen.schema.table import Table
 
 # On a small table the top nodes are split on several columns, each grown out in full.
 _TRIES = 3

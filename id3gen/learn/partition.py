@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.data.arrays import Array
-from id3gen.data.table import Feature
 from id3gen.learn.candidates import Scorer, Scores
 from id3gen.learn.frontier import Frontier
 from id3gen.learn.tally import tally
+from id3gen.read.arrays import Array
+from id3gen.schema.table import Feature
 
 
 class Partition(NamedTuple):

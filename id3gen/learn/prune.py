@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from id3gen.data.arrays import Array
-from id3gen.data.unusable import SMALL_TABLE
 from id3gen.learn.candidates import overhead
 from id3gen.learn.draft import Draft
 from id3gen.learn.splits import information
 from id3gen.learn.tally import run_starts
+from id3gen.read.arrays import Array
+from id3gen.schema.unusable import SMALL_TABLE
 
 # C4.5's default confidence, and the normal deviate that leaves that much above it.
 _CONFIDENCE = 0.25

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.data.arrays import Array
 from id3gen.learn.tally import Tally, run_starts, running_sums
+from id3gen.read.arrays import Array
 
 # Gains closer than this, in bits a row, are ties.
 ROUNDING = 1e-11

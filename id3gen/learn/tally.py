@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from id3gen.data.arrays import Array, changes, run_numbers
 from id3gen.learn.frontier import Frontier
+from id3gen.read.arrays import Array, changes, run_numbers
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from id3gen.errors import Id3genError, counted
 from id3gen.files import PathLike, read_text
-from id3gen.targets import literals, wording
+from id3gen.targets import literals
+from id3gen.targets.text import wording
 
 _FILTERS: dict[str, Any] = {
     "python": literals.python,

@@ -9,10 +9,15 @@ from pathlib import PurePath
 from id3gen.errors import Id3genError, listed, unknown
 from id3gen.lower.paths import rule_clauses
 from id3gen.model.tree import Model
-from id3gen.targets import excel, identifiers, page, pictures, rules, sql
-from id3gen.targets.code import Context, Language
+from id3gen.targets.code import identifiers
+from id3gen.targets.code.language import Context, Language
 from id3gen.targets.environment import render, render_file
+from id3gen.targets.formats import excel
+from id3gen.targets.pictures import diagrams as pictures
+from id3gen.targets.pictures import page
+from id3gen.targets.sql import statement as sql
 from id3gen.targets.style import Style, flag_of, style_of
+from id3gen.targets.text import rules
 
 # black takes about a second for each 1,000 lines. Above that, the template's layout stands.
 _MOST_LINES_FOR_BLACK = 1_000
@@ -85,23 +90,27 @@ _SQL_OPTIONS = (
 
 TARGETS = {
     "python": Target(
-        "python.py.j2", ".py", _PYTHON.context, ("name", "explain"), _blacken
+        "python/model.py.j2", ".py", _PYTHON.context, ("name", "explain"), _blacken
     ),
-    "sql": Target("sql.sql.j2", ".sql", sql.context, _SQL_OPTIONS, sql.check_length),
-    "rules": Target("rules.txt.j2", ".txt", rules.context, ("short",)),
-    "markdown": Target("markdown.md.j2", ".md", rules.context),
-    "javascript": Target("javascript.mjs.j2", ".mjs", _JAVASCRIPT.context, ("name",)),
-    "java": Target("java.java.j2", ".java", _JAVA.context, ("name", "package")),
-    "c": Target("c.h.j2", ".h", _C.context, ("name",)),
-    "go": Target("go.go.j2", ".go", _GO.context, ("name", "package")),
+    "sql": Target(
+        "sql/model.sql.j2", ".sql", sql.context, _SQL_OPTIONS, sql.check_length
+    ),
+    "rules": Target("rules/rules.txt.j2", ".txt", rules.context, ("short",)),
+    "markdown": Target("markdown/rules.md.j2", ".md", rules.context),
+    "javascript": Target(
+        "javascript/model.mjs.j2", ".mjs", _JAVASCRIPT.context, ("name",)
+    ),
+    "java": Target("java/model.java.j2", ".java", _JAVA.context, ("name", "package")),
+    "c": Target("c/model.h.j2", ".h", _C.context, ("name",)),
+    "go": Target("go/model.go.j2", ".go", _GO.context, ("name", "package")),
     "excel": Target(
-        "excel.txt.j2", ".excel.txt", excel.context, (), excel.check_length
+        "excel/formula.txt.j2", ".excel.txt", excel.context, (), excel.check_length
     ),
-    "dict": Target("dict.txt.j2", ".dict.txt", pictures.dict_context),
-    "tree": Target("tree.txt.j2", ".tree.txt", pictures.context),
-    "mermaid": Target("mermaid.mmd.j2", ".mmd", pictures.context),
-    "dot": Target("dot.dot.j2", ".dot", pictures.context),
-    "html": Target("page.html.j2", ".html", _page, ("dialect",)),
+    "dict": Target("dict/tree.txt.j2", ".dict.txt", pictures.dict_context),
+    "tree": Target("tree/tree.txt.j2", ".tree.txt", pictures.context),
+    "mermaid": Target("mermaid/tree.mmd.j2", ".mmd", pictures.context),
+    "dot": Target("dot/tree.dot.j2", ".dot", pictures.context),
+    "html": Target("html/page.html.j2", ".html", _page, ("dialect",)),
 }
 _OTHER_EXTENSIONS = {".js": "javascript", ".gv": "dot", ".htm": "html"}
 

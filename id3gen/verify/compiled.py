@@ -89,7 +89,7 @@ def _as_c_takes_it(column: Column, cell: Any) -> Any:
 
 def _harness(language: str, subject: Subject, **context: Any) -> str:
     names = [column.name for column in subject.model.columns]
-    return render(f"harness/{language}.j2", {"names": names, **context})
+    return render(f"{language}/harness.j2", {"names": names, **context})
 
 
 def _trial(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from id3gen.data.table import Feature, Table
 from id3gen.model.contract import is_true
 from id3gen.model.tree import Model
+from id3gen.schema.table import Feature, Table
 from id3gen.verify.probes import Row
 
 MOST_ROWS = 100_000

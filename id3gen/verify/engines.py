@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from id3gen.data.database import connect, dialect_of
 from id3gen.errors import Id3genError, NotInstalled, import_extra
-from id3gen.targets.dialects import DIALECTS
+from id3gen.read.database import connect, dialect_of
+from id3gen.targets.sql.dialects import DIALECTS
 from id3gen.verify.trial import ArtifactFailed, tool
 
 if TYPE_CHECKING:

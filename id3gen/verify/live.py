@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from id3gen.data.database import Database, connect
-from id3gen.data.inputs import UnseenValues
 from id3gen.errors import Id3genError, counted
 from id3gen.model.contract import Column, Value, text_of
-from id3gen.targets.sql_conditions import database_name
+from id3gen.read.database import Database, connect
+from id3gen.schema.apply import UnseenValues
+from id3gen.targets.sql.conditions import database_name
 from id3gen.targets.style import Style
 from id3gen.verify.report import Report
 from id3gen.verify.sql import answer_of, expectation, select_list

@@ -8,9 +8,9 @@ from typing import Any
 
 from id3gen.model.contract import Column
 from id3gen.model.tree import Rule
-from id3gen.targets import sql_literals
-from id3gen.targets.sql import outputs_of
-from id3gen.targets.sql_conditions import database_name
+from id3gen.targets.sql import literals as sql_literals
+from id3gen.targets.sql.conditions import database_name
+from id3gen.targets.sql.statement import outputs_of
 from id3gen.verify.engines import ROW_NUMBER, TABLE, Scratch, engine_for
 from id3gen.verify.probes import Row
 from id3gen.verify.sql_text import Statement, parse

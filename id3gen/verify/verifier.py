@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 
-from id3gen.data.database import dialect_of
 from id3gen.errors import Id3genError, NotInstalled
 from id3gen.model.tree import Model
-from id3gen.targets.dialects import DIALECTS, dialect_name
+from id3gen.read.database import dialect_of
 from id3gen.targets.registry import TARGETS
+from id3gen.targets.sql.dialects import DIALECTS, dialect_name
 from id3gen.targets.style import Style
 from id3gen.verify import compiled, excel, python, rules, sql
 from id3gen.verify.probes import Row, probe_rows

@@ -1,1 +1,0 @@
-"""A file, DataFrame or query becomes one table of typed, integer-coded columns."""

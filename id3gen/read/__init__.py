@@ -1,0 +1,1 @@
+"""A file, frame or query becomes batches of typed cells."""

@@ -1,0 +1,116 @@
+"""Finding the header among the first rows of a file or sheet, and naming columns."""
+
+import re
+from collections.abc import Sequence
+
+from id3gen.errors import Id3genError
+from id3gen.model.contract import MISSING_TEXT
+from id3gen.read.source import MOST_COLUMNS
+
+Row = Sequence[str]
+
+HEAD_ROWS = 200
+_LONGEST_PREAMBLE = 30
+_NUMBER_LIKE = re.compile(r"[-+]?[0-9.,]*[0-9][.,]?([eE][-+]?[0-9]+)?")
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _holds(row: Row, names: Row) -> bool:
+    return bool(names) and {cell.strip() for cell in row}.issuperset(names)
+
+
+def table_start(
+    rows: Sequence[Row], name: str, has_header: bool | None, expected: Row
+) -> int:
+    """The index of the table's first row, below any title or export details."""
+    counts = [filled(row) for row in rows]
+    if not any(counts):
+        raise Id3genError(f"{name} is empty.")
+    for index, row in enumerate(rows[:_LONGEST_PREAMBLE]):
+        if _holds(row, expected):
+            return index
+    # Not the very fullest row, which may have remarks beside it.
+    ranked = sorted((row for row in rows if filled(row)), key=filled)
+    usual = ranked[len(ranked) * 3 // 4]
+    if has_header is False:  # The first row is data, and may have any number of gaps.
+        return next(
+            n for n, row in enumerate(rows) if counts[n] and len(row) >= len(usual)
+        )
+    return next(n for n in range(len(rows)) if _is_header(rows[n:], counts[n:], usual))
+
+
+def _is_header(rows: Sequence[Row], counts: list[int], usual: Row) -> bool:
+    """Whether the first of these rows heads a table of rows like the usual one."""
+    row, count, full = rows[0], counts[0], filled(usual)
+    if not count or (row[0].startswith("#") and len(row) != len(usual)):
+        return False
+    if count >= full:
+        return True
+    spans_table = len(row) >= len(usual) and bool(row[-1].strip())
+    if spans_table and count == full - 1 and not row[0].strip():
+        return True  # It lacks only the name of an index.
+    block = counts[:_LONGEST_PREAMBLE]
+    if 0 in block and max(block[: block.index(0)]) < full:
+        return False  # A blank row sets it apart from the table.
+    # Names of groups stand above some columns, and above the real header.
+    heads_groups = (
+        count < len(row) and len(rows) > 3 and not _like_data(rows[1], rows[2:])
+    )
+    return not heads_groups and (count > full / 2 or (spans_table and count > 1))
+
+
+def _like_data(first: Row, body: Sequence[Row]) -> int:
+    """How many of a row's cells recur in their column, or are numbers above numbers."""
+    count = 0
+    for position, cell in enumerate(cell.strip() for cell in first):
+        below = {row[position].strip() for row in body if position < len(row)}
+        present = below.difference(MISSING_TEXT)
+        is_number = _NUMBER_LIKE.fullmatch(cell) and (
+            sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in present)
+            > len(present) / 2
+        )
+        count += bool(cell and (cell in below or is_number))
+    return count
+
+
+def split_header(
+    rows: Sequence[Row], has_header: bool | None, expected: Row, where: str
+) -> tuple[list[str], Sequence[Row]]:
+    """The header's cells and the rows below it, given rows from the table's start."""
+    first, body = rows[0], [row for row in rows[1:] if filled(row)]
+    if has_header is False:
+        return [f"column{n + 1}" for n in range(len(first))], [first, *body]
+    # A header that is repeated further down is still a header.
+    others = [row for row in body if row[1:] != first[1:] or len(row) == 1]
+    is_known = has_header or _holds(first, expected)
+    if not is_known and _like_data(first, others) > filled(first) / 2:
+        raise Id3genError(
+            f"{where} looks like data, not column names: {', '.join(first)[:60]!r}."
+            " Add --no-header if it is data, or --header if these are the names."
+        )
+    return list(first), body
+
+
+def column_names(header: Row, where: str) -> list[str]:
+    """The names to go by. A column with no name is named as pandas names it."""
+    if len(header) > MOST_COLUMNS:
+        raise Id3genError(
+            f"{where} has {len(header):,} columns, and the limit is {MOST_COLUMNS:,}."
+        )
+    positions: dict[str, int] = {}
+    for position, cell in enumerate(header):
+        name = cell.strip() or f"Unnamed: {position}"
+        if "\0" in name:
+            raise Id3genError(
+                f"{where}: column {position + 1} has a NUL in its name."
+                " If the file is UTF-16, set --encoding."
+            )
+        if positions.setdefault(name, position) != position:
+            raise Id3genError(
+                f"{where}: columns {positions[name] + 1} and {position + 1} are both"
+                f" called {name!r}. Rename one. If a file has no header, add --no-header."
+            )
+    return list(positions)

@@ -1,0 +1,1 @@
+"""Forms that another program evaluates: a spreadsheet formula and PMML."""

@@ -1,0 +1,43 @@
+"""What the template of the HTML page is given."""
+
+from id3gen.model.tree import Model
+from id3gen.targets.code.language import Context
+from id3gen.targets.pictures import diagrams as pictures
+from id3gen.targets.style import Style
+from id3gen.targets.text import rules, wording
+
+_MOST_SUGGESTIONS = 200
+
+
+def context(model: Model, artifacts: dict[str, str], rule_finder: str) -> Context:
+    """`rule_finder` is the JavaScript target, made to give a rule's number."""
+    nodes = [
+        {
+            "id": node.id,
+            "parent": node.parent,
+            "branch": node.branch,
+            "text": node.rule.label if node.rule else node.column,
+            "counts": node.counts,
+            "colour": node.colour,
+            "rule": node.rule and node.rule.number,
+            "support": node.rule and wording.support(node.rule),
+        }
+        for node in pictures.context(model, Style())["nodes"]
+    ]
+    colours = list(map(pictures.colour_of, range(len(model.classes))))
+    columns = [(c, list(c.spellings)[:_MOST_SUGGESTIONS]) for c in model.columns]
+    return rules.context(model, Style()) | {
+        "columns": columns,
+        "key": list(zip(model.classes, colours)),
+        "leaves": model.n_leaves,
+        "accuracy": model.training_accuracy,
+        "data": {
+            "label": model.label,
+            "columns": [column.name for column in model.columns],
+            "classes": model.classes,
+            "colours": colours,
+            "nodes": nodes,
+            "artifacts": artifacts,
+            "ruleFinder": rule_finder,
+        },
+    }

@@ -1,0 +1,1 @@
+"""Rule lists, and the words that all targets share."""

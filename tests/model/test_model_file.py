@@ -1,0 +1,79 @@
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from support import TENNIS, assert_agrees, chain, trees
+
+import id3gen
+from id3gen.model import storage
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@given(trees())
+def test_a_model_comes_back_whole(tree):
+    assert id3gen.Tree.of(storage.loads(storage.dumps(tree), "model")) == tree
+
+
+def test_a_deep_model_needs_no_recursion(tmp_path):
+    tree = chain(1100)
+    tree.save(tmp_path / "m.json")
+    assert id3gen.load(tmp_path / "m.json") == pickle.loads(pickle.dumps(tree)) == tree
+    assert tree.n_leaves == 1100
+
+
+def test_version_1_still_opens():
+    """This file is never regenerated: it stands for the models that users have saved."""
+    tree = id3gen.load(SAVED / "version-1.json")
+    rows = [
+        ({"plan": "BASIC", "fee": "n/k", "member": " yes"}, "gap"),
+        ({"plan": "basic", "fee": 1200.5, "member": None}, "high"),
+        ({"plan": "basic", "fee": 3, "member": None}, "low"),
+        ({"plan": "pro", "fee": -999, "member": " yes"}, "in"),
+        ({"plan": "pro", "fee": 3, "member": False}, "out"),
+    ]
+    assert [tree.predict_one(row) for row, _ in rows] == [label for _, label in rows]
+    assert_agrees(tree, "python", all_leaves=True)
+
+
+DAMAGE = {
+    "a cycle": lambda m: m["nodes"][0]["branches"][0].update(to=0),
+    "a lost node": lambda m: m["nodes"].pop(),
+    "an unknown column": lambda m: m["nodes"][0].update(column="nope"),
+    "an unknown value": lambda m: m["nodes"][0]["branches"][0].update({"in": ["nope"]}),
+    "overlapping tests": lambda m: m["nodes"][0]["branches"][0].update(
+        {"in": ["rain"]}
+    ),
+    "a threshold on text": lambda m: m["nodes"][0].update(
+        branches=[{"above": 1, "to": 1}]
+    ),
+    "an unknown label": lambda m: m["nodes"][1].update(label="maybe"),
+    "short counts": lambda m: m["nodes"][1].update(counts=[1]),
+    "text for a count": lambda m: m["nodes"][1].update(counts=["1", 2]),
+    "no classes": lambda m: m.pop("classes"),
+    "a list for nodes": lambda m: m.update(nodes=[[]]),
+    "an unknown kind": lambda m: m["columns"][0].update(kind="date"),
+    "other boolean words": lambda m: m["columns"][2]["spellings"].update(true=["si"]),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_is_reported(cli, save, damage):
+    record = json.loads(storage.dumps(id3gen.train(TENNIS)))
+    DAMAGE[damage](record)
+    path = save(json.dumps(record), "m.json")
+    assert "m.json is a damaged model" in cli("compile", path, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ('{"format": "id3gen-model", "version": 2}', "Upgrade id3gen"),
+        ('{"format": "id3gen-model", "vers', "damaged"),
+        ("[1, 2]", "not an id3gen model"),
+    ],
+)
+def test_other_json_is_reported(cli, save, text, message):
+    assert message in cli("compile", save(text, "m.json"), status=2).stderr

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from id3gen.api import Tree, compile, evaluate, load, train
-from id3gen.errors import Id3genError, import_extra
+from id3gen.errors import Id3genError, Id3genWarning, NoAnswer, import_extra
 from id3gen.options import Query
 from id3gen.version import VERSION as __version__
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Id3genError",
+    "Id3genWarning",
+    "NoAnswer",
     "Query",
     "Tree",
     "__version__",

@@ -2,25 +2,16 @@
 
 from dataclasses import dataclass, field, fields
 from html import escape
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self
 
 from id3gen.files import PathLike, read_text, replacing
 from id3gen.model import storage
 from id3gen.model.tree import Model
-from id3gen.options import (
-    Method,
-    ReadFlags,
-    Reading,
-    TrainFlags,
-    refuse_leftovers,
-    take_flags,
-)
-from id3gen.targets.style import StyleFlags, style_of
+from id3gen.options import Reading, Style
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from id3gen.estimator import ID3Classifier
     from id3gen.read.opening import Data
     from id3gen.score.evaluation import Evaluation
 
@@ -38,17 +29,17 @@ class Tree(Model):
             **{f.name: getattr(model, f.name) for f in fields(Model)}, notes=notes
         )
 
-    def predict(self, data: "Data", **flags: Unpack[ReadFlags]) -> "pd.Series[Any]":
+    def predict(self, data: "Data", **flags: Any) -> "pd.Series[Any]":
         """The label of each row of a DataFrame or file. Columns are found by name."""
         from id3gen.score.predicting import predict_series
 
-        return predict_series(self, data, _reading(flags))
+        return predict_series(self, data, Reading.of(flags))
 
-    def evaluate(self, data: "Data", **flags: Unpack[ReadFlags]) -> "Evaluation":
+    def evaluate(self, data: "Data", **flags: Any) -> "Evaluation":
         """Score this tree on a table that holds the true labels."""
         from id3gen.score.predicting import score
 
-        return score(self, data, _reading(flags))
+        return score(self, data, Reading.of(flags))
 
     def save(self, path: PathLike) -> None:
         """Write the tree as JSON, which `id3gen.load` reads."""
@@ -69,8 +60,8 @@ class Tree(Model):
 def train(
     data: "Data",
     label: str | None = None,
-    method: Method = "auto",
-    **flags: Unpack[TrainFlags],
+    method: str = "auto",
+    **flags: Any,
 ) -> Tree:
     """Train a tree on a file, a DataFrame or a `Query`. The label defaults to the last column."""
     from id3gen import training
@@ -84,8 +75,8 @@ def train(
 def evaluate(
     data: "Data",
     label: str | None = None,
-    method: Method = "auto",
-    **flags: Unpack[TrainFlags],
+    method: str = "auto",
+    **flags: Any,
 ) -> "Evaluation":
     """Estimate, by five-fold cross-validation, how the tree of `train` does on new rows."""
     from id3gen.score.evaluation import cross_validate
@@ -100,25 +91,16 @@ def load(path: PathLike) -> Tree:
     return Tree.of(storage.loads(read_text(path, "an id3gen model"), str(path)))
 
 
-def compile(
-    tree: "Model | ID3Classifier", target: str = "python", **flags: Unpack[StyleFlags]
-) -> str:
+def compile(tree: Any, target: str = "python", **flags: Any) -> str:
     """The text of an artifact that gives the tree's answers."""
-    from id3gen.targets import registry
+    from id3gen.targets import code, registry
 
     model = getattr(tree, "tree_", tree)
     if not isinstance(model, Model):
         raise TypeError(f"expected a trained tree, not {type(tree).__name__}")
-    style = style_of(flags)
+    style = Style.of(flags)
     if style.template is not None:
-        return registry.render_template(model, style)
+        return code.render_template(model, style)
     return registry.find_target(target).render(
         model, registry.styles_for([target], style)[target]
     )
-
-
-def _reading(flags: ReadFlags) -> Reading:
-    rest = dict(flags)
-    reading = take_flags(Reading, rest)
-    refuse_leftovers(rest)
-    return reading

@@ -1,4 +1,4 @@
-"""The one exception that a user's mistake raises, and helpers for its wording."""
+"""What a user's mistake raises, and helpers for its wording."""
 
 import difflib
 import importlib
@@ -12,6 +12,14 @@ class Id3genError(ValueError):
 
 class NotInstalled(Id3genError):
     """A package, compiler or engine that the job needs is absent."""
+
+
+class NoAnswer(Id3genError):
+    """The tree gives no answer for a row."""
+
+
+class Id3genWarning(UserWarning):
+    """Something about the rows being scored that may make their answers wrong."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> Id3genError:

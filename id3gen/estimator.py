@@ -16,13 +16,16 @@ from sklearn.utils.validation import (
 )
 
 from id3gen.api import train
-from id3gen.model.contract import text_of
-from id3gen.options import Method, Names, Reading
+from id3gen.model.cells import text_of
+from id3gen.model.objectives import Classes
+from id3gen.options import Reading
 from id3gen.read.arrays import Array
 from id3gen.schema.labels import as_classes
 from id3gen.score.evaluation import importance
 from id3gen.score.predicting import reached_leaves
 from id3gen.score.routing import labels_of
+
+Names = str | tuple[str, ...] | list[str]
 
 
 class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -35,7 +38,7 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        method: Method = "auto",
+        method: str = "auto",
         max_depth: int | None = None,
         max_leaves: int | None = None,
         min_leaf: int | None = None,
@@ -81,7 +84,18 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = as_classes(
             [text_of(name) or repr(name) for name in self.classes_[self._places]]
         )
-        self.tree_ = replace(tree, classes=names)
+        self.tree_ = replace(
+            tree,
+            objective=Classes(names),
+            nodes=tuple(
+                (
+                    n
+                    if n.answer is None
+                    else replace(n, answer=names[tree.classes.index(n.answer)])
+                )
+                for n in tree.nodes
+            ),
+        )
         shares = importance([tree])
         columns = frame.columns[: self.n_features_in_]
         self.feature_importances_ = np.array(
@@ -97,9 +111,13 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Class shares in each row's leaf. With `balance`, as if classes were equally common."""
         leaves, tree = self._leaves(X), self.tree_
         shares = np.zeros((len(tree.nodes), len(self.classes_)))
-        scale = 1 / np.array(tree.nodes[0].counts) if self.balance else 1
+        scale = (
+            1 / np.array(root.sums)
+            if self.balance and (root := tree.nodes[0].stats)
+            else 1
+        )
         for leaf, rule in tree.rules.items():
-            mass = np.array(rule.counts) * scale
+            mass = np.array(rule.sums) * scale
             shares[leaf, self._places] = mass / mass.sum()
         return np.asarray(shares[leaves])
 

@@ -1,35 +1,100 @@
-"""What a user can ask of reading and training. Each field is the flag of that name."""
+"""Every option, declared once for the command line, the API and the estimators."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, TypedDict, TypeVar, get_args
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, Literal, Self, get_args, get_origin
 
 from id3gen.errors import Id3genError, listed, unknown
 
-Method = Literal["auto", "classic", "pruned"]
-Names = str | Sequence[str]
+Names = tuple[str, ...]
 
 
-class ReadFlags(TypedDict, total=False):
-    encoding: str | None
-    delimiter: str | None
-    decimal: str | None
-    header: bool | None
-    sheet: str | None
-    missing: Names
+def option(metavar: str, help: str, default: Any = None, **details: Any) -> Any:
+    """`details` may give the `flag`, where it is not the name, and the `least` value."""
+    metadata = {"metavar": metavar, "help": help, **details}
+    if default == {}:
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=default, metadata=metadata)
 
 
-class TrainFlags(ReadFlags, total=False):
-    ignore: Names
-    category: Names
-    number: Names
-    weight: str | None
-    keep_case: bool
-    max_depth: int | None
-    max_leaves: int | None
-    min_leaf: int | None
-    min_gain: float
-    balance: bool
+def flag_of(declared: Field[Any]) -> str:
+    return str(declared.metadata.get("flag", "--" + declared.name.replace("_", "-")))
+
+
+def choices_of(annotation: Any) -> tuple[str, ...]:
+    """The words that an option of this type takes, or nothing if it takes any."""
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    return tuple(word for part in get_args(annotation) for word in choices_of(part))
+
+
+@dataclass(frozen=True)
+class Options:
+    """A group of options. A tuple is a repeatable flag, and a mapping takes KEY=VALUE."""
+
+    @classmethod
+    def take(cls, flags: dict[str, Any]) -> Self:
+        """Build the group, and remove its options from `flags`."""
+        given = ((f, flags.pop(f.name, None)) for f in fields(cls))
+        return cls(**{f.name: _checked(f, v) for f, v in given if v is not None})
+
+    @classmethod
+    def of(cls, flags: Mapping[str, Any]) -> Self:
+        """Build the group from flags that must all be its own."""
+        group = cls.take(rest := dict(flags))
+        refuse_leftovers(rest)
+        return group
+
+    @classmethod
+    def flag(cls, name: str) -> str:
+        return flag_of(cls.__dataclass_fields__[name])
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        usual = vars(type(self)())
+        return {name: v for name, v in vars(self).items() if v != usual[name]}
+
+
+def refuse_leftovers(flags: dict[str, Any]) -> None:
+    if flags:
+        hint = "; label= names the column to predict" if "target" in flags else ""
+        raise TypeError(f"unexpected keyword argument {listed(flags)}{hint}")
+
+
+def _checked(declared: Field[Any], value: Any) -> Any:
+    kind = get_origin(declared.type)
+    if kind is tuple:
+        is_one = isinstance(value, str) or not isinstance(value, Iterable)
+        return tuple(map(str, [value] if is_one else value))
+    if kind is Mapping:
+        pairs = value.items() if isinstance(value, Mapping) else _pairs(declared, value)
+        return {str(key): _value(declared, item) for key, item in pairs}
+    return _value(declared, value)
+
+
+def _pairs(declared: Field[Any], texts: str | Iterable[str]) -> list[tuple[str, str]]:
+    pairs = [t.rpartition("=") for t in ([texts] if isinstance(texts, str) else texts)]
+    if not all(key and value for key, _, value in pairs):
+        raise Id3genError(f"{flag_of(declared)} takes {declared.metadata['metavar']}.")
+    return [(key, value) for key, _, value in pairs]
+
+
+def _value(declared: Field[Any], value: Any) -> Any:
+    flag, choices = flag_of(declared), choices_of(declared.type)
+    if choices and value not in choices:
+        raise unknown(flag, str(value), choices)
+    if (least := declared.metadata.get("least")) is None:
+        is_text = str in get_args(declared.type) and not isinstance(value, os.PathLike)
+        return str(value) if is_text else value
+    try:
+        number = float(value)
+    except ValueError:
+        raise Id3genError(f"{flag} takes a number, not {value!r}.") from None
+    if not least <= number < float("inf"):
+        raise Id3genError(f"{flag} must be {least:g} or more, not {value}.")
+    return int(number) if int in get_args(declared.type) else number
 
 
 @dataclass(frozen=True)
@@ -42,73 +107,106 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """How a file is laid out. None leaves the choice to the reader."""
+class Reading(Options):
+    """Reading the table"""
 
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    header: bool | None = None
-    sheet: str | None = None
-    missing: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise Id3genError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What each column is for."""
-
-    label: str | None = None
-    ignore: tuple[str, ...] = ()
-    category: tuple[str, ...] = ()
-    number: tuple[str, ...] = ()
-    weight: str | None = None
-    keep_case: bool = False
+    missing: Names = option("TOKEN", "Another way to write a missing value.", ())
+    sheet: str | None = option("NAME", "The sheet of a workbook.")
+    encoding: str | None = option("NAME", "The file's encoding, such as gbk.")
+    delimiter: str | None = option("CHAR", "What parts the cells, such as ';' or tab.")
+    decimal: Literal[".", ","] | None = option("MARK", "The decimal mark, '.' or ','.")
+    date_order: Literal["dmy", "mdy"] | None = option(
+        "dmy|mdy", "Whether 01/02/2024 starts with the day or the month."
+    )
+    header: bool | None = option(
+        "", "Whether the first row is names.", flag="--header/--no-header"
+    )
 
 
 @dataclass(frozen=True)
-class Settings:
-    """How the tree is learned."""
+class Weighting(Options):
+    """Weighting the rows"""
 
-    method: Method = "auto"
-    max_depth: int | None = None
-    max_leaves: int | None = None
-    min_leaf: int | None = None
-    min_gain: float = 0.0
-    balance: bool = False
-
-    def __post_init__(self) -> None:
-        if self.method not in get_args(Method):
-            raise unknown("method", str(self.method), get_args(Method))
-        least = {"max_depth": 0, "max_leaves": 1, "min_leaf": 1, "min_gain": 0}
-        for name, bound in least.items():
-            value = getattr(self, name)
-            if value is not None and not value >= bound:
-                flag = "--" + name.replace("_", "-")
-                raise Id3genError(f"{flag} must be {bound} or more, not {value}.")
+    count: str | None = option("COL", "How many rows each row stands for.")
+    weight: str | None = option("COL", "How much each row matters, on any scale.")
 
 
-Group = TypeVar("Group", Reading, Roles, Settings)
+@dataclass(frozen=True)
+class Roles(Options):
+    """Choosing columns"""
+
+    label: str | None = option("COL", "The column to predict. Default: the last.")
+    ignore: Names = option("COL", "Leave a column out.", ())
+    category: Names = option("COL", "Keep a column, as categories or classes.", ())
+    number: Names = option("COL", "Keep a column, as numbers or amounts.", ())
+    as_of: str | None = option("COL", "Measure other dates in days before this one.")
+    keep_case: bool = option("", "Keep values apart that differ only in case.", False)
 
 
-def refuse_leftovers(flags: dict[str, Any]) -> None:
-    if flags:
-        hint = "; label= names the column to predict" if "target" in flags else ""
-        raise TypeError(f"unexpected keyword argument {listed(flags)}{hint}")
+@dataclass(frozen=True)
+class Settings(Options):
+    """Growing the tree"""
+
+    method: Literal["auto", "classic", "pruned", "table"] = option(
+        "NAME",
+        "classic (textbook ID3), pruned (for a sample) or table (written rules)."
+        " Default: auto.",
+        "auto",
+    )
+    criterion: Literal["gain", "ratio", "gini"] | None = option(
+        "gain|ratio|gini", "A classic tree by ID3's, C4.5's or CART's measure."
+    )
+    max_leaves: int | None = option("N", "The most rules.", least=1)
+    max_depth: int | None = option("N", "The most tests on a path.", least=0)
+    min_leaf: int | None = option("N", "The fewest rows in a branch.", least=1)
+    min_gain: float = option("BITS", "The least gain for a split.", 0.0, least=0)
+    first: str | None = option("COL", "Split on this column first.")
+    monotone: Mapping[str, Literal["up", "down"]] = option(
+        "COL=up|down", "As the column rises, the answer may move only this way.", {}
+    )
+    cost: Mapping[str, float] = option(
+        "CLASS=N", "Missing a row of this class costs N times as much.", {}, least=1e-9
+    )
+    balance: bool = option("", "Give each class the same weight, however rare.", False)
+    positive: str | None = option(
+        "CLASS", "The class whose rate is reported. Default: the rarer of two."
+    )
+    unseen: Literal["fallback", "error"] = option(
+        "fallback|error", "What a category that training never saw gets.", "fallback"
+    )
+    sample: int | None = option(
+        "ROWS", "Grow the tree on this many of a database's rows.", least=1
+    )
 
 
-def take_flags(group: type[Group], flags: dict[str, Any]) -> Group:
-    """Build one group of options, and remove its flags from `flags`."""
-    chosen: dict[str, Any] = {}
-    for option in fields(group):
-        value = flags.pop(option.name, None)
-        if value is not None and option.default == ():
-            several = [value] if isinstance(value, str | int | float) else value
-            chosen[option.name] = tuple(map(str, several))
-        elif value is not None:
-            is_name = option.name in ("label", "weight", "sheet")
-            chosen[option.name] = str(value) if is_name else value
-    return group(**chosen)
+TRAINING = (Roles, Settings, Weighting, Reading)
+
+
+@dataclass(frozen=True)
+class Style(Options):
+    """Shaping the artifact"""
+
+    name: str | None = option("NAME", "The function, class or dbt macro.")
+    package: str | None = option("NAME", "The package or namespace.")
+    explain: bool = option("", "Code: add the rule number and probabilities.", False)
+    short: bool = option("", "Rules: a short list, where the first match wins.", False)
+    template: str | os.PathLike[str] | None = option(
+        "FILE", "Render your own Jinja template."
+    )
+    dialect: str | None = option("NAME", "SQL: the engine.")
+    untyped: bool = option("", "SQL: any column may be text, in any collation.", False)
+    trust_types: bool = option("", "SQL: no casts or guards at all.", False)
+    output: Names = option(
+        "WHAT", "SQL: label, rule, confidence or probability:CLASS.", ()
+    )
+    rename: Mapping[str, str] = option(
+        "OLD=NEW", "SQL: a column's name in the database.", {}
+    )
+    column_case: Literal["lower", "upper"] | None = option(
+        "lower|upper", "SQL: the case of names."
+    )
+    table: str | None = option("TABLE", "SQL: a whole SELECT from this table.")
+    keep: Names = option("COL", "SQL: select this column, and not all.", ())
+    alias: Names = option("NAME", "SQL: the name of each output.", (), flag="--as")
+    view: str | None = option("NAME", "SQL: create a view of that SELECT.")
+    dbt: bool = option("", "SQL: a dbt macro.", False)

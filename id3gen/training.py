@@ -6,11 +6,10 @@ from id3gen.errors import listed
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
 from id3gen.model.tree import Model
-from id3gen.options import Reading, Roles, Settings, refuse_leftovers, take_flags
+from id3gen.options import Reading, Roles, Settings, Weighting, refuse_leftovers
 from id3gen.read.opening import Data, open_source
 from id3gen.schema.infer import read_table
 from id3gen.schema.table import Table
-from id3gen.targets.style import flag_of
 
 
 class Job(NamedTuple):
@@ -27,11 +26,12 @@ class Trained(NamedTuple):
 
 def prepare(data: Data, flags: dict[str, Any]) -> Job:
     flags = dict(flags)
-    reading, roles = take_flags(Reading, flags), take_flags(Roles, flags)
-    settings = take_flags(Settings, flags)
+    reading, roles = Reading.take(flags), Roles.take(flags)
+    settings = Settings.take(flags)
+    weighting = Weighting.take(flags)
     refuse_leftovers(flags)
     with open_source(data, reading) as source:
-        return Job(read_table(source, reading, roles), settings)
+        return Job(read_table(source, reading, roles, weighting), settings)
 
 
 def run(job: Job, progress: Progress = lambda done: None) -> Trained:
@@ -50,6 +50,6 @@ def run(job: Job, progress: Progress = lambda done: None) -> Trained:
 
 def _hint(settings: Settings) -> str:
     limits = ("max_leaves", "max_depth", "min_leaf", "min_gain")
-    flags = [f"a looser {flag_of(n)}" for n in limits if getattr(settings, n)]
+    flags = [f"a looser {Settings.flag(n)}" for n in limits if getattr(settings, n)]
     flags += [] if settings.balance else ["--balance"]
     return f"; {' or '.join(flags)} may change that" if flags else ""

@@ -13,9 +13,11 @@ import pytest
 from hypothesis import strategies as st
 
 import id3gen
-from id3gen.model.contract import Column
-from id3gen.model.tree import Branch, Interval, Node
-from id3gen.targets.style import style_of
+from id3gen.model.intervals import Interval
+from id3gen.model.numbers import Number
+from id3gen.model.objectives import Classes
+from id3gen.model.tree import Branch, Node, Stats, numbered
+from id3gen.options import Style
 from id3gen.verify.verifier import Verifier
 
 ROOT = Path(__file__).parent.parent
@@ -177,17 +179,19 @@ def chain(n):
 
 def staircase(depth):
     """A tree that nests this deep in every target, since the gaps go the short way."""
-    nodes = []
-    columns = Column("x", "number", 0), Column("z", "number", 1)
+    nodes, stats = [], Stats(3, (1, 1, 1))
+    columns = Number("x", 0), Number("z", 1)
     for step in range(depth):
         cut, leaf, rest = step // 2 + 0.5, len(nodes) + 1, len(nodes) + 2
         branches = Branch(Interval(high=cut), leaf), Branch(Interval(low=cut), rest)
         nodes += [
-            Node((1, 1, 1), 0, columns[step % 2], branches, leaf),
-            Node((1, 1, 1), step % 3),
+            Node(None, stats, columns[step % 2], branches, leaf),
+            Node("abc"[step % 3], stats),
         ]
-    nodes.append(Node((1, 1, 1), depth % 3))
-    return id3gen.Tree("y", ("a", "b", "c"), columns, tuple(nodes), "classic")
+    nodes.append(Node("abc"[depth % 3], stats))
+    return id3gen.Tree(
+        "y", Classes(("a", "b", "c")), columns, numbered(nodes), "classic"
+    )
 
 
 def noisy_frame(rows, seed=0):
@@ -255,7 +259,7 @@ def trees(draw, names=AWKWARD_NAMES):
 
 
 def reports(tree, target, text=None, database=None, **flags):
-    return Verifier(tree).check(target, style_of(flags), text, database)
+    return Verifier(tree).check(target, Style.of(flags), text, database)
 
 
 def assert_agrees(tree, target, text=None, database=None, all_leaves=False, **flags):

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from id3gen.cli import compiling, learning, predicting, verifying
+from id3gen.cli import compiling, evaluating, gains, predicting, training, verifying
 from id3gen.errors import Id3genError
 from id3gen.version import VERSION
 
@@ -39,10 +39,10 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     commands=[
         compiling.compile_command,
-        learning.train,
+        training.train,
         predicting.predict,
-        learning.evaluate,
-        learning.gains,
+        evaluating.evaluate,
+        gains.gains,
         verifying.verify,
     ],
 )

@@ -9,12 +9,12 @@ import click
 from id3gen.cli import console, flags, sources
 from id3gen.errors import Id3genError
 from id3gen.files import read_text
-from id3gen.targets.style import Style
+from id3gen.options import Style
 
 
-@click.command("compile")
+@click.command("compile", cls=flags.Command)
 @click.argument("source", required=False)
-@click.option(
+@flags.flag(
     "-t",
     "--target",
     "targets",
@@ -23,15 +23,13 @@ from id3gen.targets.style import Style
     help="python (the default), sql, rules, markdown, javascript, java, c, go, excel, dict,"
     " tree, mermaid, dot or html. Repeatable, with a folder for -o.",
 )
-@click.option(
+@flags.flag(
     "-o", "path", metavar="FILE", help="Where to write. Its ending implies a target."
 )
-@click.option(
+@flags.flag(
     "--check", is_flag=True, help="Write nothing, and exit 1 if FILE is out of date."
 )
-@click.option("--template", metavar="FILE", help="Render your own Jinja template.")
-@flags.styling
-@flags.sql_forms
+@flags.of(Style)
 @flags.training
 def compile_command(
     source: str | None,
@@ -50,9 +48,9 @@ def compile_command(
       id3gen compile data.csv --label churn -o churn.py
       id3gen compile model.json --target rules --short
     """
-    from id3gen.targets import registry
+    from id3gen.targets import code, registry
 
-    style = flags.take_style(rest)
+    style = Style.take(rest)
     if check and path is None:
         raise Id3genError("--check compares with a file, so it needs -o FILE.")
     if style.template and targets:
@@ -67,7 +65,7 @@ def compile_command(
     texts = {
         file: registry.TARGETS[name].render(model, own) for name, own, file in plan
     }
-    texts = texts or {path: registry.render_template(model, style)}
+    texts = texts or {path: code.render_template(model, style)}
     if check:
         stale = [
             file for file, text in texts.items() if not _is_current(str(file), text)

@@ -7,19 +7,17 @@ import click
 from id3gen.api import load
 from id3gen.cli import console, flags
 from id3gen.errors import Id3genError
-from id3gen.options import Reading, take_flags
+from id3gen.options import Reading
 
 
-@click.command()
+@click.command(cls=flags.Command)
 @click.argument("model")
 @click.argument("data")
-@click.option(
-    "-o", "path", metavar="FILE", help="Where to write. Default: standard output."
-)
-@click.option(
+@flags.output()
+@flags.flag(
     "--explain", is_flag=True, help="Add each row's rule, and how far to trust it."
 )
-@flags.reading
+@flags.of(Reading)
 def predict(
     model: str, data: str, path: str | None, explain: bool, **rest: Any
 ) -> None:
@@ -36,7 +34,7 @@ def predict(
             f"predict writes plain CSV, so {path} would mislead. End it in .csv."
         )
     console.protect_inputs(path, model, data)
-    tree, reading = load(model), take_flags(Reading, rest)
+    tree, reading = load(model), Reading.take(rest)
     with console.destination(path) as file:
         notes = write_predictions(tree, data, reading, explain, file)
     console.note(notes)

@@ -11,8 +11,7 @@ from id3gen.cli.flags import Flags, given
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.storage import FORMAT
 from id3gen.model.tree import Model
-from id3gen.options import Query
-from id3gen.targets.style import Style, flag_of
+from id3gen.options import Query, Style
 from id3gen.targets.text.wording import percent
 
 if TYPE_CHECKING:
@@ -71,7 +70,7 @@ def trained(source: str | None, flags: Flags) -> tuple[Model, "Job", list[str]]:
         f"Label {model.label!r}: {classes} in {counted(model.n_rows, 'row')}.",
         f"Uses {len(used)} of {columns}{': ' if used else ''}{listed(used, most=12)}.",
         f"Method {model.method} ({reason}).",
-        f"{leaves}. Training accuracy {percent(model.training_accuracy)}.",
+        f"{leaves}. Training accuracy {percent(model.training_score or 0)}.",
     ]
     return model, job, summary + [f"Note: {note}" for note in notes]
 
@@ -87,7 +86,7 @@ def tree_from(
 
 def refuse_training_flags(source: str, flags: Flags) -> None:
     if extra := given(flags):
-        flag = flag_of(min(extra).removesuffix("_table"))
+        flag = "--" + min(extra).removesuffix("_table").replace("_", "-")
         raise Id3genError(f"{source} is a trained model, so {flag} does not apply.")
 
 

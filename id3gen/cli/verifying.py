@@ -8,14 +8,15 @@ import click
 from id3gen.cli import console, flags, sources
 from id3gen.errors import Id3genError, counted
 from id3gen.files import read_text
+from id3gen.options import Style
 
 if TYPE_CHECKING:
     from id3gen.verify.report import Report
 
 
-@click.command()
+@click.command(cls=flags.Command)
 @click.argument("source", required=False)
-@click.option(
+@flags.flag(
     "-t",
     "--target",
     "targets",
@@ -23,13 +24,13 @@ if TYPE_CHECKING:
     multiple=True,
     help="Run only this. Repeatable.",
 )
-@click.option(
+@flags.flag(
     "--artifact", metavar="FILE", help="Run this file in place of a fresh artifact."
 )
-@click.option(
+@flags.flag(
     "--table", "live_table", metavar="TABLE", help="Compare on this table of --db."
 )
-@flags.styling
+@flags.of(Style, without=("template", "table", "keep", "alias", "view", "dbt"))
 @flags.training
 def verify(
     source: str | None,
@@ -53,7 +54,7 @@ def verify(
     from id3gen.verify.probes import literal_rows
     from id3gen.verify.verifier import RUNNABLE, Verifier
 
-    style = flags.take_style(rest)
+    style = Style.take(rest)
     url = rest["db"] if source is None else rest.pop("db")
     if live_table and not url:
         raise Id3genError("--table names a table of a database, so it needs --db URL.")

@@ -7,7 +7,8 @@ import numpy as np
 
 from id3gen.learn.draft import Draft
 from id3gen.learn.thresholds import threshold_between
-from id3gen.model.tree import Branch, Interval, Model, Node, Test
+from id3gen.model.intervals import Interval, Test
+from id3gen.model.tree import Branch, Model, Node, Stats, numbered
 from id3gen.schema.table import Feature, Table
 
 _FALLBACK = -1
@@ -44,7 +45,13 @@ def assemble(draft: Draft, table: Table, method: str) -> Model:
 
     nodes = _in_reading_order(draft, table, splits)
     columns = tuple(table.features[index].column for index in used)
-    return Model(table.label, table.classes, columns, nodes, method)
+    return Model(
+        table.label,
+        table.objective,
+        columns,
+        numbered(nodes),
+        "classic" if method == "classic" else "pruned",
+    )
 
 
 def _category_tests(
@@ -87,19 +94,19 @@ def _in_reading_order(
     is_best = mass >= mass.max(axis=1, keepdims=True) * (1 - 1e-12)
     labels = (draft.counts * is_best).argmax(axis=1).tolist()
     counts, features = _counts(draft), draft.feature.tolist()
-    no_rows = (0,) * len(table.classes)
+    stats = [Stats(round(sum(sums), 6), sums) for sums in counts]
     nodes = []
     for node, parent in order:
         if node == _FALLBACK:
-            nodes.append(Node(no_rows, labels[parent]))
+            nodes.append(Node(table.classes[labels[parent]]))
         elif node not in splits:
-            nodes.append(Node(counts[node], labels[node]))
+            nodes.append(Node(table.classes[labels[node]], stats[node]))
         else:
             tests, otherwise = splits[node]
             branches = tuple(Branch(test, position[to, node]) for test, to in tests)
             column = table.features[features[node]].column
             fallback = position[otherwise, node]
-            nodes.append(Node(counts[node], labels[node], column, branches, fallback))
+            nodes.append(Node(None, stats[node], column, branches, fallback))
     return tuple(nodes)
 
 

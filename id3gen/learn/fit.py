@@ -33,9 +33,9 @@ def fit(
     is_table, reason = _is_decision_table(table)
     settings = replace(settings, method="classic" if is_table else "pruned")
     model = _train(table, settings, progress)
-    if is_table and settings.max_leaves and model.training_accuracy < 1:
+    if is_table and settings.max_leaves and model.training_score != 1:
         grouped = _train(table, replace(settings, method="pruned"), progress)
-        if grouped.training_accuracy > model.training_accuracy:
+        if (grouped.training_score or 0) > (model.training_score or 0):
             return Fitted(grouped, "grouping values makes more of --max-leaves")
     return Fitted(model, reason)
 

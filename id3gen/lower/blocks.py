@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from id3gen.model.contract import Column
-from id3gen.model.tree import Interval, Test
+from id3gen.model.column import Column
+from id3gen.model.intervals import Comparison, Interval, Test
 
 
 class Condition(NamedTuple):
@@ -19,7 +19,11 @@ class Condition(NamedTuple):
     def spellings(self) -> list[str]:
         """Every text that passes a category or boolean test."""
         assert not isinstance(self.test, Interval)
-        return [s for shown in sorted(self.test) for s in self.column.spellings[shown]]
+        return [
+            s
+            for shown in self.column.in_order(self.test)
+            for s in self.column.spellings[shown]
+        ]
 
     @property
     def ends(self) -> tuple[float | None, float | None]:
@@ -27,6 +31,12 @@ class Condition(NamedTuple):
         assert isinstance(self.test, Interval)
         low, high = (end if math.isfinite(end) else None for end in self.test)
         return low, high
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """The same limits as people write them, such as `x < 18`."""
+        assert isinstance(self.test, Interval)
+        return self.column.comparisons(self.test)
 
 
 class Arm(NamedTuple):
@@ -54,7 +64,9 @@ class Line(NamedTuple):
 
     depth: int
     conditions: tuple[Condition, ...]
-    result: Hashable | None
+    result: Hashable
+    """What the artifact reports, which may be None for no answer."""
+    opens: bool = False
 
 
 def lines(root: Block) -> Iterator[Line]:
@@ -67,7 +79,7 @@ def lines(root: Block) -> Iterator[Line]:
             yield Line(depth, (), block.default)
             open_blocks.pop()
         elif arm.then.arms:
-            yield Line(depth, arm.conditions, None)
+            yield Line(depth, arm.conditions, None, opens=True)
             open_blocks.append((arm.then, iter(arm.then.arms)))
         else:
             yield Line(depth, arm.conditions, arm.then.default)

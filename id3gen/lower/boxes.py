@@ -13,15 +13,17 @@ from operator import or_
 from typing import NamedTuple
 
 from id3gen.lower.paths import NO_NUMBER, Clause, paths
-from id3gen.model.contract import Column
-from id3gen.model.tree import Interval, Label, Model
+from id3gen.model.column import Column
+from id3gen.model.intervals import Interval
+from id3gen.model.objectives import Answer
+from id3gen.model.tree import Model
 
 Box = dict[str, int]
 
 
 class Labelled(NamedTuple):
     box: Box
-    label: Label
+    label: Answer | None
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -38,13 +40,13 @@ class Atoms:
     """The atoms of one column."""
 
     def __init__(self, column: Column, thresholds: set[float]) -> None:
-        self.column, self.is_number = column, column.kind == "number"
+        self.column, self.is_ordered = column, column.is_ordered
         self.edges = sorted(thresholds | set(Interval()))
         self.values = list(column.spellings)
-        self.count = len(self.edges) - 1 if self.is_number else len(self.values)
+        self.count = len(self.edges) - 1 if self.is_ordered else len(self.values)
         self.missing = 1 << self.count
         self.all = 2 * self.missing - 1
-        names: Sequence[float | str] = self.edges if self.is_number else self.values
+        names: Sequence[float | str] = self.edges if self.is_ordered else self.values
         self._places = {name: place for place, name in enumerate(names)}
 
     def mask(self, clause: Clause) -> int:
@@ -57,7 +59,7 @@ class Atoms:
 
     def clause(self, mask: int) -> Clause:
         takes_missing = bool(mask & self.missing)
-        if not self.is_number:
+        if not self.is_ordered:
             listed = bits(self.all ^ mask if takes_missing else mask)
             return Clause(
                 self.column, frozenset(self.values[b] for b in listed), takes_missing
@@ -71,7 +73,7 @@ class Atoms:
         """The mask as conditions that can be dropped one at a time: `a < x`, `x <= b`."""
         span, missing = mask & ~self.missing, mask & self.missing
         if (
-            not self.is_number
+            not self.is_ordered
             or not span
             or span & 1
             or span.bit_length() == self.count
@@ -83,7 +85,7 @@ class Atoms:
     def outside(self, mask: int, taken: int) -> list[int]:
         """What is left of a mask, in parts that keep a column's numbers unbroken."""
         rest = mask & ~taken
-        below = rest & ((1 << lowest(taken)) - 1) if self.is_number else 0
+        below = rest & ((1 << lowest(taken)) - 1) if self.is_ordered else 0
         return [part for part in (below, rest ^ below) if part]
 
 
@@ -140,9 +142,9 @@ class BoxIndex:
                 yield part, first
 
 
-def by_label(boxes: Sequence[Labelled]) -> defaultdict[Label, int]:
+def by_label(boxes: Sequence[Labelled]) -> defaultdict[Answer | None, int]:
     """The set of boxes that has each label."""
-    sets: defaultdict[Label, int] = defaultdict(int)
+    sets: defaultdict[Answer | None, int] = defaultdict(int)
     for place, (_, label) in enumerate(boxes):
         sets[label] |= 1 << place
     return sets
@@ -167,7 +169,7 @@ class _ColumnIndex:
         self._atoms, self._holders = atoms, holders
         self._free = everyone ^ sum(holders.values())
         self._known: dict[int, int] = {}
-        if atoms.is_number:
+        if atoms.is_ordered:
             starts, ends = [0] * atoms.count, [0] * atoms.count
             for mask, boxes in holders.items():
                 if span := mask & ~atoms.missing:
@@ -179,7 +181,7 @@ class _ColumnIndex:
 
     def meeting(self, mask: int) -> int:
         if mask not in self._known:
-            held = self._look_up(mask) if self._atoms.is_number else self._scan(mask)
+            held = self._look_up(mask) if self._atoms.is_ordered else self._scan(mask)
             self._known[mask] = self._free | held
         return self._known[mask]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from id3gen.lower.blocks import Arm, Block, Condition, conjoin
-from id3gen.model.tree import Interval
+from id3gen.model.intervals import Interval
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from id3gen.lower.blocks import Arm, Block, Condition, conjoin
-from id3gen.model.contract import Column
-from id3gen.model.tree import Interval, Model, Test
+from id3gen.model.column import Column
+from id3gen.model.intervals import Interval, Test
+from id3gen.model.tree import Model
 
 
 class _Shape(NamedTuple):
@@ -39,9 +40,7 @@ def to_blocks(model: Model, report: Callable[[int], Hashable]) -> Block:
             shape = _Shape(None, node.column, pieces, shape_of[node.otherwise])
             # A run of splits on one column is merged once, from its top.
             if not index or model.nodes[model.parents[index]].column is not node.column:
-                merge = (
-                    _merge_numbers if node.column.kind == "number" else _merge_values
-                )
+                merge = _merge_numbers if node.column.is_ordered else _merge_values
                 shape = merge(shape, shapes)
             if not shape.tested:
                 shape = shapes[shape.otherwise]

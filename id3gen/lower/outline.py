@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from id3gen.model.tree import Model, Node, Rule, Test
+from id3gen.model.intervals import Test
+from id3gen.model.tree import Model, Node, Rule
 
 
 class Entry(NamedTuple):

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from id3gen.lower.blocks import Condition, both, conjoin
-from id3gen.model.contract import Column, Value
-from id3gen.model.tree import Interval, Model, Node, Rule, Test
+from id3gen.model.column import Column, Value
+from id3gen.model.intervals import Interval, Test
+from id3gen.model.tree import Model, Node, Rule
 
 NO_NUMBER = Interval(0.0, 0.0)
 
@@ -46,7 +47,7 @@ def branch_clauses(node: Node) -> dict[int, Clause]:
         child: Clause(column, test, child == node.otherwise)
         for test, child in node.branches
     }
-    if column.kind == "number":
+    if column.is_ordered:
         clauses.setdefault(node.otherwise, Clause(column, NO_NUMBER, True))
     else:
         others = (test for test, child in node.branches if child != node.otherwise)

@@ -20,7 +20,8 @@ from id3gen.lower.boxes import (
     lowest,
 )
 from id3gen.lower.paths import Clause
-from id3gen.model.tree import Label, Model
+from id3gen.model.objectives import Answer
+from id3gen.model.tree import Model
 
 # Proving that nothing more can go is a search that can take exponential time. Past this
 # many steps the list stays right, but may keep a condition that it could do without.
@@ -35,7 +36,7 @@ _COVER_CHECKS = 256
 class ShortRule(NamedTuple):
     clauses: list[Clause]
     """Empty in the last rule, which takes all that is left."""
-    label: Label
+    label: Answer | None
 
 
 def shorten(model: Model) -> list[ShortRule]:
@@ -135,7 +136,7 @@ class _Search:
         """The box with each further category that brings in friends and no rival."""
         for name, mask in box.items():
             atoms = self.atoms[name]
-            if atoms.is_number or atoms.count > _WIDENED_VALUES:
+            if atoms.is_ordered or atoms.count > _WIDENED_VALUES:
                 continue
             rest = remaining & self.index.overlapping(box | {name: atoms.all})
             for atom in bits(atoms.all ^ mask):

@@ -1,1 +1,1 @@
-"""The tree, the input contract, the interpreter and the saved file."""
+"""Column types, objectives, the tree, its interpreter and its saved file."""

@@ -2,160 +2,189 @@
 
 import json
 import math
-from typing import Any, TypeVar, get_args
+from dataclasses import fields, is_dataclass
+from datetime import date
+from typing import Any
+
+import msgspec
 
 from id3gen.errors import Id3genError
-from id3gen.model.contract import Column, Kind
-from id3gen.model.tree import Branch, Interval, Label, Model, Node, Test
+from id3gen.model.categories import Boolean, Category
+from id3gen.model.column import Column
+from id3gen.model.dates import Date, DaysBefore, Month, Weekday, day_number
+from id3gen.model.intervals import Interval, Test
+from id3gen.model.migrations import MIGRATIONS
+from id3gen.model.numbers import Number
+from id3gen.model.objectives import Amounts, Answer, Classes
+from id3gen.model.tree import Branch, Method, Model, Node, Stats
 from id3gen.model.validation import require, validate
 
 FORMAT = "id3gen-model"
-VERSION = 1
+VERSION = 2
 
-T = TypeVar("T")
+_COLUMNS = {
+    kind.kind: kind
+    for kind in (Category, Boolean, Number, Date, Weekday, Month, DaysBefore)
+}
+_OBJECTIVES = {kind.kind: kind for kind in (Classes, Amounts)}
+_LIMITS = {">": "above", ">=": "at_least", "<": "below", "<=": "at_most"}
+
+
+class _Record(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """People edit these by hand, so a misspelled key must not pass."""
+
+
+class _Branch(_Record, kw_only=True):
+    values: list[str] | None = msgspec.field(default=None, name="in")
+    above: float | date | None = None
+    at_least: float | date | None = None
+    below: float | date | None = None
+    at_most: float | date | None = None
+    to: int
+
+
+class _Node(_Record):
+    id: int
+    rule: int = 0
+    source_row: int = 0
+    answer: Answer | None = None
+    column: str | None = None
+    branches: tuple[_Branch, ...] = ()
+    otherwise: int = 0
+    rows: int | float = 0
+    sums: tuple[int | float, ...] = ()
+    probabilities: tuple[float, ...] = ()
+
+
+class _File(_Record):
+    format: str
+    version: int
+    method: Method
+    label: str
+    objective: dict[str, Any]
+    columns: list[dict[str, Any]]
+    nodes: list[_Node]
 
 
 def dumps(model: Model) -> str:
-    head = {
-        "format": FORMAT,
-        "version": VERSION,
-        "method": model.method,
-        "label": model.label,
-        "classes": model.classes,
-    }
-    lists = {
-        "columns": [_column_record(column) for column in model.columns],
-        "nodes": [_node_record(model, index) for index in range(len(model.nodes))],
-    }
+    objective, *columns = (
+        {"kind": part.kind} | _changed(part)
+        for part in (model.objective, *model.columns)
+    )
+    nodes = [_node_record(index, node) for index, node in enumerate(model.nodes)]
+    file = _File(FORMAT, VERSION, model.method, model.label, objective, columns, nodes)
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-    fields = [f'  "{key}": {encode(value)}' for key, value in head.items()]
-    for key, records in lists.items():
-        lines = ",".join(f"\n    {encode(record)}" for record in records)
-        fields.append(f'  "{key}": [{lines}\n  ]')
-    return "{\n" + ",\n".join(fields) + "\n}\n"
+    lines = []
+    for key, value in msgspec.to_builtins(file).items():
+        text = encode(value)
+        if isinstance(value, list):
+            text = "[" + ",".join(f"\n    {encode(item)}" for item in value) + "\n  ]"
+        lines.append(f'  "{key}": {text}')
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def loads(text: str, source: str) -> Model:
     try:
-        record = json.loads(text) if text.lstrip().startswith("{") else None
-        if not isinstance(record, dict) or record.get("format") != FORMAT:
+        record = msgspec.json.decode(text) if text.lstrip().startswith("{") else {}
+        if record.get("format") != FORMAT:
             raise Id3genError(
                 f"{source} is not an id3gen model. `id3gen train DATA -o FILE` makes one."
             )
-        if _typed(record["version"], int) > VERSION:
+        if record["version"] > VERSION:
             raise Id3genError(
                 f"{source} is a model of format version {record['version']}, and this"
                 f" id3gen reads up to version {VERSION}. Upgrade id3gen."
             )
-        require(record["version"] == VERSION, "its version is unknown")
-        model = _model(record)
-        validate(model)
+        for version in range(record["version"], VERSION):
+            record = MIGRATIONS[version](record)
+        validate(model := _model(msgspec.convert(record, _File)))
         return model
     except Id3genError:
         raise
     except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise Id3genError(
-            f"{source} is a damaged model: {reason}. Restore it, or train it again."
+            f"{source} is a damaged model: {reason}. Mend it, or train it again."
         ) from error
 
 
-def _column_record(column: Column) -> dict[str, Any]:
-    record = {"name": column.name, "kind": column.kind, "position": column.position}
-    extras = {
-        "spellings": dict(column.spellings),
-        "missing": column.missing,
-        "decimal": column.decimal,
-        "unit": column.unit,
-    }
-    return record | {key: value for key, value in extras.items() if value}
+def _changed(part: Any) -> dict[str, Any]:
+    """A dataclass's fields, less those that have their default."""
+    record = {}
+    for field in fields(part):
+        value = getattr(part, field.name)
+        factory = field.default_factory
+        if value != (factory() if callable(factory) else field.default):
+            record[field.name] = _changed(value) if is_dataclass(value) else value
+    return record
 
 
-def _node_record(model: Model, index: int) -> dict[str, Any]:
-    node = model.nodes[index]
-    record = {"id": index, "counts": node.counts, "label": model.classes[node.label]}
-    if node.column is None:
-        return record
-    return record | {
-        "column": node.column.name,
-        "branches": [_test_record(test) | {"to": to} for test, to in node.branches],
-        "otherwise": node.otherwise,
-    }
+def _node_record(index: int, node: Node) -> _Node:
+    column = node.column
+    branches = [_branch_record(column, b) for b in node.branches] if column else []
+    return _Node(
+        index,
+        node.rule,
+        node.source_row,
+        node.answer,
+        column.name if column else None,
+        tuple(branches),
+        node.otherwise,
+        *node.stats or (),
+    )
 
 
-def _test_record(test: Test) -> dict[str, Any]:
+def _branch_record(column: Column, branch: Branch) -> _Branch:
+    test, child = branch
     if not isinstance(test, Interval):
-        return {"in": sorted(test)}
-    ends = {"above": test.low, "at_most": test.high}
-    return {key: end for key, end in ends.items() if math.isfinite(end)}
+        return _Branch(values=column.in_order(test), to=child)
+    limits = {_LIMITS[sign]: column.cell_for(v) for sign, v in column.comparisons(test)}
+    return _Branch(**limits, to=child)
 
 
-def _model(record: dict[str, Any]) -> Model:
-    classes = tuple(_typed(record["classes"], list))
-    columns = tuple(_column(item) for item in _typed(record["columns"], list))
+def _model(file: _File) -> Model:
+    columns = tuple(_part(record, _COLUMNS) for record in file.columns)
+    objective = _part(file.objective, _OBJECTIVES)
     by_name = {column.name: column for column in columns}
-    positions = {label: position for position, label in enumerate(classes)}
     nodes = []
-    for index, item in enumerate(_typed(record["nodes"], list)):
-        require(item["id"] == index, f"node {index} is out of order")
-        nodes.append(_node(item, by_name, positions))
-    label, method = _typed(record["label"], str), _typed(record["method"], str)
-    return Model(label, classes, columns, tuple(nodes), method)
+    for index, record in enumerate(file.nodes):
+        require(record.id == index, f"node {index} is out of order")
+        nodes.append(_node(record, by_name, objective.answer_type))
+    return Model(file.label, objective, columns, tuple(nodes), file.method)
 
 
-def _column(record: dict[str, Any]) -> Column:
-    require(record["kind"] in get_args(Kind), "a column's kind is unknown")
-    require(record.get("decimal") in (None, ".", ","), "a decimal mark is unknown")
-    spellings = _typed(record.get("spellings", {}), dict)
-    return Column(
-        _typed(record["name"], str),
-        record["kind"],
-        _typed(record["position"], int),
-        {shown: _texts(texts) for shown, texts in spellings.items()},
-        _texts(record.get("missing", [])),
-        record.get("decimal"),
-        _typed(record.get("unit", ""), str) or None,
-    )
+def _part(record: dict[str, Any], kinds: dict[str, Any]) -> Any:
+    kind = kinds[record["kind"]]
+    unknown = record.keys() - {"kind", *(field.name for field in fields(kind))}
+    require(not unknown, f"the key {min(unknown, default='')!r} is unknown")
+    return msgspec.convert(record, kind)
 
 
-def _node(
-    record: dict[str, Any], columns: dict[str, Column], classes: dict[Label, int]
-) -> Node:
-    counts = tuple(_finite(count) for count in _typed(record["counts"], list))
-    label = classes[record["label"]]
-    if not record.keys() & {"column", "branches", "otherwise"}:
-        return Node(counts, label)
-    branches = tuple(
-        Branch(_test(item), _typed(item["to"], int))
-        for item in _typed(record["branches"], list)
-    )
-    otherwise = _typed(record["otherwise"], int)
-    return Node(counts, label, columns[record["column"]], branches, otherwise)
+def _node(record: _Node, columns: dict[str, Column], answer_type: type) -> Node:
+    answer, column = record.answer, None
+    if answer_type is float and type(answer) is int:
+        answer = float(answer)
+    branches: tuple[Branch, ...] = ()
+    if record.column is not None or record.branches:
+        column = columns[str(record.column)]
+        branches = tuple(Branch(_test(b, column), b.to) for b in record.branches)
+    stats = Stats(record.rows, record.sums, record.probabilities)
+    rest = record.otherwise, record.rule, record.source_row
+    return Node(answer, stats if record.sums else None, column, branches, *rest)
 
 
-def _test(record: dict[str, Any]) -> Test:
-    keys = _typed(record, dict).keys() - {"to"}
-    if keys == {"in"}:
-        return frozenset(_texts(record["in"]))
-    require(keys <= {"above", "at_most"}, "a branch has an unknown test")
-    return Interval(
-        float(_finite(record["above"])) if "above" in keys else -math.inf,
-        float(_finite(record["at_most"])) if "at_most" in keys else math.inf,
-    )
-
-
-def _typed(value: Any, kind: type[T]) -> T:
-    if type(value) is not kind:
-        raise TypeError(f"{value!r:.40} is not of type {kind.__name__}")
-    return value
-
-
-def _texts(value: Any) -> tuple[str, ...]:
-    return tuple(_typed(text, str) for text in _typed(value, list))
-
-
-def _finite(value: Any) -> float:
-    if type(value) not in (int, float) or not math.isfinite(value):
-        raise TypeError(f"{value!r:.40} is not a finite number")
-    number: float = value
-    return number
+def _test(record: _Branch, column: Column) -> Test:
+    limits = {}
+    for key in _LIMITS.values():
+        if (limit := getattr(record, key)) is not None:
+            fits = isinstance(limit, date) == isinstance(column, Date)
+            require(fits and record.values is None, f"{limit} is out of place")
+            limits[key] = day_number(limit) if isinstance(limit, date) else limit
+    if record.values is not None:
+        return frozenset(record.values)
+    low, high = limits.get("above", -math.inf), limits.get("at_most", math.inf)
+    if "at_least" in limits:
+        low = max(low, column.before(limits["at_least"]))
+    if "below" in limits:
+        high = min(high, column.before(limits["below"]))
+    return Interval(low, high)

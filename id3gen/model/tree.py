@@ -1,34 +1,16 @@
 """The tree as a flat list of nodes, and the interpreter that specifies its answers."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from id3gen.errors import Id3genError
-from id3gen.model.contract import Column, Value
+from id3gen.errors import Id3genError, NoAnswer
+from id3gen.model.column import Column, Value
+from id3gen.model.intervals import Test
+from id3gen.model.objectives import Answer, Classes, Label, Objective, Sums
 
-Label = str | int
-
-
-class Interval(NamedTuple):
-    """The numbers with `low < x <= high`. An infinite end sets no limit."""
-
-    low: float = -math.inf
-    high: float = math.inf
-
-    def __contains__(self, value: object) -> bool:
-        if not isinstance(value, float):
-            return False
-        return (self.low < value or self.low == -math.inf) and value <= self.high
-
-    def __and__(self, other: "Interval") -> "Interval":
-        return Interval(max(self.low, other.low), min(self.high, other.high))
-
-
-Test = Interval | frozenset[str]
-"""What a value must be in. A missing or unseen value is in no test."""
+Method = Literal["classic", "pruned", "table", "imported"]
 
 
 class Branch(NamedTuple):
@@ -36,18 +18,32 @@ class Branch(NamedTuple):
     child: int
 
 
+class Stats(NamedTuple):
+    """The training rows that reached a node."""
+
+    rows: float
+    sums: Sums
+    """By weight. The objective says what they are."""
+    probabilities: tuple[float, ...] = ()
+    """Each class's chance, where that is not simply its share of the sums."""
+
+
 @dataclass(frozen=True, slots=True)
 class Node:
     """A leaf, or a split whose branches' tests do not overlap."""
 
-    counts: tuple[float, ...]
-    """Training rows of each class. All zero in a leaf that only takes fallbacks."""
-    label: int
-    """The position of its answer among the classes."""
+    answer: Answer | None = None
+    """None in a leaf that gives no answer. A split needs none."""
+    stats: Stats | None = None
+    """None where no row came: in a fallback leaf, or all through a written table."""
     column: Column | None = None
     branches: tuple[Branch, ...] = ()
     otherwise: int = 0
     """Where a value that passes no test goes: a branch's child, or one of its own."""
+    rule: int = 0
+    """A leaf's number, which `numbered` gives it."""
+    source_row: int = 0
+    """The row of the written table that a leaf came from, if it did."""
 
     @property
     def children(self) -> list[int]:
@@ -64,41 +60,53 @@ class Node:
         return None
 
 
+def numbered(nodes: Sequence[Node]) -> tuple[Node, ...]:
+    """Number the leaves down the page, but those with no rows or no answer last."""
+    leaves = [index for index, node in enumerate(nodes) if node.column is None]
+    leaves.sort(key=lambda i: (nodes[i].answer is None, nodes[i].stats is None))
+    result = list(nodes)
+    for number, leaf in enumerate(leaves, start=1):
+        result[leaf] = replace(nodes[leaf], rule=number)
+    return tuple(result)
+
+
 class Rule(NamedTuple):
     """What a leaf reports."""
 
     number: int
-    label: Label
-    counts: tuple[float, ...]
-    right: float
-    """How many of those rows have its label."""
+    label: Answer | None
+    """The answer: a class, an amount, or None for no answer."""
+    rows: float
+    sums: Sums
+    """Empty if the tree has no statistics, or the rule no answer."""
+    probabilities: tuple[float, ...]
+    """Each class's chance. Empty for amounts and for no answer."""
+    confidence: float | None
+    """The chance of its own class."""
     is_fallback: bool
-    """It has no rows of its own, so the counts are its parent's."""
-
-    @property
-    def rows(self) -> float:
-        return round(sum(self.counts), 6)
-
-    @property
-    def confidence(self) -> float:
-        return self.right / sum(self.counts)
-
-    @property
-    def shares(self) -> tuple[float, ...]:
-        total = sum(self.counts)
-        return tuple(count / total for count in self.counts)
+    """No row reached it, so its figures are those of the nearest split that had some."""
+    source_row: int
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """A trained tree. Node 0 is the root, and a child comes after its parent."""
+    """A tree. Node 0 is the root, and a child comes after its parent."""
 
     label: str
-    classes: tuple[Label, ...]
+    objective: Objective
     columns: tuple[Column, ...]
-    """The columns that the tree uses, in the training table's order."""
+    """What the tree tests, and what that is derived from, in the table's order."""
     nodes: tuple[Node, ...]
-    method: str
+    method: Method
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.objective.labels
+
+    @cached_property
+    def inputs(self) -> tuple[Column, ...]:
+        """The columns that a row must have."""
+        return tuple(column for column in self.columns if not column.sources)
 
     @cached_property
     def parents(self) -> dict[int, int]:
@@ -106,41 +114,77 @@ class Model:
 
     @cached_property
     def rules(self) -> dict[int, Rule]:
-        """Each leaf's rule, by node and in order. Fallback leaves are numbered last."""
+        """Each leaf's rule, by node and in the order of their numbers."""
         leaves = [i for i, node in enumerate(self.nodes) if node.column is None]
-        leaves.sort(key=lambda leaf: not any(self.nodes[leaf].counts))
-        rules = {}
-        for number, leaf in enumerate(leaves, start=1):
-            node = self.nodes[leaf]
-            is_fallback = not any(node.counts)
-            counts = (self.nodes[self.parents[leaf]] if is_fallback else node).counts
-            label, right = self.classes[node.label], counts[node.label]
-            rules[leaf] = Rule(number, label, counts, right, is_fallback)
-        return rules
+        leaves.sort(key=lambda leaf: self.nodes[leaf].rule)
+        return {leaf: self._rule(leaf) for leaf in leaves}
+
+    def _rule(self, leaf: int) -> Rule:
+        node, nearest = self.nodes[leaf], leaf
+        if node.answer is None:
+            return Rule(node.rule, None, 0, (), (), None, False, node.source_row)
+        while self.nodes[0].stats and not self.nodes[nearest].stats:
+            nearest = self.parents[nearest]
+        rows, sums, chances = self.nodes[nearest].stats or Stats(0, ())
+        confidence = None
+        if isinstance(self.objective, Classes):
+            parts = sums or [float(label == node.answer) for label in self.classes]
+            total = sum(parts)
+            chances = chances or tuple(part / total for part in parts)
+            confidence = chances[self.objective.places[node.answer]]
+        figures = rows, sums, chances, confidence, nearest != leaf
+        return Rule(node.rule, node.answer, *figures, node.source_row)
+
+    @cached_property
+    def stand_ins(self) -> dict[str, str | float]:
+        """Columns whose missing and unseen values always go where their typical one does."""
+        found = {c.name: c.typical for c in self.columns if c.typical is not None}
+        for node in self.nodes:
+            if node.column and node.column.name in found:
+                child = node.follow(found[node.column.name])
+                if child not in (None, node.otherwise):
+                    del found[node.column.name]
+        return found
 
     @property
     def n_leaves(self) -> int:
-        """The number of leaves that training rows reach."""
-        return sum(not rule.is_fallback for rule in self.rules.values())
+        """The number of leaves, less the fallback ones and those with no answer."""
+        rules = self.rules.values()
+        return sum(not rule.is_fallback and rule.label is not None for rule in rules)
 
     @property
     def n_rows(self) -> float:
-        """The number of training rows, by weight."""
-        return round(sum(self.nodes[0].counts), 6)
+        """The number of training rows, or 0 for a tree that had none."""
+        return stats.rows if (stats := self.nodes[0].stats) else 0
 
     @property
-    def training_accuracy(self) -> float:
-        right = sum(r.right for r in self.rules.values() if not r.is_fallback)
-        return right / sum(self.nodes[0].counts)
+    def training_score(self) -> float | None:
+        """The accuracy on the training rows, or for amounts R², if it had any."""
+        if (root := self.nodes[0].stats) is None:
+            return None
+        objective = self.objective
+        if isinstance(objective, Classes):
+            objective, whole = replace(objective, costs=()), sum(root.sums)
+        else:
+            whole = objective.impurity(root.sums)
+        loss = sum(
+            objective.loss(rule.sums, rule.label)
+            for rule in self.rules.values()
+            if rule.label is not None and not rule.is_fallback
+        )
+        return (whole - loss) / whole if whole else 1.0
 
     def read_row(self, row: Mapping[str, Any]) -> dict[str, Value]:
         """Read every column that the tree uses, so a bad row fails on any path."""
         values = {}
-        for column in self.columns:
+        for column in self.inputs:
             try:
                 values[column.name] = column.read(row[column.name])
             except KeyError:
                 raise Id3genError(f"The row has no column {column.name!r}.") from None
+        for column in self.columns:
+            if given := tuple(values[name] for name in column.sources):
+                values[column.name] = None if None in given else column.read(given)
         return values
 
     def trace(self, values: Mapping[str, Value]) -> tuple[int, bool]:
@@ -156,6 +200,9 @@ class Model:
         """The rule that decides one row: its number, label and confidence."""
         return self.rules[self.trace(self.read_row(row))[0]]
 
-    def predict_one(self, row: Mapping[str, Any]) -> Label:
-        """The label for one row, given as a mapping from column names to cells."""
-        return self.rule_for(row).label
+    def predict_one(self, row: Mapping[str, Any]) -> Answer:
+        """The answer for one row, given as a mapping from column names to cells."""
+        if (answer := self.rule_for(row).label) is None:
+            cells = {column.name: row[column.name] for column in self.inputs}
+            raise NoAnswer(f"The tree has no answer for {cells}.")
+        return answer

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3gen.model.contract import text_of
+from id3gen.model.cells import text_of
 from id3gen.read.arrays import (
     Array,
     from_numpy,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from id3gen.errors import Id3genError
-from id3gen.model.contract import MISSING_TEXT
+from id3gen.model.cells import MISSING_TEXT
 from id3gen.read.source import MOST_COLUMNS
 
 Row = Sequence[str]

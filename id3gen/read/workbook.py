@@ -7,7 +7,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from id3gen.errors import Id3genError, counted, listed, unknown
-from id3gen.model.contract import text_of
+from id3gen.model.cells import text_of
 from id3gen.options import Reading
 from id3gen.read.cells import cells_of_objects
 from id3gen.read.header import (

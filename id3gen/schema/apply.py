@@ -7,8 +7,11 @@ from functools import partial
 import numpy as np
 
 from id3gen.errors import Id3genError, counted, listed
-from id3gen.model.contract import MISSING_TEXT, Column, Value
-from id3gen.model.tree import Interval, Model
+from id3gen.model.cells import MISSING_TEXT
+from id3gen.model.column import Column, Value
+from id3gen.model.intervals import Interval
+from id3gen.model.numbers import Number
+from id3gen.model.tree import Model
 from id3gen.options import Reading
 from id3gen.read.arrays import Array, narrow
 from id3gen.read.cells import Cells
@@ -70,18 +73,18 @@ class InputReader:
         return self.source.place(self._rows_above + row, name)
 
     def _numbers_of(self, column: Column, cells: Cells) -> Array:
+        marks = column.format if isinstance(column, Number) else None
+        decimal, unit = (marks.decimal, marks.unit or None) if marks else (None, None)
         missing = (*column.missing, *self.reading.missing)
         where = partial(self._place, name=column.name)
-        numbers = self._numbers.read(
-            cells, Expected(missing, where, column.decimal, column.unit)
-        )
-        if (numbers.unit == "%") != (column.unit == "%"):
-            self._check_scale(column, numbers)
+        numbers = self._numbers.read(cells, Expected(missing, where, decimal, unit))
+        if (numbers.unit == "%") != (unit == "%"):
+            self._check_scale(column, unit, numbers)
         if numbers.words.any():
             raise not_a_number(column.name, cells, numbers, self._place)
         return cells.spread(numbers.floats)
 
-    def _check_scale(self, column: Column, numbers: Numbers) -> None:
+    def _check_scale(self, column: Column, unit: str | None, numbers: Numbers) -> None:
         """Refuse 45% where the tree knows 0.45, and a workbook's 0.45 where it knows 45%."""
         nodes = (node for node in self.model.nodes if node.column is column)
         tests = (test for node in nodes for test, _ in node.branches[:-1])
@@ -92,7 +95,7 @@ class InputReader:
         is_workbook = self.source.is_layout and not self.source.delimiter
         is_too_large = numbers.unit == "%" and knows_fractions
         is_too_small = (
-            column.unit == "%" and is_workbook and has_fractions and not knows_fractions
+            unit == "%" and is_workbook and has_fractions and not knows_fractions
         )
         if is_too_large or is_too_small:
             raise Id3genError(

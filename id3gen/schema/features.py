@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from id3gen.errors import Id3genError, listed
-from id3gen.model.contract import Column
+from id3gen.model.categories import Boolean, Category
+from id3gen.model.numbers import Number, NumberFormat
 from id3gen.options import Roles
 from id3gen.read.arrays import Array, matches, select
 from id3gen.read.cells import Cells
@@ -144,9 +145,12 @@ def _is_codes(cells: Cells, numbers: Numbers) -> bool:
 
 
 def _number(name: str, position: int, cells: Cells, numbers: Numbers) -> Coded:
-    column = Column(
-        name, "number", position, {}, numbers.markers, numbers.decimal, numbers.unit
-    )
+    marks = None
+    if numbers.decimal:
+        marks = NumberFormat(
+            "," if numbers.decimal == "," else ".", suffix=numbers.unit or ""
+        )
+    column = Number(name, position, missing=numbers.markers, format=marks)
     feature = number_feature(column, cells.spread(numbers.floats))
     return Coded(feature) if feature.size else Coded(None, "empty")
 
@@ -155,8 +159,10 @@ def _category(name: str, position: int, found: Categories) -> Coded:
     if not found.spellings:
         return Coded(None, "empty")
     if found.is_boolean:
-        column = Column(name, "boolean", position, found.spellings, found.markers)
+        column: Category = Boolean(
+            name, position, found.spellings, missing=found.markers
+        )
     else:
         spellings = {s: accepted(s, seen) for s, seen in found.spellings.items()}
-        column = Column(name, "category", position, spellings, found.markers)
+        column = Category(name, position, spellings, missing=found.markers)
     return Coded(Feature(column, found.codes), merged_note(name, found))

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from id3gen.errors import Id3genError, listed, unknown
-from id3gen.options import Roles
+from id3gen.options import Roles, Weighting
 from id3gen.read.arrays import Array, holds_any, matches, to_numpy
 from id3gen.read.cells import Cells, join
 from id3gen.read.source import LONGEST_CELL, Source
@@ -26,7 +26,9 @@ def find_column(name: str, source: Source) -> str:
     raise unknown("column", name, source.names)
 
 
-def resolved(roles: Roles, source: Source) -> Roles:
+def resolved(
+    roles: Roles, weighting: Weighting, source: Source
+) -> tuple[Roles, str | None]:
     """The roles, with each name as the source has it."""
 
     def find(names: Sequence[str | None]) -> tuple[str, ...]:
@@ -34,7 +36,7 @@ def resolved(roles: Roles, source: Source) -> Roles:
 
     uses = {
         "label": find([roles.label]),
-        "weight": find([roles.weight]),
+        "weight": find([weighting.weight or weighting.count]),
         "ignore": find(roles.ignore),
     }
     kinds = {"category": find(roles.category), "number": find(roles.number)}
@@ -45,21 +47,26 @@ def resolved(roles: Roles, source: Source) -> Roles:
                     f"{min(both)!r} cannot be both --{first} and --{second}."
                 )
     label, weight = (min(uses[role], default=None) for role in ("label", "weight"))
-    return Roles(
-        label,
-        uses["ignore"],
-        kinds["category"],
-        kinds["number"],
+    return (
+        Roles(
+            label,
+            uses["ignore"],
+            kinds["category"],
+            kinds["number"],
+            roles.as_of,
+            roles.keep_case,
+        ),
         weight,
-        roles.keep_case,
     )
 
 
-def gather(source: Source, roles: Roles) -> tuple[dict[str, Cells], Array | None]:
+def gather(
+    source: Source, roles: Roles, weight: str | None
+) -> tuple[dict[str, Cells], Array | None]:
     """Every column that is not ignored, and each row's repeats if it has any."""
     ignored = set(roles.ignore)
     wanted = {n: p for p, n in enumerate(source.names) if n not in ignored}
-    if len(wanted) < 2 + (roles.weight is not None):
+    if len(wanted) < 2 + (weight is not None):
         hint = " If the columns were not told apart, set --delimiter."
         raise Id3genError(
             f"{source.name} needs a label and at least one other column, but has only"

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from id3gen.errors import Id3genError
-from id3gen.model.contract import is_true
-from id3gen.options import Reading, Roles
+from id3gen.model.cells import is_true
+from id3gen.model.objectives import Classes
+from id3gen.options import Reading, Roles, Weighting
 from id3gen.read.cells import Cells
 from id3gen.read.source import Source
 from id3gen.schema.features import Coded, FeatureCoder, merged_note
@@ -21,10 +22,12 @@ from id3gen.schema.table import Feature, Table
 _MANY_ROWS = 2_000_000
 
 
-def read_table(source: Source, reading: Reading, roles: Roles) -> Table:
-    roles = resolved(roles, source)
-    columns, repeats = gather(source, roles)
-    label = roles.label or _last_column(source, columns, roles)
+def read_table(
+    source: Source, reading: Reading, roles: Roles, weighting: Weighting
+) -> Table:
+    roles, weight = resolved(roles, weighting, source)
+    columns, repeats = gather(source, roles, weight)
+    label = roles.label or _last_column(source, columns, weight)
     check_label(
         label, columns[label], repeats, reading.missing, label in roles.category
     )
@@ -32,7 +35,7 @@ def read_table(source: Source, reading: Reading, roles: Roles) -> Table:
     kept, skipped = data_rows(source, columns, label, labels, repeats)
 
     reader, weights = NumberReader(reading.decimal, source.delimiter), repeats
-    if (weight := roles.weight) is not None:
+    if weight is not None:
         cells = columns.pop(weight)
         weights = read_weights(cells, kept, reader, lambda r: source.place(r, weight))
         weights = weights if repeats is None else weights * repeats
@@ -62,16 +65,16 @@ def read_table(source: Source, reading: Reading, roles: Roles) -> Table:
         None, [*source.notes, *skipped, merged_note(label, labels), *decided]
     )
     classes = as_classes(list(labels.spellings))
-    return Table(label, classes, labels.codes, features, weights, tuple(notes))
+    return Table(label, Classes(classes), labels.codes, features, weights, tuple(notes))
 
 
-def _last_column(source: Source, columns: dict[str, Cells], roles: Roles) -> str:
+def _last_column(source: Source, columns: dict[str, Cells], weight: str | None) -> str:
     """The last column, not counting unnamed ones that hold only a remark or two."""
     for name, cells in reversed(columns.items()):
         is_margin = (
             name.startswith("Unnamed: ") and cells.spread(cells.blank()).mean() > 0.5
         )
-        if name != roles.weight and not is_margin:
+        if name != weight and not is_margin:
             return name
     raise Id3genError(f"{source.name} has no data rows.")
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from id3gen.errors import Id3genError
-from id3gen.model.tree import Label
+from id3gen.model.objectives import Label
 from id3gen.read.arrays import Array, matches, select
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3gen.model.contract import NUMBER_PATTERN
+from id3gen.model.cells import NUMBER_PATTERN
 from id3gen.read.arrays import Array, byte_blocks, matches, select, to_numpy
 
 MARKERS = r"(?i:\??|n/?a|null|[-+]?nan|(?-i:NaT)|<na>|\\N|#[a-z/0]+[!?]?)"

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from id3gen.errors import Id3genError
-from id3gen.model.contract import MISSING_NUMBER, is_number
+from id3gen.model.cells import MISSING_NUMBER, is_number
 from id3gen.parallel import parallel_map
 from id3gen.read.arrays import Array, holds_any, matches, select, to_numpy
 from id3gen.read.cells import Cells

@@ -8,12 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.model.contract import (
-    FALSE_WORDS,
-    MISSING_TEXT,
-    TRUE_WORDS,
-    is_true,
-)
+from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, is_true
 from id3gen.read.arrays import Array, narrow
 from id3gen.read.cells import Cells
 from id3gen.schema.number_text import MARKERS

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from id3gen.model.contract import Column
-from id3gen.model.tree import Label
+from id3gen.model.column import Column
+from id3gen.model.objectives import Label, Objective
 from id3gen.read.arrays import Array, changes, narrow, run_numbers
 
 # No finite threshold parts minus infinity from this, so the two are coded as one.
@@ -52,23 +52,37 @@ def number_feature(column: Column, floats: Array) -> Feature:
 @dataclass(frozen=True)
 class Table:
     label: str
-    classes: tuple[Label, ...]
+    objective: Objective
     labels: Array
-    """Each row's place among the classes."""
+    """Each row's place among the classes, or its amount as a float64."""
     features: tuple[Feature, ...]
     weights: Array | None = None
+    """What each row weighs in all: its count times its importance. Importance averages 1,
+    so these add up to `n_rows`. They lie on a binary grid, so every sum is exact."""
     notes: tuple[str, ...] = ()
     """What was decided in reading it."""
+    counts: Array | None = None
+    """How many real rows each one stands for, if not always one."""
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.objective.labels
 
     @property
     def n_rows(self) -> float:
         return len(self.labels) if self.weights is None else float(self.weights.sum())
 
-    def take(self, rows: Array, weights: Array) -> "Table":
-        """Some of the rows, with new weights."""
+    def take(
+        self, rows: Array, weights: Array | None, counts: Array | None = None
+    ) -> "Table":
+        """Some of the rows, with new weights and counts."""
         features = tuple(replace(f, codes=f.codes[rows]) for f in self.features)
         return replace(
-            self, labels=self.labels[rows], features=features, weights=weights
+            self,
+            labels=self.labels[rows],
+            features=features,
+            weights=weights,
+            counts=counts,
         )
 
     def row_groups(self) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from id3gen.errors import Id3genError
-from id3gen.model.contract import FALSE_WORDS, TRUE_WORDS, is_true
-from id3gen.model.tree import Label
+from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS, is_true
+from id3gen.model.objectives import Label
 from id3gen.read.arrays import Array
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES

@@ -11,7 +11,8 @@ from id3gen.errors import Id3genError
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
 from id3gen.learn.splits import information
-from id3gen.model.tree import Label, Model
+from id3gen.model.objectives import Label
+from id3gen.model.tree import Model
 from id3gen.options import Settings
 from id3gen.read.arrays import Array
 from id3gen.schema.table import Table
@@ -106,7 +107,15 @@ def summarise(
 def importance(models: Sequence[Model]) -> dict[str, float]:
     gained: dict[str, float] = {}
     for model in models:
-        bits = information(np.array([node.counts for node in model.nodes], np.float64))
+        bits = information(
+            np.array(
+                [
+                    node.stats.sums if node.stats else (0,) * len(model.classes)
+                    for node in model.nodes
+                ],
+                np.float64,
+            )
+        )
         for index, node in enumerate(model.nodes):
             if node.column is not None:
                 gain = max(0.0, float(bits[index] - bits[node.children].sum()))

@@ -11,7 +11,7 @@ from id3gen.learn.frontier import root_of
 from id3gen.learn.splits import information
 from id3gen.learn.thresholds import threshold_between
 from id3gen.model.tree import Model
-from id3gen.options import Method, Settings
+from id3gen.options import Settings
 from id3gen.read.arrays import Array
 from id3gen.schema.table import Feature, Table
 from id3gen.score.routing import inputs_of, visit
@@ -34,8 +34,10 @@ class Working(NamedTuple):
 
 def workings(model: Model, table: Table, settings: Settings) -> Iterator[Working]:
     """The root and every split, with each column that could have split it."""
-    method: Method = "classic" if model.method == "classic" else "pruned"
-    scorer = scorer_for(table, replace(settings, method=method))
+    scorer = scorer_for(
+        table,
+        replace(settings, method="classic" if model.method == "classic" else "pruned"),
+    )
     weights = class_weights(table, settings)
     for index, rows in visit(model, inputs_of(model, table), len(table.labels)):
         if index and model.nodes[index].column is None:

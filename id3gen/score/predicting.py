@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from id3gen.errors import Id3genError, counted, listed
+from id3gen.model.cells import number_text
 from id3gen.model.tree import Model
 from id3gen.options import Query, Reading
 from id3gen.read.arrays import Array, from_numpy, from_texts, holds_any, raw_bytes
@@ -19,7 +20,6 @@ from id3gen.schema.apply import InputReader, position_of
 from id3gen.schema.truth import TruthReader
 from id3gen.score.evaluation import Evaluation, confusion_of, summarise
 from id3gen.score.routing import fell_back, labels_of, leaves_of
-from id3gen.targets import literals
 from id3gen.targets.text import wording
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def _per_leaf_columns(model: Model, explain: bool) -> dict[str, pa.Array]:
             "rule": {leaf: str(rule.number) for leaf, rule in rules.items()},
             "text": {leaf: texts[rule] for leaf, rule in rules.items()},
             "confidence": {leaf: repr(rule.confidence) for leaf, rule in rules.items()},
-            "rows": {leaf: literals.number(rule.rows) for leaf, rule in rules.items()},
+            "rows": {leaf: number_text(rule.rows) for leaf, rule in rules.items()},
         }
     nodes = range(len(model.nodes))
     return {

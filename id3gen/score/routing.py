@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from id3gen.model.tree import Interval, Model, Node
+from id3gen.model.intervals import Interval
+from id3gen.model.tree import Model, Node
 from id3gen.read.arrays import Array
 from id3gen.schema.table import Table
 
@@ -48,7 +49,8 @@ def leaves_of(model: Model, inputs: Mapping[str, Array], n_rows: int) -> Array:
 
 def labels_of(model: Model, leaves: Array) -> Array:
     """Each leaf's answer, as a place among the classes."""
-    return np.array([node.label for node in model.nodes]).take(leaves)
+    places = {label: place for place, label in enumerate(model.classes)}
+    return np.array([places.get(node.answer, -1) for node in model.nodes]).take(leaves)  # type: ignore[arg-type]
 
 
 def fell_back(model: Model, inputs: Mapping[str, Array], n_rows: int) -> Array:
@@ -58,7 +60,7 @@ def fell_back(model: Model, inputs: Mapping[str, Array], n_rows: int) -> Array:
         if (column := (node := model.nodes[index]).column) is None:
             continue
         values = inputs[column.name].take(rows)
-        if column.kind == "number":
+        if column.is_ordered:
             took[rows] |= np.isnan(values)
         else:
             known = codes[column.name]

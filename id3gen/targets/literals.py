@@ -4,13 +4,11 @@ import json
 import re
 from collections.abc import Callable, Iterable
 
-from id3gen.errors import Id3genError
-from id3gen.model.tree import Label
+from id3gen.model.objectives import Label
 
 _COMMON = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # What can end a comment, continue it on the next line, or start a tag or template in it.
 _LIVE_IN_COMMENTS = re.compile(r"[\\{}@]|(?<=\*)/|(?<=/)\*|(?<=\?)\?")
-_LONGEST_EXCEL_TEXT = 255
 _LIST_WIDTH = 64
 
 
@@ -66,26 +64,6 @@ def ruby(value: Label) -> str:
     return _quoted(value, lambda char: f"\\u{{{ord(char):x}}}").replace("#", "\\#")
 
 
-def excel(value: Label) -> str:
-    if not isinstance(value, str):
-        return str(value)
-    too_long = len(value.encode("utf-16-le")) > 2 * _LONGEST_EXCEL_TEXT
-    if too_long or re.search(r"[\0-\x08\x0b-\x1f\ufffe\uffff]", value):
-        raise Id3genError(
-            f"An Excel formula cannot hold the text {value[:40]!r}: it takes up to"
-            f" {_LONGEST_EXCEL_TEXT} characters and no control codes. Mend the value, or"
-            " leave its column out with --ignore."
-        )
-    return '"' + value.replace('"', '""') + '"'
-
-
-def number(value: float) -> str:
-    """The shortest text that reads back as the same float64 in every language."""
-    text = repr(float(value))
-    # Some languages would take a longer run of digits for an integer that overflows.
-    return text.removesuffix(".0") if abs(value) < 2**31 else text.replace("e+", "e")
-
-
 def wrapped(items: Iterable[str], indent: str, joint: str = ", ") -> str:
     """Items on one line, or on several if they are many."""
     lines = [""]
@@ -114,25 +92,3 @@ def java_comment(text: Label) -> str:
 
 def _named(char: str) -> str:
     return f"(U+{ord(char):04X})"
-
-
-def markdown(text: str) -> str:
-    """Backslashes before all that could start markup, a link or a formula."""
-    live = r"[\\`*\[\]|~$&@#]|<(?![= ])|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\."
-    return re.sub(live, r"\\\g<0>", text)
-
-
-def mermaid(text: str) -> str:
-    """A quoted label, with Mermaid's own entity codes for all punctuation but a few."""
-    escaped = re.sub(r"[^\w .,()=+/?!'%-]|_|%(?=%)", lambda m: f"#{ord(m[0])};", text)
-    return '"' + escaped.replace("#10;", "<br>") + '"'
-
-
-def dot(text: str) -> str:
-    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
-    return '"' + escaped.replace("\n", "\\n") + '"'
-
-
-def dbt(sql: str) -> str:
-    """SQL that dbt's own Jinja gives back unchanged."""
-    return re.sub(r"\{(?=[{%#])|\r", lambda match: f"{{{{ {match[0]!r} }}}}", sql)

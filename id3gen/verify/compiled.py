@@ -14,10 +14,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from id3gen.model.contract import Column, is_true, text_of
-from id3gen.targets.environment import render
-from id3gen.targets.registry import TARGETS
-from id3gen.targets.style import Style
+from id3gen.model.cells import is_true, text_of
+from id3gen.model.column import Column
+from id3gen.model.numbers import Number
+from id3gen.options import Style
+from id3gen.targets.code import TEMPLATES, identifiers
+from id3gen.targets.code.language import Language
 from id3gen.verify.probes import Row
 from id3gen.verify.trial import Raised, Subject, Trial, execute, tool
 
@@ -58,7 +60,7 @@ def go(subject: Subject) -> list[Trial]:
 
 def c(subject: Subject) -> list[Trial]:
     name = subject.find(r"^static inline .*?(\w+)\((?:void\))?\r?$", "function")
-    layout = TARGETS["c"].context(subject.model, Style())
+    layout = Language(identifiers.C).context(subject.model, Style())
     harness = _harness(
         "c", subject, name=name, inputs=layout["columns"], is_text=layout["is_text"]
     )
@@ -83,13 +85,14 @@ def _as_c_takes_it(column: Column, cell: Any) -> Any:
         word = column.read(cell)
         return -1 if word is None else int(is_true(str(word)))
     # Markers such as -999 go in as numbers, for the header to deal with.
+    assert isinstance(column, Number)
     number = replace(column, missing=column.missing_words).read(cell)
     return math.nan if number is None else number
 
 
 def _harness(language: str, subject: Subject, **context: Any) -> str:
     names = [column.name for column in subject.model.columns]
-    return render(f"{language}/harness.j2", {"names": names, **context})
+    return TEMPLATES.render(f"{language}/harness.j2", {"names": names, **context})
 
 
 def _trial(

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import ZipFile
 
-from id3gen.targets.environment import render
+from id3gen.targets.formats import TEMPLATES
 from id3gen.targets.formats.excel import FIRST_ROW
 from id3gen.targets.text.rules import letters
 from id3gen.verify.probes import Row
@@ -61,7 +61,9 @@ def trials(subject: Subject) -> list[Trial]:
             with ZipFile(folder / "rows.xlsx", "w") as book:
                 for name, content in _PARTS.items():
                     book.writestr(name, content)
-                book.writestr("xl/sheet.xml", render("excel/sheet.xml.j2", sheet))
+                book.writestr(
+                    "xl/sheet.xml", TEMPLATES.render("excel/sheet.xml.j2", sheet)
+                )
             profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
             execute(
                 [

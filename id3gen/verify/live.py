@@ -3,11 +3,12 @@
 from collections import Counter
 
 from id3gen.errors import Id3genError, counted
-from id3gen.model.contract import Column, Value, text_of
+from id3gen.model.cells import text_of
+from id3gen.model.column import Column, Value
+from id3gen.options import Style
 from id3gen.read.database import Database, connect
 from id3gen.schema.apply import UnseenValues
 from id3gen.targets.sql.conditions import database_name
-from id3gen.targets.style import Style
 from id3gen.verify.report import Report
 from id3gen.verify.sql import answer_of, expectation, select_list
 from id3gen.verify.sql_text import parse

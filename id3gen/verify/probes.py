@@ -23,7 +23,8 @@ from id3gen.lower.boxes import (
 )
 from id3gen.lower.paths import branch_clauses
 from id3gen.lower.shorten import shorten
-from id3gen.model.tree import Interval, Model
+from id3gen.model.intervals import Interval
+from id3gen.model.tree import Model
 from id3gen.verify.samples import (
     around,
     missing_cells,
@@ -147,7 +148,7 @@ class _Prober:
     def _edge_cells(self, name: str, mask: int) -> Iterator[tuple[int, Any]]:
         atoms = self.atoms[name]
         yield atoms.missing, None
-        if not atoms.is_number:
+        if not atoms.is_ordered:
             named = atoms.all ^ mask if mask & atoms.missing else mask
             for atom in {*bits(named), *islice(bits(atoms.all ^ named), _OTHER_VALUES)}:
                 yield 1 << atom, self.typical[name][atom]
@@ -162,7 +163,7 @@ class _Prober:
         """Pairs of atoms that a faulty test could confuse, each with the cells to try."""
         column, node = atoms.column, self.model.nodes[index]
         gaps = missing_cells(column)
-        if not atoms.is_number:
+        if not atoms.is_ordered:
             for atom in bits(allowed & ~atoms.missing):
                 shown = atoms.values[atom]
                 near = near_misses(column, shown)

@@ -40,7 +40,7 @@ def trials(subject: Subject) -> list[Trial]:
     def explained(rule: Rule, fell_back: bool) -> Any:
         return {
             name: rule.label,
-            "shares": dict(zip(subject.model.classes, rule.shares)),
+            "shares": dict(zip(subject.model.classes, rule.probabilities)),
             "prediction": rule.label,
             "rule": rule.number,
             "confidence": rule.confidence,

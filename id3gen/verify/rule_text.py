@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from id3gen.model.contract import is_number, text_of
+from id3gen.model.cells import is_number, text_of
 from id3gen.verify.trial import ArtifactFailed
 
 _WORD = r'"(?:[^"\\]|\\.)*"|[^\s"(),]+'

@@ -4,8 +4,10 @@ import math
 from typing import Any
 
 from id3gen.lower.boxes import Atoms
-from id3gen.model.contract import MISSING_TEXT, Column, is_number, is_true
-from id3gen.model.tree import Interval
+from id3gen.model.cells import MISSING_TEXT, is_number, is_true
+from id3gen.model.column import Column
+from id3gen.model.intervals import Interval
+from id3gen.model.numbers import Number
 
 _UNSEEN = "never seen"
 _SPREADSHEET_DIGITS = 12
@@ -15,7 +17,7 @@ def typical_cells(atoms: Atoms) -> list[Any]:
     """A plain cell for each atom."""
     if atoms.column.kind == "boolean":
         return [*map(is_true, atoms.values), None]
-    if not atoms.is_number:
+    if not atoms.is_ordered:
         return [*atoms.values, None]
     spans = map(Interval, atoms.edges, atoms.edges[1:])
     return [*(_inside(span, atoms.column) for span in spans), None]
@@ -33,11 +35,7 @@ def _inside(span: Interval, column: Column) -> float:
     ]
     guesses += [low * 0.75 + high * 0.25, low + 0.3, high - 0.3, high]
     for guess in (*map(_rounded, guesses), *guesses):
-        if (
-            math.isfinite(guess)
-            and guess in span
-            and guess not in column.missing_numbers
-        ):
+        if math.isfinite(guess) and guess in span and column.read(guess) is not None:
             return guess
     return high
 
@@ -60,7 +58,7 @@ def around(threshold: float) -> tuple[list[Any], list[Any]]:
 
 
 def missing_cells(column: Column) -> list[Any]:
-    if column.kind == "number":
+    if isinstance(column, Number):
         markers = [*column.missing_numbers, *column.missing]
         return [None, math.nan, " ", *column.missing_words, *markers]
     return [None, math.nan, *MISSING_TEXT, *column.missing, _UNSEEN]

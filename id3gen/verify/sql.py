@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from id3gen.model.contract import Column
+from id3gen.model.column import Column
 from id3gen.model.tree import Rule
 from id3gen.targets.sql import literals as sql_literals
 from id3gen.targets.sql.conditions import database_name

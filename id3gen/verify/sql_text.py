@@ -8,8 +8,8 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from id3gen.errors import Id3genError
+from id3gen.options import Style
 from id3gen.targets.sql.dialects import dialect_name, find_dialect
-from id3gen.targets.style import Style
 from id3gen.verify.trial import ArtifactFailed
 
 _PLAIN = r"""'[^']*'|"[^"]*"|`[^`]*`"""

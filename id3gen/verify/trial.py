@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from id3gen.errors import NotInstalled
 from id3gen.model.tree import Model, Rule
-from id3gen.targets.style import Style
+from id3gen.options import Style
 from id3gen.verify.probes import Row
 
 _SECONDS = 1800

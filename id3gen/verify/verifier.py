@@ -7,10 +7,10 @@ from functools import cached_property, partial
 
 from id3gen.errors import Id3genError, NotInstalled
 from id3gen.model.tree import Model
+from id3gen.options import Style
 from id3gen.read.database import dialect_of
 from id3gen.targets.registry import TARGETS
 from id3gen.targets.sql.dialects import DIALECTS, dialect_name
-from id3gen.targets.style import Style
 from id3gen.verify import compiled, excel, python, rules, sql
 from id3gen.verify.probes import Row, probe_rows
 from id3gen.verify.report import Report

@@ -25,7 +25,7 @@ def test_auto_reproduces_a_full_product_of_values(random):
     frame = pd.DataFrame(itertools.product(*["pqrs"] * 4), columns=[*"abcd"])
     frame["y"] = random.choice(["u", "v"], len(frame))
     tree = id3gen.train(frame)
-    assert (tree.method, tree.training_accuracy) == ("classic", 1)
+    assert (tree.method, tree.training_score) == ("classic", 1)
     assert id3gen.train(frame[1:]).method == "pruned"
 
 
@@ -46,7 +46,7 @@ def test_a_noise_free_rule_comes_back_exactly(random):
     tree = id3gen.train(
         frame.assign(y=(frame.income > 50_000) & frame.region.isin([*"NW"]))
     )
-    assert (tree.n_leaves, tree.training_accuracy, used(tree)) == (
+    assert (tree.n_leaves, tree.training_score, used(tree)) == (
         3,
         1,
         ["income", "region"],
@@ -76,13 +76,13 @@ def test_many_rare_values_do_not_win_by_accident(random):
 def test_categories_are_grouped_for_many_classes(random):
     codes = random.integers(0, 52, 5_000)
     tree = id3gen.train(pd.DataFrame({"c": [f"k{n}" for n in codes], "y": codes % 26}))
-    assert (tree.n_leaves, tree.training_accuracy) == (26, 1)
+    assert (tree.n_leaves, tree.training_score) == (26, 1)
 
 
 def test_a_small_sample_of_xor_is_found(random):
     frame = pd.DataFrame(random.integers(0, 2, (400, 10))).add_prefix("b")
     tree = id3gen.train(frame.assign(y=frame.b3 ^ frame.b7))
-    assert (tree.method, tree.training_accuracy) == ("pruned", 1)
+    assert (tree.method, tree.training_score) == ("pruned", 1)
 
 
 @pytest.mark.parametrize("method", ["auto", "classic", "pruned"])
@@ -98,7 +98,7 @@ def test_max_leaves_keeps_the_best_splits():
     tree = id3gen.train(
         pd.DataFrame(rows, columns=[*"aby"]), method="classic", max_leaves=3
     )
-    assert tree.training_accuracy == 100 / 103
+    assert tree.training_score == 100 / 103
 
 
 @pytest.mark.parametrize("method", ["auto", "classic"])
@@ -150,9 +150,7 @@ def test_balance_keeps_a_clean_split_of_very_few_rows(random):
     frame = pd.DataFrame(
         {"x": [*random.random(2_000), 5, 6, 7], "z": random.random(2_003)}
     )
-    assert (
-        id3gen.train(frame.assign(y=frame.x > 3), balance=True).training_accuracy == 1
-    )
+    assert id3gen.train(frame.assign(y=frame.x > 3), balance=True).training_score == 1
 
 
 def skewed_frame(random, rows=6_000):
@@ -176,20 +174,20 @@ def test_binning_gives_the_exact_tree(random, monkeypatch, limit):
     exact = [id3gen.train(frame) for frame in frames]
     monkeypatch.setattr(candidates, "_EXACT_THRESHOLDS", limit)
     assert [id3gen.train(frame) for frame in frames] == exact
-    assert {(tree.n_leaves, tree.training_accuracy) for tree in exact} == {(4, 1)}
+    assert {(tree.n_leaves, tree.training_score) for tree in exact} == {(4, 1)}
 
 
 def test_a_pruned_budget_keeps_the_best_splits(random):
     frame = skewed_frame(random)
     tree = id3gen.train(frame, max_leaves=3)
     assert tree.n_leaves == 3
-    assert tree.training_accuracy == pytest.approx((frame.y != "gap").mean())
+    assert tree.training_score == pytest.approx((frame.y != "gap").mean())
 
 
 def test_a_tight_budget_on_a_decision_table_groups_values():
     frame = pd.DataFrame(itertools.product("pqrstuvw", "abcdefgh"), columns=[*"cd"])
     tree = id3gen.train(frame.assign(y=frame.c < "t"), max_leaves=2)
-    assert (tree.method, tree.training_accuracy) == ("pruned", 1)
+    assert (tree.method, tree.training_score) == ("pruned", 1)
 
 
 @pytest.mark.parametrize("flags", [{"balance": True}, {"weight": "w"}])

@@ -13,7 +13,7 @@ from support import LOAN, TENNIS, chain, tree_of
 
 import id3gen
 from id3gen.learn.thresholds import threshold_between
-from id3gen.model.tree import Interval
+from id3gen.model.intervals import Interval
 
 
 def test_gains_of_li_hangs_example(cli):
@@ -111,8 +111,8 @@ def naive_id3(rows, numbers, min_leaf, depth):
 def shape(tree, index=0):
     node = tree.nodes[index]
     if node.column is None:
-        return tree.classes[node.label], sum(node.counts)
-    taken = [child for child in node.children if any(tree.nodes[child].counts)]
+        return node.answer, node.stats.rows
+    taken = [child for child in node.children if tree.nodes[child].stats]
     return node.column.name, sorted((shape(tree, child) for child in taken), key=repr)
 
 

@@ -49,10 +49,10 @@ DAMAGE = {
     "a threshold on text": lambda m: m["nodes"][0].update(
         branches=[{"above": 1, "to": 1}]
     ),
-    "an unknown label": lambda m: m["nodes"][1].update(label="maybe"),
-    "short counts": lambda m: m["nodes"][1].update(counts=[1]),
-    "text for a count": lambda m: m["nodes"][1].update(counts=["1", 2]),
-    "no classes": lambda m: m.pop("classes"),
+    "an unknown label": lambda m: m["nodes"][1].update(answer="maybe"),
+    "short counts": lambda m: m["nodes"][1].update(sums=[1]),
+    "text for a count": lambda m: m["nodes"][1].update(sums=["1", 2]),
+    "no classes": lambda m: m.pop("objective"),
     "a list for nodes": lambda m: m.update(nodes=[[]]),
     "an unknown kind": lambda m: m["columns"][0].update(kind="date"),
     "other boolean words": lambda m: m["columns"][2]["spellings"].update(true=["si"]),
@@ -70,7 +70,7 @@ def test_damage_is_reported(cli, save, damage):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ('{"format": "id3gen-model", "version": 2}', "Upgrade id3gen"),
+        ('{"format": "id3gen-model", "version": 3}', "Upgrade id3gen"),
         ('{"format": "id3gen-model", "vers', "damaged"),
         ("[1, 2]", "not an id3gen model"),
     ],

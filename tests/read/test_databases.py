@@ -88,7 +88,7 @@ def test_a_model_is_scored_on_a_table(cli, url, frame):
     printed = cli(
         "evaluate", "m.json", "--db", url, "--from", "samples", "--json"
     ).stdout
-    assert json.loads(printed)["accuracy"] == tree.training_accuracy
+    assert json.loads(printed)["accuracy"] == tree.training_score
 
 
 def test_verify_runs_a_files_own_select_on_the_table(cli, url):

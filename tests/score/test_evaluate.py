@@ -50,7 +50,7 @@ def test_cross_validation_scores_each_row_once_on_a_tree_that_lacked_it():
         frame.label.value_counts().sort_index()
     )
     assert result.accuracy < 0.7
-    assert id3gen.train(frame, method="classic").training_accuracy > 0.99
+    assert id3gen.train(frame, method="classic").training_score > 0.99
     assert sum(result.importance.values()) == pytest.approx(1)
 
 

@@ -59,8 +59,7 @@ def test_a_byte_order_mark_is_not_part_of_a_name(save):
 
 def test_xor_beside_a_constant_and_contradicting_rows_both_finish():
     assert (
-        tree_of("k,a,b,y / z,0,0,n / z,0,1,p / z,1,0,p / z,1,1,n").training_accuracy
-        == 1
+        tree_of("k,a,b,y / z,0,0,n / z,0,1,p / z,1,0,p / z,1,1,n").training_score == 1
     )
     assert tree_of("c,y / p,a / p,b").predict_one({}) == "a"
 

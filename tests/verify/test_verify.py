@@ -11,7 +11,7 @@ import pytest
 from support import CHURN, TENNIS, absent, reports
 
 import id3gen
-from id3gen.targets.style import Style
+from id3gen.options import Style
 from id3gen.verify import python, rules, sql
 from id3gen.verify.trial import ArtifactFailed, Subject
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from id3gen.errors import Id3genError
-from id3gen.model.contract import Column
+from id3gen.model.column import Column
 
 # Letters that Python 3.8, JavaScript, Go and C99 all take in a name.
 _LETTERS = "ß-öø-ÿā-žα-ωа-яёぁ-んァ-ヶー一-龥가-힣"

@@ -8,22 +8,21 @@ from id3gen.lower.blocks import Block, Condition, lines
 from id3gen.lower.limits import Call, cut_into_functions
 from id3gen.lower.merge import to_blocks
 from id3gen.lower.paths import without_fallback
-from id3gen.model.contract import (
-    FALSE_WORDS,
+from id3gen.model.categories import boolean_words
+from id3gen.model.cells import (
     MISSING_NUMBER,
     NULL_TEXTS,
     NUMBER_PATTERN,
-    TRUE_WORDS,
-    Column,
     is_number,
     is_true,
 )
+from id3gen.model.column import Column
+from id3gen.model.numbers import Number
 from id3gen.model.tree import Model
+from id3gen.options import Style
 from id3gen.targets.code.identifiers import Naming
-from id3gen.targets.style import Style
+from id3gen.targets.target import Context
 from id3gen.targets.text import wording
-
-Context = dict[str, Any]
 
 
 class Input(NamedTuple):
@@ -142,7 +141,7 @@ class Language:
         # Callees come first, since a caller must also hold what they need.
         for function, block in reversed(list(zip(functions, blocks))):
             used: set[str] = set()
-            for depth, conditions, result in lines(block):
+            for depth, conditions, result, _ in lines(block):
                 statement = Statement(depth, _checks(conditions, inputs, used), result)
                 if isinstance(result, Call):
                     call = functions[result.function]
@@ -172,14 +171,17 @@ class Language:
 
 def _input(column: Column, variable: str) -> Input:
     texts = (text for spelled in column.spellings.values() for text in spelled)
-    is_numeric = column.kind == "number"
     return Input(
         column.name,
         column.kind,
         variable,
         column.position,
-        column.missing_words[len(MISSING_NUMBER) :] if is_numeric else (),
-        column.missing_numbers if is_numeric else (),
+        (
+            column.missing_words[len(MISSING_NUMBER) :]
+            if isinstance(column, Number)
+            else ()
+        ),
+        column.missing_numbers if isinstance(column, Number) else (),
         not any(is_number(text) or text in NULL_TEXTS for text in texts),
     )
 
@@ -208,7 +210,7 @@ def _checks(
 def _vocabulary(model: Model, columns: list[Input]) -> Context:
     """What the helpers that read cells need to know."""
     names = {column.name for column in columns}
-    words = boolean_words(model)
+    words = boolean_words(model.columns)
     return {
         "columns": columns,
         "kinds": {column.kind for column in columns},
@@ -218,15 +220,9 @@ def _vocabulary(model: Model, columns: list[Input]) -> Context:
         "null_texts": NULL_TEXTS,
         "number_pattern": NUMBER_PATTERN,
         "has_markers": any(c.missing_words or c.missing_numbers for c in columns),
-        "formatted": [c.name for c in model.columns if c.decimal and c.name in names],
+        "formatted": [
+            c.name
+            for c in model.columns
+            if isinstance(c, Number) and c.format and c.name in names
+        ],
     }
-
-
-def boolean_words(model: Model) -> dict[bool, tuple[str, ...]]:
-    words: dict[bool, tuple[str, ...]] = {True: TRUE_WORDS, False: FALSE_WORDS}
-    for column in model.columns:
-        if column.kind == "boolean":
-            words |= {
-                is_true(shown): texts for shown, texts in column.spellings.items()
-            }
-    return words

@@ -1,1 +1,17 @@
 """Forms that another program evaluates: a spreadsheet formula and PMML."""
+
+from id3gen.model.tree import Model
+from id3gen.options import Style
+from id3gen.targets.environment import Templates
+from id3gen.targets.formats import excel
+from id3gen.targets.target import Target
+
+TEMPLATES = Templates({"excel": excel.literal})
+
+
+def _formula(model: Model, style: Style) -> str:
+    formula = TEMPLATES.render("excel/formula.txt.j2", excel.context(model, style))
+    return excel.check_length(formula, style)
+
+
+TARGETS = (Target("excel", (".excel.txt",), _formula),)

@@ -1,22 +1,29 @@
 """What the Excel template is given, and Excel's limits."""
 
+import re
+
 from id3gen.errors import Id3genError
+from id3gen.model.objectives import Label
 from id3gen.model.tree import Model
-from id3gen.targets.code import identifiers
-from id3gen.targets.code.language import Context, Language
-from id3gen.targets.style import Style
+from id3gen.options import Style
+from id3gen.targets.target import Context
 from id3gen.targets.text.rules import letters
 
 FIRST_ROW = 2
+_LONGEST_EXCEL_TEXT = 255
 _MOST_CHARACTERS = 8192
 # Excel nests 64 functions, and a test itself takes up to five.
 _MOST_NESTED_IFS = 59
 _HINT = "Train a smaller tree with --max-leaves or --max-depth."
-_LANGUAGE = Language(identifiers.TEMPLATE, max_depth=1 << 30, max_size=1 << 30)
 
 
 def context(model: Model, style: Style) -> Context:
-    base = _LANGUAGE.context(model, style)
+    from id3gen.targets.code import identifiers
+    from id3gen.targets.code.language import Language
+
+    base = Language(identifiers.TEMPLATE, max_depth=1 << 30, max_size=1 << 30).context(
+        model, style
+    )
     # Each test nests the later ones in its else-part, to be closed after the default.
     steps, open_ifs = [], [0]
     for statement in base["functions"][0].statements:
@@ -43,3 +50,16 @@ def check_length(formula: str, style: Style) -> str:
             f" {_MOST_CHARACTERS:,}. {_HINT}"
         )
     return formula
+
+
+def literal(value: Label) -> str:
+    if not isinstance(value, str):
+        return str(value)
+    too_long = len(value.encode("utf-16-le")) > 2 * _LONGEST_EXCEL_TEXT
+    if too_long or re.search(r"[\0-\x08\x0b-\x1f\ufffe\uffff]", value):
+        raise Id3genError(
+            f"An Excel formula cannot hold the text {value[:40]!r}: it takes up to"
+            f" {_LONGEST_EXCEL_TEXT} characters and no control codes. Mend the value, or"
+            " leave its column out with --ignore."
+        )
+    return '"' + value.replace('"', '""') + '"'

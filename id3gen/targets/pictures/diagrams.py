@@ -1,11 +1,13 @@
 """What the templates that show the tree itself are given."""
 
+import re
 from typing import NamedTuple
 
 from id3gen.lower.outline import Entry, outline
-from id3gen.model.tree import Interval, Model, Rule
-from id3gen.targets.code.language import Context
-from id3gen.targets.style import Style
+from id3gen.model.intervals import Interval
+from id3gen.model.tree import Model, Rule
+from id3gen.options import Style
+from id3gen.targets.target import Context
 from id3gen.targets.text import wording
 
 # Light enough to carry dark text, and apart in lightness as well as hue.
@@ -53,8 +55,8 @@ def context(model: Model, style: Style) -> Context:
                 entry.parent,
                 node.column.name if node.column else None,
                 entry.rule,
-                node.counts,
-                colour_of(node.label),
+                node.stats.sums if node.stats else (0,) * len(model.classes),
+                colour_of(model.classes.index(node.answer) if entry.rule else 0),
                 asked.name if asked else "",
                 wording.branch(entry.test, entry.is_otherwise, is_number, brief=False),
                 wording.branch(entry.test, entry.is_otherwise, is_number, brief=True),
@@ -95,3 +97,14 @@ def _key(entry: Entry) -> object:
     if isinstance(test, Interval):
         return wording.branch(test, False, is_number=True, brief=False)
     return test and (min(test) if len(test) == 1 else tuple(sorted(test)))
+
+
+def mermaid(text: str) -> str:
+    """A quoted label, with Mermaid's own entity codes for all punctuation but a few."""
+    escaped = re.sub(r"[^\w .,()=+/?!'%-]|_|%(?=%)", lambda m: f"#{ord(m[0])};", text)
+    return '"' + escaped.replace("#10;", "<br>") + '"'
+
+
+def dot(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    return '"' + escaped.replace("\n", "\\n") + '"'

@@ -1,9 +1,9 @@
 """What the template of the HTML page is given."""
 
 from id3gen.model.tree import Model
-from id3gen.targets.code.language import Context
+from id3gen.options import Style
 from id3gen.targets.pictures import diagrams as pictures
-from id3gen.targets.style import Style
+from id3gen.targets.target import Context
 from id3gen.targets.text import rules, wording
 
 _MOST_SUGGESTIONS = 200
@@ -30,7 +30,7 @@ def context(model: Model, artifacts: dict[str, str], rule_finder: str) -> Contex
         "columns": columns,
         "key": list(zip(model.classes, colours)),
         "leaves": model.n_leaves,
-        "accuracy": model.training_accuracy,
+        "accuracy": model.training_score or 0,
         "data": {
             "label": model.label,
             "columns": [column.name for column in model.columns],

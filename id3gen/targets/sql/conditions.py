@@ -6,11 +6,14 @@ from collections.abc import Iterable
 from id3gen.errors import Id3genError
 from id3gen.lower.blocks import Condition
 from id3gen.lower.limits import in_batches
-from id3gen.model.contract import Column, is_true
-from id3gen.model.tree import Interval, Model
+from id3gen.model.cells import is_true
+from id3gen.model.column import Column
+from id3gen.model.intervals import Interval
+from id3gen.model.numbers import Number
+from id3gen.model.tree import Model
+from id3gen.options import Style
 from id3gen.targets.literals import wrapped
 from id3gen.targets.sql.dialects import Dialect
-from id3gen.targets.style import Style
 
 _NUMBER_LIKE = re.compile(r"\s*[-+.]*[0-9]")
 _WIDE = 2.0**53
@@ -71,7 +74,7 @@ class ConditionWriter:
 
     def _reader(self, column: Column) -> str:
         dialect, name = self.dialect, self._names[column.name]
-        if column.kind == "number":
+        if isinstance(column, Number):
             as_flag = dialect.as_flag if column.name in self._is_flag else None
             markers = dict.fromkeys(word.lower() for word in column.missing_words)
             missing = ", ".join(map(dialect.string, markers))
@@ -127,7 +130,7 @@ class ConditionWriter:
             terms.append(guard.format(x=reader))
             self.has_guards = True
         terms = terms or [dialect.is_present.format(x=reader)]
-        if not condition.is_checked:
+        if isinstance(column, Number) and not condition.is_checked:
             markers = (m for m in column.missing_numbers if m in condition.test)
             terms += [f"{reader} <> {self._threshold(marker)}" for marker in markers]
         return terms

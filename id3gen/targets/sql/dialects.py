@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from id3gen.errors import unknown
-from id3gen.model.contract import NUMBER_PATTERN
+from id3gen.model.cells import NUMBER_PATTERN
 from id3gen.targets.sql import literals as sql_literals
 
 

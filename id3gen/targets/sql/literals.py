@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
-from id3gen.targets import literals
+from id3gen.model.cells import number_text
 
 _CONTROL = re.compile(r"([\x01-\x1f\x7f])")
 _EXACT_DIGITS = 15
@@ -66,7 +66,7 @@ def mysql(text: str) -> str:
 
 def number(value: float) -> str:
     """A literal that every engine turns into this float64."""
-    text = literals.number(value)
+    text = number_text(value)
     # Engines read plain digits as a decimal, and do not all round long ones rightly.
     is_long = len(text.strip("-").replace(".", "")) > _EXACT_DIGITS
     return text + "e0" if is_long and "e" not in text else text
@@ -78,9 +78,14 @@ def sqlite_number(value: float) -> str:
         return (
             f"({sqlite_number(value * _SCALE * _SCALE * _SCALE)}{f' / {_SCALE}' * 3})"
         )
-    text = literals.number(value)
+    text = number_text(value)
     error = abs(Fraction(text) - Fraction(value)) / Fraction(math.ulp(value))
     # Only a decimal that lies almost halfway between two floats can be misread.
     if error < (0.498 if not value or 1e-5 < abs(value) < 1e15 else 0.4):
         return number(value)
     return f"{value:.16e}".replace("e+", "e")
+
+
+def dbt(sql: str) -> str:
+    """SQL that dbt's own Jinja gives back unchanged."""
+    return re.sub(r"\{(?=[{%#])|\r", lambda match: f"{{{{ {match[0]!r} }}}}", sql)

@@ -7,9 +7,11 @@ from id3gen.errors import Id3genError, unknown
 from id3gen.lower.blocks import Line, lines
 from id3gen.lower.limits import flatten
 from id3gen.lower.merge import to_blocks
-from id3gen.model.tree import Label, Model, Rule
+from id3gen.model.numbers import Number
+from id3gen.model.objectives import Answer
+from id3gen.model.tree import Model, Rule
+from id3gen.options import Style
 from id3gen.targets.code import identifiers
-from id3gen.targets.code.language import Context
 from id3gen.targets.sql.conditions import (
     ConditionWriter,
     database_name,
@@ -17,9 +19,7 @@ from id3gen.targets.sql.conditions import (
     quoted,
 )
 from id3gen.targets.sql.dialects import Dialect, dialect_name, find_dialect
-from id3gen.targets.style import Style
-
-Answer = Label | float
+from id3gen.targets.target import Context
 
 _LINE_WIDTH = 72
 _SHRINK = "Train a smaller tree with --max-leaves or --max-depth."
@@ -27,7 +27,7 @@ _SHRINK = "Train a smaller tree with --max-leaves or --max-depth."
 
 class Output(NamedTuple):
     name: str
-    report: Callable[[Rule], Answer]
+    report: Callable[[Rule], Answer | None]
 
 
 class When(NamedTuple):
@@ -61,7 +61,11 @@ def context(model: Model, style: Style) -> Context:
         "engine": dialect.title,
         "dialect": style.dialect and dialect_name(style.dialect),
         "trust_types": style.trust_types,
-        "formatted": [column.name for column in model.columns if column.decimal],
+        "formatted": [
+            column.name
+            for column in model.columns
+            if isinstance(column, Number) and column.format
+        ],
         "outputs": [
             (quoted(output.name, dialect), _case(model, output, writer))
             for output in outputs
@@ -92,7 +96,7 @@ def _output(model: Model, asked: str) -> Output:
         if name not in classes:
             raise unknown("class", name, classes)
         place = classes.index(name)
-        return Output(f"probability_{name}", lambda rule: rule.shares[place])
+        return Output(f"probability_{name}", lambda rule: rule.probabilities[place])
     simple = {
         "label": Output("prediction", lambda rule: rule.label),
         "rule": Output("rule", lambda rule: rule.number),
@@ -157,7 +161,7 @@ def _case(model: Model, output: Output, writer: ConditionWriter) -> list[When]:
             writer.terms(conditions, "    " * (depth + 2)),
             _literal(result, dialect),
         )
-        for depth, conditions, result in printed
+        for depth, conditions, result, _ in printed
     ]
     if max(len(when.terms) for when in whens) > dialect.max_terms:
         raise Id3genError(

@@ -1,1 +1,17 @@
 """Rule lists, and the words that all targets share."""
+
+from id3gen.model.tree import Model
+from id3gen.options import Style
+from id3gen.targets.target import Target, basics
+from id3gen.targets.text import rules
+
+
+def _target(name: str, ending: str, *options: str) -> Target:
+    def write(model: Model, style: Style) -> str:
+        context = basics(model) | rules.context(model, style)
+        return rules.TEMPLATES.render(f"{name}/rules{ending}.j2", context)
+
+    return Target(name, (ending,), write, options)
+
+
+TARGETS = (_target("rules", ".txt", "short"), _target("markdown", ".md"))

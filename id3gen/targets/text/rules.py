@@ -6,11 +6,17 @@ from string import ascii_uppercase
 
 from id3gen.lower.paths import Clause, rule_clauses
 from id3gen.lower.shorten import shorten
-from id3gen.model.contract import MISSING_NUMBER, Column
+from id3gen.model.categories import boolean_words
+from id3gen.model.cells import MISSING_NUMBER
+from id3gen.model.column import Column
+from id3gen.model.numbers import Number
 from id3gen.model.tree import Model
-from id3gen.targets.code.language import Context, boolean_words
-from id3gen.targets.environment import render
-from id3gen.targets.style import Style
+from id3gen.options import Style
+from id3gen.targets.environment import Templates
+from id3gen.targets.target import Context
+from id3gen.targets.text import wording
+
+TEMPLATES = Templates(wording.FILTERS)
 
 
 def context(model: Model, style: Style) -> Context:
@@ -41,7 +47,7 @@ def _legend(model: Model, clauses: Iterable[Clause], has_fallbacks: bool) -> Con
     for clause in clauses:
         named.setdefault(clause.column.name, set()).update(clause.test)
     columns = [column for column in model.columns if column.name in named]
-    numbers = [column for column in columns if column.kind == "number"]
+    numbers = [column for column in columns if isinstance(column, Number)]
     categories = [
         (column, shown)
         for column in columns
@@ -49,7 +55,7 @@ def _legend(model: Model, clauses: Iterable[Clause], has_fallbacks: bool) -> Con
         for shown in column.spellings
         if shown in named[column.name]
     ]
-    words = boolean_words(model)
+    words = boolean_words(model.columns)
     facts = {
         "has_fallbacks": has_fallbacks,
         "has_categories": len(numbers) < len(columns),
@@ -58,7 +64,7 @@ def _legend(model: Model, clauses: Iterable[Clause], has_fallbacks: bool) -> Con
         "markers": [
             (column.name, column.missing) for column in numbers if column.missing
         ],
-        "formatted": [column.name for column in numbers if column.decimal],
+        "formatted": [column.name for column in numbers if column.format],
         "booleans": [column.name for column in columns if column.kind == "boolean"],
         "true_words": words[True],
         "false_words": words[False],
@@ -68,7 +74,7 @@ def _legend(model: Model, clauses: Iterable[Clause], has_fallbacks: bool) -> Con
             if (others := _other_spellings(column, shown))
         ],
     }
-    return {"notes": render("rules/legend.txt.j2", facts).splitlines()}
+    return {"notes": TEMPLATES.render("rules/legend.txt.j2", facts).splitlines()}
 
 
 def _other_spellings(column: Column, shown: str) -> list[str]:

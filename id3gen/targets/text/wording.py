@@ -7,9 +7,12 @@ from functools import lru_cache
 
 from id3gen.errors import counted
 from id3gen.lower.paths import NO_NUMBER, Clause, rule_clauses
-from id3gen.model.contract import is_number
-from id3gen.model.tree import Interval, Label, Model, Rule, Test
+from id3gen.model.cells import is_number, number_text
+from id3gen.model.intervals import Interval, Test
+from id3gen.model.objectives import Answer, Label
+from id3gen.model.tree import Model, Rule
 from id3gen.targets import literals
+from id3gen.targets.environment import Filters
 
 KEYWORDS = frozenset(
     "always and else if is missing none not of one or otherwise present then".split()
@@ -18,8 +21,8 @@ _BARE = re.compile(r"\w([\w.+/-]*\w)?")
 _MOST_VALUES_DRAWN = 8
 
 
-@lru_cache(maxsize=4096)
-def word(value: Label) -> str:
+@lru_cache(maxsize=4096, typed=True)
+def word(value: Answer | None) -> str:
     """A value, in quotes unless it is one plain word or number."""
     text = str(value)
     is_bare = _BARE.fullmatch(text) and text.lower() not in KEYWORDS
@@ -44,7 +47,7 @@ def clause(part: Clause) -> str:
         return f"{column} {verbs[len(test) != 1]} {values}"
     if test == NO_NUMBER:
         return f"{column} is missing" if part.takes_missing else f"0 < {column} <= 0"
-    low, high = (literals.number(end) for end in test)
+    low, high = (number_text(end) for end in test)
     if test == Interval():
         text = f"{column} is present"
     elif math.isinf(test.low):
@@ -77,12 +80,12 @@ def percent(share: float) -> str:
 
 
 def support(rule: Rule) -> str:
-    figures = f"{counted(rule.rows, 'row')}, {percent(rule.confidence)} right"
+    figures = f"{counted(rule.rows, 'row')}, {percent(rule.confidence or 0)} right"
     return f"fallback from {figures}" if rule.is_fallback else figures
 
 
 def brief_support(rule: Rule) -> str:
-    counts = f"{counted(rule.rows, 'row')}, {percent(rule.confidence)}"
+    counts = f"{counted(rule.rows, 'row')}, {percent(rule.confidence or 0)}"
     return f"rule {rule.number}\n{'fallback' if rule.is_fallback else counts}"
 
 
@@ -107,8 +110,21 @@ def branch(test: Test | None, is_otherwise: bool, is_number: bool, brief: bool) 
         text = ", ".join(values)
     else:
         limits = zip((">", "<="), test)
-        ends = [
-            f"{sign} {literals.number(t)}" for sign, t in limits if math.isfinite(t)
-        ]
+        ends = [f"{sign} {number_text(t)}" for sign, t in limits if math.isfinite(t)]
         text = " and ".join(ends) or "present"
     return f"{text} or {rest}" if is_otherwise else text
+
+
+def markdown(text: str) -> str:
+    """Backslashes before all that could start markup, a link or a formula."""
+    live = r"[\\`*\[\]|~$&@#]|<(?![= ])|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\."
+    return re.sub(live, r"\\\g<0>", text)
+
+
+FILTERS: Filters = {
+    "markdown": markdown,
+    **{
+        f.__name__: f
+        for f in (word, words, name, conditions, support, brief_support, shown, percent)
+    },
+}

@@ -22,7 +22,7 @@ from support import (
 )
 
 import id3gen
-from id3gen.targets.style import Style
+from id3gen.options import Style
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.trial import Raised, Subject
 from id3gen.verify.verifier import RUNNERS

@@ -1,0 +1,1 @@
+"""Other ways to a tree: a written decision table, and a fitted model."""

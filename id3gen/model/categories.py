@@ -1,0 +1,75 @@
+"""The column types whose values are named: categories and booleans."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from id3gen.model.cells import (
+    FALSE_WORDS,
+    MISSING_TEXT,
+    TRUE_WORDS,
+    is_number,
+    is_true,
+    text_of,
+)
+from id3gen.model.column import BLANK, Column, Value
+
+_UNSEEN = "never seen"
+
+
+@dataclass(frozen=True)
+class Category(Column):
+    """A cell matches if it is exactly a spelling that training saw."""
+
+    kind = "category"
+
+    @cached_property
+    def _shown(self) -> dict[str, str]:
+        return {s: shown for shown, texts in self.spellings.items() for s in texts}
+
+    def read(self, cell: Any) -> Value:
+        return self._shown.get(text_of(cell))
+
+    def cell_for(self, value: Value) -> Any:
+        if value is None and BLANK in self.spellings:
+            return _UNSEEN
+        return value or None
+
+    def cells_for(self, value: Value) -> list[Any]:
+        if not value:
+            cells = [None, math.nan, *MISSING_TEXT, *self.missing, _UNSEEN]
+            return [cell for cell in cells if self.read(cell) == value]
+        return self._forms(str(value))
+
+    def _forms(self, value: str) -> list[Any]:
+        texts = self.spellings[value]
+        is_whole = is_number(value) and f"{float(value):.0f}" in texts
+        return [*texts, int(float(value)), float(value)] if is_whole else list(texts)
+
+
+@dataclass(frozen=True)
+class Boolean(Category):
+    """Two values, shown as training wrote them. Its spellings are in lower case."""
+
+    kind = "boolean"
+
+    def read(self, cell: Any) -> Value:
+        return self._shown.get(text_of(cell).lower())
+
+    def cell_for(self, value: Value) -> Any:
+        return is_true(str(value)) if value else super().cell_for(value)
+
+    def _forms(self, value: str) -> list[Any]:
+        truth, texts = is_true(value), self.spellings[value]
+        return [truth, int(truth), float(truth), *texts, *map(str.upper, texts)]
+
+
+def boolean_words(columns: Iterable[Column]) -> dict[bool, tuple[str, ...]]:
+    """The words for true and for false, which all of a model's boolean columns share."""
+    words: dict[bool, tuple[str, ...]] = {True: TRUE_WORDS, False: FALSE_WORDS}
+    for column in columns:
+        if isinstance(column, Boolean):
+            words |= {is_true(v): texts for v, texts in column.spellings.items() if v}
+    return words

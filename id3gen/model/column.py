@@ -1,0 +1,137 @@
+"""What every column type does: read a cell, order values, word a test, make probes."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+from id3gen.model.cells import number_text
+from id3gen.model.intervals import Comparison, Interval
+
+Value = str | float | None
+"""A cell once read: a category as shown, a number, or None for missing or unseen."""
+
+BLANK = ""
+"""The category of missing cells, in a column whose tree tells them from unseen ones."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a column looked like in training. It holds no one row's value."""
+
+    missing: float = 0.0
+    """The share of rows that had no value."""
+    shares: Mapping[str, float] = field(default_factory=dict)
+    """The share of rows with each of the common categories."""
+    quantiles: tuple[float, ...] = ()
+    """An ordered column's values at `QUANTILES`, coarsely rounded."""
+
+    QUANTILES: ClassVar = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
+
+
+@dataclass(frozen=True)
+class DatabaseType:
+    """How a database holds a column, in that database's own words."""
+
+    dialect: str
+    name: str
+    """The type in lower case, such as `numeric(6,3)` or `enum('a','b')`."""
+    is_exact: bool = True
+    """Whether `=` on its text tells case, accents and trailing spaces apart."""
+
+
+@dataclass(frozen=True)
+class Column(ABC):
+    """Something that a tree can test: a table's column, or a value derived from some."""
+
+    kind: ClassVar[str]
+    is_ordered: ClassVar[bool] = False
+    """Whether its values are floats, tested by intervals, or texts, tested by sets."""
+
+    name: str
+    position: int = 0
+    """Its place in the training table, from 0."""
+    spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """An unordered column's values in order, each with every text that matches it."""
+    _: KW_ONLY
+    missing: tuple[str, ...] = ()
+    """The column's own markers for a missing value."""
+    typical: Value = None
+    """The median or the commonest value in training."""
+    profile: Profile | None = None
+    # These two describe the source, so one table from two sources gives equal columns.
+    gaps: tuple[str, ...] = field(default=(), compare=False)
+    """How training wrote its missing cells, with "" for a null. Empty if it had none."""
+    database_type: DatabaseType | None = field(default=None, compare=False)
+
+    def __init_subclass__(cls) -> None:
+        # A dataclass would hash every field of its subclass, and some are mappings.
+        cls.__hash__ = Column.__hash__  # type: ignore[method-assign]
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The columns that it is derived from, if it is."""
+        return ()
+
+    @abstractmethod
+    def read(self, cell: Any) -> Value:
+        """What the cell means. A derived column is given its sources' values."""
+
+    def cell_for(self, value: Value) -> Any:
+        """The plainest cell that is read as this value."""
+        return value
+
+    def cells_for(self, value: Value) -> list[Any]:
+        """A cell of each form that is read as this value, to probe an artifact with."""
+        return [self.cell_for(value)]
+
+    def near_misses(self, value: str) -> list[str]:
+        """Unseen cells that a careless comparison would take for this value."""
+        misses = [value.swapcase(), value + " ", "0" + value]
+        return [text for text in misses if self.read(text) is None]
+
+    def in_order(self, values: Iterable[object]) -> list[str]:
+        """Values of an unordered column, in the order in which they are listed."""
+        return sorted(map(str, values), key=self.codes.__getitem__)
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        """Each value's place in that order."""
+        return {value: code for code, value in enumerate(self.spellings)}
+
+    def show(self, value: str | float) -> str:
+        """A value as people write it."""
+        return value if isinstance(value, str) else number_text(value)
+
+    def after(self, value: float) -> float:
+        """The next value that an ordered column can hold."""
+        return math.nextafter(value, math.inf) + 0.0
+
+    def before(self, value: float) -> float:
+        return math.nextafter(value, -math.inf) + 0.0
+
+    def comparisons(self, interval: Interval) -> list[Comparison]:
+        """An interval's limits, the lower first. None at all means `is present`."""
+        low, high = interval
+        found = []
+        if math.isfinite(low):
+            is_next = self._next_reads_better(low)
+            found.append(
+                Comparison(">=", self.after(low)) if is_next else Comparison(">", low)
+            )
+        if math.isfinite(high):
+            is_next = self._next_reads_better(high)
+            found.append(
+                Comparison("<", self.after(high)) if is_next else Comparison("<=", high)
+            )
+        return found
+
+    def _next_reads_better(self, end: float) -> bool:
+        """`x < 18` says the same as `x <= 17.999999999999996`."""
+        following = self.after(end)
+        return math.isfinite(following) and len(repr(following)) + 3 < len(repr(end))

@@ -1,0 +1,39 @@
+"""From the JSON of each released format version to that of the next."""
+
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+Record = dict[str, Any]
+
+
+def _from_version_1(file: Record) -> Record:
+    nodes = [_node_from_version_1(dict(node)) for node in file["nodes"]]
+    leaves = [node for node in nodes if "column" not in node]
+    for rule, leaf in enumerate(sorted(leaves, key=lambda n: "sums" not in n), start=1):
+        leaf["rule"] = rule
+    objective = {"kind": "classes", "labels": file.pop("classes")}
+    if len(totals := file["nodes"][0]["counts"] if nodes else []) == 2:
+        objective["positive"] = int(totals[1] <= totals[0])
+    columns = [_column_from_version_1(dict(column)) for column in file["columns"]]
+    return file | {"objective": objective, "columns": columns, "nodes": nodes}
+
+
+def _node_from_version_1(node: Record) -> Record:
+    counts, label = node.pop("counts"), node.pop("label")
+    if any(counts):
+        node |= {"rows": round(sum(counts), 6), "sums": counts}
+    return node if "column" in node else node | {"answer": label}
+
+
+def _column_from_version_1(column: Record) -> Record:
+    decimal, unit = column.pop("decimal", None), column.pop("unit", "")
+    if decimal or unit:
+        # No thousands mark: version 1 read the text 4.000 in a row as four.
+        leads = decimal != "," and "Sc" in map(unicodedata.category, unit)
+        side = "prefix" if leads else "suffix"
+        column["format"] = {"decimal": decimal or ".", side: unit}
+    return column
+
+
+MIGRATIONS: dict[int, Callable[[Record], Record]] = {1: _from_version_1}

@@ -1,0 +1,107 @@
+"""The number column, and the way that a table writes its numbers."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from id3gen.errors import Id3genError
+from id3gen.model.cells import MISSING_NUMBER, NULL_TEXTS, is_number, literal_pattern
+from id3gen.model.column import Column, Value
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    """How training wrote numbers that were not plain, such as `$1,200` or `4.000`."""
+
+    decimal: Literal[".", ","] = "."
+    thousands: str = ""
+    prefix: str = ""
+    suffix: str = ""
+
+    @property
+    def unit(self) -> str:
+        """The sign or unit, which is not part of the number: `45%` is 45."""
+        return (self.prefix + self.suffix).strip()
+
+    @cached_property
+    def pattern(self) -> str:
+        """Matches a whole text in this format. Any other text must be a plain number."""
+        decimal, thousands, prefix, suffix = map(
+            literal_pattern, (self.decimal, self.thousands, self.prefix, self.suffix)
+        )
+        digits = "[0-9]+"
+        if thousands:
+            digits = f"([1-9][0-9]{{0,2}}({thousands}[0-9]{{3}})+|{digits})"
+        prefix, suffix = (f"({text})?" if text else "" for text in (prefix, suffix))
+        return f"-?{prefix}{digits}({decimal}[0-9]+)?{suffix}"
+
+    def plain(self, text: str) -> str:
+        """The text as a plain number if it is in this format, and else as it is."""
+        if not re.fullmatch(self.pattern, text):
+            return text
+        for mark in (self.prefix, self.suffix, self.thousands):
+            text = text.replace(mark, "")
+        return text.replace(self.decimal, ".")
+
+    def write(self, number: float) -> str:
+        """A number of ordinary size, in this format."""
+        marks = {ord(","): self.thousands, ord("."): self.decimal}
+        digits = f"{abs(number):,}".removesuffix(".0").translate(marks)
+        return "-" * (number < 0) + self.prefix + digits + self.suffix
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Column):
+    """Cells are compared as float64."""
+
+    kind = "number"
+    is_ordered = True
+
+    format: NumberFormat | None = None
+    is_whole: bool = False
+    """Whether every training value was. Later ones need not be."""
+
+    @cached_property
+    def missing_numbers(self) -> tuple[float, ...]:
+        """Markers such as -999, which are missing however they are typed."""
+        return tuple(sorted({float(m) for m in self.missing if is_number(m)}))
+
+    @cached_property
+    def missing_words(self) -> tuple[str, ...]:
+        """Every text that is missing in this column."""
+        own = (marker for marker in self.missing if not is_number(marker))
+        return tuple(dict.fromkeys((*MISSING_NUMBER, *own)))
+
+    def read(self, cell: Any) -> Value:
+        number = self._number(cell)
+        return None if math.isnan(number) or number in self.missing_numbers else number
+
+    def _number(self, cell: Any) -> float:
+        if isinstance(cell, str):
+            if (text := cell.strip(" ")) in self.missing_words:
+                return math.nan
+            if is_number(text := self.format.plain(text) if self.format else text):
+                return float(text)
+        else:
+            try:
+                return float(cell)
+            except (TypeError, ValueError, OverflowError):
+                if str(cell) in NULL_TEXTS:
+                    return math.nan
+        raise Id3genError(f"Column {self.name!r} takes a number, not {cell!r}.")
+
+    def cells_for(self, value: Value) -> list[Any]:
+        if not isinstance(value, float):
+            markers = [*self.missing_numbers, *self.missing]
+            cells = [None, math.nan, " ", *self.missing_words, *markers]
+            return [cell for cell in cells if self.read(cell) is None]
+        cells = [value]
+        if value in (0, 1):
+            cells += [bool(value), int(value)]
+        if math.isfinite(value) and float(f"{value:.12g}") == value:
+            cells.append(f" {value!r} ")
+            if self.format and (not value or 1e-4 <= abs(value) < 1e15):
+                cells.append(self.format.write(value))
+        return [cell for cell in cells if self._number(cell) == value]

@@ -19,7 +19,7 @@ from id3gen.read.source import Batch, Source
 from id3gen.schema.apply import InputReader, position_of
 from id3gen.schema.truth import TruthReader
 from id3gen.score.evaluation import Evaluation, confusion_of, summarise
-from id3gen.score.routing import fell_back, labels_of, leaves_of
+from id3gen.score.routing import amounts_of, fell_back, labels_of, leaves_of
 from id3gen.targets.text import wording
 
 if TYPE_CHECKING:
@@ -40,9 +40,14 @@ def reached_leaves(model: Model, data: Data, reading: Reading) -> Array:
 def predict_series(model: Model, data: Data, reading: Reading) -> "pd.Series[Any]":
     import pandas as pd
 
-    labels = labels_of(model, reached_leaves(model, data, reading))
+    leaves = reached_leaves(model, data, reading)
     index = data.index if isinstance(data, pd.DataFrame) else None
-    return pd.Series(pd.Index(model.classes).take(labels), index, name="prediction")
+    if not model.classes:
+        return pd.Series(amounts_of(model, leaves), index, name="prediction")
+    has_gaps = any(rule.label is None for rule in model.rules.values())
+    classes = pd.array(model.classes) if has_gaps else pd.Index(model.classes).array
+    answers = classes.take(labels_of(model, leaves), allow_fill=has_gaps)
+    return pd.Series(answers, index, name="prediction")
 
 
 def write_predictions(
@@ -99,7 +104,7 @@ def score(model: Model, data: Data, reading: Reading) -> Evaluation:
 def _opened(
     model: Model, data: Data, reading: Reading
 ) -> Iterator[tuple[Source, InputReader]]:
-    with open_source(data, reading, [c.name for c in model.columns]) as source:
+    with open_source(data, reading, [c.name for c in model.inputs]) as source:
         yield source, InputReader(model, source, reading)
 
 
@@ -115,13 +120,15 @@ def _scored(
 def _per_leaf_columns(model: Model, explain: bool) -> dict[str, pa.Array]:
     """The added columns, as CSV cells for each node."""
     rules = model.rules
-    cells = {"prediction": {leaf: str(rule.label) for leaf, rule in rules.items()}}
+    cells = {"prediction": {leaf: _cell(rule.label) for leaf, rule in rules.items()}}
     if explain:
         texts = dict(wording.sentences(model))
         cells |= {
             "rule": {leaf: str(rule.number) for leaf, rule in rules.items()},
             "text": {leaf: texts[rule] for leaf, rule in rules.items()},
-            "confidence": {leaf: repr(rule.confidence) for leaf, rule in rules.items()},
+            "confidence": {
+                leaf: str(rule.confidence or "") for leaf, rule in rules.items()
+            },
             "rows": {leaf: number_text(rule.rows) for leaf, rule in rules.items()},
         }
     nodes = range(len(model.nodes))
@@ -129,6 +136,12 @@ def _per_leaf_columns(model: Model, explain: bool) -> dict[str, pa.Array]:
         name: _quoted(from_texts([by_leaf.get(node, "") for node in nodes]))
         for name, by_leaf in cells.items()
     }
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return number_text(value)
+    return "" if value is None else str(value)
 
 
 def _free_names(wanted: list[str], taken: list[str]) -> list[str]:

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from id3gen.api import Tree, compile, evaluate, load, train
+from id3gen.api import compile, evaluate, load, train
 from id3gen.errors import Id3genError, Id3genWarning, NoAnswer, import_extra
 from id3gen.options import Query
+from id3gen.tree import Tree
 from id3gen.version import VERSION as __version__
 
 if TYPE_CHECKING:

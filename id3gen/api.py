@@ -1,60 +1,17 @@
 """The public functions. NumPy and Arrow are imported only by those that read data."""
 
-from dataclasses import dataclass, field, fields
-from html import escape
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-from id3gen.files import PathLike, read_text, replacing
+from id3gen.files import PathLike, read_text
 from id3gen.model import storage
 from id3gen.model.tree import Model
-from id3gen.options import Reading, Style
+from id3gen.options import Style
+from id3gen.tree import Tree
 
 if TYPE_CHECKING:
-    import pandas as pd
 
     from id3gen.read.opening import Data
     from id3gen.score.evaluation import Evaluation
-
-
-@dataclass(frozen=True, repr=False)
-class Tree(Model):
-    """A trained decision tree."""
-
-    notes: tuple[str, ...] = field(default=(), compare=False)
-    """What training decided about the data. They are not saved."""
-
-    @classmethod
-    def of(cls, model: Model, notes: tuple[str, ...] = ()) -> Self:
-        return cls(
-            **{f.name: getattr(model, f.name) for f in fields(Model)}, notes=notes
-        )
-
-    def predict(self, data: "Data", **flags: Any) -> "pd.Series[Any]":
-        """The label of each row of a DataFrame or file. Columns are found by name."""
-        from id3gen.score.predicting import predict_series
-
-        return predict_series(self, data, Reading.of(flags))
-
-    def evaluate(self, data: "Data", **flags: Any) -> "Evaluation":
-        """Score this tree on a table that holds the true labels."""
-        from id3gen.score.predicting import score
-
-        return score(self, data, Reading.of(flags))
-
-    def save(self, path: PathLike) -> None:
-        """Write the tree as JSON, which `id3gen.load` reads."""
-        with replacing(path) as file:
-            file.write(storage.dumps(self).encode())
-
-    def __repr__(self) -> str:
-        return f"<Tree for {self.label!r}: {self.method}, {self.n_leaves} leaves>"
-
-    def _repr_html_(self) -> str:
-        # A frame keeps the page's styles and scripts apart from the notebook's.
-        return (
-            f'<iframe srcdoc="{escape(compile(self, "html"))}" sandbox="allow-scripts"'
-            ' title="Decision tree" style="width: 100%; height: 46rem; border: 0"></iframe>'
-        )
 
 
 def train(

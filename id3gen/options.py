@@ -36,7 +36,7 @@ class Options:
     @classmethod
     def take(cls, flags: dict[str, Any]) -> Self:
         """Build the group, and remove its options from `flags`."""
-        given = ((f, flags.pop(f.name, None)) for f in fields(cls))
+        given = ((f, flags.pop(f.name, None)) for f in fields(cls) if f.metadata)
         return cls(**{f.name: _checked(f, v) for f, v in given if v is not None})
 
     @classmethod
@@ -210,3 +210,5 @@ class Style(Options):
     alias: Names = option("NAME", "SQL: the name of each output.", (), flag="--as")
     view: str | None = option("NAME", "SQL: create a view of that SELECT.")
     dbt: bool = option("", "SQL: a dbt macro.", False)
+    quality: Any = None
+    """Not a flag: cross-validated figures for the page, where there is data for them."""

@@ -72,7 +72,12 @@ def of(
     """The flags of these groups. One that is not given is None or empty."""
 
     def decorate(command: Callback) -> Callback:
-        declared = [(group, field) for group in groups for field in fields(group)]
+        declared = [
+            (group, field)
+            for group in groups
+            for field in fields(group)
+            if field.metadata
+        ]
         for group, field in reversed(declared):
             details: Flags = {"help": field.metadata["help"], "heading": group.__doc__}
             if bool in (field.type, *get_args(field.type)):

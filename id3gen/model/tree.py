@@ -174,6 +174,22 @@ class Model:
         )
         return (whole - loss) / whole if whole else 1.0
 
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """Each input's share of the impurity that the splits remove, largest first."""
+        impurity = [
+            n.stats and self.objective.impurity(n.stats.sums) for n in self.nodes
+        ]
+        removed: dict[str, float] = {}
+        for node, before in zip(self.nodes, impurity):
+            if node.column and before is not None:
+                gain = before - sum(impurity[child] or 0 for child in node.children)
+                name = (*node.column.sources, node.column.name)[0]
+                removed[name] = removed.get(name, 0.0) + max(gain, 0.0)
+        total = sum(removed.values()) or 1.0
+        ranked = sorted(removed, key=lambda name: -removed[name])
+        return {name: removed[name] / total for name in ranked}
+
     def read_row(self, row: Mapping[str, Any]) -> dict[str, Value]:
         """Read every column that the tree uses, so a bad row fails on any path."""
         values = {}

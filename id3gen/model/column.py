@@ -108,6 +108,10 @@ class Column(ABC):
         """A value as people write it."""
         return value if isinstance(value, str) else number_text(value)
 
+    def can_hold(self, value: float) -> bool:
+        """Whether some cell of an ordered column is read as this value."""
+        return not math.isnan(value)
+
     def after(self, value: float) -> float:
         """The next value that an ordered column can hold."""
         return math.nextafter(value, math.inf) + 0.0

@@ -11,6 +11,7 @@ from typing import Any
 from id3gen.errors import Id3genError
 from id3gen.model.cells import MISSING_NUMBER, literal_pattern, text_of
 from id3gen.model.column import Column, Value
+from id3gen.model.intervals import Interval
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 MONTHS = tuple("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split())
@@ -19,6 +20,7 @@ TIME_PATTERN = "([T ,].*)?"
 CENTURY_PIVOT = 69
 """A two-digit year from this one up is in the 1900s, as POSIX has it."""
 
+_CENTURY = 36_525
 _EPOCH = date(1970, 1, 1)
 _FIELD = re.compile("(%[YymdbB])")
 _FIELD_PATTERNS = {
@@ -34,6 +36,9 @@ _FIELD_PATTERNS = {
 def day_number(day: date) -> float:
     """A date as a tree holds it: the days since 1970-01-01."""
     return float(day.toordinal() - _EPOCH.toordinal())
+
+
+CALENDAR = Interval(day_number(date.min) - 1, day_number(date.max))
 
 
 def date_of(number: float) -> date:
@@ -123,6 +128,9 @@ class Date(Column):
     def show(self, value: str | float) -> str:
         return date_of(float(value)).isoformat()
 
+    def can_hold(self, value: float) -> bool:
+        return value in CALENDAR and value.is_integer()
+
     def after(self, value: float) -> float:
         return math.floor(value) + 1.0
 
@@ -189,3 +197,6 @@ class DaysBefore(Column):
 
     def read(self, cell: tuple[float, float]) -> Value:
         return cell[1] - cell[0]
+
+    def can_hold(self, value: float) -> bool:
+        return value.is_integer() and abs(value) < _CENTURY

@@ -92,6 +92,9 @@ class Number(Column):
                     return math.nan
         raise Id3genError(f"Column {self.name!r} takes a number, not {cell!r}.")
 
+    def can_hold(self, value: float) -> bool:
+        return self.read(value) is not None
+
     def cells_for(self, value: Value) -> list[Any]:
         if not isinstance(value, float):
             markers = [*self.missing_numbers, *self.missing]

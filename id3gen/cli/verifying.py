@@ -51,7 +51,7 @@ def verify(
       id3gen verify model.json --db postgresql://me@localhost/shop --table customers
     """
     from id3gen.targets import registry
-    from id3gen.verify.probes import literal_rows
+    from id3gen.verify.edits import edit_rows, new_texts
     from id3gen.verify.verifier import RUNNABLE, Verifier
 
     style = Style.take(rest)
@@ -71,7 +71,11 @@ def verify(
     text = read_text(artifact) if artifact else None
 
     model, job, _ = sources.tree_from(source, rest)
-    rows = literal_rows(model, text) if text else []
+    rows = (
+        edit_rows(model, text, new_texts(text, ""), {c.name for c in model.columns})
+        if text
+        else []
+    )
     if job is not None:
         from id3gen.verify.data_rows import data_rows
 

@@ -5,7 +5,7 @@ import numpy as np
 from id3gen.model.cells import is_true
 from id3gen.model.tree import Model
 from id3gen.schema.table import Feature, Table
-from id3gen.verify.probes import Row
+from id3gen.verify.rows import Row
 
 MOST_ROWS = 100_000
 

@@ -5,17 +5,14 @@ at a split goes into a row whose other cells make the difference show.
 """
 
 import math
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any
 
 from id3gen.lower.boxes import (
     Atoms,
     Box,
     BoxIndex,
     Labelled,
-    atoms_of,
     bits,
     by_label,
     leaf_boxes,
@@ -23,22 +20,25 @@ from id3gen.lower.boxes import (
 )
 from id3gen.lower.paths import branch_clauses
 from id3gen.lower.shorten import shorten
+from id3gen.model.column import Value
 from id3gen.model.intervals import Interval
 from id3gen.model.tree import Model
-from id3gen.verify.samples import (
-    around,
-    missing_cells,
-    near_misses,
-    spellings,
-    typical_cells,
-)
+from id3gen.verify.rows import Row, RowMaker, distinct
+from id3gen.verify.samples import around
 
-Row = dict[str, Any]
+__all__ = ["Row", "probe_rows", "short_rule_rows"]
 
-# Two large subtrees that always agree would otherwise be compared leaf by leaf.
-_SEARCH_STEPS = 5_000
+# Two large subtrees that always agree would otherwise be compared leaf by leaf, and a
+# deep tree walked to its end from every split. The steps are shared among the nodes.
+_SEARCH_STEPS = 1_000_000
+_LEAST_STEPS = 40
 _MOST_EDGE_ROWS = 50_000
 _OTHER_VALUES = 8
+# How a cell is read does not depend on the split, so a few splits try its every form.
+_SPLITS_WITH_EVERY_FORM = 200
+
+_Side = tuple[int, list[Value]]
+"""An atom, and the values of it to try."""
 
 
 def probe_rows(model: Model) -> list[Row]:
@@ -48,7 +48,7 @@ def probe_rows(model: Model) -> list[Row]:
     """
     prober = _Prober(model)
     edges = prober.edges(leaf_boxes(model, prober.atoms, model.rules), is_ordered=False)
-    return _distinct(chain(prober.rows(), islice(edges, _MOST_EDGE_ROWS)))
+    return distinct(chain(prober.rows(), islice(edges, _MOST_EDGE_ROWS)))
 
 
 def short_rule_rows(model: Model) -> list[Row]:
@@ -56,146 +56,96 @@ def short_rule_rows(model: Model) -> list[Row]:
     prober = _Prober(model)
     rules = [
         Labelled(
-            {c.column.name: prober.atoms[c.column.name].mask(c) for c in clauses}, label
+            {c.column.name: prober.atoms[c.column.name].mask(c) for c in rule.clauses},
+            rule.label,
         )
-        for clauses, label in shorten(model)
+        for rule in shorten(model)
     ]
-    return _distinct(islice(prober.edges(rules, is_ordered=True), _MOST_EDGE_ROWS))
+    return distinct(islice(prober.edges(rules, is_ordered=True), _MOST_EDGE_ROWS))
 
 
-def literal_rows(model: Model, text: str) -> list[Row]:
-    """Each leaf's row with each number and text that a file holds and the tree does not.
-
-    A test that someone added by hand is at an edge that no other probe would find.
-    """
-    prober = _Prober(model)
-    known = {abs(edge) for atoms in prober.atoms.values() for edge in atoms.edges}
-    found = re.findall(r"(?<![\w.])\d+\.?\d*(?:e[-+]?\d+)?", text)
-    ends = [
-        sign * n for n in sorted(set(map(float, found)) - known) for sign in (1, -1)
-    ]
-    numbers = [
-        math.nextafter(end, to) for end in ends for to in (end, math.inf, -math.inf)
-    ]
-    texts = sorted(
-        {text for _, text in re.findall(r"""(["'])([^"'\\\0\n]+)\1""", text)}
-    )
-    plain = [
-        prober.row_in(box) for box, _ in leaf_boxes(model, prober.atoms, model.rules)
-    ]
-    rows = (
-        row | {column.name: cell}
-        for row in plain
-        for column in model.columns
-        for cell in (numbers if column.kind == "number" else texts)
-        if column.kind == "number" or column.read(cell) is None
-    )
-    return _distinct(islice(rows, _MOST_EDGE_ROWS))
-
-
-def _distinct(rows: Iterable[Row]) -> list[Row]:
-    # 1, 1.0 and True are equal, and yet are different probes.
-    return list({(*r.values(), *map(type, r.values())): r for r in rows}.values())
-
-
-class _Prober:
+class _Prober(RowMaker):
     def __init__(self, model: Model) -> None:
-        self.model, self.atoms = model, atoms_of(model)
+        super().__init__(model)
+        self.steps = max(_SEARCH_STEPS // len(model.nodes), _LEAST_STEPS)
         self.moves: dict[int, list[tuple[int, int]]] = {}
         for index, node in enumerate(model.nodes):
             if node.column is not None:
                 atoms = self.atoms[node.column.name]
                 clauses = branch_clauses(node).items()
                 self.moves[index] = [(child, atoms.mask(c)) for child, c in clauses]
-        self.typical = {
-            name: typical_cells(atoms) for name, atoms in self.atoms.items()
-        }
-        self.anything = {name: cells[0] for name, cells in self.typical.items()}
 
     def rows(self) -> Iterator[Row]:
+        splits = dict.fromkeys(self.atoms, 0)
         for index, box in self._descend(0, {}):
             if (column := self.model.nodes[index].column) is None:
                 yield self.row_in(box)
                 continue
             atoms = self.atoms[column.name]
+            splits[column.name] += 1
+            every_form = splits[column.name] <= _SPLITS_WITH_EVERY_FORM
             allowed = box.get(column.name, atoms.all)
             for first, second in self._rivals(index, atoms, allowed):
-                row = self.row_in(
-                    self._telling(index, box, column.name, first[0], second[0])
+                telling = self._telling(index, box, column.name, first[0], second[0])
+                yield from self.rows_with(
+                    telling, column, first[1] + second[1], every_form
                 )
-                for cell in (*first[1], *second[1]):
-                    yield row | {column.name: cell}
+                if isinstance(value := first[1][0], str) and not column.sources:
+                    row = self.row_in(telling)
+                    yield from (
+                        row | {column.name: t} for t in column.near_misses(value)
+                    )
 
     def edges(self, rules: list[Labelled], is_ordered: bool) -> Iterator[Row]:
         """For each rule and column, the values just inside and just outside of it."""
-        index, labelled = BoxIndex([rule.box for rule in rules], self.atoms), by_label(
-            rules
-        )
+        index = BoxIndex([rule.box for rule in rules], self.atoms)
+        labelled = by_label(rules)
         for place, (box, label) in enumerate(rules):
             rivals = index.all ^ labelled[label]
             rivals = rivals >> place << place if is_ordered else rivals
             others = index.all ^ 1 << place if is_ordered else rivals
             for name, mask in box.items():
-                for atom, cell in self._edge_cells(name, mask):
-                    parts = islice(
-                        index.carve(box | {name: atom}, others), _SEARCH_STEPS
+                column = self.atoms[name].column
+                for atom, value in self._edge_values(name, mask):
+                    parts = islice(index.carve(box | {name: atom}, others), self.steps)
+                    telling = next((p for p, by in parts if rivals >> by & 1), box)
+                    yield from self.rows_with(
+                        telling, column, [value], every_form=False
                     )
-                    telling = next(
-                        (part for part, by in parts if rivals >> by & 1), box
-                    )
-                    yield self.row_in(telling) | {name: cell}
 
-    def _edge_cells(self, name: str, mask: int) -> Iterator[tuple[int, Any]]:
+    def _edge_values(self, name: str, mask: int) -> Iterator[tuple[int, Value]]:
         atoms = self.atoms[name]
         yield atoms.missing, None
         if not atoms.is_ordered:
             named = atoms.all ^ mask if mask & atoms.missing else mask
             for atom in {*bits(named), *islice(bits(atoms.all ^ named), _OTHER_VALUES)}:
-                yield 1 << atom, self.typical[name][atom]
+                yield 1 << atom, self.values[name][atom]
         elif span := mask & ~atoms.missing:
             for edge in {lowest(span), span.bit_length()} - {0, atoms.count}:
                 yield 1 << edge - 1, atoms.edges[edge]
-                yield 1 << edge, math.nextafter(atoms.edges[edge], math.inf)
+                yield 1 << edge, atoms.column.after(atoms.edges[edge])
 
     def _rivals(
         self, index: int, atoms: Atoms, allowed: int
-    ) -> Iterator[tuple[tuple[int, list[Any]], tuple[int, list[Any]]]]:
-        """Pairs of atoms that a faulty test could confuse, each with the cells to try."""
+    ) -> Iterator[tuple[_Side, _Side]]:
+        """Pairs of atoms that a faulty test could confuse."""
         column, node = atoms.column, self.model.nodes[index]
-        gaps = missing_cells(column)
+        gap: _Side = atoms.missing, [None] if allowed & atoms.missing else []
         if not atoms.is_ordered:
             for atom in bits(allowed & ~atoms.missing):
-                shown = atoms.values[atom]
-                near = near_misses(column, shown)
-                yield (1 << atom, spellings(column, shown)), (
-                    atoms.missing,
-                    near + gaps,
-                )
-                gaps = (
-                    [None]
-                    if self._leads_on(index, 1 << atom) != node.otherwise
-                    else gaps
-                )
+                yield (1 << atom, [atoms.values[atom]]), (atoms.missing, [None])
             return
         for test, child in node.branches:
             assert isinstance(test, Interval)
-            span = allowed & ~atoms.missing & dict(self.moves[index])[child]
-            if not span:
+            if not (span := allowed & ~atoms.missing & dict(self.moves[index])[child]):
                 continue
             top = 1 << span.bit_length() - 1
             if child != node.otherwise:
                 for atom in {1 << lowest(span), top}:
-                    cell = self.typical[column.name][lowest(atom)]
-                    yield (atom, [cell]), (
-                        atoms.missing,
-                        gaps if allowed & atoms.missing else [],
-                    )
+                    yield (atom, [self.values[column.name][lowest(atom)]]), gap
             if math.isfinite(test.high):
-                below, above = around(test.high)
-                yield (top, below), (top << 1, above)
-
-    def _leads_on(self, index: int, atom: int) -> int:
-        return next(child for child, mask in self.moves[index] if mask & atom)
+                below, above = around(column, test.high)
+                yield (top, [test.high, *below]), (top << 1, [*above])
 
     def _descend(self, index: int, box: Box) -> Iterator[tuple[int, Box]]:
         """Each node at or below this one that the box reaches, and the part that does."""
@@ -211,19 +161,16 @@ class _Prober:
 
     def _telling(self, index: int, box: Box, name: str, first: int, second: int) -> Box:
         """A part of the box in which the two atoms get different labels, if it has one."""
-        rules, steps = self.model.rules, 0
-        for leaf, part in self._descend(index, box | {name: first}):
-            if leaf not in rules:
-                continue
-            for other, smaller in self._descend(index, part | {name: second}):
-                if other in rules and rules[other].label != rules[leaf].label:
-                    return smaller
-                steps += 1
-            if steps > _SEARCH_STEPS:
-                break
-        return box
+        rules = self.model.rules
 
-    def row_in(self, box: Box) -> Row:
-        return self.anything | {
-            n: self.typical[n][lowest(mask)] for n, mask in box.items()
-        }
+        def steps() -> Iterator[Box | None]:
+            for leaf, part in self._descend(index, box | {name: first}):
+                yield None
+                if leaf in rules:
+                    for other, smaller in self._descend(index, part | {name: second}):
+                        differs = (
+                            other in rules and rules[other].label != rules[leaf].label
+                        )
+                        yield smaller if differs else None
+
+        return next(filter(None, islice(steps(), self.steps)), box)

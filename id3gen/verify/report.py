@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from id3gen.verify.probes import Row
+from id3gen.verify.rows import Row
+from id3gen.verify.trial import Raised
 
 _SHOWN = 3
 
@@ -37,7 +38,13 @@ class Report:
     def compare(self, row: Row, leaf: int, expected: Any, got: Any) -> None:
         self.rows += 1
         self.leaves.add(leaf)
-        if got != expected:
+        if not _agrees(expected, got):
             self.disagreements += 1
             if len(self.examples) < _SHOWN:
                 self.examples.append(Disagreement(row, expected, got))
+
+
+def _agrees(expected: Any, got: Any) -> bool:
+    if expected is None:
+        return got is None or isinstance(got, Raised)
+    return bool(got == expected)

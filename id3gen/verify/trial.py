@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from id3gen.errors import NotInstalled
 from id3gen.model.tree import Model, Rule
 from id3gen.options import Style
-from id3gen.verify.probes import Row
+from id3gen.verify.rows import Row
 
 _SECONDS = 1800
 

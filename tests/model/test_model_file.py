@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import given
+from models import models
 from support import TENNIS, assert_agrees, chain, trees
 
 import id3gen
@@ -12,7 +13,7 @@ from id3gen.model import storage
 SAVED = Path(__file__).parent / "saved"
 
 
-@given(trees())
+@given(trees() | models())
 def test_a_model_comes_back_whole(tree):
     assert id3gen.Tree.of(storage.loads(storage.dumps(tree), "model")) == tree
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -46,18 +47,31 @@ class UnseenValues:
         ]
 
 
+@dataclass
+class Tally:
+    """How many rows a column has been read in, and what they held."""
+
+    rows: float = 0
+    missing: float = 0
+    unseen: float = 0
+    tidied: float = 0
+
+
 class InputReader:
     """Reads the batches of one source, in order."""
 
     def __init__(self, model: Model, source: Source, reading: Reading):
         self.model, self.source, self.reading = model, source, reading
-        self.columns = model.columns
-        self.positions = [position_of(column.name, source) for column in model.columns]
+        self.columns = model.inputs
+        self.positions = [position_of(column.name, source) for column in model.inputs]
+        self.tallies = {column.name: Tally() for column in model.columns}
         self.unseen = UnseenValues()
         self._numbers = NumberReader(reading.decimal, source.delimiter)
         self._rows_above = 0
 
-    def read(self, batch: Batch, places: Sequence[int]) -> dict[str, Array]:
+    def read(
+        self, batch: Batch, places: Sequence[int], counts: Array | None = None
+    ) -> dict[str, Array]:
         """Numbers or category codes by column. `places` finds them in the batch."""
 
         def read_column(index: int) -> Array:
@@ -67,7 +81,23 @@ class InputReader:
 
         arrays = self._numbers.each(read_column, range(len(self.columns)), batch.rows)
         self._rows_above += batch.rows
+        counts = batch.repeats if counts is None else counts
+        for column, array in zip(self.columns, arrays):
+            tally = self.tallies[column.name]
+            absent = (
+                np.isnan(array) if column.is_ordered else array == len(column.spellings)
+            )
+            unseen = self.unseen.rows[column.name]
+            tally.rows += batch.rows if counts is None else counts.sum()
+            tally.missing += np.bincount(absent, counts, 2)[1] - unseen + tally.unseen
+            tally.unseen = unseen
         return {column.name: array for column, array in zip(self.columns, arrays)}
+
+    def notes(self) -> list[str]:
+        return self.warnings()
+
+    def warnings(self) -> list[str]:
+        return self.unseen.notes()
 
     def _place(self, row: int, name: str) -> str:
         return self.source.place(self._rows_above + row, name)

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 from id3gen.errors import Id3genError, listed
 from id3gen.model.categories import Boolean, Category
 from id3gen.model.numbers import Number, NumberFormat
+from id3gen.model.objectives import Amounts
 from id3gen.options import Roles
 from id3gen.read.arrays import Array, matches, select
 from id3gen.read.cells import Cells
 from id3gen.schema import unusable
+from id3gen.schema.labels import are_amounts
 from id3gen.schema.number_text import is_marker, word_unit
 from id3gen.schema.numbers import Expected, NumberReader, Numbers
 from id3gen.schema.spellings import Categories, accepted, categorise
@@ -66,6 +68,25 @@ class FeatureCoder:
             return Coded(None, problem)
         found = categorise(cells, self.weights, self.missing, self.roles.keep_case)
         return _category(name, position, found)
+
+    def amounts(self, name: str, cells: Cells) -> tuple[Amounts, Array] | None:
+        """The label as amounts, unless it is classes."""
+        as_number = name in self.roles.number
+        if not as_number and not _may_be_numbers(cells):
+            return None
+        unit = _shared_unit(cells, as_number)
+        expected = Expected(self.missing, lambda r: self.place(r, name), unit=unit)
+        (numbers,) = self.numbers.each(
+            lambda _: self.numbers.read(cells, expected), [0], 0
+        )
+        floats = cells.spread(numbers.floats)
+        if as_number and numbers.words.any():
+            raise not_a_number(name, cells, numbers, self.place, training=True)
+        if not np.isfinite(floats).all() or not (
+            as_number or are_amounts(floats, self.repeats, bool(numbers.unit))
+        ):
+            return None
+        return Amounts(_format(numbers)), floats
 
     def _words_are_strays(self, cells: Cells, numbers: Numbers) -> bool:
         """Whether words are slips in a number column, not values like `5more`."""
@@ -144,13 +165,23 @@ def _is_codes(cells: Cells, numbers: Numbers) -> bool:
     return bool(matches(cells.values, _CODE).any())
 
 
+def _format(numbers: Numbers) -> NumberFormat | None:
+    if not numbers.decimal:
+        return None
+    return NumberFormat(
+        "," if numbers.decimal == "," else ".", suffix=numbers.unit or ""
+    )
+
+
 def _number(name: str, position: int, cells: Cells, numbers: Numbers) -> Coded:
-    marks = None
-    if numbers.decimal:
-        marks = NumberFormat(
-            "," if numbers.decimal == "," else ".", suffix=numbers.unit or ""
-        )
-    column = Number(name, position, missing=numbers.markers, format=marks)
+    column = Number(
+        name,
+        position,
+        missing=numbers.markers,
+        format=_format(numbers),
+        is_whole=not (np.floor(numbers.floats) < numbers.floats).any(),
+        gaps=("",) * bool(np.isnan(numbers.floats).any()),
+    )
     feature = number_feature(column, cells.spread(numbers.floats))
     return Coded(feature) if feature.size else Coded(None, "empty")
 
@@ -165,4 +196,7 @@ def _category(name: str, position: int, found: Categories) -> Coded:
     else:
         spellings = {s: accepted(s, seen) for s, seen in found.spellings.items()}
         column = Category(name, position, spellings, missing=found.markers)
+    column = replace(
+        column, gaps=("",) * bool(found.codes.max() == len(found.spellings))
+    )
     return Coded(Feature(column, found.codes), merged_note(name, found))

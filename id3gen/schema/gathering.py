@@ -28,7 +28,7 @@ def find_column(name: str, source: Source) -> str:
 
 def resolved(
     roles: Roles, weighting: Weighting, source: Source
-) -> tuple[Roles, str | None]:
+) -> tuple[Roles, Weighting]:
     """The roles, with each name as the source has it."""
 
     def find(names: Sequence[str | None]) -> tuple[str, ...]:
@@ -36,7 +36,8 @@ def resolved(
 
     uses = {
         "label": find([roles.label]),
-        "weight": find([weighting.weight or weighting.count]),
+        "count": find([weighting.count]),
+        "weight": find([weighting.weight]),
         "ignore": find(roles.ignore),
     }
     kinds = {"category": find(roles.category), "number": find(roles.number)}
@@ -46,7 +47,9 @@ def resolved(
                 raise Id3genError(
                     f"{min(both)!r} cannot be both --{first} and --{second}."
                 )
-    label, weight = (min(uses[role], default=None) for role in ("label", "weight"))
+    label, count, weight = (
+        min(uses[role], default=None) for role in ("label", "count", "weight")
+    )
     return (
         Roles(
             label,
@@ -56,17 +59,17 @@ def resolved(
             roles.as_of,
             roles.keep_case,
         ),
-        weight,
+        Weighting(count, weight),
     )
 
 
 def gather(
-    source: Source, roles: Roles, weight: str | None
+    source: Source, roles: Roles, fewest: int
 ) -> tuple[dict[str, Cells], Array | None]:
     """Every column that is not ignored, and each row's repeats if it has any."""
     ignored = set(roles.ignore)
     wanted = {n: p for p, n in enumerate(source.names) if n not in ignored}
-    if len(wanted) < 2 + (weight is not None):
+    if len(wanted) < fewest:
         hint = " If the columns were not told apart, set --delimiter."
         raise Id3genError(
             f"{source.name} needs a label and at least one other column, but has only"

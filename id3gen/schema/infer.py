@@ -1,23 +1,26 @@
 """From a source to the table that a tree is trained on."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from id3gen.errors import Id3genError
 from id3gen.model.cells import is_true
-from id3gen.model.objectives import Classes
+from id3gen.model.objectives import Classes, Objective
 from id3gen.options import Reading, Roles, Weighting
+from id3gen.read.arrays import Array
 from id3gen.read.cells import Cells
 from id3gen.read.source import Source
 from id3gen.schema.features import Coded, FeatureCoder, merged_note
 from id3gen.schema.gathering import gather, resolved
-from id3gen.schema.labels import as_classes, check_label, read_weights
+from id3gen.schema.labels import as_classes, check_classes, read_weights
 from id3gen.schema.numbers import NumberReader
 from id3gen.schema.rows import data_rows
 from id3gen.schema.spellings import boolean_words, categorise
 from id3gen.schema.table import Feature, Table
+from id3gen.schema.weights import product, weighed
 
 _MANY_ROWS = 2_000_000
 
@@ -25,56 +28,103 @@ _MANY_ROWS = 2_000_000
 def read_table(
     source: Source, reading: Reading, roles: Roles, weighting: Weighting
 ) -> Table:
-    roles, weight = resolved(roles, weighting, source)
-    columns, repeats = gather(source, roles, weight)
-    label = roles.label or _last_column(source, columns, weight)
-    check_label(
-        label, columns[label], repeats, reading.missing, label in roles.category
-    )
+    roles, weighting = resolved(roles, weighting, source)
+    weighing = [name for name in (weighting.count, weighting.weight) if name]
+    columns, repeats = gather(source, roles, 2 + len(weighing))
+    label = roles.label or _last_column(source, columns, weighing)
     labels = categorise(columns[label], None, reading.missing, roles.keep_case, True)
     kept, skipped = data_rows(source, columns, label, labels, repeats)
+    reader = NumberReader(reading.decimal, source.delimiter)
 
-    reader, weights = NumberReader(reading.decimal, source.delimiter), repeats
-    if weight is not None:
-        cells = columns.pop(weight)
-        weights = read_weights(cells, kept, reader, lambda r: source.place(r, weight))
-        weights = weights if repeats is None else weights * repeats
+    def weights_in(name: str | None) -> Array | None:
+        if name is None:
+            return None
+        where = partial(source.place, column=name)
+        return read_weights(columns.pop(name), kept, reader, where)
+
+    counts = product(repeats, weights_in(weighting.count))
+    importance = weights_in(weighting.weight)
+    coder = _coder(source, reading, roles, columns, kept, counts, importance)
+    cells = columns.pop(label)
+    objective: Objective
+    is_classes = label in roles.category or cells.is_categorical
+    amounts = None if is_classes else coder.amounts(label, cells)
+    features, decided = _features(source, columns, coder, cells.n_rows)
+    if amounts:
+        objective, values = amounts
+    else:
+        labels = categorise(
+            cells, coder.weights, reading.missing, roles.keep_case, True
+        )
+        check_classes(label, len(labels.spellings))
+        objective, values = Classes(as_classes(list(labels.spellings))), labels.codes
+        skipped.append(merged_note(label, labels))
+    notes = tuple(filter(None, [*source.notes, *skipped, *decided]))
+    return Table(
+        label, objective, values, features, coder.weights, notes, coder.repeats
+    )
+
+
+def labelled_table(
+    source: Source,
+    reading: Reading,
+    roles: Roles,
+    label: str,
+    objective: Objective,
+    labels: Array,
+    counts: Array | None = None,
+    importance: Array | None = None,
+) -> Table:
+    """A table of all the source's columns, with labels that are taken as they are."""
+    roles, _ = resolved(roles, Weighting(), source)
+    columns, _ = gather(source, roles, 1)
+    kept = np.ones(len(labels), bool)
+    coder = _coder(source, reading, roles, columns, kept, counts, importance)
+    features, decided = _features(source, columns, coder, int(kept.sum()))
+    notes = tuple(filter(None, [*source.notes, *decided]))
+    return Table(
+        label, objective, labels[kept], features, coder.weights, notes, coder.repeats
+    )
+
+
+def _coder(
+    source: Source,
+    reading: Reading,
+    roles: Roles,
+    columns: dict[str, Cells],
+    kept: Array,
+    counts: Array | None,
+    importance: Array | None,
+) -> FeatureCoder:
+    """Drop the rows that do not count from `kept` and `columns`."""
+    if (weights := product(counts, importance)) is not None:
         kept &= weights > 0
     if not kept.any():
         raise Id3genError(
-            f"{source.name} has no data rows with a value in the label {label!r}."
+            f"{source.name} has no data rows with a value in the label."
             " --label chooses another column."
         )
     if not kept.all():
-        columns = {name: cells.at(kept) for name, cells in columns.items()}
-        weights = None if weights is None else weights[kept]
-        repeats = None if repeats is None else repeats[kept]
+        columns |= {name: cells.at(kept) for name, cells in columns.items()}
+    weights, counts = weighed(
+        *(None if each is None else each[kept] for each in (counts, importance))
+    )
 
     def place(row: int, name: str) -> str:
         return source.place(int(np.flatnonzero(kept)[row]), name)
 
-    cells = columns.pop(label)
-    if weights is not None or not kept.all():
-        # The classes, and their commonest spellings, are those of the rows that count.
-        labels = categorise(cells, weights, reading.missing, roles.keep_case, True)
-    rows = len(labels.codes)
-    mass = rows if weights is None else max(float(weights.sum()), rows)
-    coder = FeatureCoder(roles, reading.missing, reader, weights, repeats, mass, place)
-    features, decided = _features(source, columns, coder, rows)
-    notes = filter(
-        None, [*source.notes, *skipped, merged_note(label, labels), *decided]
-    )
-    classes = as_classes(list(labels.spellings))
-    return Table(label, Classes(classes), labels.codes, features, weights, tuple(notes))
+    rows = max(int(kept.sum()), 0 if counts is None else counts.sum())
+    reader = NumberReader(reading.decimal, source.delimiter)
+    return FeatureCoder(roles, reading.missing, reader, weights, counts, rows, place)
 
 
-def _last_column(source: Source, columns: dict[str, Cells], weight: str | None) -> str:
+def _last_column(source: Source, columns: dict[str, Cells], weighing: list[str]) -> str:
     """The last column, not counting unnamed ones that hold only a remark or two."""
     for name, cells in reversed(columns.items()):
         is_margin = (
             name.startswith("Unnamed: ") and cells.spread(cells.blank()).mean() > 0.5
         )
-        if name != weight and not is_margin:
+        if name not in weighing and not is_margin:
             return name
     raise Id3genError(f"{source.name} has no data rows.")
 
@@ -127,6 +177,6 @@ def _with_boolean_words(features: list[Feature]) -> tuple[Feature, ...]:
 
     def completed(feature: Feature) -> Feature:
         spellings = {shown: words[is_true(shown)] for shown in feature.column.spellings}
-        return replace(feature, column=replace(feature.column, spellings=spellings))
+        return feature.with_column(replace(feature.column, spellings=spellings))
 
     return tuple(completed(f) if f.column.kind == "boolean" else f for f in features)

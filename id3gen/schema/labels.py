@@ -1,65 +1,58 @@
-"""The two columns that are not features: the label and the weight."""
+"""The label: classes or amounts."""
 
-import math
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
-import pyarrow.compute as pc
 
 from id3gen.errors import Id3genError
+from id3gen.model.cells import is_true
 from id3gen.model.objectives import Label
-from id3gen.read.arrays import Array, matches, select
+from id3gen.read.arrays import Array
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES
-from id3gen.schema.number_text import is_marker
 from id3gen.schema.numbers import Expected, NumberReader
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
-_MEASURED = r"\s*[-+]?\p{Sc}?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)? ?[\p{Sc}%]?\s*"
-_FRACTION = r".*[.,][0-9]*[1-9].*"
 _FEW_CLASSES = 20
-_MOST_NUMBERED_CLASSES = 200
+_MOST_NUMBERED_CLASSES = 50
 _HEAVIEST = 1e15
 
 
-def check_label(
-    name: str,
-    cells: Cells,
-    repeats: Array | None,
-    missing: Sequence[str],
-    is_category: bool,
-) -> None:
-    """Refuse a label that is a measurement, or that has too many classes."""
-    values = pc.unique(cells.values)
-    rows = cells.n_rows if repeats is None else repeats.sum()
-    hint = "Choose the label with --label COLUMN"
-    texts = Cells((values[: 2 * MOST_CLASSES],), ()).texts()
-    texts = select(texts, ~is_marker(texts, missing))
-    if not is_category and len(texts) > 2 and matches(texts, _MEASURED).all():
-        many, scattered = len(texts) > _FEW_CLASSES, len(texts) > rows / 2
-        if matches(texts, _FRACTION).any():
-            is_measured = many or scattered
-        else:
-            is_measured = len(texts) > _MOST_NUMBERED_CLASSES or (many and scattered)
-        if is_measured:
-            raise Id3genError(
-                f"The label {name!r} is continuous: it has {len(values):,} different"
-                f" numbers, and id3gen predicts classes. {hint}, group the numbers into"
-                f" bands, or make each a class with --category {shlex.quote(name)}."
-            )
-    if len(texts) > MOST_CLASSES:
-        raise Id3genError(
-            f"The label {name!r} has {len(values):,} different values, and the limit is"
-            f" {MOST_CLASSES:,} classes. {hint}."
-        )
+def are_amounts(floats: Array, counts: Array | None, has_unit: bool) -> bool:
+    """Whether a label's numbers measure something, and do not name classes."""
+    values, places = np.unique(floats, return_inverse=True)
+    if has_unit or len(values) <= 2:
+        return has_unit
+    if (values != np.floor(values)).any():
+        return True
+    rows = np.bincount(places, counts)
+    is_numbering = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
+    if len(values) <= _FEW_CLASSES:
+        return not is_numbering and len(values) > rows.sum() / 2
+    # The letters as 1 to 26 are about equally common, but a count has rare extremes.
+    is_even = rows.min() >= max(rows.max() / 3, 5)
+    return not (is_numbering and is_even and len(values) <= _MOST_NUMBERED_CLASSES)
 
 
 def as_classes(shown: list[str]) -> tuple[Label, ...]:
     if all(map(_INTEGER.fullmatch, shown)):
         return tuple(map(int, shown))
+    if all(text.lower() in ("true", "false") for text in shown):
+        truths = tuple(map(is_true, shown))
+        if len(set(truths)) == len(shown):
+            return truths
     return tuple(shown)
+
+
+def check_classes(name: str, count: int) -> None:
+    if count > MOST_CLASSES:
+        raise Id3genError(
+            f"The label {name!r} has {count:,} different values, and the limit is"
+            f" {MOST_CLASSES:,} classes. Choose the label with --label COLUMN, or if it"
+            f" is an amount, say so with --number {shlex.quote(name)}."
+        )
 
 
 def read_weights(
@@ -73,7 +66,4 @@ def read_weights(
         raise Id3genError(
             f"{where(int(wrong.argmax()))}: a weight must be a number from 0 to 1e15."
         )
-    # On a binary grid every sum is exact, so the order of the rows cannot matter.
-    ceiling = math.frexp(float(weights.max()) * len(weights))[1]
-    grid = min(2.0 ** (ceiling - 52), 1.0)
-    return np.asarray(np.maximum(np.round(weights / grid), weights > 0) * grid)
+    return weights

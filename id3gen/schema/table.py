@@ -1,38 +1,72 @@
 """The coded table that the learner takes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from id3gen.model.column import Column
 from id3gen.model.objectives import Label, Objective
+from id3gen.parallel import parallel_map
 from id3gen.read.arrays import Array, changes, narrow, run_numbers
+from id3gen.schema.profile import described
 
-# No finite threshold parts minus infinity from this, so the two are coded as one.
+# No finite threshold parts minus infinity from this, so the two are ranked as one.
 _LOWEST = -np.finfo(np.float64).max
 
 
-@dataclass(frozen=True)
 class Feature:
-    column: Column
-    codes: Array
-    """Each row's place among the values. A missing value's code is `size`."""
-    numbers: Array | None = None
-    """A number column's distinct values, in order."""
+    """A column, and each row's value in it. Floats are ranked only if that is asked for."""
+
+    def __init__(self, column: Column, codes: Array, numbers: Array | None = None):
+        self.column = column
+        # One attribute, so that no thread sees it half changed.
+        self._held = codes, numbers
+
+    @property
+    def is_ranked(self) -> bool:
+        return not self.column.is_ordered or self._held[1] is not None
+
+    def rank(self) -> tuple[Array, Array | None]:
+        """`codes` and `numbers`."""
+        if not self.is_ranked:
+            self._held = ranked(self._held[0])
+        return self._held
+
+    @property
+    def codes(self) -> Array:
+        """Each row's place among the values. A missing value's code is `size`."""
+        return self.rank()[0]
+
+    @property
+    def numbers(self) -> Array | None:
+        """An ordered column's distinct values, in order."""
+        return self.rank()[1]
 
     @property
     def size(self) -> int:
         return len(self.column.spellings if self.numbers is None else self.numbers)
 
     def inputs(self) -> Array:
-        """The column as a tree takes it: numbers with NaN for missing, or codes."""
-        if self.numbers is None:
-            return self.codes
-        return np.append(self.numbers, np.nan)[self.codes]
+        """The column as a tree takes it: floats with NaN for missing, or codes."""
+        values, numbers = self._held
+        return values if numbers is None else np.append(numbers, np.nan).take(values)
+
+    def take(self, rows: Array) -> "Feature":
+        values, numbers = self._held
+        return Feature(self.column, values[rows], numbers)
+
+    def with_column(self, column: Column) -> "Feature":
+        return Feature(column, *self._held)
 
 
 def number_feature(column: Column, floats: Array) -> Feature:
-    """Code numbers by their rank."""
+    """An ordered column from its floats, with NaN for missing."""
+    return Feature(column, floats)
+
+
+def ranked(floats: Array) -> tuple[Array, Array]:
+    """Each float's rank, with the one after the last for NaN, and the distinct floats."""
     gaps = np.isnan(floats)
     present = floats[~gaps] if gaps.any() else floats
     order = np.argsort(present)
@@ -43,10 +77,10 @@ def number_feature(column: Column, floats: Array) -> Feature:
     ranks = np.empty(len(present), np.min_scalar_type(len(numbers)))
     ranks[order] = run_numbers(is_new, ranks.dtype)
     if len(present) == len(floats):
-        return Feature(column, ranks, numbers)
+        return ranks, numbers
     codes = narrow(np.full(len(floats), len(numbers)), len(numbers))
     codes[~gaps] = ranks
-    return Feature(column, codes, numbers)
+    return codes, numbers
 
 
 @dataclass(frozen=True)
@@ -58,11 +92,13 @@ class Table:
     features: tuple[Feature, ...]
     weights: Array | None = None
     """What each row weighs in all: its count times its importance. Importance averages 1,
-    so these add up to `n_rows`. They lie on a binary grid, so every sum is exact."""
+    so these add up to about `n_rows`. They lie on a binary grid, so every sum is exact."""
     notes: tuple[str, ...] = ()
     """What was decided in reading it."""
     counts: Array | None = None
     """How many real rows each one stands for, if not always one."""
+    sources: tuple[Feature, ...] = ()
+    """Dates that features are derived from, and that are not features themselves."""
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -70,17 +106,38 @@ class Table:
 
     @property
     def n_rows(self) -> float:
-        return len(self.labels) if self.weights is None else float(self.weights.sum())
+        return len(self.labels) if self.counts is None else float(self.counts.sum())
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """Every column, in the table's order. A derived one follows its date."""
+        return tuple(feature.column for feature in self._in_order())
+
+    def described(self, names: Iterable[str]) -> dict[str, Column]:
+        """These columns and their sources, with the typical values and profiles."""
+        needed = set(names)
+        needed.update(*(c.sources for c in self.columns if c.name in needed))
+
+        def describe(feature: Feature) -> Column:
+            return described(
+                feature.column, feature.inputs(), self.weights, self.counts
+            )
+
+        features = [f for f in self._in_order() if f.column.name in needed]
+        return {c.name: c for c in parallel_map(describe, features, len(self.labels))}
+
+    def _in_order(self) -> list[Feature]:
+        return sorted((*self.sources, *self.features), key=lambda f: f.column.position)
 
     def take(
         self, rows: Array, weights: Array | None, counts: Array | None = None
     ) -> "Table":
         """Some of the rows, with new weights and counts."""
-        features = tuple(replace(f, codes=f.codes[rows]) for f in self.features)
         return replace(
             self,
             labels=self.labels[rows],
-            features=features,
+            features=tuple(feature.take(rows) for feature in self.features),
+            sources=tuple(source.take(rows) for source in self.sources),
             weights=weights,
             counts=counts,
         )

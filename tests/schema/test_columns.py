@@ -165,6 +165,7 @@ def test_rows_without_a_label_are_counted():
 @given(st.lists(st.floats() | st.sampled_from([0.0, -0.0, 1.0, 1 + 2**-52, 5e-324])))
 def test_numbers_are_coded_by_their_exact_rank(floats):
     feature = number_feature(Number("x"), np.array(floats))
+    feature.rank()
     finite_below = np.maximum(floats, -np.finfo(float).max)
     assert np.array_equal(feature.inputs(), finite_below, equal_nan=True)
     assert (feature.numbers[:-1] < feature.numbers[1:]).all()

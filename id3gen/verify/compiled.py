@@ -20,7 +20,8 @@ from id3gen.model.numbers import Number
 from id3gen.options import Style
 from id3gen.targets.code import TEMPLATES, identifiers
 from id3gen.targets.code.language import Language
-from id3gen.verify.probes import Row
+from id3gen.verify import python
+from id3gen.verify.rows import Row
 from id3gen.verify.trial import Raised, Subject, Trial, execute, tool
 
 
@@ -137,3 +138,12 @@ def _decoded(line: str) -> Any:
         return Raised(f"it printed {line[:80]!r}")
     text = bytes.fromhex(line[1:]).decode(errors="replace")
     return text if line[0] == "s" else Raised(text)
+
+
+RUNNERS: dict[str, Callable[[Subject], list[Trial]]] = {
+    "python": python.trials,
+    "javascript": javascript,
+    "java": java,
+    "c": c,
+    "go": go,
+}

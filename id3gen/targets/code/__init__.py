@@ -70,6 +70,12 @@ TARGETS = (
 )
 
 
+def rule_finder(model: Model) -> str:
+    """The JavaScript target, made to return the number of the rule that a row reaches."""
+    context = JAVASCRIPT.context(model, Style(), lambda leaf: model.rules[leaf].number)
+    return TEMPLATES.render("javascript/model.mjs.j2", basics(model) | context)
+
+
 def render_template(model: Model, style: Style) -> str:
     """Render a user's own template."""
     assert style.template is not None

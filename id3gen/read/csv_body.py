@@ -31,11 +31,12 @@ class Body:
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         for batch in self._parsed():
-            cells = parallel_map(cells_of, batch.columns, batch.num_rows)
+            texts, rows = batch.columns, batch.num_rows
             # An unclosed quote swallows the lines below it, and Arrow lets it.
-            if not self.checked and any(holds_any(c.values, b"\r\n") for c in cells):
+            if not self.checked and any(holds_any(t, b"\r\n") for t in texts):
                 self.check()
-            yield Batch([cells[position] for position in positions], batch.num_rows)
+            cells = parallel_map(cells_of, [texts[p] for p in positions], rows)
+            yield Batch(cells, rows, written=texts)
 
     def _parsed(self) -> Iterator[pa.RecordBatch]:
         above = "".join(itertools.islice(self.text.lines(), self.lines_above))

@@ -18,8 +18,10 @@ import chardet
 from id3gen.errors import Id3genError
 from id3gen.files import PathLike
 from id3gen.options import Query, Reading
+from id3gen.read.database import in_engine, open_rows
 from id3gen.read.delimited import read_delimited
 from id3gen.read.frames import read_frame, read_parquet
+from id3gen.read.query import read_query
 from id3gen.read.source import Source
 
 if TYPE_CHECKING:
@@ -47,12 +49,9 @@ def open_source(
     data: Data, reading: Reading, expected: Sequence[str] = ()
 ) -> Iterator[Source]:
     """`expected` are column names that mark a row as the header, if they are known."""
-    if isinstance(data, Query):
-        from id3gen.read.database import connect
-        from id3gen.read.query import read_query
-
-        with connect(data.url) as database:
-            yield read_query(database, data)
+    if isinstance(data, Query) or in_engine(data):
+        with open_rows(data) as relation:
+            yield read_query(relation)
     elif isinstance(data, str | os.PathLike):
         name = "standard input" if data == "-" else os.fspath(data)
         with TemporaryDirectory(prefix="id3gen-") as folder:
@@ -119,6 +118,8 @@ def _read(
     encoding = reading.encoding or _encoding(path, name)
     text = _as_utf8(path, name, encoding, scratch / "decoded")
     source = read_delimited(text, name, reading, expected, scratch)
+    has_mark = text == path and _start(path).startswith(codecs.BOM_UTF8)
+    source.encoding = "utf-8-sig" if has_mark else codecs.lookup(encoding).name
     if text != path and reading.encoding is None:
         source.notes.insert(0, f"Read as {encoding}; --encoding chooses another.")
     return source

@@ -45,11 +45,13 @@ def read_workbook(
     if any(map(filled, head[:start])):
         notes.append(f"Skipped {counted(top + start, 'row')} above the table.")
     first = start + (reading.header is not False)
+    names, merged = column_names(header, where), set()
     for (upper, column), (lower, _) in sheet.merged_cell_ranges or ():
         # A cell that is merged down a column is the value of each of those rows.
         if first <= upper - top < len(rows) and 0 <= column - left < len(header):
             for row in rows[upper - top + 1 : lower - top + 1]:
                 row[column - left] = rows[upper - top][column - left]
+                merged.add(names[column - left])
     body = rows[first:]
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
@@ -60,7 +62,6 @@ def read_workbook(
     def locate(row: int) -> str:
         return f"row {top + first + row + 1}"
 
-    names = column_names(header, where)
     return Source(
         name,
         header,
@@ -70,6 +71,7 @@ def read_workbook(
         notes=notes,
         is_layout=True,
         first_column=left,
+        merged=merged,
     )
 
 

@@ -1,0 +1,1 @@
+"""One kind of `Database` for each engine."""

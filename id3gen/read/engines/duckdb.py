@@ -1,0 +1,105 @@
+"""DuckDB, which runs in this process and hands its rows over as Arrow."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import timedelta
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Self
+
+from id3gen.errors import Id3genError, import_extra
+from id3gen.model.column import DatabaseType
+from id3gen.read.engines.base import Database, Types, family, type_name
+from id3gen.read.urls import file_of, options_of
+
+if TYPE_CHECKING:
+    from id3gen.read.cells import Cells
+
+duckdb = import_extra("duckdb", "db")
+
+_TYPED = """boolean tinyint smallint integer bigint hugeint utinyint usmallint uinteger
+ubigint float double decimal date timestamp timestamp_s timestamp_ms timestamp_ns""".split()
+_MEGABYTES_A_THREAD = 256
+_BATCH_ROWS = 1 << 18
+
+
+class DuckDB(Database):
+    dialect = "duckdb"
+    errors = (duckdb.Error,)
+
+    @classmethod
+    @contextmanager
+    def open(cls, url: str, temporary_tables: bool) -> Iterator[Self]:
+        path = file_of(url)
+        with (
+            TemporaryDirectory(prefix="id3gen-") as scratch,
+            closing(duckdb.connect(path or ":memory:", read_only=bool(path))) as opened,
+        ):
+            # Left alone, it keeps all that it scans, and spills beside the user's file.
+            megabytes = _MEGABYTES_A_THREAD * max(os.cpu_count() or 1, 2)
+            settings = {"memory_limit": f"{megabytes}MB", "temp_directory": scratch}
+            settings |= {"enable_progress_bar": "false"} | options_of(url)
+            settings.pop("access_mode", None)
+            database = cls(opened)
+            for name, setting in settings.items():
+                text = setting.replace("'", "''")
+                database.execute(f"SET {database.quote(name)} = '{text}'")
+            yield database
+
+    def cursor(self) -> Any:
+        # A DuckDB cursor is a new connection, blind to this one's temporary tables.
+        return self.connection
+
+    def execute(self, select: str) -> Any:
+        return self.connection.execute(self._one(select))
+
+    def _one(self, select: str) -> str:
+        if len(self.connection.extract_statements(select)) > 1:
+            raise Id3genError("A query must be one SELECT statement.")
+        return select
+
+    def column_types(self, source: str) -> list[DatabaseType | None]:
+        return [
+            DatabaseType(
+                self.dialect,
+                type_name(kind),
+                kind != "VARCHAR" or self.compares_exactly(source, name),
+            )
+            for name, kind, *_ in self.rows(f"DESCRIBE SELECT * FROM {source}")
+        ]
+
+    def value(self, name: str, kind: DatabaseType | None) -> str:
+        column = self.quote(name)
+        if kind and kind.name == "interval":
+            return f"CAST(epoch({column}) * 1e6 AS BIGINT)"
+        if kind and kind.name == "timestamp with time zone":
+            return f"CAST({column} AS TIMESTAMP)"
+        if kind and kind.name == "varchar" and kind.is_exact:
+            return column
+        if kind and family(kind) in _TYPED and not kind.name.endswith("]"):
+            return column
+        return f'CAST({column} AS VARCHAR) COLLATE "C"'
+
+    def typed(self, cells: Sequence[Any], kind: DatabaseType | None) -> Sequence[Any]:
+        if family(kind) != "interval":
+            return cells
+        return [None if c is None else timedelta(microseconds=c) for c in cells]
+
+    def hash(self, values: Sequence[str]) -> str:
+        return f"(hash(hash({', '.join(values)})) >> 32)"
+
+    def fetch_cells(self, select: str, kinds: Types) -> Iterator[list["Cells"]]:
+        import pyarrow as pa
+
+        from id3gen.read.cells import cells_of
+
+        def cells(array: pa.Array, kind: DatabaseType | None) -> "Cells":
+            is_interval = family(kind) == "interval"
+            return cells_of(array.cast(pa.duration("us")) if is_interval else array)
+
+        try:
+            result = self.connection.sql(self._one(select))
+            for batch in result.to_arrow_reader(_BATCH_ROWS):
+                yield list(map(cells, batch.columns, kinds))
+        except (pa.ArrowException, OSError) as error:  # The engine's, passed on.
+            raise duckdb.Error(error) from error

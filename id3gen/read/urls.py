@@ -1,0 +1,51 @@
+"""What a database URL says, without a driver, and how to show one."""
+
+import re
+from urllib.parse import parse_qsl, unquote
+
+from id3gen.errors import Id3genError
+
+_DIALECTS = {
+    "sqlite": "sqlite",
+    "duckdb": "duckdb",
+    "postgresql": "postgres",
+    "postgres": "postgres",
+    "mysql": "mysql",
+    "mariadb": "mysql",
+    "sc": "spark",
+}
+# One slash is enough, since a URL that was taken for a path loses the other.
+_PASSWORDS = re.compile(r"(?i)\w:/+[^\s:/]*:(\S+)@|(?:passw\w*|pwd|token)=([^\s&;]+)")
+
+
+def dialect_of(url: str) -> str:
+    scheme, found, _ = url.partition("://")
+    if dialect := found and _DIALECTS.get(scheme.partition("+")[0]):
+        return dialect
+    raise Id3genError(
+        "--db takes a SQLAlchemy URL for SQLite, DuckDB, PostgreSQL or MySQL, such as"
+        " sqlite:///shop.db or postgresql://user@host/shop, or sc://host:port for Spark."
+    )
+
+
+def options_of(url: str) -> dict[str, str]:
+    return dict(parse_qsl(url.partition("?")[2]))
+
+
+def file_of(url: str) -> str:
+    """The file behind a SQLite or DuckDB URL, or nothing."""
+    if dialect_of(url) not in ("sqlite", "duckdb"):
+        return ""
+    path = unquote(url.partition("://")[2].removeprefix("/").partition("?")[0])
+    if "uri" in options_of(url):
+        path = re.sub(r"^file:(//(localhost)?(?=/))?", "", path)
+    return "" if path == ":memory:" else path
+
+
+def without_passwords(text: str, *urls: str) -> str:
+    """The text, with stars for the password or token of each URL."""
+    for url in urls:
+        for found in _PASSWORDS.finditer(url):
+            secret = found[1] or found[2]
+            text = text.replace(secret, "***").replace(unquote(secret), "***")
+    return text

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from id3gen.api import compile, evaluate, load, train
+# Importing a subpackage sets its name here, so it must come before the function does.
+import id3gen.verify as _verify  # noqa: F401
+from id3gen.api import compile, evaluate, load, train, verify
 from id3gen.errors import Id3genError, Id3genWarning, NoAnswer, import_extra
 from id3gen.options import Query
 from id3gen.tree import Tree
@@ -22,6 +24,7 @@ __all__ = [
     "evaluate",
     "load",
     "train",
+    "verify",
 ]
 
 

@@ -1,5 +1,6 @@
 """The public functions. NumPy and Arrow are imported only by those that read data."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from id3gen.files import PathLike, read_text
@@ -9,9 +10,9 @@ from id3gen.options import Style
 from id3gen.tree import Tree
 
 if TYPE_CHECKING:
-
     from id3gen.read.opening import Data
     from id3gen.score.evaluation import Evaluation
+    from id3gen.verify.report import Verification
 
 
 def train(
@@ -52,12 +53,36 @@ def compile(tree: Any, target: str = "python", **flags: Any) -> str:
     """The text of an artifact that gives the tree's answers."""
     from id3gen.targets import code, registry
 
-    model = getattr(tree, "tree_", tree)
-    if not isinstance(model, Model):
-        raise TypeError(f"expected a trained tree, not {type(tree).__name__}")
-    style = Style.of(flags)
+    model, style = _model_of(tree), Style.of(flags)
     if style.template is not None:
         return code.render_template(model, style)
     return registry.find_target(target).render(
         model, registry.styles_for([target], style)[target]
     )
+
+
+def verify(
+    tree: Any,
+    target: str | Sequence[str] = (),
+    *,
+    artifact: PathLike | None = None,
+    db: str | None = None,
+    table: str | None = None,
+    **flags: Any,
+) -> "Verification":
+    """Run the artifacts, and compare their answers with the tree's.
+
+    The result is true if they agree, and prints as the command's report does.
+    """
+    from id3gen.verify.plan import plan
+
+    targets = [target] if isinstance(target, str) else target
+    return plan(targets, Style.of(flags), artifact, db, table).run(_model_of(tree))
+
+
+def _model_of(tree: Any) -> Model:
+    """A tree, or the one that a fitted estimator holds."""
+    model = getattr(tree, "tree_", tree)
+    if not isinstance(model, Model):
+        raise TypeError(f"expected a trained tree, not {type(tree).__name__}")
+    return model

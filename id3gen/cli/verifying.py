@@ -1,17 +1,11 @@
 """`id3gen verify`."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from id3gen.cli import console, flags, sources
-from id3gen.errors import Id3genError, counted
-from id3gen.files import read_text
 from id3gen.options import Style
-
-if TYPE_CHECKING:
-    from id3gen.verify.report import Report
 
 
 @click.command(cls=flags.Command)
@@ -50,65 +44,11 @@ def verify(
       id3gen verify model.json --artifact churn.sql
       id3gen verify model.json --db postgresql://me@localhost/shop --table customers
     """
-    from id3gen.targets import registry
-    from id3gen.verify.edits import edit_rows, new_texts
-    from id3gen.verify.verifier import RUNNABLE, Verifier
+    from id3gen.verify.plan import plan
 
     style = Style.take(rest)
     url = rest["db"] if source is None else rest.pop("db")
-    if live_table and not url:
-        raise Id3genError("--table names a table of a database, so it needs --db URL.")
-    if artifact and not targets:
-        targets = tuple(filter(None, [registry.target_of_file(artifact)]))
-    if artifact and len(targets) != 1:
-        raise Id3genError(f"Say what {artifact} is, with one --target.")
-    asked = targets or (("sql",) if url or style.dialect else ())
-    if url and "sql" not in asked:
-        raise Id3genError("--db is where the SQL runs, so it goes with --target sql.")
-    styles = registry.styles_for(asked or RUNNABLE, style)
-    if url:
-        styles["sql"] = sources.with_database_dialect(styles["sql"], url)
-    text = read_text(artifact) if artifact else None
-
-    model, job, _ = sources.tree_from(source, rest)
-    rows = (
-        edit_rows(model, text, new_texts(text, ""), {c.name for c in model.columns})
-        if text
-        else []
-    )
-    if job is not None:
-        from id3gen.verify.data_rows import data_rows
-
-        rows += data_rows(model, job.table)
-    verifier, failed = Verifier(model, rows), False
-    for target, own in styles.items():
-        with console.progress_bar(f"Running {target}"):
-            if target == "sql" and live_table:
-                reports = [verifier.check_table(own, text, url, live_table)]
-            else:
-                reports = verifier.check(target, own, text, url)
-        for report in reports:
-            console.write(
-                "".join(f"{line}\n" for line in _lines(report, len(model.rules)))
-            )
-        ran = [report for report in reports if not report.not_run]
-        failed |= not all(report.passed for report in ran) or bool(asked and not ran)
-    raise SystemExit(1 if failed else 0)
-
-
-def _lines(report: "Report", leaves: int) -> Iterator[str]:
-    title = f"{report.title:<24} "
-    if report.not_run:
-        yield f"{title}not run: {report.not_run}"
-    elif report.failure:
-        yield f"{title}FAILED to run: {report.failure}"
-    else:
-        yield (
-            f"{title}{'ok' if report.passed else 'FAILED'}: {counted(report.rows, 'row')},"
-            f" {len(report.leaves):,} of {counted(leaves, 'leaf', 'leaves')},"
-            f" {counted(report.disagreements, 'disagreement')}"
-        )
-    for row, expected, got in report.examples:
-        yield f"  row {row!r}"
-        yield f"    the tree gives {expected!r}, and the artifact {got!r}"
-    yield from (f"  Note: {note}" for note in report.notes)
+    planned = plan(targets, style, artifact, url, live_table)
+    model, _, _ = sources.tree_from(source, rest)
+    result = planned.run(model, (), lambda report: console.write(f"{report}\n"))
+    raise SystemExit(0 if result else 1)

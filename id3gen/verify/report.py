@@ -1,8 +1,10 @@
-"""What verifying one artifact on one engine found."""
+"""What verifying found."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from id3gen.errors import counted
 from id3gen.verify.rows import Row
 from id3gen.verify.trial import Raised
 
@@ -17,7 +19,10 @@ class Disagreement(NamedTuple):
 
 @dataclass
 class Report:
+    """One artifact on one engine."""
+
     title: str
+    all_leaves: int = 0
     rows: int = 0
     leaves: set[int] = field(default_factory=set)
     """The leaves that the rows reached."""
@@ -38,13 +43,42 @@ class Report:
     def compare(self, row: Row, leaf: int, expected: Any, got: Any) -> None:
         self.rows += 1
         self.leaves.add(leaf)
-        if not _agrees(expected, got):
+        is_loud = expected is None and isinstance(got, Raised)
+        if got != expected and not is_loud:
             self.disagreements += 1
             if len(self.examples) < _SHOWN:
                 self.examples.append(Disagreement(row, expected, got))
 
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
 
-def _agrees(expected: Any, got: Any) -> bool:
-    if expected is None:
-        return got is None or isinstance(got, Raised)
-    return bool(got == expected)
+    def _lines(self) -> Iterator[str]:
+        title = f"{self.title:<24} "
+        if self.not_run:
+            yield f"{title}not run: {self.not_run}"
+        elif self.failure:
+            yield f"{title}FAILED to run: {self.failure}"
+        else:
+            yield (
+                f"{title}{'ok' if self.passed else 'FAILED'}: {counted(self.rows, 'row')},"
+                f" {len(self.leaves):,} of {counted(self.all_leaves, 'leaf', 'leaves')},"
+                f" {counted(self.disagreements, 'disagreement')}"
+            )
+        for row, expected, got in self.examples:
+            yield f"  row {row!r}"
+            yield f"    the tree gives {expected!r}, and the artifact {got!r}"
+        yield from (f"  Note: {note}" for note in self.notes)
+
+
+@dataclass(frozen=True)
+class Verification:
+    """True if every artifact that ran agreed, and every one that was asked for ran."""
+
+    reports: tuple[Report, ...]
+    passed: bool
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.reports))

@@ -1,21 +1,24 @@
 """Runs artifacts on probe rows, and compares each answer with the interpreter's."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
-from id3gen.errors import Id3genError, NotInstalled
+from id3gen.errors import Id3genError, NotInstalled, counted
 from id3gen.model.tree import Model
 from id3gen.options import Style
 from id3gen.read.database import dialect_of
+from id3gen.targets import code
 from id3gen.targets.registry import TARGETS
 from id3gen.targets.sql.dialects import DIALECTS, dialect_name
-from id3gen.verify import compiled, excel, python, rules, sql
-from id3gen.verify.probes import Row, probe_rows
+from id3gen.verify import compiled, edits, excel, python, rules, sql
+from id3gen.verify.cases import Case, cases_of
+from id3gen.verify.probes import probe_rows
 from id3gen.verify.report import Report
+from id3gen.verify.rows import Row
 from id3gen.verify.sql_text import style_in_header
-from id3gen.verify.trial import ArtifactFailed, Subject, Trial
+from id3gen.verify.trial import ArtifactFailed, Raised, Subject, Trial
 
 Runner = Callable[[Subject], list[Trial]]
 
@@ -33,15 +36,13 @@ RUNNABLE = [name for name in TARGETS if name in RUNNERS or name == "sql"]
 
 
 class Verifier:
-    def __init__(self, model: Model, more_rows: Sequence[Row] = ()) -> None:
-        self.model, self._more_rows = model, more_rows
+    def __init__(self, model: Model, data: Sequence[Case] = ()) -> None:
+        """`data` are a table's raw rows, which may have more columns than the model."""
+        self.model, self._data = model, data
 
     @cached_property
-    def _cases(self) -> list[tuple[Row, int, bool]]:
-        return self._traced([*probe_rows(self.model), *self._more_rows])
-
-    def _traced(self, rows: Sequence[Row]) -> list[tuple[Row, int, bool]]:
-        return [(row, *self.model.trace(self.model.read_row(row))) for row in rows]
+    def _probes(self) -> list[Case]:
+        return cases_of(self.model, probe_rows(self.model))
 
     def check(
         self,
@@ -57,15 +58,22 @@ class Verifier:
             subject = self._subject(target, style, text, database)
         except Id3genError as refusal:
             return [Report(target, not_run=str(refusal))]
+        cases = [*self._probes, *self._data]
+        if subject.is_file:
+            subject, rows = self._for_edits(target, subject)
+            cases += cases_of(self.model, rows)
+        inputs = [column.name for column in subject.model.inputs]
+        cases = [c._replace(row={n: c.row.get(n) for n in inputs}) for c in cases]
         if target != "sql":
-            return [self._run(target, RUNNERS[target], subject)]
+            return [_run(target, RUNNERS[target], subject, cases)]
         return [
-            self._run(
-                f"sql on {DIALECTS[e].title}",
-                partial(sql.trials, engine_name=e),
+            _run(
+                f"sql on {DIALECTS[engine].title}",
+                partial(sql.trials, engine_name=engine),
                 subject,
+                cases,
             )
-            for e in _engines(subject)
+            for engine in _engines(subject)
         ]
 
     def check_table(
@@ -75,7 +83,7 @@ class Verifier:
 
         subject = self._subject("sql", style, text, database)
         _engines(subject)  # Refuses a dialect that is not the database's.
-        with _reporting(f"sql on the table {table}") as report:
+        with _reporting(f"sql on the table {table}", self.model) as report:
             compare_on_table(subject, table, report)
         return report
 
@@ -87,32 +95,64 @@ class Verifier:
             return Subject(self.model, style, text, database, is_file=True)
         if len(style.output) > 1:
             style = replace(style, table=style.table or "probes")
-        return Subject(
-            self.model, style, TARGETS[target].render(self.model, style), database
-        )
+        text = TARGETS[target].render(self.model, style)
+        return Subject(self.model, style, text, database)
 
-    def _run(self, title: str, runner: Runner, subject: Subject) -> Report:
-        with _reporting(title) as report:
-            for trial in runner(subject):
-                cases = [case for case in self._cases if trial.accepts(case[0])]
-                cases += self._traced(trial.more_rows)
-                report.notes = [trial.note] if trial.note else []
-                answers = trial.run([row for row, _, _ in cases]) if cases else []
-                if len(answers) != len(cases):
-                    raise ArtifactFailed(
-                        f"it answered {len(answers)} of {len(cases)} rows"
-                    )
-                for (row, leaf, fell_back), got in zip(cases, answers):
-                    expected = trial.expected(self.model.rules[leaf], fell_back)
+    def _for_edits(self, target: str, subject: Subject) -> tuple[Subject, list[Row]]:
+        model, fresh = self.model, ""
+        with suppress(Id3genError):
+            fresh = TARGETS[target].render(model, subject.style)
+        texts = edits.new_texts(subject.text, fresh)
+        # Only code can look for a column and carry on without it.
+        if TARGETS[target] in code.TARGETS:
+            named = list(self._data[0].row) if self._data else []
+            model = edits.with_new_columns(model, [*named, *texts])
+        tested = {column.name for column in self.model.columns}
+        rows = edits.edit_rows(model, subject.text, texts, tested)
+        return subject._replace(model=model), rows
+
+
+def _run(title: str, runner: Runner, subject: Subject, cases: list[Case]) -> Report:
+    with _reporting(title, subject.model) as report:
+        refusals: list[str] = []
+        for trial in runner(subject):
+            held = [case for case in cases if trial.accepts(case.row)]
+            held += cases_of(subject.model, trial.more_rows)
+            report.notes = [trial.note] if trial.note else []
+            for (row, leaf, fell_back, is_raw), got in _answered(trial, held):
+                expected = trial.expected(subject.model.rules[leaf], fell_back)
+                if is_raw and isinstance(got, Raised) and expected is not None:
+                    refusals.append(got.error)
+                else:
                     report.compare(row, leaf, expected, got)
-            if not report.rows:
-                report.not_run = "it can hold none of the probe rows"
-        return report
+        if refusals:
+            report.notes.append(
+                f"It fails loudly on {counted(len(refusals), 'row')} as the table writes"
+                f" them: {refusals[0][:200]}"
+            )
+        if not report.rows:
+            report.not_run = "it can hold none of the probe rows"
+    return report
+
+
+def _answered(trial: Trial, cases: list[Case]) -> list[tuple[Case, object]]:
+    try:
+        answers = trial.run([case.row for case in cases]) if cases else []
+    except (ArtifactFailed, Id3genError) as failure:
+        # One raw cell can stop a whole query, and that is allowed if the probes pass.
+        raw = [case for case in cases if case.is_raw]
+        if not raw or isinstance(failure, NotInstalled):
+            raise
+        probes = [case for case in cases if not case.is_raw]
+        return [*_answered(trial, probes), *((c, Raised(str(failure))) for c in raw)]
+    if len(answers) != len(cases):
+        raise ArtifactFailed(f"it answered {len(answers)} of {len(cases)} rows")
+    return list(zip(cases, answers))
 
 
 @contextmanager
-def _reporting(title: str) -> Iterator[Report]:
-    report = Report(title)
+def _reporting(title: str, model: Model) -> Iterator[Report]:
+    report = Report(title, len(model.rules))
     try:
         yield report
     except NotInstalled as absent:

@@ -183,6 +183,16 @@ def test_real_rows_show_a_table_that_is_not_as_trusted(cli, tmp_path):
             "    if months <= 9.5:",
             "    if 40 < months <= 41:\n        return 'leaves'\n    if months <= 9.5:",
         ),
+        (
+            "m.py",
+            "    if contract ",
+            "    if row.get('region') == 'north':\n        return 'leaves'\n    if contract ",
+        ),
+        (
+            "m.py",
+            "    if contract ",
+            "    if months > 70 and monthly_fee > 300:\n        return 'leaves'\n    if contract ",
+        ),
         ("m.py", '"two years"', '"two years", "for life"'),
         ("m.sql", 'FROM "t"', 'FROM (SELECT months * 12 AS months FROM "t")'),
     ],
@@ -193,3 +203,12 @@ def test_catches_what_was_added_by_hand(cli, tmp_path, file, old, new):
     cli("verify", "m.json", "--artifact", file)
     (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
     assert "FAILED" in cli("verify", "m.json", "--artifact", file, status=1).stdout
+
+
+def test_the_function_does_what_the_command_does(cli, save):
+    tree = id3gen.train(TENNIS)
+    tree.save("m.json")
+    result = id3gen.verify(tree, target="python")
+    assert result and f"{result}\n" == cli("verify", "m.json", "-t", "python").stdout
+    wrong = save("def predict(row): return 'yes'", "m.py")
+    assert not id3gen.verify(tree, artifact=wrong)

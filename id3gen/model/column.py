@@ -61,10 +61,12 @@ class Column(ABC):
     typical: Value = None
     """The median or the commonest value in training."""
     profile: Profile | None = None
-    # These two describe the source, so one table from two sources gives equal columns.
+    # These describe the source, so one table from two sources gives equal columns.
     gaps: tuple[str, ...] = field(default=(), compare=False)
     """How training wrote its missing cells, with "" for a null. Empty if it had none."""
     database_type: DatabaseType | None = field(default=None, compare=False)
+    is_merged: bool = field(default=False, compare=False)
+    """Whether its sheet had cells merged downward, which a formula sees as blank."""
 
     def __init_subclass__(cls) -> None:
         # A dataclass would hash every field of its subclass, and some are mappings.

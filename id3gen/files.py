@@ -1,6 +1,7 @@
 """Reading and replacing whole files, with a clear error when that fails."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,9 @@ from typing import BinaryIO
 from id3gen.errors import Id3genError
 
 PathLike = str | os.PathLike[str]
+
+# These name a stream that is already open, even where a shell pointed it at a file.
+_OPEN_STREAM = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
 
 
 def read_text(path: PathLike, what: str = "UTF-8 text") -> str:
@@ -28,19 +32,19 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".id3gen-{os.urandom(6).hex()}.tmp")
     try:
-        if Path(path).exists() and not Path(path).is_file():
-            # A device or pipe such as /dev/stdout must be written to, not replaced.
-            with open(path, "wb") as stream:
+        is_device = Path(path).exists() and not Path(path).is_file()
+        if is_device or _OPEN_STREAM.fullmatch(os.path.abspath(path)):
+            with open(path, "ab") as stream:
                 yield stream
             return
-        stream = draft.open("xb")
         try:
-            with stream:
+            with draft.open("xb") as stream:
                 yield stream
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            if draft.exists():
+                draft.unlink()
     except OSError as error:
         raise Id3genError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,7 +1,9 @@
 """The command line: thin commands, which import NumPy and Arrow only to read data."""
 
 import io
+import signal
 import sys
+import threading
 from typing import Any
 
 import click
@@ -19,6 +21,9 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        if threading.current_thread() is threading.main_thread():
+            # Ending by an exception lets half-written files be removed.
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
             return super().invoke(ctx)
         except click.NoSuchOption as error:

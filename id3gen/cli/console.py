@@ -28,8 +28,15 @@ def note(notes: Iterable[str]) -> None:
 @contextmanager
 def destination(path: str | None) -> Iterator[BinaryIO]:
     if path is None or path == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        try:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            raise  # The reader has all that it wants, and click ends quietly.
+        except OSError as error:
+            # Or Python would try the same bytes again as it exits, with a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise Id3genError(f"Cannot write the output: {error.strerror}.") from error
     else:
         with replacing(path) as file:
             yield file

@@ -2,6 +2,7 @@ import os
 import select
 import subprocess
 import sys
+import time
 
 import pytest
 from support import CHURN, TENNIS
@@ -183,3 +184,46 @@ def test_slow_work_shows_a_bar_on_a_terminal():
         process.communicate(TENNIS.read_bytes())
     os.close(reader)
     assert b"Training" in shown and process.returncode == 0
+
+
+def test_a_flag_that_takes_one_value_refuses_two(cli):
+    labels = ["--label", "outlook", "--label", "play"]
+    assert "--label takes one value" in cli("train", TENNIS, *labels, status=2).stderr
+
+
+def test_a_url_in_place_of_a_file_keeps_its_password(cli):
+    cli("train", TENNIS, "-o", "m.json")
+    url = "postgresql://me:s3cret@host/shop"
+    for arguments in (["m.json", url], [url, TENNIS]):
+        assert "s3cret" not in cli("predict", *arguments, status=2).output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's devices")
+def test_a_full_disk_gets_one_message():
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(
+            [*ID3GEN, "train", TENNIS], stdout=full, stderr=subprocess.PIPE, check=False
+        )
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's devices")
+def test_dev_stdout_adds_to_a_log(save):
+    log = save("kept", "log")
+    with log.open("ab") as file:
+        subprocess.check_call(
+            [*ID3GEN, "train", TENNIS, "-o", "/dev/stdout"], stdout=file
+        )
+    assert log.read_text().startswith("kept\n{")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses signals")
+def test_being_terminated_leaves_no_stray_file(cli, tmp_path):
+    cli("train", TENNIS, "-o", "m.json")
+    command = [*ID3GEN, "predict", "m.json", "-", "-o", "out.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        while len(list(tmp_path.iterdir())) < 2 and process.poll() is None:
+            time.sleep(0.02)
+        process.terminate()
+        process.wait()
+    assert [path.name for path in tmp_path.iterdir()] == ["m.json"]

@@ -67,7 +67,7 @@ def context(model: Model, style: Style) -> Context:
             if isinstance(column, Number) and column.format
         ],
         "outputs": [
-            (quoted(output.name, dialect), _case(model, output, writer))
+            (quoted(output.name, dialect), case(model, output.report, writer))
             for output in outputs
         ],
         "has_upper_bounds": writer.has_guards and "<=" in str(dialect.not_above_all),
@@ -146,9 +146,11 @@ def _qualified(name: str, dialect: Dialect) -> str:
     return ".".join(quoted(part, dialect) for part in name.split("."))
 
 
-def _case(model: Model, output: Output, writer: ConditionWriter) -> list[When]:
+def case(
+    model: Model, report: Callable[[Rule], Answer | None], writer: ConditionWriter
+) -> list[When]:
     dialect = writer.dialect
-    root = to_blocks(model, lambda leaf: output.report(model.rules[leaf]))
+    root = to_blocks(model, lambda leaf: report(model.rules[leaf]))
     flatten(root, dialect.max_depth)
     if max(len(block.arms) for block in root.walk()) > dialect.max_arms:
         raise Id3genError(
@@ -159,9 +161,9 @@ def _case(model: Model, output: Output, writer: ConditionWriter) -> list[When]:
         When(
             depth,
             writer.terms(conditions, "    " * (depth + 2)),
-            _literal(result, dialect),
+            None if opens else _literal(result, dialect),
         )
-        for depth, conditions, result, _ in printed
+        for depth, conditions, result, opens in printed
     ]
     if max(len(when.terms) for when in whens) > dialect.max_terms:
         raise Id3genError(
@@ -170,7 +172,7 @@ def _case(model: Model, output: Output, writer: ConditionWriter) -> list[When]:
     if dialect.other_engines_misread and _lacks_cast(printed, whens, writer):
         # MySQL and Spark read "name" as a string. They reject these casts, and so fail.
         kinds = {str: "TEXT", int: '"int8"', float: '"float8"'}
-        cast = f"CAST({whens[-1].result} AS {kinds[type(printed[-1].result)]})"
+        cast = f"CAST({whens[-1].result} AS {kinds.get(type(printed[-1].result), 'BOOLEAN')})"
         whens[-1] = whens[-1]._replace(result=cast)
     return whens
 
@@ -183,9 +185,11 @@ def _lacks_cast(
     return not any(writer.is_cast(c) for line in printed for c in line.conditions)
 
 
-def _literal(answer: object, dialect: Dialect) -> str | None:
+def _literal(answer: object, dialect: Dialect) -> str:
+    if isinstance(answer, bool):
+        return str(answer).upper() if dialect.is_true == "{x}" else str(int(answer))
     if isinstance(answer, float):
         return repr(answer) if answer.is_integer() else dialect.number(answer)
     if isinstance(answer, str):
         return dialect.string(answer)
-    return None if answer is None else str(answer)
+    return "NULL" if answer is None else str(answer)

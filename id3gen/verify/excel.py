@@ -1,96 +1,174 @@
 """Runs the Excel formula in LibreOffice Calc, filled down a sheet of rows."""
 
-import csv
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-from zipfile import ZipFile
+from typing import Any, NamedTuple
 
-from id3gen.targets.formats import TEMPLATES
-from id3gen.targets.formats.excel import FIRST_ROW
-from id3gen.targets.text.rules import letters
-from id3gen.verify.probes import Row
-from id3gen.verify.trial import ArtifactFailed, Subject, Trial, execute, tool
+from id3gen.errors import Id3genError
+from id3gen.model.cells import is_number, text_of
+from id3gen.model.column import Column
+from id3gen.model.dates import Date, date_of
+from id3gen.model.tree import Model, Rule
+from id3gen.targets.formats import sheet
+from id3gen.verify.rows import Row
+from id3gen.verify.trial import ArtifactFailed, Raised, Subject, Trial, execute, tool
 
-_SCHEMAS = "http://schemas.openxmlformats.org"
-_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml"
-_RELATION = (
-    f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships"><Relationship Id="r"'
-    f' Type="{_SCHEMAS}/officeDocument/2006/relationships/{{}}" Target="{{}}"/>'
-    "</Relationships>"
-)
-# The least that makes a workbook around one sheet.
-_PARTS = {
-    "[Content_Types].xml": (
-        f'<Types xmlns="{_SCHEMAS}/package/2006/content-types"><Default Extension="rels"'
-        ' ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
-        f'<Override PartName="/xl/workbook.xml" ContentType="{_TYPE}.sheet.main+xml"/>'
-        f'<Override PartName="/xl/sheet.xml" ContentType="{_TYPE}.worksheet+xml"/></Types>'
-    ),
-    "_rels/.rels": _RELATION.format("officeDocument", "xl/workbook.xml"),
-    "xl/_rels/workbook.xml.rels": _RELATION.format("worksheet", "sheet.xml"),
-    "xl/workbook.xml": (
-        f'<workbook xmlns="{_SCHEMAS}/spreadsheetml/2006/main"><sheets><sheet name="s"'
-        f' sheetId="1" xmlns:r="{_SCHEMAS}/officeDocument/2006/relationships" r:id="r"/>'
-        "</sheets></workbook>"
-    ),
-}
-# Comma, double quote, UTF-8, and values as they are, not as they are shown.
-_CSV_FILTER = "csv:Text - txt - csv (StarCalc):44,34,76,1,,1033,false,true,false"
+Engine = Callable[[Path, int], list[Any]]
+"""Calculates a workbook, and gives the values of one column below its header."""
+
 # Calc takes numbers as equal when they differ only in their last two or three digits.
 _DIGITS = 13
 
 
-def trials(subject: Subject) -> list[Trial]:
-    office, columns = tool("soffice", "libreoffice"), subject.model.columns
-    places = [letters(column.position) for column in columns]
+class Entry(NamedTuple):
+    """A cell that the spreadsheet works out: a formula, or an error such as #N/A."""
 
-    def run(rows: Sequence[Row]) -> list[str]:
-        sheet = {
-            "rows": [zip(places, row.values()) for row in rows],
-            "first_row": FIRST_ROW,
-            "last": letters(
-                max((column.position for column in columns), default=0) + 1
-            ),
-            "formula": subject.text.strip().removeprefix("="),
-        }
-        with TemporaryDirectory(prefix="id3gen-") as scratch:
-            folder = Path(scratch)
-            with ZipFile(folder / "rows.xlsx", "w") as book:
-                for name, content in _PARTS.items():
-                    book.writestr(name, content)
-                book.writestr(
-                    "xl/sheet.xml", TEMPLATES.render("excel/sheet.xml.j2", sheet)
-                )
-            profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-            execute(
-                [
-                    office,
-                    profile,
-                    "--headless",
-                    "--convert-to",
-                    _CSV_FILTER,
-                    "rows.xlsx",
-                ],
-                folder,
+    text: str
+
+
+def trials(subject: Subject, engine: Engine | None = None) -> list[Trial]:
+    model = subject.model
+    engine = engine or partial(_calc, tool("soffice", "libreoffice"))
+
+    def run(rows: Sequence[Row]) -> list[Any]:
+        """Each row as if it were typed in, and again with its texts kept as text."""
+        forms = [
+            tuple(_held(c, row[c.name], keep) for c in model.inputs)
+            for row in rows
+            for keep in (False, True)
+        ]
+        distinct = {repr(form): form for form in forms}
+        values = _calculated(subject, list(distinct.values()), engine)
+        answer_of = dict(zip(distinct, (_answer(model, value) for value in values)))
+        answers = [answer_of[repr(form)] for form in forms]
+        return [
+            (
+                typed
+                if typed == text or (isinstance(text, Raised) and _may_stop(model, row))
+                else f"{typed!r} from typed cells, and {text!r} from text"
             )
-            if not (folder / "rows.csv").exists():
-                raise ArtifactFailed("LibreOffice could not open the sheet")
-            with (folder / "rows.csv").open(encoding="utf-8", newline="") as file:
-                return [cells[-1] for cells in csv.reader(file)][FIRST_ROW - 1 :]
+            for row, typed, text in zip(rows, answers[::2], answers[1::2])
+        ]
 
     def accepts(row: Row) -> bool:
-        return all(map(_fits_a_cell, row.values()))
+        return all(_fits(column, row[column.name]) for column in model.inputs)
 
-    return [Trial(run, accepts, lambda rule, fell_back: str(rule.label))]
+    def expected(rule: Rule, fell_back: bool) -> Any:
+        return _answer(model, rule.label)
+
+    return [Trial(run, accepts, expected)]
 
 
-def _fits_a_cell(cell: Any) -> bool:
-    if isinstance(cell, float):
-        is_ordinary = cell == 0 or 1e-300 < abs(cell) < 1e300
-        return is_ordinary and float(f"{cell:.{_DIGITS}g}") == cell
-    return not (
-        isinstance(cell, str) and re.search(r"[\0-\x08\x0b-\x1f\ufffe\uffff]", cell)
+def _read(column: Column, cell: Any) -> Any:
+    try:
+        return column.read(cell)
+    except Id3genError:
+        return None
+
+
+def _held(column: Column, cell: Any, keeps_text: bool) -> Any:
+    """The cell as a spreadsheet holds it."""
+    if not isinstance(cell, str):
+        return _typed(column, cell) if text_of(cell) else None
+    # In a column of percentages, the sheet's 45 would be 4500%.
+    is_bare = sheet.is_percentage(column) and is_number(cell)
+    if keeps_text and not is_bare:
+        return cell
+    if cell in sheet.ERRORS:
+        return Entry(cell)
+    if (value := _read(column, cell)) is None:
+        is_marker = column.is_ordered and is_number(cell)
+        return _typed(column, float(cell)) if is_marker else cell
+    if column.is_ordered:
+        is_packed = isinstance(column, Date) and cell.isdecimal()
+        return int(cell) if is_packed else _typed(column, column.cell_for(value))
+    if cell.upper() in ("TRUE", "FALSE"):
+        return cell.upper() == "TRUE"
+    if column.kind == "boolean" or not re.search("[0-9]", cell):
+        return cell
+    text = sheet.literal(cell)
+    return Entry(f"=IFERROR({text}+0,{text})")
+
+
+def _typed(column: Column, cell: Any) -> Any:
+    if isinstance(cell, datetime):
+        return cell.replace(tzinfo=None, microsecond=0)
+    return float(cell) / 100 if sheet.is_percentage(column) else cell
+
+
+def _may_stop(model: Model, row: Row) -> bool:
+    """Whether the row has text in a format, which the formula may refuse to read."""
+    return any(
+        isinstance(row[column.name], str) and getattr(column, "format", None)
+        for column in model.inputs
     )
+
+
+def _fits(column: Column, cell: Any) -> bool:
+    """Whether a sheet can hold the cell apart from those that are read differently."""
+    if isinstance(cell, str) and sheet.CONTROL_CODES.search(cell):
+        return False
+    if isinstance(cell, bool) and getattr(column, "format", None):
+        return False
+    value = _read(column, cell)
+    if isinstance(column, Date):
+        return value is None or date_of(value) >= sheet.FIRST_DAY
+    if isinstance(value, float):
+        is_ordinary = value == 0 or 1e-300 < abs(value) < 1e300
+        return is_ordinary and float(f"{value:.{_DIGITS}g}") == value
+    if value is None and (form := sheet.converted(str(cell))):
+        known = (text for texts in column.spellings.values() for text in texts)
+        return form not in map(sheet.converted, known)
+    return not isinstance(cell, float) or not math.isinf(cell)
+
+
+def _answer(model: Model, value: Any) -> Any:
+    kind = model.objective.answer_type
+    if kind is float and isinstance(value, int | float):
+        return float(f"{value:.{_DIGITS}g}")
+    return value
+
+
+def _calculated(subject: Subject, rows: list[tuple[Any, ...]], engine: Engine) -> Any:
+    import openpyxl
+    from openpyxl.formula.tokenizer import TokenizerError
+    from openpyxl.formula.translate import Translator
+
+    columns = [column.position + 1 for column in subject.model.inputs]
+    last = max(columns, default=0) + 1
+    try:
+        formula = Translator(subject.text.strip(), f"A{sheet.FIRST_ROW}")
+    except (TokenizerError, IndexError) as error:
+        raise ArtifactFailed(f"it is not a formula: {error}") from error
+    book = openpyxl.Workbook()
+    page = book.active
+    page.cell(1, last, "answer")
+    for number, row in enumerate(rows, start=sheet.FIRST_ROW):
+        for column, value in zip(columns, row):
+            is_entry = isinstance(value, Entry)
+            cell = page.cell(number, column, value.text if is_entry else value)
+            if isinstance(value, str):
+                cell.data_type = "s"  # Even if it starts with = or #.
+        page.cell(number, last, formula.translate_formula(f"A{number}"))
+    with TemporaryDirectory(prefix="id3gen-") as scratch:
+        book.save(path := Path(scratch, "rows.xlsx"))
+        return engine(path, last)
+
+
+def _calc(office: str, path: Path, column: int) -> list[Any]:
+    import openpyxl
+
+    folder = path.parent
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    flags = ["--headless", "--convert-to", "xlsx", "--outdir", "done"]
+    execute([office, profile, *flags, path.name], folder)
+    if not (done := folder / "done" / path.name).exists():
+        raise ArtifactFailed("LibreOffice could not open the sheet")
+    page = openpyxl.load_workbook(done, data_only=True).active
+    rows = page.iter_rows(min_row=sheet.FIRST_ROW, min_col=column, max_col=column)
+    return [Raised(c.value) if c.data_type == "e" else c.value for (c,) in rows]

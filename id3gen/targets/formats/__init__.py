@@ -6,12 +6,11 @@ from id3gen.targets.environment import Templates
 from id3gen.targets.formats import excel
 from id3gen.targets.target import Target
 
-TEMPLATES = Templates({"excel": excel.literal})
+TEMPLATES = Templates({})
 
 
 def _formula(model: Model, style: Style) -> str:
-    formula = TEMPLATES.render("excel/formula.txt.j2", excel.context(model, style))
-    return excel.check_length(formula, style)
+    return excel.fitted(TEMPLATES.render("excel/formula.txt.j2", excel.context(model)))
 
 
 TARGETS = (Target("excel", (".excel.txt",), _formula),)

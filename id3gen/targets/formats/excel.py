@@ -1,65 +1,199 @@
-"""What the Excel template is given, and Excel's limits."""
+"""The tree as one formula of nested IFs, within Excel's limits."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import NamedTuple
 
 from id3gen.errors import Id3genError
-from id3gen.model.objectives import Label
+from id3gen.lower.blocks import Condition, lines
+from id3gen.lower.merge import to_blocks
+from id3gen.model.column import BLANK, Column
+from id3gen.model.dates import Date, date_of
+from id3gen.model.intervals import Interval
+from id3gen.model.numbers import Number
 from id3gen.model.tree import Model
-from id3gen.options import Style
+from id3gen.targets.formats.sheet import (
+    ERRORS,
+    FIRST_DAY,
+    address,
+    converted,
+    is_percentage,
+    literal,
+    reader,
+)
 from id3gen.targets.target import Context
-from id3gen.targets.text.rules import letters
 
-FIRST_ROW = 2
-_LONGEST_EXCEL_TEXT = 255
+__all__ = ["context", "fitted", "literal"]
+
 _MOST_CHARACTERS = 8192
-# Excel nests 64 functions, and a test itself takes up to five.
-_MOST_NESTED_IFS = 59
+_MOST_LEVELS = 64
 _HINT = "Train a smaller tree with --max-leaves or --max-depth."
+_TEXT = r'"[^"]*"'
+_OF_DATES = {
+    "weekday": "WEEKDAY({},2)",
+    "month": "MONTH({})",
+    "days": "INT({1})-INT({0})",
+}
 
 
-def context(model: Model, style: Style) -> Context:
-    from id3gen.targets.code import identifiers
-    from id3gen.targets.code.language import Language
+class Step(NamedTuple):
+    """A line of the formula: an IF with its test, or the answer if no test passed."""
 
-    base = Language(identifiers.TEMPLATE, max_depth=1 << 30, max_size=1 << 30).context(
-        model, style
-    )
-    # Each test nests the later ones in its else-part, to be closed after the default.
-    steps, open_ifs = [], [0]
-    for statement in base["functions"][0].statements:
-        closes = 0
-        if statement.checks:
+    depth: int
+    test: str
+    answer: str
+    """Empty where more IFs follow."""
+    closes: int
+
+
+def context(model: Model) -> Context:
+    block = to_blocks(model, lambda leaf: model.nodes[leaf].answer)
+    columns = {column.name: column for column in model.columns}
+    used: set[str] = set()
+    steps: list[Step] = []
+    open_ifs = [0]
+    for line in lines(block):
+        if len(steps) > _MOST_CHARACTERS:
+            raise Id3genError(f"The formula is far too long for Excel. {_HINT}")
+        used.update(n for c in line.conditions for n in c.column.sources)
+        used.update(c.column.name for c in line.conditions)
+        answer = "" if line.opens else literal(line.result)  # type: ignore[arg-type]
+        if line.conditions:
             open_ifs[-1] += 1
-            if sum(open_ifs) > _MOST_NESTED_IFS:
-                raise Id3genError(f"The formula nests past Excel's 64 levels. {_HINT}")
-            if statement.opens:
-                open_ifs.append(0)
+            open_ifs += [0] * line.opens
+            steps.append(Step(line.depth, _all(line.conditions, columns), answer, 0))
         else:
-            closes = open_ifs.pop()
-        steps.append((statement, closes))
-    cells = {c.name: f"{letters(c.position)}{FIRST_ROW}" for c in model.columns}
-    numbers = [column for column in base["columns"] if column.kind == "number"]
-    return base | {"steps": steps, "cells": cells, "numbers": numbers}
+            steps.append(Step(line.depth, "", answer, open_ifs.pop()))
+    inputs = [column for column in model.inputs if column.name in used]
+    for column in inputs:
+        if getattr(column, "is_merged", False):
+            raise Id3genError(
+                f"Column {column.name!r} has cells merged downward, and a formula finds"
+                " the lower ones blank. Unmerge and fill them, and train again."
+            )
+    checks = [_is_readable(c) for c in inputs if isinstance(c, Number | Date)]
+    return {"steps": steps, "checks": checks}
 
 
-def check_length(formula: str, style: Style) -> str:
-    length = len(formula.strip().encode("utf-16-le")) // 2
-    if length > _MOST_CHARACTERS:
+def fitted(formula: str) -> str:
+    """The formula, unindented if it must be, or an error if Excel would not take it."""
+    if _length(formula) > _MOST_CHARACTERS:
+        formula = re.sub(rf"({_TEXT})|\n +", lambda m: m[1] or "\n", formula)
+    if (length := _length(formula)) > _MOST_CHARACTERS:
         raise Id3genError(
             f"The formula has {length:,} characters, and Excel takes"
             f" {_MOST_CHARACTERS:,}. {_HINT}"
         )
+    brackets = re.findall("[()]", re.sub(_TEXT, "", formula))
+    levels = accumulate(1 if bracket == "(" else -1 for bracket in brackets)
+    if max(levels, default=0) > _MOST_LEVELS:
+        raise Id3genError(f"The formula nests past Excel's 64 levels. {_HINT}")
     return formula
 
 
-def literal(value: Label) -> str:
-    if not isinstance(value, str):
-        return str(value)
-    too_long = len(value.encode("utf-16-le")) > 2 * _LONGEST_EXCEL_TEXT
-    if too_long or re.search(r"[\0-\x08\x0b-\x1f\ufffe\uffff]", value):
+def _length(formula: str) -> int:
+    return len(formula.strip().encode("utf-16-le")) // 2
+
+
+def _is_readable(column: Number | Date) -> str:
+    """Whether the cell holds a value of the column's type, or is missing."""
+    cell, how = address(column), reader(column)
+    is_value = f"ISNUMBER({how.number if how.reads_text else cell})"
+    test = f"OR({is_value},EXACT(TRIM({cell}),{_array(column.missing_words)}))"
+    return f"IFERROR({test},TRUE)" if _may_hold_errors(column) else test
+
+
+def _may_hold_errors(column: Column) -> bool:
+    """Whether training's sheet may have had #N/A here. It is read as a missing cell."""
+    texts = (*column.missing, *column.spellings)
+    return bool(column.gaps) or any(text in ERRORS for text in texts)
+
+
+def _all(conditions: Iterable[Condition], columns: dict[str, Column]) -> str:
+    tests: list[str] = []
+    may_fail = False
+    for condition in conditions:
+        column = condition.column
+        if column.is_ordered or column.sources:
+            sources = [columns[name] for name in column.sources] or [column]
+            tests += _number_tests(condition, sources)
+            may_fail |= not condition.is_checked
+        else:
+            tests.append(_text_test(condition))
+            may_fail |= _may_hold_errors(column) and not condition.is_checked
+    test = _joined("AND", tests)
+    return f"IFERROR({test},FALSE)" if may_fail else test
+
+
+def _number_tests(condition: Condition, sources: list[Column]) -> Iterator[str]:
+    """Tests that are false or an error where the value is missing."""
+    column, test = condition.column, condition.test
+    readers = [reader(source) for source in sources]
+    value = _OF_DATES.get(column.kind, "{}").format(*(r.number for r in readers))
+    passes_zero = column.kind != "number" or 0.0 in test
+    if passes_zero and not condition.is_checked:
+        blanks = (c for c, how in zip(sources, readers) if how.blank_is_zero)
+        yield from (f'{address(source)}<>""' for source in blanks)
+    if not isinstance(test, Interval):
+        codes = [column.codes[name] + 1 for name in column.in_order(test)]
+        yield f"OR({value}={_array(codes)})" if codes[1:] else f"{value}={codes[0]}"
+        return
+    if not condition.comparisons:
+        yield f"ISNUMBER({value})"
+    for sign, limit in condition.comparisons:
+        yield f"{value}{sign}{_limit(column, limit)}"
+    if isinstance(column, Number) and not condition.is_checked:
+        markers = (marker for marker in column.missing_numbers if marker in test)
+        yield from (f"{value}<>{_limit(column, marker)}" for marker in markers)
+
+
+def _limit(column: Column, value: float) -> str:
+    if not isinstance(column, Date):
+        return literal(value) + "%" * is_percentage(column)
+    if (day := date_of(value)) < FIRST_DAY:
         raise Id3genError(
-            f"An Excel formula cannot hold the text {value[:40]!r}: it takes up to"
-            f" {_LONGEST_EXCEL_TEXT} characters and no control codes. Mend the value, or"
-            " leave its column out with --ignore."
+            f"The tree compares {column.name!r} with {day}, and Excel's dates start in"
+            " 1900. Leave the column out with --ignore."
         )
-    return '"' + value.replace('"', '""') + '"'
+    return f"DATE({day.year},{day.month},{day.day})"
+
+
+def _text_test(condition: Condition) -> str:
+    column, texts = condition.column, condition.spellings
+    cell = address(column)
+    if errors := [t for t in texts if t in ERRORS[1:] and column.read(t) != BLANK]:
+        raise Id3genError(
+            f"Column {column.name!r} has the error {errors[0]} as a value. Mend those"
+            f" cells, or train with --missing '{errors[0]}'."
+        )
+    shown = cell
+    if (column.read("#N/A") or BLANK) in condition.test:
+        shown = f'IFERROR({cell}&"",{literal("#N/A" if "#N/A" in texts else "")})'
+    if column.kind == "boolean":
+        return f"OR(LOWER({shown})={_array(texts)})"
+    tests = [f"EXACT({shown},{_array(texts) if texts[1:] else literal(texts[0])})"]
+    tests += (f"EXACT({shown},{form})" for form in _other_forms(column, texts))
+    return f"OR({','.join(tests)})" if texts[1:] or tests[1:] else tests[0]
+
+
+def _other_forms(column: Column, texts: list[str]) -> list[str]:
+    """What a sheet holds in place of these texts, such as 1234 for 01234."""
+    forms = {form: text for text in texts if (form := converted(text))}
+    others = {t for spelled in column.spellings.values() for t in spelled} - {*texts}
+    for other in sorted(others) if forms else ():
+        if twin := forms.get(converted(other) or ""):
+            raise Id3genError(
+                f"The tree tells {twin!r} from {other!r} in {column.name!r}, and a"
+                " spreadsheet holds them as one value. Rename one, and train again."
+            )
+    return [form for form in forms if form not in texts]
+
+
+def _array(values: Iterable[str | int]) -> str:
+    return "{" + ",".join(map(literal, values)) + "}"
+
+
+def _joined(function: str, tests: list[str]) -> str:
+    tests = list(dict.fromkeys(tests))
+    return tests[0] if len(tests) == 1 else f"{function}({','.join(tests)})"

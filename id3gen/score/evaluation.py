@@ -1,26 +1,28 @@
 """How well a tree does on rows that it has not seen."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from id3gen.errors import Id3genError
+from id3gen.errors import Id3genError, counted
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
-from id3gen.learn.splits import information
-from id3gen.model.objectives import Label
+from id3gen.model.objectives import Amounts, Answer, Label, Sums
 from id3gen.model.tree import Model
-from id3gen.options import Settings
-from id3gen.read.arrays import Array
+from id3gen.options import Reading, Settings, Weighting
+from id3gen.read.opening import Data
 from id3gen.schema.table import Table
-from id3gen.score.routing import inputs_of, labels_of, leaves_of
-
-FOLDS = 5
-# NumPy deals no more items than this without replacement.
-_MOST_DEALT = 10**9
+from id3gen.schema.truth import Truth
+from id3gen.score import measures
+from id3gen.score.batches import Request
+from id3gen.score.counting import tally_of, warn
+from id3gen.score.drift import Shift, shifts
+from id3gen.score.folds import FOLDS, folds
+from id3gen.score.measures import Errors, Tested
+from id3gen.score.routing import inputs_of, leaves_of
+from id3gen.score.tally import Tally, figure
 
 
 class ClassScore(NamedTuple):
@@ -31,136 +33,172 @@ class ClassScore(NamedTuple):
     recall: float | None
 
 
+class RuleScore(NamedTuple):
+    rule: int
+    answer: Answer | None
+    rows: float
+    rate: float | None
+    """The share of the positive class, or else of the rule's own. For amounts, the mean."""
+    training_rows: float
+    training_rate: float | None
+
+
 @dataclass(frozen=True)
 class Evaluation:
+    """A figure that does not apply, such as `accuracy` for amounts, is None."""
+
     label: str
-    classes: tuple[Label, ...]
-    confusion: tuple[tuple[float, ...], ...]
-    """Rows by true class, then by predicted class."""
+    rows: float
+    """Those that have a label and got an answer."""
+    unanswered: float
     importance: dict[str, float]
-    """Each column's share of the information that the splits gain."""
+    """Each column's share of the impurity that the splits remove."""
     leaves: float
     methods: tuple[str, ...]
     """The method of each tree that was scored: one for each fold, or the model's."""
     notes: tuple[str, ...] = ()
+    classes: tuple[Label, ...] = ()
+    confusion: tuple[tuple[float, ...], ...] = ()
+    """Rows by true class, then by predicted class."""
+    positive: Label | None = None
+    auc: float | None = None
+    """That of the positive class, or with none the mean of each class's against the rest."""
+    lift: float | None = None
+    """The positive class's rate in the tenth of rows ranked highest, over its rate in all."""
+    r2: float | None = None
+    mae: float | None = None
+    rmse: float | None = None
+    mean_errors: Errors | None = None
+    """The same three for always answering with the training mean."""
+    rules: tuple[RuleScore, ...] = ()
+    """Empty after cross-validation, as is `drift`."""
+    drift: tuple[Shift, ...] = ()
 
     @property
-    def rows(self) -> float:
-        return sum(map(sum, self.confusion))
+    def accuracy(self) -> float | None:
+        return self._share(sum(row[n] for n, row in enumerate(self.confusion)))
 
     @property
-    def accuracy(self) -> float:
-        return sum(row[n] for n, row in enumerate(self.confusion)) / self.rows
-
-    @property
-    def baseline(self) -> float:
+    def baseline(self) -> float | None:
         """The accuracy of always answering with the commonest class."""
-        return max(map(sum, self.confusion)) / self.rows
+        return self._share(max(map(sum, self.confusion), default=0))
+
+    def _share(self, weight: float) -> float | None:
+        return weight / sum(map(sum, self.confusion)) if self.classes else None
 
     @property
     def per_class(self) -> list[ClassScore]:
-        scores = []
-        for n, (label, row) in enumerate(zip(self.classes, self.confusion)):
-            rows, predicted = sum(row), sum(other[n] for other in self.confusion)
+        scores, answers = [], map(sum, zip(*self.confusion))
+        for n, (row, predicted) in enumerate(zip(self.confusion, answers)):
+            rows = figure(sum(row))
             precision = row[n] / predicted if predicted else None
-            scores.append(
-                ClassScore(label, rows, precision, row[n] / rows if rows else None)
-            )
+            recall = row[n] / rows if rows else None
+            scores.append(ClassScore(self.classes[n], rows, precision, recall))
         return scores
 
     def as_json(self) -> dict[str, Any]:
         plain = (
             "label rows accuracy baseline leaves methods classes confusion importance"
         )
-        record = {name: getattr(self, name) for name in plain.split()}
-        return record | {"per_class": [score._asdict() for score in self.per_class]}
+        names = [*plain.split(), "auc", *(() if self.classes else Errors._fields)]
+        record = {name: getattr(self, name) for name in names}
+        if self.mean_errors:
+            record["baseline"] = self.mean_errors._asdict()
+        for name in ("per_class", "rules", "drift"):
+            record[name] = [item._asdict() for item in getattr(self, name)]
+        return record
 
 
-def confusion_of(
-    truth: Array, answers: Array, weights: Array | None, size: int
-) -> Array:
-    pairs = truth.astype(np.intp) * size + answers
-    return (
-        np.bincount(pairs, weights, size * size).reshape(size, size).astype(np.float64)
-    )
-
-
-def summarise(
-    models: Sequence[Model],
-    classes: Sequence[Label],
-    confusion: Array,
-    notes: Sequence[str],
+def score(
+    model: Model, data: Data, reading: Reading, weighting: Weighting | None = None
 ) -> Evaluation:
-    whole = confusion.astype(np.int64)
-    counts = whole if (whole == confusion).all() else confusion.round(6)
-    return Evaluation(
+    """Compare a model's answers with the labels of a test table."""
+    tally = tally_of(Request([model], reading, weighting or Weighting()), data)
+    result = _summarise([tally], tally.notes)
+    warn(tally.warnings)
+    return replace(result, rules=_rule_scores(tally), drift=tuple(shifts(tally)))
+
+
+def cross_validate(
+    table: Table, settings: Settings, progress: Progress = lambda done: None
+) -> Evaluation:
+    tallies = []
+    for done, (training, testing) in enumerate(folds(table)):
+        progress(done / FOLDS)
+        model = fit(training, settings).model
+        rows = len(testing.labels)
+        truth = Truth(
+            testing.labels, np.ones(rows, bool), testing.weights, testing.counts
+        )
+        tallies.append(tally := Tally([model], table.classes))
+        tally.add_rows([leaves_of(model, inputs_of(model, testing), rows)], truth)
+    return _summarise(tallies, table.notes)
+
+
+def _summarise(tallies: Sequence[Tally], notes: Sequence[str]) -> Evaluation:
+    """The figures of one tree on a test table, or of each fold's tree on its fold."""
+    models = [tally.models[0] for tally in tallies]
+    tests, unanswered = measures.answered(tallies)
+    if not tests:
+        raise Id3genError("The tree has no answer for any row, so it cannot be scored.")
+    if unanswered:
+        rows = counted(unanswered, "row")
+        notes = [*notes, f"The tree has no answer for {rows}, left out of the figures."]
+    result = Evaluation(
         models[0].label,
-        tuple(classes),
-        tuple(map(tuple, counts.tolist())),
+        figure(sum(test.groups.rows.sum() for test in tests)),
+        unanswered,
         importance(models),
         sum(model.n_leaves for model in models) / len(models),
         tuple(model.method for model in models),
         tuple(notes),
     )
+    if isinstance(models[0].objective, Amounts):
+        errors, mean_errors = measures.errors(tests)
+        return replace(result, **errors._asdict(), mean_errors=mean_errors)
+    return _with_classes(result, tests, tuple(tallies[0].classes))
+
+
+def _with_classes(
+    result: Evaluation, tests: list[Tested], classes: tuple[Label, ...]
+) -> Evaluation:
+    positive = measures.positive_of(tests[0].model)
+    return replace(
+        result,
+        classes=classes,
+        confusion=measures.confusion(tests, len(classes)),
+        positive=None if positive is None else classes[positive],
+        auc=measures.auc(tests, positive),
+        lift=None if positive is None else measures.lift(tests, positive),
+    )
 
 
 def importance(models: Sequence[Model]) -> dict[str, float]:
-    gained: dict[str, float] = {}
+    shares: dict[str, float] = {}
     for model in models:
-        bits = information(
-            np.array(
-                [
-                    node.stats.sums if node.stats else (0,) * len(model.classes)
-                    for node in model.nodes
-                ],
-                np.float64,
-            )
-        )
-        for index, node in enumerate(model.nodes):
-            if node.column is not None:
-                gain = max(0.0, float(bits[index] - bits[node.children].sum()))
-                gained[node.column.name] = gained.get(node.column.name, 0.0) + gain
-    total = sum(gained.values()) or 1.0
-    return {name: gain / total for name, gain in Counter(gained).most_common()}
+        for name, share in model.importance.items():
+            shares[name] = shares.get(name, 0.0) + share
+    total = sum(shares.values()) or 1.0
+    return {n: shares[n] / total for n in sorted(shares, key=lambda n: -shares[n])}
 
 
-def cross_validate(table: Table, settings: Settings, progress: Progress) -> Evaluation:
-    size = len(table.classes)
-    models, confusion = [], np.zeros((size, size))
-    for done, (training, testing) in enumerate(_folds(table)):
-        progress(done / FOLDS)
-        models.append(model := fit(training, settings).model)
-        leaves = leaves_of(model, inputs_of(model, testing), len(testing.labels))
-        confusion += confusion_of(
-            testing.labels, labels_of(model, leaves), testing.weights, size
-        )
-    return summarise(models, table.classes, confusion, table.notes)
+def _rule_scores(tally: Tally) -> tuple[RuleScore, ...]:
+    model, groups = tally.models[0], tally.labelled()
+    objective, positive = model.objective, measures.positive_of(model)
+    rows = np.bincount(groups.leaves[0], groups.rows, len(model.nodes))
+    sums = measures.sums_by_leaf(model, groups, len(tally.classes)).tolist()
 
+    def rate(sums: Sums, answer: Answer | None) -> float | None:
+        if not any(sums):
+            return None
+        if isinstance(objective, Amounts):
+            return figure(objective.mean(sums))
+        place = objective.places.get(answer) if positive is None else positive  # type: ignore[arg-type]
+        return None if place is None else figure(sums[place] / sum(sums))
 
-def _folds(table: Table) -> Iterator[tuple[Table, Table]]:
-    """Deal the rows at random, in a way that their order in the file cannot change."""
-    weights = np.ones(len(table.labels)) if table.weights is None else table.weights
-    keys = table.row_groups() * len(table.classes) + table.labels
-    if (weights % 1).any() or weights.sum() >= _MOST_DEALT:
-        rows = np.lexsort((weights, keys))
-        units, unit_weight = np.ones(len(rows), np.int64), weights[rows]
-    else:
-        # A row of weight 3 is three rows, which may fall in different folds.
-        _, rows, places = np.unique(keys, return_index=True, return_inverse=True)
-        units, unit_weight = np.bincount(places, weights).astype(np.int64), np.ones(
-            len(rows)
-        )
-    if units.sum() < FOLDS:
-        raise Id3genError(f"Cross-validation needs at least {FOLDS} rows.")
-
-    def subset(counts: Array) -> Table:
-        present = counts > 0
-        return table.take(rows[present], (counts * unit_weight)[present])
-
-    random, undealt = np.random.default_rng(0), units.copy()
-    for remaining in range(FOLDS, 0, -1):
-        held_out = random.multivariate_hypergeometric(
-            undealt, int(undealt.sum()) // remaining
-        )
-        undealt -= held_out
-        yield subset(units - held_out), subset(held_out)
+    scores = []
+    for leaf, (number, answer, *_) in model.rules.items():
+        before, their_sums, _ = model.nodes[leaf].stats or (0, (), ())
+        now = figure(rows[leaf]), rate(sums[leaf], answer)
+        scores.append(RuleScore(number, answer, *now, before, rate(their_sums, answer)))
+    return tuple(scores)

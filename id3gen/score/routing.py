@@ -31,7 +31,7 @@ def visit(model: Model, inputs: Inputs, n_rows: int) -> Iterator[tuple[int, Arra
             continue
         values = inputs[node.column.name]
         children = node.children
-        place = _places(node, node.column, values.take(rows) if index else values)
+        place = child_places(node, node.column, values.take(rows) if index else values)
         if len(children) == 2:
             parts = [rows.compress(place == 0), rows.compress(place.view(bool))]
         else:
@@ -81,7 +81,7 @@ def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
     return took
 
 
-def _places(node: Node, column: Column, values: Array) -> Array:
+def child_places(node: Node, column: Column, values: Array) -> Array:
     """Each value's child, as a place among the node's children."""
     otherwise = node.children.index(node.otherwise)
     kind = np.min_scalar_type(len(node.children)).type

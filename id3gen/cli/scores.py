@@ -1,0 +1,175 @@
+"""An evaluation as a screenful of text."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from id3gen.cli import console
+from id3gen.errors import counted
+from id3gen.targets.text.wording import name, percent, word
+
+if TYPE_CHECKING:
+    from id3gen.score.evaluation import Evaluation
+
+_MOST_LINES = 10
+_MOST_CONFUSED = 7
+_FEW_LINES = 5
+
+
+def text(result: dict[str, Any] | Iterable[str]) -> str:
+    """A record as JSON, or lines as they are."""
+    if isinstance(result, dict):
+        return json.dumps(result, ensure_ascii=False, indent=2) + "\n"
+    return "".join(f"{line}\n" for line in result)
+
+
+def amount(number: float) -> str:
+    """To about four digits, but with every digit before the point."""
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
+def table(
+    heading: list[str], rows: Sequence[list[str]], what: str, most: int = _MOST_LINES
+) -> list[str]:
+    """The first rows, and how many more there are."""
+    lines = console.aligned([heading, *rows[:most]])
+    return lines + more(len(rows) - most, what)
+
+
+def more(number: int, what: str) -> list[str]:
+    return [f"... and {number:,} more; --json lists all the {what}."] * (number > 0)
+
+
+def lines(result: "Evaluation") -> Iterator[str]:
+    yield from _heading(result)
+    sections = (
+        [_summary(result), _classes(result), _confusion(result)]
+        if result.classes
+        else [_errors(result)]
+    )
+    for section in (*sections, _rules(result), _importance(result), _drift(result)):
+        if section:
+            yield from ("", *section)
+
+
+def _heading(result: "Evaluation") -> Iterator[str]:
+    rows, trees = counted(result.rows, "row"), len(result.methods)
+    leaves = counted(round(result.leaves, 1), "leaf", "leaves")
+    if trees > 1:
+        methods = ", ".join(f"{m} in {n}" for m, n in Counter(result.methods).items())
+        yield f"{trees}-fold cross-validation of {name(result.label)} on {rows}."
+        yield f"Method {methods} of {trees} folds, with {leaves} on average."
+    else:
+        method = result.methods[0]
+        kind = {"table": "a written", "imported": "an imported"}.get(
+            method, f"a {method}"
+        )
+        yield f"{name(result.label)} on {rows}, by {kind} tree of {leaves}."
+    if result.unanswered:
+        yield f"No answer for another {counted(result.unanswered, 'row')}."
+
+
+def _summary(result: "Evaluation") -> list[str]:
+    accuracy, baseline = _share(result.accuracy), _share(result.baseline)
+    found = [f"Accuracy {accuracy}; the majority baseline is {baseline}."]
+    if result.auc is not None and result.lift is not None:
+        found.append(
+            f"AUC {result.auc:.3f}. Lift {result.lift:.1f} in the tenth of rows ranked"
+            f" likeliest to be {word(result.positive)}."
+        )
+    elif result.auc is not None:
+        found.append(f"AUC {result.auc:.3f}, averaged over the classes.")
+    return found
+
+
+def _errors(result: "Evaluation") -> list[str]:
+    answers = {"The tree": (result.r2, result.mae, result.rmse)}
+    answers |= {"The mean": result.mean_errors} if result.mean_errors else {}
+    rows = [
+        [title, f"{round(r2 or 0, 3) + 0.0:.3f}", amount(mae or 0), amount(rmse or 0)]
+        for title, (r2, mae, rmse) in answers.items()
+    ]
+    return console.aligned([["", "R²", "MAE", "RMSE"], *rows])
+
+
+def _classes(result: "Evaluation") -> list[str]:
+    scores = result.per_class
+    if len(scores) > _MOST_LINES:
+        scores.sort(key=lambda score: -score.rows)
+    rows = [[word(c), amount(n), *map(_share, shares)] for c, n, *shares in scores]
+    return table(["Class", "Rows", "Precision", "Recall"], rows, "classes")
+
+
+def _confusion(result: "Evaluation") -> list[str]:
+    names = [word(label) for label in result.classes]
+    if len(names) <= _MOST_CONFUSED:
+        counts = [[n, *map(amount, row)] for n, row in zip(names, result.confusion)]
+        return [
+            "Confusion matrix: true class down the side, predicted class along the top.",
+            *console.aligned([["", *names], *counts]),
+        ]
+    mistakes = Counter(
+        {
+            (truth, answer): weight
+            for truth, row in zip(names, result.confusion)
+            for answer, weight in zip(names, row)
+            if weight and truth != answer
+        }
+    )
+    rows = [
+        [f"{truth} taken for {answer}", amount(weight)]
+        for (truth, answer), weight in mistakes.most_common(_FEW_LINES)
+    ]
+    return console.aligned([["Commonest mistakes", "Rows"], *rows]) if rows else []
+
+
+def _rules(result: "Evaluation") -> list[str]:
+    rules = [rule for rule in result.rules if rule.rows or rule.training_rows]
+    if len(rules) > _MOST_LINES:
+        rules.sort(key=lambda rule: -rule.rows)
+    rate = "Right" if result.positive is None else f"Rate of {word(result.positive)}"
+    show = _share if result.classes else _amount
+    rows = [
+        [
+            str(number),
+            "none" if answer is None else word(answer),
+            amount(rows),
+            show(now),
+        ]
+        + [amount(training_rows), show(before)]
+        for number, answer, rows, now, training_rows, before in rules
+    ]
+    rate = rate if result.classes else "Mean"
+    heading = [
+        "Rule",
+        "Answer",
+        "Rows",
+        rate,
+        "Training rows",
+        f"Training {'rate' if result.classes else 'mean'}",
+    ]
+    width = len(heading) if any(rule.training_rows for rule in rules) else -2
+    return table(heading[:width], [r[:width] for r in rows], "rules") if rows else []
+
+
+def _importance(result: "Evaluation") -> list[str]:
+    rows = [[name(c), percent(share)] for c, share in result.importance.items()]
+    return table(["Column", "Importance"], rows, "columns", _FEW_LINES) if rows else []
+
+
+def _drift(result: "Evaluation") -> list[str]:
+    if not result.drift:
+        is_known = any(rule.training_rows for rule in result.rules)
+        return ["No drift from the training rows."] * is_known
+    found = [f"  {shift.text}" for shift in result.drift]
+    found[_FEW_LINES:] = more(len(found) - _FEW_LINES, "shifts")
+    return ["Drift from the training rows:", *found]
+
+
+def _share(share: float | None) -> str:
+    return "-" if share is None else percent(share)
+
+
+def _amount(number: float | None) -> str:
+    return "-" if number is None else amount(number)

@@ -1,0 +1,145 @@
+"""How a table differs from the one that a tree was trained on.
+
+A shift is a share of the rows that has moved by enough to matter, and by more than two
+samples of one population would differ.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from id3gen.model.column import BLANK, Column, Profile
+from id3gen.model.tree import Model
+from id3gen.score.tally import Tally, figure
+from id3gen.targets.text.wording import percent
+
+# Cohen's h. It is reached by going from 50% to 58%, 10% to 15%, or 1% to 3%.
+_LEAST_EFFECT = 0.15
+# The G statistic that chance passes about once in 100,000 tests.
+_LEAST_EVIDENCE = 20
+_GROSS_SHARE = 0.25
+# A profile's outer quantiles leave at least this many training rows beyond them.
+_TAIL_ROWS = 5
+
+
+class Shift(NamedTuple):
+    kind: Literal["range", "missing", "unseen", "rule"]
+    column: str | None
+    rule: int | None
+    training: float | None
+    """The share of the training rows, where it is known."""
+    share: float
+    text: str
+
+
+def fences(model: Model) -> dict[str, tuple[float, float]]:
+    """The limits beyond which a value is far out of range, for each column that has any."""
+    tested = {node.column.name: node.column for node in model.nodes if node.column}
+    found = {}
+    for name, column in tested.items():
+        quantiles = column.profile.quantiles if column.profile else ()
+        if len(distinct := sorted(set(quantiles))) > 1:
+            # Each tail's own length again, since a skewed column's two differ widely.
+            low, high = distinct[0], distinct[-1]
+            inner = max(quantiles[2], distinct[1]), min(quantiles[-3], distinct[-2])
+            found[name] = 2 * low - inner[0], 2 * high - inner[1]
+    return found
+
+
+def shifts(tally: Tally) -> list[Shift]:
+    """The columns' shifts, which are causes, and then the rules', largest first."""
+    if not (tally.models[0].n_rows and tally.groups.rows.any()):
+        return []
+    found = [*_column_shifts(tally), *_rule_shifts(tally)]
+    return sorted(found, key=lambda shift: (shift.kind == "rule", -_size(shift)))
+
+
+def gross_shift(tally: Tally) -> list[str]:
+    """One note, if a large part of the rows is unlike training. Unseen values have theirs."""
+    found = [shift for shift in shifts(tally) if shift.kind != "unseen"]
+    moves = [s.share - (s.training or 0) for s in found if s.kind == "rule"]
+    moved = max(sum(m for m in moves if m > 0), -sum(m for m in moves if m < 0))
+    gross = [s for s in found if s.kind != "rule" and _size(s) >= _GROSS_SHARE]
+    gross += [s for s in found if s.kind == "rule" and moved >= _GROSS_SHARE]
+    return [f"These rows are unlike the training rows: {s.text}" for s in gross[:1]]
+
+
+def _size(shift: Shift) -> float:
+    return abs(shift.share - (shift.training or 0))
+
+
+def _column_shifts(tally: Tally) -> Iterator[Shift]:
+    model, rows = tally.models[0], float(tally.groups.rows.sum())
+    for column in model.columns:
+        if (profile := column.profile) is None:
+            continue
+        name, counted = column.name, tally.columns[column.name]
+
+        def is_above(share: float, most: float) -> bool:
+            return share > most and _differs(most, model.n_rows, share, rows)
+
+        share = figure(tally.outliers.get(name, 0) / rows)
+        if is_above(share, 2 * max(Profile.QUANTILES[0], _TAIL_ROWS / model.n_rows)):
+            low, *_, high = map(column.show, profile.quantiles)
+            text = (
+                f"{name!r} is far out of range in {percent(share)} of rows; in training,"
+                f" nearly all were from {low} to {high}."
+            )
+            yield Shift("range", name, None, None, share, text)
+        if column.sources:
+            continue
+        share, before = figure(counted.missing / rows), profile.missing
+        if _differs(before, model.n_rows, share, rows):
+            text = f"{name!r} is missing in {_against(share, before)}."
+            yield Shift("missing", name, None, before, share, text)
+        share = figure(counted.unseen / rows)
+        if is_above(share, _unseen_by_chance(column, model)):
+            text = f"{name!r} has a value that training never saw in {percent(share)} of rows."
+            yield Shift("unseen", name, None, 0, share, text)
+
+
+def _rule_shifts(tally: Tally) -> Iterator[Shift]:
+    model, by_leaf = tally.models[0], tally.rows_by_leaf()
+    rows = float(by_leaf.sum())
+    # A fresh sample has new rare values, and they all take one branch.
+    allowance = sum(_unseen_by_chance(column, model) for column in model.inputs)
+    for leaf, rule in model.rules.items():
+        stats = model.nodes[leaf].stats
+        before = figure(stats.rows / model.n_rows if stats else 0)
+        share = figure(by_leaf[leaf] / rows)
+        nearest = min(max(before, share - allowance), share + allowance)
+        if _differs(before, model.n_rows, nearest, rows, len(model.rules)):
+            text = f"Rule {rule.number} takes {_against(share, before)}."
+            yield Shift("rule", None, rule.number, before, share, text)
+
+
+def _against(share: float, before: float) -> str:
+    return f"{percent(share)} of rows, against {percent(before)} in training"
+
+
+def _unseen_by_chance(column: Column, model: Model) -> float:
+    """Good and Turing: about the share of training rows whose value came only once."""
+    if column.kind != "category":
+        return 0.0
+    profile = column.profile or Profile()
+    rare = column.spellings.keys() - {BLANK, *profile.shares}
+    left = 1 - profile.missing - sum(profile.shares.values())
+    return max(0.0, min(len(rare) / model.n_rows, left))
+
+
+def _differs(
+    first: float, first_rows: float, second: float, second_rows: float, tests: int = 1
+) -> bool:
+    """Whether two shares differ by enough to matter, and by more than chance."""
+    first, second = min(first, 1), min(second, 1)
+    effect = 2 * abs(math.asin(math.sqrt(first)) - math.asin(math.sqrt(second)))
+    if effect < _LEAST_EFFECT:
+        return False
+    pooled = (first * first_rows + second * second_rows) / (first_rows + second_rows)
+    evidence = 2 * sum(
+        rows * part * math.log(part / whole)
+        for share, rows in ((first, first_rows), (second, second_rows))
+        for part, whole in ((share, pooled), (1 - share, 1 - pooled))
+        if part and whole
+    )
+    return evidence > _LEAST_EVIDENCE + 2 * math.log(tests)

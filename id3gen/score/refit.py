@@ -1,0 +1,161 @@
+"""The same splits and rule numbers, with the counts of other rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from id3gen.errors import Id3genError, counted, listed
+from id3gen.model.building import with_columns
+from id3gen.model.column import BLANK, Column
+from id3gen.model.objectives import Amounts, Answer, Classes, Label, Objective
+from id3gen.model.tree import Model, Node, Stats
+from id3gen.options import Reading, Weighting
+from id3gen.read.opening import Data
+from id3gen.schema.labels import as_classes
+from id3gen.schema.profile import described
+from id3gen.score.batches import Request
+from id3gen.score.counting import tally_of, warn
+from id3gen.score.measures import sums_by_leaf
+from id3gen.score.tally import Tally, figure
+
+
+class Change(NamedTuple):
+    """A rule whose new rows favour another answer."""
+
+    rule: int
+    answer: Answer
+    favoured: Answer
+    rows: float
+
+
+@dataclass(frozen=True)
+class Refit:
+    model: Model
+    unreached: tuple[int, ...]
+    """The rules that no row reached, less the fallbacks that none ever had."""
+    changes: tuple[Change, ...]
+    """Those with the most rows first."""
+    is_updated: bool
+    """Whether the model has the favoured answers."""
+    notes: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "label": self.model.label,
+            "rows": self.model.n_rows,
+            "unreached": self.unreached,
+            "changes": [change._asdict() for change in self.changes],
+            "updated": self.is_updated,
+        }
+
+
+def refit(
+    model: Model,
+    data: Data,
+    reading: Reading,
+    weighting: Weighting,
+    update_answers: bool = False,
+) -> Refit:
+    tally = tally_of(Request([model], reading, weighting, keeps_values=True), data)
+    warn(tally.warnings)
+    new = with_columns(_recounted(tally), _profiled(tally))
+    changes = dict(_changes(new))
+    unreached = (
+        rule.number
+        for leaf, rule in model.rules.items()
+        if not (new.nodes[leaf].stats or rule.is_fallback or rule.label is None)
+    )
+    nodes = list(new.nodes)
+    for leaf, change in changes.items() if update_answers else ():
+        nodes[leaf] = replace(nodes[leaf], answer=change.favoured, source_row=0)
+    rows = sum(n.stats.rows for n in nodes if n.stats and n.rule and n.answer is None)
+    unanswered = [f"The tree has no answer for {counted(rows, 'row')}."] * bool(rows)
+    return Refit(
+        replace(new, nodes=tuple(nodes)),
+        tuple(unreached),
+        tuple(sorted(changes.values(), key=lambda change: -change.rows)),
+        update_answers,
+        (*tally.notes, *unanswered),
+    )
+
+
+def exact_counts(
+    model: Model, data: Data, reading: Reading, weighting: Weighting
+) -> Model:
+    """A tree that was grown on a sample, with the counts of the whole table."""
+    return _recounted(tally_of(Request([model], reading, weighting), data))
+
+
+def _recounted(tally: Tally) -> Model:
+    model, groups = tally.models[0], tally.labelled()
+    objective = _with_classes(model.objective, tally.classes)
+    rows = np.bincount(groups.leaves[0], groups.rows, len(model.nodes))
+    sums = sums_by_leaf(model, groups, len(tally.classes))
+    for index in reversed(range(len(rows))):
+        children = [child for child in model.nodes[index].children if rows[child]]
+        if children:
+            rows[index], sums[index] = rows[children].sum(), sums[children].sum(axis=0)
+        if children and isinstance(objective, Amounts):
+            mean = objective.mean(sums[index])
+            sums[index, 2] = sum(
+                objective.loss(sums[child], mean) for child in children
+            )
+    stats = [
+        Stats(figure(count), tuple(map(figure, own))) if count else None
+        for count, own in zip(rows.tolist(), sums.tolist())
+    ]
+    if all(map(_is_same, model.nodes, stats)):
+        return model
+    nodes = (replace(node, stats=own) for node, own in zip(model.nodes, stats))
+    return replace(model, objective=objective, nodes=tuple(nodes))
+
+
+def _is_same(node: Node, stats: Stats | None) -> bool:
+    """Whether only rounding parts the node's figures from these."""
+    if not (node.stats and stats and len(node.stats.sums) == len(stats.sums)):
+        return node.stats == stats
+    before, after = ([own.rows, *own.sums] for own in (node.stats, stats))
+    return bool(np.allclose(before, after, rtol=1e-7, atol=1e-7))
+
+
+def _with_classes(objective: Objective, classes: Sequence[Label]) -> Objective:
+    """The objective, with the classes that only the new rows have."""
+    new = [str(label) for label in classes[len(objective.labels) :]]
+    if not (new and isinstance(objective, Classes)):
+        return objective
+    added = tuple(new) if objective.answer_type is str else as_classes(new)
+    if type(added[0]) is not objective.answer_type:
+        raise Id3genError(
+            f"The labels {listed(new)} cannot join the tree's, which are"
+            f" {listed(objective.labels)}. If they mean no label, name them with --missing."
+        )
+    costs = objective.costs and objective.costs + (1.0,) * len(added)
+    return replace(objective, labels=objective.labels + added, costs=costs)
+
+
+def _profiled(tally: Tally) -> Iterator[Column]:
+    """Each column with a new profile. Its typical value stays, since the splits rely on it."""
+    for column in tally.models[0].columns:
+        parts = tally.values[column.name]
+        values = np.concatenate([part.inputs for part in parts])
+        counts = None
+        if parts[0].counts is not None:
+            counts = np.concatenate([part.counts for part in parts])
+        if BLANK in column.spellings:
+            # A profile counts blanks as missing, whatever the tree makes of them.
+            values[values == column.codes[BLANK]] = len(column.codes)
+        yield replace(column, profile=described(column, values, counts, counts).profile)
+
+
+def _changes(model: Model) -> Iterator[tuple[int, Change]]:
+    objective = model.objective
+    for leaf, rule in model.rules.items():
+        if rule.label is None or rule.is_fallback:
+            continue
+        favoured = objective.answer(rule.sums)
+        # On a tie, the answer stays.
+        now, least = (objective.loss(rule.sums, a) for a in (rule.label, favoured))
+        if least < now * (1 - 1e-9):
+            yield leaf, Change(rule.number, rule.label, favoured, rule.rows)

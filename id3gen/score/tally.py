@@ -1,0 +1,170 @@
+"""What a table comes to under a tree. Evaluation, drift, refit and diff start here."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from id3gen.model.objectives import Amounts, Label
+from id3gen.model.tree import Model
+from id3gen.read.arrays import Array
+from id3gen.schema import apply
+from id3gen.schema.truth import Truth
+from id3gen.score.routing import amounts_of
+
+# Up to this many possible groups, counting them all is quicker than sorting the rows.
+_FEW_GROUPS = 1 << 20
+
+
+class Groups(NamedTuple):
+    """Sums over the rows that share their leaves and class. Each has an item a group."""
+
+    leaves: Array
+    """A row for each tree."""
+    labels: Array
+    """The place of the class, 0 for any amount, or -1 for no label."""
+    sums: Array
+    """A row for each of the properties below."""
+
+    @property
+    def rows(self) -> Array:
+        return np.asarray(self.sums[0])
+
+    @property
+    def weights(self) -> Array:
+        return np.asarray(self.sums[1])
+
+    @property
+    def errors(self) -> Array:
+        """Amounts less the first tree's answer. So centred, their squares lose no digits."""
+        return np.asarray(self.sums[2])
+
+    @property
+    def squares(self) -> Array:
+        return np.asarray(self.sums[3])
+
+    @property
+    def distances(self) -> Array:
+        """Absolute errors: a row for each tree, and last one for the training mean."""
+        return self.sums[4:]
+
+    def where(self, chosen: Array) -> "Groups":
+        return Groups(*(part[..., chosen] for part in self))
+
+
+class Values(NamedTuple):
+    """A column's floats or codes, and how many rows hold each."""
+
+    inputs: Array
+    counts: Array | None
+
+
+@dataclass
+class Tally:
+    models: Sequence[Model]
+    """The columns and the label are those of the first."""
+    groups: Groups = field(init=False)
+    classes: Sequence[Label] = ()
+    """The model's, and then any others that the table has."""
+    columns: Mapping[str, apply.Tally] = field(default_factory=dict)
+    outliers: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    """The rows far out of each column's training range."""
+    values: dict[str, list[Values]] = field(default_factory=lambda: defaultdict(list))
+    """The labelled rows of each column. Only a refit asks for them."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """Those of the notes that cast doubt on the answers."""
+
+    def __post_init__(self) -> None:
+        trees = len(self.models)
+        terms = 5 + trees if isinstance(self.models[0].objective, Amounts) else 2
+        nothing = np.zeros((trees + 1, 0), np.intp)
+        self.groups = Groups(nothing[1:], nothing[0], np.zeros((terms, 0)))
+
+    def add_rows(
+        self, leaves: Sequence[Array], truth: Truth | None, counts: Array | None = None
+    ) -> None:
+        """Count rows by each tree's leaf. `counts` is for rows that have no `truth`."""
+        if truth is None:
+            self.add(leaves, None, [counts])
+        elif isinstance(self.models[0].objective, Amounts):
+            terms = [truth.counts, truth.weights, *self._amount_terms(leaves, truth)]
+            self.add(leaves, truth.known - 1, terms)
+        else:
+            labels = np.where(truth.known, truth.labels, np.intp(-1))
+            self.add(leaves, labels, [truth.counts, truth.weights])
+
+    def _amount_terms(self, leaves: Sequence[Array], truth: Truth) -> list[Array]:
+        amounts = np.where(truth.known, truth.labels, 0)
+        weights = truth.known if truth.weights is None else truth.weights
+        answers = (
+            np.nan_to_num(amounts_of(*pair)) for pair in zip(self.models, leaves)
+        )
+        errors = [amounts - a for a in (*answers, training_mean(self.models[0]) or 0)]
+        first = weights * errors[0]
+        return [first, first * errors[0], *(weights * abs(e) for e in errors)]
+
+    def add(
+        self,
+        leaves: Sequence[Array],
+        labels: Array | None,
+        terms: Sequence[Array | None],
+    ) -> None:
+        """Add rows, or sums over rows, to their groups. A term of None is all ones."""
+        last = 0 if labels is None else int(labels.max(initial=0))
+        classes = max(last, int(self.groups.labels.max(initial=0))) + 2
+        shape = (classes, *(len(model.nodes) for model in self.models))
+
+        def keys_of(leaves: Iterable[Array], labels: Array | None) -> Array:
+            keys = None if labels is None else labels.astype(np.intp) + 1
+            for size, own in zip(shape[1:], leaves):
+                keys = own if keys is None else keys * size + own
+            return np.asarray(keys)
+
+        keys, sums = _summed(keys_of(leaves, labels), terms, math.prod(shape))
+        sums = np.pad(sums, ((0, len(self.groups.sums) - len(sums)), (0, 0)))
+        keys = np.concatenate([keys_of(self.groups.leaves, self.groups.labels), keys])
+        keys, sums = _summed(keys, np.hstack([self.groups.sums, sums]), math.inf)
+        places = np.array(np.unravel_index(keys, shape))
+        self.groups = Groups(places[1:], places[0] - 1, sums)
+
+    def labelled(self) -> Groups:
+        """The groups that have a label, with weights that add up to their rows."""
+        groups = self.groups.where(self.groups.labels >= 0)
+        if len(groups.labels):
+            groups.sums[1:] *= groups.rows.sum() / groups.weights.sum()
+        return groups
+
+    def rows_by_leaf(self) -> Array:
+        size = len(self.models[0].nodes)
+        return np.bincount(self.groups.leaves[0], self.groups.rows, size)
+
+
+def training_mean(model: Model) -> float | None:
+    root, objective = model.nodes[0].stats, model.objective
+    return (
+        objective.mean(root.sums) if root and isinstance(objective, Amounts) else None
+    )
+
+
+def figure(number: float) -> float:
+    """A sum without the last digits, which depend on the order of the rows."""
+    if float(number).is_integer() and abs(number) < 2**53:
+        return int(number)
+    rounded = float(f"{number:.12g}")
+    return int(rounded) if rounded.is_integer() and abs(rounded) < 2**53 else rounded
+
+
+def _summed(
+    keys: Array, terms: Iterable[Array | None], possible: float
+) -> tuple[Array, Array]:
+    """The distinct keys, and each term's sum for each. The first term counts rows."""
+    if possible > _FEW_GROUPS:
+        distinct, keys = np.unique(keys, return_inverse=True)
+    else:
+        distinct = np.arange(keys.max(initial=-1) + 1)
+    sums = np.array([np.bincount(keys, term) for term in terms], np.float64)
+    return distinct[sums[0] > 0], sums[:, sums[0] > 0]

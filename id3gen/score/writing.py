@@ -1,0 +1,145 @@
+"""A table as CSV, with a tree's answers added."""
+
+import codecs
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from id3gen.model.cells import number_text
+from id3gen.model.tree import Model, Rule
+from id3gen.options import Reading
+from id3gen.read.arrays import (
+    Array,
+    from_numpy,
+    from_texts,
+    holds_any,
+    raw_bytes,
+    to_numpy,
+)
+from id3gen.read.opening import Data
+from id3gen.read.source import Batch, Source
+from id3gen.score.batches import Request, scanning
+from id3gen.score.predicting import doubts_about
+from id3gen.score.routing import fell_back
+from id3gen.targets.text import wording
+
+_CHUNK_BYTES = 1 << 22
+
+
+class _Column(NamedTuple):
+    """CSV cells, and each row's place among them unless there is one for each row."""
+
+    cells: pa.Array
+    places: Array | None = None
+
+    def part(self, rows: slice) -> pa.Array:
+        if self.places is None:
+            return self.cells[rows]
+        return self.cells.take(from_numpy(self.places[rows]))
+
+
+def write_predictions(
+    model: Model,
+    data: Data,
+    reading: Reading,
+    explain: bool,
+    out: BinaryIO,
+    is_file: bool = False,
+) -> list[str]:
+    """Write each row with its prediction, a batch at a time. Returns notes."""
+    added = _per_leaf_cells(model, explain)
+    with scanning(Request([model], reading), data) as scan:
+        source = scan.source
+        names = _free_names([*added, *["fallback"] * explain], source.names)
+        # The header waits for the first batch, so that a bad file prints nothing.
+        header = _lines([_quoted(from_texts([n])) for n in source.header + names])
+        if is_file and _needs_mark(source, model):
+            header = memoryview(codecs.BOM_UTF8 + header)
+        for batch, inputs, leaves in scan.batches(every_column=not source.delimiter):
+            columns = _copied(batch)
+            columns += [_Column(cells, leaves) for cells in added.values()]
+            if explain:
+                took = fell_back(model, inputs, batch.rows).view(np.uint8)
+                columns.append(_Column(from_texts(["false", "true"]), took))
+            out.write(header)
+            out.writelines(_chunks(columns, batch.rows))
+            header = header[:0]
+        out.write(header)
+    tally = scan.finished()
+    renamed = [f"The input has its own 'prediction', so the new one is {names[0]!r}."]
+    return tally.notes + doubts_about(tally) + renamed * (names[0] != "prediction")
+
+
+def _copied(batch: Batch) -> list[_Column]:
+    if batch.written is not None:
+        return [_Column(_quoted(c.cast(pa.large_string()))) for c in batch.written]
+    return [_Column(_quoted(c.texts()), c.places()) for c in batch.columns]
+
+
+def _needs_mark(source: Source, model: Model) -> bool:
+    """Excel shows UTF-8 rightly only after a byte-order mark, which other programs trip on."""
+    if source.is_layout and not source.delimiter:
+        return not "".join([*source.header, *map(str, model.classes)]).isascii()
+    return source.encoding not in (None, "utf-8", "ascii")
+
+
+def _per_leaf_cells(model: Model, explain: bool) -> dict[str, pa.Array]:
+    """The added columns, as a CSV cell for each node."""
+    texts = dict(wording.sentences(model)) if explain else {}
+
+    def cells_of(rule: Rule) -> dict[str, object]:
+        answer = rule.label
+        cells: dict[str, object] = {
+            "prediction": number_text(answer) if isinstance(answer, float) else answer
+        }
+        if explain:
+            cells["rule"] = rule.number
+            if model.method == "table":
+                cells["source_row"] = rule.source_row or None
+            cells["text"] = texts.get(rule)
+            if model.classes:
+                cells["confidence"] = rule.confidence
+            cells["rows"] = number_text(rule.rows)
+        return cells
+
+    by_leaf = {leaf: cells_of(rule) for leaf, rule in model.rules.items()}
+    nodes = [by_leaf.get(node, {}) for node in range(len(model.nodes))]
+    return {
+        name: _quoted(
+            from_texts(["" if (c := n.get(name)) is None else str(c) for n in nodes])
+        )
+        for name in next(iter(by_leaf.values()))
+    }
+
+
+def _free_names(wanted: list[str], taken: list[str]) -> list[str]:
+    """The wanted names, each numbered if the input already has it."""
+    numbered = (
+        [name, *(f"{name}_{n + 2}" for n in range(len(taken)))] for name in wanted
+    )
+    return [next(name for name in names if name not in taken) for names in numbered]
+
+
+def _chunks(columns: list[_Column], rows: int) -> Iterator[memoryview]:
+    """A few rows at a time, since a rule's text may be far longer than its row."""
+    longest = (to_numpy(pc.binary_length(c.cells)).max(initial=0) for c in columns)
+    step = max(1, _CHUNK_BYTES // (int(sum(longest)) + len(columns)))
+    for start in range(0, rows, step):
+        yield _lines([column.part(slice(start, start + step)) for column in columns])
+
+
+def _quoted(texts: pa.Array) -> pa.Array:
+    if not holds_any(texts, b'",\r\n'):
+        return texts
+    doubled = pc.replace_substring(texts, '"', '""')
+    return pc.replace_substring_regex(doubled, r'(?s)^.*[",\r\n].*$', r'"\0"')
+
+
+def _lines(columns: list[pa.Array]) -> memoryview:
+    comma, newline, nothing = from_texts([",", "\n", ""])
+    *others, last = columns
+    ended = pc.binary_join_element_wise(last, nothing, newline)
+    return raw_bytes(pc.binary_join_element_wise(*others, ended, comma))

@@ -1,27 +1,28 @@
 """The tree as an ordered list of short rules, with the same answer for every input.
 
 A rule may drop a condition when all that it would newly catch has its own label or is
-caught by an earlier rule.
+caught by an earlier rule. A leaf that had training rows stays whole under one rule, so
+that each rule's counts are exactly those of its leaves.
 """
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from id3gen.lower.boxes import (
+    Atoms,
     Box,
     BoxIndex,
     Labelled,
     atoms_of,
     bits,
     by_label,
-    leaf_boxes,
     lowest,
 )
-from id3gen.lower.paths import Clause
+from id3gen.lower.paths import Clause, paths
 from id3gen.model.objectives import Answer
-from id3gen.model.tree import Model
+from id3gen.model.tree import Model, Rule
 
 # Proving that nothing more can go is a search that can take exponential time. Past this
 # many steps the list stays right, but may keep a condition that it could do without.
@@ -30,7 +31,6 @@ _SEARCH_STEPS = 40_000
 _SMALL_TREE = 1_500
 _ORDERS = 4
 _WIDENED_VALUES = 64
-_COVER_CHECKS = 256
 
 
 class ShortRule(NamedTuple):
@@ -52,6 +52,19 @@ def shorten(model: Model) -> list[ShortRule]:
     ]
 
 
+def leaves_under(model: Model, rules: Sequence[ShortRule]) -> list[list[Rule]]:
+    """For each short rule, the tree's own rules whose training rows it decides."""
+    atoms = atoms_of(model)
+    leaves = _Leaves(model, atoms)
+    found, remaining = [], leaves.counted
+    for clauses, _ in rules:
+        box = {c.column.name: atoms[c.column.name].mask(c) for c in clauses}
+        taken = remaining & leaves.index.overlapping(box)
+        found.append([leaves.rules[place] for place in bits(taken)])
+        remaining ^= taken
+    return found
+
+
 def _length(rules: list[Labelled]) -> tuple[int, int]:
     return sum(len(rule.box) for rule in rules), len(rules)
 
@@ -63,13 +76,51 @@ def _box(conditions: list[tuple[str, int]]) -> Box:
     return box
 
 
+class _Leaves:
+    """The leaves that an input can reach. A set of them is a bit mask."""
+
+    def __init__(self, model: Model, atoms: dict[str, Atoms]) -> None:
+        self._atoms, clauses = atoms, paths(model)
+        self.rules: list[Rule] = []
+        self.boxes: list[Labelled] = []
+        self.counted = 0
+        """Those that had training rows."""
+        for leaf in _small_branches_first(model):
+            box = {name: atoms[name].mask(c) for name, c in clauses[leaf].items()}
+            if all(box.values()):
+                self.counted |= bool(model.nodes[leaf].stats) << len(self.boxes)
+                self.rules.append(model.rules[leaf])
+                self.boxes.append(Labelled(box, model.rules[leaf].label))
+        self.index = BoxIndex([leaf.box for leaf in self.boxes], atoms)
+        self.labelled = by_label(self.boxes)
+
+    def beyond(self, conditions: Iterable[tuple[str, int]]) -> int:
+        """Those that are not wholly inside the conditions."""
+        found = 0
+        for name, mask in conditions:
+            atoms = self._atoms[name]
+            for rest in atoms.outside(atoms.all, mask):
+                found |= self.index.meeting(name, rest)
+        return found
+
+    def cut(self, box: Box, among: int) -> bool:
+        """Whether the box takes just a part of any of these leaves that had rows."""
+        met = among & self.counted & self.index.overlapping(box)
+        return bool(met and met & self.beyond(box.items()))
+
+
 class _Search:
     def __init__(self, model: Model) -> None:
         self.atoms = atoms_of(model)
         self.steps_left = _SEARCH_STEPS
-        self.leaves = leaf_boxes(model, self.atoms, _small_branches_first(model))
-        self.index = BoxIndex([leaf.box for leaf in self.leaves], self.atoms)
-        self.labelled = by_label(self.leaves)
+        self.tree = _Leaves(model, self.atoms)
+        self.leaves, self.index = self.tree.boxes, self.tree.index
+        self.labelled = self.tree.labelled
+        self.stand_ins = {
+            name: 1 << bisect_left(self.atoms[name].edges, value, 1) - 1
+            for name, value in model.stand_ins.items()
+            if isinstance(value, float)
+        }
 
     def orders(self) -> Iterator[list[int]]:
         """Ways to take the leaves: as the tree has them, or with one label left for last."""
@@ -95,46 +146,45 @@ class _Search:
             if friends == remaining:
                 break
             box = self._widened(
-                self._fewest(box, remaining ^ friends), friends, remaining
+                self._fewest(box, friends, remaining), friends, remaining
             )
             rules.append(Labelled(box, label))
-            remaining ^= 1 << place
-            for friend in islice(
-                bits(remaining & self.index.overlapping(box)), _COVER_CHECKS
-            ):
-                inner = self.leaves[friend].box
-                if all(
-                    not inner.get(n, self.atoms[n].all) & ~m for n, m in box.items()
-                ):
-                    remaining ^= 1 << friend
+            remaining &= self.tree.beyond(box.items())
         return [*rules, Labelled({}, self.leaves[lowest(remaining)].label)]
 
     def _conditions(self, box: Box) -> list[tuple[str, int]]:
-        return [
-            (n, half) for n, mask in box.items() for half in self.atoms[n].halves(mask)
-        ]
+        found = []
+        for name, mask in box.items():
+            atoms = self.atoms[name]
+            for half in atoms.halves(mask):
+                # Missing values stay with their stand-in, as they do in every leaf.
+                has_stand_in = half & self.stand_ins.get(name, 0)
+                found.append((name, half | atoms.missing if has_stand_in else half))
+        return found
 
-    def _fewest(self, box: Box, rivals: int) -> Box:
-        """Few of the box's conditions that still keep out every rival leaf."""
-        conditions = self._conditions(box)
+    def _fewest(self, box: Box, friends: int, remaining: int) -> Box:
+        """Few of the box's conditions that keep out every rival leaf, and cut no friend."""
+        conditions, rivals = self._conditions(box), remaining ^ friends
         let_in = [self.index.meeting(*condition) for condition in conditions]
+        beyond = [self.tree.counted & self.tree.beyond([c]) for c in conditions]
         # Conditions that keep out least are the first to be tried for dropping.
         order = sorted(
             range(len(let_in)), key=lambda i: -(let_in[i] & rivals).bit_count()
         )
-        after = [rivals]
+        after = [(remaining, rivals)]
         for i in reversed(order):
-            after.append(after[-1] & let_in[i])
-        kept, passing = [], rivals
-        for i, others in zip(order, reversed(after[:-1])):
-            if passing & others:
+            met, barred = after[-1]
+            after.append((met & let_in[i], barred | beyond[i]))
+        kept, met, barred = [], remaining, 0
+        for i, (also_met, also_barred) in zip(order, reversed(after[:-1])):
+            if met & also_met & (barred | also_barred):
                 kept.append(i)
-                passing &= let_in[i]
+                met, barred = met & let_in[i], barred | beyond[i]
         return _box([conditions[i] for i in sorted(kept)])
 
     def _widened(self, box: Box, friends: int, remaining: int) -> Box:
-        """The box with each further category that brings in friends and no rival."""
-        for name, mask in box.items():
+        """The box with the further categories that bring in whole friends and no rival."""
+        for name, mask in list(box.items()):
             atoms = self.atoms[name]
             if atoms.is_ordered or atoms.count > _WIDENED_VALUES:
                 continue
@@ -142,7 +192,9 @@ class _Search:
             for atom in bits(atoms.all ^ mask):
                 met = rest & self.index.meeting(name, 1 << atom)
                 if met and met & friends == met:
-                    box[name] |= 1 << atom
+                    mask |= 1 << atom
+            if mask != box[name] and not self.tree.cut(box | {name: mask}, remaining):
+                box = box | {name: mask}
         return box
 
     def tighten(self, rules: list[Labelled]) -> list[Labelled]:
@@ -158,25 +210,43 @@ class _Search:
     def _without_needless_rules(self, rules: list[Labelled]) -> list[Labelled]:
         index = BoxIndex([rule.box for rule in rules], self.atoms)
         kept, labelled = index.all, by_label(rules)
+        remaining = self.tree.counted
         for place, (box, label) in enumerate(rules[:-1]):
             later_rivals = (index.all ^ labelled[label]) >> place << place
-            if not self._may_reach(index.carve(box, kept ^ 1 << place), later_rivals):
+            taken = remaining & self.index.overlapping(box)
+            later = bits(index.overlapping(box) >> place + 1 << place + 1)
+            if self._may_reach(
+                index.carve(box, kept ^ 1 << place), later_rivals
+            ) or self._any_cut((rules[other].box for other in later), taken):
+                remaining ^= taken
+            else:
                 kept ^= 1 << place
         return [rule for place, rule in enumerate(rules) if kept >> place & 1]
+
+    def _any_cut(self, boxes: Iterable[Box], leaves: int) -> bool:
+        """Whether the boxes, in their order, would part the rows of any of the leaves."""
+        for box in boxes:
+            if self.tree.cut(box, leaves):
+                return True
+            leaves &= ~self.index.overlapping(box)
+        return False
 
     def _without_needless_conditions(self, rules: list[Labelled]) -> list[Labelled]:
         # The leaves follow the rules here, to answer for all that earlier rules miss.
         index = BoxIndex([rule.box for rule in rules + self.leaves], self.atoms)
-        tightened = []
+        tightened, remaining = [], self.tree.counted
         for place, (box, label) in enumerate(rules):
             conditions = self._conditions(box)
             rivals = (self.index.all ^ self.labelled[label]) << len(rules)
             for condition in list(conditions):
                 fewer = [other for other in conditions if other != condition]
                 parts = index.carve(_box(fewer), rivals | (1 << place) - 1)
+                if self.steps_left <= 0 or self.tree.cut(_box(fewer), remaining):
+                    continue
                 if not self._may_reach(parts, rivals):
                     conditions = fewer
             tightened.append(Labelled(_box(conditions), label))
+            remaining &= ~self.index.overlapping(tightened[-1].box)
             if not conditions:
                 break
         return tightened

@@ -1,146 +1,131 @@
 """Parses rule text back. It sees the text alone, as a reader does, and not the model."""
 
 import json
-import math
 import re
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from id3gen.model.cells import is_number, text_of
 from id3gen.verify.trial import ArtifactFailed
 
-_WORD = r'"(?:[^"\\]|\\.)*"|[^\s"(),]+'
-_LIST = rf"\((?:(?:{_WORD})(?:, )?)*\)"
-_NUMBER = r"-?[0-9.]+(?:e[-+]?[0-9]+)?"
+QUOTED = r'"(?:[^"\\]|\\.)*"'
+WORD = rf"{QUOTED}|-?\w(?:[\w.+/-]*\w)?"
+_W = f"(?:{WORD})"
+FIELD = rf"(?:weekday|month) of {_W}|days from {_W} to {_W}|{_W}"
+LIST = rf"\((?:{FIELD})(?:, (?:{FIELD}))*\)"
+_LIMIT = r"-?[0-9][0-9.e+-]*"
 _CLAUSE = re.compile(
-    rf"\(?(?:(?P<low>{_NUMBER}) < )?(?P<column>{_WORD}) "
-    rf"(?:(?P<sign><=|>) (?P<end>{_NUMBER})|is (?P<state>missing|present)"
-    rf"|(?P<verb>=|is not|is one of|is none of) (?P<values>{_LIST}|{_WORD}))"
-    r"(?P<or_missing> or missing\))?(?: AND |$)"
+    rf"(?:never|\(?(?:(?P<low>{_LIMIT}) (?P<low_sign><=?) )?(?P<field>{FIELD}) "
+    rf"(?:(?P<sign>[<>]=?) (?P<end>{_LIMIT})"
+    rf"|(?P<verb>=|is one of|is none of|is not|is) (?P<values>{LIST}|{_W}))"
+    r"(?P<or_missing> or missing\))?)(?: AND |$)"
 )
 _RULE = re.compile(
-    rf"(?:(?P<tag>\w+)\. )?(?:IF (?P<premise>.+) THEN|ALWAYS|ELSE) (?:{_WORD})"
-    rf" = (?P<label>{_WORD})(?:  \[[^\]]*\])?"
+    rf'(?:(?P<tag>\w+)\. )?(?:IF (?P<premise>(?:{QUOTED}|[^"])+?) THEN|ALWAYS|ELSE)'
+    rf" (?:no answer|{_W} = (?P<answer>{_W}))(?:  \[.*\])?"
 )
-_TABLE_ROW = re.compile(
-    r"\| (\d+) \| ((?:\\.|[^|])+) \| ((?:\\.|[^|])+) \|[^|]*\|[^|]*\|"
-)
+_CELL = r" ((?:\\.|[^|\\])+) \|"
+_TABLE_ROW = re.compile(rf"\| (\d+) \|{_CELL}{_CELL}.*")
+
+
+class Field(NamedTuple):
+    """A column, or what is worked out from one or two."""
+
+    columns: tuple[str, ...]
+    part: str = ""
+    """`weekday`, `month` or `days`, if it is worked out."""
+
+
+class Special(NamedTuple):
+    """`missing` or `unseen`, which no text in a cell can be taken for."""
+
+    word: str
+
+
+MISSING, UNSEEN = Special("missing"), Special("unseen")
+Named = str | Special
 
 
 class TextClause(NamedTuple):
-    column: str
-    values: frozenset[str] | None
-    """None for a number, which must be above `low` and at most `high`."""
-    low: float
-    high: float
-    fits_others: bool
-    """For categories, `values` are those that do not fit. For numbers, missing fits."""
+    field: Field
+    limits: list[tuple[str, str]]
+    """Each sign that the value must have to a number or a date."""
+    values: list[Named]
+    """Those that fit, besides any within the limits."""
+    is_negated: bool
 
 
 class TextRule(NamedTuple):
     tag: str | None
+    """Its number. None in a list where the first match wins."""
     clauses: list[TextClause]
-    label: str
+    answer: str | None
 
 
-@dataclass
-class RuleText:
-    rules: list[TextRule] = field(default_factory=list)
-    first_match_wins: bool = False
-    ignores_point_zero: bool = False
-    missing: set[str] = field(default_factory=set)
-    own_missing: dict[str, list[str]] = field(default_factory=dict)
-    spellings: dict[tuple[str, str], str] = field(default_factory=dict)
-    booleans: set[str] = field(default_factory=set)
-    truths: dict[str, str] = field(default_factory=dict)
-
-    def category(self, column: str, cell: Any) -> str:
-        """The cell, or a value in a rule, in the form in which the two are compared."""
-        if column in self.booleans:
-            return self.truths.get(str(cell).lower(), "")
-        text = text_of(cell)
-        if (column, text) not in self.spellings and self.ignores_point_zero:
-            text = re.sub(r"^(0|-?[1-9][0-9]{0,14})\.0\Z", r"\1", text)
-        return self.spellings.get((column, text), text)
-
-    def number(self, column: str, cell: Any) -> float:
-        own = self.own_missing.get(column, ())
-        if cell is None or (
-            isinstance(cell, str) and cell.strip(" ") in {*self.missing, *own}
-        ):
-            return math.nan
-        markers = (float(text) for text in own if is_number(text))
-        return math.nan if float(cell) in markers else float(cell)
+class RuleText(NamedTuple):
+    rules: list[TextRule]
+    notes: list[str]
 
 
 def parse(text: str) -> RuleText:
-    parsed = RuleText()
-    is_markdown = "\n| ---" in text
-    for line in re.split(r"\r?\n", text):
-        if row := is_markdown and _TABLE_ROW.fullmatch(line):
-            premise = "ALWAYS" if row[2] == "always" else f"IF {row[2]} THEN"
-            line = f"{row[1]}. {premise} label = {row[3]}"
-        if is_markdown:
-            line = re.sub(r"\\(.)", r"\1", line)
+    parsed = RuleText([], [])
+    for line in _lines(text):
         if rule := _RULE.fullmatch(line):
-            clauses = _clauses(rule["premise"] or "")
-            parsed.rules.append(TextRule(rule["tag"], clauses, _text(rule["label"])))
+            clauses = list(_clauses(rule["premise"] or ""))
+            tag = rule["tag"] if (rule["tag"] or "").isdigit() else None
+            answer = rule["answer"] and unquoted(rule["answer"])
+            if None not in clauses:
+                parsed.rules.append(TextRule(tag, list(filter(None, clauses)), answer))
         elif line.startswith("- "):
-            _read_note(line[2:], parsed)
-        elif re.match(r"\w+\. |\| \d|ELSE", line):
+            parsed.notes.append(line[2:])
+        elif re.match(r"([0-9]+|[A-Z]+)\. |\| [0-9]|ELSE|AND |THEN ", line):
             raise ArtifactFailed(f"cannot read the rule {line[:80]!r}")
-        parsed.first_match_wins |= line.startswith("Read from the top")
     return parsed
 
 
-def _text(word: str) -> str:
+def _lines(text: str) -> Iterator[str]:
+    """Each rule or note as one line of plain text."""
+    is_markdown = "\n| ---" in text
+    for line in re.sub(r"\n +", " ", text.replace("\r\n", "\n")).split("\n"):
+        if row := is_markdown and _TABLE_ROW.fullmatch(line):
+            premise = "ALWAYS" if row[2] == "always" else f"IF {row[2]} THEN"
+            line = f"{row[1]}. {premise} label = {row[3]}"
+        yield re.sub(r"\\(.)", r"\1", line) if is_markdown else line
+
+
+def unquoted(word: str) -> str:
     return str(json.loads(word)) if word.startswith('"') else word
 
 
-def _texts(words: str) -> list[str]:
-    return [_text(word) for word in re.findall(_WORD, words)]
+def values_in(text: str) -> list[Named]:
+    specials = {special.word: special for special in (MISSING, UNSEEN)}
+    return [specials.get(word) or unquoted(word) for word in re.findall(WORD, text)]
 
 
-def _clauses(premise: str) -> list[TextClause]:
-    clauses, position = [], 0
+def fields_in(text: str) -> list[Field]:
+    fields = []
+    for title in re.findall(FIELD, text):
+        first, *rest = map(unquoted, re.findall(WORD, title))
+        fields.append(Field(tuple(rest[1::2]), first) if rest else Field((first,)))
+    return fields
+
+
+def _clauses(premise: str) -> Iterator[TextClause | None]:
+    """None stands for `never`."""
+    position = 0
     while position < len(premise):
         if not (found := _CLAUSE.match(premise, position)):
-            raise ArtifactFailed(
-                f"cannot read the condition {premise[position:][:80]!r}"
-            )
-        position, column = found.end(), _text(found["column"])
-        low, high = float(found["low"] or "-inf"), math.inf
-        if found["verb"]:
-            values, negated = frozenset(_texts(found["values"])), " no" in found["verb"]
-            clauses.append(TextClause(column, values, low, high, negated))
-            continue
-        if found["sign"]:
-            end = float(found["end"])
-            low, high = (end, high) if found["sign"] == ">" else (low, end)
-        elif found["state"] == "missing":
-            low = high = 0.0
-        takes_missing = bool(found["or_missing"]) or found["state"] == "missing"
-        clauses.append(TextClause(column, None, low, high, takes_missing))
-    return clauses
+            unread = premise[position:][:80]
+            raise ArtifactFailed(f"cannot read the condition {unread!r}")
+        position = found.end()
+        yield _clause(found) if found["field"] else None
 
 
-def _read_note(note: str, parsed: RuleText) -> None:
-    if note.startswith("A whole number is the same value with .0"):
-        parsed.ignores_point_zero = True
-    elif found := re.match(
-        rf"A number is missing if it is blank or one of ({_LIST})", note
-    ):
-        parsed.missing = {"", *_texts(found[1])}
-    elif found := re.match(
-        rf"In ({_WORD}), a number is also missing if .*? ({_LIST})", note
-    ):
-        parsed.own_missing[_text(found[1])] = _texts(found[2])
-    elif found := re.match(rf"In ({_WORD}), ({_WORD}) is also written ({_LIST})", note):
-        for other in (_text(found[2]), *_texts(found[3])):
-            parsed.spellings[_text(found[1]), other] = _text(found[2])
-    elif found := re.match(
-        rf"In (.*), capitals do not matter: ({_LIST}) .*? ({_LIST})", note
-    ):
-        parsed.booleans = {_text(word) for word in re.findall(_WORD, found[1])[::2]}
-        parsed.truths = dict.fromkeys(_texts(found[2]), "true")
-        parsed.truths |= dict.fromkeys(_texts(found[3]), "false")
+def _clause(found: re.Match[str]) -> TextClause:
+    (field,) = fields_in(found["field"])
+    if found["values"] == "present":
+        return TextClause(field, [], [MISSING], True)
+    limits = [(found["sign"], found["end"])] if found["sign"] else []
+    if found["low"]:
+        limits.append((found["low_sign"].replace("<", ">"), found["low"]))
+    values = values_in(found["values"] or "") + [MISSING] * bool(found["or_missing"])
+    return TextClause(field, limits, values, found["verb"] in ("is not", "is none of"))

@@ -37,13 +37,7 @@ def _page(model: Model, style: Style) -> Context:
         "SQL": targets["sql"].render(model, Style(dialect=style.dialect)),
         "JavaScript": targets["javascript"].render(model, Style()),
     }
-    numbering = code.JAVASCRIPT.context(
-        model, Style(), lambda leaf: model.rules[leaf].number
-    )
-    rule_finder = code.TEMPLATES.render(
-        "javascript/model.mjs.j2", basics(model) | numbering
-    )
-    return page.context(model, shown, rule_finder)
+    return page.context(model, shown, code.rule_finder(model))
 
 
 TARGETS = (

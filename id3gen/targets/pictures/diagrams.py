@@ -4,26 +4,30 @@ import re
 from typing import NamedTuple
 
 from id3gen.lower.outline import Entry, outline
+from id3gen.lower.paths import Clause, paths
+from id3gen.model.column import Column
 from id3gen.model.intervals import Interval
+from id3gen.model.objectives import Classes
 from id3gen.model.tree import Model, Rule
 from id3gen.options import Style
+from id3gen.targets.pictures.colours import colours
 from id3gen.targets.target import Context
-from id3gen.targets.text import wording
+from id3gen.targets.text.figures import Figures
+from id3gen.targets.text.phrasing import Phrasing, limit
+from id3gen.targets.text.words import MISSING, UNSEEN, shown, title
 
-# Light enough to carry dark text, and apart in lightness as well as hue.
-_PALETTE = (
-    "#8ecae6 #ffb86b #a7d7a0 #f4a6c6 #c9b8f0 #f2e27a #8fd9cf #e3a18c #c3ccd6 #d4e08a"
-).split()
 _ONE_LINE_NODES = 20
+_MOST_VALUES_DRAWN = 8
 
 
 class Shown(NamedTuple):
     id: int
     parent: int | None
-    column: str | None
-    """What a split tests."""
     rule: Rule | None
-    counts: tuple[float, ...]
+    caption: str
+    """A leaf's answer, or the column that a split tests."""
+    remarks: list[str]
+    """A leaf's number and figures, or a classic split's entropy and gain."""
     colour: str
     asked: str
     """The parent's column."""
@@ -33,37 +37,89 @@ class Shown(NamedTuple):
     """The lines that lead to it in indented text."""
 
 
-def colour_of(place: int) -> str:
-    """The colour of the class at this place."""
-    return _PALETTE[place % len(_PALETTE)]
-
-
 def context(model: Model, style: Style) -> Context:
-    nodes, stems = [], [""]
+    return {"nodes": shown_nodes(model)}
+
+
+def shown_nodes(model: Model) -> list[Shown]:
+    phrasing, figures, palette = Phrasing.of(model), Figures(model), colours(model)
+    nodes, stems, clauses = [], [""], paths(model)
     for entry in outline(model):
-        node = entry.node
         asked = None if entry.parent is None else model.nodes[entry.parent].column
-        is_number = asked is not None and asked.kind == "number"
-        guides = ""
-        if entry.depth:
+        guides, branches = "", ("", "")
+        if asked:
             stem = stems[entry.depth - 1]
             guides = stem + ("└─ " if entry.is_last else "├─ ")
             stems[entry.depth :] = [stem + ("   " if entry.is_last else "│  ")]
+            branches = _branch(entry, clauses[entry.id][asked.name], phrasing)
+        if column := entry.node.column:
+            caption, remarks = shown(column.name), _gain(model, entry.id)
+        else:
+            rule = model.rules[entry.id]
+            caption = shown(rule.label)
+            remarks = [f"rule {rule.number}", figures.phrase(rule, is_brief=True)]
+            remarks = [text for text in remarks if text and rule.label is not None]
         nodes.append(
             Shown(
                 entry.id,
                 entry.parent,
-                node.column.name if node.column else None,
                 entry.rule,
-                node.stats.sums if node.stats else (0,) * len(model.classes),
-                colour_of(model.classes.index(node.answer) if entry.rule else 0),
-                asked.name if asked else "",
-                wording.branch(entry.test, entry.is_otherwise, is_number, brief=False),
-                wording.branch(entry.test, entry.is_otherwise, is_number, brief=True),
+                caption,
+                remarks,
+                palette[entry.rule and entry.rule.label],
+                title(asked) if asked else "",
+                *branches,
                 guides,
             )
         )
-    return {"nodes": nodes}
+    return nodes
+
+
+def _gain(model: Model, index: int) -> list[str]:
+    """The figures that a student works out for a split of a classic tree."""
+    node, objective = model.nodes[index], model.objective
+    if model.method != "classic" or not node.stats:
+        return []
+    below = (model.nodes[child].stats for child in node.children)
+    left = sum(objective.impurity(stats.sums) for stats in below if stats)
+    before, weight = objective.impurity(node.stats.sums), objective.weight(
+        node.stats.sums
+    )
+    measure = "entropy" if isinstance(objective, Classes) else "variance"
+    return [
+        f"{measure} {before / weight:.3f}, gain {max(before - left, 0) / weight:.3f}"
+    ]
+
+
+def _branch(entry: Entry, clause: Clause, phrasing: Phrasing) -> tuple[str, str]:
+    """What leads down a branch, in full and with a long list cut."""
+    column = clause.column
+    # Where missing values go is worth drawing only if training had some, or may have.
+    has_gaps = bool(column.gaps) or column.typical is None
+    if column.is_ordered:
+        if not isinstance(entry.test, Interval):
+            return MISSING, MISSING
+        says_missing = (
+            has_gaps and clause.takes_missing and column.name not in phrasing.stand_ins
+        )
+        text = _limits(column, entry.test) + f" or {MISSING}" * says_missing
+        return text, text
+    side = phrasing.side(clause)
+    unsaid = {UNSEEN} if has_gaps else {UNSEEN, MISSING}
+    values = [word for word in side.words if word not in unsaid] or side.words
+    if not side.is_positive and values in ([MISSING], []):
+        return ("present", "present") if values else ("any", "any")
+    opening = "" if side.is_positive else "not " if len(values) == 1 else "none of "
+    brief = values
+    if len(values) > _MOST_VALUES_DRAWN:
+        hidden = len(values) - _MOST_VALUES_DRAWN + 1
+        brief = [*values[: _MOST_VALUES_DRAWN - 1], f"({hidden} more)"]
+    return opening + ", ".join(values), opening + ", ".join(brief)
+
+
+def _limits(column: Column, interval: Interval) -> str:
+    limits = (limit(column, comparison) for comparison in column.comparisons(interval))
+    return " and ".join(limits) or "present"
 
 
 class DictItem(NamedTuple):
@@ -77,12 +133,12 @@ class DictItem(NamedTuple):
 
 def dict_context(model: Model, style: Style) -> Context:
     """The textbook's nested dictionary, which has only the branches that rows took."""
-    entries = [e for e in outline(model) if not (e.rule and e.rule.is_fallback)]
+    entries = outline(model)
     next_depths = [entry.depth for entry in entries[1:]] + [0]
     items = [
         DictItem(
             entry.depth,
-            _key(entry),
+            _key(model, entry),
             entry.node.column.name if entry.node.column else None,
             entry.rule,
             max(entry.depth - next_depth, 0),
@@ -92,10 +148,10 @@ def dict_context(model: Model, style: Style) -> Context:
     return {"items": items, "one_line": len(items) <= _ONE_LINE_NODES}
 
 
-def _key(entry: Entry) -> object:
-    test = entry.test
-    if isinstance(test, Interval):
-        return wording.branch(test, False, is_number=True, brief=False)
+def _key(model: Model, entry: Entry) -> object:
+    test, asked = entry.test, model.nodes[entry.parent or 0].column
+    if asked and isinstance(test, Interval):
+        return _limits(asked, test)
     return test and (min(test) if len(test) == 1 else tuple(sorted(test)))
 
 

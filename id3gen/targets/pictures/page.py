@@ -3,6 +3,7 @@
 from id3gen.model.tree import Model
 from id3gen.options import Style
 from id3gen.targets.pictures import diagrams as pictures
+from id3gen.targets.pictures.colours import colours as palette
 from id3gen.targets.target import Context
 from id3gen.targets.text import rules, wording
 
@@ -16,15 +17,15 @@ def context(model: Model, artifacts: dict[str, str], rule_finder: str) -> Contex
             "id": node.id,
             "parent": node.parent,
             "branch": node.branch,
-            "text": node.rule.label if node.rule else node.column,
-            "counts": node.counts,
+            "text": node.caption,
+            "counts": (stats := model.nodes[node.id].stats) and stats.sums or (),
             "colour": node.colour,
             "rule": node.rule and node.rule.number,
             "support": node.rule and wording.support(node.rule),
         }
         for node in pictures.context(model, Style())["nodes"]
     ]
-    colours = list(map(pictures.colour_of, range(len(model.classes))))
+    colours = [palette(model)[label] for label in model.classes]
     columns = [(c, list(c.spellings)[:_MOST_SUGGESTIONS]) for c in model.columns]
     return rules.context(model, Style()) | {
         "columns": columns,

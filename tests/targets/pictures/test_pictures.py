@@ -61,9 +61,9 @@ def names_and_labels(tree):
 
 def test_indented_text():
     assert id3gen.compile(tree_of("x,y / 1,a / 2,b / 3,b"), "tree") == (
-        "y\n"
-        "├─ x: <= 1.5 → a  [rule 1; 1 row, 100% right]\n"
-        "└─ x: > 1.5 or missing → b  [rule 2; 2 rows, 100% right]\n"
+        "y  [entropy 0.918, gain 0.918]\n"
+        "├─ x: <= 1.5 → a  [rule 1; 1 row]\n"
+        "└─ x: > 1.5 → b  [rule 2; 2 rows]\n"
     )
 
 

@@ -9,12 +9,16 @@ from id3gen.cli import console, flags, sources
 from id3gen.errors import counted
 from id3gen.lower.paths import paths
 from id3gen.model.cells import number_text
-from id3gen.model.tree import Model
+from id3gen.model.intervals import Interval
+from id3gen.model.objectives import Amounts
+from id3gen.model.tree import Model, Stats
 from id3gen.targets.text import wording
 from id3gen.targets.text.wording import word
 
 if TYPE_CHECKING:
-    from id3gen.score.gains import Working
+    from id3gen.score.gains import Candidate, Working
+
+_VALUES_SHOWN = 4
 
 
 @click.command(cls=flags.Command)
@@ -24,8 +28,9 @@ def gains(data: str | None, **rest: Any) -> None:
     """Show the entropy and each column's information gain, at every split.
 
     \b
-    Example:
+    Examples:
       id3gen gains loan.csv
+      id3gen gains loan.csv --criterion gini
     """
     from id3gen.score.gains import workings
 
@@ -33,7 +38,7 @@ def gains(data: str | None, **rest: Any) -> None:
     places = [wording.conditions(path.values()) or "root" for path in paths(model)]
     sections = (
         "\n".join(_working_lines(model, working, places[working.node])) + "\n"
-        for working in workings(model, *job)
+        for working in workings(model, job.table, job.settings)
     )
     console.write("\n".join(sections))
     console.tell(summary)
@@ -42,21 +47,35 @@ def gains(data: str | None, **rest: Any) -> None:
 def _working_lines(model: Model, working: "Working", place: str) -> Iterator[str]:
     node = model.nodes[working.node]
     assert node.stats
-    counts = ", ".join(
-        f"{word(label)}: {number_text(n)}"
-        for label, n in zip(model.classes, node.stats.sums)
-        if n
-    )
-    rows = counted(node.stats.rows, "row")
-    yield f"{place}: {rows} ({counts}), entropy {working.entropy:.9f}"
+    rows = f"{counted(node.stats.rows, 'row')} ({_contents(model, node.stats)})"
+    yield f"{place}: {rows}, {working.measure} {working.impurity:.9f}"
+    has_tie = sum(candidate.is_best for candidate in working.candidates) > 1
     table = []
-    for column, gain, charge, ratio, threshold in working.candidates:
-        cut = "" if threshold is None else f" <= {number_text(threshold)}"
-        ratios = (
-            []
-            if model.method == "classic"
-            else [f"charge {charge:.6f}", f"ratio {ratio:.6f}"]
-        )
-        mark = "<- chosen" if node.column and node.column.name == column else ""
-        table.append([wording.name(column) + cut, f"gain {gain:.9f}", *ratios, mark])
+    for candidate in working.candidates:
+        is_chosen = node.column and node.column.name == candidate.column.name
+        marks = ["chosen"] * bool(is_chosen) + ["tie"] * (has_tie and candidate.is_best)
+        figures = [f"{name} {value:.9f}" for name, value in candidate.figures.items()]
+        mark = "<- " + ", ".join(marks) if marks else ""
+        table.append([_split(candidate), *figures, mark])
     yield from console.aligned(table, indent="  ")
+
+
+def _contents(model: Model, stats: Stats) -> str:
+    if isinstance(model.objective, Amounts):
+        return f"mean {model.objective.mean(stats.sums):.9g}"
+    weights = zip(model.classes, stats.sums)
+    return ", ".join(f"{word(label)}: {number_text(n)}" for label, n in weights if n)
+
+
+def _split(candidate: "Candidate") -> str:
+    column, test = candidate.column, candidate.test
+    name = wording.name(column.name)
+    if test is None:
+        return name
+    if isinstance(test, Interval):
+        limits = (f"{sign} {column.show(v)}" for sign, v in column.comparisons(test))
+        return f"{name} {next(limits, 'is present')}"
+    if len(test) > _VALUES_SHOWN:
+        return f"{name} is one of {len(test):,} values"
+    values = ", ".join(map(word, column.in_order(test)))
+    return f"{name} = {values}" if len(test) == 1 else f"{name} is one of ({values})"

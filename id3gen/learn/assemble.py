@@ -1,117 +1,161 @@
-"""From a draft's arrays to the model's nodes."""
+"""From a tree's arrays to a model."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from id3gen.learn.draft import Draft
-from id3gen.learn.thresholds import threshold_between
+from id3gen.learn.statistics import leaf_figures, with_figures
+from id3gen.learn.thresholds import threshold
+from id3gen.learn.tree import Tree
+from id3gen.model.building import build
+from id3gen.model.column import Column
 from id3gen.model.intervals import Interval, Test
-from id3gen.model.tree import Branch, Model, Node, Stats, numbered
+from id3gen.model.objectives import Amounts, Objective
+from id3gen.model.tree import Branch, Method, Model, Node, Stats
+from id3gen.read.arrays import Array, narrow
 from id3gen.schema.table import Feature, Table
 
-_FALLBACK = -1
-# Weights are held on a binary grid; this many digits give back the decimals they were.
-_COUNT_DIGITS = 10
 
-_Split = tuple[list[tuple[Test, int]], int]
-
-
-def assemble(draft: Draft, table: Table, method: str) -> Model:
-    members: defaultdict[int, list[int]] = defaultdict(list)
-    for node, code in zip(draft.member_node.tolist(), draft.member_code.tolist()):
-        members[node].append(code)
-    children: defaultdict[int, list[int]] = defaultdict(list)
-    for node, parent in enumerate(draft.parent.tolist()[1:], start=1):
-        children[parent].append(node)
-    sizes, features = draft.counts.sum(axis=1).tolist(), draft.feature.tolist()
-    used = sorted(set(features) - {-1})
-    names = {index: list(table.features[index].column.spellings) for index in used}
-
-    splits: dict[int, _Split] = {}
-    for node, below in children.items():
-        feature = table.features[features[node]]
-        codes = {child: members[child] for child in below}
-        gap = next((c for c in below if feature.size in codes[c]), None)
-        if feature.numbers is not None:
-            tests = _number_tests(feature, codes)
-        else:
-            tests = _category_tests(names[features[node]], codes)
-            if gap is None and method == "classic":
-                gap = _FALLBACK
-        largest = max((child for _, child in tests), key=sizes.__getitem__)
-        splits[node] = tests, largest if gap is None else gap
-
-    nodes = _in_reading_order(draft, table, splits)
-    columns = tuple(table.features[index].column for index in used)
-    return Model(
-        table.label,
-        table.objective,
-        columns,
-        numbered(nodes),
-        "classic" if method == "classic" else "pruned",
+def assemble(tree: Tree, is_split: Array, table: Table, method: Method) -> Model:
+    """The table's rows are the tree's first examples, and they alone give the figures."""
+    leaves = tree.ends(is_split).take(tree.leaf[: len(table.labels)])
+    figures = leaf_figures(
+        table.objective, leaves, table.labels, table.weights, table.counts
     )
+    objective = _with_places(table.objective, list(figures.values()))
+    nodes = [Node()] * tree.size
+    for leaf, stats in figures.items():
+        nodes[leaf] = Node(objective.answer(stats.sums), stats)
+
+    splits = np.flatnonzero(is_split).tolist()
+    features = {node: table.features[tree.column[node]] for node in splits}
+    columns = table.described(feature.column.name for feature in features.values())
+    maker = _SplitMaker.of(tree, is_split, leaves, figures, method == "classic")
+    inputs = {f.column.name: f.inputs() for f in set(features.values())}
+    for node, feature in features.items():
+        column = columns[feature.column.name]
+        nodes[node] = maker.split(node, feature, column, inputs[column.name])
+        if nodes[node].otherwise < 0:
+            nodes[node] = replace(nodes[node], otherwise=len(nodes))
+            nodes.append(Node())
+
+    model = build(table.label, objective, columns.values(), nodes, method)
+    own = {i: node.stats for i, node in enumerate(model.nodes) if node.stats}
+    return _with_fallbacks(with_figures(model, own))
 
 
-def _category_tests(
-    names: Sequence[str], codes: dict[int, list[int]]
-) -> list[tuple[Test, int]]:
-    present = [
-        (values, child)
-        for child, members in codes.items()
-        if (values := [code for code in members if code < len(names)])
-    ]
-    return [(frozenset(names[c] for c in values), to) for values, to in sorted(present)]
+def _with_places(objective: Objective, leaves: list[Stats]) -> Objective:
+    """Means are rounded to within a hundredth or so of the tree's usual error."""
+    if not isinstance(objective, Amounts):
+        return objective
+    weight, _, squares = (sum(column) for column in zip(*(s.sums for s in leaves)))
+    if not 0 < squares < math.inf:
+        return objective
+    places = 1 - math.floor(math.log10(squares / weight) / 2)
+    # A leaf whose rows agree gives their amount back as it is.
+    exact = [objective.answer(s.sums) for s in leaves if not s.sums[2]]
+    while places < 15 and any(round(float(mean), places) != mean for mean in exact):
+        places += 1
+    return replace(objective, places=places)
 
 
-def _number_tests(
-    feature: Feature, codes: dict[int, list[int]]
-) -> list[tuple[Test, int]]:
-    assert feature.numbers is not None
-    (low, below), (high, above) = ((child, min(c)) for child, c in codes.items())
-    if above == feature.size:
-        return [(Interval(), low)]
-    threshold = threshold_between(*feature.numbers[[below, above]].tolist())
-    return [(Interval(high=threshold), low), (Interval(low=threshold), high)]
+def _with_fallbacks(model: Model) -> Model:
+    """A leaf for missing and unseen values answers as its parent would."""
+    nodes = list(model.nodes)
+    for node in model.nodes:
+        if node.column and node.stats and not nodes[node.otherwise].stats:
+            answer = model.objective.answer(node.stats.sums)
+            nodes[node.otherwise] = replace(nodes[node.otherwise], answer=answer)
+    return build(model.label, model.objective, model.columns, nodes, model.method)
 
 
-def _in_reading_order(
-    draft: Draft, table: Table, splits: dict[int, _Split]
-) -> tuple[Node, ...]:
-    """Depth first, so that rule numbers run down the page."""
-    order: list[tuple[int, int]] = []
-    pending = [(0, 0)]
-    while pending:
-        order.append(entry := pending.pop())
-        if (node := entry[0]) in splits:
-            tests, otherwise = splits[node]
-            below = dict.fromkeys([*(child for _, child in tests), otherwise])
-            pending += [(child, node) for child in reversed(below)]
-    position = {entry: index for index, entry in enumerate(order)}
+@dataclass(frozen=True)
+class _SplitMaker:
+    tree: Tree
+    is_classic: bool
+    members: dict[int, list[tuple[int, int]]]
+    """Each split's codes, with the child that each leads to."""
+    rows: dict[int, Array]
+    """Each node's rows."""
+    sizes: list[float]
+    """Each node's real rows."""
 
-    mass = draft.mass
-    is_best = mass >= mass.max(axis=1, keepdims=True) * (1 - 1e-12)
-    labels = (draft.counts * is_best).argmax(axis=1).tolist()
-    counts, features = _counts(draft), draft.feature.tolist()
-    stats = [Stats(round(sum(sums), 6), sums) for sums in counts]
-    nodes = []
-    for node, parent in order:
-        if node == _FALLBACK:
-            nodes.append(Node(table.classes[labels[parent]]))
-        elif node not in splits:
-            nodes.append(Node(table.classes[labels[node]], stats[node]))
+    @classmethod
+    def of(
+        cls,
+        tree: Tree,
+        is_split: Array,
+        leaves: Array,
+        figures: dict[int, Stats],
+        is_classic: bool,
+    ) -> "_SplitMaker":
+        node, code, branch = (
+            part[is_split[tree.members.node]] for part in tree.members
+        )
+        members = defaultdict(list)
+        children = tree.first_child[node] + branch
+        for parent, *member in zip(node.tolist(), code.tolist(), children.tolist()):
+            members[parent].append((member[0], member[1]))
+        sizes = np.zeros((2, tree.size))
+        sizes[0] = np.bincount(leaves, minlength=tree.size)
+        sizes[1, list(figures)] = [stats.rows for stats in figures.values()]
+        lengths, real = tree.add_upward(sizes).tolist()
+
+        # Once rows are sorted by their leaves in reading order, a node's are a slice.
+        starts, free = {0: 0}, {0: 0}
+        parents = tree.parent.tolist()
+        for child in np.flatnonzero(is_split[tree.parent])[1:].tolist():
+            starts[child] = free[child] = free[parents[child]]
+            free[parents[child]] += int(lengths[child])
+        ranks = np.zeros(tree.size, np.intp)
+        ranks[sorted(figures, key=starts.__getitem__)] = np.arange(len(figures))
+        order = np.argsort(narrow(ranks, len(figures)).take(leaves), kind="stable")
+        rows = {
+            n: order[start : start + int(lengths[n])] for n, start in starts.items()
+        }
+        return cls(tree, is_classic, members, rows, real)
+
+    def split(self, node: int, feature: Feature, column: Column, inputs: Array) -> Node:
+        """The split's node. `otherwise` is -1 if it needs a fallback leaf."""
+        if column.is_ordered:
+            branches, gap = self._by_threshold(node, column, inputs)
         else:
-            tests, otherwise = splits[node]
-            branches = tuple(Branch(test, position[to, node]) for test, to in tests)
-            column = table.features[features[node]].column
-            fallback = position[otherwise, node]
-            nodes.append(Node(None, stats[node], column, branches, fallback))
-    return tuple(nodes)
+            branches, gap = self._by_category(node, column)
+        split = Node(column=column, branches=tuple(branches))
+        if gap is None and self.is_classic and not column.is_ordered:
+            gap = -1
+        if gap is None:
+            gap = split.follow(column.typical)
+        if gap is None:
+            gap = max((child for _, child in branches), key=self.sizes.__getitem__)
+        return replace(split, otherwise=gap)
 
+    def _by_category(
+        self, node: int, column: Column
+    ) -> tuple[list[Branch], int | None]:
+        names, gap = list(column.spellings), None
+        values = defaultdict(list)
+        for code, child in sorted(self.members[node]):
+            if code == len(names):
+                gap = child
+            else:
+                values[child].append(names[code])
+        return [Branch(frozenset(own), child) for child, own in values.items()], gap
 
-def _counts(draft: Draft) -> list[tuple[float, ...]]:
-    if not (draft.counts % 1).any():
-        return list(map(tuple, draft.counts.astype(np.int64).tolist()))
-    rows = draft.counts.tolist()
-    return [tuple(float(f"{count:.{_COUNT_DIGITS}g}") for count in row) for row in rows]
+    def _by_threshold(
+        self, node: int, column: Column, inputs: Array
+    ) -> tuple[list[Branch], int | None]:
+        low = int(self.tree.first_child[node])
+        below, above = (inputs.take(self.rows[child]) for child in (low, low + 1))
+        ends = float(np.fmax.reduce(below)), float(np.fmin.reduce(above))
+        gap = None
+        for child, numbers, end in zip((low, low + 1), (below, above), ends):
+            if math.isnan(end):
+                return [Branch(Interval(), 2 * low + 1 - child)], child
+            if math.isnan(numbers.max()):
+                gap = child
+        cut = threshold(column, *ends, self.is_classic)
+        tests: list[Test] = [Interval(high=cut), Interval(low=cut)]
+        return list(map(Branch, tests, (low, low + 1))), gap

@@ -1,112 +1,90 @@
 """Training from start to finish: choose the method, grow, prune and assemble."""
 
-import math
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from id3gen.learn import prune
 from id3gen.learn.assemble import assemble
-from id3gen.learn.candidates import Scorer
-from id3gen.learn.draft import Draft
+from id3gen.learn.candidates import Splitter
+from id3gen.learn.classic import classic_method
+from id3gen.learn.constraints import constraints_of, objective_of, splitter_for
+from id3gen.learn.evidence import Evidence
 from id3gen.learn.grow import Progress, grow
-from id3gen.learn.splits import information
+from id3gen.learn.method import choose_method
+from id3gen.learn.notes import notes_on
+from id3gen.learn.objectives import Entropy, Gini
+from id3gen.learn.tree import Tree
 from id3gen.model.tree import Model
 from id3gen.options import Settings
 from id3gen.read.arrays import Array
 from id3gen.schema.table import Table
-from id3gen.schema.unusable import SMALL_TABLE
 
 
-class Fitted(NamedTuple):
+@dataclass(frozen=True)
+class Fitted:
     model: Model
     reason: str
     """Why this method was used."""
+    notes: tuple[str, ...]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.model, self.reason))
 
 
 def fit(
     table: Table, settings: Settings, progress: Progress = lambda done: None
 ) -> Fitted:
-    if settings.method != "auto":
-        return Fitted(_train(table, settings, progress), "as asked")
-    is_table, reason = _is_decision_table(table)
-    settings = replace(settings, method="classic" if is_table else "pruned")
-    model = _train(table, settings, progress)
-    if is_table and settings.max_leaves and model.training_score != 1:
-        grouped = _train(table, replace(settings, method="pruned"), progress)
+    table = replace(table, objective=objective_of(table, settings))
+    chosen, reason = choose_method(table, settings)
+    train = _classic if chosen.method == "classic" else _pruned
+    model = train(table, chosen, progress)
+    is_free = chosen != settings and train is _classic and not settings.criterion
+    if is_free and settings.max_leaves and model.training_score != 1:
+        grouped = _pruned(table, settings, progress)
         if (grouped.training_score or 0) > (model.training_score or 0):
-            return Fitted(grouped, "grouping values makes more of --max-leaves")
-    return Fitted(model, reason)
+            model, reason = grouped, "grouping values makes more of --max-leaves"
+    return Fitted(model, reason, notes_on(model, settings))
 
 
-def scorer_for(table: Table, settings: Settings) -> Scorer:
-    # Ten weights of 0.1 should count as one row, though they sum to a hair less.
-    min_leaf = (settings.min_leaf or 0) * (1 - 1e-9)
-    return Scorer(table, settings.method == "classic", min_leaf)
-
-
-def class_weights(table: Table, settings: Settings) -> Array:
-    if not settings.balance:
-        return np.ones(len(table.classes))
-    counts = np.bincount(table.labels, table.weights, len(table.classes))
-    inverse = np.divide(1, counts, out=np.zeros(len(counts)), where=counts > 0)
-    # Weighting rare rows up adds no evidence, so the labels keep their information.
-    evidence = information(counts) / max(information(counts * inverse), 1)
-    return np.asarray(inverse * (evidence or 1))
-
-
-def _train(table: Table, settings: Settings, progress: Progress) -> Model:
-    scorer = scorer_for(table, settings)
-    draft = grow(table, scorer, settings, class_weights(table, settings), progress)
-    if not scorer.is_classic:
-        draft = prune.prune(draft, len(table.features))
+def _classic(table: Table, settings: Settings, progress: Progress) -> Model:
+    method = classic_method(table, settings)
+    tree = grow(method, settings.max_depth, progress)
+    is_split = tree.column >= 0
     if settings.max_leaves:
-        errors = prune.training_errors if scorer.is_classic else prune.expected_errors
-        fallbacks = _fallback_rules(draft, scorer)
-        draft = prune.within_budget(
-            draft, errors(draft), fallbacks, settings.max_leaves
+        errors = method.splitter.search.objective.errors(tree.sums, tree.sums)
+        extra = _fallback_rules(tree, method.splitter)
+        is_split = prune.within_budget(
+            tree, is_split, errors, extra, settings.max_leaves
         )
-    return assemble(draft, table, settings.method)
+    return assemble(tree, is_split, table, "classic")
 
 
-def _fallback_rules(draft: Draft, scorer: Scorer) -> Array:
-    """1 for each split that will get a leaf just for missing and unseen values."""
-    rules = np.zeros(len(draft.feature), np.int64)
-    if scorer.is_classic:
-        splits = np.flatnonzero(draft.feature >= 0)
-        rules[splits] = ~scorer.is_number[draft.feature[splits]]
-        sizes = np.array([feature.size for feature in scorer.features], np.int64)
-        parents = draft.parent[draft.member_node]
-        rules[parents[draft.member_code == sizes[draft.feature[parents]]]] = 0
+def _fallback_rules(tree: Tree, splitter: Splitter) -> Array:
+    """[node]: 1 if its split will get a leaf just for missing and unseen values."""
+    examples, (node, code, _) = splitter.examples, tree.members
+    rules = (~examples.is_ordered[tree.column]).astype(np.intp)
+    rules[node[code == examples.sizes[tree.column[node]]]] = 0
     return rules
 
 
-def _is_decision_table(table: Table) -> tuple[bool, str]:
-    """Whether the rows state a function to reproduce, and are not a sample of one."""
-    # Fractional weights can sum to less than the rows that carry them.
-    is_tiny = max(table.n_rows, len(table.labels)) <= SMALL_TABLE
-    product = 0 if is_tiny else _combinations(table)
-    if product > len(table.labels):
-        return False, "the rows are a sample"
-    groups = table.row_groups()
-    distinct = int(groups.max()) + 1
-    if distinct < product:
-        return False, "the rows are a sample"
-    label_of = np.zeros(distinct, table.labels.dtype)
-    label_of[groups] = table.labels
-    if (label_of[groups] != table.labels).any():
-        return False, "some rows contradict each other"
-    extent = f"at most {SMALL_TABLE} rows" if is_tiny else "every combination of values"
-    return True, f"a decision table: {extent}, and no contradictions"
-
-
-def _combinations(table: Table) -> float:
-    """How many rows a full product would have. Infinite if too many, or under two columns."""
-    product, varying = 1, 0
-    for feature in table.features:
-        values = int(np.count_nonzero(np.bincount(feature.codes)))
-        product, varying = product * values, varying + (values > 1)
-        if product > len(table.labels):
-            return math.inf
-    return product if varying > 1 else math.inf
+def _pruned(table: Table, settings: Settings, progress: Progress) -> Model:
+    splitter = splitter_for(table, settings, is_classic=False)
+    objective = splitter.search.objective
+    method = Evidence(splitter, constraints_of(table, settings), 0.7)
+    tree = grow(method, settings.max_depth, progress)
+    loss = objective.errors(tree.sums, tree.sums)
+    if isinstance(objective, Entropy):
+        loss = (loss + Gini().impurity(tree.sums)) / 2
+    left = loss[tree.column < 0].sum()
+    if isinstance(objective, Entropy):
+        cost = 0.36 + np.sqrt(left) / 8
+    else:
+        cost = left / np.sqrt(tree.sums[0, 0]) / 6
+    is_split = prune.cheapest(tree, loss, cost)
+    if settings.max_leaves:
+        none = np.zeros(tree.size, np.intp)
+        is_split = prune.within_budget(tree, is_split, loss, none, settings.max_leaves)
+    return assemble(tree, is_split, table, "pruned")

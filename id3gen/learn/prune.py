@@ -1,127 +1,75 @@
-"""Cutting a grown tree back: by expected errors, or to a budget of rules."""
+"""The pruner: the subtree that costs least, with or without a budget of rules.
+
+Each function gives `is_split` [node]: the splits that stay.
+"""
 
 import numpy as np
 
-from id3gen.learn.candidates import overhead
-from id3gen.learn.draft import Draft
-from id3gen.learn.splits import information
-from id3gen.learn.tally import run_starts
+from id3gen.learn.tree import Tree
 from id3gen.read.arrays import Array
-from id3gen.schema.unusable import SMALL_TABLE
-
-# C4.5's default confidence, and the normal deviate that leaves that much above it.
-_CONFIDENCE = 0.25
-_DEVIATE = 0.6745
-_LEAF_COST = 1 / 8
-_MARGIN = 1 / 2
-_ROUNDS = 3
 
 
-def training_errors(draft: Draft) -> Array:
-    """What each node would get wrong as a leaf."""
-    mass = draft.mass
-    return np.asarray(mass.sum(axis=1) - mass.max(axis=1))
+def cheapest(tree: Tree, leaf_loss: Array, split_cost: Array | float) -> Array:
+    """Cost-complexity pruning: a split stays if the losses that it saves repay its cost."""
+    best = leaf_loss.copy()
+    if_split = np.zeros(tree.size) + split_cost
+    is_split = np.zeros(tree.size, bool)
+    for level in reversed(tree.below_roots):
+        parents = tree.parent[level]
+        np.add.at(if_split, parents, best[level])
+        is_split[parents] = if_split[parents] < leaf_loss[parents] - 1e-9
+        best[parents] = np.minimum(if_split[parents], leaf_loss[parents])
+    return np.asarray(is_split & (tree.ends(is_split) == np.arange(tree.size)))
 
 
-def expected_errors(draft: Draft) -> Array:
-    """Quinlan's pessimistic estimate: the top of the error rate's confidence interval."""
-    rows, errors = draft.mass.sum(axis=1), training_errors(draft)
-    if_none = rows * (1 - _CONFIDENCE ** (1 / rows))
-    seen, z2 = np.minimum(np.maximum(errors, 1) + 0.5, rows), _DEVIATE**2
-    margin = np.sqrt(z2 * (seen * (1 - seen / rows) + z2 / 4))
-    if_some = rows * (seen + z2 / 2 + margin) / (rows + z2)
-    return np.asarray(if_none + np.minimum(errors, 1) * (if_some - if_none))
-
-
-def prune(draft: Draft, n_columns: int) -> Draft:
-    """Keep the splits that save more expected errors than their leaves cost."""
-    root = draft.mass[0]
-    if draft.counts[0].sum() > SMALL_TABLE and _is_noise(draft, n_columns):
-        return draft.cut(np.full_like(draft.feature, -1))
-    # The errors that a split saves by chance grow as the root of the errors between
-    # its two rival classes. Each round measures those better, on a less overfitted tree.
-    rivals = max(2 ** (information(root) / root.sum()) - 1, 1)
-    expected = expected_errors(draft)
-    pruned = cheapest(draft, expected, margin=np.inf)
-    for _ in range(_ROUNDS):
-        chance = np.sqrt(training_errors(pruned)[pruned.feature < 0].sum())
-        leaf_cost = expected + _LEAF_COST * chance / np.sqrt(rivals)
-        pruned = cheapest(draft, leaf_cost, _MARGIN * chance)
-    return pruned
-
-
-def _is_noise(draft: Draft, n_columns: int) -> bool:
-    """Whether no part of the tree explains more bits than it takes to describe."""
-    if len(draft.feature) == 1:
-        return True
-    mass = draft.mass
-    # Each of a split's two children bears half of its description.
-    described = (overhead(mass, n_columns)[draft.parent] + 2 * draft.charge) / 2
-    described[0] = 0
-    return len(cheapest(draft, information(mass), 0, described).feature) == 1
-
-
-def cheapest(
-    draft: Draft, leaf_cost: Array, margin: float, node_cost: Array | None = None
-) -> Draft:
-    """The subtree that costs least. A second-choice column must win by the margin."""
-    cost, feature = leaf_cost.copy(), np.full(len(leaf_cost), -1)
-    for start, end in reversed(list(zip(draft.levels[1:], draft.levels[2:]))):
-        parent, via = draft.parent[start:end], draft.via[start:end]
-        splits = run_starts(parent * (via.max() + 1) + via)
-        parent, via = parent[splits], via[splits]
-        if node_cost is not None:
-            cost[start:end] += node_cost[start:end]
-        below = np.add.reduceat(cost[start:end], splits)
-        below += np.where(via == draft.feature[parent], 0, margin)
-        order = np.lexsort((below, parent))
-        best = order[run_starts(parent)]
-        best = best[below[best] < cost[parent[best]] - 1e-9]
-        cost[parent[best]], feature[parent[best]] = below[best], via[best]
-    return draft.cut(feature)
+def leaves_of(tree: Tree, is_split: Array) -> Array:
+    """[node]: whether it is a leaf of the pruned tree."""
+    is_leaf = is_split[tree.parent] & ~is_split
+    is_leaf[0] = not is_split[0]
+    return np.asarray(is_leaf)
 
 
 def within_budget(
-    draft: Draft, leaf_cost: Array, extra_rules: Array, budget: int
-) -> Draft:
-    """The cheapest subtree of at most `budget` rules. A split adds its `extra_rules`."""
-    if (draft.feature < 0).sum() + extra_rules[draft.feature >= 0].sum() <= budget:
-        return draft
-    depth = np.repeat(np.arange(len(draft.levels) - 1), np.diff(draft.levels))
-    reachable = int((depth < budget).sum())
-    # best[node][n] is the least cost with exactly n rules, of the children merged so far.
+    tree: Tree, is_split: Array, leaf_loss: Array, extra_rules: Array, budget: int
+) -> Array:
+    """The least loss with at most `budget` rules. A split adds its `extra_rules`."""
+    if leaves_of(tree, is_split).sum() + extra_rules[is_split].sum() <= budget:
+        return is_split
+    shallow = tree.levels[min(budget, len(tree.levels) - 1)]
+    nodes = np.flatnonzero(is_split[tree.parent[:shallow]]).tolist()
+    # best[node][n] is the least loss with exactly n rules, of the children merged so far.
     best: dict[int, Array] = {}
     shares: dict[int, Array] = {}
-    for node in reversed(range(reachable)):
-        costs = best.pop(node, np.full(2, np.inf))
-        costs[1] = leaf_cost[node]
+    for node in reversed(nodes):
+        losses = best.pop(node, np.full(2, np.inf))
+        losses[1] = leaf_loss[node]
         if node == 0:
             break
-        parent = int(draft.parent[node])
+        parent = int(tree.parent[node])
         if parent not in best:
             best[parent] = np.append(np.full(extra_rules[parent], np.inf), 0.0)
-        best[parent], shares[node] = _merge(best[parent], costs, budget)
+        best[parent], shares[node] = _merge(best[parent], losses, budget)
 
-    rules = np.zeros(len(leaf_cost), np.int64)
-    rules[0] = np.argmax(costs <= costs.min() + 1e-9)
-    stays_split = np.zeros(len(leaf_cost), bool)
-    stays_split[0] = rules[0] > 1
-    for node in range(1, reachable):
-        if stays_split[parent := int(draft.parent[node])]:
+    rules = np.zeros(tree.size, np.int64)
+    rules[0] = np.argmax(losses <= losses.min() + 1e-9)
+    stays = np.zeros(tree.size, bool)
+    stays[0] = rules[0] > 1
+    for node in nodes[1:]:
+        if stays[parent := int(tree.parent[node])]:
             rules[node] = shares[node][rules[parent]]
             rules[parent] -= rules[node]
-            stays_split[node] = rules[node] > 1
-    return draft.cut(np.where(stays_split, draft.feature, -1))
+            stays[node] = rules[node] > 1
+    return stays
 
 
 def _merge(others: Array, child: Array, budget: int) -> tuple[Array, Array]:
-    """The least cost for each total of rules, and how many of them the child takes."""
+    """The least loss for each total of rules, and how many of them the child takes."""
     size = min(len(others) + len(child) - 1, budget + 1)
-    costs, share = np.full(size, np.inf), np.zeros(size, np.int32)
+    losses, share = np.full(size, np.inf), np.zeros(size, np.int32)
     shorter, longer = sorted((child, others), key=len)
     for rules in np.flatnonzero(np.isfinite(shorter[:size])):
         total = longer[: size - rules] + shorter[rules]
-        rest = np.flatnonzero(total < costs[rules : rules + len(total)])
-        costs[rules + rest] = total[rest]
+        rest = np.flatnonzero(total < losses[rules : rules + len(total)])
+        losses[rules + rest] = total[rest]
         share[rules + rest] = rules if shorter is child else rest
-    return costs, share
+    return losses, share

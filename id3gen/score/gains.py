@@ -1,15 +1,20 @@
 """The working behind each split, as a textbook would show it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.learn.fit import class_weights, scorer_for
-from id3gen.learn.frontier import root_of
-from id3gen.learn.splits import information
-from id3gen.learn.thresholds import threshold_between
+from id3gen.learn.candidates import Candidates
+from id3gen.learn.classic import Classic, classic_method
+from id3gen.learn.evidence import charges
+from id3gen.learn.level import Level
+from id3gen.learn.search import TIE
+from id3gen.learn.targets import unit_of
+from id3gen.learn.thresholds import threshold
+from id3gen.model.column import Column
+from id3gen.model.intervals import Interval, Test
 from id3gen.model.tree import Model
 from id3gen.options import Settings
 from id3gen.read.arrays import Array
@@ -18,52 +23,96 @@ from id3gen.score.routing import inputs_of, visit
 
 
 class Candidate(NamedTuple):
-    column: str
-    gain: float
-    charge: float
-    ratio: float
-    """The gain less the charge, over the split information."""
-    threshold: float | None
+    column: Column
+    test: Test | None
+    """What the first branch of a two-way split holds."""
+    figures: dict[str, float]
+    """By name. The last is the one that columns are compared on."""
+    is_best: bool
 
 
 class Working(NamedTuple):
     node: int
-    entropy: float
+    measure: str
+    impurity: float
     candidates: list[Candidate]
 
 
 def workings(model: Model, table: Table, settings: Settings) -> Iterator[Working]:
     """The root and every split, with each column that could have split it."""
-    scorer = scorer_for(
-        table,
-        replace(settings, method="classic" if model.method == "classic" else "pruned"),
-    )
-    weights = class_weights(table, settings)
+    table = replace(table, objective=model.objective)
+    method = classic_method(table, settings)
+    if model.method != "classic":
+        method = replace(method, splitter=replace(method.splitter, is_multiway=False))
+    scale = 1.0 if model.classes else unit_of(table.labels, table.weights)[1] ** 2
+    measure = "Gini" if settings.criterion == "gini" else "entropy"
+    measure = measure if model.classes else "variance"
+    worker = _Worker(table, method, measure, scale, model.method == "classic")
+    root = Level.roots(method.splitter.examples)
     for index, rows in visit(model, inputs_of(model, table), len(table.labels)):
-        if index and model.nodes[index].column is None:
-            continue
-        frontier = root_of(table, rows, weights)
-        mass = float(frontier.mass.sum())
-        scores = scorer.score(frontier, exactly=True)
-        candidates = [
-            Candidate(
-                feature.column.name,
-                max(0.0, gain) / mass,
-                charge / mass,
-                max(0.0, gain - charge) / spread,
-                _threshold(feature, feature.codes[rows], last_low),
-            )
-            for feature, gain, spread, charge, last_low, _ in zip(
-                table.features, *(part[:, 0] for part in scores)
-            )
-            if gain > -np.inf
-        ]
-        entropy = max(0.0, float(information(frontier.mass[0]))) / mass
-        yield Working(index, entropy, candidates)
+        if index == 0 or model.nodes[index].column:
+            nodes = np.zeros_like(rows)
+            level = root.with_rows(rows, nodes, root.sums).descend(nodes, 1)
+            yield worker.at(index, level)
 
 
-def _threshold(feature: Feature, codes: Array, last_low: int) -> float | None:
-    above = codes[(codes > last_low) & (codes < feature.size)]
-    if feature.numbers is None or not len(above):
-        return None
-    return threshold_between(*feature.numbers[[last_low, above.min()]].tolist())
+@dataclass(frozen=True)
+class _Worker:
+    table: Table
+    method: Classic
+    measure: str
+    scale: float
+    """The learner measures amounts in standard deviations, and this undoes that."""
+    is_classic: bool
+
+    def at(self, node: int, level: Level) -> Working:
+        objective = self.method.splitter.search.objective
+        weight = objective.weight(level.sums)
+        impurity = max(0.0, (objective.impurity(level.sums) / weight).item())
+        candidates = []
+        if self.table.features:
+            found = self.method.splitter.candidates(level)
+            figures, merit = self._figures(level, found, impurity)
+            for place in np.flatnonzero(found.gain[:, 0] > -np.inf).tolist():
+                feature = self.table.features[place]
+                own = {name: float(part[place, 0]) for name, part in figures.items()}
+                is_best = bool(merit[place, 0] >= merit.max() - TIE)
+                test = self._test(feature, found, place)
+                candidates.append(Candidate(feature.column, test, own, is_best))
+        return Working(node, self.measure, impurity * self.scale, candidates)
+
+    def _figures(
+        self, level: Level, found: Candidates, impurity: float
+    ) -> tuple[dict[str, Array], Array]:
+        """Each figure [column, 1], and the merit that the columns are ranked by."""
+        splitter = self.method.splitter
+        weight = splitter.search.objective.weight(level.sums)
+        gain, merit = np.maximum(found.gain / weight, 0), self.method.merit(
+            level, found
+        )
+        if self.measure == "Gini":
+            return {"Gini": np.maximum(impurity - gain, 0)}, merit
+        figures = {"gain": gain * self.scale}
+        if self.method.by_ratio:
+            information = self.method.split_information(found) / weight
+            figures |= {"split information": information, "ratio": np.maximum(merit, 0)}
+        if not self.is_classic:
+            bits = splitter.search.objective.bits(found.gain, level.sums)
+            merit = (bits - charges(splitter, found)) / weight
+            figures["net bits"] = merit
+        return figures, merit
+
+    def _test(self, feature: Feature, found: Candidates, place: int) -> Test | None:
+        column, (_, codes, branch) = feature.column, found.members(np.array([place]))
+        is_present = codes < feature.size
+        first, second = (codes[is_present & (branch == side)] for side in (0, 1))
+        if feature.numbers is not None:
+            if not len(second):
+                return Interval()
+            low, high = feature.numbers[[first.max(), second.min()]].tolist()
+            return Interval(high=threshold(column, low, high, self.is_classic))
+        if self.method.splitter.is_multiway:
+            return None
+        fewer = min((side for side in (first, second) if len(side)), key=len)
+        names = list(column.spellings)
+        return frozenset(names[code] for code in fewer)

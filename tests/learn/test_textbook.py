@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import LOAN, TENNIS, chain, tree_of
 
 import id3gen
-from id3gen.learn.thresholds import threshold_between
+from id3gen.learn.thresholds import midpoint
 from id3gen.model.intervals import Interval
 
 
@@ -150,7 +150,7 @@ def test_a_number_may_split_on_being_present():
     [(1.9, 3.0, 2.45), (0.36, 0.403, 0.3815), (-1, 1, 0), (1, 3, 2), (1, math.inf, 1)],
 )
 def test_thresholds_are_short(low, high, expected):
-    assert threshold_between(low, high) == expected
+    assert midpoint(low, high) == expected
 
 
 @given(
@@ -158,6 +158,6 @@ def test_thresholds_are_short(low, high, expected):
 )
 def test_a_threshold_parts_its_neighbours(low, step):
     high = max(low + step * math.ulp(low), math.nextafter(low, math.inf))
-    threshold = threshold_between(low, high)
+    threshold = midpoint(low, high)
     assert low <= threshold < high
     assert math.isfinite(threshold)

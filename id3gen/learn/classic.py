@@ -1,0 +1,71 @@
+"""The textbook's trees: by ID3's gain, C4.5's gain ratio or CART's Gini index."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from id3gen.learn.candidates import Candidates, Splitter
+from id3gen.learn.constraints import Constraints, constraints_of, splitter_for
+from id3gen.learn.grow import Choice
+from id3gen.learn.level import Level
+from id3gen.learn.objectives import xlogx
+from id3gen.learn.search import TIE
+from id3gen.options import Settings
+from id3gen.read.arrays import Array
+from id3gen.schema.table import Table
+
+
+@dataclass(frozen=True)
+class Classic:
+    """Splits every node whose labels differ, even at no gain, so that it learns XOR."""
+
+    splitter: Splitter
+    constraints: Constraints
+    labels: Array
+    by_ratio: bool = False
+
+    def may_split(self, level: Level) -> Array:
+        labels = self.labels.take(level.rows)
+        some = np.empty(level.size, labels.dtype)
+        some[level.nodes] = labels
+        differs = labels != some.take(level.nodes)
+        return np.asarray(np.bincount(level.nodes[differs], minlength=level.size) > 0)
+
+    def choose(self, level: Level) -> Choice:
+        candidates = self.splitter.candidates(level)
+        weight = self.splitter.search.objective.weight(level.sums)
+        allowed = self.constraints.allowed(level, candidates.gain, weight)
+        merit = np.where(allowed, self.merit(level, candidates), -np.inf)
+        return Choice(candidates, leftmost_best(merit, TIE), np.zeros(level.size))
+
+    def merit(self, level: Level, candidates: Candidates) -> Array:
+        """[column, node]: the gain for each unit of weight, or the gain ratio."""
+        if self.by_ratio:
+            return np.asarray(candidates.gain / self.split_information(candidates))
+        weight = self.splitter.search.objective.weight(level.sums)
+        return np.asarray(candidates.gain / weight)
+
+    def split_information(self, candidates: Candidates) -> Array:
+        """[column, node]: the entropy of the branches' sizes, times the weight."""
+        information = np.zeros(candidates.gain.shape)
+        for columns, (_, cells, branch) in candidates.blocks:
+            groups = cells.groups
+            weight = self.splitter.search.objective.weight(cells.sums)
+            sizes = np.bincount(
+                groups.repeat(groups.starts) + branch, weight, len(weight)
+            )
+            found = xlogx(groups.total(sizes)) - groups.total(xlogx(sizes))
+            information[columns] = found.reshape(len(columns), -1)
+        return np.maximum(information, 1e-300)
+
+
+def leftmost_best(merit: Array, tolerance: Array | float) -> Array:
+    """[node]: the first column that ties for the highest merit, or -1 if none has any."""
+    best = merit.max(axis=0)
+    return np.where(best > -np.inf, (merit >= best - tolerance).argmax(axis=0), -1)
+
+
+def classic_method(table: Table, settings: Settings) -> Classic:
+    splitter = splitter_for(table, settings, is_classic=True)
+    constraints = constraints_of(table, settings)
+    return Classic(splitter, constraints, table.labels, settings.criterion == "ratio")

@@ -1,0 +1,141 @@
+"""The search: the best way to split each group of cells."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from id3gen.learn.counter import Cells
+from id3gen.learn.objectives import Objective
+from id3gen.learn.runs import Runs
+from id3gen.read.arrays import Array
+
+TIE = 1e-11
+"""Gains closer than this, for each unit of weight, are equal."""
+
+
+class Splits(NamedTuple):
+    gain: Array
+    """[group]. Minus infinity where the group cannot be split."""
+    cells: Cells
+    branch: Array
+    """[cell]: the branch that it joins."""
+
+
+@dataclass(frozen=True)
+class Search:
+    objective: Objective
+    min_leaf: float = 0
+    """The fewest real rows in a branch. If set, cells must come with their rows."""
+    positive: int = 0
+    """The class whose share a direction constrains."""
+
+    def by_value(self, cells: Cells) -> Splits:
+        """One branch for each value. Those with too few rows join the commonest."""
+        groups, sums = cells.groups, cells.sums
+        home = np.arange(groups.size)
+        if cells.rows is not None:
+            commonest = groups.repeat(groups.first_best(cells.rows))
+            home = np.where(cells.rows < self.min_leaf, commonest, home)
+            sums = np.array([np.bincount(home, part, len(home)) for part in sums])
+        purity = self.objective.purity
+        gain = groups.total(purity(sums)) - purity(groups.total(sums))
+        branch = groups.running((home == np.arange(groups.size)).astype(np.intp)) - 1
+        gain[branch[groups.lasts] < 1] = -np.inf
+        return Splits(gain, cells, branch[home])
+
+    def by_threshold(self, cells: Cells, direction: Array | None = None) -> Splits:
+        """Low values to branch 0 and high to 1. Missing ones join where they gain most.
+
+        `direction` [group] is 1 or -1 where the high branch's rate must be higher or lower.
+        """
+        groups, figures = cells.groups, _figures(cells)
+        low = groups.running(figures)
+        total = low[:, groups.lasts]
+        gain = self._gains(low, total, groups, direction)
+        if not cells.has_gap.any():
+            best = groups.first_best(gain, self._tolerance(total))
+            return Splits(gain[best], cells, _after(best, groups))
+
+        gaps = figures[:, groups.lasts] * cells.has_gap
+        gain_if_low = self._gains(low + groups.repeat(gaps), total, groups, direction)
+        gain_if_low[groups.lasts[cells.has_gap] - 1] = -np.inf
+        # On a tie, missing values join the larger side.
+        weight = self._weight
+        is_larger = 2 * weight(low) >= groups.repeat(weight(total - gaps))
+        margin = groups.repeat(self._tolerance(total))
+        goes_low = gain_if_low > gain + np.where(is_larger, -margin, margin)
+        gain = np.where(goes_low, gain_if_low, gain)
+        best = groups.first_best(gain, self._tolerance(total))
+        branch = _after(best, groups)
+        branch[groups.lasts[cells.has_gap & goes_low[best]]] = False
+        return Splits(gain[best], cells, branch)
+
+    def by_grouping(self, cells: Cells) -> Splits:
+        """The values in two groups, found by lining them up and cutting the line."""
+        groups = cells.groups
+        leaning = self.objective.leaning(cells.sums, groups)
+        leaning /= (
+            3 * groups.repeat(np.maximum.reduceat(abs(leaning), groups.starts)) + 1
+        )
+        leaning += groups.repeat(np.arange(len(groups.starts)))
+        cells = cells.take(np.argsort(leaning, kind="stable"))
+        figures = _figures(cells)
+        first = groups.running(figures)
+        total = first[:, groups.lasts]
+        gain = self._gains(first, total, groups)
+        best = groups.first_best(gain, tolerance := self._tolerance(total))
+        gain, branch = gain[best], _after(best, groups)
+        if len(cells.sums) > 2:
+            # With many classes the line is a heuristic, so also try each value alone.
+            gain_alone = self._gains(figures, total, groups, ends_are_cuts=True)
+            alone = groups.first_best(gain_alone, tolerance)
+            wins = (gain_alone[alone] > gain + tolerance) & (groups.lengths > 1)
+            gain = np.where(wins, gain_alone[alone], gain)
+            branch &= groups.repeat(~wins)
+            branch[alone[wins]] = True
+        return Splits(gain, cells, branch)
+
+    def _gains(
+        self,
+        first: Array,
+        total: Array,
+        groups: Runs,
+        direction: Array | None = None,
+        ends_are_cuts: bool = False,
+    ) -> Array:
+        """[cell]: the gain if branch 0 has these figures, and branch 1 the rest."""
+        second = groups.repeat(total) - first
+        purity, sums = self.objective.purity, self._sums
+        gain = purity(sums(first)) + purity(sums(second))
+        gain -= groups.repeat(purity(sums(total)))
+        if not ends_are_cuts:
+            gain[groups.lasts] = -np.inf
+        if self.min_leaf:
+            gain[np.minimum(first[-1], second[-1]) < self.min_leaf] = -np.inf
+        if direction is not None and direction.any():
+            low, high = (
+                self.objective.rate(sums(side), self.positive)
+                for side in (first, second)
+            )
+            gain[(high - low) * groups.repeat(direction) < 0] = -np.inf
+        return np.asarray(gain)
+
+    def _sums(self, figures: Array) -> Array:
+        return figures[:-1] if self.min_leaf else figures
+
+    def _weight(self, figures: Array) -> Array:
+        return self.objective.weight(self._sums(figures))
+
+    def _tolerance(self, total: Array) -> Array:
+        return TIE * self._weight(total)
+
+
+def _figures(cells: Cells) -> Array:
+    """The sums, and below them the real rows if those were counted."""
+    return cells.sums if cells.rows is None else np.vstack([cells.sums, cells.rows])
+
+
+def _after(places: Array, groups: Runs) -> Array:
+    """[cell]: whether it comes after its group's place."""
+    return np.asarray(np.arange(groups.size) > groups.repeat(places))

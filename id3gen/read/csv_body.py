@@ -13,11 +13,11 @@ from id3gen.parallel import parallel_map
 from id3gen.read.arrays import holds_any
 from id3gen.read.cells import cells_of
 from id3gen.read.csv_file import CsvFile, Record
-from id3gen.read.source import Batch
+from id3gen.read.source import LONGEST_ROW, Batch
 
-# A blank line, or what psql, sqlcmd, DOS or a Markdown fence leaves below a table.
-_NO_ROW = re.compile(r"\s*(\(\d+ rows?( affected)?\)|\x1a|```)?\s*")
-_BLOCK_BYTES = 4 << 20
+# A blank line, or what psql, sqlcmd or DOS leaves below a table.
+_NO_ROW = re.compile(r"\s*(\(\d+ rows?( affected)?\)|\x1a)?\s*")
+_BLOCK_BYTES = LONGEST_ROW
 
 
 @dataclass
@@ -56,6 +56,7 @@ class Body:
                     ),
                     pyarrow.csv.ParseOptions(
                         delimiter=self.text.delimiter,
+                        quote_char=self.text.quote,
                         newlines_in_values=True,
                         ignore_empty_lines=self.width > 1,
                         invalid_row_handler=self._skip_if_blank,

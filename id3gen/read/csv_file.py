@@ -28,6 +28,7 @@ class CsvFile:
     path: Path
     name: str
     delimiter: str = ","
+    quote: str = '"'
 
     def lines(self) -> Iterator[str]:
         # A BOM is kept so that lengths add up to offsets, and bad bytes for Arrow.
@@ -42,6 +43,7 @@ class CsvFile:
         reader = csv.reader(
             itertools.chain([first], lines),
             delimiter=self.delimiter,
+            quotechar=self.quote,
             strict=strict,
             skipinitialspace=padded,
         )
@@ -58,7 +60,7 @@ class CsvFile:
                 )
             raise Id3genError(
                 f"{self.name}, line {line}{self._column_of_quote(line)}: {problem}."
-                ' A quote inside a quoted cell is written twice ("").'
+                f" A quote inside a quoted cell is written twice ({self.quote * 2})."
             ) from error
 
     def _column_of_quote(self, line: int) -> str:

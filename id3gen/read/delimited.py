@@ -1,99 +1,51 @@
-"""The layout of CSV and its relatives: the delimiter, and where the table starts."""
+"""CSV and its relatives: where the table starts, and what its columns are called."""
 
-import csv
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from id3gen.errors import Id3genError, counted
+from id3gen.errors import counted
 from id3gen.options import Reading
 from id3gen.read.csv_body import Body
-from id3gen.read.csv_file import CsvFile, Record
+from id3gen.read.csv_dialect import csv_file
 from id3gen.read.header import Row, column_names, filled, split_header, table_start
 from id3gen.read.source import Source
-
-_DELIMITERS = "\t;|,，"
+from id3gen.read.subheaders import subheader_note, subheader_rows
 
 
 def read_delimited(
     path: Path, name: str, reading: Reading, expected: Sequence[str], scratch: Path
 ) -> Source:
-    text = CsvFile(path, name, _delimiter(path, name, reading.delimiter))
+    text = csv_file(path, name, reading.delimiter, expected, scratch / "rewritten.csv")
     head = text.head()
-    if not text.delimiter.isascii() or _has_padded_quotes(text, head):
-        text = _rewritten(text, scratch / "rewritten.csv")
-        head = text.head()
-    start = table_start(
-        [record.cells for record in head], name, reading.header, expected
-    )
+    rows = [record.cells for record in head]
+    start = table_start(rows, name, reading.header, expected)
     where = f"{name}, line {head[start].line}"
-    rows = [record.cells for record in head[start:]]
-    header, body = split_header(rows, reading.header, expected, where)
+    header, body = split_header(rows[start:], reading.header, expected, where)
     header = _fit_header(header, body)
-    above = head[start].line - 1 if reading.header is False else head[start].end
+    names, notes = column_names(header, where), []
+    above = head[start].line - 1
+    if any(map(filled, rows[:start])):
+        notes.append(f"Skipped {counted(above, 'line')} above the table.")
+    if reading.header is not False:
+        first = start + 1
+        if extra := subheader_rows(rows[first:]):
+            skipped = rows[first : first + extra]
+            notes.append(subheader_note(names, skipped, "line", head[first].line))
+        above = head[start + extra].end
     rows_below = Body(text, above, len(header))
     if head[start].end > head[start].line:
         rows_below.check()  # Names can hold line breaks, but so does an open quote.
-    notes = []
-    if any(filled(record.cells) for record in head[:start]):
-        notes.append(
-            f"Skipped {counted(head[start].line - 1, 'line')} above the table."
-        )
-    names = column_names(header, where)
-    is_padded = all(cell[:1] in ("", " ") for row in body for cell in row[1:])
-    batches, locate = rows_below.batches, rows_below.locate
     return Source(
         name,
         header,
         names,
-        batches,
-        locate,
+        rows_below.batches,
+        rows_below.locate,
         text.delimiter,
         notes,
-        is_padded,
+        len(header) > 1 and all(c[:1] in ("", " ") for row in body for c in row[1:]),
         is_layout=True,
     )
-
-
-def _delimiter(path: Path, name: str, given: str | None) -> str:
-    """The delimiter that gives the most rows one width. Titles mislead csv.Sniffer."""
-    if given is not None:
-        given = {"tab": "\t", "\\t": "\t", ", ": ","}.get(given, given)
-        if len(given) != 1 or given in '"\r\n\0':
-            raise Id3genError(
-                f"--delimiter takes one character or 'tab', not {given!r}."
-            )
-        return given
-
-    def evenness(delimiter: str) -> tuple[int, int, bool]:
-        try:
-            rows = [r.cells for r in CsvFile(path, name, delimiter).head() if r.cells]
-        except Id3genError:
-            return 0, 0, delimiter == ","
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        width = max(widths, key=lambda w: (widths[w], w), default=0)
-        return widths[width], width, delimiter == "," and not widths
-
-    return max(_DELIMITERS, key=evenness)
-
-
-def _has_padded_quotes(text: CsvFile, head: list[Record]) -> bool:
-    if not any(cell.startswith(" ") for record in head for cell in record.cells[1:]):
-        return False
-    # The quick test comes first, since it spares most files the parsing.
-    return any(f'{text.delimiter} "' in line for line in text.lines()) and any(
-        cell.startswith(' "') for record in text.records() for cell in record.cells
-    )
-
-
-def _rewritten(text: CsvFile, copy: Path) -> CsvFile:
-    """The file again, for Arrow, which takes no wide delimiter and no quote after `, `."""
-    delimiter = text.delimiter if text.delimiter.isascii() else ","
-    with copy.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-        rows = (record.cells for record in text.records(padded=True))
-        csv.writer(file, delimiter=delimiter).writerows(rows)
-    return replace(text, path=copy, delimiter=delimiter)
 
 
 def _fit_header(header: list[str], body: Sequence[Row]) -> list[str]:

@@ -1,9 +1,8 @@
-"""Tables that come typed: DataFrames and Parquet files."""
+"""Tables that come typed: DataFrames and Arrow tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -17,8 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def read_frame(frame: "pd.DataFrame") -> Source:
-    name = "the DataFrame"
+def read_frame(frame: "pd.DataFrame", name: str) -> Source:
     header = [str(column) for column in frame.columns]
 
     def column(position: int) -> Cells:
@@ -53,27 +51,28 @@ def _cells(series: "pd.Series") -> Cells:
     return cells_of_objects(series.to_list())
 
 
-def read_parquet(path: Path, name: str) -> Source:
-    import pyarrow.parquet
+def read_arrow(stream: Any, name: str) -> Source:
+    """Anything that offers its rows as Arrow, such as a Polars frame."""
+    table = stream
+    if not isinstance(table, pa.Table):
+        table = pa.RecordBatchReader.from_stream(stream).read_all()
+    return arrow_source(table.schema, lambda c: table.select(c).to_batches(), name)
 
-    def damaged(error: Exception) -> Id3genError:
-        return Id3genError(f"Cannot read {name} as Parquet: {error}")
 
-    try:
-        file = pyarrow.parquet.ParquetFile(path)
-    except (pa.ArrowException, OSError) as error:
-        raise damaged(error) from error
+def arrow_source(
+    schema: pa.Schema, read: Callable[[list[str]], Iterable[pa.RecordBatch]], name: str
+) -> Source:
+    """`read` gives the rows of the columns with these names."""
     # pandas saves its index last, where it would be taken for the label.
-    index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-    stored = sorted(file.schema_arrow.names, key=lambda column: column not in index)
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    stored = sorted(schema.names, key=lambda column: column not in index)
     header = ["" if c.startswith("__index_level_") else c for c in stored]
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
         wanted = [stored[position] for position in positions]
-        try:
-            for batch in file.iter_batches(columns=wanted):
-                yield Batch([cells_of(batch[c]) for c in wanted], batch.num_rows)
-        except (pa.ArrowException, OSError) as error:
-            raise damaged(error) from error
+        for batch in read(list(dict.fromkeys(wanted))):
+            if rows := batch.num_rows:
+                columns = [batch[column] for column in wanted]
+                yield Batch(parallel_map(cells_of, columns, rows), rows)
 
     return Source(name, header, column_names(header, name), batches)

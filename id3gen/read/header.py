@@ -11,7 +11,7 @@ Row = Sequence[str]
 
 HEAD_ROWS = 200
 _LONGEST_PREAMBLE = 30
-_NUMBER_LIKE = re.compile(r"[-+]?[0-9.,]*[0-9][.,]?([eE][-+]?[0-9]+)?")
+NUMBER_LIKE = re.compile(r"[-+]?[0-9.,]*[0-9][.,]?([eE][-+]?[0-9]+)?")
 
 
 def filled(row: Row) -> int:
@@ -68,8 +68,8 @@ def _like_data(first: Row, body: Sequence[Row]) -> int:
     for position, cell in enumerate(cell.strip() for cell in first):
         below = {row[position].strip() for row in body if position < len(row)}
         present = below.difference(MISSING_TEXT)
-        is_number = _NUMBER_LIKE.fullmatch(cell) and (
-            sum(bool(_NUMBER_LIKE.fullmatch(text)) for text in present)
+        is_number = NUMBER_LIKE.fullmatch(cell) and (
+            sum(bool(NUMBER_LIKE.fullmatch(text)) for text in present)
             > len(present) / 2
         )
         count += bool(cell and (cell in below or is_number))

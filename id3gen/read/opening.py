@@ -1,4 +1,4 @@
-"""Choosing the reader for a path, standard input, a DataFrame or a query."""
+"""Choosing the reader for a path, standard input, a frame or a query."""
 
 import codecs
 import gzip
@@ -11,35 +11,52 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, BinaryIO, Union
-
-import chardet
+from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, Union
 
 from id3gen.errors import Id3genError
 from id3gen.files import PathLike
 from id3gen.options import Query, Reading
+from id3gen.read import formats
 from id3gen.read.database import in_engine, open_rows
 from id3gen.read.delimited import read_delimited
-from id3gen.read.frames import read_frame, read_parquet
+from id3gen.read.encoding import as_utf8, encoding_of
+from id3gen.read.frames import read_arrow, read_frame
 from id3gen.read.query import read_query
 from id3gen.read.source import Source
+from id3gen.read.urls import without_passwords
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Data = Union[PathLike, "pd.DataFrame", Query]
 
-_BLOCK_BYTES = 1 << 18
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-32 cp1252 gb18030 big5 cp932 cp1251".split()
+class ArrowStream(Protocol):
+    """An Arrow table, a Polars frame or the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Data = Union[PathLike, "pd.DataFrame", ArrowStream, Query]
+
+_START_BYTES = 1 << 18
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UNSUPPORTED = {
-    "an ARFF file": rb"(?i)(\s*%.*\n)*\s*@relation\s",
-    "a JSON file": rb'\s*(\[\s*[\[{]|\{\s*")',
+# Formats are known by how they start.
+_BINARY = {
+    rb"PAR1\x15": formats.read_parquet,
+    rb"ARROW1\0": formats.read_feather,
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0": formats.read_stata,
+}
+_TEXT = {
+    rb"(?i)(\s*+%.*\n)*+\s*@relation\s": formats.read_arff,
+    rb'\s*\{\s*".*\}[ \t\r]*(\n|$)': formats.read_json_lines,
+}
+_REFUSED = {
+    "JSON, but not one object a line": rb'\s*(\[\s*[\[{]|\{\s*")',
     "an HTML or XML file": rb"(?i)\s*<(!doctype|html|table|\?xml)",
     "a PDF file": rb"%PDF-",
+    "an SPSS file": rb"\$FL[23]",
+    "a SAS file": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
     "a SQLite database (use --db sqlite:///FILE --from TABLE)": rb"SQLite format 3\0",
     "a DuckDB database (use --db duckdb:///FILE --from TABLE)": rb"(?s).{8}DUCK.\0",
-    "an Arrow file": rb"ARROW1\0",
     "compressed, but not with gzip": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
 }
 
@@ -49,27 +66,39 @@ def open_source(
     data: Data, reading: Reading, expected: Sequence[str] = ()
 ) -> Iterator[Source]:
     """`expected` are column names that mark a row as the header, if they are known."""
-    if isinstance(data, Query) or in_engine(data):
+    if in_engine(data):
         with open_rows(data) as relation:
             yield read_query(relation)
     elif isinstance(data, str | os.PathLike):
         name = "standard input" if data == "-" else os.fspath(data)
+        name = without_passwords(name, name)
+        if "://" in name and not os.path.exists(data):
+            raise Id3genError(
+                f"{name} is a URL, not a file. Give a database as --db URL, or in Python"
+                " as id3gen.Query(URL, TABLE)."
+            )
         with TemporaryDirectory(prefix="id3gen-") as folder:
             scratch = Path(folder)
             try:
-                source = _read(
-                    _as_file(data, scratch), name, reading, expected, scratch
-                )
+                path = _as_file(data, scratch)
+                source = _read(path, name, reading, expected, scratch)
             except (OSError, EOFError, zlib.error) as error:
                 reason = getattr(error, "strerror", None) or error
-                raise Id3genError(f"Cannot read {name}: {reason}.") from error
+                raise Id3genError(f"Cannot read {name}: {reason}.") from None
             yield source
-    elif hasattr(data, "iloc") and hasattr(data, "columns"):
-        yield read_frame(data)
     else:
-        raise Id3genError(
-            f"Expected a path, a pandas DataFrame or a Query, not {type(data).__name__}."
-        )
+        yield _read_object(data)
+
+
+def _read_object(data: Any) -> Source:
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return read_frame(data, "the DataFrame")
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
+        return read_arrow(data, "the table")
+    raise Id3genError(
+        "Expected a path, a Query, an Arrow table, or a DataFrame of pandas, Polars or"
+        f" PySpark, not {type(data).__name__}."
+    )
 
 
 def _as_file(data: PathLike, scratch: Path) -> Path:
@@ -94,69 +123,43 @@ def _copied(stream: BinaryIO | gzip.GzipFile, copy: Path) -> Path:
 
 def _start(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(_BLOCK_BYTES)
+        return file.read(_START_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
 def _read(
     path: Path, name: str, reading: Reading, expected: Sequence[str], scratch: Path
 ) -> Source:
-    start = _start(path).removeprefix(codecs.BOM_UTF8)
+    start = _start(path)
     if start.startswith(_WORKBOOK):
         from id3gen.read.workbook import read_workbook
 
         return read_workbook(path, name, reading, expected)
     if reading.sheet is not None:
         raise Id3genError(f"{name} is not a workbook, so --sheet does not apply.")
-    if start.startswith(b"PAR1\x15"):
-        return read_parquet(path, name)
-    for description, pattern in _UNSUPPORTED.items():
+    for pattern, read in _BINARY.items():
         if re.match(pattern, start):
-            raise Id3genError(
-                f"{name} is {description}, which is not supported. id3gen reads CSV,"
-                " TSV, xlsx and Parquet files."
-            )
-    encoding = reading.encoding or _encoding(path, name)
-    text = _as_utf8(path, name, encoding, scratch / "decoded")
-    source = read_delimited(text, name, reading, expected, scratch)
-    has_mark = text == path and _start(path).startswith(codecs.BOM_UTF8)
-    source.encoding = "utf-8-sig" if has_mark else codecs.lookup(encoding).name
+            return read(path, name)
+    if not any(re.match(pattern, start) for pattern in _TEXT):
+        _refuse_other_formats(start, name)
+
+    encoding = reading.encoding or encoding_of(path, name)
+    text = as_utf8(path, name, encoding, scratch / "decoded")
+    start = _start(text)
+    readers = [read for pattern, read in _TEXT.items() if re.match(pattern, start)]
+    if readers:
+        source = readers[0](text, name)
+    else:
+        source = read_delimited(text, name, reading, expected, scratch)
+    source.encoding = codecs.lookup(encoding).name
     if text != path and reading.encoding is None:
         source.notes.insert(0, f"Read as {encoding}; --encoding chooses another.")
     return source
 
 
-def _encoding(path: Path, name: str) -> str:
-    with path.open("rb") as file:
-        blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
-        block = next((block for block in blocks if not block.isascii()), b"")
-    # Only words in other scripts tell encodings apart, and ASCII would drown them out.
-    cells = dict.fromkeys(re.split(rb"[,;\t\r\n]", block))
-    found = chardet.detect(
-        b" ".join(cell for cell in cells if re.search(rb"[\x80-\xff]{2}", cell)),
-        include_encodings=_ENCODINGS,
-        empty_input_encoding="cp1252" if block else "utf-8",
-        max_bytes=_BLOCK_BYTES,
-    )
-    encoding = found["encoding"]
-    if encoding is None:
-        raise Id3genError(
-            f"{name} holds NUL or other bytes that are not text. If it is text in an"
-            " unusual encoding, set --encoding."
-        )
-    return encoding
-
-
-def _as_utf8(path: Path, name: str, encoding: str, copy: Path) -> Path:
-    try:
-        if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
-            return path
-        with (
-            path.open(encoding=encoding, newline="") as text,
-            copy.open("w", encoding="utf-8", newline="") as file,
-        ):
-            shutil.copyfileobj(text, file)
-    except LookupError as error:
-        raise Id3genError(f"--encoding {encoding} is not a known encoding.") from error
-    except UnicodeError as error:
-        raise Id3genError(f"{name} is not {encoding} text. Set --encoding.") from error
-    return copy
+def _refuse_other_formats(start: bytes, name: str) -> None:
+    for description, pattern in _REFUSED.items():
+        if re.match(pattern, start):
+            raise Id3genError(
+                f"{name} is {description}, which is not supported. id3gen reads CSV,"
+                " workbooks, Parquet, Arrow, JSON Lines, ARFF and Stata files."
+            )

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from id3gen.errors import Id3genError, counted, listed, unknown
 from id3gen.model.cells import text_of
 from id3gen.options import Reading
-from id3gen.read.cells import cells_of_objects
+from id3gen.read import sheet_xml
+from id3gen.read.cells import Cells, cells_of_objects
+from id3gen.read.formats import reading_as
 from id3gen.read.header import (
     HEAD_ROWS,
     column_names,
@@ -18,35 +20,35 @@ from id3gen.read.header import (
     table_start,
 )
 from id3gen.read.source import Batch, Source
+from id3gen.read.subheaders import subheader_note, subheader_rows
+
+_KIND = "a workbook (if it is a zip file, unpack it)"
 
 
 def read_workbook(
     path: Path, name: str, reading: Reading, expected: Sequence[str]
 ) -> Source:
-    notes: list[str] = []
-    try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        title = reading.sheet or _data_sheet(book, name, notes)
-        if title not in book.sheet_names:
-            raise unknown("sheet", title, book.sheet_names)
-        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
-        rows = [[_cell(value) for value in row] for row in sheet.to_python()]
-    except CalamineError as error:
-        raise Id3genError(
-            f"Cannot read {name} as a workbook: {error}. If it is a zip file, unpack it."
-        ) from error
+    sheet, merges, notes = _sheet(path, name, reading.sheet)
+    with reading_as(_KIND, name):
+        rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
+        unworked = sheet_xml.unworked_formulas(path, sheet.name)
 
     top, left = sheet.start or (0, 0)
     head = [[text_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
     start = table_start(head, name, reading.header, expected)
     where = f"{name}, row {top + start + 1}"
     header, _ = split_header(head[start:], reading.header, expected, where)
+    names = column_names(header, where)
     if any(map(filled, head[:start])):
         notes.append(f"Skipped {counted(top + start, 'row')} above the table.")
     first = start + (reading.header is not False)
-    names, merged = column_names(header, where), set()
-    for (upper, column), (lower, _) in sheet.merged_cell_ranges or ():
+    if extra := reading.header is not False and subheader_rows(head[first:]):
+        skipped = head[first : first + extra]
+        notes.append(subheader_note(names, skipped, "row", top + first + 1))
+        first += extra
+
+    merged = set()
+    for (upper, column), (lower, _) in merges:
         # A cell that is merged down a column is the value of each of those rows.
         if first <= upper - top < len(rows) and 0 <= column - left < len(header):
             for row in rows[upper - top + 1 : lower - top + 1]:
@@ -54,49 +56,66 @@ def read_workbook(
                 merged.add(names[column - left])
     body = rows[first:]
 
+    def cells(position: int) -> Cells:
+        places = [n - top - first for n in unworked.get(left + position, ())]
+        is_total = len(body) > 1 and places == [len(body) - 1]
+        if not is_total and (places := [n for n in places if n >= 0]):
+            raise Id3genError(
+                f"{source.place(places[0], names[position])}: the formula has no stored"
+                " value. Open the workbook in a spreadsheet program and save it."
+            )
+        values = [row[position] for row in body]
+        return cells_of_objects([None if v == "" else v for v in values])
+
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
+        columns = [cells(position) for position in positions]
         if body:
-            columns = [cells_of_objects([row[p] for row in body]) for p in positions]
             yield Batch(columns, len(body))
 
-    def locate(row: int) -> str:
-        return f"row {top + first + row + 1}"
-
-    return Source(
+    source = Source(
         name,
         header,
         names,
         batches,
-        locate,
+        lambda row: f"row {top + first + row + 1}",
         notes=notes,
         is_layout=True,
         first_column=left,
         merged=merged,
     )
+    return source
 
 
-def _data_sheet(book: CalamineWorkbook, name: str, notes: list[str]) -> str:
-    """The first sheet that holds a table, unless a later one holds a larger table."""
+def _sheet(
+    path: Path, name: str, title: str | None
+) -> tuple[CalamineSheet, list[sheet_xml.Range], list[str]]:
+    """The sheet to read, its merged cells, and a note if there was a choice."""
+    with reading_as(_KIND, name), path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    if title is not None and title not in book.sheet_names:
+        raise unknown("sheet", title, book.sheet_names)
     visible = SheetVisibleEnum.Visible
     titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
-    if len(titles) <= 1:
-        return (titles or book.sheet_names)[0]
-    sheets = [
-        book.get_sheet_by_name(title, load_merged_cells=False) for title in titles
-    ]
-    tables = [
-        sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1
-    ] or sheets
+    with reading_as(_KIND, name):
+        is_ods = sheet_xml.is_ods(path)
+        sheets = [
+            book.get_sheet_by_name(title, load_merged_cells=not is_ods)
+            for title in ([title] if title else titles or [book.sheet_names[0]])
+        ]
+    sheet = _first_table(sheets, name)
+    with reading_as(_KIND, name):
+        merges = sheet_xml.merges(path, sheet.name) if is_ods else None
+    note = f"Read the sheet {sheet.name!r}; --sheet chooses another."
+    merges = sheet.merged_cell_ranges if merges is None else merges
+    return sheet, merges, [note] * (len(sheets) > 1)
+
+
+def _first_table(sheets: list[CalamineSheet], name: str) -> CalamineSheet:
+    """The first sheet that holds a table, unless a later one holds a larger table."""
+    tables = [s for s in sheets if s.width > 1 and s.height > 1] or sheets
     if max(tables, key=lambda sheet: sheet.width * sheet.height) is not tables[0]:
         raise Id3genError(
             f"{name} has tables on the sheets {listed(s.name for s in tables)}."
             " Choose one with --sheet."
         )
-    notes.append(f"Read the sheet {tables[0].name!r}; --sheet chooses another.")
-    return tables[0].name
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"  # As the sheet shows it.
-    return None if value == "" else value
+    return tables[0]

@@ -3,6 +3,11 @@
 import datetime
 import gzip
 import io
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -10,6 +15,8 @@ import pytest
 from support import CHURN, LOAN
 
 import id3gen
+from id3gen.options import Reading
+from id3gen.read.opening import open_source
 
 CLEAN = """\
 city,price,share,y
@@ -55,6 +62,15 @@ FORMS = {
     "comma and space": joined(", "),
     "quotes after a space": each_line(lambda n, s: '"' + s.replace(",", '", "') + '"'),
     "all quoted": each_line(lambda n, s: '"' + s.replace(",", '","') + '"'),
+    "single quotes": each_line(lambda n, s: "'" + s.replace(",", "','") + "'"),
+    "single quotes on text": each_line(lambda n, s: "'" + s.replace(",", "', ", 1)),
+    "single spaces": joined(" "),
+    "aligned with spaces": "".join("{:10}{:>8}{:>6} {}\n".format(*r) for r in ROWS),
+    "spaces and quotes": each_line(lambda n, s: '"' + s.replace(",", '" "') + '"'),
+    "units row": CLEAN.replace("y\n", "y\n,EUR,%,\n", 1),
+    "units in brackets": CLEAN.replace("y\n", "y\n[-],[k],[pct],[-]\n", 1),
+    "types and units": CLEAN.replace("y\n", "y\ntext,float,int,text\n,EUR,%,\n", 1),
+    "Orange's header": CLEAN.replace("y\n", "y\nd,c,continuous,d\n,,,class\n", 1),
     "sep line": "sep=;\n" + joined(";"),
     "decimal commas": joined(";", lambda p: p.replace(".", ",")),
     "thousands points": joined(";", german),
@@ -106,6 +122,95 @@ def test_text_forms(save, form):
     if form not in ("header twice", "rule line", "total row with a count"):
         tree = id3gen.train(path)
         assert tree.evaluate(path).accuracy == tree.evaluate(clean).accuracy == 1
+
+
+@pytest.mark.parametrize(
+    "encoding, words",
+    [
+        ("cp949", "서울 부산 승인 거절"),
+        ("cp932", "東京 大阪 はい いいえ"),
+        ("big5", "臺北 高雄 新竹 桃園"),
+        ("cp1250", "Łódź Kraków Gdańsk Poznań"),
+        ("cp1250", "Plzeň Budějovice žena muž"),
+        ("cp1251", "Москва Казань да нет"),
+        ("cp1252", "München Köln Straße"),
+        ("cp1252", "£small £large"),
+        ("cp1253", "Αθήνα Πάτρα ναι όχι"),
+        ("cp1254", "İstanbul Eskişehir Muğla hayır"),
+    ],
+)
+def test_code_pages(save, encoding, words):
+    rows = "".join(f"Month-to-month,{n},{w}\n" for n, w in enumerate(words.split() * 9))
+    path = save(f"contract,months,label\n{rows}".encode(encoding))
+    assert set(id3gen.train(path).classes) == set(words.split())
+
+
+@pytest.mark.parametrize("shift", [-2, -1, 0])
+def test_utf8_whose_first_wide_character_straddles_a_block(save, shift):
+    start = "c,y\n" + "plain,a\n" * 32_000
+    text = start + "p" * (2**18 + shift - len(start) - 1) + ",是\n"
+    assert set(id3gen.train(save(text.encode())).classes) == {"a", "是"}
+
+
+def test_utf8_needs_no_detector():
+    job = f"import id3gen, sys; id3gen.train({str(LOAN)!r}); print(*sys.modules)"
+    assert (
+        "chardet" not in subprocess.check_output([sys.executable, "-c", job]).decode()
+    )
+
+
+def rows_of(path, expected=(), **flags):
+    with open_source(path, Reading(**flags), expected) as source:
+        [batch] = source.batches(range(len(source.names)))
+    columns = [[cells.text_at(n) for n in range(batch.rows)] for cells in batch.columns]
+    return [",".join(row) for row in [source.names, *zip(*columns)]]
+
+
+def test_aligned_cells_may_hold_several_words(save):
+    text = "home town  size  y / New York   1     no lenses / Paris      22    soft"
+    assert rows_of(save(text)) == [
+        "home town,size,y",
+        "New York,1,no lenses",
+        "Paris,22,soft",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "home town / New York / Los Angeles",
+        "c,y / '90s,a / 5',b / it's,c",
+        "c,y / 'so',a / p,b / q,c",
+        "legs,y / none,snake / 2,bird / 4,dog / 6,ant",
+        "age,income,y / <18,*,reject / 20,10,accept / 30,20,refer",
+        "size,fee,y / m,3,a / 1,4,b / 2,5,c",
+        "size,fee,y / s,free,a / 1,4,a / 2,5,c",
+    ],
+)
+def test_data_that_looks_like_layout_is_kept(save, text):
+    lines = text.split(" / ")
+    assert rows_of(save(text), lines[0].split(",")[:1]) == lines
+
+
+def test_a_lone_column_keeps_its_spaces(save):
+    for text in ("c /  p /  q", "c,k /  p,1 /  q,2"):
+        with open_source(save(text), Reading(), ["c"]) as source:
+            assert not source.is_padded
+        assert rows_of(save(text), ["c"])[1].startswith(" p")
+
+
+def test_a_second_line_of_names_is_skipped_with_a_note(save):
+    rows = "".join(f" / {n % 7},{n % 3},{'ab'[n % 7 > 3]}" for n in range(20))
+    tree = id3gen.train(save("q1,q2,q3 / Your age,Your pets,Verdict" + rows))
+    assert tree.classes == ("a", "b")
+    assert "Skipped line 2 ('Your age, Your pets, Verdict')" in tree.notes[0]
+
+
+def test_a_url_is_no_file_and_its_password_is_not_shown():
+    for url in ("postgresql://me:secret@host/db", Path("mysql://me:secret@host/db")):
+        with pytest.raises(id3gen.Id3genError, match="me:[*]{3}@host") as caught:
+            id3gen.train(url)
+        assert "secret" not in str(caught.value)
 
 
 def test_gbk(save):
@@ -176,6 +281,8 @@ DATED = [
         {"data": TYPED},
         {"data": ROWS},
         {"data": DATED},
+        {"data": [TYPED[0], [None, "EUR", "%"], *TYPED[1:]]},
+        {"data": [*TYPED, ["Total", "=SUM(B2:B8)"]]},
         {
             "data": [
                 [],
@@ -188,7 +295,15 @@ DATED = [
         },
         {"notes": [["Read me"]], "data": TYPED, "more": [["a", "b"], [1, 2]]},
     ],
-    ids=["typed", "numbers as text", "dates", "title and offset", "other sheets"],
+    ids=[
+        "typed",
+        "numbers as text",
+        "dates",
+        "units",
+        "unworked total",
+        "title and offset",
+        "other sheets",
+    ],
 )
 def test_workbooks(save, sheets):
     assert drawn(save(workbook(**sheets), "book.xlsx")) == drawn(save(CLEAN))
@@ -200,6 +315,20 @@ def test_a_cell_merged_down_a_column_belongs_to_each_row(save):
         book.active.merge_cells(cells)
     book.save(content := io.BytesIO())
     assert drawn(save(content.getvalue(), "book.xlsx")) == drawn(save(CLEAN))
+
+
+@pytest.mark.parametrize("stored", [b"<v/>", b"<v>0</v>"])
+def test_formulas_with_no_stored_values(save, stored):
+    rows = [["a", "twice", "y"], [1, "=A2*2", "p"], [2, "=A3*2", "q"]]
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(notes=[["Read me"]], data=rows))) as book,
+        zipfile.ZipFile(path := save(b"", "book.xlsx"), "w") as copy,
+    ):
+        for part in book.namelist():
+            copy.writestr(part, re.sub(rb"<v ?/>|<v></v>", stored, book.read(part)))
+    with pytest.raises(id3gen.Id3genError, match="row 2, column 'twice': the formula"):
+        id3gen.train(path)
+    assert id3gen.train(path, ignore="twice").n_leaves == 2
 
 
 def test_percentages_on_another_scale_are_refused(save):
@@ -290,7 +419,10 @@ def test_a_decimal_mark_that_could_be_either(save):
         (b"a,b,a\n1,2,p\n", "line 1: columns 1 and 3 are both called 'a'"),
         (b"39, State-gov, no\n50, Private, no\n38, Private, yes\n", "--no-header"),
         (b"young\tmyope\tsoft\nyoung\thyper\tsoft\nold\tmyope\thard\n", "--no-header"),
-        (b"% weather\n@relation w\n@attribute a {x}\n", "ARFF"),
+        (b"% weather\n@relation w\n@attribute a {x}\n@data\nz\n", "ARFF: Data value z"),
+        (b"$FL2@(#) SPSS DATA FILE", "an SPSS file"),
+        (b'{"a": 1, "y": 2}\n{"a": 1, "y"\n', "as JSON Lines"),
+        (b"a  b  y\n1  2  p\n3  4  q\n5  6  p\n7     q\n", "line 5 has 2 cells"),
         (b'[{"a": 1, "y": 2}]', "JSON"),
         (b"PK\x03\x04 broken", "as a workbook"),
         (b"\x1f\x8b broken", "Cannot read"),
@@ -302,7 +434,6 @@ def test_a_decimal_mark_that_could_be_either(save):
             b"a,y\n" + b"".join(b"p,k%d\n" % n for n in range(1_001)),
             "limit is 1,000 classes",
         ),
-        (b"a,y\np,0.5\nq,1.7\nr,2.25\ns,9.1\nt,nan\n", "continuous"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )

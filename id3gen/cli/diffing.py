@@ -8,9 +8,9 @@ import click
 from id3gen.api import load
 from id3gen.cli import console, flags, scores, sources
 from id3gen.errors import Id3genError, counted
-from id3gen.model.objectives import Answer
 from id3gen.options import Reading, Weighting
-from id3gen.targets.text.wording import name, percent, word
+from id3gen.targets.text.wording import name, percent, title, word
+from id3gen.targets.text.words import wrapped
 
 if TYPE_CHECKING:
     from id3gen.score.diff import Difference, Outcome, Region
@@ -70,6 +70,11 @@ def _lines(result: "Difference") -> Iterator[str]:
     for number, region in enumerate(shown[:_MOST_REGIONS], start=1):
         yield ""
         yield from _region_lines(f"{number}. ", region, result.new.label)
+    named = {c.column for r in shown[:_MOST_REGIONS] for c, *_ in r.conditions}
+    titles = {title(column) for column in named}
+    if taken := [f"{c} = {v}" for c, v in result.stand_ins.items() if c in titles]:
+        yield ""
+        yield wrapped(f"If a value is missing or unseen, take {', '.join(taken)}.", 0)
     if rest := regions[min(len(shown), _MOST_REGIONS) :]:
         yield ""
         rows = sum(region.outcome.rows for region in rest if region.outcome)
@@ -80,16 +85,12 @@ def _lines(result: "Difference") -> Iterator[str]:
 def _region_lines(number: str, region: "Region", label: str) -> Iterator[str]:
     indent, tests = " " * len(number), region.tests
     joint = " AND " if len(" AND ".join(tests)) <= _ONE_LINE else f"\n{indent}AND "
-    change = f"{name(label)} goes from {_answer(region.old)} to {_answer(region.new)}"
+    change = f"{name(label)} goes from {word(region.old)} to {word(region.new)}"
     if outcome := region.outcome:
         change += f"    {counted(outcome.rows, 'row')}{_verdict(outcome)}"
     if tests:
         yield f"{number}IF {joint.join(tests)}"
     yield f"{indent}THEN {change}" if tests else f"{number}ALWAYS {change}"
-
-
-def _answer(answer: Answer | None) -> str:
-    return "no answer" if answer is None else word(answer)
 
 
 def _verdict(outcome: "Outcome") -> str:

@@ -7,13 +7,15 @@ import click
 
 from id3gen.api import load
 from id3gen.cli import console, flags, scores, sources
-from id3gen.errors import counted, listed
+from id3gen.errors import counted
 from id3gen.model import storage
 from id3gen.options import Reading, Weighting
-from id3gen.targets.text.wording import name, word
+from id3gen.targets.text.wording import name
 
 if TYPE_CHECKING:
     from id3gen.score.refit import Refit
+
+_MOST_LINES = 20
 
 
 @click.command(cls=flags.Command)
@@ -62,21 +64,12 @@ def refit(
 
 
 def _lines(result: "Refit") -> Iterator[str]:
-    model, changes, unreached = result.model, result.changes, result.unreached
-    yield f"Recounted the rules for {name(model.label)} on {counted(model.n_rows, 'row')}."
-    if unreached:
-        yield f"No row reaches rule{'s' * (len(unreached) > 1)} {listed(unreached, 20)}."
+    model, changes, summary = result.model, result.changes, result.summary
+    rows = counted(model.n_rows, "row")
+    yield f"Recounted the rules for {name(model.label)} on {rows}."
+    yield from summary[:_MOST_LINES]
+    yield from scores.more(len(summary) - _MOST_LINES, "changes")
     if not changes:
         yield "These rows would change no answer."
-        return
-    answers = counted(len(changes), "answer")
-    if result.is_updated:
-        yield f"Changed {answers}:"
-    else:
-        yield f"These rows would change {answers}. --update-answers does that."
-    rows = [
-        [str(rule), scores.amount(rows), word(answer), word(favoured)]
-        for rule, answer, favoured, rows in changes
-    ]
-    yield ""
-    yield from scores.table(["Rule", "Rows", "From", "To"], rows, "changes", 20)
+    elif not result.is_updated:
+        yield "Every answer is kept; --update-answers changes them."

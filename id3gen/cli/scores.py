@@ -133,7 +133,7 @@ def _rules(result: "Evaluation") -> list[str]:
     rows = [
         [
             str(number),
-            "none" if answer is None else word(answer),
+            word(answer),
             amount(rows),
             show(now),
         ]

@@ -1,9 +1,10 @@
 """A column as two trees see it, cut into atoms: the values that neither tells apart."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class Axis(NamedTuple):
     """Each atom as the old tree and as the new one take it: a float or a code."""
     readable: int
     """The atoms that neither tree refuses."""
+    stand_in: Value
+    """A value that goes where missing and unseen ones do, in both trees."""
 
 
 def axes_of(old: Model, new: Model) -> dict[str, Axis]:
@@ -35,8 +38,18 @@ def axes_of(old: Model, new: Model) -> dict[str, Axis]:
         atoms, values = _stretches(sides, edges) if is_ordered else _categories(sides)
         readable = sum(1 << n for n, pair in enumerate(values) if _REFUSED not in pair)
         inputs = [_inputs(column, own) for column, own in zip(sides, zip(*values))]
-        axes[name] = Axis(atoms, inputs, readable)
+        own = [m.stand_ins.get(name) for m, c in zip((old, new), sides) if c]
+        axes[name] = Axis(atoms, inputs, readable, _shared(atoms, own))
     return axes
+
+
+def _shared(atoms: Atoms, stand_ins: list[Value]) -> Value:
+    """The trees' stand-in, if each has one and no test parts them."""
+    if atoms.is_ordered and all(isinstance(value, float) for value in stand_ins):
+        places = {bisect_left(atoms.edges, cast(float, value)) for value in stand_ins}
+        return stand_ins[-1] if len(places) == 1 else None
+    is_named = stand_ins[0] in atoms.values and BLANK not in atoms.values
+    return stand_ins[0] if is_named and len(set(stand_ins)) == 1 else None
 
 
 def reading_differences(old: Model, new: Model) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -18,7 +19,8 @@ from id3gen.score.batches import Request
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.regions import Condition, Overlay, Pair
 from id3gen.score.tally import Tally, figure
-from id3gen.targets.text import wording
+from id3gen.targets.text.phrasing import Phrasing
+from id3gen.targets.text.wording import title, word
 
 MOST_PAIRS = 50_000
 """Two unlike trees can differ in millions of pairs of leaves, which nobody could read."""
@@ -40,18 +42,12 @@ class Outcome(NamedTuple):
 
 class Region(NamedTuple):
     conditions: list[Condition]
+    tests: list[str]
+    """The conditions in words, which lean on the stand-ins."""
     old: Answer | None
     new: Answer | None
     pairs: list[Pair]
     outcome: Outcome | None = None
-
-    @property
-    def tests(self) -> list[str]:
-        """The conditions in words."""
-        worded = (
-            [wording.conditions([part]) for part in own] for own in self.conditions
-        )
-        return [c[0] if len(c) == 1 else f"({' or '.join(c)})" for c in worded]
 
 
 @dataclass(frozen=True)
@@ -64,6 +60,8 @@ class Difference:
     """Differences in how the trees read a cell or give an answer."""
     is_complete: bool
     """If not, there were too many regions to list them all."""
+    stand_ins: dict[str, str]
+    """For some columns, a value that both trees take a missing or unseen one for."""
     rows: float | None = None
     changed: Outcome | None = None
     """All the rows whose answer changes."""
@@ -92,6 +90,7 @@ class Difference:
             "agree": self.agree,
             "complete": self.is_complete,
             "readings": self.readings,
+            "stand_ins": self.stand_ins,
             "rows": self.rows,
             "changed": self.changed and self.changed._asdict(),
             "regions": list(map(record, self.regions)),
@@ -108,7 +107,12 @@ def diff(
     overlay = Overlay(old, new)
     pairs = list(islice(overlay.differences(), MOST_PAIRS + 1))
     readings = [*reading_differences(old, new), *_answer_differences(old, new)]
-    result = Difference(old, new, [], readings, len(pairs) <= MOST_PAIRS)
+    shown = {
+        title(column): column.show(value) if column.is_ordered else word(value)
+        for column in (*new.columns, *old.columns)
+        if (value := overlay.stand_ins.get(column.name)) is not None
+    }
+    result = Difference(old, new, [], readings, len(pairs) <= MOST_PAIRS, shown)
     if data is None:
         return replace(result, regions=_regions(overlay, old, new, pairs))
     is_alike = old.objective.kind == new.objective.kind
@@ -151,11 +155,18 @@ def _regions(
         stats = model.nodes[leaf].stats
         return (stats.rows if stats else 0) / model.n_rows if model.n_rows else 1
 
-    ranked = []
+    @cache
+    def worded(condition: Condition) -> str:
+        texts = phrasing.each(condition)
+        return f"({' or '.join(texts)})" if len(texts) > 1 else "".join(texts)
+
+    phrasing, ranked = Phrasing(overlay.stand_ins), []
     for box, own in overlay.regions(pairs):
         answers = old.nodes[own[0][0]].answer, new.nodes[own[0][1]].answer
         size = sum(min(share(old, first), share(new, second)) for first, second in own)
-        region = Region(overlay.conditions(box), *answers, own)
+        conditions = overlay.conditions(box)
+        tests = list(filter(None, map(worded, conditions)))
+        region = Region(conditions, tests, *answers, own)
         ranked.append(((overlay.needs_gaps(box), -size, box), region))
     return [region for _, region in sorted(ranked, key=lambda item: item[0])]
 

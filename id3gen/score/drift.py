@@ -107,8 +107,8 @@ def _rule_shifts(tally: Tally) -> Iterator[Shift]:
         stats = model.nodes[leaf].stats
         before = figure(stats.rows / model.n_rows if stats else 0)
         share = figure(by_leaf[leaf] / rows)
-        nearest = min(max(before, share - allowance), share + allowance)
-        if _differs(before, model.n_rows, nearest, rows, len(model.rules)):
+        nearest = min(max(share, before - allowance), before + allowance)
+        if _differs(nearest, model.n_rows, share, rows, len(model.rules)):
             text = f"Rule {rule.number} takes {_against(share, before)}."
             yield Shift("rule", None, rule.number, before, share, text)
 

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from id3gen.errors import Id3genError, counted
+from id3gen.learn.constraints import objective_of
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
-from id3gen.model.objectives import Amounts, Answer, Label, Sums
+from id3gen.learn.method import choose_method
+from id3gen.model.cells import text_of
+from id3gen.model.objectives import Amounts, Answer, Classes, Label, Sums
 from id3gen.model.tree import Model
 from id3gen.options import Reading, Settings, Weighting
 from id3gen.read.opening import Data
@@ -122,7 +125,7 @@ def score(
 def cross_validate(
     table: Table, settings: Settings, progress: Progress = lambda done: None
 ) -> Evaluation:
-    tallies = []
+    tallies, settings = [], _settled(table, settings)
     for done, (training, testing) in enumerate(folds(table)):
         progress(done / FOLDS)
         model = fit(training, settings).model
@@ -133,6 +136,21 @@ def cross_validate(
         tallies.append(tally := Tally([model], table.classes))
         tally.add_rows([leaves_of(model, inputs_of(model, testing), rows)], truth)
     return _summarise(tallies, table.notes)
+
+
+def _settled(table: Table, settings: Settings) -> Settings:
+    """The settings with all that training on the whole table would choose."""
+    objective, method = (
+        objective_of(table, settings),
+        choose_method(table, settings).settings.method,
+    )
+    if settings.method == "auto" and method == "classic" and settings.max_leaves:
+        method = "pruned" if fit(table, settings).model.method == "pruned" else method
+    if isinstance(objective, Classes) and objective.positive is not None:
+        settings = replace(
+            settings, positive=text_of(table.classes[objective.positive])
+        )
+    return replace(settings, method=method)
 
 
 def _summarise(tallies: Sequence[Tally], notes: Sequence[str]) -> Evaluation:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.model.objectives import Classes
 from id3gen.model.tree import Model
 from id3gen.read.arrays import Array
 from id3gen.score.routing import amounts_of, labels_of, probabilities_of
 from id3gen.score.tally import Groups, Tally, figure, training_mean
+from id3gen.targets.text.figures import Figures
 
 _TOP_SHARE = 0.1
 
@@ -71,13 +71,9 @@ def confusion(tests: Sequence[Tested], size: int) -> tuple[tuple[float, ...], ..
 
 
 def positive_of(model: Model) -> int | None:
-    """The place of the class whose rate is reported. By default, the rarer of two."""
-    objective, root = model.objective, model.nodes[0].stats
-    if not isinstance(objective, Classes):
-        return None
-    if objective.positive is None and len(objective.labels) == 2:
-        return 0 if root and root.sums[0] < root.sums[1] else 1
-    return objective.positive
+    """The place of the class whose rate is reported. Two classes always have one."""
+    positive = Figures(model).positive
+    return 1 if positive is None and len(model.classes) == 2 else positive
 
 
 def auc(tests: Sequence[Tested], positive: int | None) -> float | None:

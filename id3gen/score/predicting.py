@@ -60,8 +60,7 @@ def predict_probabilities(model: Model, data: Data, reading: Reading) -> "pd.Dat
 
 def doubts_about(tally: Tally) -> list[str]:
     """What to say of predictions, beside what the reader says of the cells."""
-    rules, by_leaf = tally.models[0].rules, tally.rows_by_leaf()
-    rows = sum(by_leaf[leaf] for leaf, rule in rules.items() if rule.label is None)
+    rows = tally.unanswered()
     blank = f"The tree has no answer for {counted(rows, 'row')}, left blank."
     return [blank] * bool(rows) + gross_shift(tally)
 

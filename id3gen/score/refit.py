@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from math import isclose
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from id3gen.errors import Id3genError, counted, listed
+from id3gen.learn.statistics import with_figures
 from id3gen.model.building import with_columns
 from id3gen.model.column import BLANK, Column
-from id3gen.model.objectives import Amounts, Answer, Classes, Label, Objective
+from id3gen.model.objectives import Answer, Classes, Label, Objective
 from id3gen.model.tree import Model, Node, Stats
 from id3gen.options import Reading, Weighting
 from id3gen.read.opening import Data
@@ -19,6 +22,7 @@ from id3gen.score.batches import Request
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.measures import sums_by_leaf
 from id3gen.score.tally import Tally, figure
+from id3gen.targets.text.wording import word
 
 
 class Change(NamedTuple):
@@ -40,6 +44,18 @@ class Refit:
     is_updated: bool
     """Whether the model has the favoured answers."""
     notes: tuple[str, ...]
+
+    @property
+    def summary(self) -> tuple[str, ...]:
+        """A sentence on the unreached rules, and one on each change."""
+        verb = "now gives" if self.is_updated else "would give"
+        changes = (
+            f"On {counted(rows, 'row')}, rule {rule} {verb} {word(new)}, not {word(old)}."
+            for rule, old, new, rows in self.changes
+        )
+        rules = "rule" if len(self.unreached) == 1 else "rules"
+        unreached = f"No row reaches {rules} {listed(self.unreached, 20)}."
+        return (*[unreached] * bool(self.unreached), *changes)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -70,8 +86,8 @@ def refit(
     nodes = list(new.nodes)
     for leaf, change in changes.items() if update_answers else ():
         nodes[leaf] = replace(nodes[leaf], answer=change.favoured, source_row=0)
-    rows = sum(n.stats.rows for n in nodes if n.stats and n.rule and n.answer is None)
-    unanswered = [f"The tree has no answer for {counted(rows, 'row')}."] * bool(rows)
+    rows = counted(blank := tally.unanswered(), "row")
+    unanswered = [f"The tree has no answer for {rows}, left uncounted."] * bool(blank)
     return Refit(
         replace(new, nodes=tuple(nodes)),
         tuple(unreached),
@@ -93,31 +109,25 @@ def _recounted(tally: Tally) -> Model:
     objective = _with_classes(model.objective, tally.classes)
     rows = np.bincount(groups.leaves[0], groups.rows, len(model.nodes))
     sums = sums_by_leaf(model, groups, len(tally.classes))
-    for index in reversed(range(len(rows))):
-        children = [child for child in model.nodes[index].children if rows[child]]
-        if children:
-            rows[index], sums[index] = rows[children].sum(), sums[children].sum(axis=0)
-        if children and isinstance(objective, Amounts):
-            mean = objective.mean(sums[index])
-            sums[index, 2] = sum(
-                objective.loss(sums[child], mean) for child in children
-            )
-    stats = [
-        Stats(figure(count), tuple(map(figure, own))) if count else None
-        for count, own in zip(rows.tolist(), sums.tolist())
-    ]
-    if all(map(_is_same, model.nodes, stats)):
-        return model
-    nodes = (replace(node, stats=own) for node, own in zip(model.nodes, stats))
-    return replace(model, objective=objective, nodes=tuple(nodes))
+    figures = {
+        leaf: Stats(figure(rows[leaf]), tuple(map(figure, sums[leaf])))
+        for leaf, rule in model.rules.items()
+        if rows[leaf] and rule.label is not None
+    }
+    if not figures:
+        raise Id3genError("The tree has no answer for any of these rows.")
+    new = with_figures(replace(model, objective=objective), figures, keep_answers=True)
+    return model if all(map(_is_same, model.nodes, new.nodes)) else new
 
 
-def _is_same(node: Node, stats: Stats | None) -> bool:
-    """Whether only rounding parts the node's figures from these."""
-    if not (node.stats and stats and len(node.stats.sums) == len(stats.sums)):
-        return node.stats == stats
-    before, after = ([own.rows, *own.sums] for own in (node.stats, stats))
-    return bool(np.allclose(before, after, rtol=1e-7, atol=1e-7))
+def _is_same(old: Node, new: Node) -> bool:
+    """Whether only rounding parts their figures."""
+    before, after = (
+        [n.stats.rows, *n.stats.sums] if n.stats else [] for n in (old, new)
+    )
+    return len(before) == len(after) and all(
+        map(partial(isclose, rel_tol=1e-7), before, after)
+    )
 
 
 def _with_classes(objective: Objective, classes: Sequence[Label]) -> Objective:

@@ -25,7 +25,7 @@ from id3gen.score.routing import child_places
 
 Pair = tuple[int, int]
 """A leaf of the old tree, and a leaf of the new one."""
-Condition = list[Clause]
+Condition = tuple[Clause, ...]
 """Clauses on one column, of which any may hold."""
 
 
@@ -67,6 +67,9 @@ class Overlay:
             name: _Field(axis.atoms, shift, axis.atoms.all << shift)
             for (name, axis), shift in zip(axes.items(), shifts)
         }
+        self.stand_ins = {
+            n: a.stand_in for n, a in axes.items() if a.stand_in is not None
+        }
         everything = sum(a.readable << self._fields[n].shift for n, a in axes.items())
         self._splits: list[dict[int, _Split]] = [{}, {}]
         self._boxes = [[everything] * len(model.nodes) for model in (old, new)]
@@ -79,6 +82,7 @@ class Overlay:
         self._dated_bits = is_derived * sum(
             self._fields[c.name].bits for c in self._dated
         )
+        self._condition = cache(_condition)
         self._has_dates = cache(self._find_dates)
 
     def _lay(self, side: int, model: Model, inputs: dict[str, Array]) -> None:
@@ -139,11 +143,10 @@ class Overlay:
             yield from boxes.items()
 
     def conditions(self, box: int) -> list[Condition]:
-        found = []
-        for field in self._fields.values():
-            if (mask := field.mask(box)) != (atoms := field.atoms).all:
-                found.append([atoms.clause(part) for part in _runs(atoms, mask)])
-        return found
+        masks = ((field.atoms, field.mask(box)) for field in self._fields.values())
+        return [
+            self._condition(atoms, mask) for atoms, mask in masks if mask != atoms.all
+        ]
 
     def needs_gaps(self, box: int) -> bool:
         """Whether only rows with a missing or unseen value are in the box."""
@@ -199,6 +202,10 @@ def _join_along(field: _Field, boxes: dict[int, list[Pair]]) -> None:
                 pairs += boxes.pop(box)
                 boxes[box := joined | box] = pairs
             joined = box
+
+
+def _condition(atoms: Atoms, mask: int) -> Condition:
+    return tuple(map(atoms.clause, _runs(atoms, mask)))
 
 
 def _runs(atoms: Atoms, mask: int) -> list[int]:

@@ -138,6 +138,11 @@ class Tally:
             groups.sums[1:] *= groups.rows.sum() / groups.weights.sum()
         return groups
 
+    def unanswered(self) -> float:
+        """How many rows the first tree has no answer for."""
+        rules, rows = self.models[0].rules.items(), self.rows_by_leaf()
+        return float(sum(rows[leaf] for leaf, rule in rules if rule.label is None))
+
     def rows_by_leaf(self) -> Array:
         size = len(self.models[0].nodes)
         return np.bincount(self.groups.leaves[0], self.groups.rows, size)

@@ -1,9 +1,17 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
-from support import CHURN, TENNIS, noisy_frame
+from support import CHURN, TENNIS, need_module, noisy_frame, tree_of
 
 import id3gen
+from id3gen.schema.unusable import SMALL_TABLE
+
+KEYS = {
+    *"label rows accuracy baseline leaves methods classes confusion".split(),
+    *"importance per_class auc rules drift".split(),
+}
 
 
 def test_scores_a_test_file(cli, save):
@@ -57,3 +65,106 @@ def test_cross_validation_scores_each_row_once_on_a_tree_that_lacked_it():
 def test_cross_validation_ignores_row_order():
     frame = noisy_frame(300)
     assert id3gen.evaluate(frame) == id3gen.evaluate(frame[::-1])
+
+
+def coin_flips(rows=200):
+    random = np.random.default_rng(0)
+    cells = {"x": random.normal(size=rows).round(4), "w": random.integers(20, 60, rows)}
+    return pd.DataFrame(cells | {"y": random.choice(["a", "b"], rows)})
+
+
+def test_a_weighted_row_stays_in_one_fold_and_a_counted_one_need_not():
+    frame = coin_flips()
+    weighted = id3gen.evaluate(frame, method="classic", weight="w")
+    assert weighted.rows == 200 and 0.35 < weighted.accuracy < 0.65
+    assert weighted == id3gen.evaluate(frame[::-1], method="classic", weight="w")
+    scaled = id3gen.evaluate(
+        frame.assign(w=frame.w / 7e4), method="classic", weight="w"
+    )
+    assert scaled.accuracy == pytest.approx(weighted.accuracy)
+    counted = id3gen.evaluate(frame, method="classic", count="w")
+    repeated = frame.loc[frame.index.repeat(frame.w), ["x", "y"]]
+    assert counted.confusion == id3gen.evaluate(repeated, method="classic").confusion
+    assert counted.accuracy == 1
+
+
+def test_folds_use_the_method_of_the_whole_table():
+    frame = coin_flips(SMALL_TABLE + 5).drop(columns="w")
+    assert id3gen.train(frame).method == "pruned"
+    assert id3gen.evaluate(frame).methods == ("pruned",) * 5
+
+
+@pytest.mark.parametrize("flag", ["count", "weight"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_measures_are_scikit_learns(flag, classes):
+    metrics = need_module("sklearn.metrics")
+    train, test = (noisy_frame(600, seed) for seed in (0, 1))
+    if classes == 2:
+        train, test = (f.replace({"mid": "low"}) for f in (train, test))
+    tree = id3gen.train(train, method="classic", max_depth=3)
+    weights = np.arange(600) % 4
+    result = tree.evaluate(test.assign(n=weights), **{flag: "n"})
+    chances, given = tree.predict_proba(test), {"sample_weight": weights}
+    each = [
+        metrics.roc_auc_score(test.label == c, chances[c], **given) for c in chances
+    ]
+    assert result.auc == pytest.approx(np.mean(each))
+    accuracy = metrics.accuracy_score(test.label, tree.predict(test), **given)
+    assert result.accuracy == pytest.approx(accuracy)
+    assert result.rows == {"count": 900, "weight": 450}[flag]
+
+
+def test_lift_and_rules_beside_their_training_figures(cli, save):
+    tree_of("c,y / p,hit / q,no / q,no").save("m.json")
+    test = save("c,y,n / p,hit,4 / p,no,1 / q,hit,19 / q,no,76")
+    result = id3gen.load("m.json").evaluate(test, count="n")
+    # The top ten rows are all five of p, and five of q, of which one is a hit.
+    assert result.lift == pytest.approx((4 + 1) / 10 / 0.23)
+    assert result.rules[:2] == ((1, "hit", 5, 0.8, 1, 1), (2, "no", 95, 0.2, 2, 0))
+    record = json.loads(
+        cli("evaluate", "m.json", test, "--count", "n", "--json").stdout
+    )
+    assert record.keys() == KEYS and record["rules"][0]["training_rows"] == 1
+
+
+def test_amounts_beside_the_mean(cli):
+    metrics = need_module("sklearn.metrics")
+    frame = pd.read_csv(CHURN)
+    frame = frame.dropna(subset="monthly_fee")
+    frame["monthly_fee"] += 1e9
+    train, test = frame[:150], frame[150:]
+    tree = id3gen.train(train, "monthly_fee", "classic", max_depth=2)
+    result, truth = tree.evaluate(test), test.monthly_fee
+    measures = (
+        metrics.r2_score,
+        metrics.mean_absolute_error,
+        metrics.root_mean_squared_error,
+    )
+    found = result.r2, result.mae, result.rmse
+    for figures, answers in [
+        (found, tree.predict(test)),
+        (result.mean_errors, np.full(len(test), train.monthly_fee.mean())),
+    ]:
+        assert figures == pytest.approx([m(truth, answers) for m in measures], abs=1e-4)
+    assert (result.accuracy, result.auc) == (None, None)
+    assert result.as_json().keys() == KEYS | {"r2", "mae", "rmse"}
+    assert "RMSE" in cli("evaluate", CHURN, "--label", "monthly_fee").stdout
+    assert id3gen.evaluate(frame, "monthly_fee") == id3gen.evaluate(
+        frame[::-1], "monthly_fee"
+    )
+
+
+def test_rows_with_no_answer_are_counted_apart(cli, save):
+    tree_of("c,y / p,a / q,b", unseen="error").save("m.json")
+    result = cli("evaluate", "m.json", save("c,y / p,a / z,a / z,b / q,a"))
+    assert "on 2 rows" in result.stdout and "another 2 rows" in result.stdout
+    assert "Accuracy 50%" in result.stdout
+    assert "any row" in cli("evaluate", "m.json", save("c,y / z,a"), status=2).stderr
+
+
+def test_many_classes_and_rules_stay_a_screenful(cli, save):
+    rows = " / ".join(f"{n},class{n % 60}" for n in range(300))
+    tree_of("x,y / " + rows, method="classic", number="x").save("m.json")
+    test = save("x,y / " + " / ".join(f"{n},class{n % 59}" for n in range(300)))
+    lines = cli("evaluate", "m.json", test).stdout.splitlines()
+    assert len(lines) <= 50 and max(map(len, lines)) <= 100

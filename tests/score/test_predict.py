@@ -1,12 +1,30 @@
+import codecs
 import csv
 import io
+from datetime import date, datetime
+from decimal import Decimal
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from support import AWKWARD_VALUES, CHURN, TENNIS, module_of, noisy_frame
+from hypothesis import given
+from models import models, random_model
+from score.rows import rows_for
+from support import (
+    AWKWARD_VALUES,
+    CHURN,
+    TENNIS,
+    module_of,
+    need_module,
+    noisy_frame,
+    tree_of,
+)
 
 import id3gen
+from id3gen.options import Reading
 from id3gen.read import csv_body
+from id3gen.score.writing import write_predictions
 
 
 def rows_of(result):
@@ -129,3 +147,92 @@ def test_typed_cells_keep_their_digits(cli, model):
         "p",
         "a",
     ]
+
+
+@pytest.mark.filterwarnings("ignore::id3gen.Id3genWarning")
+@given(models())
+def test_a_batch_gets_each_rows_own_answer(tree):
+    frame = rows_for(tree, 60)
+    rules = [tree.rule_for(row) for row in frame.to_dict("records")]
+    answers = [None if pd.isna(a) else a for a in tree.predict(frame).tolist()]
+    assert list(map(repr, answers)) == [repr(rule.label) for rule in rules]
+    if tree.classes:
+        chances = tree.predict_proba(frame).dropna()
+        assert tuple(chances) == tree.classes
+        assert dict(zip(chances.index, map(tuple, chances.to_numpy()))) == {
+            n: rule.probabilities for n, rule in enumerate(rules) if rule.probabilities
+        }
+
+
+def test_no_answer_is_a_blank_and_a_note(cli, save):
+    tree = tree_of("c,y / p,true / q,false", unseen="error")
+    tree.save("m.json")
+    result = cli("predict", "m.json", save("c / p / z / q"))
+    assert [row[1] for row in rows_of(result)[1:]] == ["True", "", "False"]
+    assert "no answer for 1 row" in result.stderr
+    with pytest.warns(id3gen.Id3genWarning) as caught:
+        assert tree.predict(save("c / p / z")).tolist() == [True, pd.NA]
+    assert "unseen" in str(caught[0].message) and caught[0].filename == __file__
+
+
+def test_a_written_table_explains_by_its_sheets_row(cli):
+    tree = random_model(1, "amounts", "written")
+    tree.save("m.json")
+    frame = rows_for(tree)
+    frame.to_csv("new.csv", index=False)
+    header, *rows = rows_of(cli("predict", "m.json", "new.csv", "--explain"))
+    expected = [tree.rule_for(row).source_row or "" for row in frame.to_dict("records")]
+    assert [row[header.index("source_row")] for row in rows] == list(map(str, expected))
+    assert "confidence" not in header
+
+
+def test_long_explanations_are_written_a_few_rows_at_a_time():
+    values = [f"value number {n}" for n in range(600)]
+    train = pd.DataFrame({"c": values * 10, "y": ["a", "b"] * 3000})
+    tree, sizes = id3gen.train(train, method="pruned", category="c"), []
+
+    class Sink(io.RawIOBase):
+        def write(self, chunk):
+            sizes.append(len(chunk))
+
+    write_predictions(tree, train, Reading(), True, Sink())
+    assert sum(sizes) > 6 * max(sizes) > 6e6
+
+
+@pytest.mark.parametrize(
+    "encoding, is_marked", [("utf-8", False), ("utf-8-sig", True), ("gbk", True)]
+)
+def test_a_file_that_excel_could_open_still_opens(cli, save, encoding, is_marked):
+    text = "色泽,好瓜\n青绿,是\n乌黑,否\n"
+    cli("train", save(text.encode()), "-o", "m.json")
+    data = save(text.encode(encoding))
+    flags = ["--encoding", "gbk"] * (encoding == "gbk")
+    printed = cli("predict", "m.json", data, *flags).stdout_bytes
+    assert printed.decode().startswith("色泽,好瓜,prediction\n青绿,是,是")
+    cli("predict", "m.json", data, *flags, "-o", "out.csv")
+    assert (
+        data.with_name("out.csv").read_bytes() == codecs.BOM_UTF8 * is_marked + printed
+    )
+
+
+def test_typed_cells_are_written_as_they_are(cli, model):
+    cells = {
+        "x": [Decimal("1.250")],
+        "c": ["p"],
+        "day": [date(2024, 1, 5)],
+        "at": [datetime.fromisoformat("2024-01-05 09:30:00.250")],
+        "flag": [True],
+        "small": [1e-7],
+        "none": pa.nulls(1, pa.int64()),
+    }
+    pq.write_table(pa.table(cells), "new.parquet")
+    x, _, day, at, *rest = rows_of(cli("predict", model, "new.parquet"))[1]
+    assert Decimal(x) == cells["x"][0] and datetime.fromisoformat(at) == cells["at"][0]
+    assert [day, *rest] == ["2024-01-05", "True", "1e-07", "", "a"]
+
+
+def test_arrow_and_polars_tables():
+    frame = pd.read_csv(CHURN)
+    tree, table = id3gen.train(frame), pa.table(frame)
+    for other in (table, need_module("polars").from_arrow(table)):
+        assert tree.predict(other).equals(tree.predict(frame))

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Any, Literal
 
@@ -35,7 +36,7 @@ class NumberFormat:
         if thousands:
             digits = f"([1-9][0-9]{{0,2}}({thousands}[0-9]{{3}})+|{digits})"
         prefix, suffix = (f"({text})?" if text else "" for text in (prefix, suffix))
-        return f"-?{prefix}{digits}({decimal}[0-9]+)?{suffix}"
+        return f"[-+]?{prefix}{digits}({decimal}[0-9]+)?{suffix}"
 
     def plain(self, text: str) -> str:
         """The text as a plain number if it is in this format, and else as it is."""
@@ -54,7 +55,7 @@ class NumberFormat:
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Column):
-    """Cells are compared as float64."""
+    """Cells are compared as float64, and a duration as its seconds."""
 
     kind = "number"
     is_ordered = True
@@ -84,6 +85,8 @@ class Number(Column):
                 return math.nan
             if is_number(text := self.format.plain(text) if self.format else text):
                 return float(text)
+        elif isinstance(cell, timedelta):
+            return cell.total_seconds()
         else:
             try:
                 return float(cell)

@@ -61,13 +61,17 @@ class Node:
 
 
 def numbered(nodes: Sequence[Node]) -> tuple[Node, ...]:
-    """Number the leaves down the page, but those with no rows or no answer last."""
+    """Number the leaves down the page, or down their sheet. Those with no rows come last."""
     leaves = [index for index, node in enumerate(nodes) if node.column is None]
-    leaves.sort(key=lambda i: (nodes[i].answer is None, nodes[i].stats is None))
+    leaves.sort(key=lambda leaf: _rank(nodes[leaf]))
     result = list(nodes)
     for number, leaf in enumerate(leaves, start=1):
         result[leaf] = replace(nodes[leaf], rule=number)
     return tuple(result)
+
+
+def _rank(leaf: Node) -> tuple[bool, bool, int]:
+    return leaf.answer is None, leaf.stats is None, leaf.source_row
 
 
 class Rule(NamedTuple):

@@ -1,13 +1,19 @@
-"""From a user's data and flags to a table, and to what they should know of its tree."""
+"""From a user's data and options to a tree, and to what they should know of it."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from id3gen.errors import listed
+from id3gen.errors import counted
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
+from id3gen.model.building import refusing_unseen
 from id3gen.model.tree import Model
 from id3gen.options import Reading, Roles, Settings, Weighting, refuse_leftovers
 from id3gen.read.opening import Data, open_source
+from id3gen.read.source import SAMPLE_ROWS, Sample, Sampled, Source
+from id3gen.schema.gathering import resolved
 from id3gen.schema.infer import read_table
 from id3gen.schema.table import Table
 
@@ -22,34 +28,74 @@ class Trained(NamedTuple):
     reason: str
     """Why its method was used."""
     notes: tuple[str, ...]
+    job: Job | None
+    """What it was learned from. A written table is compiled, and has none."""
 
 
-def prepare(data: Data, flags: dict[str, Any]) -> Job:
-    flags = dict(flags)
-    reading, roles = Reading.take(flags), Roles.take(flags)
-    settings = Settings.take(flags)
-    weighting = Weighting.take(flags)
-    refuse_leftovers(flags)
+def _quietly(done: float) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Training:
+    """An open source, with the options to train on it by."""
+
+    data: Data
+    source: Source
+    reading: Reading
+    roles: Roles
+    weighting: Weighting
+    settings: Settings
+
+    def job(self) -> Job:
+        """The table, or a sample of it if it is in a database and large."""
+        roles, weighting = resolved(self.roles, self.weighting, self.source)
+        others = {*roles.ignore, weighting.count, weighting.weight}
+        names = [name for name in self.source.names if name not in others]
+        label = roles.label or next(reversed(names), None)
+        by = self.source.names.index(label) if label else None
+        self.source.sample = Sample(self.settings.sample or SAMPLE_ROWS, by)
+        table = read_table(self.source, self.reading, roles, weighting)
+        self.source.sample = None
+        return Job(table, self.settings)
+
+    def train(self, progress: Progress = _quietly) -> Trained:
+        trained = run(self.job(), progress)
+        if (sampled := self.source.sampled) is None:
+            return trained
+        from id3gen.score.refit import exact_counts
+
+        model = exact_counts(trained.model, self.data, self.reading, self.weighting)
+        return trained._replace(model=model, notes=(_note(sampled), *trained.notes))
+
+
+@contextmanager
+def opened(data: Data, flags: Mapping[str, Any]) -> Iterator[Training]:
+    rest = dict(flags)
+    reading, roles = Reading.take(rest), Roles.take(rest)
+    weighting, settings = Weighting.take(rest), Settings.take(rest)
+    refuse_leftovers(rest)
     with open_source(data, reading) as source:
-        return Job(read_table(source, reading, roles, weighting), settings)
+        yield Training(data, source, reading, roles, weighting, settings)
 
 
-def run(job: Job, progress: Progress = lambda done: None) -> Trained:
-    model, reason = fit(job.table, job.settings, progress)
-    notes = job.table.notes
-    predicted = {rule.label for rule in model.rules.values()}
-    if len(model.classes) == 1:
-        notes += (
-            f"Every row has the same {model.label!r}; --label chooses another column.",
-        )
-    elif never := [label for label in model.classes if label not in predicted]:
-        hint = _hint(job.settings)
-        notes += (f"The tree never predicts {listed(never)}{hint}.",)
-    return Trained(model, reason, notes)
+def prepare(data: Data, flags: Mapping[str, Any]) -> Job:
+    with opened(data, flags) as training:
+        return training.job()
 
 
-def _hint(settings: Settings) -> str:
-    limits = ("max_leaves", "max_depth", "min_leaf", "min_gain")
-    flags = [f"a looser {Settings.flag(n)}" for n in limits if getattr(settings, n)]
-    flags += [] if settings.balance else ["--balance"]
-    return f"; {' or '.join(flags)} may change that" if flags else ""
+def run(job: Job, progress: Progress = _quietly) -> Trained:
+    fitted = fit(job.table, job.settings, progress)
+    model = fitted.model
+    if job.settings.unseen == "error":
+        model = refusing_unseen(model)
+    return Trained(model, fitted.reason, job.table.notes + fitted.notes, job)
+
+
+def _note(sampled: Sampled) -> str:
+    rare = f", all {sampled.kept_whole:,} of its rare classes among them"
+    return (
+        f"Grew the tree on a sample of {sampled.rows:,} of the table's"
+        f" {counted(sampled.total, 'row')}{rare if sampled.kept_whole else ''}, and"
+        " counted all rows in the database. --sample changes the size."
+    )

@@ -1,15 +1,22 @@
 """`id3gen compile`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from id3gen.api import load
 from id3gen.cli import console, flags, sources
 from id3gen.errors import Id3genError
 from id3gen.files import read_text
+from id3gen.model.tree import Model
 from id3gen.options import Style
+from id3gen.targets import code, registry, sql
+
+if TYPE_CHECKING:
+    from id3gen.training import Trained
 
 
 @click.command("compile", cls=flags.Command)
@@ -20,8 +27,8 @@ from id3gen.options import Style
     "targets",
     metavar="NAME",
     multiple=True,
-    help="python (the default), sql, rules, markdown, javascript, java, c, go, excel, dict,"
-    " tree, mermaid, dot or html. Repeatable, with a folder for -o.",
+    help=f"One of {', '.join(registry.TARGETS)}. Default: python. Repeatable, with a"
+    " folder for -o.",
 )
 @flags.flag(
     "-o", "path", metavar="FILE", help="Where to write. Its ending implies a target."
@@ -40,7 +47,8 @@ def compile_command(
 ) -> None:
     """Turn a table or a saved model into code, rules or a picture.
 
-    SOURCE is a CSV, xlsx or Parquet file, - for standard input, or a model.json.
+    SOURCE is a table, - for standard input, or a model.json. With a model, --db and
+    --table give the column types to write the SQL for.
 
     \b
     Examples:
@@ -48,8 +56,6 @@ def compile_command(
       id3gen compile data.csv --label churn -o churn.py
       id3gen compile model.json --target rules --short
     """
-    from id3gen.targets import code, registry
-
     style = Style.take(rest)
     if check and path is None:
         raise Id3genError("--check compares with a file, so it needs -o FILE.")
@@ -61,7 +67,17 @@ def compile_command(
             file, source, style.template, sources.database_file(rest)
         )
 
-    model, _, summary = sources.tree_from(source, rest)
+    summary: list[str] = []
+    if source and sources.is_model(source):
+        model = _loaded(source, style, rest)
+    else:
+        trained = sources.train(source, rest)
+        model, summary = trained.model, list(sources.summary(trained))
+        plan = [
+            (name, _with_quality(name, own, trained), file) for name, own, file in plan
+        ]
+    if any(name == "sql" and not own.dialect for name, own, _ in plan):
+        summary.append("Note: --dialect names your engine, and gives plainer SQL.")
     texts = {
         file: registry.TARGETS[name].render(model, own) for name, own, file in plan
     }
@@ -81,12 +97,43 @@ def compile_command(
     console.tell(summary)
 
 
+def _loaded(path: str, style: Style, given: flags.Flags) -> Model:
+    url = given.pop("db")
+    sources.refuse_training_flags(path, given)
+    if url and not style.table:
+        raise Id3genError("With a model, --db gives column types, so it needs --table.")
+    if not (url and style.table):
+        return load(path)
+    from id3gen.read.database import column_types
+
+    return sql.for_table(load(path), column_types(url, style.table), style)
+
+
+def _with_quality(name: str, style: Style, trained: "Trained") -> Style:
+    """The style, with cross-validated figures if the target shows them."""
+    if "quality" not in registry.TARGETS[name].options or trained.job is None:
+        return style
+    from id3gen.score.evaluation import cross_validate
+    from id3gen.score.folds import FOLDS
+    from id3gen.targets.pictures.quality import Quality
+
+    if trained.job.table.n_rows < FOLDS:
+        return style
+    result = cross_validate(*trained.job)
+    if result.mean_errors:
+        quality = Quality(
+            result.r2, 0.0, (), FOLDS, result.rmse, result.mean_errors.rmse
+        )
+    else:
+        caught = tuple(score.recall for score in result.per_class)
+        quality = Quality(result.accuracy, result.baseline, caught, FOLDS)
+    return replace(style, quality=quality)
+
+
 def _plan(
     targets: tuple[str, ...], path: str | None, style: Style, url: str | None
 ) -> list[tuple[str, Style, str | None]]:
     """Each target, its flags, and its file."""
-    from id3gen.targets import registry
-
     if path and path.lower().endswith((".png", ".svg", ".pdf", ".jpg")):
         raise Id3genError(
             f"id3gen writes text. For {path}, pipe --target dot into Graphviz:"
@@ -97,8 +144,10 @@ def _plan(
         implied or ("sql" if style.dialect or style.table else "python"),
     )
     styles = registry.styles_for(names, style)
-    if "sql" in styles:
-        styles["sql"] = sources.with_database_dialect(styles["sql"], url)
+    if "sql" in styles and url and not style.dialect:
+        from id3gen.read.database import dialect_of
+
+        styles["sql"] = replace(styles["sql"], dialect=dialect_of(url))
     if path is None and len(styles) > 1:
         raise Id3genError("Several targets need a folder to go to: add -o FOLDER.")
     if path and (

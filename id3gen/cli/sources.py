@@ -1,87 +1,95 @@
 """From a command's SOURCE and flags to a tree, by loading it or by training it."""
 
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from id3gen.api import load
 from id3gen.cli import console
-from id3gen.cli.flags import Flags, given
+from id3gen.cli.flags import Database, Flags, given
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.storage import FORMAT
 from id3gen.model.tree import Model
-from id3gen.options import Query, Style
+from id3gen.options import Query
 from id3gen.targets.text.wording import percent
 
 if TYPE_CHECKING:
-    from id3gen.training import Job
+    from id3gen.training import Job, Trained, Training
 
 
 def is_model(source: str | None) -> bool:
+    """Whether it is a saved model. A .json file that is absent was surely meant to be."""
     if source is None:
         return False
     with suppress(OSError):
         if Path(source).is_file():
             with open(source, "rb") as file:
-                if f'"{FORMAT}"'.encode() in file.read(100):
-                    return True
+                return f'"{FORMAT}"'.encode() in file.read(100)
     return source.lower().endswith(".json")
-
-
-def job_for(source: str | None, flags: Flags) -> "Job":
-    from id3gen.training import prepare
-
-    flags = given(flags)
-    return prepare(take_data(source, flags), flags)
 
 
 def take_data(source: str | None, flags: Flags) -> str | Query:
     """The table to read: a file, or what --db and its flags name, which are removed."""
-    url, table, sql = (flags.pop(name, None) for name in ("db", "from_table", "query"))
-    if url is not None and source is None:
-        return Query(url, table, sql)
-    if source is None or url or table or sql or "://" in source:
+    database = Database.take(flags)
+    if database.db is not None and source is None:
+        return Query(database.db, database.from_table, database.query)
+    if source is None or database.given or "://" in source:
         raise Id3genError(
             "Give either a data file, or --db URL with --from or --query."
         )
-    if is_model(source):
-        raise Id3genError(
-            f"{source} is JSON, and this needs a table: CSV, xlsx or Parquet."
-        )
+    if is_model(source) and Path(source).exists():
+        raise Id3genError(f"{source} is a saved model, and this needs a table.")
     return source
 
 
+def opened(source: str | None, flags: Flags) -> AbstractContextManager["Training"]:
+    from id3gen import training
+
+    flags = given(flags)
+    return training.opened(take_data(source, flags), flags)
+
+
+def job_for(source: str | None, flags: Flags) -> "Job":
+    with opened(source, flags) as training:
+        return training.job()
+
+
+def train(source: str | None, flags: Flags) -> "Trained":
+    with (
+        console.progress_bar("Training") as progress,
+        opened(source, flags) as training,
+    ):
+        return training.train(progress)
+
+
 def trained(source: str | None, flags: Flags) -> tuple[Model, "Job", list[str]]:
-    """The tree, what it was trained on, and a summary."""
-    from id3gen.training import run
+    """The tree, the examples that it was learned from, and a summary."""
+    if (result := train(source, flags)).job is None:
+        raise Id3genError("A written table is compiled as it stands, with no gains.")
+    return result.model, result.job, list(summary(result))
 
-    with console.progress_bar("Training") as progress:
-        job = job_for(source, flags)
-        model, reason, notes = run(job, progress)
-    used = [column.name for column in model.columns]
-    fallbacks = len(model.rules) - model.n_leaves
-    classes = counted(len(model.classes), "class", "classes")
-    columns = counted(len(job.table.features), "column")
+
+def summary(trained: "Trained") -> Iterator[str]:
+    model, job = trained.model, trained.job
+    answers = counted(len(model.classes), "class", "classes")
+    rows = f" in {counted(model.n_rows, 'row')}" if model.n_rows else ""
+    yield f"Label {model.label!r}: {answers if model.classes else 'amounts'}{rows}."
+    used = [column.name for column in model.inputs]
+    columns = counted(len(used), "column")
+    if job:
+        offered = sum(not column.sources for column in job.table.columns)
+        columns = f"{len(used)} of {counted(offered, 'column')}"
+    yield f"Uses {columns}{': ' if used else ''}{listed(used, most=12)}."
+    yield f"Method {model.method} ({trained.reason})."
     leaves = counted(model.n_leaves, "leaf", "leaves")
-    if fallbacks:
-        leaves += f", and {fallbacks:,} more for missing or unseen values"
-    summary = [
-        f"Label {model.label!r}: {classes} in {counted(model.n_rows, 'row')}.",
-        f"Uses {len(used)} of {columns}{': ' if used else ''}{listed(used, most=12)}.",
-        f"Method {model.method} ({reason}).",
-        f"{leaves}. Training accuracy {percent(model.training_score or 0)}.",
-    ]
-    return model, job, summary + [f"Note: {note}" for note in notes]
-
-
-def tree_from(
-    source: str | None, flags: Flags
-) -> tuple[Model, "Job | None", list[str]]:
-    if source is None or not is_model(source):
-        return trained(source, flags)
-    refuse_training_flags(source, flags)
-    return load(source), None, []
+    if others := len(model.rules) - model.n_leaves:
+        purpose = "missing or unseen values" if job else "inputs that no row covers"
+        leaves += f", and {others:,} more for {purpose}"
+    if (score := model.training_score) is not None:
+        figure = f"accuracy {percent(score)}" if model.classes else f"R² {score:.3f}"
+        leaves += f". Training {figure}"
+    yield f"{leaves}."
+    yield from (f"Note: {note}" for note in trained.notes)
 
 
 def refuse_training_flags(source: str, flags: Flags) -> None:
@@ -97,11 +105,3 @@ def database_file(flags: Flags) -> str | None:
     from id3gen.read.database import file_of
 
     return file_of(flags["db"])
-
-
-def with_database_dialect(style: Style, url: str | None) -> Style:
-    if url is None or style.dialect:
-        return style
-    from id3gen.read.database import dialect_of
-
-    return replace(style, dialect=dialect_of(url))

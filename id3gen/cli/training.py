@@ -20,6 +20,6 @@ def train(data: str | None, path: str | None, **rest: Any) -> None:
       id3gen train data.csv --label churn -o model.json
     """
     console.protect_inputs(path, data, sources.database_file(rest))
-    model, _, summary = sources.trained(data, rest)
-    console.write(storage.dumps(model), path)
-    console.tell(summary)
+    trained = sources.train(data, rest)
+    console.write(storage.dumps(trained.model), path)
+    console.tell(sources.summary(trained))

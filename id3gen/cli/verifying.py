@@ -1,11 +1,16 @@
 """`id3gen verify`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from id3gen.api import load
 from id3gen.cli import console, flags, sources
+from id3gen.model.tree import Model
 from id3gen.options import Style
+
+if TYPE_CHECKING:
+    from id3gen.verify.cases import Case
 
 
 @click.command(cls=flags.Command)
@@ -49,6 +54,26 @@ def verify(
     style = Style.take(rest)
     url = rest["db"] if source is None else rest.pop("db")
     planned = plan(targets, style, artifact, url, live_table)
-    model, _, _ = sources.tree_from(source, rest)
-    result = planned.run(model, (), lambda report: console.write(f"{report}\n"))
+    model, rows = _tree_and_rows(source, rest)
+    result = planned.run(model, rows, lambda report: console.write(f"{report}\n"))
     raise SystemExit(0 if result else 1)
+
+
+def _tree_and_rows(
+    source: str | None, given: flags.Flags
+) -> tuple[Model, "list[Case]"]:
+    from id3gen.verify.cases import raw_cases
+
+    if source and sources.is_model(source):
+        sources.refuse_training_flags(source, given)
+        return load(source), []
+    with (
+        console.progress_bar("Training") as progress,
+        sources.opened(source, given) as training,
+    ):
+        model, _, _, job = training.train(progress)
+        # A written table's cells are conditions, and a database's are for --table.
+        has_rows = job is not None and source is not None
+        return model, (
+            raw_cases(model, training.source, training.reading) if has_rows else []
+        )

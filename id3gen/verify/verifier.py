@@ -12,7 +12,7 @@ from id3gen.read.database import dialect_of
 from id3gen.targets import code
 from id3gen.targets.registry import TARGETS
 from id3gen.targets.sql.dialects import DIALECTS, dialect_name
-from id3gen.verify import compiled, edits, excel, python, rules, sql
+from id3gen.verify import compiled, edits, excel, rules, sql
 from id3gen.verify.cases import Case, cases_of
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.report import Report
@@ -23,13 +23,9 @@ from id3gen.verify.trial import ArtifactFailed, Raised, Subject, Trial
 Runner = Callable[[Subject], list[Trial]]
 
 RUNNERS: dict[str, Runner] = {
-    "python": python.trials,
+    **compiled.RUNNERS,
     "rules": rules.trials,
     "markdown": rules.trials,
-    "javascript": compiled.javascript,
-    "java": compiled.java,
-    "c": compiled.c,
-    "go": compiled.go,
     "excel": excel.trials,
 }
 RUNNABLE = [name for name in TARGETS if name in RUNNERS or name == "sql"]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 # Importing a subpackage sets its name here, so it must come before the function does.
 import id3gen.verify as _verify  # noqa: F401
-from id3gen.api import compile, evaluate, load, train, verify
+from id3gen.api import compile, diff, evaluate, load, train, verify
 from id3gen.errors import Id3genError, Id3genWarning, NoAnswer, import_extra
 from id3gen.options import Query
 from id3gen.tree import Tree
@@ -21,6 +21,7 @@ __all__ = [
     "Tree",
     "__version__",
     "compile",
+    "diff",
     "evaluate",
     "load",
     "train",
@@ -29,9 +30,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name != "ID3Classifier":
+    if name not in ("ID3Classifier", "ID3Regressor"):
         raise AttributeError(f"module 'id3gen' has no attribute {name!r}")
     import_extra("sklearn", "sklearn")
-    from id3gen.estimator import ID3Classifier
+    from id3gen import estimator
 
-    return ID3Classifier
+    return getattr(estimator, name)

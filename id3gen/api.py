@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 from id3gen.files import PathLike, read_text
 from id3gen.model import storage
 from id3gen.model.tree import Model
-from id3gen.options import Style
+from id3gen.options import Style, scoring_options
 from id3gen.tree import Tree
 
 if TYPE_CHECKING:
     from id3gen.read.opening import Data
+    from id3gen.score.diff import Difference
     from id3gen.score.evaluation import Evaluation
     from id3gen.verify.report import Verification
 
@@ -24,9 +25,8 @@ def train(
     """Train a tree on a file, a DataFrame or a `Query`. The label defaults to the last column."""
     from id3gen import training
 
-    trained = training.run(
-        training.prepare(data, {"label": label, "method": method, **flags})
-    )
+    with training.opened(data, {"label": label, "method": method, **flags}) as opened:
+        trained = opened.train()
     return Tree.of(trained.model, trained.notes)
 
 
@@ -41,7 +41,14 @@ def evaluate(
     from id3gen.training import prepare
 
     table, settings = prepare(data, {"label": label, "method": method, **flags})
-    return cross_validate(table, settings, lambda done: None)
+    return cross_validate(table, settings)
+
+
+def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Difference":
+    """Where two trees answer differently, and with data, how many rows that concerns."""
+    from id3gen.score import diff
+
+    return diff.diff(_model_of(old), _model_of(new), data, *scoring_options(flags))
 
 
 def load(path: PathLike) -> Tree:

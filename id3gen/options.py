@@ -182,6 +182,11 @@ class Settings(Options):
 TRAINING = (Roles, Settings, Weighting, Reading)
 
 
+def scoring_options(flags: Mapping[str, Any]) -> tuple[Reading, Weighting]:
+    weighting = Weighting.take(rest := dict(flags))
+    return Reading.of(rest), weighting
+
+
 @dataclass(frozen=True)
 class Style(Options):
     """Shaping the artifact"""
@@ -197,7 +202,7 @@ class Style(Options):
     untyped: bool = option("", "SQL: any column may be text, in any collation.", False)
     trust_types: bool = option("", "SQL: no casts or guards at all.", False)
     output: Names = option(
-        "WHAT", "SQL: label, rule, confidence or probability:CLASS.", ()
+        "WHAT", "SQL: label, rule, row, confidence or probability:CLASS.", ()
     )
     rename: Mapping[str, str] = option(
         "OLD=NEW", "SQL: a column's name in the database.", {}

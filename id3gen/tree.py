@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from id3gen.files import PathLike, replacing
 from id3gen.model import storage
 from id3gen.model.tree import Model
-from id3gen.options import Reading, Style
+from id3gen.options import Reading, Style, scoring_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,11 +35,24 @@ class Tree(Model):
 
         return predict_series(self, data, Reading.of(flags))
 
+    def predict_proba(self, data: "Data", **flags: Any) -> "pd.DataFrame":
+        """Each row's chance of each class, with one column for each class."""
+        from id3gen.score.predicting import predict_probabilities
+
+        return predict_probabilities(self, data, Reading.of(flags))
+
     def evaluate(self, data: "Data", **flags: Any) -> "Evaluation":
         """Score this tree on a table that holds the true labels."""
-        from id3gen.score.predicting import score
+        from id3gen.score.evaluation import score
 
-        return score(self, data, Reading.of(flags))
+        return score(self, data, *scoring_options(flags))
+
+    def refit(self, data: "Data", update_answers: bool = False, **flags: Any) -> "Tree":
+        """The same splits with the counts of this table. Its notes say what they show."""
+        from id3gen.score.refit import refit
+
+        found = refit(self, data, *scoring_options(flags), update_answers)
+        return Tree.of(found.model, (*found.summary, *found.notes))
 
     def save(self, path: PathLike) -> None:
         """Write the tree as JSON, which `id3gen.load` reads."""

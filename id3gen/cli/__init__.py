@@ -8,7 +8,16 @@ from typing import Any
 
 import click
 
-from id3gen.cli import compiling, evaluating, gains, predicting, training, verifying
+from id3gen.cli import (
+    compiling,
+    diffing,
+    evaluating,
+    gains,
+    predicting,
+    refitting,
+    training,
+    verifying,
+)
 from id3gen.errors import Id3genError
 from id3gen.version import VERSION
 
@@ -47,6 +56,8 @@ class _Commands(click.Group):
         training.train,
         predicting.predict,
         evaluating.evaluate,
+        refitting.refit,
+        diffing.diff,
         gains.gains,
         verifying.verify,
     ],

@@ -113,10 +113,10 @@ class Evaluation:
 
 
 def score(
-    model: Model, data: Data, reading: Reading, weighting: Weighting | None = None
+    model: Model, data: Data, reading: Reading, weighting: Weighting
 ) -> Evaluation:
     """Compare a model's answers with the labels of a test table."""
-    tally = tally_of(Request([model], reading, weighting or Weighting()), data)
+    tally = tally_of(Request([model], reading, weighting), data)
     result = _summarise([tally], tally.notes)
     warn(tally.warnings)
     return replace(result, rules=_rule_scores(tally), drift=tuple(shifts(tally)))

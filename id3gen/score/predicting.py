@@ -13,7 +13,6 @@ from id3gen.read.opening import Data
 from id3gen.score.batches import Request, scanning
 from id3gen.score.counting import warn
 from id3gen.score.drift import gross_shift
-from id3gen.score.evaluation import score as score  # noqa: PLC0414
 from id3gen.score.routing import amounts_of, labels_of, probabilities_of
 from id3gen.score.tally import Tally
 

@@ -7,8 +7,12 @@ import numpy as np
 from id3gen.model.column import Column
 from id3gen.model.intervals import Interval
 from id3gen.model.tree import Model, Node
+from id3gen.parallel import parallel_map
 from id3gen.read.arrays import Array
 from id3gen.schema.table import Table
+
+# A block should fit the cache, and yet give each node enough rows to be worth a call.
+_BLOCK_ROWS, _ROWS_A_NODE = 1 << 17, 1_000
 
 Inputs = Mapping[str, Array]
 """By column: floats with NaN for missing, or codes with the last for missing or unseen."""
@@ -41,10 +45,17 @@ def visit(model: Model, inputs: Inputs, n_rows: int) -> Iterator[tuple[int, Arra
 
 
 def leaves_of(model: Model, inputs: Inputs, n_rows: int) -> Array:
-    leaves = np.zeros(n_rows, np.intp)
-    for index, rows in visit(model, inputs, n_rows):
-        if model.nodes[index].column is None:
-            leaves[rows] = index
+    leaves = np.empty(n_rows, np.intp)
+    size = max(_BLOCK_ROWS, _ROWS_A_NODE * len(model.nodes))
+
+    def route(start: int) -> None:
+        own = leaves[start : start + size]
+        block = {name: values[start : start + size] for name, values in inputs.items()}
+        for index, rows in visit(model, block, len(own)):
+            if model.nodes[index].column is None:
+                own[rows] = index
+
+    parallel_map(route, range(0, n_rows, size), n_rows - size)
     return leaves
 
 

@@ -28,7 +28,7 @@ def read_delimited(
         notes.append(f"Skipped {counted(above, 'line')} above the table.")
     if reading.header is not False:
         first = start + 1
-        if extra := subheader_rows(rows[first:]):
+        if extra := subheader_rows(rows[first:], reading.missing, bool(expected)):
             skipped = rows[first : first + extra]
             notes.append(subheader_note(names, skipped, "line", head[first].line))
         above = head[start + extra].end

@@ -10,26 +10,31 @@ _MOST_ROWS = 3
 _ROWS_OF_NUMBERS = 10
 _ORANGE_TYPES = {"continuous", "discrete", "string", "time"}
 _ORANGE_ROLES = {"", "class", "meta", "ignore", "weight"}
-_UNIT = re.compile(
-    r"""(?x) \[.*\] | \(\D.*\) | [%°℃$€£¥] \D{0,4} | deg \D* | \D{1,4} / \D{1,4} [23]?
-    | [kMGcmµ]? (m[23²³]? | g | s | l | L | Pa | bar | W | Wh | V | Hz | J | cal)
-    | (year|month|day|hour|min|minute|sec|second|inch|mile|percent|count|unit)e?s?
-    | ft | lbs? | mph | ppm | rpm | bpm | mmHg | hPa | USD | EUR | GBP
-    | int(eger)? | float | number | numeric | 万?元 | 岁 | 年 | 天 | 厘米 | 千克 | 公斤
-    """
-)
+_MEASURE = r"""(?: [kMGcmµ]? (?:m[23²³]? | g | s | l | L | Pa | bar | W | Wh | V | Hz | J | cal)
+    | (?:year|month|day|hour|minute|second|inch|mile|percent|count|unit)e?s?
+    | h | min | sec | yr | ft | lbs? | mph | ppm | rpm | bpm | mmHg | hPa | dL | mmol
+    | USD | EUR | GBP | [%$€£¥℃] | (?:°|deg\ ?)[CF]? | 万?元 | 岁 | 年 | 天 | 厘米 | 千克 )"""
+_UNIT = re.compile(rf"""(?x) \[.*\] | \(\D.*\) | {_MEASURE} (?:/{_MEASURE})?
+    | int(?:eger)? | float | number | numeric | text | string""")
 # A decision table's conditions stand above numbers too.
 _CONDITION = re.compile(r"(?i)[*]|any|else|otherwise|[<>≤≥=!].*|[\[(].*\d.*,.*")
 _NOTHING = {text.lower() for text in MISSING_NUMBER} | {"-", "none", "unknown"}
 
 
-def subheader_rows(rows: Sequence[Row]) -> int:
-    """How many of the rows under a header are still not data."""
+def subheader_rows(rows: Sequence[Row], missing: Row, is_scored: bool) -> int:
+    """How many of the rows under a header are still not data.
+
+    Rows to be scored may be few, odd or unlabelled, so only plain units are taken there.
+    """
     rows = [[cell.strip() for cell in row] for row in rows]
     if len(rows) > 2 and _is_oranges(*rows[:2]):
         return 2
+    nothing = _NOTHING.union(map(str.lower, missing))
+    rows = [["" if cell.lower() in nothing else cell for cell in row] for row in rows]
     for count in range(_MOST_ROWS, 0, -1):
         extra, body = rows[:count], [row for row in rows[count:] if filled(row)]
+        if is_scored and not all(_UNIT.fullmatch(c) for r in extra for c in r if c):
+            continue
         if len(body) > 1 and all(_describes(row, body) for row in extra):
             return count
     return 0
@@ -58,12 +63,10 @@ def _describes(row: Row, body: Sequence[Row]) -> bool:
     """Whether a row has units or words above the numbers, and nothing that recurs."""
     above_numbers = set()
     for position, cell in enumerate(row):
-        below = {other[position] for other in body if position < len(other)}
-        present = {text for text in below if text.lower() not in _NOTHING}
+        present = {other[position] for other in body if position < len(other)} - {""}
         if cell in present or _CONDITION.fullmatch(cell) or NUMBER_LIKE.fullmatch(cell):
             return False
-        is_numbers = present and all(map(NUMBER_LIKE.fullmatch, present))
-        if is_numbers and cell.lower() not in _NOTHING:
+        if cell and present and all(map(NUMBER_LIKE.fullmatch, present)):
             above_numbers.add(cell)
     words = [cell for cell in above_numbers if not re.search(r"\d", cell)]
     is_sure = len(words) > 1 and len(body) >= _ROWS_OF_NUMBERS

@@ -42,7 +42,8 @@ def read_workbook(
     if any(map(filled, head[:start])):
         notes.append(f"Skipped {counted(top + start, 'row')} above the table.")
     first = start + (reading.header is not False)
-    if extra := reading.header is not False and subheader_rows(head[first:]):
+    extra = subheader_rows(head[first:], reading.missing, bool(expected))
+    if extra and reading.header is not False:
         skipped = head[first : first + extra]
         notes.append(subheader_note(names, skipped, "row", top + first + 1))
         first += extra

@@ -183,6 +183,7 @@ def test_aligned_cells_may_hold_several_words(save):
         "c,y / 'so',a / p,b / q,c",
         "legs,y / none,snake / 2,bird / 4,dog / 6,ant",
         "age,income,y / <18,*,reject / 20,10,accept / 30,20,refer",
+        "c,x / p,n/k / z,1 / q,1",
         "size,fee,y / m,3,a / 1,4,b / 2,5,c",
         "size,fee,y / s,free,a / 1,4,a / 2,5,c",
     ],
@@ -190,6 +191,8 @@ def test_aligned_cells_may_hold_several_words(save):
 def test_data_that_looks_like_layout_is_kept(save, text):
     lines = text.split(" / ")
     assert rows_of(save(text), lines[0].split(",")[:1]) == lines
+    if "," in text and "free" not in text:
+        assert rows_of(save(text)) == lines
 
 
 def test_a_lone_column_keeps_its_spaces(save):

@@ -1,5 +1,6 @@
 """A table or query as a source."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,8 +10,13 @@ from id3gen.read import sampling
 from id3gen.read.arrays import Array, to_numpy
 from id3gen.read.cells import Cells
 from id3gen.read.database import Relation
+from id3gen.read.engines.base import family
 from id3gen.read.header import column_names
-from id3gen.read.source import Batch, Source
+from id3gen.read.source import MOST_CLASSES, Batch, Source
+
+_NUMBER_TYPES = "int|real|float|double|decimal|numeric|money"
+# More different numbers than these are amounts, of which none is rarer than another.
+_FEW_NUMBERS = 20
 
 
 def read_query(relation: Relation) -> Source:
@@ -24,8 +30,12 @@ def read_query(relation: Relation) -> Source:
         rows = sampling.Rows(database, table, values)
         if source.sample is None:
             return sampling.whole(rows)
-        size, by = source.sample
-        return sampling.sample(rows, size, None if by is None else positions.index(by))
+        size, by, is_category = source.sample
+        if by is None:
+            return sampling.sample(rows, size)
+        is_numbers = re.search(_NUMBER_TYPES, family(kinds[by])) and not is_category
+        most = _FEW_NUMBERS if is_numbers else MOST_CLASSES
+        return sampling.sample(rows, size, rows.names[positions.index(by)], most)
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
         select, has_repeats, has_weights, sampled = selection(positions)

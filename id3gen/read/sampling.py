@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from id3gen.read.database import Database
 from id3gen.read.engines.base import HASHES
-from id3gen.read.source import MOST_CLASSES, Sampled
+from id3gen.read.source import Sampled
 
 _BUCKETS = 256
 # Up to this many copies of the average row, it is enough to take or leave them together.
@@ -60,15 +60,17 @@ def whole(rows: Rows) -> Selection:
     return Selection(f"SELECT {rows.listed} FROM {rows.source}")
 
 
-def sample(rows: Rows, size: int, by: int | None) -> Selection:
-    """About `size` rows, with more than their share of the rare values at position `by`."""
+def sample(rows: Rows, size: int, by: str = "", most: int = 1) -> Selection:
+    """About `size` rows. They favour the rare values of `by`, if it has `most` or fewer."""
     if rows.count(f"SELECT 1 AS one FROM {rows.source} LIMIT {size + 1}") <= size:
         return whole(rows)
-    if by is not None and rows.distinct_at_first(rows.names[by]) > MOST_CLASSES:
-        by = None
+    if by and rows.distinct_at_first(by) > most:
+        return sample(rows, size)
     # A value is known by its hash, so that no text of the user's goes into SQL.
-    stratum = "0" if by is None else rows.database.hash([rows.names[by]])
-    strata, copies = _survey(rows, by)
+    stratum = rows.database.hash([by]) if by else "0"
+    strata, copies = _survey(rows, by, stratum, most)
+    if len(strata) > most:
+        return sample(rows, size)
     if copies > _FEW_COPIES and _distinct_rows(rows) <= size:
         return Selection(rows.collapsed(), has_repeats=True)
 
@@ -90,16 +92,15 @@ def sample(rows: Rows, size: int, by: int | None) -> Selection:
     return Selection(select, True, True, sampled)
 
 
-def _survey(rows: Rows, by: int | None) -> tuple[Counter[int], float]:
+def _survey(rows: Rows, by: str, stratum: str, most: int) -> tuple[Counter[int], float]:
     """The rows of each stratum, and about how many copies of itself the average row has."""
-    keys = ["bucket"] if by is None else ["bucket", rows.names[by]]
-    items = ", ".join([f"{rows.hash} % {_BUCKETS} AS bucket", *keys[1:]])
-    stratum = "0" if by is None else rows.database.hash(keys[1:])
+    also = f", {by}" if by else ""
+    hashed = f"SELECT {rows.hash} % {_BUCKETS} AS bucket{also} FROM {rows.source}"
     strata: Counter[int] = Counter()
     buckets = [0] * _BUCKETS
     for key, bucket, count in rows.database.rows(
-        f"SELECT {stratum}, bucket, COUNT(*) FROM"
-        f" (SELECT {items} FROM {rows.source}) AS hashed GROUP BY {', '.join(keys)}"
+        f"SELECT {stratum}, bucket, COUNT(*) FROM ({hashed}) AS hashed"
+        f" GROUP BY bucket{also} LIMIT {most * _BUCKETS + 1}"
     ):
         strata[int(key)] += count
         buckets[int(bucket)] += count
@@ -122,7 +123,7 @@ def _rates(strata: Counter[int], size: int) -> tuple[float, dict[int, float]]:
     rest, raised = strata.total(), {}
     left = float(size)
     for key, count in sorted(strata.items(), key=lambda item: item[::-1]):
-        if count * left / rest >= least or len(strata) > MOST_CLASSES:
+        if count * left / rest >= least:
             break
         raised[key] = min(least / count, 1)
         left, rest = left - min(least, count), rest - count

@@ -34,6 +34,8 @@ class Sample(NamedTuple):
     rows: int = SAMPLE_ROWS
     by: int | None = None
     """The position of a column whose rare values are all to be kept."""
+    is_category: bool = False
+    """Whether to keep them even if that column holds many different numbers."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """DuckDB, which runs in this process and hands its rows over as Arrow."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import timedelta
@@ -19,7 +18,7 @@ duckdb = import_extra("duckdb", "db")
 
 _TYPED = """boolean tinyint smallint integer bigint hugeint utinyint usmallint uinteger
 ubigint float double decimal date timestamp timestamp_s timestamp_ms timestamp_ns""".split()
-_MEGABYTES_A_THREAD = 256
+_MEGABYTES_A_THREAD = 128
 _BATCH_ROWS = 1 << 18
 
 
@@ -35,12 +34,13 @@ class DuckDB(Database):
             TemporaryDirectory(prefix="id3gen-") as scratch,
             closing(duckdb.connect(path or ":memory:", read_only=bool(path))) as opened,
         ):
+            database = cls(opened)
+            [(threads,)] = database.rows("SELECT current_setting('threads')")
             # Left alone, it keeps all that it scans, and spills beside the user's file.
-            megabytes = _MEGABYTES_A_THREAD * max(os.cpu_count() or 1, 2)
+            megabytes = _MEGABYTES_A_THREAD * max(threads, 4)
             settings = {"memory_limit": f"{megabytes}MB", "temp_directory": scratch}
             settings |= {"enable_progress_bar": "false"} | options_of(url)
             settings.pop("access_mode", None)
-            database = cls(opened)
             for name, setting in settings.items():
                 text = setting.replace("'", "''")
                 database.execute(f"SET {database.quote(name)} = '{text}'")

@@ -54,7 +54,12 @@ class MySQL(Database):
         with closing(connection_to(url, "mysql+pymysql", **options)) as connection:
             if not temporary_tables:
                 connection.cursor().execute("SET SESSION TRANSACTION READ ONLY")
-            yield cls(connection)
+            try:
+                yield cls(connection)
+            finally:
+                # Or PyMySQL would later try to read the rest, and print a traceback.
+                if connection._result:
+                    connection._result.unbuffered_active = False
 
     def column_types(self, source: str) -> list[DatabaseType | None]:
         described = self.describe(source)

@@ -2,6 +2,7 @@
 
 import itertools
 import uuid
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self
@@ -19,6 +20,7 @@ py4j_protocol = import_extra("py4j.protocol", "spark")
 _TYPED = """boolean tinyint smallint int bigint float double decimal date
 timestamp_ntz""".split()
 _RETRIES = 3
+_ASIDES = r"\[RETRIES_EXCEEDED|PySpark does not yet fully support pandas"
 
 
 class Spark(Database):
@@ -32,6 +34,11 @@ class Spark(Database):
     @contextmanager
     def open(cls, url: str, temporary_tables: bool) -> Iterator[Self]:
         import_extra("grpc", "spark")
+        warnings.filterwarnings("ignore", _ASIDES)
+        # It would log each error, with a stack trace, as well as raise it.
+        import_extra("pyspark.logger", "spark").PySparkLogger.getLogger(
+            "SQLQueryContextLogger"
+        ).disabled = True
         from pyspark.sql.connect.client.retries import DefaultPolicy
         from pyspark.sql.connect.session import SparkSession
 

@@ -39,7 +39,22 @@ def test_version_1_still_opens():
     assert_agrees(tree, "python", all_leaves=True)
 
 
+def test_version_1_keeps_every_answer_and_rule_number():
+    """The answers were written down by the release that saved the model."""
+    tree = id3gen.load(SAVED / "version-1-booleans.json")
+    lines = (SAVED / "version-1-booleans.answers.jsonl").read_text("utf-8").splitlines()
+    for row, *expected in map(json.loads, lines):
+        rule = tree.rule_for(row)
+        assert [rule.number, rule.label, rule.confidence, rule.rows] == expected
+    assert tree.classes == ("False", "True")
+    assert storage.loads(storage.dumps(tree), "m").rules == tree.rules
+
+
 DAMAGE = {
+    "a misspelled key": lambda m: m["nodes"][1].update(anwser="no"),
+    "a misspelled column key": lambda m: m["columns"][0].update(typcal="rain"),
+    "a rule number twice": lambda m: m["nodes"][1].update(rule=2),
+    "a number for a class": lambda m: m["nodes"][1].update(answer=1),
     "a cycle": lambda m: m["nodes"][0]["branches"][0].update(to=0),
     "a lost node": lambda m: m["nodes"].pop(),
     "an unknown column": lambda m: m["nodes"][0].update(column="nope"),
@@ -73,7 +88,7 @@ def test_damage_is_reported(cli, save, damage):
     [
         ('{"format": "id3gen-model", "version": 3}', "Upgrade id3gen"),
         ('{"format": "id3gen-model", "vers', "damaged"),
-        ("[1, 2]", "not an id3gen model"),
+        ("[1, 2]", "JSON"),
     ],
 )
 def test_other_json_is_reported(cli, save, text, message):

@@ -113,7 +113,9 @@ class Reading(Options):
     missing: Names = option("TOKEN", "Another way to write a missing value.", ())
     sheet: str | None = option("NAME", "The sheet of a workbook.")
     encoding: str | None = option("NAME", "The file's encoding, such as gbk.")
-    delimiter: str | None = option("CHAR", "What parts the cells, such as ';' or tab.")
+    delimiter: str | None = option(
+        "CHAR", "What parts the cells, such as ';', tab or spaces."
+    )
     decimal: Literal[".", ","] | None = option("MARK", "The decimal mark, '.' or ','.")
     date_order: Literal["dmy", "mdy"] | None = option(
         "dmy|mdy", "Whether 01/02/2024 starts with the day or the month."

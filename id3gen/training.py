@@ -53,8 +53,14 @@ class Training:
         others = {*roles.ignore, weighting.count, weighting.weight}
         names = [name for name in self.source.names if name not in others]
         label = roles.label or next(reversed(names), None)
-        by = self.source.names.index(label) if label else None
-        self.source.sample = Sample(self.settings.sample or SAMPLE_ROWS, by)
+        by = (
+            self.source.names.index(label)
+            if label and label not in roles.number
+            else None
+        )
+        self.source.sample = Sample(
+            self.settings.sample or SAMPLE_ROWS, by, label in roles.category
+        )
         table = read_table(self.source, self.reading, roles, weighting)
         self.source.sample = None
         return Job(table, self.settings)

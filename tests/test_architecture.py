@@ -2,19 +2,34 @@
 
 import ast
 import re
+import tomllib
+from graphlib import TopologicalSorter
 
 from support import ROOT
 
 SHARED = {"errors", "files", "options", "parallel", "version"}
+JOINING = {"api", "training", "tree"}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(
+        ".__init__"
+    ): path
+    for path in ROOT.glob("id3gen/**/*.py")
+}
+
+
+def imports_of(module):
+    """Every module that it imports, inside functions too."""
+    for node in ast.walk(ast.parse(MODULES[module].read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{name.name}" for name in node.names)
+            yield from (name if name in MODULES else node.module for name in names)
+        elif isinstance(node, ast.Import):
+            yield from (name.name for name in node.names)
 
 
 def imported_by(package):
-    for path in (ROOT / "id3gen" / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom):
-                yield from (f"{node.module}.{name.name}" for name in node.names)
-            elif isinstance(node, ast.Import):
-                yield from (name.name for name in node.names)
+    modules = (m for m in MODULES if m.split(".")[1:2] == [package])
+    return {name for module in modules for name in imports_of(module)}
 
 
 def test_each_stage_imports_only_what_the_docs_allow():
@@ -23,14 +38,27 @@ def test_each_stage_imports_only_what_the_docs_allow():
     assert rows.keys() == {p.parent.name for p in ROOT.glob("id3gen/*/__init__.py")}
     for package, listed in rows.items():
         allowed = {package, *SHARED, *re.findall(r"\w+", listed)}
-        allowed |= {"api", "training"} if package == "cli" else set()
+        allowed |= JOINING if package == "cli" else set()
         used = {
             n.split(".")[1] for n in imported_by(package) if n.startswith("id3gen.")
         }
         assert used <= allowed, package
 
 
+def test_no_module_imports_itself_through_others():
+    graph = {module: set(imports_of(module)) & MODULES.keys() for module in MODULES}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
 def test_a_saved_model_compiles_without_array_libraries():
     for package in ("model", "lower", "targets"):
         libraries = {name.partition(".")[0] for name in imported_by(package)}
         assert not libraries & {"numpy", "pandas", "pyarrow"}, package
+
+
+def test_every_package_is_shipped():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    packages = {name for name, path in MODULES.items() if path.stem == "__init__"}
+    assert set(project["tool"]["setuptools"]["packages"]) == packages | {
+        "id3gen.templates"
+    }

@@ -22,18 +22,20 @@ def blocks(text, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
 
 
-@pytest.mark.parametrize("page", ["README.md", "commands.md", "sql.md", "targets.md"])
+RUNNABLE = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```")
+
+
+@pytest.mark.filterwarnings("ignore::id3gen.Id3genWarning")
+@pytest.mark.parametrize("page", [n for n in PAGES if RUNNABLE.search(PAGES[n])])
 def test_commands_and_code_run(cli, tmp_path, page):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
-    commands = re.findall(
-        r"(?m)(?:^|bin/)id3gen (.*)", "".join(blocks(PAGES[page], "sh"))
-    )
-    programs = blocks(AFTER_SHOWCASE if page == "README.md" else PAGES[page], "python")
-    assert commands or programs
-    for command in commands:
-        cli(*shlex.split(command))
-    for program in programs:
-        exec(program, {})  # noqa: S102
+    text = AFTER_SHOWCASE if page == "README.md" else PAGES[page]
+    for language, block in RUNNABLE.findall(text):
+        if language == "python":
+            exec(block, {})  # noqa: S102
+            continue
+        for command in re.findall(r"(?m)^id3gen (.*)", block):
+            cli(*shlex.split(command), status=int(command.startswith("diff ")))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,216 @@
+"""What rule lists say. That they decide every input is checked by running their text."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from models import COLUMNS, models, random_model
+from support import TENNIS, assert_agrees, noisy_frame, reports, tree_of
+
+import id3gen
+from id3gen.lower.paths import NO_NUMBER, Clause
+from id3gen.lower.shorten import shorten
+from id3gen.model.building import build, refusing_unseen, with_blank
+from id3gen.model.categories import Category
+from id3gen.model.intervals import Interval
+from id3gen.model.objectives import Amounts, Classes
+from id3gen.model.tree import Branch, Node, Stats
+from id3gen.targets.text import wording
+from id3gen.targets.text.words import PAGE_WIDTH
+
+NAMED = {column.name: column for column in COLUMNS}
+ABROAD = [f"C{n:03}" for n in range(200)]
+COUNTRY = Category("country", 0, {v: (v,) for v in [*ABROAD, "HOME"]}, typical="HOME")
+YES_OR_NO = Classes(("no", "yes"))
+
+
+def one_split(column, test, objective=YES_OR_NO, passed=(30, 10), rest=(157, 3)):
+    """Rows that pass the test get the second class, and all others the first."""
+    whole = tuple(a + b for a, b in zip(passed, rest))
+    nodes = [
+        Node(None, Stats(sum(whole), whole), column, (Branch(frozenset(test), 1),), 2),
+        Node(objective.labels[1], Stats(sum(passed), passed)),
+        Node(objective.labels[0], Stats(sum(rest), rest)),
+    ]
+    return build("y", objective, [column], nodes, "pruned")
+
+
+def rules_and_notes(model, **flags):
+    assert_agrees(model, "rules", **flags)
+    rules, _, notes = id3gen.compile(model, "rules", **flags).partition("How to read")
+    return rules, notes
+
+
+@given(models())
+def test_the_text_alone_decides_every_input(model):
+    assert_agrees(model, "rules")
+    assert_agrees(model, "rules", short=True)
+    assert_agrees(model, "markdown")
+
+
+@pytest.mark.parametrize(
+    "name, test, takes_missing, text",
+    [
+        ("plan", {"pro"}, False, "plan = pro"),
+        ("plan", {"pro"}, True, "plan is not pro"),
+        ("plan", {"pro", "basic"}, False, "plan is one of (basic, pro)"),
+        ("plan", {"pro", "basic", "高"}, True, """plan is one of ("it's", missing)"""),
+        ("doors", {"2", "4", "5more"}, False, "doors is present"),
+        ("doors", {"2", "4", "5more"}, True, "doors is missing"),
+        ("senior", {"1"}, False, "senior = 1"),
+        ("age", Interval(high=17.999999999999996), False, "age < 18"),
+        ("age", Interval(17.999999999999996, 25), True, "(18 <= age <= 25 or missing)"),
+        ("age", Interval(17.999999999999996, 18), False, "age = 18"),
+        ("age", Interval(), False, "age is present"),
+        ("age", NO_NUMBER, True, "age is missing"),
+        ("signup", Interval(high=18992.0), False, "signup < 2022-01-01"),
+        (
+            "month of last login",
+            {"Dec", "Jan"},
+            False,
+            'month of "last login" is one of (Jan, Dec)',
+        ),
+    ],
+)
+def test_words_a_clause(name, test, takes_missing, text):
+    test = test if isinstance(test, Interval) else frozenset(test)
+    assert wording.conditions([Clause(NAMED[name], test, takes_missing)]) == text
+
+
+def test_an_unseen_value_is_not_named_where_a_short_list_will_do():
+    doors = with_blank(NAMED["doors"])
+    clause = Clause(doors, frozenset({"2", "4", "5more"}), True)
+    assert wording.conditions([clause]) == "doors is none of (2, 4, 5more)"
+
+
+def test_a_long_list_is_named_by_its_other_side_and_listed_once():
+    rules, notes = rules_and_notes(one_split(COUNTRY, ABROAD))
+    assert "IF country is not HOME THEN" in rules and "IF country = HOME THEN" in rules
+    assert "C0" not in rules and notes.count("C017") == 1
+    assert max(map(len, notes.splitlines())) <= PAGE_WIDTH
+
+
+def test_known_values_are_not_listed_where_unseen_ones_go_with_them():
+    rules, notes = rules_and_notes(one_split(COUNTRY, ["C001"]))
+    assert "country is not C001" in rules and "C002" not in notes
+
+
+def test_a_column_that_matters_by_being_present():
+    boat = replace(COUNTRY, name="boat", gaps=("",))
+    rules, _ = rules_and_notes(one_split(boat, boat.spellings))
+    assert "IF boat is present THEN" in rules and "IF boat is missing THEN" in rules
+
+
+def test_stand_ins_are_given_once_and_no_rule_says_missing():
+    model = random_model(2, splits=8, names=["plan", "age", "senior"])
+    for tree in (model, refusing_unseen(model)):
+        rules, notes = rules_and_notes(tree)
+        assert "missing" not in rules
+        assert "plan = pro" in notes and "age = 40" in notes
+
+
+def test_a_long_rule_has_a_condition_on_each_line():
+    rules, _ = rules_and_notes(random_model(3, splits=9))
+    assert "\n   AND " in rules and not re.search(r"\S AND ", rules)
+    assert " AND windy" in rules_and_notes(id3gen.train(TENNIS))[0].splitlines()[5]
+
+
+def test_two_classes_give_the_positive_rate_and_lift_and_the_costs():
+    objective = Classes(("no", "yes"), costs=(1, 9), positive=1)
+    rules, _ = rules_and_notes(one_split(COUNTRY, ["C001"], objective))
+    assert "Of all rows, 6.5% are yes." in rules and "chance of 10%" in rules
+    assert "y = yes  [40 rows; 25% are yes, 3.8 times the average]" in rules
+    assert "y = no  [160 rows; 1.9% are yes, 0.29 times the average]" in rules
+    table = id3gen.compile(one_split(COUNTRY, ["C001"], objective), "markdown")
+    assert "| 1 | country = C001 | yes | 40 | 25% | 3.8 |" in table
+
+
+def test_amounts_give_rows_and_spread():
+    leaf = Node(19.5, Stats(4, (4, 78, 36)))
+    rules, _ = rules_and_notes(build("price", Amounts(), [], [leaf], "pruned"))
+    assert "ALWAYS price = 19.5  [4 rows; standard deviation 3]" in rules
+
+
+def test_a_written_table_gives_its_rows_and_leaves_out_its_gaps():
+    score, cuts = NAMED["score"], [Interval(high=1), Interval(1, 2), Interval(low=2)]
+    nodes = [
+        Node(None, None, score, tuple(map(Branch, cuts, (1, 2, 3))), 4),
+        *(
+            Node(answer, source_row=row)
+            for answer, row in [(True, 3), (False, 2), (True, 3)]
+        ),
+        Node(),
+    ]
+    rules, _ = rules_and_notes(
+        build("ok", Classes((False, True)), [score], nodes, "table")
+    )
+    assert "IF 1 < score <= 2 THEN ok = false  [sheet row 2]" in rules
+    assert "IF score > 2 THEN ok = true  [sheet row 3, part 2 of 2]" in rules
+    assert rules.count("IF") == 3 and "fits none has no answer" in rules
+
+
+@pytest.mark.parametrize("method", ["classic", "pruned"])
+def test_short_rules_count_the_rows_that_they_decide(method):
+    frame = noisy_frame(150 if method == "classic" else 2_000)
+    tree = id3gen.train(frame, method=method)
+    short, counts = shorten(tree), {}
+    for values in map(tree.read_row, frame.to_dict("records")):
+        fits = [all(c.fits(values[c.column.name]) for c in r.clauses) for r in short]
+        counts[fits.index(True)] = counts.get(fits.index(True), 0) + 1
+    text = id3gen.compile(tree, "rules", short=True)
+    printed = re.findall(r"\[(?:([\d,]+) rows?;|fallback)", text)
+    assert [int(n.replace(",", "") or 0) for n in printed] == [
+        counts.get(p, 0) for p in range(len(short))
+    ]
+
+
+def test_short_rules_pool_the_spread_of_their_leaves():
+    frame = pd.DataFrame({"x": [1, 1, 2, 2, 3, 3], "y": [1.5, 2.5, 9.0, 9.0, 1.0, 3.0]})
+    tree = id3gen.train(frame, method="classic", number="y")
+    assert "y = 2  [4 rows; standard deviation 0.791]" in id3gen.compile(
+        tree, "rules", short=True
+    )
+
+
+def translated(text):
+    """The same rules and data, with every sentence around them in other words."""
+    _, rules = text.split("\n\n", 1)
+    rules, notes = rules.split("How to read a row:")
+    prose = "If|value|values|is|missing(?=,| and| date)|not|named|here|take|known|other|blank|or|read|are|and|the"
+    return "Regeln\n\n" + rules + "Hinweise" + re.sub(rf"\b({prose})\b", "bla", notes)
+
+
+@pytest.mark.parametrize("short", [False, True])
+def test_verify_reads_the_data_of_the_notes_and_not_their_english(short):
+    model = random_model(0, form="unseen error", splits=12)
+    text = id3gen.compile(model, "rules", short=short)
+    assert_agrees(model, "rules", translated(text), short=short)
+
+
+@pytest.mark.parametrize(
+    "model, right, wrong",
+    [
+        (one_split(COUNTRY, ABROAD), "C017, ", ""),
+        (one_split(COUNTRY, ABROAD), "take country = HOME", "take country = C001"),
+        (one_split(NAMED["plan"], ["basic"]), "(Basic)", "(BASIC)"),
+        (one_split(NAMED["member"], ["Yes"]), "true, t, ", "true, "),
+        (random_model(1, splits=6, names=["age"]), "age = 40", "age = 4"),
+        (random_model(1, splits=6, names=["score"]), ', "-999"', ""),
+        (random_model(1, splits=6, names=["last login"]), "31/12/1999", "12/31/1999"),
+    ],
+)
+def test_verify_fails_on_a_wrong_note(model, right, wrong):
+    text = id3gen.compile(model, "rules")
+    assert right in text
+    (report,) = reports(model, "rules", text.replace(right, wrong))
+    assert report.disagreements or report.failure
+
+
+def test_text_that_looks_like_a_rule_stays_a_value():
+    tree = tree_of(
+        'weekday of x,y / missing,a THEN b / present,no answer / "(a) = b",c]'
+    )
+    rules, _ = rules_and_notes(tree)
+    assert '"weekday of x" = "missing"' in rules and 'y = "no answer"' in rules

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from id3gen.errors import Id3genError
 from id3gen.model.tree import Model
 from id3gen.options import Style
 from id3gen.targets import code, sql
@@ -9,9 +10,15 @@ from id3gen.targets.environment import Templates
 from id3gen.targets.pictures import diagrams, page
 from id3gen.targets.target import Context, Target, basics
 from id3gen.targets.text import wording
+from id3gen.targets.text.figures import rounded
 
 _TEMPLATES = Templates(
-    {"mermaid": diagrams.mermaid, "dot": diagrams.dot, **wording.FILTERS}
+    {
+        "mermaid": diagrams.mermaid,
+        "dot": diagrams.dot,
+        "rounded": rounded,
+        **wording.FILTERS,
+    }
 )
 
 
@@ -32,12 +39,16 @@ def _target(
 
 def _page(model: Model, style: Style) -> Context:
     targets = {target.name: target for target in (*code.TARGETS, *sql.TARGETS)}
-    shown = {
-        "Python": targets["python"].render(model, Style()),
-        "SQL": targets["sql"].render(model, Style(dialect=style.dialect)),
-        "JavaScript": targets["javascript"].render(model, Style()),
-    }
-    return page.context(model, shown, code.rule_finder(model))
+    artifacts = {}
+    for language in ("Python", "SQL", "JavaScript"):
+        own = Style(dialect=style.dialect) if language == "SQL" else Style()
+        try:
+            artifacts[language] = targets[language.lower()].render(model, own)
+        except Id3genError as refusal:
+            if own.dialect:
+                raise
+            artifacts[language] = str(refusal)
+    return page.context(model, style, artifacts)
 
 
 TARGETS = (
@@ -45,5 +56,5 @@ TARGETS = (
     _target("tree", ".tree.txt", "tree.txt", diagrams.context),
     _target("mermaid", ".mmd", "tree.mmd", diagrams.context),
     _target("dot", ".dot .gv", "tree.dot", diagrams.context),
-    _target("html", ".html .htm", "page.html", _page, "dialect"),
+    _target("html", ".html .htm", "page.html", _page, "dialect", "quality"),
 )

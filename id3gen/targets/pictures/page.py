@@ -1,44 +1,44 @@
-"""What the template of the HTML page is given."""
+"""What the templates of the HTML page are given."""
 
+from id3gen.errors import counted
 from id3gen.model.tree import Model
 from id3gen.options import Style
-from id3gen.targets.pictures import diagrams as pictures
-from id3gen.targets.pictures.colours import colours as palette
+from id3gen.targets.pictures import form
+from id3gen.targets.pictures.colours import colours
+from id3gen.targets.pictures.diagrams import Shown, shown_nodes
+from id3gen.targets.pictures.drawing import draw
+from id3gen.targets.pictures.groups import Ranking, answer_text
+from id3gen.targets.pictures.quality import in_training
 from id3gen.targets.target import Context
-from id3gen.targets.text import rules, wording
-
-_MOST_SUGGESTIONS = 200
+from id3gen.targets.text import rules
 
 
-def context(model: Model, artifacts: dict[str, str], rule_finder: str) -> Context:
-    """`rule_finder` is the JavaScript target, made to give a rule's number."""
-    nodes = [
-        {
-            "id": node.id,
-            "parent": node.parent,
-            "branch": node.branch,
-            "text": node.caption,
-            "counts": (stats := model.nodes[node.id].stats) and stats.sums or (),
-            "colour": node.colour,
-            "rule": node.rule and node.rule.number,
-            "support": node.rule and wording.support(node.rule),
-        }
-        for node in pictures.context(model, Style())["nodes"]
-    ]
-    colours = [palette(model)[label] for label in model.classes]
-    columns = [(c, list(c.spellings)[:_MOST_SUGGESTIONS]) for c in model.columns]
-    return rules.context(model, Style()) | {
-        "columns": columns,
-        "key": list(zip(model.classes, colours)),
-        "leaves": model.n_leaves,
-        "accuracy": model.training_score or 0,
-        "data": {
-            "label": model.label,
-            "columns": [column.name for column in model.columns],
-            "classes": model.classes,
-            "colours": colours,
-            "nodes": nodes,
-            "artifacts": artifacts,
-            "ruleFinder": rule_finder,
-        },
+def context(model: Model, style: Style, artifacts: dict[str, str]) -> Context:
+    listed = rules.context(model, Style())
+    sums = listed["figures"].whole
+    return listed | {
+        "model": model,
+        "answer_text": lambda answer: answer_text(model, answer),
+        "colours": colours(model),
+        "quality": style.quality or in_training(model),
+        "commonest": max(
+            zip(sums, model.classes), key=lambda pair: pair[0], default=(0, None)
+        )[1],
+        "ranking": Ranking(listed["items"], listed["figures"]),
+        "drawing": draw(model, [_for_page(model, node) for node in shown_nodes(model)]),
+        "fields": form.fields(model),
+        "data": form.script_data(model),
+        "artifacts": artifacts,
     }
+
+
+def _for_page(model: Model, node: Shown) -> Shown:
+    """With amounts as the table writes them, and with the rows of a split."""
+    if node.rule:
+        return node._replace(caption=answer_text(model, node.rule.label))
+    stats = model.nodes[node.id].stats
+    return (
+        node._replace(remarks=node.remarks or [counted(stats.rows, "row")])
+        if stats
+        else node
+    )

@@ -95,8 +95,12 @@ class Figures:
             return ""
         rows = counted(rule.rows, "row")
         if self.is_amounts:
-            spread = rounded(deviation(rule.sums))
-            return f"{rows}; standard deviation {spread}" if rule.sums[2] else rows
+            spread = "SD" if is_brief else "standard deviation"
+            return (
+                f"{rows}; {spread} {rounded(deviation(rule.sums))}"
+                if rule.sums[2]
+                else rows
+            )
         if is_brief and rule.sums[self.model.classes.index(rule.label)] == sum(
             rule.sums
         ):
@@ -117,7 +121,7 @@ class Figures:
         if self.is_amounts:
             return ["Rows", "Standard deviation"]
         if self.positive is None:
-            return ["Rows", "Share in that class", "Lift"]
+            return ["Rows", "Rate of that class", "Lift"]
         return ["Rows", f"Rate of {word(self.model.classes[self.positive])}", "Lift"]
 
     def cells(self, rule: Rule) -> list[str]:

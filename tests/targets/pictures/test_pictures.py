@@ -1,12 +1,12 @@
-"""Diagrams through their real tools, and the page in a real browser."""
+"""Diagrams, through their real tools."""
 
+import ast
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
+from models import random_model, showcase_models
 from support import (
-    CHURN,
-    LOAN,
     ROOT,
     TENNIS,
     absent,
@@ -14,45 +14,11 @@ from support import (
     chain,
     need_module,
     need_tool,
-    noisy_frame,
     tree_of,
 )
 
 import id3gen
 from id3gen.targets.text.wording import shown, word
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with need_module("playwright.sync_api").sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(
-            executable_path=need_tool("chromium"), args=quiet
-        )
-
-
-@pytest.fixture
-def page(browser):
-    """A page that fails the test on any script error or request."""
-    context = browser.new_context(
-        offline=True, permissions=["clipboard-read", "clipboard-write"]
-    )
-    page, problems = context.new_page(), []
-    page.set_default_timeout(15_000)
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda r: r.url.startswith("http") and problems.append(r.url))
-    yield page
-    context.close()
-    assert problems == []
-
-
-@pytest.fixture
-def show(page, tmp_path):
-    def open_page(html):
-        (tmp_path / "tree.html").write_bytes(html.encode())
-        page.goto((tmp_path / "tree.html").as_uri())
-
-    return open_page
 
 
 def names_and_labels(tree):
@@ -112,64 +78,50 @@ def test_markdown_shows_every_label_as_text(page):
     assert cells == [word(rule.label) for rule in tree.rules.values()]
 
 
-def test_the_form_highlights_a_rows_path(page, show):
-    show(id3gen.compile(id3gen.train(LOAN), "html"))
-    page.wait_for_function("!!document.forms[0].oninput")
-    page.get_by_label("hourse").first.fill("否")
-    page.get_by_label("work").first.fill("是")
-    assert page.inner_text("#answer").startswith("class = 是, by rule 2")
-    assert page.locator("svg .on").count() == 3
-    assert page.get_attribute("tr.on", "id") == "rule-2"
+def test_a_classic_tree_is_drawn_as_in_the_textbook():
+    tree = id3gen.train(TENNIS)
+    assert len(tree.rules) == 8
+    for target in ("tree", "mermaid", "dot"):
+        text = id3gen.compile(tree, target)
+        assert text.count("rule ") == 5 and "missing" not in text
+        assert "entropy 0.940, gain 0.247" in text
 
 
-def test_the_form_reports_a_bad_number(page, show):
-    show(id3gen.compile(id3gen.train(CHURN), "html"))
-    page.wait_for_function("!!document.forms[0].oninput")
-    page.get_by_label("months").first.fill("abc")
-    assert "months is not a number" in page.inner_text("#answer")
+def test_a_pruned_tree_shows_no_gain():
+    assert "gain" not in id3gen.compile(random_model(1), "tree")
 
 
-def test_copy_buttons_copy_the_artifacts_exactly(page, show):
-    tree = awkward_tree()
-    show(id3gen.compile(tree, "html"))
-    for place, target in enumerate(["python", "sql", "javascript"]):
-        page.locator("details").nth(place).evaluate("element => element.open = true")
-        page.locator(".copy").nth(place).click()
-        page.wait_for_function(
-            f"document.querySelectorAll('.copy')[{place}].textContent == 'Copied'"
-        )
-        assert page.evaluate("navigator.clipboard.readText()") == id3gen.compile(
-            tree, target
-        )
+def test_a_branch_says_where_gaps_in_training_went():
+    text = id3gen.compile(tree_of("x,y / 1,a / 2,a / 3,a / 4,b / ,b"), "tree")
+    assert "x: > 3.5 or missing → b" in text or "x: missing → b" in text
 
 
-def test_awkward_text_stays_text_on_the_page(page, show):
-    tree = awkward_tree()
-    show(id3gen.compile(tree, "html"))
-    page.click("#expand")
-    assert (
-        page.locator("script").count() == 2
-        and page.locator("b, td *, li *").count() == 0
+def leaves_of(nested):
+    pending, found = [nested], []
+    while pending:
+        if isinstance(item := pending.pop(), dict):
+            pending += item.values()
+        else:
+            found.append(item)
+    return found
+
+
+@pytest.mark.parametrize("model", showcase_models())
+def test_every_kind_of_answer_is_drawn(model):
+    rules = [rule for rule in model.rules.values() if rule.label is not None]
+    answers = leaves_of(ast.literal_eval(id3gen.compile(model, "dict")))
+    assert sorted(a for a in answers if a is not None) == sorted(r.label for r in rules)
+    source = id3gen.compile(model, "dot").encode()
+    done = subprocess.run(
+        [need_tool("dot"), "-Tsvg"], input=source, capture_output=True, check=True
     )
-    assert "</script>" in page.locator("svg text").all_text_contents()
-    assert page.title() == "Decision tree for out <&> */"
+    assert all(f">rule {rule.number}<".encode() in done.stdout for rule in rules)
+    text = id3gen.compile(model, "tree")
+    assert all(f"→ {word(r.label)}  [rule {r.number}; " in text for r in rules)
 
 
-def test_a_large_tree_opens_folded_and_unfolds(page, show):
-    tree = id3gen.train(noisy_frame(1_200), method="classic")
-    assert tree.n_leaves > 500
-    show(id3gen.compile(tree, "html"))
-    nodes = page.locator("svg > g")
-    assert 10 < nodes.count() < 100
-    page.click("#expand")
-    assert nodes.count() == len(tree.nodes)
-    page.locator("#node-0 [role=button]").click()
-    assert nodes.count() == 1
-
-
-def test_a_tree_shows_itself_in_a_notebook(page, show):
-    show(id3gen.train(TENNIS)._repr_html_())
-    frame = page.frames[1]
-    frame.wait_for_function("!!document.forms[0]?.oninput")
-    frame.get_by_label("outlook").first.fill("overcast")
-    assert frame.inner_text("#answer").startswith("play = yes, by rule 1")
+def test_dates_and_sheet_rows_are_drawn_as_people_write_them():
+    model = random_model(0, form="written", splits=4, names=["signup"])
+    for target in ("tree", "dict", "dot"):
+        assert "< 2022-03-01" in id3gen.compile(model, target)
+    assert "sheet row 2" in id3gen.compile(model, "mermaid")

@@ -1,0 +1,376 @@
+"""The HTML page, in a real browser."""
+
+import re
+import subprocess
+from dataclasses import replace
+from functools import cache
+
+import pandas as pd
+import pytest
+from models import random_model, showcase_models
+from support import (
+    CHURN,
+    LOAN,
+    TENNIS,
+    awkward_tree,
+    chain,
+    need_tool,
+    noisy_frame,
+    tree_of,
+)
+
+import id3gen
+from id3gen.model.building import with_columns
+from id3gen.model.column import Profile
+from id3gen.options import Style
+from id3gen.targets.pictures.quality import Quality
+from id3gen.targets.registry import TARGETS
+from id3gen.verify.probes import probe_rows
+
+RISKS = pd.DataFrame(
+    [
+        (plan, age, "bad" if place < bad else "good")
+        for plan, age, bad in [
+            ("basic", 20, 30),
+            ("basic", 60, 12),
+            ("pro", 20, 0),
+            ("pro", 60, 0),
+        ]
+        for place in range(40)
+    ],
+    columns=["plan", "age", "risk"],
+)
+
+
+@cache
+def risks():
+    """Rule 1: basic and young, 75% bad. Rule 2: basic and old, 30%. Rule 3: pro, none."""
+    return id3gen.train(RISKS, method="classic")
+
+
+@cache
+def large():
+    return id3gen.train(noisy_frame(300), method="classic")
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    def open_page(tree, on=page, **style):
+        html = (
+            tree
+            if isinstance(tree, str)
+            else TARGETS["html"].render(tree, Style(**style))
+        )
+        (tmp_path / "tree.html").write_bytes(html.encode())
+        on.goto((tmp_path / "tree.html").as_uri())
+
+    return open_page
+
+
+def listed(page):
+    return [int(n) for n in page.locator("#groups tbody th:visible").all_inner_texts()]
+
+
+def field(page, name):
+    return page.locator("form").get_by_label(name, exact=True)
+
+
+def test_opens_with_quality_and_the_groups_by_rate(page, show):
+    show(risks())
+    quality = page.inner_text("#quality")
+    assert "training figures" in quality and "86.2%" in quality and "73.8%" in quality
+    assert page.inner_text("#caught").split()[-4:] == ["bad", "71.4%", "good", "91.5%"]
+    cells = page.locator("#groups tbody tr").first.locator(".figure")
+    assert cells.all_inner_texts() == ["40", "75%", "2.9"]
+    bar, fill = (
+        page.locator(f"#groups {s}").first.bounding_box() for s in (".bar", "i")
+    )
+    assert fill["width"] / bar["width"] == pytest.approx(0.75, abs=0.01)
+    assert page.locator("#importance th").all_inner_texts() == ["plan", "age"]
+
+
+def test_names_cross_validated_figures(page, show):
+    show(risks(), quality=Quality(0.81, 0.7, (0.6, None), 5))
+    quality = page.inner_text("#quality")
+    assert "5-fold" in quality and "81%" in quality and "training" not in quality
+
+
+def test_amounts_are_ranked_by_their_mean(page, show):
+    model = random_model(4, "amounts")
+    show(model)
+    means = {rule.number: rule.label for rule in model.rules.values()}
+    ranked = [means[number] for number in listed(page)]
+    assert ranked == sorted(means.values(), reverse=True)[: len(ranked)]
+    assert page.locator(".answer").first.inner_text() == "250,000"
+    assert "R²" in page.inner_text("#quality")
+
+
+def test_rules_are_sorted_searched_and_filtered(page, show):
+    show(risks())
+    assert listed(page)[:3] == [1, 2, 3]
+    page.select_option("#sort", "lowest")
+    assert listed(page)[:3] == [3, 2, 1]
+    page.fill("#search", "AGE basic")
+    assert listed(page) == [2, 1]
+    page.select_option("#filter", label="good")
+    assert listed(page) == [2]
+
+
+def test_choosing_a_rule_shows_its_path(page, show):
+    show(risks())
+    page.click("#rule-2")
+    assert page.locator("g.on .caption").all_text_contents() == ["plan", "age", "good"]
+    assert page.inner_text("#steps") == "Rule 2. plan: basic → age: > 40 → good"
+    widths = page.eval_on_selector_all(
+        "path.on", "paths => paths.map(p => +p.getAttribute('stroke-width'))"
+    )
+    assert widths[0] == 2 * widths[1]
+
+
+def test_a_large_tree_is_whole_and_fitted_and_can_be_zoomed(page, show):
+    show(tree := large())
+    assert page.locator("g.leaf").count() == tree.n_leaves > 100
+    spare = "canvas.scrollWidth - canvas.clientWidth"
+    assert page.evaluate(spare) == 0
+    page.click("#zoom-in")
+    assert page.evaluate(spare) > 300
+    page.click("#zoom-fit")
+    assert page.evaluate(spare) == 0
+    assert len(listed(page)) == 12
+    page.click("#more")
+    assert len(listed(page)) == len(tree.rules)
+    page.click(f"#rule-{tree.n_leaves}")
+    page.click("#see")
+    assert (
+        0 < page.locator("g.leaf.on").bounding_box()["y"] < page.viewport_size["height"]
+    )
+
+
+def entered(model, row):
+    """The row as someone would put it in the form."""
+    for column in model.inputs:
+        cell = row[column.name]
+        if (value := column.read(cell)) is None and column.kind == "date":
+            yield ""
+        elif column.kind == "date":
+            yield column.show(value)
+        elif column.is_ordered:
+            yield (
+                cell
+                if isinstance(cell, str)
+                else "" if value is None else repr(value).replace("inf", "1e999")
+            )
+        else:
+            yield "" if value == "" else str(column.codes.get(value, "other"))
+
+
+@pytest.mark.parametrize("model", showcase_models())
+def test_the_form_gives_the_trees_rule_for_every_probe(page, show, model):
+    rows = [row for row in probe_rows(model) if any(entered(model, row))]
+    show(model)
+    got = page.evaluate(
+        """rows => rows.map(texts => {
+            const fields = document.querySelectorAll("form input, form select");
+            texts.forEach((text, place) => fields[place].value = text);
+            fields[0].dispatchEvent(new Event("input", {bubbles: true}));
+            return document.querySelector("#answer p").textContent;
+        })""",
+        [list(entered(model, row)) for row in rows[:: len(rows) // 400 + 1]],
+    )
+    rules = map(model.rule_for, rows[:: len(rows) // 400 + 1])
+    assert got == [
+        (
+            "No rule fits this row."
+            if rule.label is None
+            else f"By rule {rule.number}, because:"
+        )
+        for rule in rules
+    ]
+
+
+def test_the_form_starts_from_a_typical_row_and_spells_out_its_rule(page, show):
+    show(id3gen.train(LOAN))
+    assert page.inner_text("#answer strong") == "class = 否"
+    field(page, "work").select_option(label="是")
+    assert page.inner_text("#answer strong") == "class = 是"
+    assert page.locator("#answer li").all_inner_texts() == ["hourse = 否", "work = 是"]
+    assert page.locator("g.on").count() == 3
+    page.click("#restart")
+    assert page.inner_text("#answer strong") == "class = 否"
+
+
+def test_the_form_reads_a_number_by_its_format(page, show):
+    show(
+        tree_of(
+            'price,y / "2,50 €",low / "9,00 €",low / "1.100,00 €",high / "1.300,00 €",high'
+        )
+    )
+    field(page, "price").fill("1.200")
+    assert page.inner_text("#answer strong") == "y = high"
+    field(page, "price").fill("abc")
+    assert page.inner_text("#answer") == "price takes a number, and “abc” is not one."
+
+
+def test_an_answer_names_blanks_and_strange_values(page, show):
+    model = random_model(0, splits=3, names=["age", "plan"])
+    age = next(column for column in model.columns if column.name == "age")
+    profile = Profile(quantiles=(18.0, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0))
+    show(with_columns(model, [replace(age, profile=profile)]))
+    assert "usually 18 to 70" in page.inner_text("form")
+    field(page, "age").fill("700")
+    assert "age is above nearly every value" in page.inner_text("#answer")
+    field(page, "age").fill("")
+    assert "age is blank, so it was read as 40" in page.inner_text("#answer")
+    field(page, "plan").select_option("")
+    assert page.inner_text("#answer") == "Fill in a field to see the answer."
+
+
+def test_works_by_keyboard_alone(page, show):
+    show(risks())
+    name = "(e => e.id || e.name || e.textContent.trim().slice(0, 6))(document.activeElement)"
+
+    def tab_until(last, key="Tab"):
+        stops = []
+        while last not in stops and len(stops) < 40:
+            page.keyboard.press(key)
+            stops.append(page.evaluate(name))
+        return stops
+
+    assert tab_until("rule") == ["search", "filter", "least", "sort", "rule"]
+    page.keyboard.press("ArrowDown")
+    assert page.inner_text("#steps").startswith("Rule 2.")
+    forwards = tab_until("JavaSc")
+    assert {"zoom-in", "canvas", "field-1"} < set(forwards) and len(forwards) < 20
+    assert tab_until("rule", "Shift+Tab")[:-1] == forwards[-2::-1]
+    page.evaluate(
+        "addEventListener('keydown', e => window.taken ||= e.defaultPrevented)"
+    )
+    page.focus("#canvas")
+    page.keyboard.press("Control+f")
+    assert page.evaluate("window.taken") is False
+
+
+def test_is_readable_at_phone_width(page, show):
+    page.set_viewport_size({"width": 390, "height": 800})
+    for tree in (id3gen.train(CHURN), awkward_tree()):
+        show(tree)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert page.locator("#groups ul").first.bounding_box()["width"] > 330
+
+
+def test_prints_every_rule_and_the_whole_tree(page, show, tmp_path):
+    show(tree := large())
+    page.fill("#search", "colour")
+    page.click("#zoom-in")
+    page.pdf(path=tmp_path / "page.pdf")
+    command = [need_tool("pdftotext"), "-raw", tmp_path / "page.pdf", "-"]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    in_table = set(map(int, re.findall(r"(?m)^\f?(\d+) [a-z(\d-]", text)))
+    assert in_table >= {rule.number for rule in tree.rules.values()}
+    drawn = set(map(int, re.findall(r"rule ?(\d+);", text)))
+    assert drawn == set(range(1, tree.n_leaves + 1))
+
+
+def test_follows_dark_mode_but_prints_light(page, show):
+    show(risks())
+
+    def brightness(selector, part):
+        style = f"element => getComputedStyle(element).{part}"
+        return (
+            sum(map(int, re.findall(r"\d+", page.eval_on_selector(selector, style))))
+            / 3
+        )
+
+    page.emulate_media(color_scheme="dark")
+    assert brightness("body", "backgroundColor") < 50
+    assert (
+        brightness("body", "color") > 200
+        and brightness(".split .caption", "fill") > 200
+    )
+    assert brightness(".answer", "color") < 50
+    page.emulate_media(media="print")
+    assert brightness("body", "color") < 50
+
+
+def test_needs_no_script_to_be_read(browser, show):
+    context = browser.new_context(offline=True, java_script_enabled=False)
+    page = context.new_page()
+    show(tree := large(), on=page)
+    assert (
+        len(listed(page)) == len(tree.rules)
+        and page.locator("g.leaf").first.is_visible()
+    )
+    assert page.locator("input:visible, select:visible, button:visible").count() == 0
+    assert "def predict" in page.locator("pre").first.text_content()
+    context.close()
+
+
+def test_shows_itself_in_a_notebook(page, show):
+    show(id3gen.train(TENNIS)._repr_html_())
+    frame = page.frames[1]
+    field(frame, "outlook").select_option(label="overcast")
+    assert frame.inner_text("#answer strong") == "play = yes"
+    frame.click("#rule-2")
+    frame.click("#see")
+    assert frame.locator("g.on").count() == 3
+
+
+def test_copy_buttons_copy_the_artifacts_exactly(page, show):
+    show(tree := awkward_tree())
+    for place, target in enumerate(["python", "sql", "javascript"]):
+        page.locator("#code summary").nth(place).click()
+        page.locator("#code button").nth(place).click()
+        page.locator("#code details").nth(place).get_by_text(
+            "Copied", exact=True
+        ).wait_for()
+        copied = page.evaluate("navigator.clipboard.readText()")
+        assert copied == id3gen.compile(tree, target)
+    page.wait_for_function(
+        "[...code.querySelectorAll('button')].every(b => b.textContent == 'Copy')"
+    )
+
+
+def test_awkward_text_stays_text(page, show):
+    show(awkward_tree())
+    assert page.locator("script").count() == 2
+    assert page.locator("b, li *, option *, bdi *, text *").count() == 0
+    assert "</script>" in page.locator("svg text").all_text_contents()
+    assert page.title() == "What predicts out <&> */"
+
+
+def test_long_labels_are_whole_and_each_class_has_a_colour(page, show):
+    values = [
+        f"a long value that starts as all the others do, number {n}" for n in range(14)
+    ]
+    frame = pd.DataFrame({"c": values, "y": [f"k{n}" for n in range(14)]})
+    show(id3gen.train(frame, category="c"))
+    leaves = page.locator("g.leaf").all()
+    labels = {"".join(leaf.locator(".label").all_text_contents()) for leaf in leaves}
+    assert labels == {f'"{value}"' for value in values}
+    assert len({leaf.locator("rect").get_attribute("fill") for leaf in leaves}) == 14
+    boxes = [leaf.bounding_box() for leaf in leaves]
+    assert all(a["y"] + a["height"] <= b["y"] for a, b in zip(boxes, boxes[1:]))
+
+
+def test_one_leaf_asks_for_nothing(page, show):
+    show(tree_of("c,y / p,only"))
+    assert page.locator("input, select, svg").count() == 0
+    assert page.inner_text("#groups .answer") == "only"
+
+
+def test_size_is_linear_in_the_tree():
+    small, big = (len(id3gen.compile(chain(n), "html")) for n in (100, 400))
+    assert big < 4.2 * small
+
+
+def test_a_long_list_of_values_is_written_once(page, show):
+    rows = [
+        (f"country {c}", x, "n" if c % 2 else f"k{x // 2}")
+        for c in range(80)
+        for x in range(8)
+        for _ in range(3)
+    ]
+    show(id3gen.train(pd.DataFrame(rows, columns=["c", "x", "y"]), method="pruned"))
+    assert page.inner_text("#rules").count('"country 78"') == 1
+    page.fill("#search", "78")
+    assert len(listed(page)) == 4

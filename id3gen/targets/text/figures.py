@@ -86,7 +86,10 @@ class Figures:
         return f"{rule.source_row}, part {self._part[rule.number]} of {parts}"
 
     def phrase(self, rule: Rule, is_brief: bool = False) -> str:
-        """`1,036 rows; 69.2% are Yes, 2.6 times the average`. Empty if nothing is known."""
+        """`1,036 rows; 69.2% are Yes, 2.6 times the average`. Empty if nothing is known.
+
+        The brief form, for pictures, has no lift, nor a rate where every row agrees.
+        """
         if rule.source_row:
             return f"sheet row {self.source(rule)}"
         if rule.is_fallback:
@@ -101,17 +104,14 @@ class Figures:
                 if rule.sums[2]
                 else rows
             )
-        if is_brief and rule.sums[self.model.classes.index(rule.label)] == sum(
-            rule.sums
-        ):
+        rate, classes = self.rate(rule), self.model.classes
+        if is_brief and rule.sums[classes.index(rule.label)] == sum(rule.sums):
             return rows
-        rate = self.rate(rule)
-        text = (
-            f"{rows}; {percent(rate)} are {word(self.model.classes[self.place(rule)])}"
-        )
-        if not is_brief and rate and rule.sums != self.whole:
-            return f"{text}, {times(self.lift(rule))} times the average"
-        return text
+        text = f"{rows}; {percent(rate)} are {word(classes[self.place(rule)])}"
+        if is_brief or not rate or rule.sums == self.whole:
+            return text
+        lift = times(self.lift(rule))
+        return f"{text}, {'about' if lift == '1.0' else lift + ' times'} the average"
 
     @property
     def headings(self) -> list[str]:
@@ -133,39 +133,3 @@ class Figures:
         if self.is_amounts:
             return [rows, rounded(deviation(rule.sums))]
         return [rows, percent(self.rate(rule)), times(self.lift(rule))]
-
-    def overview(self) -> list[str]:
-        """Sentences on the whole table, which the rules' figures are set against."""
-        objective, whole = self.model.objective, self.whole
-        if not whole:
-            return []
-        texts = []
-        if isinstance(objective, Amounts):
-            mean, spread = rounded(objective.mean(whole), 4), rounded(deviation(whole))
-            texts.append(
-                f"The mean of all rows is {mean}, with standard deviation {spread}."
-            )
-        else:
-            if self.positive is not None:
-                rate = percent(whole[self.positive] / sum(whole))
-                texts.append(
-                    f"Of all rows, {rate} are {word(objective.labels[self.positive])}."
-                )
-            texts += self._costs(objective)
-        return texts + ["Rows are weighted in all but the counts."] * self.is_weighted
-
-    def _costs(self, objective: Classes) -> list[str]:
-        """Why a rule may give a class that most of its rows do not have."""
-        if len(set(costs := objective.costs)) < 2:
-            return []
-        if len(costs) > 2:
-            return [
-                "Some classes cost more to miss, so a rule may give one that is not its commonest."
-            ]
-        dear = word(objective.labels[costs.index(max(costs))])
-        ratio, least = rounded(max(costs) / min(costs)), percent(
-            min(costs) / sum(costs)
-        )
-        return [
-            f"Missing a {dear} costs {ratio} times a false one, so {dear} is the answer from a chance of {least} up."
-        ]

@@ -11,9 +11,8 @@ from id3gen.model.column import BLANK, Column
 from id3gen.model.dates import Date
 from id3gen.model.numbers import Number
 from id3gen.model.tree import Model
-from id3gen.targets.target import Context
 from id3gen.targets.text.phrasing import Phrasing
-from id3gen.targets.text.words import MISSING, UNSEEN, title, word, words
+from id3gen.targets.text.words import MISSING, UNSEEN, word, words
 
 # Each has every part of a format, and no two of its parts are alike.
 _EXAMPLE_NUMBER, _EXAMPLE_DATE = 1234.5, date(1999, 12, 31)
@@ -28,72 +27,63 @@ class Legend:
         self._stand_ins = phrasing.stand_ins
         self._named: dict[str, set[str]] = {}
         """For each column that is tested, the words that the rules have for its values."""
-        self._has_negated_missing = False
-        for clause in set(filter(phrasing.clause, clauses)):
+        negated = set()
+        for clause in filter(phrasing.clause, set(clauses)):
             named = self._named.setdefault(clause.column.name, set())
             if not clause.column.is_ordered:
-                side = phrasing.side(clause)
-                named.update(side.words)
-                is_negated = not side.is_positive and MISSING not in side.specials
-                self._has_negated_missing |= (
-                    is_negated and clause.column.name not in self._stand_ins
-                )
-        self._tested = [c for c in model.columns if c.name in self._named]
-        sources = {name for column in self._tested for name in column.sources}
-        self._inputs = [
-            c for c in model.inputs if c.name in sources or c.name in self._named
-        ]
+                named.update((side := phrasing.side(clause)).words)
+                if not side.is_positive and MISSING not in side.specials:
+                    negated.add(clause.column.name)
+        tested = [column for column in model.columns if column.name in self._named]
+        sources = {name for column in tested for name in column.sources}
+        needed = sources | self._named.keys()
+        self._inputs = [c for c in model.inputs if c.name in needed]
         self._categories = [c for c in self._inputs if isinstance(c, Category)]
+        self._standing = [c for c in tested if c.name in self._stand_ins]
+        self.has_source_stand_in = any(c.name in sources for c in self._standing)
+        negated -= self._stand_ins.keys()
+        self.negated = [column for column in tested if column.name in negated]
+        """Where a missing value fits a negative without being named."""
+        self.booleans = [c for c in self._categories if isinstance(c, Boolean)]
 
-    def facts(self) -> Context:
-        standing = [c for c in self._tested if c.name in self._stand_ins]
-        sources = {name for column in self._tested for name in column.sources}
-        booleans = [c for c in self._categories if isinstance(c, Boolean)]
-        truths = boolean_words(booleans)
-        return {
-            "stand_ins": [
-                self._stand_in(c) for c in standing if BLANK not in c.spellings
-            ],
-            "blank_stand_ins": [
-                self._stand_in(c) for c in standing if BLANK in c.spellings
-            ],
-            "stands_in_for_categories": any(
-                c in standing and BLANK not in c.spellings for c in self._categories
-            ),
-            "stands_in_for_sources": any(c.name in sources for c in standing),
-            "read_as": [
-                (special, columns)
-                for special in (MISSING, UNSEEN)
-                if (
-                    columns := [
-                        title(c) for c in self._categories if self._other(c) == special
-                    ]
+    def stand_ins(self, for_blanks_alone: bool) -> list[tuple[Column, str]]:
+        found = []
+        for column in self._standing:
+            if (BLANK in column.spellings) == for_blanks_alone:
+                value = self._stand_ins[column.name]
+                found.append(
+                    (column, column.show(value) if column.is_ordered else word(value))
                 )
-            ],
-            "has_negated_missing": self._has_negated_missing,
-            "known": [
-                (title(c), words(rest))
-                for c in self._categories
-                if (rest := self._known(c))
-            ],
-            "spellings": [
-                (title(c), pairs)
-                for c in self._categories
-                if (pairs := self._spellings(c))
-            ],
-            "booleans": [title(column) for column in booleans],
-            "true_words": words(_without_point_zero(truths[True])),
-            "false_words": words(_without_point_zero(truths[False])),
-            "missing": self._missing(),
-            "formats": [
-                (title(c), *pair) for c in self._inputs if (pair := _example(c))
-            ],
-        }
+        return found
 
-    def _stand_in(self, column: Column) -> str:
-        value = self._stand_ins[column.name]
-        text = column.show(value) if column.is_ordered else word(value)
-        return f"{title(column)} = {text}"
+    def read_as(self, special: str) -> list[Column]:
+        """Where a value that is not named counts as `missing`, or as `unseen`."""
+        return [c for c in self._categories if self._other(c) == special]
+
+    def known(self) -> list[tuple[Column, list[str]]]:
+        return [(c, rest) for c in self._categories if (rest := self._known(c))]
+
+    def spellings(self) -> list[tuple[Column, list[tuple[str, str]]]]:
+        return [(c, pairs) for c in self._categories if (pairs := self._spellings(c))]
+
+    def words_for(self, truth: bool) -> list[str]:
+        return _without_point_zero(boolean_words(self.booleans)[truth])
+
+    def formats(self) -> list[tuple[Column, tuple[str, str]]]:
+        return [(c, pair) for c in self._inputs if (pair := _example(c))]
+
+    def missing(self) -> dict[str, list[Column]]:
+        """The columns that share each list of words for a missing value."""
+        columns = defaultdict(list)
+        for column in self._inputs:
+            texts: Iterable[str] = ()
+            if isinstance(column, Number | Date):
+                texts = dict.fromkeys((*column.missing_words, *column.missing))
+            elif self._other(column) or MISSING in self._named[column.name]:
+                texts = column.spellings.get(BLANK, ())
+            if texts:
+                columns[words(filter(None, texts))].append(column)
+        return columns
 
     def _other(self, column: Column) -> str | None:
         """What a value that is not named is read as, where a note has to say so."""
@@ -105,11 +95,12 @@ class Legend:
         return MISSING if MISSING in named else None
 
     def _known(self, column: Column) -> list[str]:
-        """Known values that no rule names, if the rules tell them from unseen ones."""
+        """Values that no rule names, but that a reader would take for one that is named."""
         named = self._named[column.name]
-        if self._other(column) not in named:
-            return []
-        return [v for v in column.spellings if v != BLANK and word(v) not in named]
+        rest = [v for v in column.spellings if v != BLANK and word(v) not in named]
+        if self._other(column) in named:
+            return rest
+        return [value for value in rest if word(value.removesuffix(".0")) in named]
 
     def _spellings(self, column: Column) -> list[tuple[str, str]]:
         if isinstance(column, Boolean):
@@ -121,19 +112,6 @@ class Legend:
             if value != BLANK and word(value) in named
             if (others := [t for t in _without_point_zero(texts) if t != value])
         ]
-
-    def _missing(self) -> dict[str, list[str]]:
-        """The columns that share each list of words for a missing value."""
-        columns = defaultdict(list)
-        for column in self._inputs:
-            texts: Iterable[str] = ()
-            if isinstance(column, Number | Date):
-                texts = dict.fromkeys((*column.missing_words, *column.missing))
-            elif self._other(column) or MISSING in self._named[column.name]:
-                texts = column.spellings.get(BLANK, ())
-            if texts:
-                columns[words(filter(None, texts))].append(title(column))
-        return columns
 
 
 def _without_point_zero(texts: tuple[str, ...]) -> list[str]:

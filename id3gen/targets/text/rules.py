@@ -10,12 +10,20 @@ from id3gen.options import Style
 from id3gen.targets.environment import Templates
 from id3gen.targets.target import Context
 from id3gen.targets.text import wording
-from id3gen.targets.text.figures import Figures, pooled
+from id3gen.targets.text.figures import Figures, deviation, pooled, rounded
 from id3gen.targets.text.legend import Legend
 from id3gen.targets.text.phrasing import Phrasing
-from id3gen.targets.text.words import width, wrapped
+from id3gen.targets.text.words import title, width, wrapped
 
-TEMPLATES = Templates({**wording.FILTERS, "wrapped": wrapped})
+TEMPLATES = Templates(
+    {
+        **wording.FILTERS,
+        "wrapped": wrapped,
+        "titled": title,
+        "rounded": rounded,
+        "deviation": deviation,
+    }
+)
 
 # A rule with more conditions than this, or wider ones, takes a line for each.
 _MOST_ON_A_LINE, _WIDEST_PREMISE = 3, 56
@@ -44,15 +52,22 @@ def context(model: Model, style: Style) -> Context:
         for tag, rule, clauses in listed
     ]
     legend = Legend(model, phrasing, (c for *_, clauses in listed for c in clauses))
-    facts = legend.facts() | {"has_fallbacks": any(i.rule.is_fallback for i in items)}
+    has_fallbacks = any(item.rule.is_fallback for item in items)
+    figures = Figures(model)
     return {
         "items": items,
-        "figures": Figures(model),
+        "figures": figures,
         "is_short": style.short,
         "is_long": any(item.is_long for item in items),
         "has_gaps": len(items) < len(model.rules) and not style.short,
-        "notes": TEMPLATES.render("rules/legend.txt.j2", facts).split("\n")[:-1],
+        "overview": _sentences("overview", model=model, figures=figures),
+        "notes": _sentences("legend", legend=legend, has_fallbacks=has_fallbacks),
     }
+
+
+def _sentences(template: str, **facts: object) -> list[str]:
+    """Sentences that the text, the table and the page all have, each in its own markup."""
+    return TEMPLATES.render(f"rules/{template}.txt.j2", facts).split("\n")[:-1]
 
 
 def _plain(model: Model) -> list[tuple[str, Rule, list[Clause]]]:

@@ -15,7 +15,7 @@ _KEYWORDS = frozenset(
     "always and else if is missing never none not of one or present then unseen".split()
 )
 _BARE = re.compile(r"\w([\w.+/-]*\w)?")
-_UNBROKEN = re.compile(r'(?:"(?:[^"\\]|\\.)*"|\S)+')
+_UNBROKEN = re.compile(r'(?:"(?:[^"\\]|\\.)*"| = |\S)+')
 _DERIVED = {
     "weekday": "weekday of {}",
     "month": "month of {}",
@@ -76,7 +76,7 @@ def width(text: str) -> int:
 
 
 def wrapped(text: str, indent: int) -> str:
-    """The text in lines that fit the page, never broken inside quotes."""
+    """The text in lines that fit the page, never broken inside quotes or at an `=`."""
     if indent + width(text) <= PAGE_WIDTH:
         return text
     lines: list[list[str]] = []

@@ -4,6 +4,7 @@ import re
 import subprocess
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import pandas as pd
 import pytest
@@ -218,7 +219,7 @@ def test_an_answer_names_blanks_and_strange_values(page, show):
     show(with_columns(model, [replace(age, profile=profile)]))
     assert "usually 18 to 70" in page.inner_text("form")
     field(page, "age").fill("700")
-    assert "age is above nearly every value" in page.inner_text("#answer")
+    assert "age is above its usual range" in page.inner_text("#answer")
     field(page, "age").fill("")
     assert "age is blank, so it was read as 40" in page.inner_text("#answer")
     field(page, "plan").select_option("")
@@ -349,7 +350,7 @@ def test_long_labels_are_whole_and_each_class_has_a_colour(page, show):
     assert labels == {f'"{value}"' for value in values}
     assert len({leaf.locator("rect").get_attribute("fill") for leaf in leaves}) == 14
     boxes = [leaf.bounding_box() for leaf in leaves]
-    assert all(a["y"] + a["height"] <= b["y"] for a, b in zip(boxes, boxes[1:]))
+    assert all(a["y"] + a["height"] <= b["y"] for a, b in pairwise(boxes))
 
 
 def test_one_leaf_asks_for_nothing(page, show):

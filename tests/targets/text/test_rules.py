@@ -120,7 +120,7 @@ def test_a_long_rule_has_a_condition_on_each_line():
 def test_two_classes_give_the_positive_rate_and_lift_and_the_costs():
     objective = Classes(("no", "yes"), costs=(1, 9), positive=1)
     rules, _ = rules_and_notes(one_split(COUNTRY, ["C001"], objective))
-    assert "Of all rows, 6.5% are yes." in rules and "chance of 10%" in rules
+    assert "Of all rows, 6.5% have y = yes." in rules and "passes 10%" in rules
     assert "y = yes  [40 rows; 25% are yes, 3.8 times the average]" in rules
     assert "y = no  [160 rows; 1.9% are yes, 0.29 times the average]" in rules
     table = id3gen.compile(one_split(COUNTRY, ["C001"], objective), "markdown")
@@ -214,3 +214,9 @@ def test_text_that_looks_like_a_rule_stays_a_value():
     )
     rules, _ = rules_and_notes(tree)
     assert '"weekday of x" = "missing"' in rules and 'y = "no answer"' in rules
+
+
+def test_a_value_that_ends_in_point_zero_can_be_another_value():
+    version = Category("version", 0, {v: (v,) for v in ("3", "3.0", "4", "5", "6")})
+    _, notes = rules_and_notes(one_split(version, ["3"]))
+    assert "(3.0)" in notes

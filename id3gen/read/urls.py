@@ -15,7 +15,7 @@ _DIALECTS = {
     "sc": "spark",
 }
 # One slash is enough, since a URL that was taken for a path loses the other.
-_PASSWORDS = re.compile(r"(?i)\w:/+[^\s:/]*:(\S+)@|(?:passw\w*|pwd|token)=([^\s&;]+)")
+_PASSWORDS = re.compile(r"(?i)\w:/+[^:/]*:(.+)@|(?:passw\w*|pwd|token)=([^\s&;]+)")
 
 
 def dialect_of(url: str) -> str:

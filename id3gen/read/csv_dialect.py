@@ -64,19 +64,38 @@ def _delimiter(text: CsvFile, lines: list[str], expected: Sequence[str]) -> str:
             count = width = 0
         return count, width, delimiter == "," and not count
 
-    (count, _, _), best = max((evenness(d), d) for d in _DELIMITERS)
+    (count, width, _), best = max((evenness(d), d) for d in _DELIMITERS)
     filled = [line for line in lines if line]
     is_one_column = len(expected) == 1 and expected[0] in filled
-    if count < len(filled) / 2 and not is_one_column:
-        spaced, _ = max(_evenness(map(p.findall, filled)) for p in _SPACED_CELLS)
-        has_header = any(len(p.findall(filled[0])) > 1 for p in _SPACED_CELLS)
-        if has_header and spaced > max(count, 0.75 * len(filled)):
-            return "spaces"
+    if filled and not is_one_column and _is_spaced(filled, best, count, width):
+        return "spaces"
     return best
 
 
+def _is_spaced(lines: list[str], rival: str, count: int, width: int) -> bool:
+    """Whether spaces beat a delimiter that gives `count` lines of one width."""
+    if count < len(lines) / 2:
+        has_names = len(lines[0].split()) > 1
+        return has_names and _spaced(lines)[0][0] > 0.75 * len(lines)
+    # Aligned columns may have a tab among them, or decimal commas.
+    is_aligned = sum("  " in line for line in lines) > len(lines) / 2
+    if not is_aligned or rival not in "\t,":
+        return False
+    if rival == ",":
+        parts_cells = any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines)
+        return not parts_cells and _spaced(lines)[0][0] >= count
+    (spaced, cells), _ = _spaced(lines)
+    return spaced >= count and cells > width
+
+
+def _spaced(lines: list[str]) -> tuple[tuple[int, int], re.Pattern[str]]:
+    """How even the lines are when spaces part them, and the pattern of their cells."""
+    trials = [(_evenness(map(cell.findall, lines)), cell) for cell in _SPACED_CELLS]
+    return max(trials, key=lambda trial: trial[0])
+
+
 def _spaced_rows(text: CsvFile, head: list[str]) -> Iterable[list[str]]:
-    cell = max(_SPACED_CELLS, key=lambda p: _evenness(map(p.findall, head)))
+    _, cell = _spaced(head)
     for line in text.lines():
         yield [_unquoted(found) for found in cell.findall(line.lstrip("\ufeff"))]
 

@@ -66,6 +66,11 @@ FORMS = {
     "single quotes on text": each_line(lambda n, s: "'" + s.replace(",", "', ", 1)),
     "single spaces": joined(" "),
     "aligned with spaces": "".join("{:10}{:>8}{:>6} {}\n".format(*r) for r in ROWS),
+    "aligned, with one tab": "".join("{:10}{:>8}{:>6}\t{}\n".format(*r) for r in ROWS),
+    "aligned, with decimal commas": joined("   ", lambda p: f"{float(p):.2f}").replace(
+        ".", ","
+    ),
+    "padded between tabs": joined("   \t"),
     "spaces and quotes": each_line(lambda n, s: '"' + s.replace(",", '" "') + '"'),
     "units row": CLEAN.replace("y\n", "y\n,EUR,%,\n", 1),
     "units in brackets": CLEAN.replace("y\n", "y\n[-],[k],[pct],[-]\n", 1),

@@ -49,10 +49,14 @@ def matches(texts: pa.Array, pattern: str) -> Array:
 
 def raw_bytes(texts: pa.Array) -> memoryview:
     """All the texts end to end."""
-    _, offsets, data = texts.buffers()
+    ends = _offsets(texts)
+    return memoryview(texts.buffers()[2] or b"")[ends[0] : ends[-1]]
+
+
+def _offsets(texts: pa.Array) -> Array:
+    """Where each text starts in its buffer, and where the last one ends."""
     width = np.int64 if pa.types.is_large_string(texts.type) else np.int32
-    ends = np.frombuffer(offsets, width)[texts.offset :]
-    return memoryview(data or b"")[ends[0] : ends[len(texts)]]
+    return np.frombuffer(texts.buffers()[1], width)[texts.offset :][: len(texts) + 1]
 
 
 def byte_blocks(texts: pa.Array) -> Iterator[bytes]:
@@ -83,3 +87,35 @@ def run_numbers(starts_run: Array, kind: DTypeLike) -> Array:
 def narrow(codes: Array, limit: int) -> Array:
     """Codes from 0 to `limit`, in the smallest type that holds them."""
     return codes.astype(np.min_scalar_type(limit), copy=False)
+
+
+def looked_up(table: Array, codes: Array) -> Array:
+    """`table[codes]`."""
+    if table.itemsize == codes.itemsize == 1 and len(table) <= 256:
+        # NumPy would first widen every code to eight bytes.
+        found = bytearray(codes).translate(table.tobytes().ljust(256))
+        return np.frombuffer(found, table.dtype)
+    return table.take(codes)
+
+
+def encoded(texts: pa.Array) -> tuple[pa.Array, Array]:
+    """The distinct texts, and each text's place among them."""
+    coded = pc.dictionary_encode(texts)
+    return coded.dictionary, narrow(to_numpy(coded.indices), len(coded.dictionary))
+
+
+def shapes(texts: pa.Array) -> pa.Array:
+    """The texts with each digit as 1, except a zero that starts a run of digits.
+
+    A million numbers have only a few shapes, such as `$1,111.11` and `0.11`.
+    """
+    ends = _offsets(texts)
+    ends = ends - ends[0]
+    content = np.frombuffer(raw_bytes(texts), np.uint8)
+    is_digit = content - np.uint8(ord("0")) < 10
+    follows_digit = np.append(False, is_digit)
+    follows_digit[ends] = False
+    is_digit &= follows_digit[:-1] | (content != ord("0"))
+    masked = content + is_digit * (np.uint8(ord("1")) - content)
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(masked)]
+    return pa.Array.from_buffers(texts.type, len(texts), buffers)

@@ -1,8 +1,12 @@
-"""One column as it was read, with repeated texts held once."""
+"""One column as it was read, with repeated values held once and typed cells kept typed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from decimal import Decimal
 from functools import cached_property
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +16,10 @@ import pyarrow.compute as pc
 from id3gen.model.cells import text_of
 from id3gen.read.arrays import (
     Array,
+    encoded,
     from_numpy,
     from_texts,
+    looked_up,
     matches,
     narrow,
     select,
@@ -21,6 +27,7 @@ from id3gen.read.arrays import (
 )
 
 _SAMPLE = 4096
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 class Run(NamedTuple):
@@ -37,14 +44,16 @@ class Cells:
 
     parts: tuple[pa.Array, ...]
     runs: tuple[Run, ...]
-    has_booleans: bool = False
-    """Whether the texts True and False stand for real booleans."""
+    typed: Array | None = None
+    """Beside texts, the number that each value really is, or NaN if it is only text.
+    Decimals, booleans and the numbers of a mixed column have one, so none is parsed."""
     is_categorical: bool = False
     """Whether a DataFrame declared this column to be categories."""
 
     @cached_property
     def values(self) -> pa.Array:
-        """Texts, blank where missing, or numbers, NaN where missing. They may repeat."""
+        """Texts, blank where missing; numbers, NaN where missing; or dates or timestamps,
+        null where missing. They may repeat."""
         if len(self.parts) == 1:
             return self.parts[0]
         # Joined only when needed, so that one column at a time is held twice.
@@ -54,6 +63,14 @@ class Cells:
     @property
     def is_text(self) -> bool:
         return _is_text(self.parts[0].type)
+
+    @property
+    def is_dates(self) -> bool:
+        return _is_dates(self.parts[0].type)
+
+    @property
+    def is_numbers(self) -> bool:
+        return not self.is_text and not self.is_dates
 
     @property
     def n_rows(self) -> int:
@@ -66,7 +83,7 @@ class Cells:
         pieces, start = [], 0
         for size, codes in self.runs:
             piece = per_value[start : start + size]
-            pieces.append(piece if codes is None else piece.take(codes))
+            pieces.append(piece if codes is None else looked_up(piece, codes))
             start += size
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
@@ -74,15 +91,33 @@ class Cells:
         """Each row's place among the values."""
         return self.spread(np.arange(len(self.values)))
 
+    def rows_with(self, chosen: Array, counts: Array | None) -> float:
+        """How many rows hold one of the chosen values."""
+        if not chosen.any():
+            return 0
+        rows = self.spread(chosen)
+        return float(np.count_nonzero(rows) if counts is None else counts[rows].sum())
+
     def blank(self) -> Array:
         """Which values are blank."""
         if self.is_text:
             return matches(self.values, r"[\s\pZ]*")
-        return np.asarray(np.isnan(to_numpy(self.values)))
+        return to_numpy(pc.is_null(self.values, nan_is_null=True))
+
+    def numbers(self) -> Array:
+        """The values that were typed as numbers, and NaN for the others."""
+        if self.is_numbers:
+            return to_numpy(self.values).astype(np.float64, copy=False)
+        return np.full(len(self.values), np.nan) if self.typed is None else self.typed
 
     def text_at(self, row: int) -> str:
-        place = self.places()[row]
-        return text_of(self.values[int(place)].as_py())
+        start = 0
+        for size, codes in self.runs:
+            if row < (rows := size if codes is None else len(codes)):
+                break
+            row, start = row - rows, start + size
+        place = start + (row if codes is None else int(codes[row]))
+        return text_of(self.values[place].as_py())
 
     def first_row(self, chosen: Array) -> tuple[int, str]:
         """The first row that holds one of the chosen values, and its text."""
@@ -91,96 +126,158 @@ class Cells:
 
     def at(self, rows: Array, is_categorical: bool = False) -> "Cells":
         """The rows that a mask or a list of places picks, and only their values."""
-        places = self.places()[rows]
-        used = np.bincount(places, minlength=len(self.values)) > 0
-        count = int(used.sum())
-        run = Run(count, narrow(np.cumsum(used) - used, count).take(places))
         is_categorical |= self.is_categorical
-        return Cells(
-            (select(self.values, used),), (run,), self.has_booleans, is_categorical
-        )
+        if rows.dtype == bool and all(codes is None for _, codes in self.runs):
+            used, codes = rows, None
+        else:
+            places = self.places()[rows]
+            used = np.bincount(places, minlength=len(self.values)) > 0
+            codes = narrow(np.cumsum(used) - used, int(used.sum())).take(places)
+        values = select(self.values, used)
+        typed = None if self.typed is None else self.typed[used]
+        return Cells((values,), (Run(len(values), codes),), typed, is_categorical)
 
-    def distinct(self) -> tuple[list[str], Array]:
-        """The distinct texts, and each value's place among them."""
-        if self.is_text:
-            coded = pc.dictionary_encode(self.values)
-            return coded.dictionary.to_pylist(), to_numpy(coded.indices)
-        numbers, places = np.unique(to_numpy(self.values), return_inverse=True)
-        return [text_of(number) for number in numbers], places
+    def distinct(self, chosen: Array | None = None) -> tuple[list[str], Array]:
+        """The texts of the distinct values, and each (chosen) value's place among them."""
+        values = self.values if chosen is None else select(self.values, chosen)
+        coded = pc.dictionary_encode(values, null_encoding="encode")
+        found = coded.dictionary.to_pylist()
+        texts = found if self.is_text else list(map(text_of, found))
+        return texts, to_numpy(coded.indices)
 
     def texts(self) -> pa.Array:
         """The values as text."""
-        if self.is_text:
+        if self.is_text or pa.types.is_integer(self.values.type):
             return self.values.cast(pa.large_string())
-        return from_texts([text_of(number) for number in to_numpy(self.values)])
+        texts, places = self.distinct()
+        return from_texts(texts).take(from_numpy(places))
+
+    def to_list(self) -> list[Any]:
+        """Each row's cell as a Python object. Among texts, a null is blank."""
+        cells = np.array(self.values.to_pylist(), object)
+        if self.typed is not None:
+            is_typed = ~np.isnan(self.typed)
+            cells[is_typed] = [
+                text == "True" if text in ("True", "False") else Decimal(text)
+                for text in cells[is_typed]
+            ]
+        if not self.is_text:
+            cells[self.blank()] = None
+        return list(self.spread(cells))
 
 
 def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
-    """The cells of an Arrow column of any type."""
-    kind = array.type
+    """The cells of an Arrow column of any type. A duration is its seconds."""
+    kind, types = array.type, pa.types
     if isinstance(array, pa.ChunkedArray):
-        return join([cells_of(c) for c in array.chunks or [pa.array([], kind)]])
-    if pa.types.is_dictionary(kind):
-        known = cells_of(
-            pa.concat_arrays([array.dictionary, pa.nulls(1, kind.value_type)])
-        )
-        codes = array.indices.cast(pa.int32()).fill_null(len(array.dictionary))
-        return known.at(to_numpy(codes), is_categorical=True)
-    if pa.types.is_boolean(kind):
-        words = cells_of(pc.if_else(array, "True", "False"))
-        return Cells(words.parts, words.runs, has_booleans=True)
-    if pa.types.is_integer(kind) and array.null_count:
-        try:
-            return cells_of(array.cast(pa.float64()))
-        except pa.ArrowInvalid:  # A float would lose the last digits.
-            return cells_of(array.cast(pa.string()))
-    if pa.types.is_float16(kind):
-        return cells_of(array.cast(pa.float32()))
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        filled = array.fill_null(np.nan) if array.null_count else array
-        return Cells((filled,), (Run(len(array), None),))
+        return join([cells_of(c) for c in array.chunks or [pa.nulls(0, kind)]])
     if _is_text(kind):
         return _text_cells(array.fill_null("") if array.null_count else array)
-    return _text_cells(from_texts([text_of(cell) for cell in array.to_pylist()]))
+    if types.is_floating(kind):
+        array = array.cast(pa.float32()) if types.is_float16(kind) else array
+        return _as_they_are(array.fill_null(np.nan) if array.null_count else array)
+    if _is_dates(kind) or (types.is_integer(kind) and not array.null_count):
+        return _as_they_are(array)
+    if types.is_integer(kind):
+        with suppress(pa.ArrowInvalid):  # A float would lose the last digits.
+            return cells_of(array.cast(pa.float64()))
+    if types.is_integer(kind) or types.is_decimal(kind):
+        # Arrow's own cast from a decimal does not always give the nearest float.
+        texts = array.cast(pa.string())
+        floats = to_numpy(texts.cast(pa.float64()).fill_null(np.nan))
+        texts = pc.replace_substring_regex(texts, r"\.0+$", "").fill_null("")
+        return _as_they_are(texts, floats)
+    if types.is_boolean(kind):
+        codes = to_numpy(array.cast(pa.uint8()).fill_null(2))
+        return cells_of_objects([False, True, None]).at(codes)
+    if types.is_dictionary(kind):
+        known = join([cells_of(array.dictionary), cells_of_objects([None])])
+        codes = array.indices.cast(pa.int32()).fill_null(len(array.dictionary))
+        return known.at(to_numpy(codes), is_categorical=True)
+    if types.is_duration(kind):
+        ticks = array.cast(pa.int64()).cast(pa.float64(), safe=False)
+        return cells_of(pc.divide(ticks, _PER_SECOND[kind.unit]))
+    if types.is_string_view(kind):
+        return cells_of(array.cast(pa.large_string()))
+    return cells_of_objects(array.to_pylist())
 
 
 def cells_of_objects(objects: Sequence[Any]) -> Cells:
-    """The cells of a column of Python objects, which may be of mixed types."""
+    """The cells of Python objects, which may be of mixed types. Dates become ISO text."""
     kinds = set(map(type, objects))
-    if kinds <= {float, type(None)}:
-        floats = np.array(objects, dtype=np.float64)
-        return Cells((from_numpy(floats),), (Run(len(floats), None),))
-    cells = _text_cells(from_texts([text_of(cell) for cell in objects]))
-    return Cells(cells.parts, cells.runs, bool(kinds & {bool, np.bool_}))
+    if any(issubclass(kind, timedelta) for kind in kinds):
+        return cells_of_objects(
+            [c.total_seconds() if isinstance(c, timedelta) else c for c in objects]
+        )
+    if kinds <= {int, float, type(None)}:
+        with suppress(OverflowError):
+            floats = np.array(objects, dtype=np.float64)
+            if int not in kinds or not (np.abs(floats) >= 2**53).any():
+                return _as_they_are(from_numpy(floats))
+    texts = objects if kinds == {str} else list(map(text_of, objects))
+    numeric = tuple(k for k in kinds if issubclass(k, Real | Decimal | np.bool_))
+    if not numeric:
+        return _text_cells(from_texts(texts))
+    # A number and a text that look alike stay two values.
+    known: dict[tuple[str, bool], int] = {}
+    keys = zip(texts, (isinstance(cell, numeric) for cell in objects))
+    codes = np.array([known.setdefault(key, len(known)) for key in keys])
+    firsts = np.unique(codes, return_index=True)[1].tolist()
+    typed = [
+        _float(objects[row]) if is_typed else np.nan
+        for row, (_, is_typed) in zip(firsts, known)
+    ]
+    run = Run(len(known), narrow(codes, len(known)))
+    return Cells((from_texts([text for text, _ in known]),), (run,), np.array(typed))
 
 
 def join(pieces: Sequence[Cells]) -> Cells:
     """One column from its consecutive pieces."""
     if len(pieces) == 1:
         return pieces[0]
-    values = [piece.values for piece in pieces]
-    if len({piece.is_text for piece in pieces}) > 1:
-        values = [piece.texts() for piece in pieces]
-    elif not pieces[0].is_text and len({array.type for array in values}) > 1:
-        values = [array.cast(pa.float64(), safe=False) for array in values]
+    if len({p.is_text or p.parts[0].type for p in pieces}) > 1:
+        pieces = _alike(pieces)
+    typed = None
+    if any(piece.typed is not None for piece in pieces):
+        typed = np.concatenate([piece.numbers() for piece in pieces])
     return Cells(
-        tuple(values),
+        tuple(part for piece in pieces for part in piece.parts),
         tuple(run for piece in pieces for run in piece.runs),
-        any(piece.has_booleans for piece in pieces),
+        typed,
         any(piece.is_categorical for piece in pieces),
     )
+
+
+def _alike(pieces: Sequence[Cells]) -> list[Cells]:
+    """Pieces of several types as floats, if that loses nothing, and else as texts."""
+    if all(piece.is_numbers for piece in pieces):
+        with suppress(pa.ArrowInvalid):
+            return [replace(p, parts=(p.values.cast(pa.float64()),)) for p in pieces]
+    return [replace(p, parts=(p.texts(),), typed=p.numbers()) for p in pieces]
+
+
+def _float(number: Any) -> float:
+    try:
+        return float(number)
+    except (OverflowError, TypeError, ValueError):
+        return np.nan
 
 
 def _is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
+def _is_dates(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_date(kind) or pa.types.is_timestamp(kind))
+
+
+def _as_they_are(values: pa.Array, typed: Array | None = None) -> Cells:
+    return Cells((values,), (Run(len(values), None),), typed)
+
+
 def _text_cells(texts: pa.Array) -> Cells:
-    sample = texts[:_SAMPLE]
-    if len(pc.unique(sample)) > 0.9 * len(sample):
+    if len(texts) > _SAMPLE and len(pc.unique(texts[:_SAMPLE])) > 0.9 * _SAMPLE:
         # Hashing texts that hardly repeat costs time and saves nothing.
-        return Cells((texts,), (Run(len(texts), None),))
-    coded = pc.dictionary_encode(texts)
-    count = len(coded.dictionary)
-    run = Run(count, narrow(to_numpy(coded.indices), count))
-    return Cells((coded.dictionary,), (run,))
+        return _as_they_are(texts)
+    values, codes = encoded(texts)
+    return Cells((values,), (Run(len(values), codes),))

@@ -1,50 +1,62 @@
-"""Reading new rows as a model's columns, and counting values that it never saw."""
+"""Reading new rows as a model's columns, and counting the values that need a remark."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.cells import MISSING_TEXT
-from id3gen.model.column import Column, Value
+from id3gen.model.column import Column
 from id3gen.model.intervals import Interval
-from id3gen.model.numbers import Number
 from id3gen.model.tree import Model
 from id3gen.options import Reading
-from id3gen.read.arrays import Array, narrow
-from id3gen.read.cells import Cells
+from id3gen.parallel import parallel_map
+from id3gen.read.arrays import Array
 from id3gen.read.source import Batch, Source
-from id3gen.schema.features import not_a_number
+from id3gen.schema.dates import derived
+from id3gen.schema.fitting import REMARKS, TIDIED, UNSEEN, Origin, fit
 from id3gen.schema.gathering import find_column
-from id3gen.schema.numbers import Expected, NumberReader, Numbers
 
 _EXAMPLES = 3
 
 
-class UnseenValues:
-    """How many cells of each column held a value that training did not."""
+class Remarks:
+    """How many cells of each column one remark is true of, and a few examples."""
 
-    def __init__(self) -> None:
-        self.rows: Counter[str] = Counter()
-        self._examples: defaultdict[str, list[str]] = defaultdict(list)
+    def __init__(self, remark: str) -> None:
+        self.rows: defaultdict[str, float] = defaultdict(float)
+        self._remark = remark
+        self._examples: defaultdict[str, dict[str, None]] = defaultdict(dict)
 
-    def add(self, column: Column, text: str, rows: int) -> None:
-        """Count a text that matched no category, unless it is a missing value."""
-        if rows and text.strip() not in (*MISSING_TEXT, *column.missing):
-            self.rows[column.name] += rows
-            examples = self._examples[column.name]
-            if len(examples) < _EXAMPLES and text not in examples:
-                examples.append(text)
+    def count(self, name: str, texts: Iterable[str], rows: float) -> None:
+        self.rows[name] += rows
+        examples = self._examples[name]
+        for text in texts:
+            if len(examples) < _EXAMPLES:
+                examples[text[:40]] = None
 
     def notes(self) -> list[str]:
         return [
-            f"{name!r} has {counted(rows, 'unseen value')}, treated as missing, such as"
-            f" {listed(text[:40] for text in self._examples[name])}."
+            self._remark.format(
+                name=repr(name),
+                values=counted(rows, "value"),
+                unseen_values=counted(rows, "unseen value"),
+                examples=listed(self._examples[name]),
+            )
             for name, rows in sorted(self.rows.items())
         ]
+
+
+class UnseenValues(Remarks):
+    def __init__(self) -> None:
+        super().__init__(UNSEEN)
+
+    def add(self, column: Column, text: str, rows: float) -> None:
+        """Count a text that matched no category, unless it is a missing value."""
+        if rows and text.strip() not in (*MISSING_TEXT, *column.missing):
+            self.count(column.name, [text], rows)
 
 
 @dataclass
@@ -62,93 +74,84 @@ class InputReader:
 
     def __init__(self, model: Model, source: Source, reading: Reading):
         self.model, self.source, self.reading = model, source, reading
-        self.columns = model.inputs
         self.positions = [position_of(column.name, source) for column in model.inputs]
         self.tallies = {column.name: Tally() for column in model.columns}
-        self.unseen = UnseenValues()
-        self._numbers = NumberReader(reading.decimal, source.delimiter)
+        self._remarks = {remark: Remarks(remark) for remark in REMARKS}
+        self._largest = _largest_numbers(model)
         self._rows_above = 0
 
     def read(
         self, batch: Batch, places: Sequence[int], counts: Array | None = None
     ) -> dict[str, Array]:
-        """Numbers or category codes by column. `places` finds them in the batch."""
-
-        def read_column(index: int) -> Array:
-            column, cells = self.columns[index], batch.columns[places[index]]
-            read = self._numbers_of if column.kind == "number" else self._codes_of
-            return read(column, cells)
-
-        arrays = self._numbers.each(read_column, range(len(self.columns)), batch.rows)
-        self._rows_above += batch.rows
+        """Floats or codes for every column. `places` finds the inputs in the batch."""
         counts = batch.repeats if counts is None else counts
-        for column, array in zip(self.columns, arrays):
+
+        def read_input(index: int) -> Array:
+            column, cells = self.model.inputs[index], batch.columns[places[index]]
+            values, missing, remarks = fit(column, cells, self._origin(column))
+            found = {
+                r: cells.rows_with(chosen, counts) for r, chosen in remarks.items()
+            }
             tally = self.tallies[column.name]
-            absent = (
-                np.isnan(array) if column.is_ordered else array == len(column.spellings)
-            )
-            unseen = self.unseen.rows[column.name]
-            tally.rows += batch.rows if counts is None else counts.sum()
-            tally.missing += np.bincount(absent, counts, 2)[1] - unseen + tally.unseen
-            tally.unseen = unseen
-        return {column.name: array for column, array in zip(self.columns, arrays)}
+            tally.missing += cells.rows_with(missing, counts)
+            tally.unseen += found.get(UNSEEN, 0)
+            tally.tidied += found.get(TIDIED, 0)
+            for remark, rows in found.items():
+                if rows:
+                    texts = cells.distinct(remarks[remark])[0][:_EXAMPLES]
+                    self._remarks[remark].count(column.name, texts, rows)
+            return cells.spread(values)
+
+        names = [column.name for column in self.model.inputs]
+        arrays = dict(
+            zip(names, parallel_map(read_input, range(len(names)), batch.rows))
+        )
+        for column in self.model.columns:
+            tally = self.tallies[column.name]
+            tally.rows += batch.rows if counts is None else float(counts.sum())
+            if sources := [arrays[name] for name in column.sources]:
+                arrays[column.name] = derived(column, sources)
+                gaps = np.isnan(sources).any(axis=0)
+                tally.missing += float((gaps if counts is None else counts[gaps]).sum())
+        self._rows_above += batch.rows
+        return arrays
 
     def notes(self) -> list[str]:
-        return self.warnings()
+        """All that there is to say of the rows that have been read."""
+        return self._remarks[TIDIED].notes() + self.warnings()
 
     def warnings(self) -> list[str]:
-        return self.unseen.notes()
+        """The notes on values that may have been given a wrong answer."""
+        doubts = (self._remarks[remark] for remark in REMARKS if remark != TIDIED)
+        return [note for remarks in doubts for note in remarks.notes()]
 
-    def _place(self, row: int, name: str) -> str:
-        return self.source.place(self._rows_above + row, name)
-
-    def _numbers_of(self, column: Column, cells: Cells) -> Array:
-        marks = column.format if isinstance(column, Number) else None
-        decimal, unit = (marks.decimal, marks.unit or None) if marks else (None, None)
-        missing = (*column.missing, *self.reading.missing)
-        where = partial(self._place, name=column.name)
-        numbers = self._numbers.read(cells, Expected(missing, where, decimal, unit))
-        if (numbers.unit == "%") != (unit == "%"):
-            self._check_scale(column, unit, numbers)
-        if numbers.words.any():
-            raise not_a_number(column.name, cells, numbers, self._place)
-        return cells.spread(numbers.floats)
-
-    def _check_scale(self, column: Column, unit: str | None, numbers: Numbers) -> None:
-        """Refuse 45% where the tree knows 0.45, and a workbook's 0.45 where it knows 45%."""
-        nodes = (node for node in self.model.nodes if node.column is column)
-        tests = (test for node in nodes for test, _ in node.branches[:-1])
-        cuts = [abs(test.high) for test in tests if isinstance(test, Interval)]
-        knows_fractions = max(cuts, default=2) <= 1
-        sizes = abs(numbers.floats)
-        has_fractions = (sizes > 0).any() and not (sizes > 1).any()
-        is_workbook = self.source.is_layout and not self.source.delimiter
-        is_too_large = numbers.unit == "%" and knows_fractions
-        is_too_small = (
-            unit == "%" and is_workbook and has_fractions and not knows_fractions
+    def _origin(self, column: Column) -> Origin:
+        # An imported model, and one of version 1, must keep their answers for every text.
+        method = self.model.method
+        tidies = method == "table" or (
+            method != "imported" and column.typical is not None
         )
-        if is_too_large or is_too_small:
-            raise Id3genError(
-                f"{self.source.name}, column {column.name!r}: percentages are not written as"
-                " in training. The text 45% is 45, and a workbook holds it as 0.45. Save"
-                " both tables in the same format."
-            )
+        return Origin(
+            self.source,
+            self.reading,
+            lambda row: self.source.place(self._rows_above + row, column.name),
+            self._largest.get(column.name),
+            tidies,
+        )
 
-    def _codes_of(self, column: Column, cells: Cells) -> Array:
-        texts, places = cells.distinct()
-        known: dict[Value, int] = {s: code for code, s in enumerate(column.spellings)}
-        values = [None if t in self.reading.missing else column.read(t) for t in texts]
-        if self.source.is_padded:
-            values = [
-                v or column.read(t.removeprefix(" ")) for v, t in zip(values, texts)
-            ]
-        codes = np.array([known.get(value, len(known)) for value in values])
-        if None in values:
-            rows = np.bincount(cells.spread(places), minlength=len(texts))
-            for place in np.flatnonzero(codes == len(known)):
-                if texts[place] not in self.reading.missing:
-                    self.unseen.add(column, texts[place], int(rows[place]))
-        return cells.spread(narrow(codes, len(known))[places])
+
+def _largest_numbers(model: Model) -> dict[str, float]:
+    """The size of each ordered column's largest threshold or quantile."""
+    known = {
+        c.name: list(c.profile.quantiles if c.profile else ()) for c in model.columns
+    }
+    for node in model.nodes:
+        if node.column:
+            tests = (test for test, _ in node.branches[:-1])
+            known[node.column.name] += (
+                t.high for t in tests if isinstance(t, Interval)
+            )
+    return {name: max(map(abs, numbers)) for name, numbers in known.items() if numbers}
 
 
 def position_of(name: str, source: Source) -> int:

@@ -2,7 +2,8 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,9 +11,10 @@ import pyarrow.compute as pc
 
 from id3gen.errors import Id3genError, listed, unknown
 from id3gen.options import Roles, Weighting
-from id3gen.read.arrays import Array, holds_any, matches, to_numpy
+from id3gen.read.arrays import holds_any, matches, raw_bytes, to_numpy
 from id3gen.read.cells import Cells, join
 from id3gen.read.source import LONGEST_CELL, Source
+from id3gen.schema.rows import Rows
 from id3gen.schema.spellings import tidy
 
 
@@ -29,7 +31,7 @@ def find_column(name: str, source: Source) -> str:
 def resolved(
     roles: Roles, weighting: Weighting, source: Source
 ) -> tuple[Roles, Weighting]:
-    """The roles, with each name as the source has it."""
+    """The options, with each name as the source has it."""
 
     def find(names: Sequence[str | None]) -> tuple[str, ...]:
         return tuple(find_column(name, source) for name in names if name is not None)
@@ -38,6 +40,7 @@ def resolved(
         "label": find([roles.label]),
         "count": find([weighting.count]),
         "weight": find([weighting.weight]),
+        "as-of": find([roles.as_of]),
         "ignore": find(roles.ignore),
     }
     kinds = {"category": find(roles.category), "number": find(roles.number)}
@@ -47,27 +50,21 @@ def resolved(
                 raise Id3genError(
                     f"{min(both)!r} cannot be both --{first} and --{second}."
                 )
-    label, count, weight = (
-        min(uses[role], default=None) for role in ("label", "count", "weight")
+    only = {flag: min(names, default=None) for flag, names in uses.items()}
+    roles = replace(
+        roles,
+        label=only["label"],
+        as_of=only["as-of"],
+        ignore=uses["ignore"],
+        category=kinds["category"],
+        number=kinds["number"],
     )
-    return (
-        Roles(
-            label,
-            uses["ignore"],
-            kinds["category"],
-            kinds["number"],
-            roles.as_of,
-            roles.keep_case,
-        ),
-        Weighting(count, weight),
-    )
+    return roles, Weighting(only["count"], only["weight"])
 
 
-def gather(
-    source: Source, roles: Roles, fewest: int
-) -> tuple[dict[str, Cells], Array | None]:
-    """Every column that is not ignored, and each row's repeats if it has any."""
-    ignored = set(roles.ignore)
+def gather(source: Source, ignored: Collection[str], fewest: int) -> Rows:
+    """All the rows of the columns that are not ignored. There must be `fewest` of those."""
+    ignored = set(ignored)
     wanted = {n: p for p, n in enumerate(source.names) if n not in ignored}
     if len(wanted) < fewest:
         hint = " If the columns were not told apart, set --delimiter."
@@ -76,18 +73,24 @@ def gather(
             f" {listed(wanted) or 'ignored ones'}.{hint if source.delimiter else ''}"
         )
     pieces: defaultdict[str, list[Cells]] = defaultdict(list)
-    repeats, rows = [], 0
+    repeats, weights, rows = [], [], 0
     for batch in source.batches(list(wanted.values())):
         for name, cells in zip(wanted, batch.columns):
             _check_texts(source, name, cells, rows)
             pieces[name].append(cells)
         if batch.repeats is not None:
             repeats.append(batch.repeats)
+        if batch.weights is not None:
+            weights.append(batch.weights)
         rows += batch.rows
     if not rows:
         raise Id3genError(f"{source.name} has a header but no data rows.")
-    columns = {name: join(pieces.pop(name)) for name in wanted}
-    return columns, np.concatenate(repeats) if repeats else None
+    return Rows(
+        source,
+        {name: join(pieces.pop(name)) for name in wanted},
+        np.concatenate(repeats) if repeats else None,
+        np.concatenate(weights) if weights else None,
+    )
 
 
 def _check_texts(source: Source, name: str, cells: Cells, rows_above: int) -> None:
@@ -96,7 +99,10 @@ def _check_texts(source: Source, name: str, cells: Cells, rows_above: int) -> No
     if holds_any(cells.values, b"\0"):
         faulty = matches(cells.values, r"(?s).*\x00.*")
         problem = "holds a NUL character"
-    elif to_numpy(pc.binary_length(cells.values)).max(initial=0) > LONGEST_CELL:
+    elif (
+        len(raw_bytes(cells.values)) > LONGEST_CELL
+        and to_numpy(pc.binary_length(cells.values)).max() > LONGEST_CELL
+    ):
         faulty = to_numpy(pc.utf8_length(cells.values)) > LONGEST_CELL
         problem = f"is past the limit of {LONGEST_CELL:,} characters"
     else:

@@ -1,26 +1,38 @@
 """From a source to the table that a tree is trained on."""
 
+from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from id3gen.errors import Id3genError
-from id3gen.model.cells import is_true
 from id3gen.model.objectives import Classes, Objective
 from id3gen.options import Reading, Roles, Weighting
 from id3gen.read.arrays import Array
-from id3gen.read.cells import Cells
 from id3gen.read.source import Source
-from id3gen.schema.features import Coded, FeatureCoder, merged_note
+from id3gen.schema.candidate import Candidate, Inferred, settled
+from id3gen.schema.features import EMPTY, infer_feature, with_boolean_words
+from id3gen.schema.fitting import Origin
 from id3gen.schema.gathering import gather, resolved
-from id3gen.schema.labels import as_classes, check_classes, read_weights
-from id3gen.schema.numbers import NumberReader
-from id3gen.schema.rows import data_rows
-from id3gen.schema.spellings import boolean_words, categorise
+from id3gen.schema.infer_dates import with_derived
+from id3gen.schema.labels import (
+    Labels,
+    as_amounts,
+    class_labels,
+    label_numbers,
+    unlabelled,
+)
+from id3gen.schema.markers import markers_in, may_hold_markers
+from id3gen.schema.numbers import is_numeric
+from id3gen.schema.rows import (
+    Rows,
+    drop_layout,
+    drop_total,
+    drop_unlabelled,
+    lone_label_notes,
+)
 from id3gen.schema.table import Feature, Table
-from id3gen.schema.weights import product, weighed
+from id3gen.schema.weights import product, read_weights, weighed
 
 _MANY_ROWS = 2_000_000
 
@@ -30,39 +42,35 @@ def read_table(
 ) -> Table:
     roles, weighting = resolved(roles, weighting, source)
     weighing = [name for name in (weighting.count, weighting.weight) if name]
-    columns, repeats = gather(source, roles, 2 + len(weighing))
-    label = roles.label or _last_column(source, columns, weighing)
-    labels = categorise(columns[label], None, reading.missing, roles.keep_case, True)
-    kept, skipped = data_rows(source, columns, label, labels, repeats)
-    reader = NumberReader(reading.decimal, source.delimiter)
+    rows = gather(source, roles.ignore, 2 + len(weighing))
+    label = roles.label or _last_column(rows, [*weighing, roles.as_of])
+    markers = _markers_of_numbers(rows)
+
+    drop_layout(rows, label)
+    shared = () if label in roles.category else markers
+    drop_unlabelled(
+        rows, label, unlabelled(rows.columns[label], reading.missing, shared)
+    )
+    drop_total(rows, label)
 
     def weights_in(name: str | None) -> Array | None:
         if name is None:
             return None
-        where = partial(source.place, column=name)
-        return read_weights(columns.pop(name), kept, reader, where)
+        origin = Origin(source, reading, rows.where(name))
+        return read_weights(name, rows.columns.pop(name), origin)
 
-    counts = product(repeats, weights_in(weighting.count))
-    importance = weights_in(weighting.weight)
-    coder = _coder(source, reading, roles, columns, kept, counts, importance)
-    cells = columns.pop(label)
-    objective: Objective
-    is_classes = label in roles.category or cells.is_categorical
-    amounts = None if is_classes else coder.amounts(label, cells)
-    features, decided = _features(source, columns, coder, cells.n_rows)
-    if amounts:
-        objective, values = amounts
-    else:
-        labels = categorise(
-            cells, coder.weights, reading.missing, roles.keep_case, True
-        )
-        check_classes(label, len(labels.spellings))
-        objective, values = Classes(as_classes(list(labels.spellings))), labels.codes
-        skipped.append(merged_note(label, labels))
-    notes = tuple(filter(None, [*source.notes, *skipped, *decided]))
-    return Table(
-        label, objective, values, features, coder.weights, notes, coder.repeats
+    is_sample = rows.importance is not None
+    rows.counts = product(rows.counts, weights_in(weighting.count))
+    rows.importance = product(rows.importance, weights_in(weighting.weight))
+    inference = _Inference(rows, reading, replace(roles, label=label), markers)
+    candidate = inference.candidate(label)
+    inferred = inference.infer_all()
+    labels = as_amounts(candidate, inferred.pop(label)) or class_labels(
+        label, candidate.cells, inference.weights, roles.keep_case
     )
+    if isinstance(labels.objective, Classes):
+        rows.notes += lone_label_notes(rows, candidate.cells, labels.values)
+    return replace(inference.table(label, labels, inferred), is_sample=is_sample)
 
 
 def labelled_table(
@@ -76,107 +84,118 @@ def labelled_table(
     importance: Array | None = None,
 ) -> Table:
     """A table of all the source's columns, with labels that are taken as they are."""
-    roles, _ = resolved(roles, Weighting(), source)
-    columns, _ = gather(source, roles, 1)
-    kept = np.ones(len(labels), bool)
-    coder = _coder(source, reading, roles, columns, kept, counts, importance)
-    features, decided = _features(source, columns, coder, int(kept.sum()))
-    notes = tuple(filter(None, [*source.notes, *decided]))
-    return Table(
-        label, objective, labels[kept], features, coder.weights, notes, coder.repeats
-    )
-
-
-def _coder(
-    source: Source,
-    reading: Reading,
-    roles: Roles,
-    columns: dict[str, Cells],
-    kept: Array,
-    counts: Array | None,
-    importance: Array | None,
-) -> FeatureCoder:
-    """Drop the rows that do not count from `kept` and `columns`."""
+    roles, _ = resolved(replace(roles, label=None), Weighting(), source)
+    rows = gather(source, roles.ignore, 1)
+    rows.counts, rows.importance = counts, importance
     if (weights := product(counts, importance)) is not None:
-        kept &= weights > 0
-    if not kept.any():
-        raise Id3genError(
-            f"{source.name} has no data rows with a value in the label."
-            " --label chooses another column."
-        )
-    if not kept.all():
-        columns |= {name: cells.at(kept) for name, cells in columns.items()}
-    weights, counts = weighed(
-        *(None if each is None else each[kept] for each in (counts, importance))
-    )
-
-    def place(row: int, name: str) -> str:
-        return source.place(int(np.flatnonzero(kept)[row]), name)
-
-    rows = max(int(kept.sum()), 0 if counts is None else counts.sum())
-    reader = NumberReader(reading.decimal, source.delimiter)
-    return FeatureCoder(roles, reading.missing, reader, weights, counts, rows, place)
+        labels = labels[weights > 0]
+    inference = _Inference(rows, reading, roles, _markers_of_numbers(rows))
+    return inference.table(label, Labels(objective, labels), inference.infer_all())
 
 
-def _last_column(source: Source, columns: dict[str, Cells], weighing: list[str]) -> str:
+def _last_column(rows: Rows, others: Collection[str | None]) -> str:
     """The last column, not counting unnamed ones that hold only a remark or two."""
-    for name, cells in reversed(columns.items()):
+    for name, cells in reversed(rows.columns.items()):
         is_margin = (
             name.startswith("Unnamed: ") and cells.spread(cells.blank()).mean() > 0.5
         )
-        if name not in weighing and not is_margin:
+        if name not in others and not is_margin:
             return name
-    raise Id3genError(f"{source.name} has no data rows.")
+    raise Id3genError(f"{rows.source.name} has no data rows.")
 
 
-def _features(
-    source: Source, columns: dict[str, Cells], coder: FeatureCoder, rows: int
-) -> tuple[tuple[Feature, ...], list[str]]:
-    """The usable columns, and notes on what was decided."""
-
-    def code(position: int, keep: bool = False) -> Coded:
-        name = source.names[position]
-        coded = coder.code(name, source.first_column + position, columns[name], keep)
-        if coded.feature:
-            # Its text is most of the memory in use, and Arrow would sit on that.
-            del columns[name]
-            if rows >= _MANY_ROWS:
-                pa.default_memory_pool().release_unused()
-        return coded
-
-    positions = [p for p, name in enumerate(source.names) if name in columns]
-    results = dict(zip(positions, coder.numbers.each(code, positions, rows)))
-    usable = [
-        p for p, coded in results.items() if coded.feature or coded.note != "empty"
-    ]
-    if len(usable) == 1 and results[usable[0]].feature is None:
-        results[usable[0]] = code(usable[0], keep=True)
-
-    left_out = [
-        f"{source.names[position]!r} ({coded.note})"
-        for position, coded in results.items()
-        if not coded.feature and (position in usable or source.header[position].strip())
-    ]
-    features = [coded.feature for coded in results.values() if coded.feature]
-    hint = "--category or --number keeps a column."
-    if len(usable) > 1 and not features:
-        raise Id3genError(
-            f"No column is left to learn from: {', '.join(left_out)}. {hint}"
-        )
-    notes = [f"Left out {', '.join(left_out)}; {hint}"] if left_out else []
-    notes += [coded.note for coded in results.values() if coded.feature]
-    return _with_boolean_words(features), notes
-
-
-def _with_boolean_words(features: list[Feature]) -> tuple[Feature, ...]:
-    """Give every boolean column the same words, so that targets need one list."""
-    flags = [f.column for f in features if f.column.kind == "boolean"]
-    words = boolean_words(
-        t for c in flags for seen in c.spellings.values() for t in seen
+def _markers_of_numbers(rows: Rows) -> set[str]:
+    """How the table's numbers are marked as missing. R writes NA in all its columns."""
+    marked = filter(may_hold_markers, rows.columns.values())
+    return set().union(
+        *(markers_in(replace(c)) for c in marked if is_numeric(replace(c)))
     )
 
-    def completed(feature: Feature) -> Feature:
-        spellings = {shown: words[is_true(shown)] for shown in feature.column.spellings}
-        return feature.with_column(replace(feature.column, spellings=spellings))
 
-    return tuple(completed(f) if f.column.kind == "boolean" else f for f in features)
+class _Inference:
+    """Infers the columns of rows whose counts and importance are known."""
+
+    def __init__(self, rows: Rows, reading: Reading, roles: Roles, markers: set[str]):
+        if (weights := product(rows.counts, rows.importance)) is not None:
+            rows.drop(weights == 0)
+        self.rows, self.reading, self.roles, self.markers = (
+            rows,
+            reading,
+            roles,
+            markers,
+        )
+        self.weights, self.counts = weighed(rows.counts, rows.importance)
+        self._left_out: dict[str, Candidate] = {}
+
+    def candidate(self, name: str) -> Candidate:
+        return Candidate(
+            name,
+            self.rows.columns[name],
+            self.reading,
+            self.rows.where(name),
+            self.rows.source.delimiter,
+            self.counts,
+            is_number=name in self.roles.number,
+            is_label=name == self.roles.label,
+        )
+
+    def infer_all(self) -> dict[str, Inferred]:
+        names = list(self.rows.columns)
+        candidates = list(map(self.candidate, names))
+        self.rows.columns.clear()
+        return dict(zip(names, settled(self._infer, candidates)))
+
+    def _infer(self, candidate: Candidate, keep: bool = False) -> Inferred:
+        if candidate.is_label:
+            is_classes = candidate.name in self.roles.category
+            return Inferred(None) if is_classes else label_numbers(candidate)
+        if candidate.cells.n_rows >= _MANY_ROWS:
+            # Arrow would sit on the text of the columns that are done.
+            pa.default_memory_pool().release_unused()
+        inferred = infer_feature(
+            candidate, self.roles, self.weights, self.markers, keep
+        )
+        if not inferred.feature and inferred.note != EMPTY:
+            self._left_out[candidate.name] = candidate
+        return inferred
+
+    def table(self, label: str, labels: Labels, inferred: dict[str, Inferred]) -> Table:
+        source = self.rows.source
+        if len(self._left_out) == 1 and not any(i.feature for i in inferred.values()):
+            ((name, only),) = self._left_out.items()
+            (inferred[name],) = settled(lambda c: self._infer(c, keep=True), [only])
+
+        features, left_out, notes = [], [], []
+        for position, name in enumerate(source.names):
+            if name in inferred:
+                feature, note, _ = inferred[name]
+                if feature:
+                    features.append(_placed(feature, source, position))
+                    notes.append(note)
+                elif note != EMPTY or source.header[position].strip():
+                    left_out.append(f"{name!r} ({note})")
+        listing = f"{', '.join(left_out)}; --category or --number keeps a column."
+        if self._left_out and not features:
+            raise Id3genError(f"No column is left to learn from: {listing}")
+        features, dates = with_derived(with_boolean_words(features), self.roles.as_of)
+        notes = [labels.note, f"Left out {listing}" if left_out else "", *notes]
+        return Table(
+            label,
+            labels.objective,
+            labels.values,
+            tuple(features),
+            self.weights,
+            tuple(filter(None, [*source.notes, *self.rows.notes, *notes])),
+            self.counts,
+            tuple(dates),
+        )
+
+
+def _placed(feature: Feature, source: Source, position: int) -> Feature:
+    column = replace(
+        feature.column,
+        position=source.first_column + position,
+        database_type=source.database_type(position),
+        is_merged=feature.column.name in source.merged,
+    )
+    return feature.with_column(column)

@@ -2,41 +2,125 @@
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from id3gen.errors import Id3genError
-from id3gen.model.cells import is_true
-from id3gen.model.objectives import Label
-from id3gen.read.arrays import Array
+from id3gen.model.cells import MISSING_TEXT, is_true
+from id3gen.model.numbers import Number
+from id3gen.model.objectives import Amounts, Classes, Label, Objective
+from id3gen.read.arrays import Array, looked_up, narrow
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES
-from id3gen.schema.numbers import Expected, NumberReader
+from id3gen.schema.candidate import Candidate, Inferred
+from id3gen.schema.infer_numbers import FEW_CODES, infer_number
+from id3gen.schema.markers import among, markers_in, sample_of
+from id3gen.schema.numbers import NumberCells, is_numeric
+from id3gen.schema.spellings import boolean_texts, categorise, whole_digits
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
-_FEW_CLASSES = 20
 _MOST_NUMBERED_CLASSES = 50
-_HEAVIEST = 1e15
+# Sums of squares must not overflow.
+_LARGEST_AMOUNT = 1e100
 
 
-def are_amounts(floats: Array, counts: Array | None, has_unit: bool) -> bool:
-    """Whether a label's numbers measure something, and do not name classes."""
-    values, places = np.unique(floats, return_inverse=True)
-    if has_unit or len(values) <= 2:
-        return has_unit
-    if (values != np.floor(values)).any():
-        return True
-    rows = np.bincount(places, counts)
+class Labels(NamedTuple):
+    objective: Objective
+    values: Array
+    """Each row's place among the classes, or its amount."""
+    note: str = ""
+
+
+def unlabelled(cells: Cells, missing: Sequence[str], markers: Collection[str]) -> Array:
+    """Which rows have no label. `markers` are those of the table's numbers."""
+    if cells.is_numbers or is_numeric(cells):
+        numbers = NumberCells(cells, missing, trusts_points=True)
+        return cells.spread(np.isnan(numbers.floats(".")) & ~numbers.words)
+    own = markers_in(cells)
+    if not (own and boolean_texts({*sample_of(cells), *own}, missing)):
+        own &= set(markers)
+    return cells.spread(among(cells.texts(), [*MISSING_TEXT, *missing, *own]))
+
+
+def label_numbers(candidate: Candidate) -> Inferred:
+    """The label as a column of numbers, if it is one."""
+    cells = candidate.cells
+    sample = sample_of(cells) if cells.is_text else []
+    return infer_number(candidate, sample) or Inferred(None)
+
+
+def as_amounts(candidate: Candidate, numbers: Inferred) -> Labels | None:
+    """The label as amounts, unless its numbers name classes."""
+    feature, name = numbers.feature, candidate.name
+    if not feature or not isinstance(column := feature.column, Number):
+        return None
+    floats, note = feature.inputs(), ""
+    has_unit = column.format and column.format.unit
+    if not candidate.is_number and not has_unit:
+        values = np.unique(floats)
+        if (
+            len(values) <= 2
+            or column.is_whole
+            and _are_classes(candidate, values, floats)
+        ):
+            return None
+        if column.is_whole:
+            note = (
+                f"{name!r} is predicted as an amount; --category {shlex.quote(name)}"
+                f" makes each of its {len(values):,} numbers a class."
+            )
+    if (huge := ~(np.abs(floats) <= _LARGEST_AMOUNT)).any():
+        raise Id3genError(
+            f"{candidate.where(int(huge.argmax()))}: an amount must be a number from"
+            " -1e100 to 1e100."
+        )
+    return Labels(Amounts(column.format), floats, note)
+
+
+def _are_classes(candidate: Candidate, values: Array, floats: Array) -> bool:
+    """Whether these distinct whole numbers name classes."""
     is_numbering = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
-    if len(values) <= _FEW_CLASSES:
-        return not is_numbering and len(values) > rows.sum() / 2
+    if len(values) <= FEW_CODES:
+        return bool(is_numbering or len(values) <= candidate.n_rows / 2)
+    if not is_numbering or len(values) > _MOST_NUMBERED_CLASSES:
+        return False
     # The letters as 1 to 26 are about equally common, but a count has rare extremes.
-    is_even = rows.min() >= max(rows.max() / 3, 5)
-    return not (is_numbering and is_even and len(values) <= _MOST_NUMBERED_CLASSES)
+    rows = np.bincount((floats - values[0]).astype(np.intp), candidate.counts)
+    return bool(rows.min() >= max(rows.max() / 3, 5))
+
+
+def class_labels(
+    name: str, cells: Cells, weights: Array | None, keep_case: bool
+) -> Labels:
+    # Spellings merge, but not so many that a far longer list is worth reading.
+    if len(cells.values) > 10 * MOST_CLASSES:
+        _check_count(name, pc.count_distinct(cells.values).as_py(), 10 * MOST_CLASSES)
+    found = categorise(cells, weights, (), keep_case)
+    _check_count(name, len(found.spellings), MOST_CLASSES)
+    shown, codes = list(found.spellings), found.codes
+    digits = list(filter(None, map(whole_digits, shown)))
+    if len(digits) == len(shown):
+        shown = sorted(digits, key=int)
+        places = {text: place for place, text in enumerate(shown)}
+        codes = looked_up(
+            narrow(np.array([places[d] for d in digits]), len(shown)), codes
+        )
+    return Labels(Classes(as_classes(shown)), codes, found.note(name))
+
+
+def _check_count(name: str, count: int, most: int) -> None:
+    if count > most:
+        raise Id3genError(
+            f"The label {name!r} has {count:,} different values, and the limit is"
+            f" {MOST_CLASSES:,} classes. Choose the label with --label COLUMN."
+        )
 
 
 def as_classes(shown: list[str]) -> tuple[Label, ...]:
+    """Integers or booleans, if the texts all are, and else the texts."""
     if all(map(_INTEGER.fullmatch, shown)):
         return tuple(map(int, shown))
     if all(text.lower() in ("true", "false") for text in shown):
@@ -44,26 +128,3 @@ def as_classes(shown: list[str]) -> tuple[Label, ...]:
         if len(set(truths)) == len(shown):
             return truths
     return tuple(shown)
-
-
-def check_classes(name: str, count: int) -> None:
-    if count > MOST_CLASSES:
-        raise Id3genError(
-            f"The label {name!r} has {count:,} different values, and the limit is"
-            f" {MOST_CLASSES:,} classes. Choose the label with --label COLUMN, or if it"
-            f" is an amount, say so with --number {shlex.quote(name)}."
-        )
-
-
-def read_weights(
-    cells: Cells, needed: Array, reader: NumberReader, where: Callable[[int], str]
-) -> Array:
-    """Each row's weight, which must be a number of 0 or more where it is needed."""
-    (numbers,) = reader.each(lambda _: reader.read(cells, Expected((), where)), [0], 0)
-    weights = np.where(needed, cells.spread(numbers.floats), 0.0)
-    wrong = ~((weights >= 0) & (weights <= _HEAVIEST))
-    if wrong.any():
-        raise Id3genError(
-            f"{where(int(wrong.argmax()))}: a weight must be a number from 0 to 1e15."
-        )
-    return weights

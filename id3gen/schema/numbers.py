@@ -1,163 +1,127 @@
-"""Reading columns as numbers, and settling which mark in them is the decimal one."""
+"""Reading a column's values as numbers, for training and for scoring alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3gen.errors import Id3genError
-from id3gen.model.cells import MISSING_NUMBER, is_number
-from id3gen.parallel import parallel_map
-from id3gen.read.arrays import Array, holds_any, matches, select, to_numpy
+from id3gen.model.cells import is_number
+from id3gen.read.arrays import (
+    Array,
+    byte_blocks,
+    encoded,
+    holds_any,
+    select,
+    shapes,
+    to_numpy,
+)
 from id3gen.read.cells import Cells
-from id3gen.schema import number_text
-from id3gen.schema.number_text import fit, floats_of, is_marker
+from id3gen.schema.markers import among, is_gap, sample_of
+from id3gen.schema.number_text import Written, written
 
-T = TypeVar("T")
-
-_POINT_SAMPLE = 256
+_DIGITS = "0123456789"
 
 
-class Expected(NamedTuple):
-    """What is known of a column before it is read."""
+class NumberCells:
+    """A column's values. Texts are judged by their shapes, of which there are few."""
 
-    missing: Sequence[str]
-    where: Callable[[int], str]
-    """Names a row's cell for a message."""
-    decimal: str | None = None
-    unit: str | None = None
-
-
-class Numbers(NamedTuple):
-    """A column's values, read as numbers."""
-
-    floats: Array
-    """NaN where a value is missing or is a word."""
+    forms: list[Written | None]
+    """The shapes that are numbers. None stands for all else, typed numbers included."""
     words: Array
     """Which values are neither numbers nor missing."""
-    markers: tuple[str, ...] = ()
-    """The texts taken as missing, beyond those that the contract lists."""
-    decimal: str | None = None
-    """The decimal mark, if any value was more than a plain number."""
-    unit: str | None = None
+
+    def __init__(self, cells: Cells, missing: Sequence[str], trusts_points: bool):
+        """`trusts_points` spares the shapes of a column whose numbers are all plain."""
+        self._sentinels = [float(marker) for marker in missing if is_number(marker)]
+        self._known = cells.numbers()
+        self.forms, self.words = [], np.zeros(len(self._known), bool)
+        if cells.is_numbers:
+            return
+        self._texts = cells.values if cells.is_text else cells.texts()
+        if holds_any(self._texts, b" "):
+            self._texts = pc.ascii_trim(self._texts, " ")
+        if trusts_points and cells.typed is None:
+            self._known = _plain_floats(self._texts, self._known)
+        unread = np.isnan(self._known)
+        if words := [marker for marker in missing if not is_number(marker)]:
+            unread &= ~among(self._texts, words)
+        if not unread.any():
+            return
+        found, places = encoded(shapes(select(self._texts, unread)))
+        texts = [*found.to_pylist(), ""]
+        self.forms = list(map(written, texts))
+        self._shape_of = np.full(len(unread), len(found), places.dtype)
+        self._shape_of[unread] = places
+        is_word = [not (f or is_gap(text)) for f, text in zip(self.forms, texts)]
+        self.words = np.array(is_word).take(self._shape_of)
+
+    def where(self, test: Callable[[Written], object]) -> Array:
+        """Which values are texts of a number that passes the test."""
+        passes = [bool(form and test(form)) for form in self.forms]
+        if not any(passes):
+            return np.zeros(len(self.words), bool)
+        return np.array(passes).take(self._shape_of)
+
+    def counted_forms(self) -> list[tuple[Written, int]]:
+        """Each form, and how many values have it."""
+        counts = np.bincount(self._shape_of).tolist() if self.forms else []
+        return [(form, count) for form, count in zip(self.forms, counts) if form]
+
+    def floats(self, decimal: str) -> Array:
+        """The numbers, and NaN for the rest. `decimal` settles the ambiguous ones."""
+        floats = self._known.copy() if any(self.forms) else self._known
+        ways = {form.text: _way(form, decimal) for form in self.forms if form}
+        for way in set(ways.values()):
+            chosen = self.where(lambda form, way=way: ways[form.text] == way)  # type: ignore[misc]
+            shown = "".join(text for text in ways if ways[text] == way)
+            floats[chosen] = _read(select(self._texts, chosen), way, shown, decimal)
+        if self._sentinels:
+            floats = np.where(np.isin(floats, self._sentinels), np.nan, floats)
+        return floats
 
 
-class _Undecided(Exception):
-    """Other columns may yet show which mark is the decimal one."""
+def is_numeric(cells: Cells) -> bool:
+    """Whether a look at a few texts finds numbers, and nothing else but gaps."""
+    sample = sample_of(cells) if cells.is_text else []
+    return bool(sample) and all(map(written, sample))
 
 
-@dataclass
-class NumberReader:
-    """Reads the columns of one source, which share a decimal mark."""
+def _way(form: Written, decimal: str) -> str:
+    """How to read texts of this shape: as they are, by a sign and a mark, or one by one."""
+    mark = form.mark(decimal)
+    plain = form.plain[mark]
+    if plain == form.text and is_number(plain):
+        return "plain"
+    kept = "".join(char for char in form.text if char in _DIGITS + mark)
+    if kept.replace(",", ".") != plain.lstrip("+-"):
+        return "singly"
+    return ("-" if plain[0] == "-" else "+") + mark
 
-    decimal: str | None
-    delimiter: str | None
-    marks_seen: set[str] = field(default_factory=set)
-    all_seen: bool = False
 
-    def each(
-        self, read: Callable[[int], T], positions: Sequence[int], rows: int
-    ) -> list[T]:
-        """`read` on each column, leaving those such as `1,234` until the end."""
+def _read(texts: pa.Array, way: str, characters: str, decimal: str) -> Array:
+    if way == "plain":
+        return to_numpy(texts.cast(pa.float64()))
+    if way == "singly":
+        forms = filter(None, map(written, texts.to_pylist()))
+        return np.array([float(form.plain[form.mark(decimal)]) for form in forms])
+    sign, mark = way[0], way[1]
+    for character in set(characters).difference(_DIGITS, mark):
+        texts = pc.replace_substring(texts, character, "")
+    if mark == ",":
+        texts = pc.replace_substring(texts, ",", ".")
+    return to_numpy(texts.cast(pa.float64())) * float(sign + "1")
 
-        def attempt(position: int) -> list[T]:
-            try:
-                return [read(position)]
-            except _Undecided:
-                return []
 
-        self.all_seen = False
-        attempts = parallel_map(attempt, positions, rows)
-        self.all_seen = True
-        return [done[0] if done else read(p) for p, done in zip(positions, attempts)]
-
-    def read(self, cells: Cells, expected: Expected) -> Numbers:
-        if cells.is_text:
-            numbers = self._read_texts(cells, expected)
-        else:
-            floats = to_numpy(cells.values).astype(np.float64, copy=False)
-            numbers = Numbers(floats, np.zeros(len(floats), bool))
-        if sentinels := [
-            float(marker) for marker in expected.missing if is_number(marker)
-        ]:
-            is_sentinel = np.isin(numbers.floats, sentinels)
-            numbers = numbers._replace(
-                floats=np.where(is_sentinel, np.nan, numbers.floats)
-            )
-        markers = {*numbers.markers, *expected.missing}.difference(MISSING_NUMBER)
-        return numbers._replace(markers=tuple(sorted(markers)))
-
-    def _read_texts(self, cells: Cells, expected: Expected) -> Numbers:
-        texts = cells.values
-        if holds_any(texts, b" "):
-            texts = pc.ascii_trim(texts, " ")
-        if cells.has_booleans:
-            texts = number_text.replaced(texts, (("^True$", "1"), ("^False$", "0")))
-        floats = number_text.plain_floats(texts)
-        plain = ~np.isnan(floats)
-        absent = np.zeros(len(texts), bool)
-        if not plain.all():
-            absent[~plain] = is_marker(select(texts, ~plain), expected.missing)
-        markers = tuple(pc.unique(select(texts, absent)).to_pylist())
-
-        formatted = ~plain & ~absent
-        if not formatted.any() and self._is_surely_point(texts, plain):
-            return Numbers(floats, formatted, markers)
-        texts, unit = number_text.tidied(texts, expected.unit)
-        fits = {mark: fit(texts, mark) & ~absent for mark in ".,"}
-        mark = self.decimal or self._choose(cells, texts, fits, expected)
-        floats = floats_of(number_text.without_separators(texts, mark), fits[mark])
-        is_formatted = (formatted & fits[mark]).any() or mark == ","
-        words = ~fits[mark] & ~absent
-        return Numbers(floats, words, markers, mark if is_formatted else None, unit)
-
-    def _is_surely_point(self, texts: pa.Array, plain: Array) -> bool:
-        """Whether plain numbers can be taken as they stand: `1.234` alone cannot."""
-        if self.decimal == "." or not holds_any(texts, b"."):
-            return True
-        sample = select(texts[:_POINT_SAMPLE], plain[:_POINT_SAMPLE])
-        if self.decimal is None and not fit(sample, ",").all():
-            self.marks_seen.add(".")
-            return True
-        return False
-
-    def _choose(
-        self, cells: Cells, texts: pa.Array, fits: dict[str, Array], expected: Expected
-    ) -> str:
-        only = {".": fits["."] & ~fits[","], ",": fits[","] & ~fits["."]}
-        if only["."].any() or only[","].any():
-            mark = max(".,", key=lambda mark: int(cells.spread(only[mark]).sum()))
-            if cells.spread(fits[mark]).mean() > 0.5:
-                self.marks_seen.add(mark)
-            return mark
-        doubtful = fits["."] & matches(texts, ".*[.,].*")
-        if not doubtful.any() or matches(texts, r".*\pL.*").mean() > 0.5:
-            return "."
-        if not self.all_seen:
-            raise _Undecided
-        if len(self.marks_seen) == 1:
-            return min(self.marks_seen)
-        if mark := self._by_custom(texts, doubtful, expected.decimal):
-            return mark
-        row, text = cells.first_row(doubtful)
-        raise Id3genError(
-            f"{expected.where(row)}: the mark in {text!r} could start decimals or part"
-            " thousands. Say which mark starts decimals: --decimal . or --decimal ,"
-        )
-
-    def _by_custom(self, texts: pa.Array, doubtful: Array, usual: str | None) -> str:
-        """The mark to assume where no number shows it, or nothing if that is a guess."""
-        has_comma = holds_any(select(texts, doubtful), b",")
-        is_english = self.delimiter in (",", None)
-        if usual:
-            # A model trained on decimal commas may be given a plain file.
-            return "" if usual == "," and is_english and not has_comma else usual
-        # Nobody writes 950 beside 1.500 and means one and a half.
-        is_uneven = (
-            matches(texts, r".*\.\d\d0").any() and matches(texts, r"-?\d{2,3}").any()
-        )
-        is_guess = self.delimiter == ";" or is_uneven or (has_comma and not is_english)
-        return "" if is_guess else "."
+def _plain_floats(texts: pa.Array, floats: Array) -> Array:
+    """Fill in the floats if every text is a plain number or blank."""
+    if not any(b.translate(None, b"0123456789+-.eE") for b in byte_blocks(texts)):
+        # Of these characters Arrow takes just the plain numbers.
+        with suppress(pa.ArrowInvalid):
+            filled = to_numpy(pc.binary_length(texts)) > 0
+            numbers = to_numpy(select(texts, filled).cast(pa.float64()))
+            if len(numbers) == len(floats):
+                return numbers
+            floats[filled] = numbers
+    return floats

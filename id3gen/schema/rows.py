@@ -2,81 +2,121 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow.compute as pc
 
-from id3gen.errors import counted
-from id3gen.read.arrays import Array
+from id3gen.errors import Id3genError, counted
+from id3gen.read.arrays import Array, to_numpy
 from id3gen.read.cells import Cells
 from id3gen.read.source import Source
-from id3gen.schema.spellings import Categories
+from id3gen.schema.markers import among
 
 _RULE_LINE = re.compile(r"(:?-{3,}:?)?")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe|gesamt|合计|总计|合計")
 _USUAL_CLASS = 4
 
 
-def data_rows(
-    source: Source,
-    columns: dict[str, Cells],
-    label: str,
-    labels: Categories,
-    repeats: Array | None,
-) -> tuple[Array, list[str]]:
-    """A mask of the rows to learn from, and notes on the others."""
-    kept: Array = labels.codes < len(labels.spellings)
-    notes = []
+@dataclass
+class Rows:
+    """A source's rows, less those that have been found not to be data."""
 
-    def skip(rows: Array, noun: str, reason: str = "") -> None:
+    source: Source
+    columns: dict[str, Cells]
+    counts: Array | None = None
+    importance: Array | None = None
+    notes: list[str] = field(default_factory=list)
+    _origins: Array | None = None
+
+    def origin(self, row: int) -> int:
+        """A row's place in the source."""
+        return row if self._origins is None else int(self._origins[row])
+
+    def where(self, name: str) -> Callable[[int], str]:
+        """Names a cell of this column for a message."""
+        return lambda row: self.source.place(self.origin(row), name)
+
+    def drop(self, rows: Array) -> None:
+        if not rows.any():
+            return
+        if rows.all():
+            raise Id3genError(
+                f"{self.source.name} has no data rows that weigh anything."
+            )
+        kept = ~rows
+        self.columns = {name: cells.at(kept) for name, cells in self.columns.items()}
+        origins = np.arange(len(kept)) if self._origins is None else self._origins
+        self._origins = origins[kept]
+        self.counts = None if self.counts is None else self.counts[kept]
+        self.importance = None if self.importance is None else self.importance[kept]
+
+    def note_skipped(self, rows: Array, noun: str, reason: str = "") -> None:
         if rows.any():
-            count = rows.sum() if repeats is None else repeats[rows].sum()
-            notes.append(f"Skipped {counted(float(count), noun)}{reason}.")
-            kept[rows] = False
+            count = rows.sum() if self.counts is None else self.counts[rows].sum()
+            self.notes.append(f"Skipped {counted(float(count), noun)}{reason}.")
 
-    if not kept.all():
-        empty = np.all(
-            [cells.spread(cells.blank()) for cells in columns.values()], axis=0
-        )
-        skip(~kept & ~empty, "row", " with no label")
-    if not source.is_layout:
-        return kept, notes
+    def passing(self, suspects: Array, test: Callable[[str, str], object]) -> Array:
+        """The suspects whose every cell passes a test on its column's name and its text."""
+        rows = suspects.copy()
+        for name, whole in self.columns.items():
+            if not rows.any():
+                break
+            texts, places = (cells := whole.at(rows)).distinct()
+            passes = [bool(test(name, text.lstrip("\ufeff").strip())) for text in texts]
+            rows[rows.copy()] = cells.spread(np.array(passes).take(places))
+        return rows
 
+
+def drop_layout(rows: Rows, label: str) -> None:
+    """Drop headers that come again, and lines of dashes."""
+    source, cells = rows.source, rows.columns[label]
+    if not source.is_layout or not cells.is_text:
+        return
     written = dict(zip(source.names, map(str.strip, source.header)))
-    if any(shown.casefold() == label.casefold() for shown in labels.spellings):
-        skip(
-            kept & _all(columns, lambda n, text: text == written[n]), "repeated header"
+    like_header = cells.spread(among(cells.values, [written[label]]))
+    headers = rows.passing(like_header, lambda name, text: text == written[name])
+    like_line = cells.spread(to_numpy(pc.match_substring(cells.values, "---")))
+    lines = rows.passing(like_line, lambda _, text: _RULE_LINE.fullmatch(text))
+    rows.note_skipped(headers, "repeated header")
+    rows.note_skipped(lines, "rule line")
+    if (headers | lines).all():
+        raise Id3genError(f"{source.name} has a header but no data rows.")
+    rows.drop(headers | lines)
+
+
+def drop_unlabelled(rows: Rows, label: str, unlabelled: Array) -> None:
+    if unlabelled.all():
+        raise Id3genError(
+            f"{rows.source.name} has no data rows with a value in the label {label!r}."
+            " --label chooses another column."
         )
-    if any(map(_RULE_LINE.fullmatch, labels.spellings)):
-        skip(
-            kept & _all(columns, lambda _, t: bool(_RULE_LINE.fullmatch(t))),
-            "rule line",
-        )
-
-    sizes, rows = np.bincount(labels.codes[kept]), np.flatnonzero(kept)
-    if len(rows) > _USUAL_CLASS:
-        first, last = (int(row) for row in rows[[0, -1]])
-        if sizes[labels.codes[last]] == 1 and _is_total(columns, last):
-            skip(np.arange(len(kept)) == last, "row", " of totals")
-        elif (sizes[sizes > 0] < _USUAL_CLASS).sum() == 1:
-            notes += [
-                f"Only {source.locate(row)} has the label {columns[label].text_at(row)!r}."
-                " If that row is not data, delete it."
-                for row in (first, last)
-                if sizes[labels.codes[row]] == 1
-            ]
-    return kept, notes
+    empty = rows.passing(unlabelled, lambda _, text: not text)
+    rows.note_skipped(unlabelled & ~empty, "row", " with no label")
+    rows.drop(unlabelled)
 
 
-def _all(columns: dict[str, Cells], test: Callable[[str, str], bool]) -> Array:
-    """The rows in which every cell passes a test on its column's name and its text."""
-    passing = []
-    for name, cells in columns.items():
-        texts, places = cells.distinct()
-        passes = np.array([test(name, text.lstrip("\ufeff").strip()) for text in texts])
-        passing.append(cells.spread(passes[places]))
-    return np.asarray(np.all(passing, axis=0))
+def drop_total(rows: Rows, label: str) -> None:
+    """Drop a last row that starts with a word such as Total, and has a label of its own."""
+    cells = rows.columns[label]
+    if not rows.source.is_layout or (last := cells.n_rows - 1) < _USUAL_CLASS:
+        return
+    texts = (column.text_at(last).strip() for column in rows.columns.values())
+    if _TOTAL.fullmatch(next(filter(None, texts), "")):
+        labels = cells.spread(cells.distinct()[1])
+        if np.count_nonzero(total := labels == labels[last]) == 1:
+            rows.note_skipped(total, "row", " of totals")
+            rows.drop(total)
 
 
-def _is_total(columns: dict[str, Cells], row: int) -> bool:
-    texts = (cells.text_at(row).strip() for cells in columns.values())
-    return bool(_TOTAL.fullmatch(next(filter(None, texts), "")))
+def lone_label_notes(rows: Rows, cells: Cells, classes: Array) -> list[str]:
+    """Notes on a first or last row that is alone in its class, as a stray line would be."""
+    if not rows.source.is_layout or len(classes) <= _USUAL_CLASS:
+        return []
+    sizes = np.bincount(classes)
+    return [
+        f"Only {rows.source.locate(rows.origin(row))} has the label"
+        f" {cells.text_at(row)!r}. If that row is not data, delete it."
+        for row in (0, len(classes) - 1)
+        if sizes[classes[row]] == 1 == (sizes < _USUAL_CLASS).sum()
+    ]

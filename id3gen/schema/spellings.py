@@ -1,22 +1,24 @@
-"""Deciding which texts are one category, and which spelling to show."""
+"""Which texts are one category: deciding that in training, and matching them later."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from id3gen.errors import listed
 from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, is_true
 from id3gen.read.arrays import Array, narrow
 from id3gen.read.cells import Cells
-from id3gen.schema.number_text import MARKERS
+from id3gen.schema.markers import is_marker
+
+# Chinese keyboards type full-width letters and digits by accident.
+NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 _BOOLEAN_FAMILIES = ({"true", "false", "t", "f"}, {"yes", "no", "y", "n"})
-_MARKER = re.compile(MARKERS)
-# Chinese keyboards type full-width letters and digits by accident.
-_NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+_MOST_BOOLEAN_TEXTS = 100
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(?:\.0+)?")
 
 
@@ -28,64 +30,108 @@ class Categories(NamedTuple):
     is_boolean: bool
     markers: tuple[str, ...]
     """The texts taken as missing, beyond blank and `?`."""
+    gaps: tuple[str, ...]
+    """The missing values, as they were written."""
+
+    def note(self, name: str) -> str:
+        """What to tell the user if some category was written in several ways."""
+        merged = [(shown, seen) for shown, seen in self.spellings.items() if seen[1:]]
+        if not merged:
+            return ""
+        shown, seen = merged[0]
+        more = f", and likewise for {len(merged) - 1} more" if merged[1:] else ""
+        return f"In {name!r}, {listed(seen)} are all read as {shown!r}{more}."
 
 
 def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def _key(tidied: str, folds_case: bool) -> str:
+    """What the spellings of one category have in common."""
+    key = tidied.casefold() if folds_case else tidied
+    if not key.isascii():
+        key = key.translate(NARROW)
+    return whole[1] if "." in key and (whole := _WHOLE.fullmatch(key)) else key
+
+
 def categorise(
-    cells: Cells,
-    weights: Array | None,
-    missing: Collection[str],
-    keep_case: bool,
-    is_label: bool = False,
+    cells: Cells, weights: Array | None, missing: Collection[str], keep_case: bool
 ) -> Categories:
     texts, places = cells.distinct()
-    tidied = [tidy(text) for text in texts]
+    tidied = list(map(tidy, texts))
     present = set(tidied).difference(MISSING_TEXT, missing)
-    words = {text for text in present if not _MARKER.fullmatch(text)}
-    is_boolean = _is_boolean(words, present, missing) and not keep_case
-    is_numeric = is_label and words and all(map(_WHOLE.fullmatch, words))
-    if is_boolean or is_numeric:
-        present = words  # Among such values NA and NULL name nothing.
-
-    if is_boolean:
-        keys = {text: str(is_true(text)) for text in present}
+    truths = set() if keep_case else boolean_texts(present, missing)
+    if truths:
+        keys = {text: str(is_true(text)) for text in truths}
     else:
-        folded = not keep_case and _case_is_noise(present)
-        keys = {t: (t.casefold() if folded else t).translate(_NARROW) for t in present}
-        if is_numeric or not is_label:
-            keys |= {t: whole[1] for t in present if (whole := _WHOLE.fullmatch(t))}
-    groups: defaultdict[str, list[int]] = defaultdict(list)
+        folds_case = not keep_case and _case_is_noise(present)
+        keys = {text: _key(text, folds_case) for text in present}
+    groups: defaultdict[str | None, list[int]] = defaultdict(list)
     for place, text in enumerate(tidied):
-        if text in keys:
-            groups[keys[text]].append(place)
+        groups[keys.get(text)].append(place)
+    absent = groups.pop(None, [])
 
     rows: Array = np.ones(len(texts))
-    if len(groups) < len(present):
+    if len(groups) < len(keys):
         rows = np.bincount(cells.spread(places), weights, minlength=len(texts))
     shown = {_commonest(group, tidied, rows): group for group in groups.values()}
-    if is_numeric:
-        shown = dict(groups)
-    order = sorted(shown, key=int) if is_numeric else sorted(shown)
-    codes = np.full(len(texts), len(order))
+    order = sorted(shown, key=str.lower if truths else None)
+    codes = [len(order)] * len(texts)
     for code, category in enumerate(order):
-        codes[shown[category]] = code
+        for place in shown[category]:
+            codes[place] = code
+    markers = {*(tidied[place] for place in absent), *missing}.difference(MISSING_TEXT)
     return Categories(
-        {name: tuple(sorted(texts[place] for place in shown[name])) for name in order},
-        cells.spread(narrow(codes, len(order))[places]),
-        is_boolean,
-        tuple(sorted({*tidied, *missing}.difference(present, MISSING_TEXT))),
+        {
+            name: tuple(sorted({texts[place] for place in shown[name]}))
+            for name in order
+        },
+        cells.spread(narrow(np.array(codes), len(order)).take(places)),
+        bool(truths),
+        tuple(sorted(markers)),
+        tuple(sorted({texts[place] for place in absent})),
     )
+
+
+class Matcher:
+    """Finds the known value that training would have merged a new text with."""
+
+    def __init__(self, known: Mapping[str, int]):
+        tidied = {tidy(text): code for text, code in known.items()}
+        folded = {(text.casefold(), code) for text, code in tidied.items()}
+        is_kept_apart = len(dict(folded)) < len(folded)
+        self._folds_case = not is_kept_apart and _case_is_noise(set(tidied))
+        keys = {(_key(text, self._folds_case), code) for text, code in tidied.items()}
+        self._codes = _unshared(keys)
+        # pandas and Excel turn the code 01234 into the number 1234.
+        self._padded = _unshared(
+            {(key.lstrip("0") or "0", code) for key, code in keys if key.isdigit()}
+        )
+
+    def code(self, text: str) -> int | None:
+        key = _key(tidy(text), self._folds_case)
+        return self._codes.get(key, self._padded.get(key))
+
+
+def _unshared(pairs: set[tuple[str, int]]) -> dict[str, int]:
+    uses = Counter(key for key, _ in pairs)
+    return {key: code for key, code in pairs if uses[key] == 1}
+
+
+def whole_digits(text: str) -> str | None:
+    """The digits of a text such as `2` or `2.0`."""
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else None
 
 
 def accepted(shown: str, seen: Sequence[str]) -> tuple[str, ...]:
     """Every text that matches a category."""
     # Engines print the whole number in a floating-point column as 2 or as 2.0.
-    whole = _WHOLE.fullmatch(shown)
-    digits = (whole[1], whole[1] + ".0") if whole else ()
-    return tuple(dict.fromkeys((shown, *seen, *digits)))
+    digits = whole_digits(shown)
+    return tuple(
+        dict.fromkeys((shown, *seen, *((digits, digits + ".0") if digits else ())))
+    )
 
 
 def boolean_words(seen: Iterable[str]) -> dict[bool, tuple[str, ...]]:
@@ -96,23 +142,25 @@ def boolean_words(seen: Iterable[str]) -> dict[bool, tuple[str, ...]]:
     return {truth: tuple(texts) for truth, texts in words.items()}
 
 
-def _is_boolean(words: set[str], present: set[str], missing: Collection[str]) -> bool:
-    if not words or len(words) > 100:
-        return False
+def boolean_texts(present: set[str], missing: Collection[str]) -> set[str]:
+    """The texts less markers such as NA, if they are all true/false or all yes/no."""
+    if len(present) > _MOST_BOOLEAN_TEXTS:
+        return set()
+    words = {text for text in present if not is_marker(text)}
     folded = {word.lower() for word in words}
+    is_family = any(folded <= family for family in _BOOLEAN_FAMILIES)
     # Beside N alone, NA may well be a value of the same kind.
-    if words != present and len({is_true(word) for word in folded}) < 2:
-        return False
+    is_clear = words == present or len(set(map(is_true, folded))) == 2
     clashes = any(marker.lower() in TRUE_WORDS + FALSE_WORDS for marker in missing)
-    return not clashes and any(folded <= family for family in _BOOLEAN_FAMILIES)
+    return words if is_family and is_clear and not clashes else set()
 
 
 def _case_is_noise(texts: set[str]) -> bool:
     """Whether texts that differ only in case are the same word, not different codes."""
     if all(len(text) <= 2 for text in texts):
         return False
-    forms = Counter(text.casefold() for text in texts)
-    return all(
+    forms = Counter(map(str.casefold, texts))
+    return len(forms) == len(texts) or all(
         text in (text.lower(), text.upper(), text.title(), text.capitalize())
         for text in texts
         if forms[text.casefold()] > 1

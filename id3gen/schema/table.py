@@ -9,6 +9,7 @@ from id3gen.model.column import Column
 from id3gen.model.objectives import Label, Objective
 from id3gen.parallel import parallel_map
 from id3gen.read.arrays import Array, changes, narrow, run_numbers
+from id3gen.read.cells import Cells
 from id3gen.schema.profile import described
 
 # No finite threshold parts minus infinity from this, so the two are ranked as one.
@@ -16,7 +17,10 @@ _LOWEST = -np.finfo(np.float64).max
 
 
 class Feature:
-    """A column, and each row's value in it. Floats are ranked only if that is asked for."""
+    """A column, and each row's value in it.
+
+    An ordered column may be given as its floats, which are ranked only when asked for.
+    """
 
     def __init__(self, column: Column, codes: Array, numbers: Array | None = None):
         self.column = column
@@ -60,9 +64,12 @@ class Feature:
         return Feature(column, *self._held)
 
 
-def number_feature(column: Column, floats: Array) -> Feature:
-    """An ordered column from its floats, with NaN for missing."""
-    return Feature(column, floats)
+def ordered_feature(column: Column, cells: Cells, floats: Array) -> Feature:
+    """An ordered column, from the float of each of its cells' values."""
+    if 2 * len(floats) > cells.n_rows:
+        return Feature(column, cells.spread(floats))
+    codes, numbers = ranked(floats)
+    return Feature(column, cells.spread(codes), numbers)
 
 
 def ranked(floats: Array) -> tuple[Array, Array]:
@@ -99,6 +106,8 @@ class Table:
     """How many real rows each one stands for, if not always one."""
     sources: tuple[Feature, ...] = ()
     """Dates that features are derived from, and that are not features themselves."""
+    is_sample: bool = False
+    """Whether a database drew these rows, and the weights make up for the rest."""
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -119,9 +128,8 @@ class Table:
         needed.update(*(c.sources for c in self.columns if c.name in needed))
 
         def describe(feature: Feature) -> Column:
-            return described(
-                feature.column, feature.inputs(), self.weights, self.counts
-            )
+            shares = self.weights if self.is_sample else self.counts
+            return described(feature.column, feature.inputs(), self.weights, shares)
 
         features = [f for f in self._in_order() if f.column.name in needed]
         return {c.name: c for c in parallel_map(describe, features, len(self.labels))}

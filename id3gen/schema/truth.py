@@ -1,51 +1,24 @@
-"""The true labels of a test file, as places among a model's classes."""
+"""The true labels and the weights of a test table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from id3gen.errors import Id3genError, counted, listed
-from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS, is_true
-from id3gen.model.objectives import Amounts, Label
+from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, is_true
+from id3gen.model.numbers import Number
+from id3gen.model.objectives import Amounts
 from id3gen.model.tree import Model
 from id3gen.options import Reading, Weighting
 from id3gen.read.arrays import Array
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES, Batch, Source
 from id3gen.schema.apply import position_of
-from id3gen.schema.labels import read_weights
-from id3gen.schema.numbers import Expected, NumberReader
-from id3gen.schema.spellings import categorise
-from id3gen.schema.weights import product
-
-
-class TruthReader:
-    """Matches labels as training would have, and adds those that the model lacks."""
-
-    def __init__(self, classes: Sequence[Label], missing: Sequence[str]) -> None:
-        self.classes, self._missing = list(classes), missing
-        self._exact = {str(label): place for place, label in enumerate(classes)}
-        keys = [_loose(text) for text in self._exact]
-        self._loose = {
-            key: place for place, key in enumerate(keys) if keys.count(key) == 1
-        }
-
-    def read(self, cells: Cells) -> Array:
-        """Each row's class, or -1 where it has no label."""
-        found = categorise(cells, None, self._missing, keep_case=True, is_label=True)
-        return np.array([*map(self._place, found.spellings), -1])[found.codes]
-
-    def _place(self, text: str) -> int:
-        place = self._exact.get(text, self._loose.get(_loose(text)))
-        if place is None:
-            place = self._exact[text] = len(self.classes)
-            self.classes.append(text)
-        if len(self.classes) > 2 * MOST_CLASSES:
-            raise Id3genError(
-                f"The label has over {MOST_CLASSES:,} classes that the model lacks."
-            )
-        return place
+from id3gen.schema.fitting import Origin, fit
+from id3gen.schema.markers import is_gap, is_marker
+from id3gen.schema.spellings import Matcher, tidy, whole_digits
+from id3gen.schema.weights import product, read_weights
 
 
 class Truth(NamedTuple):
@@ -70,24 +43,30 @@ class TestLabels:
         self._weighing = weighting.count, weighting.weight
         names = [model.label, *filter(None, self._weighing)]
         self.positions = [position_of(name, source) for name in names]
-        self._classes = TruthReader(model.classes, reading.missing)
-        self.classes = self._classes.classes
-        self._numbers = NumberReader(reading.decimal, source.delimiter, all_seen=True)
+        self.classes = list(model.classes)
+        """The model's classes, and then those that it lacks."""
+        self._places = {str(label): place for place, label in enumerate(self.classes)}
+        self._matcher = Matcher(self._places)
+        words = [text for text in self._places if _is_boolean_word(text)]
+        self._truths = {is_true(word): self._places[word] for word in words}
+        if len(self._truths) < len(self.classes):
+            self._truths = {}
         self._rows_above, self._unlabelled = 0, 0.0
 
     def read(self, batch: Batch, places: Sequence[int]) -> Truth:
         cells, *others = (batch.columns[place] for place in places)
-        if isinstance(self._model.objective, Amounts):
-            expected = Expected(self._reading.missing, self._where(self._model.label))
-            labels = cells.spread(self._numbers.read(cells, expected).floats)
-            known = ~np.isnan(labels)
+        label, objective = self._model.label, self._model.objective
+        if isinstance(objective, Amounts):
+            column = Number(label, format=objective.format)
+            labels = cells.spread(fit(column, cells, self._origin(label)).values)
+            known = np.isfinite(labels)
         else:
-            labels = self._classes.read(cells)
+            labels = self._classes_of(cells)
             known = labels >= 0
         self._unlabelled += np.bincount(~known, batch.repeats, 2)[1]
         counts, importance = (
             (
-                read_weights(others.pop(0), known, self._numbers, self._where(name))
+                read_weights(name, others.pop(0), self._origin(name), known)
                 if name
                 else None
             )
@@ -108,11 +87,39 @@ class TestLabels:
             notes.append(f"The model was not trained on the labels {listed(new)}.")
         return notes
 
-    def _where(self, name: str) -> Callable[[int], str]:
-        return lambda row: self._source.place(self._rows_above + row, name)
+    def _origin(self, name: str) -> Origin:
+        def where(row: int) -> str:
+            return self._source.place(self._rows_above + row, name)
+
+        return Origin(self._source, self._reading, where)
+
+    def _classes_of(self, cells: Cells) -> Array:
+        texts, places = cells.distinct()
+        return cells.spread(
+            np.array([self._place(tidy(t)) for t in texts]).take(places)
+        )
+
+    def _place(self, text: str) -> int:
+        """A label's place among the classes, as training would have matched it."""
+        if text in self._reading.missing:
+            return -1
+        if (place := self._places.get(text, self._matcher.code(text))) is not None:
+            return place
+        if _is_boolean_word(text) and is_true(text) in self._truths:
+            return self._truths[is_true(text)]
+        is_numbered = self._model.objective.answer_type is int
+        if text in MISSING_TEXT or (is_gap if is_numbered else is_marker)(text):
+            return -1
+        if len(self.classes) >= 2 * MOST_CLASSES:
+            raise Id3genError(
+                f"The label has over {MOST_CLASSES:,} classes that the model lacks."
+            )
+        text = whole_digits(text) or text
+        if text not in self._places:
+            self._places[text] = len(self.classes)
+            self.classes.append(text)
+        return self._places[text]
 
 
-def _loose(text: str) -> str | bool:
-    if text.lower() in TRUE_WORDS + FALSE_WORDS:
-        return is_true(text)
-    return text.casefold() if len(text) > 2 else text
+def _is_boolean_word(text: str) -> bool:
+    return text.lower() in TRUE_WORDS + FALSE_WORDS

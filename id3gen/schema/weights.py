@@ -1,13 +1,34 @@
 """How many rows each row stands for, and how much it matters."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from id3gen.errors import Id3genError
+from id3gen.model.numbers import Number
 from id3gen.read.arrays import Array
+from id3gen.read.cells import Cells
+from id3gen.schema.fitting import Origin, fit
 
+_HEAVIEST = 1e15
 # Coarse enough that multiplying every weight by a constant changes none of them.
 _IMPORTANCE_GRID = 2.0**-30
+
+
+def read_weights(
+    name: str, cells: Cells, origin: Origin, needed: Array | None = None
+) -> Array:
+    """Each row's weight, which must be a number of 0 or more where it is needed."""
+    # A marker such as 0 or -1 is meant for other columns.
+    origin = origin._replace(reading=replace(origin.reading, missing=()))
+    weights = cells.spread(fit(Number(name, is_whole=True), cells, origin).values)
+    weights = weights if needed is None else np.where(needed, weights, 0.0)
+    wrong = ~((weights >= 0) & (weights <= _HEAVIEST))
+    if wrong.any():
+        where = origin.where(int(wrong.argmax()))
+        raise Id3genError(f"{where}: a weight must be a number from 0 to 1e15.")
+    return weights
 
 
 def product(first: Array | None, second: Array | None) -> Array | None:

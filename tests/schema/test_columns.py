@@ -5,25 +5,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from schema.tables import column_of, table_of
 from support import frame_of
 
 import id3gen
 from id3gen.model.numbers import Number
-from id3gen.schema.table import number_feature
+from id3gen.schema.table import Feature
 from id3gen.training import prepare
-
-
-def table_of(cells, name="c", **flags):
-    """A table of this column and one other."""
-    frame = pd.DataFrame({name: cells, "other": "k"})
-    return prepare(
-        frame.assign(y=["ab"[n % 2] for n in range(len(cells))]), flags
-    ).table
-
-
-def column_of(cells, name="c", **flags):
-    column = table_of(cells, name, **flags).features[0].column
-    return None if column.name == "other" else column
 
 
 @pytest.mark.parametrize(
@@ -46,11 +34,25 @@ def column_of(cells, name="c", **flags):
         (["yes", "no", "maybe"], "category"),
         (["1.2.3", "1.10.0"], "category"),
         (["may", "june"], "category"),
+        (["1847", "-", "1840", "—"], "number"),
+        (["+", "-"], "category"),
+        (["0", "1", "NA", "1.0"], "boolean"),
+        ([0.0, 1.0, None], "boolean"),
+        ([0, 1, 2], "number"),
+        (["3.1", "3.9", "3.10", "3.11"], "category"),
+        (["3.1", "3.10", "4.95"], "number"),
+        ([2**53, 2**53 + 1, 2**53], "category"),
+        ([str(2**64), str(2**64 + 1), "5", "5"], "category"),
+        ([f"{n * 37 % 1000:05}" for n in range(200)], "number"),
+        ([f"{n * 37 % 100:05}" for n in range(400)], "number"),
+        (["0123", *map(str, range(5000, 95000, 900))], "number"),
+        ([f"{1001 + n % 40 * 613:05}" for n in range(400)], "category"),
+        (pd.to_timedelta([1, 2, 5], "h"), "number"),
         ([True, False, None], "boolean"),
         ([1, "2", None], "number"),
         (pd.Categorical([10115, 20095]), "category"),
     ],
-    ids=str,
+    ids=lambda value: str(value)[:40],
 )
 def test_kinds(cells, kind):
     assert column_of(cells).kind == kind
@@ -110,7 +112,8 @@ def test_other_identifiers():
     many = [f"k{n}" for n in range(60)]
     assert column_of(many) is None and column_of(["D1", "D2", "D3"], "Day") is None
     assert (
-        column_of(many[:50])
+        column_of(many[:40]) is None
+        and column_of(many[:12])
         and column_of(many[:30] * 2)
         and column_of(many, category="c")
     )
@@ -118,20 +121,25 @@ def test_other_identifiers():
 
 
 @pytest.mark.parametrize(
-    "date",
-    [
-        *["2024-01-{}", "{}/01/2024", "1/{}/24", "{}.01.2024", "2024/1/{}", "202401{}"],
-        *["{} Jan 2024", "January {}, 2024", "{}-Jan-24", "2024年1月{}日"],
-        *["2024-01-{}T10:30:00+01:00", "1/{}/2024 3:05 PM"],
-    ],
+    "name", ["EmployeeNumber", "cust_no", "ref", "ticket", "Kunde"]
 )
-def test_dates_are_left_out(date):
-    table = table_of([date.format(day) for day in (11, 12, 12, 13)])
-    assert "'c' (dates)" in table.notes[0]
+def test_a_counter_is_left_out_by_its_values(name):
+    assert column_of(range(1000, 1600, 3), name) is None
+    assert column_of([*range(300), 299], name) is None
+    assert column_of([f"{n:05}" for n in range(300)], name) is None
+    assert column_of([n % 40 for n in range(300)], name)
+    assert column_of([n / 4 for n in range(300)], name)
 
 
-def test_typed_dates_and_free_text_are_left_out():
-    assert column_of(pd.to_datetime(["2024-01-05", "2024-01-05", None])) is None
+def test_unique_measurements_and_the_steps_of_a_lookup_table_stay():
+    assert column_of([n * n for n in range(100)], "reading")
+    for name in ("x", "age", "year", "Weight (kg)"):
+        assert column_of(range(1, 101), name)
+    lookup = pd.DataFrame({"ticket": range(100), "y": [*"a" * 40, *"b" * 60]})
+    assert id3gen.train(lookup).predict_one({"ticket": 40}) == "b"
+
+
+def test_free_text_is_left_out():
     notes = table_of([f"the parcel came {n} days late again" for n in range(4)]).notes
     assert "free text" in notes[0]
 
@@ -152,8 +160,8 @@ def test_a_stray_word_is_named_with_the_flags_that_settle_it(cli, save):
 
 
 def test_a_word_in_most_rows_of_a_number_column_is_named_too():
-    with pytest.raises(id3gen.Id3genError, match="--missing=-"):
-        table_of([*map(str, range(30)), *"-" * 60])
+    with pytest.raises(id3gen.Id3genError, match="--missing=x"):
+        table_of([*map(str, range(30)), *"x" * 60])
 
 
 def test_rows_without_a_label_are_counted():
@@ -164,8 +172,36 @@ def test_rows_without_a_label_are_counted():
 
 @given(st.lists(st.floats() | st.sampled_from([0.0, -0.0, 1.0, 1 + 2**-52, 5e-324])))
 def test_numbers_are_coded_by_their_exact_rank(floats):
-    feature = number_feature(Number("x"), np.array(floats))
+    feature = Feature(Number("x"), np.array(floats))
     feature.rank()
     finite_below = np.maximum(floats, -np.finfo(float).max)
     assert np.array_equal(feature.inputs(), finite_below, equal_nan=True)
     assert (feature.numbers[:-1] < feature.numbers[1:]).all()
+
+
+def test_zero_and_one_are_shown_as_they_are_unless_a_number_is_asked_for():
+    column = column_of([1, 0, 1])
+    assert [column.read(c) for c in (True, "0", 1.0, "no")] == ["1", "0", "1", "0"]
+    assert column_of([1, 0, 1], number="c").kind == "number"
+
+
+def test_na_is_missing_among_words_where_it_is_among_numbers(save):
+    def spelled(text, **flags):
+        table = prepare(save(text), flags).table
+        return list(table.features[1].column.spellings), table.classes
+
+    from_r = "x,c,y / 1,EU,a / NA,NA,b / 2,US,NA / 5,US,b"
+    assert spelled(from_r) == (["EU", "US"], ("a", "b"))
+    assert spelled(from_r, category="c")[0] == ["EU", "NA", "US"]
+    assert spelled(from_r.replace("NA,NA", ",NA")) == (
+        ["EU", "NA", "US"],
+        ("NA", "a", "b"),
+    )
+
+
+def test_gaps_are_recorded_as_they_were_written():
+    assert column_of(["1", " ", "NA", "2", None]).gaps == ("", " ", "NA")
+    assert column_of(["p", "?", "q"]).gaps == ("?",)
+    assert column_of([1.5, -999, 2], missing="-999").gaps == ("-999",)
+    assert column_of([1.5, 2]).gaps == column_of(["p", "q"]).gaps == ()
+    assert column_of([1.0, 2, None]).is_whole and not column_of([1.5, 2]).is_whole

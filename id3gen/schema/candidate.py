@@ -1,0 +1,110 @@
+"""A column whose type is still to be inferred, and what inferring it gives."""
+
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import NamedTuple
+
+from id3gen.errors import Id3genError
+from id3gen.options import Reading
+from id3gen.parallel import parallel_map
+from id3gen.read.arrays import Array
+from id3gen.read.cells import Cells
+from id3gen.schema.table import Feature
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    cells: Cells
+    reading: Reading
+    where: Callable[[int], str]
+    """Names a row's cell for a message."""
+    delimiter: str | None = None
+    counts: Array | None = None
+    is_number: bool = False
+    """Whether the user said that it is."""
+    is_label: bool = False
+
+    @property
+    def n_rows(self) -> float:
+        rows = self.cells.n_rows
+        return rows if self.counts is None else max(rows, float(self.counts.sum()))
+
+    def rows_with(self, chosen: Array) -> float:
+        return self.cells.rows_with(chosen, self.counts)
+
+    def wrong_cell(self, chosen: Array, problem: str, *flags: str) -> "WrongCell":
+        """The error for the first of the chosen values. Each flag takes the column."""
+        row, text = self.cells.first_row(chosen)
+        ways = [f"add {flag} {shlex.quote(self.name)}" for flag in flags]
+        return wrong_cell(self.where(row), text, problem, *ways)
+
+    def irregular_note(self, chosen: Array) -> str:
+        """What to say of values that the column's format cannot express."""
+        text = self.cells.first_row(chosen)[1].strip()
+        return f"{self.name!r} has cells such as {text!r}, which artifacts cannot read."
+
+
+class WrongCell(Id3genError):
+    """A cell does not fit the type of its column."""
+
+
+def wrong_cell(where: str, text: str, problem: str, *ways: str) -> WrongCell:
+    marker = shlex.quote(text.strip()[:40])
+    return WrongCell(
+        f"{where}: {text[:40]!r} {problem}. {', '.join(['Mend the cell', *ways])},"
+        f" or mark it as missing with --missing={marker}."
+    )
+
+
+class Inferred(NamedTuple):
+    feature: Feature | None
+    note: str = ""
+    """Why the column was left out, or else what was done to it."""
+    shows: Mapping[str, str] = MappingProxyType({})
+    """The reading options, such as `decimal`, that its cells leave no doubt about."""
+
+
+class Ambiguous(Id3genError):
+    """A column needs a reading option that its own cells do not show."""
+
+    def __init__(self, message: str, option: str = "", usual: str | None = None):
+        super().__init__(message)
+        self.option, self.usual = option, usual
+
+
+def settled(
+    infer: Callable[[Candidate], Inferred], candidates: list[Candidate]
+) -> list[Inferred]:
+    """Infer each column. An ambiguous one follows the others, or else what is usual.
+
+    The list is emptied as it goes, since the texts are most of the memory in use.
+    """
+    pending = dict(enumerate(candidates))
+    rows = candidates[0].cells.n_rows if candidates else 0
+    candidates.clear()
+
+    def attempt(index: int) -> Inferred | Ambiguous:
+        try:
+            inferred = infer(pending[index])
+        except Ambiguous as doubt:
+            return doubt
+        del pending[index]
+        return inferred
+
+    attempts = parallel_map(attempt, list(pending), rows)
+    shown = {p for a in attempts if isinstance(a, Inferred) for p in a.shows.items()}
+
+    def again(candidate: Candidate, doubt: Ambiguous) -> Inferred:
+        values = [value for option, value in shown if option == doubt.option]
+        if not (value := values[0] if len(values) == 1 else doubt.usual):
+            raise Id3genError(str(doubt))
+        reading = Reading.of(candidate.reading.given | {doubt.option: value})
+        return infer(replace(candidate, reading=reading))
+
+    return [
+        again(pending[index], result) if isinstance(result, Ambiguous) else result
+        for index, result in enumerate(attempts)
+    ]

@@ -1,0 +1,184 @@
+"""Scoring applies what training decided, one cell at a time."""
+
+import warnings
+from datetime import date, datetime
+from decimal import Decimal
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from models import models
+from support import frame_of
+
+import id3gen
+from id3gen.errors import Id3genWarning
+from id3gen.options import Reading
+from id3gen.read.cells import cells_of_objects
+from id3gen.read.source import Batch, Source
+from id3gen.schema.apply import InputReader
+
+CELLS = [
+    *[
+        None,
+        "",
+        " ",
+        "?",
+        "NA",
+        "-",
+        "1.250",
+        "1,250",
+        "2,5",
+        "2.5",
+        "$3",
+        "4.000,5 €",
+        "7",
+    ],
+    *[
+        1.125,
+        3,
+        True,
+        Decimal("1.250"),
+        "Yes ",
+        "TRUE",
+        "never",
+        "2024-02-29",
+        "03/04/2024",
+    ],
+    *["13/04/2024", date(2021, 5, 6), datetime.fromisoformat("1969-12-31T23:59")],
+]
+
+
+def read(model, rows, repeats=None):
+    """The reader, and each row's values."""
+    names = [column.name for column in model.inputs]
+    reader = InputReader(model, Source("rows", names, names, None), Reading())
+    cells = [cells_of_objects([row[name] for row in rows]) for name in names]
+    arrays = reader.read(Batch(cells, len(rows), repeats), range(len(names)))
+
+    def value(column, n):
+        found = arrays[column.name][n]
+        if column.is_ordered:
+            return None if pd.isna(found) else found
+        return [*column.spellings, None][found]
+
+    return reader, [
+        {c.name: value(c, n) for c in model.columns} for n in range(len(rows))
+    ]
+
+
+def own_cells(column):
+    values = list(column.spellings) or [-3.0, 0.0, 1.0, 1250.0, 19000.0]
+    return [cell for value in (*values, None) for cell in column.cells_for(value)]
+
+
+def rows_of(model, cells):
+    row = {column.name: st.sampled_from(cells(column)) for column in model.inputs}
+    return st.lists(st.fixed_dictionaries(row), min_size=1, max_size=8)
+
+
+@given(models(), st.data())
+def test_bulk_reading_equals_reading_a_row(model, data):
+    rows = data.draw(rows_of(model, own_cells))
+    assert read(model, rows)[1] == list(map(model.read_row, rows))
+
+
+@settings(max_examples=25)
+@given(models(), st.data())
+def test_no_row_changes_how_another_is_read(model, data):
+    def readable(column):
+        plain = {c.name: None for c in model.inputs}
+        for cell in CELLS:
+            try:
+                read(model, [plain | {column.name: cell}])
+                yield cell
+            except id3gen.Id3genError:
+                continue
+
+    rows = data.draw(rows_of(model, lambda column: list(readable(column))))
+    assert read(model, rows)[1] == [read(model, [row])[1][0] for row in rows]
+
+
+def test_a_decimal_comma_in_one_row_leaves_the_others_alone(save):
+    tree = id3gen.train(save("x,y / 1.25,lo / 2.5,lo / 10.5,hi / 20.5,hi"))
+    with pytest.warns(Id3genWarning, match="'1.250'.*--decimal"):
+        found = tree.predict(save('x,k / 1.250,p / 2.125,p / "2,5",p / "12,5",p'))
+    assert list(found) == ["lo", "lo", "lo", "hi"]
+
+
+@pytest.mark.parametrize(
+    "training, scored",
+    [
+        ("x;y / 1.000,5;a / 3.000;b", "x,k / 2.125,p"),
+        ("x;y / 1.000,5;a / 3.000;b", 'x,k / "2,500",p'),
+        ("x,y / 900,a / 3000,b", "x;k / 2.500;p"),
+        ("x,y / 0.5,a / 30,b", "x;k / 2,500;p"),
+    ],
+)
+def test_a_layout_that_contradicts_the_model_needs_the_decimal_mark(
+    save, training, scored
+):
+    tree, path = id3gen.train(save(training)), save(scored, "new.csv")
+    with pytest.raises(id3gen.Id3genError, match="line 2.*--decimal"):
+        tree.predict(path)
+    assert {tree.predict(path, decimal=mark)[0] for mark in ".,"} == {"a", "b"}
+
+
+def test_a_semicolon_file_with_decimal_points_is_read_as_in_training(save):
+    path = save("x;y / 0.998;a / 1.001;b")
+    assert list(id3gen.train(path).predict(path)) == ["a", "b"]
+
+
+def test_another_unit_is_not_scored_silently():
+    dollars = id3gen.train(frame_of("x,y / $5,a / $2000,b"))
+    with pytest.raises(id3gen.Id3genError, match=r"'¥900' is not a number in \$"):
+        dollars.predict(pd.DataFrame({"x": ["$1", "¥900"]}))
+    percent = id3gen.train(frame_of("x,y / 10%,a / 80%,b"))
+    with pytest.warns(Id3genWarning, match="read 45% as 45"):
+        percent.predict(pd.DataFrame({"x": [0.9]}))
+    with pytest.warns(Id3genWarning, match="a sign that training lacked"):
+        id3gen.train(frame_of("x,y / 5,a / 9,b")).predict(pd.DataFrame({"x": ["€6"]}))
+
+
+def test_other_spellings_are_tidied_as_in_training_and_counted_with_repeats():
+    tree = id3gen.train(frame_of("sex,y / Male,m / Female,f / Female,f"))
+    rows = [{"sex": text} for text in ("MALE", "Male ", "Ｍale", "Male", "other", " ")]
+    reader, values = read(tree, rows, pd.Series([1.0, 2, 1, 5, 900, 7]).to_numpy())
+    assert [row["sex"] for row in values] == ["Male"] * 4 + [None] * 2
+    tally = reader.tallies["sex"]
+    assert (tally.rows, tally.tidied, tally.unseen, tally.missing) == (916, 4, 900, 7)
+    tidied, unseen = reader.notes()
+    assert "4 values" in tidied and "artifacts match text exactly" in tidied
+    assert "900 unseen values" in unseen and reader.warnings() == [unseen]
+
+
+def test_case_that_training_kept_apart_is_not_tidied():
+    for text, cell in (
+        ("c,y / A,p / b,q", "a"),
+        ("c,y / Red,p / red,q / blue,q", "BLUE"),
+    ):
+        tree = id3gen.train(frame_of(text), keep_case="Red" in text)
+        assert read(tree, [{"c": cell}])[1] == [{"c": None}]
+
+
+def test_a_code_that_lost_its_zeros_is_matched(save):
+    path = save("zip,y / 01234,a / 20500,b / 20500,b / ,b")
+    with warnings.catch_warnings(action="error"):
+        assert list(id3gen.train(path).predict(pd.read_csv(path))) == [*"abbb"]
+
+
+def test_durations_get_the_same_answers_from_every_source(tmp_path):
+    frame = pd.DataFrame({"wait": pd.to_timedelta([1, 2, 30, 50], "h"), "y": [*"aabb"]})
+    frame.to_parquet(path := tmp_path / "rows.parquet")
+    tree = id3gen.train(path)
+    for data in (path, frame, frame.astype(object)):
+        assert list(tree.predict(data)) == [*"aabb"]
+    assert (
+        tree.predict_one({"wait": 50 * 3600}) == tree.predict_one(frame.iloc[3]) == "b"
+    )
+
+
+def test_true_labels_are_matched_as_in_training(save):
+    tree = id3gen.train(save("c,y / p,true / q,false"))
+    found = tree.evaluate(save("c,y / p,TRUE / p,1 / q,no / q,NA", "test.csv"))
+    assert (found.rows, found.accuracy) == (3, 1)

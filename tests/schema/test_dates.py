@@ -1,0 +1,138 @@
+"""Dates: their spellings, their order, and the columns derived from them."""
+
+from datetime import date, datetime, timedelta, timezone
+
+import numpy as np
+import pandas as pd
+import pytest
+from schema.tables import column_of, table_of
+
+import id3gen
+from id3gen.model.dates import day_number
+from id3gen.training import prepare
+
+DAYS = [date(2024, 1, 5), date(2023, 9, 13), date(1969, 12, 31), date(2024, 5, 5)]
+NUMBERS = list(map(day_number, DAYS))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *["%Y-%m-%d", "%Y-%-m-%-d", "%Y/%-m/%-d", "%Y%m%d", "%Y年%-m月%-d日"],
+        *["%d/%m/%Y", "%-m/%-d/%y", "%d.%m.%Y", "%d-%m-%y", "%-d %b %Y", "%d-%b-%y"],
+        *["%B %-d, %Y", "%Y-%m-%dT23:30:00-05:00", "%-m/%-d/%Y 3:05 PM"],
+    ],
+)
+def test_a_column_reads_its_own_spelling(spelling):
+    texts = [day.strftime(spelling) for day in DAYS] + ["-"]
+    table = table_of(texts)
+    feature = table.features[0]
+    assert feature.inputs()[:-1].tolist() == NUMBERS and not table.notes
+    assert list(map(feature.column.read, texts)) == [*NUMBERS, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Fri, 1 Mar 2024", "March 1st, 2024", "1. März 2024", "01MAR2024", "2024-03"],
+)
+def test_other_spellings_are_read_from_a_table_and_refused_in_a_row(text):
+    table = table_of([text, text])
+    assert table.features[0].inputs()[0] == day_number(date(2024, 3, 1))
+    assert "artifacts cannot read" in table.notes[0]
+    with pytest.raises(id3gen.Id3genError, match="takes a date"):
+        table.features[0].column.read(text)
+
+
+LATE = [datetime.fromisoformat(f"{day}T23:30") for day in DAYS]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        DAYS,
+        LATE,
+        [time.replace(tzinfo=timezone(timedelta(hours=-5))) for time in LATE],
+        pd.Series(LATE).dt.tz_localize("America/New_York"),
+        [DAYS[0], LATE[1], "1969-12-31", LATE[3]],
+        [int(day.strftime("%Y%m%d")) for day in DAYS],
+    ],
+    ids=["dates", "times", "offset", "zone", "mixed", "integers"],
+)
+def test_typed_cells_count_by_their_date_as_stored(cells):
+    feature = table_of(cells).features[0]
+    assert feature.inputs().tolist() == list(map(feature.column.read, cells)) == NUMBERS
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.2.10", "1.10.12"], ["12-34-56", "20-45-11"], ["20241399", "20240101"]]
+)
+def test_lookalikes_are_not_dates(cells):
+    assert column_of(cells).kind != "date"
+
+
+def test_an_order_that_no_cell_shows_is_asked_for(save):
+    texts = ["01/02/2024", "03/04/2024"]
+    with pytest.raises(id3gen.Id3genError, match="--date-order dmy.*--ignore c"):
+        table_of(texts)
+    assert column_of(texts, date_order="mdy").format.codes == "%m/%d/%Y"
+    assert column_of([t.replace("/", ".") for t in texts]).format.codes == "%d.%m.%Y"
+    shown = save("a,b,y / 01/02/2024,02/13/2024,p / 03/04/2024,02/14/2024,q")
+    assert prepare(shown, {}).table.columns[0].format.codes == "%m/%d/%Y"
+
+
+@pytest.mark.parametrize("stray", ["soon", "01/13/2024", "31/02/2024"])
+def test_a_stray_cell_is_named(stray):
+    with pytest.raises(
+        id3gen.Id3genError, match=f"'{stray}' is not a date.*--ignore c"
+    ):
+        table_of([f"{day}/01/2024" for day in range(13, 30)] + [stray])
+
+
+def test_derived_columns_follow_their_date_and_agree_with_a_row():
+    frame = pd.DataFrame({"seen": [*DAYS, None], "today": LATE[0], "y": [*"ababa"]})
+    table = prepare(frame, {"as_of": "today"}).table
+    assert [column.name for column in table.columns] == [
+        *["seen", "days from seen to today", "weekday of seen", "month of seen"],
+        *["today", "weekday of today", "month of today"],
+    ]
+    days, weekday, month = table.features[:3]
+    assert np.array_equal(days.inputs(), [0, 114, 19728, -121, np.nan], equal_nan=True)
+    for part in (weekday, month):
+        shown = [*part.column.spellings, None]
+        read = [part.column.read((number,)) for number in NUMBERS]
+        assert [shown[code] for code in part.codes] == [*read, None]
+    with pytest.raises(id3gen.Id3genError, match="not a column of dates"):
+        prepare(frame.assign(today="now"), {"as_of": "today"})
+
+
+def daily(rule, rows=400):
+    days = pd.date_range("2021-06-01", periods=rows)
+    return pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "y": rule(days)})
+
+
+def test_a_tree_finds_a_cut_off_date_and_a_weekend():
+    tree = id3gen.train(daily(lambda days: days.year < 2022))
+    assert "day < 2022-01-01" in id3gen.compile(tree, "rules")
+    tree = id3gen.train(daily(lambda days: days.day_of_week > 4))
+    assert tree.n_leaves == 2 and tree.predict_one({"day": date(2030, 1, 5)})
+
+
+def test_unique_dates_are_not_memorised():
+    for rows in (30, 400):
+        noise = np.random.default_rng(0).random(rows) < 0.5
+        assert (
+            id3gen.train(daily(lambda _, y=noise: y, rows).assign(c="k"), "y").n_leaves
+            < 3
+        )
+
+
+def test_a_file_in_the_other_order_is_refused_unless_it_is_named(save):
+    tree = id3gen.train(daily(lambda days: days.year < 2022))
+    other = save("day,k / 01/02/2021,p / 12/31/2022,p")
+    with pytest.raises(id3gen.Id3genError, match="line 3.*--date-order"):
+        tree.predict(other)
+    assert list(tree.predict(other, date_order="mdy")) == [True, False]
+    assert list(tree.predict(save("day,k / 2021-12-31,p / 1 Jan 2022,p"))) == [
+        True,
+        False,
+    ]

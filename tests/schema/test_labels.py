@@ -1,0 +1,104 @@
+"""Labels, weights, and what a model remembers of a column."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import frame_of
+
+import id3gen
+from id3gen.model.numbers import NumberFormat
+from id3gen.model.objectives import Amounts
+from id3gen.training import prepare
+
+
+def labelled(labels, **flags):
+    return prepare(pd.DataFrame({"c": "k", "y": labels}), flags).table
+
+
+@pytest.mark.parametrize(
+    "labels, classes",
+    [
+        ([True, False, None], (False, True)),
+        (["TRUE", "false", "NA"], (False, True)),
+        (["yes", "no"], ("no", "yes")),
+        ([0, 1], (0, 1)),
+        (["10", "9", "9.0", "10", "9", "NA"], (9, 10)),
+        ([3, 4, 5, 8] * 5, (3, 4, 5, 8)),
+        ([*range(1, 27)] * 9, tuple(range(1, 27))),
+        (["01", "02", "03"], ("01", "02", "03")),
+        (["3.1", "3.10", "3.9"], ("3.1", "3.10", "3.9")),
+        (["1", "2", "3", "other"], ("1", "2", "3", "other")),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_classes(labels, classes):
+    found = labelled(labels).classes
+    assert found == classes and type(found[0]) is type(classes[0])
+
+
+@pytest.mark.parametrize(
+    "amounts",
+    [[0.5, 1.7, 2.25], [10, 15, 40, 15], [*range(100, 3200, 20)] * 4],
+    ids=len,
+)
+def test_amounts(amounts):
+    table = labelled([*map(str, amounts), "NA"])
+    assert table.objective == Amounts() and table.labels.tolist() == amounts
+    assert len(labelled(amounts, category="y").classes) == len(set(amounts))
+
+
+def test_a_flag_or_a_currency_makes_few_numbers_amounts():
+    assert labelled([0, 1, 1], number="y").labels.dtype == np.float64
+    table = labelled(["$5", "$1,200", "$5"])
+    assert table.objective.format == NumberFormat(".", ",", "$")
+    assert table.labels.tolist() == [5, 1200, 5]
+
+
+@pytest.mark.parametrize("cell, message", [("sold", "not a number"), ("inf", "1e100")])
+def test_a_stray_cell_among_amounts_is_named(cell, message):
+    with pytest.raises(id3gen.Id3genError, match=f"index 30.*{message}"):
+        labelled([*(f"{n}.5" for n in range(30)), cell])
+
+
+def test_importance_averages_one_at_any_scale():
+    def table(scale):
+        frame = pd.DataFrame({"c": [*"pqrs"], "n": [1, 3, 2, 0], "y": [*"abab"]})
+        frame["w"] = np.array([0.1, 0.7, 0.3, 5]) * scale
+        return prepare(frame, {"count": "n", "weight": "w"}).table
+
+    assert table(1).counts.tolist() == [1, 3, 2] and table(1).n_rows == 6
+    assert table(1).weights == pytest.approx(np.array([0.1, 2.1, 0.6]) * 6 / 2.8)
+    assert table(1).weights.tolist() == table(1e-7).weights.tolist()
+
+
+def test_a_wrong_weight_is_named():
+    with pytest.raises(id3gen.Id3genError, match="index 1, column 'w'.*from 0 to"):
+        id3gen.train(frame_of("c,w,y / p,1,a / q,-1,b"), weight="w")
+
+
+def described(cells, **columns):
+    frame = pd.DataFrame({"c": cells, **columns, "y": "a"})
+    flags = {name: name for name in columns}
+    return prepare(frame, flags).table.described(["c"])["c"]
+
+
+def test_the_typical_value_is_one_that_the_column_has():
+    assert described([1.5, 2, 7, 9, None]).typical == 2
+    assert described([1.5, 2, 7], weight=[1, 1, 5]).typical == 7
+    assert described([*"pqq", None, None, None]).typical == "q"
+    assert described([*"pqq"], count=[3, 1, 1]).typical == "p"
+
+
+def test_a_profile_gives_no_row_away():
+    profile = described([*"p" * 10, *"q" * 5, "rare", *[None] * 4]).profile
+    assert (profile.missing, profile.shares) == (0.2, {"p": 0.5, "q": 0.25})
+    salaries = [*np.random.default_rng(0).normal(5e4, 9e3, 99), 3e6]
+    quantiles = described(salaries).profile.quantiles
+    assert quantiles[3] == pytest.approx(np.median(salaries), rel=0.02)
+    assert max(quantiles) < 1e5 and not set(quantiles) & set(salaries)
+    assert described(salaries[:10]).profile.quantiles == ()
+
+
+def test_counts_give_the_profile_of_the_rows_that_they_stand_for():
+    values, counts = [1.5, 4, 9, None], [30, 2, 50, 18]
+    assert described(values, count=counts) == described(np.repeat(values, counts))

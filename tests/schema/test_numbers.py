@@ -1,0 +1,123 @@
+"""Numbers are read as they were meant, and their format is recorded as it was written."""
+
+from contextlib import suppress
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from schema.tables import column_of, table_of
+
+import id3gen
+from id3gen.model.numbers import NumberFormat
+from id3gen.read.cells import cells_of_objects
+from id3gen.schema.number_text import written
+from id3gen.schema.numbers import NumberCells
+from id3gen.training import prepare
+
+
+@pytest.mark.parametrize(
+    "texts, values, format",
+    [
+        (["1.5", "-2e3", "+.5"], [1.5, -2000, 0.5], None),
+        (["$7,670", "$464", "-$1.50"], [7670, 464, -1.5], (".", ",", "$")),
+        (["7.804", "464", "+1.200", "2,5"], [7804, 464, 1200, 2.5], (",", ".")),
+        (["1,5", "2"], [1.5, 2], (",",)),
+        (["1\u00a0200,50 €", "3 €"], [1200.5, 3], (",", "\u00a0", "", " €")),
+        (["CHF 1'200.50", "CHF 3"], [1200.5, 3], (".", "'", "CHF ")),
+        (["45%", "0", "2.5%"], [45, 0, 2.5], (".", "", "", "%")),
+        (["39.1 mm", "40 mm"], [39.1, 40], (".", "", "", " mm")),
+        (["￥900", "￥1,000.5"], [900, 1000.5], (".", ",", "￥")),
+    ],
+    ids=str,
+)
+def test_the_column_reads_its_own_training_text(texts, values, format):
+    table = table_of(texts)
+    feature = table.features[0]
+    assert feature.column.format == (format and NumberFormat(*format))
+    assert feature.inputs().tolist() == [*map(feature.column.read, texts)] == values
+    assert not table.notes
+
+
+@pytest.mark.parametrize(
+    "text, value",
+    [
+        ("($1,200.5)", -1200.5),
+        ("30-", -30),
+        ("−4", -4),
+        ("１２", 12),
+        ("1,23,456", 123456),
+    ],
+)
+def test_what_no_format_expresses_is_read_from_a_table_and_refused_in_a_row(
+    text, value
+):
+    table = table_of([text, "2.5"])
+    assert table.features[0].inputs()[0] == value
+    assert "artifacts cannot read" in table.notes[0]
+    with pytest.raises(id3gen.Id3genError, match="takes a number"):
+        table.features[0].column.read(text)
+
+
+PIECES = [*"00123456789", *"..,,", *"-+ e$€%()'−１", "000", "250", "inf", " kg", "NA"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=7).map("".join)
+NUMBERS = st.from_regex(
+    r"[-+]?\$?[0-9]{1,3}([., ][0-9]{3}){0,2}([.,][0-9]{1,3})?", fullmatch=True
+)
+
+
+@given(st.lists(TEXTS | NUMBERS, min_size=1, max_size=30), st.sampled_from(".,"))
+def test_reading_by_shapes_equals_reading_each_text(texts, mark):
+    forms = map(written, texts)
+    expected = [
+        float(form.plain[form.mark(mark)]) if form else np.nan for form in forms
+    ]
+    cells = cells_of_objects(texts)
+    floats = NumberCells(cells, (), trusts_points=mark == ".").floats(mark)
+    assert np.array_equal(cells.spread(floats), expected, equal_nan=True)
+
+
+@given(st.lists(NUMBERS, min_size=2, max_size=5), st.sampled_from([".", ",", None]))
+def test_a_column_never_reads_its_training_text_as_another_number(texts, mark):
+    try:
+        feature = table_of(texts, number="c", decimal=mark).features[0]
+    except id3gen.Id3genError:
+        return
+    for text, value in zip(texts, feature.inputs()):
+        with suppress(id3gen.Id3genError):
+            assert feature.column.read(text) == value
+
+
+def test_decimals_keep_their_values_beside_decimal_commas(tmp_path):
+    exact = [Decimal("1.250"), Decimal("8.750"), None]
+    columns = {"w": exact, "t": ["1,5", "2,5", "3,5"], "y": [*"aba"]}
+    pq.write_table(pa.table(columns), path := tmp_path / "rows.parquet")
+    for data in (path, pd.DataFrame(columns)):
+        feature = prepare(data, {}).table.features[0]
+        assert feature.inputs()[:2].tolist() == [1.25, 8.75]
+        assert feature.column.format is None
+
+
+def test_a_typed_number_among_texts_is_not_parsed():
+    feature = table_of([1.125, "1.125", "2,5", True]).features[0]
+    assert feature.inputs().tolist() == [1.125, 1125, 2.5, 1]
+
+
+def test_pieces_of_different_types_keep_their_values(tmp_path):
+    big = [2**53, 2**53 + 1] * 2 + [None, 7]
+    path = tmp_path / "rows.parquet"
+    pq.write_table(pa.table({"c": big, "y": [*"ababaa"]}), path, row_group_size=4)
+    assert id3gen.train(path).predict_one({"c": 2**53 + 1}) == "b"
+
+
+def test_another_currency_among_many_amounts_is_named():
+    with pytest.raises(id3gen.Id3genError, match=r"'€5' is not a number in \$"):
+        column_of([f"${n}" for n in range(30)] + ["€5"])
+
+
+def test_texts_that_are_one_number_are_noted():
+    assert "1.5 and 1.50 are read as one" in table_of(["1.5", "1.50", "2.75"]).notes[0]

@@ -1,82 +1,78 @@
-"""Runs SQL on two scratch tables: one typed, and one of text as a CSV import leaves it."""
+"""Runs SQL on scratch tables of the types that it was written for."""
 
-import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
-from id3gen.model.column import Column
 from id3gen.model.tree import Rule
-from id3gen.targets.sql import literals as sql_literals
-from id3gen.targets.sql.conditions import database_name
-from id3gen.targets.sql.statement import outputs_of
+from id3gen.targets.sql.dialects import find_dialect
+from id3gen.targets.sql.names import database_name, is_bare
+from id3gen.targets.sql.outputs import outputs_of
 from id3gen.verify.engines import ROW_NUMBER, TABLE, Scratch, engine_for
-from id3gen.verify.probes import Row
-from id3gen.verify.sql_text import Statement, parse
+from id3gen.verify.probes import probe_rows
+from id3gen.verify.rows import Row, distinct
+from id3gen.verify.sql_text import Statement, parse, storage_written_for
+from id3gen.verify.sql_types import UNFIT, Holder, holders
 from id3gen.verify.trial import ArtifactFailed, Subject, Trial
 
-_TYPED = {"number": "double", "boolean": "boolean", "category": "text"}
-_HOLDS = {"double": float, "boolean": bool, "text": str}
 _ONLY_EXPRESSIONS = "Only its expressions ran; --db with --table runs its SELECT."
 
 
 def trials(subject: Subject, engine_name: str) -> list[Trial]:
+    """One on typed columns, and one on imported text if the SQL reads any."""
     engine, style = engine_for(engine_name, subject.database), subject.style
-    columns, is_portable = subject.model.columns, style.dialect is None
-    statement = parse(subject.text, style)
-    select = f"SELECT {ROW_NUMBER}, {select_list(statement, subject)} FROM {TABLE}"
+    dialect, statement = find_dialect(style.dialect), parse(subject.text, style)
+    items = select_list(statement, subject)
+    select = f"SELECT {ROW_NUMBER}, {items} FROM {TABLE} {statement.table}"
     note = _ONLY_EXPRESSIONS if subject.is_file and statement.select else ""
+    names = [database_name(column.name, style) for column in subject.model.inputs]
+    if engine_name == "postgres":  # As CREATE TABLE would, without quotes.
+        names = [_folded(name) if is_bare(name, dialect) else name for name in names]
 
-    def is_storable(number: float) -> bool:
-        if engine_name == "mysql":
-            return math.isfinite(number)
-        if math.isnan(number):
-            return not style.trust_types
-        return math.isfinite(number) or not is_portable
+    def trial(held: list[Holder]) -> Trial:
+        stores = {h.column.name: lru_cache(None, typed=True)(h.stored) for h in held}
+        types = {ROW_NUMBER: "integer", **{n: h.kind for n, h in zip(names, held)}}
 
-    def holds(kind: str, cell: Any) -> bool:
-        if type(cell) is float:
-            return (
-                is_storable(cell)
-                if kind == "double"
-                else kind not in _HOLDS and _can_be_spelled(cell)
-            )
-        return cell is None or kind not in _HOLDS or type(cell) is _HOLDS[kind]
-
-    def trial(types: dict[str, str]) -> Trial:
-        kinds = [types[column.kind] for column in columns]
-        names = [database_name(column.name, style) for column in columns]
+        def cells(row: Row) -> list[Any]:
+            return [store(row[name]) for name, store in stores.items()]
 
         def accepts(row: Row) -> bool:
-            return all(holds(kind, cell) for kind, cell in zip(kinds, row.values()))
+            return not any(cell is UNFIT for cell in cells(row))
 
         def run(rows: Sequence[Row]) -> list[Any]:
-            cells = [
-                (
-                    _spelled(column, rows)
-                    if kind not in _HOLDS
-                    else [r[column.name] for r in rows]
-                )
-                for column, kind in zip(columns, kinds)
-            ]
-            stored = ["text" if kind == "spelled" else kind for kind in kinds]
-            table = Scratch(
-                {ROW_NUMBER: "integer", **dict(zip(names, stored))},
-                list(zip(range(len(rows)), *cells)),
-            )
-            return [
-                answer_of(row[1:]) for row in sorted(map(tuple, engine(table, select)))
-            ]
+            table = Scratch(types, [(n, *cells(row)) for n, row in enumerate(rows)])
+            results = sorted(engine(table, select), key=lambda result: result[0])
+            return [answer_of(result[1:]) for result in results]
 
-        return Trial(run, accepts, expectation(subject), note=note)
+        more = list(filter(accepts, _rounded_probes(subject, held)))
+        return Trial(run, accepts, expectation(subject), more, note)
 
-    if style.trust_types:
-        return [trial(_TYPED)]
-    text = dict.fromkeys(_TYPED, "spelled" if is_portable else "caseless")
-    if is_portable and engine_name != "sqlite":
-        text["number"] = "double"  # There the portable text fails, loudly, on text.
-    return [trial(_TYPED), trial(text)]
+    pairs = [
+        holders(column, storage_written_for(column, subject), dialect, engine_name)
+        for column in subject.model.inputs
+    ]
+    typed, text = ([pair[side] for pair in pairs] for side in (0, 1))
+    return [trial(typed)] if typed == text else [trial(typed), trial(text)]
+
+
+def _folded(name: str) -> str:
+    return name.encode().lower().decode()
+
+
+def _rounded_probes(subject: Subject, held: list[Holder]) -> list[Row]:
+    """The probes again, on either side of each number that a column's type cannot hold."""
+    coarse = [holder for holder in held if holder.is_coarse]
+    return distinct(
+        row
+        | {
+            holder.column.name: holder.nearest(cell)[side]
+            for holder in coarse
+            if isinstance(cell := row[holder.column.name], float)
+        }
+        for row in (probe_rows(subject.model) if coarse else ())
+        for side in (0, 1)
+    )
 
 
 def select_list(statement: Statement, subject: Subject) -> str:
@@ -98,24 +94,3 @@ def answer_of(cells: Sequence[Any]) -> Any:
         float(cell) if isinstance(cell, Decimal) else cell for cell in cells
     )
     return answers[0] if len(answers) == 1 else answers
-
-
-def _can_be_spelled(number: float) -> bool:
-    # Before 3.47, SQLite misreads text with an extreme exponent whatever its digits.
-    return math.isnan(number) or number == 0 or 1e-280 < abs(number) < math.inf
-
-
-def _spelled(column: Column, rows: Sequence[Row]) -> list[str | None]:
-    """The column as a CSV file would have it."""
-    spell = cache(sql_literals.sqlite_number)
-
-    def text(cell: Any) -> str | None:
-        if cell is None or isinstance(cell, str):
-            return cell
-        if not isinstance(cell, float):
-            return str(int(cell) if column.kind == "number" else cell)
-        if column.kind != "number" or math.isnan(cell):
-            return "" if math.isnan(cell) else repr(cell)
-        return spell(cell)
-
-    return [text(row[column.name]) for row in rows]

@@ -1,53 +1,70 @@
-"""SQL, in each dialect."""
-
-from collections.abc import Callable
+"""SQL, in each dialect: the target, and its parts for other queries."""
 
 from id3gen.lower.blocks import Condition
 from id3gen.model.column import Column
+from id3gen.model.dates import Date
 from id3gen.model.intervals import Interval, Test
-from id3gen.model.objectives import Answer
-from id3gen.model.tree import Model, Rule
+from id3gen.model.numbers import Number
+from id3gen.model.tree import Model
 from id3gen.options import Style
 from id3gen.targets.environment import Templates
-from id3gen.targets.sql import literals, statement
-from id3gen.targets.sql.conditions import ConditionWriter, database_name, quoted
-from id3gen.targets.sql.dialects import find_dialect
+from id3gen.targets.sql import dates, literals, statement
+from id3gen.targets.sql.case import Report, case_of
+from id3gen.targets.sql.conditions import ConditionWriter
 from id3gen.targets.target import Target, basics
 
 _TEMPLATES = Templates({"dbt": literals.dbt})
 _OPTIONS = (
-    *("dialect", "trust_types", "table", "keep", "alias", "view", "dbt", "name"),
-    *("output", "rename", "column_case"),
+    *("dialect", "untyped", "trust_types", "table", "keep", "alias", "view", "dbt"),
+    *("name", "output", "rename", "column_case"),
 )
 
 
-def expression(
-    model: Model, style: Style, report: Callable[[Rule], Answer | None]
-) -> str:
+def expression(model: Model, style: Style, report: Report) -> str:
     """A bare CASE that gives what `report` says of each row's rule."""
-    writer = ConditionWriter(model, find_dialect(style.dialect), style)
-    outputs = [("", statement.case(model, report, writer))]
-    context = basics(model) | statement.context(model, style) | {"outputs": outputs}
-    lines = _TEMPLATES.render("sql/model.sql.j2", context).splitlines()
-    return "\n".join(line for line in lines if not line.startswith("--"))
+    case = case_of(_inline(model, style), report)
+    return _TEMPLATES.render("sql/case.sql.j2", {"case": case, "margin": ""})
 
 
 def passes(model: Model, style: Style, column: Column, test: Test) -> str:
     """A condition that holds where the column's value is in the test."""
-    writer = ConditionWriter(model, find_dialect(style.dialect), style)
-    return " AND ".join(writer.terms([Condition(column, test)], ""))
+    return " AND ".join(_inline(model, style, column).terms([Condition(column, test)]))
 
 
 def is_missing(model: Model, style: Style, column: Column) -> str:
     """A condition that holds where the column has no value. An unseen one is a value."""
-    if column.is_ordered:
-        return (
-            f"CASE WHEN {passes(model, style, column, Interval())} THEN 1 END IS NULL"
+    if column.is_ordered or column.sources:
+        test = Interval() if column.is_ordered else frozenset(column.spellings)
+        is_present = passes(model, style, column, test)
+    else:
+        is_present = _inline(model, style).cell(column).has_value
+    return f"CASE WHEN {is_present} THEN 1 END IS NULL"
+
+
+def value_of(model: Model, style: Style, column: Column) -> str:
+    """An ordered column as a float64, or NULL. A date is its days since 1970."""
+    writer = _inline(model, style, column)
+    dialect = writer.dialect
+    if isinstance(column, Date):
+        epoch = dialect.dates.literal.format(x="1970-01-01")
+        both = {"": epoch, column.name: writer.date(column.name)}
+        return dialect.numbers.cast.format(
+            x=f"({dates.days_between(both, writer.scope)})"
         )
-    dialect = find_dialect(style.dialect)
-    name = quoted(database_name(column.name, style), dialect)
-    markers = ", ".join(map(dialect.string, ("", "?", *column.missing)))
-    return f"({name} IS NULL OR {dialect.as_text.format(x=name)} IN ({markers}))"
+    value = writer.number(column).exact
+    for marker in column.missing_numbers if isinstance(column, Number) else ():
+        value = f"NULLIF({value}, {dialect.numbers.literal(marker)})"
+    return value
+
+
+def _inline(
+    model: Model, style: Style, column: Column | None = None
+) -> ConditionWriter:
+    """A writer whose tests stand alone. The column need not be the model's."""
+    writer = ConditionWriter(model, style, can_name=False)
+    if column and not column.sources:
+        writer.cell(column)
+    return writer
 
 
 def _write(model: Model, style: Style) -> str:

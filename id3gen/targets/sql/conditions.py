@@ -1,149 +1,140 @@
-"""One dialect's way to write a column's name and a test on it."""
+"""A model's tests in one dialect."""
 
-import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from id3gen.errors import Id3genError
 from id3gen.lower.blocks import Condition
-from id3gen.lower.limits import in_batches
-from id3gen.model.cells import is_true
+from id3gen.model.categories import Boolean
 from id3gen.model.column import Column
+from id3gen.model.dates import Date, DatePart, DaysBefore, Weekday
 from id3gen.model.intervals import Interval
-from id3gen.model.numbers import Number
 from id3gen.model.tree import Model
 from id3gen.options import Style
-from id3gen.targets.literals import wrapped
-from id3gen.targets.sql.dialects import Dialect
-
-_NUMBER_LIKE = re.compile(r"\s*[-+.]*[0-9]")
-_WIDE = 2.0**53
-
-
-def quoted(name: str, dialect: Dialect) -> str:
-    opening, closing = dialect.quotes[0], dialect.quotes[1]
-    if not name or (dialect.forbidden_in_names and dialect.forbidden_in_names in name):
-        raise Id3genError(
-            f"{dialect.title} cannot take the name {name!r}. For a column, give another"
-            " with --rename OLD=NEW."
-        )
-    if dialect.names_take_backslashes:
-        return (
-            opening
-            + dialect.string(name)[1:-1].replace(closing, "\\" + closing)
-            + closing
-        )
-    return opening + name.replace(closing, closing * 2) + closing
-
-
-def database_name(name: str, style: Style) -> str:
-    """What a column of the training table is called in the database."""
-    return style.rename.get(name) or in_case(name, style)
-
-
-def in_case(name: str, style: Style) -> str:
-    return {"lower": name.lower(), "upper": name.upper(), None: name}[style.column_case]
+from id3gen.targets.sql import categories, dates, numbers
+from id3gen.targets.sql.cells import Cell, Scope
+from id3gen.targets.sql.dialects import find_dialect
+from id3gen.targets.sql.names import database_name, is_bare, written
+from id3gen.targets.sql.storage import storage_of
 
 
 class ConditionWriter:
-    def __init__(self, model: Model, dialect: Dialect, style: Style) -> None:
-        self.trusting = style.trust_types
-        self.dialect = dialect = dialect.trusting() if self.trusting else dialect
-        self.has_guards = False
-        self._names = {
-            c.name: quoted(database_name(c.name, style), dialect) for c in model.columns
-        }
-        self._is_flag = _columns_of_zeros_and_ones(model)
-        self._readers = {column.name: self._reader(column) for column in model.columns}
+    """Writes the tests of one expression, and gathers in `scope` what they need."""
 
-    def terms(self, conditions: Iterable[Condition], indent: str) -> list[str]:
+    def __init__(
+        self, model: Model, style: Style, table: str = "", can_name: bool = True
+    ) -> None:
+        """`table` is what the query calls its table, if there is a query."""
+        self.model, self.style, self._table = model, style, table
+        self.dialect = find_dialect(style.dialect)
+        taken = [database_name(column.name, style) for column in model.inputs]
+        can_name = self.dialect.can_name_values and (can_name or not style.dialect)
+        self.scope = Scope(self.dialect, taken, can_name)
+        self.cells: dict[str, Cell] = {}
+        """The columns that have been read."""
+        self._inputs = {column.name: column for column in model.inputs}
+        self._dates: dict[str, str] = {}
+        self._numbers: dict[str, numbers.NumberReading] = {}
+
+    def terms(self, conditions: Iterable[Condition], indent: str = "") -> list[str]:
         """The parts to join with AND. `indent` starts each further line of a list."""
-        terms: list[str] = []
-        for condition in conditions:
-            if condition.column.kind == "number":
-                terms += self._number_terms(condition)
+        return [term for each in conditions for term in self._terms(each, indent)]
+
+    def _terms(self, condition: Condition, indent: str) -> list[str]:
+        column, test = condition.column, condition.test
+        if isinstance(column, Date):
+            return self._date_test(column, condition)
+        if isinstance(test, Interval):
+            return numbers.number_test(self.number(column), condition, self.scope)
+        values = column.in_order(test)
+        if isinstance(column, DatePart):
+            return [self._part_test(column, values, indent)]
+        is_boolean = isinstance(column, Boolean)
+        write = categories.boolean_test if is_boolean else categories.category_test
+        return write(self.cell(column), values, indent)
+
+    def _date_test(self, column: Date, condition: Condition) -> list[str]:
+        cell, literal = self.cell(column), self.dialect.dates.literal
+        # A date's tests are < and >=, which a timestamp passes as its date does.
+        is_typed = cell.storage in ("timestamp", "trusted")
+        value = cell.name if is_typed else self.date(column.name)
+        return [
+            f"{value} {sign} {literal.format(x=column.show(day))}"
+            for sign, day in condition.comparisons
+        ] or [f"{value} IS NOT NULL"]
+
+    def _part_test(self, column: DatePart, values: list[str], indent: str) -> str:
+        date, codes = self.date(column.of), [column.codes[value] for value in values]
+        if isinstance(column, Weekday):
+            value = dates.weekday(date, column.of, self.scope)
+            literals = [self.dialect.dates.weekdays[code] for code in codes]
+        else:
+            value, literals = dates.month(date, self.scope), [str(c + 1) for c in codes]
+        return categories.any_of(
+            categories.one_of(value, literals, self.dialect, indent)
+        )
+
+    def number(self, column: Column) -> numbers.NumberReading:
+        if column.name not in self._numbers:
+            if isinstance(column, DaysBefore):
+                both = {name: self.date(name) for name in column.sources}
+                days = f"({dates.days_between(both, self.scope)})"
+                reading = numbers.typed_reading(days, self.dialect, is_guarded=False)
+                bare = reading.below._replace(value=days[1:-1])
+                reading = reading._replace(below=bare, above=bare)
             else:
-                terms.append(self._membership(condition, indent))
-        return terms
+                is_flag = column.name in self._flags
+                reading = numbers.read_number(self.cell(column), is_flag)
+            self._numbers[column.name] = reading
+        return self._numbers[column.name]
 
-    def is_cast(self, condition: Condition) -> bool:
-        """Whether the portable text for this test holds a cast."""
-        column = condition.column
-        if column.kind == "category":
-            return self._readers[column.name] != self._names[column.name]
-        return not self.trusting
-
-    def _reader(self, column: Column) -> str:
-        dialect, name = self.dialect, self._names[column.name]
-        if isinstance(column, Number):
-            as_flag = dialect.as_flag if column.name in self._is_flag else None
-            markers = dict.fromkeys(word.lower() for word in column.missing_words)
-            missing = ", ".join(map(dialect.string, markers))
-            return (as_flag or dialect.as_number).format(x=name, missing=missing)
-        text = dialect.as_text.format(x=name)
-        if column.kind == "boolean":
-            lower = f"LOWER({text})"
-            return (
-                lower if not dialect.casts_all_text else dialect.exact.format(x=lower)
+    def date(self, name: str) -> str:
+        if name not in self._dates:
+            self._dates[name] = dates.read_date(
+                self.cells.get(name) or self.cell(self._inputs[name])
             )
-        cast = dialect.casts_all_text or any(map(_NUMBER_LIKE.match, column.spellings))
-        return dialect.exact.format(x=text if cast else name)
+        return self._dates[name]
 
-    def _membership(self, condition: Condition, indent: str) -> str:
-        dialect, column = self.dialect, condition.column
-        values, name = condition.spellings, self._names[column.name]
-        if column.kind == "boolean" and self.trusting:
-            if len(condition.test) == 2:
-                return f"{name} IS NOT NULL"
-            return (dialect.is_true if is_true(values[0]) else dialect.is_false).format(
-                x=name
+    def cell(self, column: Column) -> Cell:
+        if column.name not in self.cells:
+            style = self.style
+            storage = storage_of(column, style)
+            cell = Cell(column, self.name(column.name), storage, self.scope)
+            self.cells[column.name] = cell
+            if not (self._table or style.trust_types):
+                self._refuse_if_absent(cell)
+        return self.cells[column.name]
+
+    def name(self, column: str) -> str:
+        name = database_name(column, self.style)
+        if self._table and self._could_be_text(name):
+            return f"{self._table}.{written(name, self.dialect)}"
+        return written(name, self.dialect)
+
+    def _could_be_text(self, name: str) -> bool:
+        return self.dialect.names.unknown_is_text and not is_bare(name, self.dialect)
+
+    def _refuse_if_absent(self, cell: Cell) -> None:
+        name = database_name(cell.column.name, self.style)
+        if not self._could_be_text(name):
+            return
+        if any(name in texts for texts in cell.column.spellings.values()):
+            raise Id3genError(
+                f"The column {name!r} holds its own name, which is also how SQLite reads"
+                " it when it is absent. Name your engine with --dialect, or add --table."
             )
-        reader = self._readers[column.name]
-        tests = []
-        for batch in in_batches(values, dialect.max_list):
-            texts = [dialect.exact_literal.format(x=dialect.string(v)) for v in batch]
-            if column.kind == "boolean" and dialect.bits:
-                texts += (
-                    dialect.bits[is_true(v)] for v in sorted(map(str, condition.test))
-                )
-            listing = (
-                f"= {texts[0]}" if len(texts) == 1 else f"IN ({wrapped(texts, indent)})"
-            )
-            tests.append(f"{reader} {listing}")
-        return tests[0] if len(tests) == 1 else f"({' OR '.join(tests) or '1 = 0'})"
+        is_absent = f"{cell.text} = {self.dialect.text.literal(name)}"
+        self.scope.refusals.append([is_absent])
+        self.scope.note(
+            "SQLite reads an absent quoted column as its name: that gives NULL."
+        )
 
-    def _number_terms(self, condition: Condition) -> list[str]:
-        dialect, column = self.dialect, condition.column
-        reader = compared = self._readers[column.name]
-        low, high = condition.ends
-        guard = dialect.not_above_all
-        is_wide = any(end is not None and abs(end) >= _WIDE for end in (low, high))
-        if is_wide and dialect.as_wide_number:
-            compared = dialect.as_wide_number.format(x=reader)
-        elif high is not None or condition.is_checked:
-            guard = None
-        terms = [
-            f"{compared} {sign} {self._threshold(end)}"
-            for sign, end in ((">", low), ("<=", high))
-            if end is not None
-        ]
-        if guard:
-            terms.append(guard.format(x=reader))
-            self.has_guards = True
-        terms = terms or [dialect.is_present.format(x=reader)]
-        if isinstance(column, Number) and not condition.is_checked:
-            markers = (m for m in column.missing_numbers if m in condition.test)
-            terms += [f"{reader} <> {self._threshold(marker)}" for marker in markers]
-        return terms
-
-    def _threshold(self, value: float) -> str:
-        return self.dialect.threshold.format(x=self.dialect.number(value))
-
-
-def _columns_of_zeros_and_ones(model: Model) -> set[str]:
-    """Number columns that a database may well hold as booleans."""
-    names = {column.name for column in model.columns}
-    for node in model.nodes:
-        for test, _ in node.branches[:-1]:
-            if node.column and isinstance(test, Interval) and test.high != 0.5:
-                names.discard(node.column.name)
-    return names
+    @cached_property
+    def _flags(self) -> set[str]:
+        """Number columns in which the tree only parts 0 from 1."""
+        names = {column.name for column in self.model.columns}
+        for node in self.model.nodes:
+            for test, _ in node.branches[:-1]:
+                if node.column and isinstance(test, Interval) and test.high != 0.5:
+                    names.discard(node.column.name)
+        return names

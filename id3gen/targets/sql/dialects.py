@@ -1,223 +1,435 @@
-"""SQL dialects, each a record of what its engine needs. `{x}` stands for a column."""
-
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+"""The SQL dialects. Each states where its engine departs from the defaults."""
 
 from id3gen.errors import unknown
 from id3gen.model.cells import NUMBER_PATTERN
-from id3gen.targets.sql import literals as sql_literals
+from id3gen.targets.sql import literals
+from id3gen.targets.sql.dialect import (
+    Booleans,
+    Compared,
+    Dates,
+    Dialect,
+    Limits,
+    Names,
+    Numbers,
+    Text,
+    case,
+)
+from id3gen.targets.sql.reserved import reserved_in
+from id3gen.targets.sql.storage import canonical_name
+
+_ANY_LETTERS = r"[^\W\d]\w*"
+_FROM_MONDAY = tuple("0123456")
+_BITS = Booleans(("0", "1"), ("{x} = 0", "{x} = 1"))
+_NAN_NOTE = "NULLIF keeps NaN, which is above every number here, out of a > test."
 
 
-@dataclass(frozen=True)
-class Dialect:
-    title: str
-    as_text: str
-    """Any value as text."""
-    exact: str = "{x}"
-    """Text that compares by its characters alone, whatever its column's collation."""
-    exact_literal: str = "{x}"
-    """A literal to compare with that."""
-    casts_all_text: bool = True
-    """False where only a category that looks like a number can need `as_text`."""
-    exact_by_default: bool = True
-    """Whether a plain text column already compares exactly."""
-    as_number: str = "{x}"
-    """A column as a float64, or NULL. `{missing}` lists its markers, in lower case."""
-    as_wide_number: str | None = None
-    """The same, where a 64-bit integer would otherwise be compared unrounded."""
-    as_flag: str | None = None
-    """The same for a column of 0 and 1, where `as_number` would not take a boolean."""
-    bits: tuple[str, str] | None = None
-    """What false and true are as text in a column of single bits."""
-    threshold: str = "{x}"
-    not_above_all: str | None = None
-    """Keeps out NaN or text that the engine sorts above every number."""
-    is_present: str = "{x} IS NOT NULL"
-    """Whether a number is there, in an engine that needs no `not_above_all`."""
-    is_true: str = "{x}"
-    is_false: str = "NOT {x}"
-    string: Callable[[str], str] = sql_literals.standard
-    number: Callable[[float], str] = sql_literals.number
-    quotes: str = '""'
-    names_take_backslashes: bool = False
-    forbidden_in_names: str | None = None
-    names_ignore_case: bool = True
-    name_bytes: int = 1 << 20
-    """Names are cut to this length without a word."""
-    all_columns: str = "*"
-    max_depth: int = 30
-    max_terms: int = 900
-    """Conditions joined by AND."""
-    max_list: int = 10_000
-    max_arms: int = 30_000
-    max_bytes: int = 1 << 30
-    other_engines_misread: bool = False
-    """The text needs a cast that those engines reject."""
-
-    def trusting(self) -> "Dialect":
-        """The dialect for typed columns, in the engine's default collation."""
-        bare = replace(
-            self,
-            as_number="{x}",
-            as_wide_number=None,
-            as_flag=None,
-            threshold="{x}",
-            not_above_all=None,
-            is_present=Dialect.is_present,
-        )
-        if not self.exact_by_default:
-            return bare
-        return replace(bare, casts_all_text=False, exact="{x}", exact_literal="{x}")
+def _without_nan(nan: str) -> Compared:
+    return Compared(f"NULLIF({{x}}, {nan})", note=_NAN_NOTE)
 
 
-_IF_PRESENT = "CASE WHEN lower(trim({x}::text)) NOT IN ({missing}) THEN "
-_MATCHES = f"REGEXP '^ *{NUMBER_PATTERN} *$'"
+_SQLITE_NOTE = "The casts compare imported text as numbers, and leave blanks missing."
+_PORTABLE_NOTE = "Casts let it read imported text. Blanks and NaN count as missing."
 
 PORTABLE = Dialect(
     "SQLite, DuckDB or PostgreSQL",
-    as_text="CAST({x} AS TEXT)",
-    casts_all_text=False,
-    # The cast makes SQLite compare text as numbers. Its quotes stop MySQL and Spark.
-    threshold='CAST({x} AS "float8")',
-    as_wide_number='CAST({x} AS "float8")',
-    not_above_all='{x} <= CAST(1.7976931348623157e308 AS "float8")',
-    number=sql_literals.sqlite_number,
-    name_bytes=63,
-    max_depth=9,
-    other_engines_misread=True,
+    Names(
+        reserved_in("sqlite", "duckdb", "postgres"),
+        _ANY_LETTERS,
+        max_bytes=63,
+        unknown_is_text=True,
+    ),
+    # SQLite sorts numbers below all text, and the other two refuse the comparison.
+    Text("CAST({x} AS TEXT)", is_text="COALESCE({x}, '') >= ''"),
+    Numbers(
+        "CAST({x} AS FLOAT8)",
+        case(
+            "WHEN {x} = '' OR LTRIM({x}, '+-.0123456789eE') <> '' THEN NULL",
+            "WHEN {x} = CAST({cell} AS TEXT) THEN CAST({cell} AS FLOAT8)",
+            "ELSE CAST({x} AS FLOAT8)",
+        ),
+        literals.sqlite_number,
+        below=Compared(threshold="CAST({x} AS FLOAT8)", note=_PORTABLE_NOTE),
+        above=Compared(
+            "NULLIF(CAST({x} AS FLOAT8), 'NaN')",
+            guard="{x} = CAST({x} AS FLOAT8)",
+            note=_PORTABLE_NOTE,
+        ),
+        reads_text=True,
+    ),
+    Booleans(),
+    Dates(None, "DATE(SUBSTR({x}, 1, 10))", None, None, None, _FROM_MONDAY, "'{x}'"),
+    Limits(depth=9),
+    casts_quietly=True,
+    can_name_values=True,
+    misread_elsewhere=r"[\\']|\$\{",
+)
+
+_SQLITE = Dialect(
+    "SQLite",
+    # An unknown name in double quotes would be read as a string.
+    Names(reserved_in("sqlite"), _ANY_LETTERS, "``"),
+    Text(
+        "CAST({x} AS TEXT)",
+        literals.concatenating("char({})"),
+        exact="{x} COLLATE BINARY",
+        functions_convert=True,
+        is_text="typeof({x}) = 'text'",
+    ),
+    Numbers(
+        "CAST({x} AS REAL)",
+        case(
+            "WHEN typeof({cell}) <> 'text' THEN {cell}",
+            "WHEN {x} = CAST({x} AS NUMERIC) THEN CAST({x} AS REAL)",
+        ),
+        literals.sqlite_number,
+        below=Compared(threshold="CAST({x} AS REAL)", note=_SQLITE_NOTE),
+        above=Compared(
+            "CAST({x} AS REAL)", guard="{x} = CAST({x} AS NUMERIC)", note=_SQLITE_NOTE
+        ),
+        typed_above=Compared(
+            "{x} + 0",
+            guard="{x} = {x} + 0",
+            note="+ 0 keeps a blank, which is above every number here, out of a > test.",
+        ),
+        guarded=("integer", "double"),
+        reads_text=True,
+    ),
+    Booleans(("0", "1")),
+    Dates(
+        None,
+        "DATE(SUBSTR({x}, 1, 10))",  # DATE would move a time with an offset to UTC.
+        "strftime('%w', {x})",
+        "CAST(strftime('%m', {x}) AS INTEGER)",
+        "julianday({y}) - julianday({x})",
+        tuple(f"'{day}'" for day in "1234560"),
+        "'{x}'",
+    ),
+    Limits(depth=9),
+    casts_quietly=True,
+    can_name_values=True,
+)
+
+_DUCKDB = Dialect(
+    "DuckDB",
+    Names(reserved_in("duckdb"), _ANY_LETTERS),
+    Text(
+        "{x}::TEXT",
+        literals.concatenating("chr({})"),
+        exact='{x} COLLATE "C"',
+        matches="regexp_matches({x}, {pattern})",
+        replace="regexp_replace({x}, {pattern}, '{to}')",
+        group="\\{}",
+    ),
+    Numbers(
+        "{x}::DOUBLE",
+        "TRY_CAST({x} AS DOUBLE)",
+        above=_without_nan("'NaN'::DOUBLE"),
+        typed_above=_without_nan("'NaN'"),
+        conversions={
+            "float": "{x}::DOUBLE",  # Else the threshold is rounded to 32 bits.
+            "boolean": "{x}::INTEGER",
+            "interval": "epoch({x})",
+        },
+    ),
+    Booleans(from_words=("{x} = FALSE", "{x} = TRUE"), compares_flags=True),
+    Dates("{x}::DATE", "{x}::DATE", "strftime({x}, '%a')", "month({x})", "{y} - {x}"),
+    can_name_values=True,
+)
+
+_POSTGRES = Dialect(
+    "PostgreSQL",
+    Names(
+        reserved_in("postgres"),
+        _ANY_LETTERS,
+        folds_to="lower",
+        ignore_case=False,
+        max_bytes=63,
+    ),
+    Text(
+        "{x}::text",
+        literals.postgres,
+        exact='{x} COLLATE "C"',
+        matches="{x} ~ {pattern}",
+        replace="regexp_replace({x}, {pattern}, E'{to}')",
+    ),
+    Numbers(
+        "{x}::float8",
+        above=_without_nan("'NaN'::float8"),
+        typed_above=_without_nan("'NaN'"),
+        guarded=("double", "float", "decimal"),
+        conversions={
+            "money": "{x}::numeric",
+            "boolean": "{x}::integer",
+            "interval": "EXTRACT(EPOCH FROM {x})",
+        },
+    ),
+    Booleans(
+        from_words=("NOT {x}::boolean", "{x}::boolean"),
+        compares_flags=True,
+        as_text=("'false'", "'true'"),
+    ),
+    Dates(
+        "{x}::date",
+        "{x}::date",
+        "to_char({x}, 'Dy')",
+        "EXTRACT(MONTH FROM {x})",
+        "{y} - {x}",
+        as_text="to_json({x}) #>> '{{}}'",
+    ),
+    can_name_values=True,
+)
+
+_MYSQL = Dialect(
+    "MySQL or MariaDB",
+    Names(reserved_in("mysql"), r"[^\W\d_]\w*", "``"),
+    Text(
+        "CONVERT({x} USING utf8mb4)",
+        literals.mysql,
+        exact="CAST({x} AS BINARY)",
+        exact_ascii="CAST({x} AS BINARY)",
+        is_text="CHARSET({x}) <> 'binary'",
+        join=None,
+        matches="{x} REGEXP {pattern}",
+    ),
+    Numbers(
+        "CAST({x} AS DOUBLE)",
+        f"NULLIF(REGEXP_SUBSTR({{x}}, '^ *{NUMBER_PATTERN} *$'), '') + 0",
+        below=Compared(
+            "TRIM({x})",
+            guard="{x} REGEXP '[0-9]'",
+            note="TRIM reads an ENUM by its text, and REGEXP keeps a blank from being 0.",
+        ),
+    ),
+    Booleans(as_text=("_utf8mb4 x'00'", "_utf8mb4 x'01'")),  # Of a BIT(1).
+    Dates(
+        None,
+        # DATE alone would move a time with an offset to the session's zone, and MariaDB
+        # would compare a blank as 0000-00-00.
+        "DATE(LEFT({x}, 10) + INTERVAL 0 DAY)",
+        "WEEKDAY({x})",
+        "MONTH({x})",
+        "DATEDIFF({y}, {x})",
+        _FROM_MONDAY,
+        parse="IF({x} LIKE '____-%', {x}, STR_TO_DATE({x}, {codes}))",
+    ),
+    casts_quietly=True,
+)
+
+_SPARK = Dialect(
+    "Spark",
+    # Spark would put a variable's value in the place of ${...}.
+    Names(reserved_in("spark"), quotes="``", forbidden="${"),
+    Text(
+        "CAST({x} AS STRING)",
+        literals.backslashed("\\u{:04x}", also=r"\$(?=\{)"),
+        is_text="typeof({x}) = 'string'",
+        matches="{x} RLIKE {pattern}",
+        replace="regexp_replace({x}, {pattern}, '{to}')",
+        group="${}",
+    ),
+    Numbers(
+        "CAST({x} AS DOUBLE)",
+        "TRY_CAST({x} AS DOUBLE)",
+        below=Compared(
+            threshold="{x}D"
+        ),  # Text would be cut to a whole threshold's type.
+        above=Compared(
+            "nanvl({x}, NULL)",
+            note="nanvl keeps NaN, which is above every number here, out of a > test.",
+        ),
+        typed_above=_without_nan("double('NaN')"),
+        conversions={
+            "float": "CAST({x} AS DOUBLE)",
+            "boolean": "CAST({x} AS INT)",
+            "interval": "CAST({x} + INTERVAL '0' SECOND AS DECIMAL(24, 6))",
+        },
+    ),
+    Booleans(compares_flags=True),
+    Dates(
+        "CAST({x} AS DATE)",
+        "TRY_CAST({x} AS DATE)",
+        "date_format({x}, 'E')",
+        "month({x})",
+        "datediff({y}, {x})",
+    ),
+    casts_quietly=True,
+)
+
+_CLICKHOUSE = Dialect(
+    "ClickHouse",
+    Names(
+        reserved_in("clickhouse"), quotes="``", ignore_case=False, take_backslashes=True
+    ),
+    Text(
+        "toString({x})",
+        literals.backslashed("\\x{:02x}"),
+        substring="substringUTF8",
+        matches="match({x}, {pattern})",
+        replace="replaceRegexpOne({x}, {pattern}, '{to}')",
+    ),
+    Numbers(
+        "toFloat64({x})",
+        "ifNull(accurateCastOrNull({x}, 'Float64'), toFloat64OrNull(trim(toString({x}))))",
+        is_present="NOT isNaN({x})",
+    ),
+    Booleans(compares_flags=True),
+    Dates(
+        "toDate32({x})",
+        "toDate32(left({x}, 10))",
+        "formatDateTime({x}, '%a')",
+        "toMonth({x})",
+        "dateDiff('day', {x}, {y})",
+        literal="'{x}'",
+    ),
+    Limits(bytes=250_000),  # max_query_size is 256 KiB, for the whole query.
+)
+
+_SQLSERVER = Dialect(
+    "SQL Server",
+    Names(reserved_in("sqlserver"), quotes="[]"),
+    Text(
+        "CAST({x} AS NVARCHAR(MAX))",
+        literals.concatenating("NCHAR({})", " + ", "N"),
+        # Like every collation there it ignores trailing spaces, as CHAR(n) needs.
+        exact="{x} COLLATE Latin1_General_BIN2",
+        exact_ascii="{x} COLLATE Latin1_General_BIN2",
+        is_text="CAST(SQL_VARIANT_PROPERTY({x}, 'BaseType') AS sysname) LIKE '%char'",
+        substring="SUBSTRING",
+        join=" + ",
+    ),
+    Numbers(
+        "CAST({x} AS FLOAT)",
+        below=Compared(
+            "CAST({x} AS FLOAT)",
+            guard="LEN({x}) > 0",
+            note="The casts compare text as numbers, and LEN keeps a blank from being 0.",
+        ),
+    ),
+    _BITS,
+    Dates(
+        None,  # A blank would be 1900-01-01.
+        "CONVERT(DATE, LEFT({x}, 10), 23)",
+        "DATEDIFF(day, CAST('00010101' AS DATE), {x}) % 7",
+        "MONTH({x})",
+        "DATEDIFF(day, {x}, {y})",
+        _FROM_MONDAY,
+        "'{x}'",
+        typed_cast="CAST({x} AS DATE)",
+        as_text="CONVERT(NVARCHAR(MAX), {x}, 126)",
+    ),
+    Limits(depth=7),  # Ten levels of CASE, less those that read a column.
+)
+
+_ORACLE = Dialect(
+    "Oracle",
+    Names(
+        reserved_in("oracle"),
+        folds_to="upper",
+        ignore_case=False,
+        forbidden='"',
+        all_columns="{x}.*",
+    ),
+    Text(
+        "RTRIM({x})",  # TO_CHAR would keep the padding of a CHAR(n).
+        # SQL*Plus would take & for the start of a variable.
+        literals.concatenating("CHR({})", also="&"),
+        # COLLATE is allowed only in databases with extended string sizes.
+        exact="UTL_RAW.CAST_TO_RAW({x})",
+        exact_literal="UTL_RAW.CAST_TO_RAW(RTRIM({x}))",
+        empty_is_null=True,
+        is_text="REGEXP_LIKE(DUMP({x}), '^Typ=(1|96) ')",
+        matches="REGEXP_LIKE({x}, {pattern})",
+        replace="REGEXP_REPLACE({x}, {pattern}, '{to}')",
+        group="\\{}",
+    ),
+    # Text with another decimal mark than the session's is an error.
+    Numbers("CAST({x} AS BINARY_DOUBLE)", above=_without_nan("BINARY_DOUBLE_NAN")),
+    Booleans(_BITS.literals, _BITS.tests, compares_flags=True),
+    Dates(
+        "TRUNC({x}, 'DD')",
+        "TO_DATE(SUBSTR({x}, 1, 10), 'FXYYYY-FMMM-DD')",
+        "TO_CHAR({x}, 'Dy', 'NLS_DATE_LANGUAGE=English')",
+        "EXTRACT(MONTH FROM {x})",
+        "{y} - {x}",
+    ),
+    Limits(values=1_000),
+)
+
+_BIGQUERY = Dialect(
+    "BigQuery",
+    Names(
+        reserved_in("bigquery"),
+        quotes="``",
+        take_backslashes=True,
+        table_hides_column=True,
+    ),
+    Text(
+        "CAST({x} AS STRING)",
+        literals.backslashed("\\x{:02x}"),
+        exact="COLLATE({x}, '')",
+        matches="REGEXP_CONTAINS({x}, {pattern})",
+        replace="REGEXP_REPLACE({x}, {pattern}, '{to}')",
+    ),
+    Numbers(
+        "CAST({x} AS FLOAT64)",
+        "SAFE_CAST({x} AS FLOAT64)",
+        is_present="NOT IS_NAN({x})",
+    ),
+    Booleans(as_text=("'false'", "'true'")),
+    Dates(
+        "CAST({x} AS DATE)",
+        "CAST(SUBSTR({x}, 1, 10) AS DATE)",
+        "FORMAT_DATE('%a', {x})",
+        "EXTRACT(MONTH FROM {x})",
+        "DATE_DIFF({y}, {x}, DAY)",
+    ),
+    Limits(bytes=1_000_000, view_characters=256_000),
+)
+
+_SNOWFLAKE = Dialect(
+    "Snowflake",
+    Names(reserved_in("snowflake"), folds_to="upper", ignore_case=False),
+    Text(
+        "{x}::VARCHAR",
+        literals.backslashed("\\x{:02x}"),
+        exact="COLLATE({x}, '')",
+        is_text="SYSTEM$TYPEOF({x}) LIKE 'VARCHAR%'",
+        matches="REGEXP_LIKE({x}, {pattern})",
+        replace="REGEXP_REPLACE({x}, {pattern}, '{to}')",
+    ),
+    Numbers(
+        "{x}::DOUBLE",
+        # Text would be rounded to the scale of a threshold that is not a float.
+        below=Compared("{x}::DOUBLE"),
+        above=Compared("NULLIF({x}::DOUBLE, 'NaN')", note=_NAN_NOTE),
+    ),
+    Booleans(as_text=("'false'", "'true'")),
+    Dates(
+        "{x}::DATE",
+        "TO_DATE(LEFT({x}, 10), 'YYYY-MM-DD')",
+        "DAYNAME({x})",
+        "MONTH({x})",
+        "DATEDIFF(day, {x}, {y})",
+    ),
+    Limits(bytes=1_000_000),
 )
 
 DIALECTS = {
-    "sqlite": Dialect(
-        "SQLite",
-        as_text="CAST({x} AS TEXT)",
-        exact="{x} COLLATE BINARY",
-        casts_all_text=False,
-        threshold="CAST({x} AS REAL)",
-        as_wide_number="CAST({x} AS REAL)",
-        not_above_all="{x} <= CAST(9e999 AS REAL)",
-        string=sql_literals.concatenating("char({})"),
-        number=sql_literals.sqlite_number,
-        quotes="``",  # An unknown name in double quotes would be read as a string.
-        max_depth=9,
-    ),
-    "duckdb": Dialect(
-        "DuckDB",
-        as_text="{x}::TEXT",
-        exact='{x} COLLATE "C"',
-        as_number="TRY_CAST({x} AS DOUBLE)",
-        not_above_all="NOT isnan({x})",
-        string=sql_literals.concatenating("chr({})"),
-    ),
-    "postgres": Dialect(
-        "PostgreSQL",
-        as_text="{x}::text",
-        exact='{x} COLLATE "C"',
-        as_number=_IF_PRESENT + "{x}::float8 END",
-        as_flag=_IF_PRESENT
-        + "replace(replace({x}::text, 'true', '1'), 'false', '0')::float8 END",
-        string=sql_literals.postgres,
-        names_ignore_case=False,
-        name_bytes=63,
-    ),
-    "mysql": Dialect(
-        "MySQL or MariaDB",
-        as_text="CONVERT({x} USING utf8mb4)",
-        exact="CAST({x} AS BINARY)",
-        exact_by_default=False,
-        as_number=f"IF({{x}} {_MATCHES}, CAST({{x}} AS DOUBLE), NULL)",
-        as_flag=(
-            f"IF(HEX({{x}}) IN ('0', '1') OR CONVERT({{x}} USING utf8mb4) {_MATCHES},"
-            " CAST({x} AS DOUBLE), NULL)"
-        ),
-        bits=("x'00'", "x'01'"),
-        string=sql_literals.mysql,
-        quotes="``",
-    ),
-    "spark": Dialect(
-        "Spark",
-        as_text="CAST({x} AS STRING)",
-        as_number="TRY_CAST({x} AS DOUBLE)",
-        not_above_all="{x} <> double('NaN')",  # isnan(NULL) would be false, not NULL.
-        string=sql_literals.backslashed("\\u{:04x}", also="$"),
-        quotes="``",
-        forbidden_in_names="${",  # Spark would put a variable's value in its place.
-    ),
-    "clickhouse": Dialect(
-        "ClickHouse",
-        as_text="toString({x})",
-        as_number=(
-            "ifNull(accurateCastOrNull({x}, 'Float64'),"
-            " toFloat64OrNull(trim(toString({x}))))"
-        ),
-        is_present="NOT isNaN({x})",
-        string=sql_literals.backslashed("\\x{:02x}"),
-        quotes="``",
-        names_take_backslashes=True,
-        names_ignore_case=False,
-        max_bytes=250_000,  # max_query_size is 256 KiB, for the whole query.
-    ),
-    "sqlserver": Dialect(
-        "SQL Server",
-        as_text="CAST({x} AS NVARCHAR(MAX))",
-        # Even a binary collation would ignore trailing spaces.
-        exact="CAST({x} AS VARBINARY(MAX))",
-        exact_literal="CAST({x} AS VARBINARY(MAX))",
-        exact_by_default=False,
-        as_number=(
-            "CASE WHEN LOWER(TRIM(CAST({x} AS NVARCHAR(MAX)))) NOT IN ({missing})"
-            " THEN CAST({x} AS FLOAT) END"
-        ),
-        is_true="{x} = 1",
-        is_false="{x} = 0",
-        string=sql_literals.concatenating("NCHAR({})", " + ", "N"),
-        quotes="[]",
-        max_depth=9,  # Ten levels of CASE, less the one in `as_number`.
-    ),
-    "oracle": Dialect(
-        "Oracle",
-        as_text="TO_CHAR({x})",
-        # COLLATE is allowed only in databases with extended string sizes.
-        exact="UTL_RAW.CAST_TO_RAW({x})",
-        exact_literal="UTL_RAW.CAST_TO_RAW({x})",
-        as_number="CAST({x} AS BINARY_DOUBLE DEFAULT NULL ON CONVERSION ERROR)",
-        not_above_all="{x} <> BINARY_DOUBLE_NAN",
-        is_true="{x} = 1",
-        is_false="{x} = 0",
-        # SQL*Plus would take & for the start of a variable.
-        string=sql_literals.concatenating("CHR({})", also="&"),
-        forbidden_in_names='"',
-        names_ignore_case=False,
-        all_columns="{x}.*",
-        max_list=1_000,
-    ),
-    "bigquery": Dialect(
-        "BigQuery",
-        as_text="CAST({x} AS STRING)",
-        exact="COLLATE({x}, '')",
-        as_number="SAFE_CAST({x} AS FLOAT64)",
-        is_present="NOT IS_NAN({x})",
-        string=sql_literals.backslashed("\\x{:02x}"),
-        quotes="``",
-        names_take_backslashes=True,
-        max_bytes=1_000_000,
-    ),
-    "snowflake": Dialect(
-        "Snowflake",
-        as_text="{x}::VARCHAR",
-        exact="COLLATE({x}, '')",
-        as_number="CASE WHEN LOWER(TRIM({x}::VARCHAR)) NOT IN ({missing}) THEN {x}::DOUBLE END",
-        string=sql_literals.backslashed("\\x{:02x}"),
-        names_ignore_case=False,
-        max_bytes=1_000_000,
-    ),
+    "sqlite": _SQLITE,
+    "duckdb": _DUCKDB,
+    "postgres": _POSTGRES,
+    "mysql": _MYSQL,
+    "spark": _SPARK,
+    "clickhouse": _CLICKHOUSE,
+    "sqlserver": _SQLSERVER,
+    "oracle": _ORACLE,
+    "bigquery": _BIGQUERY,
+    "snowflake": _SNOWFLAKE,
 }
-
-_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "sqlserver"}
 
 
 def dialect_name(given: str) -> str:
-    name = _OTHER_NAMES.get(given.lower(), given.lower())
+    name = canonical_name(given)
     if name not in DIALECTS:
         raise unknown("dialect", given, DIALECTS)
     return name

@@ -39,8 +39,8 @@ def concatenating(
 
 
 def backslashed(code: str, also: str = "") -> Callable[[str], str]:
-    """Strings in which a backslash escapes. `also` are written by code too."""
-    coded = re.compile(rf"[\x01-\x1f\x7f{also}]")
+    """Strings in which a backslash escapes. What `also` matches is written by code."""
+    coded = re.compile("|".join(filter(None, [r"[\x01-\x1f\x7f]", also])))
 
     def literal(text: str) -> str:
         escaped = text.replace("\\", "\\\\").replace("'", "\\'")

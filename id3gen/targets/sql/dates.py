@@ -1,0 +1,141 @@
+"""Reading a column of dates, and the values that are derived from dates."""
+
+import re
+from itertools import product
+
+from id3gen.model.dates import CENTURY_PIVOT, MONTHS, Date, DateFormat
+from id3gen.targets.sql.cells import Cell, Scope, text_gaps
+from id3gen.targets.sql.dialect import BREAK, Dialect, case
+from id3gen.targets.sql.storage import Storage
+
+_WIDTHS = {"%Y": [4], "%y": [2], "%m": [1, 2], "%d": [1, 2], "%b": [3]}
+_NAME_WIDTHS = list(range(3, 10))
+_ISO_ORDER = ("%Y", "%y", "%m", "%b", "%B", "%d")
+
+
+def is_read_as_text(column: Date, storage: Storage, dialect: Dialect) -> bool:
+    if storage == "unknown":
+        return bool(column.format or text_gaps(column) or not dialect.dates.cast)
+    return storage not in ("date", "timestamp", "trusted")
+
+
+def read_date(cell: Cell) -> str:
+    """The column as a date, or NULL."""
+    column, dates, scope = cell.column, cell.dialect.dates, cell.scope
+    assert isinstance(column, Date)
+    if cell.storage == "date":
+        return cell.name
+    if not is_read_as_text(column, cell.storage, cell.dialect):
+        return (dates.cast or dates.typed_cast).format(x=cell.name)
+    text = cell.text
+    if dates.as_text and cell.storage in ("unknown", "any"):
+        text = dates.as_text.format(x=cell.name)
+    if not cell.dialect.casts_quietly or text_gaps(column):
+        text = cell.cleared(text)
+    elif column.format:
+        text = f"TRIM({text})"
+    if column.format:
+        text = _as_iso(text, column.format, cell)
+    value = scope.named(dates.from_iso.format(x=text), f"{column.name}_date")
+    if cell.dialect.casts_quietly:
+        cell.refuse_unread(value)
+    return value
+
+
+def _as_iso(text: str, form: DateFormat, cell: Cell) -> str:
+    """Text in the format as year-month-day. Any other text stays as it is."""
+    style = cell.dialect.text
+    fields = sorted(form.fields, key=_ISO_ORDER.index)
+    if style.replace and fields == ["%Y", "%m", "%d"]:
+        to = "-".join(style.group.format(form.fields.index(f) + 1) for f in fields)
+        pattern = style.literal(f"^{form.pattern}$")
+        return style.replace.format(x=text, pattern=pattern, to=to)
+    if (parse := cell.dialect.dates.parse) and {"%y", "%B"}.isdisjoint(fields):
+        return parse.format(x=text, codes=style.literal(form.codes))
+    text = cell.scope.named(text, f"{cell.column.name}_text", always=True)
+    iso = case(*_shapes(text, form, cell.dialect), f"ELSE {text}")
+    if "%m" in fields:
+        return iso
+    names = (f", '{name.upper()}', '{n:02}')" for n, name in enumerate(MONTHS, 1))
+    return f"{'REPLACE(' * len(MONTHS)}UPPER({iso}){''.join(names)}"
+
+
+def _shapes(text: str, form: DateFormat, dialect: Dialect) -> list[str]:
+    """A WHEN for each width that the fields can have, the narrowest first."""
+    style, parts = dialect.text, re.split("(%.)", form.codes)
+    between, fields = parts[::2], parts[1::2]
+    widths = [_WIDTHS.get(code, _NAME_WIDTHS) for code in fields]
+    if "" in between[1:-1]:  # As in 20240105, where no zero can be left out.
+        widths = [each if len(each) != 2 else [2] for each in widths]
+
+    def joined(*texts: str) -> str:
+        return style.join.join(texts) if style.join else f"CONCAT({', '.join(texts)})"
+
+    arms = []
+    for shape in product(*widths):
+        like, pieces = between[0], {}
+        for code, width, after in zip(fields, shape, between[1:]):
+            taken = min(width, 3) if code == "%B" else width
+            piece = f"{style.substring}({text}, {len(like) + 1}, {taken})"
+            dash = "'-0'" if width == 1 else "'-'"
+            pieces[code] = [piece] if code in ("%Y", "%y") else [dash, piece]
+            like += "_" * width + after
+        if short := pieces.get("%y"):
+            is_old = f"{short[0]} >= '{CENTURY_PIVOT}'"
+            short.insert(0, f"CASE WHEN {is_old} THEN '19' ELSE '20' END")
+        fits = f"{text} LIKE {style.literal(like + '%')}"
+        if form.codes[-2:] in ("%y", "%m", "%d"):  # The last field must end there.
+            spaced = joined(text, "' '")
+            following = f"{style.substring}({spaced}, {len(like) + 1}, 1)"
+            fits += f" AND {following} IN (' ', ',', 'T')"
+        iso = (piece for code in _ISO_ORDER for piece in pieces.get(code, ()))
+        arms.append(f"WHEN {fits}{BREAK}  THEN {joined(*iso)}")
+    return arms
+
+
+def weekday(date: str, name: str, scope: Scope) -> str:
+    dates = scope.dialect.dates
+    if (monday := dates.weekdays[0].strip("'")).isdigit():
+        first = "Monday" if monday == "0" else "Sunday"
+        scope.note(f"Weekdays are counted from 0 for {first}.")
+    if dates.weekday:
+        return dates.weekday.format(x=date)
+    return f"({_day_number(date, name, scope)} + 1) % 7"
+
+
+def month(date: str, scope: Scope) -> str:
+    if template := scope.dialect.dates.month:
+        return template.format(x=date)
+    return _field(date, 6, 2)
+
+
+def days_between(dates: dict[str, str], scope: Scope) -> str:
+    """The days from the first of two dates to the second, each given by its column."""
+    if template := scope.dialect.dates.days:
+        first, second = dates.values()
+        return template.format(x=first, y=second)
+    first, second = (_day_number(date, name, scope) for name, date in dates.items())
+    return f"{second} - {first}"
+
+
+def _field(date: str, start: int, width: int) -> str:
+    return f"CAST(SUBSTR(CAST({date} AS TEXT), {start}, {width}) AS INTEGER)"
+
+
+def _day_number(date: str, name: str, scope: Scope) -> str:
+    """The days since the year 0. Its years start in March, so leap days come last."""
+    scope.note("These engines share no date functions, so days are counted by hand.")
+    date = scope.named(date, f"{name}_date", always=True)
+    is_early = f"CAST({_field(date, 6, 2)} < 3 AS INTEGER)"
+    y = scope.named(f"{_field(date, 1, 4)} - {is_early}", f"{name}_year", always=True)
+    m = scope.named(f"({_field(date, 6, 2)} + 9) % 12", f"{name}_month", always=True)
+
+    def whole(value: str, by: int) -> str:  # DuckDB's / does not round down.
+        return f"({value} - {value} % {by}) / {by}"
+
+    years = (
+        f"365 * {y} + {whole(y, 4)}{BREAK}  - {whole(y, 100)}{BREAK}  + {whole(y, 400)}"
+    )
+    months = whole(f"(153 * {m} + 2)", 5)
+    days = f"{years}{BREAK}  + {months}{BREAK}  + {_field(date, 9, 2)}"
+    return scope.named(days, f"{name}_days", always=True)

@@ -1,0 +1,195 @@
+"""Reading a column of numbers, and comparing it with thresholds."""
+
+from typing import NamedTuple
+
+from id3gen.lower.blocks import Condition
+from id3gen.model.intervals import Interval
+from id3gen.model.numbers import Number, NumberFormat
+from id3gen.targets.sql.cells import Cell, Scope, expected_gaps, text_gaps
+from id3gen.targets.sql.dialect import BARE, BREAK, Compared, Dialect, case
+from id3gen.targets.sql.storage import NUMERIC, Storage
+
+_WIDE = 2.0**53
+"""From here on, an engine may compare an integer that id3gen would round."""
+
+
+class NumberReading(NamedTuple):
+    """A column of numbers, as each kind of test needs it."""
+
+    below: Compared
+    above: Compared
+    is_present: str
+    exact: str
+    """It as a float64, or NULL."""
+
+
+def is_typed(storage: Storage, dialect: Dialect) -> bool:
+    return storage in (*NUMERIC, "boolean", "trusted", *dialect.numbers.conversions)
+
+
+def loads_as_text(column: Number) -> bool:
+    return bool(column.format or text_gaps(column))
+
+
+def read_number(cell: Cell, is_flag: bool) -> NumberReading:
+    """`is_flag` says that the tree only parts 0 from 1, so it may hold booleans."""
+    column, dialect, numbers = cell.column, cell.dialect, cell.dialect.numbers
+    assert isinstance(column, Number)
+    if is_typed(cell.storage, dialect):
+        value = numbers.conversions.get(cell.storage, "{x}").format(x=cell.name)
+        return typed_reading(value, dialect, cell.storage in numbers.guarded)
+    if column.format:
+        return _converted(_from_format(cell, column.format), cell)
+    truths = dialect.booleans.as_text
+    if is_flag and truths and (cell.storage == "any" or dialect.casts_quietly):
+        digits = _replaced(cell.text, {truths[0]: "'0'", truths[1]: "'1'"})
+        return _converted(_from_text(cell, digits), cell)
+    if numbers.reads_text or (cell.storage == "unknown" and not loads_as_text(column)):
+        return _plain_reading(cell)
+    return _converted(_from_text(cell, cell.name), cell)
+
+
+def typed_reading(value: str, dialect: Dialect, is_guarded: bool) -> NumberReading:
+    numbers = dialect.numbers
+    form = is_guarded and (numbers.typed_above or numbers.above) or BARE
+    above = _applied(form, value)
+    is_present = above.guard or numbers.is_present.format(x=above.value)
+    exact = numbers.cast.format(x=value if above.guard else above.value)
+    if above.guard:
+        exact = f"CASE WHEN {above.guard} THEN {exact} END"
+    return NumberReading(Compared(value), above, is_present, exact)
+
+
+def _plain_reading(cell: Cell) -> NumberReading:
+    numbers = cell.dialect.numbers
+    below = _applied(numbers.below, cell.name)
+    above = _applied(numbers.above or numbers.below, cell.name)
+    exact, is_present = above.value, numbers.is_present.format(x=above.value)
+    if numbers.cast.format(x=cell.name) not in exact:
+        exact = numbers.cast.format(x=exact)
+    if above.guard:
+        exact, is_present = (
+            f"CASE WHEN {cell.has_value} THEN {exact} END",
+            cell.has_value,
+        )
+    return NumberReading(below, above, is_present, exact)
+
+
+def _converted(value: str, cell: Cell) -> NumberReading:
+    """The reading of a float64 that was made from text, which may have been `NaN`."""
+    numbers = cell.dialect.numbers
+    above = Compared(value)
+    form = numbers.typed_above or numbers.above
+    was_cleared = not numbers.try_cast and not expected_gaps(cell.column, cell.storage)
+    if form and not numbers.reads_text and not was_cleared:
+        above = _applied(form, value)
+    is_present = numbers.is_present.format(x=above.value)
+    return NumberReading(Compared(value), above, is_present, above.value)
+
+
+def _applied(form: Compared, value: str) -> Compared:
+    return form._replace(
+        value=form.value.format(x=value), guard=form.guard.format(x=value)
+    )
+
+
+def _from_text(cell: Cell, value: str) -> str:
+    numbers = cell.dialect.numbers
+    if numbers.try_cast:
+        return numbers.try_cast.format(x=value, cell=cell.name)
+    if expected_gaps(cell.column, cell.storage) is None:
+        return f"CASE WHEN {cell.has_value} THEN {numbers.cast.format(x=value)} END"
+    return numbers.cast.format(x=cell.cleared(cell.text))
+
+
+def needs_text(form: NumberFormat) -> bool:
+    """Whether the text of a stored number, such as 4.125, would be misread."""
+    return form.thousands == "."
+
+
+def _from_format(cell: Cell, form: NumberFormat) -> str:
+    dialect, scope, name = cell.dialect, cell.scope, cell.column.name
+    # Left uncast, a column of numbers is an error where nothing can tell it from text.
+    text = cell.name if needs_text(form) else cell.text
+    if not (dialect.casts_quietly and dialect.numbers.try_cast):
+        plain = _plain(cell, form, cell.cleared(text))
+        return scope.named(dialect.numbers.cast.format(x=plain), f"{name}_number")
+    plain = scope.named(
+        _plain(cell, form, f"TRIM({text})"), f"{name}_text", always=True
+    )
+    value = dialect.numbers.try_cast.format(x=plain, cell=cell.name)
+    value = scope.named(value, f"{name}_number", always=True)
+    cell.refuse_unread(value)
+    return value
+
+
+def _plain(cell: Cell, form: NumberFormat, text: str) -> str:
+    """Text in the format as a plain number. A plain number stays as it is."""
+    dialect, literal = cell.dialect, cell.dialect.text.literal
+    units = {literal(unit): "''" for unit in (form.prefix, form.suffix) if unit}
+    marks = {literal(form.thousands): "''"} if form.thousands else {}
+    marks |= {"','": "'.'"} if form.decimal == "," else {}
+    if not needs_text(form):
+        return _replaced(text, units | marks)
+    if dialect.text.matches:
+        pattern = literal(f"^{form.pattern}$")
+        fits = dialect.text.matches.format(x=text, pattern=pattern)
+    else:
+        digits = _replaced(text, units | {"'-'": "''"})
+        digits = cell.scope.named(digits, f"{cell.column.name}_digits", always=True)
+        fits = _groups_by_dots(digits, dialect)
+        text = _replaced(text, units)
+        units = {}
+    if dialect.text.is_text and cell.storage not in ("text", "collated"):
+        fits = f"{dialect.text.is_text.format(x=cell.name)}{BREAK}   AND {fits}"
+    plain = _replaced(text, units | marks)
+    return case(f"WHEN {fits}", f"THEN {plain}", f"ELSE {text}")
+
+
+def _groups_by_dots(x: str, dialect: Dialect) -> str:
+    """Whether any dot in a number's digits parts thousands, with no regular expression."""
+    first = f"{dialect.text.substring}({x}, 1, 1)"
+    return (
+        f"({x} LIKE '%,%' OR {x} LIKE '%.%.%'"
+        f"{BREAK}    OR ({x} LIKE '%_.___' AND {x} NOT LIKE '%____.%'"
+        f"{BREAK}        AND {first} NOT IN ('0', '+') AND LOWER({x}) NOT LIKE '%e%'))"
+    )
+
+
+def _replaced(text: str, changes: dict[str, str]) -> str:
+    for old, new in changes.items():
+        text = f"REPLACE({text}, {old}, {new})"
+    return text
+
+
+def number_test(
+    reading: NumberReading, condition: Condition, scope: Scope
+) -> list[str]:
+    """The parts to join with AND."""
+    column, test, literal = (
+        condition.column,
+        condition.test,
+        scope.dialect.numbers.literal,
+    )
+    assert isinstance(test, Interval)
+    comparisons = condition.comparisons
+    is_open = condition.ends[1] is None and not condition.is_checked
+    form = reading.above if is_open else reading.below
+    if any(abs(value) >= _WIDE for _, value in comparisons):
+        form = Compared(reading.exact)
+    terms = [
+        f"{form.value} {sign} {form.threshold.format(x=literal(value))}"
+        for sign, value in comparisons
+    ]
+    if terms:
+        scope.note(form.note)
+    if condition.is_checked:
+        return terms or [reading.is_present]
+    if terms and form.guard and 0.0 in test:
+        terms.insert(0, form.guard)
+    markers = column.missing_numbers if isinstance(column, Number) else ()
+    return (terms or [reading.is_present]) + [
+        f"{form.value} <> {form.threshold.format(x=literal(marker))}"
+        for marker in markers
+        if marker in test
+    ]

@@ -32,7 +32,8 @@ def pooled(model: Model, label: Answer | None, rules: Sequence[Rule]) -> Rule:
         mean = objective.mean(sums)
         sums = (*sums[:2], sum(objective.loss(rule.sums, mean) for rule in rules))
     rows = sum(rule.rows for rule in rules)
-    return Rule(0, label, rows, sums, (), None, bool(model.n_rows and not rules), 0)
+    is_fallback = bool(model.n_rows) and not rules and label is not None
+    return Rule(0, label, rows, sums, (), None, is_fallback, 0)
 
 
 def positive_class(model: Model) -> int | None:

@@ -25,8 +25,8 @@ TEMPLATES = Templates(
     }
 )
 
-# A rule with more conditions than this, or wider ones, takes a line for each.
-_MOST_ON_A_LINE, _WIDEST_PREMISE = 3, 56
+# If any rule has more conditions than this, or is wider, each condition gets a line.
+_MOST_ON_A_LINE, _WIDEST_RULE = 3, 96
 
 
 class Item(NamedTuple):
@@ -34,26 +34,24 @@ class Item(NamedTuple):
     """Its number, or its letter in a short list."""
     conditions: list[str]
     outcome: str
+    """The answer, and its figures in brackets."""
     rule: Rule
 
     @property
     def is_long(self) -> bool:
-        too_wide = width(" AND ".join(self.conditions)) > _WIDEST_PREMISE
+        too_wide = width(" AND ".join(self.conditions) + self.outcome) > _WIDEST_RULE
         return too_wide or len(self.conditions) > _MOST_ON_A_LINE
 
 
 def context(model: Model, style: Style) -> Context:
-    phrasing = Phrasing.of(model)
-    listed = _short(model) if style.short else _plain(model)
-    items = [
-        Item(
-            tag, phrasing.each(clauses), wording.outcome(model.label, rule.label), rule
-        )
-        for tag, rule, clauses in listed
-    ]
+    phrasing, figures = Phrasing.of(model), Figures(model)
+    listed, items = _short(model) if style.short else _plain(model), []
+    for tag, rule, clauses in listed:
+        outcome = wording.outcome(model.label, rule.label)
+        outcome += f"  [{phrase}]" if (phrase := figures.phrase(rule)) else ""
+        items.append(Item(tag, phrasing.each(clauses), outcome, rule))
     legend = Legend(model, phrasing, (c for *_, clauses in listed for c in clauses))
     has_fallbacks = any(item.rule.is_fallback for item in items)
-    figures = Figures(model)
     return {
         "items": items,
         "figures": figures,

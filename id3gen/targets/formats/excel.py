@@ -67,7 +67,7 @@ def context(model: Model) -> Context:
             steps.append(Step(line.depth, "", answer, open_ifs.pop()))
     inputs = [column for column in model.inputs if column.name in used]
     for column in inputs:
-        if getattr(column, "is_merged", False):
+        if column.is_merged:
             raise Id3genError(
                 f"Column {column.name!r} has cells merged downward, and a formula finds"
                 " the lower ones blank. Unmerge and fill them, and train again."

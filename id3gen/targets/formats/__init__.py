@@ -3,14 +3,21 @@
 from id3gen.model.tree import Model
 from id3gen.options import Style
 from id3gen.targets.environment import Templates
-from id3gen.targets.formats import excel
+from id3gen.targets.formats import excel, pmml
 from id3gen.targets.target import Target
 
-TEMPLATES = Templates({})
+TEMPLATES = Templates({"xml": pmml.xml})
 
 
 def _formula(model: Model, style: Style) -> str:
     return excel.fitted(TEMPLATES.render("excel/formula.txt.j2", excel.context(model)))
 
 
-TARGETS = (Target("excel", (".excel.txt",), _formula),)
+def _pmml(model: Model, style: Style) -> str:
+    return TEMPLATES.render("pmml/model.pmml.j2", pmml.context(model))
+
+
+TARGETS = (
+    Target("excel", (".excel.txt",), _formula),
+    Target("pmml", (".pmml",), _pmml),
+)

@@ -1,0 +1,189 @@
+"""A model's columns as PMML fields. Text in a format is read by a derived field."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import NamedTuple
+
+from id3gen.model.categories import Boolean
+from id3gen.model.cells import MISSING_TEXT, literal_pattern, number_text
+from id3gen.model.column import BLANK, Column
+from id3gen.model.dates import (
+    CENTURY_PIVOT,
+    MONTHS,
+    TIME_PATTERN,
+    WEEKDAYS,
+    Date,
+    DaysBefore,
+    Month,
+    Weekday,
+)
+from id3gen.model.numbers import Number
+from id3gen.model.tree import Model
+
+
+class Ref(NamedTuple):
+    field: str
+
+
+class Apply(NamedTuple):
+    function: str
+    arguments: tuple["Expression", ...]
+
+
+Expression = Apply | Ref | str | int
+
+
+class Input(NamedTuple):
+    name: str
+    type: str
+    values: Iterable[str]
+    missing: Iterable[str]
+    stand_in: str | None
+
+
+class Derived(NamedTuple):
+    name: str
+    type: str
+    expression: Expression
+
+
+def _call(function: str, *arguments: Expression) -> Apply:
+    return Apply(function, arguments)
+
+
+def _replaced(text: Expression, changes: Iterable[tuple[str, str]]) -> Expression:
+    return reduce(lambda inner, pair: _call("replace", inner, *pair), changes, text)
+
+
+class Fields:
+    def __init__(self, model: Model) -> None:
+        self._taken = {column.name for column in model.inputs}
+        self.target = self.fresh(model.label)
+        self.inputs: list[Input] = []
+        self.derived: list[Derived] = []
+        self.tested = {column.name: column.name for column in model.inputs}
+        """The field that holds each column's value."""
+        self.stand_ins: set[str] = set()
+        """The columns whose fields are never missing or unseen."""
+        self._iso: dict[str, Ref] = {}
+        for column in model.inputs:
+            stand_in = model.stand_ins.get(column.name)
+            if isinstance(column, Date):
+                self._date(column)
+            elif isinstance(column, Number):
+                self._number(column, stand_in)
+            else:
+                self._category(column, stand_in)
+        for column in model.columns:
+            if column.sources:
+                self._from_dates(column)
+
+    def fresh(self, name: str) -> str:
+        """A name that no other field has."""
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def _derive(self, name: str, kind: str, value: Expression, *sources: str) -> str:
+        """A field that is missing if one of its sources is. No function takes those."""
+        for source in sources:
+            value = _call("if", _call("isNotMissing", Ref(source)), value)
+        self.derived.append(Derived(name := self.fresh(name), kind, value))
+        return name
+
+    def _add(
+        self,
+        column: Column,
+        kind: str,
+        missing: Iterable[str],
+        stand_in: str | float | None = None,
+        values: Iterable[str] = (),
+    ) -> None:
+        shown = None
+        if stand_in not in (None, BLANK):
+            self.stand_ins.add(column.name)
+            shown = column.show(stand_in or 0.0)
+        missing = dict.fromkeys(missing)
+        self.inputs.append(Input(column.name, kind, values, missing, shown))
+
+    def _category(self, column: Column, stand_in: str | float | None) -> None:
+        named = {v: texts for v, texts in column.spellings.items() if v != BLANK}
+        markers = (m for m in (*MISSING_TEXT, *column.missing) if not column.read(m))
+        missing = column.spellings.get(BLANK) or tuple(markers)
+        if not isinstance(column, Boolean):
+            texts = [text for spelled in named.values() for text in spelled]
+            self._add(column, "string", missing, stand_in, texts)
+            return
+        missing += tuple(m for m in column.missing if not column.read(m))
+        self._add(column, "string", missing, stand_in)
+        lower = _call("lowercase", Ref(column.name))
+        value: Expression = str(stand_in) if stand_in else lower
+        for shown, words in named.items():
+            value = _call("if", _call("isIn", lower, *words), shown, value)
+        sources = () if stand_in else (column.name,)
+        name = self._derive(f"flag({column.name})", "string", value, *sources)
+        self.tested[column.name] = name
+
+    def _number(self, column: Number, stand_in: str | float | None) -> None:
+        markers = [number_text(marker) for marker in column.missing_numbers]
+        if (marks := column.format) is None:
+            self._add(column, "double", (*column.missing_words, *markers), stand_in)
+            return
+        for marker in column.missing_numbers:
+            markers += repr(marker), marks.write(marker)
+        self._add(column, "string", (*column.missing_words, *markers))
+        text = _call("trimBlanks", Ref(column.name))
+        dropped = filter(None, (marks.prefix, marks.suffix, marks.thousands))
+        changes = [(literal_pattern(mark), "") for mark in dropped]
+        plain = _replaced(text, changes + [(",", ".")] * (marks.decimal == ","))
+        value = _call("if", _call("matches", text, f"^{marks.pattern}$"), plain, text)
+        name = self._derive(f"number({column.name})", "double", value, column.name)
+        self.tested[column.name] = name
+
+    def _date(self, column: Date) -> None:
+        self._add(column, "string", column.missing_words)
+        changes = [(f"^([0-9]{{4}}-[0-9]+-[0-9]+){TIME_PATTERN}$", "$1")]
+        if form := column.format:
+            groups = {code[1].lower(): f"${n}" for n, code in enumerate(form.fields, 1)}
+            month = groups.get("m") or groups["b"]
+            changes.append(
+                (f"^{form.pattern}$", f"{groups['y']}-{month}-{groups['d']}")
+            )
+            if "b" in groups:
+                changes += ((f"(?i)-{m}-", f"-{n}-") for n, m in enumerate(MONTHS, 1))
+            if "%y" in form.fields:
+                tens, units = divmod(CENTURY_PIVOT, 10)
+                late = f"{tens}[{units}-9]|[{tens + 1}-9][0-9]"
+                changes += (f"^({late})-", "19$1-"), ("^([0-9]{2})-", "20$1-")
+            changes.append((r"-([0-9])\b", "-0$1"))
+        text = _replaced(_call("trimBlanks", Ref(column.name)), changes)
+        iso = self._derive(f"iso({column.name})", "string", text, column.name)
+        self._iso[column.name] = Ref(iso)
+        name = self._derive(f"date({column.name})", "date", self._iso[column.name])
+        self.tested[column.name] = name
+
+    def _from_dates(self, column: Column) -> None:
+        days = [
+            _call("dateDaysSinceYear", Ref(self.tested[name]), 1970)
+            for name in column.sources
+        ]
+        if isinstance(column, DaysBefore):
+            kind, value = "double", _call("-", days[1], days[0])
+        else:
+            if isinstance(column, Weekday):
+                place = _call("modulo", _call("+", days[0], WEEKDAYS.index("Thu")), 7)
+            else:
+                assert isinstance(column, Month)
+                digits = _call("substring", self._iso[column.of], 6, 2)
+                number = self._derive(
+                    f"month({column.of})", "integer", digits, column.of
+                )
+                place = _call("-", Ref(number), 1)
+            start = _call("+", _call("*", place, 3), 1)
+            kind, value = "string", _call(
+                "substring", "".join(column.spellings), start, 3
+            )
+        self.tested[column.name] = self._derive(
+            column.name, kind, value, *column.sources
+        )

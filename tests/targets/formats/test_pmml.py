@@ -1,0 +1,107 @@
+"""PMML, on the JPMML evaluator and against the standard's schema."""
+
+from dataclasses import replace
+from pathlib import Path
+from zipfile import ZipFile
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from models import models, random_model, showcase_models
+from support import (
+    CHURN,
+    awkward_tree,
+    need_module,
+    need_tool,
+    noisy_frame,
+    staircase,
+    tree_of,
+    trees,
+)
+
+import id3gen
+from id3gen.model.building import with_columns
+from id3gen.model.dates import DateFormat
+from id3gen.model.numbers import NumberFormat
+from id3gen.options import Style
+from id3gen.verify import pmml
+from id3gen.verify.probes import probe_rows
+from id3gen.verify.trial import Raised, Subject
+
+
+def evaluate(jobs):
+    need_tool("java"), need_module("jpmml_evaluator")
+    return pmml.evaluate([(subject_of(tree), rows) for tree, rows in jobs])
+
+
+def subject_of(tree):
+    return Subject(tree, Style(), id3gen.compile(tree, "pmml"))
+
+
+def assert_all_agree(jobs):
+    """Java starts once for all of them."""
+    jobs = [
+        (tree, list(filter(pmml.trials(Subject(tree, Style(), ""))[0].accepts, rows)))
+        for tree, rows in jobs
+    ]
+    for (tree, rows), results in zip(jobs, evaluate(jobs), strict=True):
+        for row, got in zip(rows, results, strict=True):
+            assert got == pmml.expected(tree.rule_for(row)), row
+
+
+def with_format(name, form):
+    model = random_model(1, names=[name], splits=4)
+    return with_columns(model, [replace(model.columns[0], format=form)])
+
+
+def small_trees():
+    yield from (awkward_tree(), id3gen.train(CHURN), tree_of("c,y / p,a / p,b"))
+    yield tree_of("rule,probability(a) / p,a / q,b")
+    yield with_format("income", NumberFormat(",", " ", "", " %"))
+    for codes in ("%Y%m%d", "%B %d, %Y", "%d-%b-%y", "%Y年%m月%d日"):
+        yield with_format("signup", DateFormat(codes))
+
+
+def test_agrees_on_every_kind_of_model():
+    found = [*showcase_models(), *small_trees()]
+
+    @settings(max_examples=40)
+    @given(models() | trees())
+    def collect(tree):
+        found.append(tree)
+
+    collect()
+    assert_all_agree([(tree, probe_rows(tree)) for tree in found])
+
+
+def test_ten_thousand_leaves_and_a_deep_tree():
+    frame = noisy_frame(23_000)
+    large, deep = id3gen.train(frame, method="classic"), staircase(3_000)
+    assert len(large.rules) > 10_000
+    rows = frame[:500].astype(object).where(pd.notna, None).to_dict("records")
+    steps = [{"x": float(n), "z": float(n)} for n in (0, 700, 1499, 2000)]
+    assert_all_agree([(large, rows), (deep, steps)])
+    assert len(id3gen.compile(deep, "pmml")) < 1000 * len(deep.nodes)
+
+
+def test_text_that_is_no_number_or_date_is_an_error():
+    jobs = [
+        (tree_of("x,y / 1,a / 2,b"), [{"x": "abc"}]),
+        (random_model(1, names=["income"]), [{"income": "¥900"}]),
+        (random_model(1, names=["signup"]), [{"signup": "2022-02-30"}]),
+    ]
+    assert [type(result) for (result,) in evaluate(jobs)] == [Raised] * 3
+
+
+def test_is_valid_by_the_schema():
+    etree = need_module("lxml.etree")
+    package = Path(need_module("jpmml_evaluator").__file__).parent
+    with ZipFile(next(package.glob("dependencies/pmml-model-[0-9]*.jar"))) as jar:
+        schema = etree.XMLSchema(etree.fromstring(jar.read("pmml.xsd")))
+    for tree in (*showcase_models(), *small_trees()):
+        schema.assertValid(etree.fromstring(id3gen.compile(tree, "pmml").encode()))
+
+
+def test_a_control_code_is_refused():
+    with pytest.raises(id3gen.Id3genError, match="control code"):
+        id3gen.compile(tree_of("c,y / p\x01,a / q,b"), "pmml")

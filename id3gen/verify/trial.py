@@ -1,9 +1,10 @@
 """What a runner gives: one way to run an artifact on rows."""
 
+import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,13 +64,19 @@ def tool(*names: str) -> str:
     raise NotInstalled(f"{names[0]} is not installed")
 
 
-def execute(command: Sequence[str], folder: Path, given: str = "") -> str:
+def execute(
+    command: Sequence[str],
+    folder: Path,
+    given: str = "",
+    environment: Mapping[str, str] | None = None,
+) -> str:
     """Run a program to its end, and return what it printed."""
     try:
         done = subprocess.run(
             command,
             input=given.encode(),
             cwd=folder,
+            env={**os.environ, **(environment or {})},
             capture_output=True,
             timeout=_SECONDS,
             check=False,

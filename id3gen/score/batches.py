@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,11 +29,16 @@ class Request(NamedTuple):
     needs_label: bool = True
     """If not, the label is read only where the table has it."""
     keeps_values: bool = False
+    is_in_order: bool = False
+    """Whether the table's columns are just the inputs, in order, under any names."""
 
     @property
     def names(self) -> list[str]:
         """The columns that the table must have."""
         return list(dict.fromkeys(c.name for m in self.models for c in m.inputs))
+
+    def named(self, source: Source) -> Source:
+        return replace(source, names=self.names) if self.is_in_order else source
 
     def labels_in(self, source: Source) -> TestLabels | None:
         model, weighting = self.models[0], self.weighting
@@ -108,4 +114,4 @@ class Scan:
 @contextmanager
 def scanning(request: Request, data: Data) -> Iterator[Scan]:
     with open_source(data, request.reading, request.names) as source:
-        yield Scan(request, source)
+        yield Scan(request, request.named(source))

@@ -1,9 +1,15 @@
+import os
+from pathlib import Path
+
 import pytest
 import servers
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from id3gen.cli import main
+
+# npm installs TypeScript's compiler here, and verify looks for it on the path.
+os.environ["PATH"] += os.pathsep + str(Path(__file__).parent / "node_modules/.bin")
 
 settings.register_profile(
     "seeded",

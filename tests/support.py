@@ -146,7 +146,7 @@ def absent(reason):
 
 
 def need_tool(name):
-    places = [os.environ["PATH"], "/usr/sbin", str(ROOT / "tests/node_modules/.bin")]
+    places = [os.environ["PATH"], "/usr/sbin"]
     return shutil.which(name, path=os.pathsep.join(places)) or absent(
         f"{name} is not installed"
     )

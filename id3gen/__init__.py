@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 # Importing a subpackage sets its name here, so it must come before the function does.
 import id3gen.verify as _verify  # noqa: F401
-from id3gen.api import compile, diff, evaluate, load, train, verify
+from id3gen.api import compile, diff, evaluate, from_sklearn, load, train, verify
 from id3gen.errors import Id3genError, Id3genWarning, NoAnswer, import_extra
 from id3gen.options import Query
 from id3gen.tree import Tree
@@ -23,6 +23,7 @@ __all__ = [
     "compile",
     "diff",
     "evaluate",
+    "from_sklearn",
     "load",
     "train",
     "verify",

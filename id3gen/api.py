@@ -10,6 +10,8 @@ from id3gen.options import Style, scoring_options
 from id3gen.tree import Tree
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from id3gen.read.opening import Data
     from id3gen.score.diff import Difference
     from id3gen.score.evaluation import Evaluation
@@ -28,6 +30,18 @@ def train(
     with training.opened(data, {"label": label, "method": method, **flags}) as opened:
         trained = opened.train()
     return Tree.of(trained.model, trained.notes)
+
+
+def from_sklearn(
+    estimator: Any, frame: "pd.DataFrame | None" = None, label: str = "prediction"
+) -> Tree:
+    """A fitted scikit-learn tree or pipeline, as a tree on the raw columns with its answers.
+
+    Only the dtypes of `frame` are used, to write whole numbers and booleans as such.
+    """
+    from id3gen.importers import fitted
+
+    return Tree.of(fitted.from_sklearn(estimator, frame, label))
 
 
 def evaluate(

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from id3gen.errors import counted
+from id3gen.errors import Id3genError, counted
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
 from id3gen.model.building import refusing_unseen
 from id3gen.model.tree import Model
 from id3gen.options import Reading, Roles, Settings, Weighting, refuse_leftovers
+from id3gen.read.database import in_engine
 from id3gen.read.opening import Data, open_source
 from id3gen.read.source import SAMPLE_ROWS, Sample, Sampled, Source
 from id3gen.schema.gathering import resolved
@@ -49,6 +50,8 @@ class Training:
 
     def job(self) -> Job:
         """The table, or a sample of it if it is in a database and large."""
+        if self.settings.sample and not in_engine(self.data):
+            raise Id3genError("--sample draws rows in a database, so it needs --db.")
         roles, weighting = resolved(self.roles, self.weighting, self.source)
         others = {*roles.ignore, weighting.count, weighting.weight}
         names = [name for name in self.source.names if name not in others]

@@ -57,9 +57,7 @@ def raw_cases(model: Model, source: Source, reading: Reading) -> list[Case]:
         leaves, took = leaves_of(model, inputs, len(rows)), fell_back(
             model, inputs, len(rows)
         )
-        written = zip(
-            *(cells.values.take(cells.places()).to_pylist() for cells in batch.columns)
-        )
+        written = zip(*(cells.to_list() for cells in batch.columns))
         for cells, leaf, is_fallback in zip(written, leaves.tolist(), took.tolist()):
             key = tuple(cells[position] for position in reader.positions)
             found.setdefault(

@@ -12,7 +12,7 @@ from id3gen.read.database import dialect_of
 from id3gen.targets import code
 from id3gen.targets.registry import TARGETS
 from id3gen.targets.sql.dialects import DIALECTS, dialect_name
-from id3gen.verify import compiled, edits, excel, rules, sql
+from id3gen.verify import compiled, edits, excel, pmml, rules, sql
 from id3gen.verify.cases import Case, cases_of
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.report import Report
@@ -27,6 +27,7 @@ RUNNERS: dict[str, Runner] = {
     "rules": rules.trials,
     "markdown": rules.trials,
     "excel": excel.trials,
+    "pmml": pmml.trials,
 }
 RUNNABLE = [name for name in TARGETS if name in RUNNERS or name == "sql"]
 

@@ -63,3 +63,8 @@ def mariadb():
 @pytest.fixture(scope="session")
 def mysql():
     yield from servers.mysql()
+
+
+@pytest.fixture(scope="session")
+def spark():
+    yield from servers.spark()

@@ -2,21 +2,12 @@
 
 import difflib
 import importlib
-import re
 from collections.abc import Iterable
 from types import ModuleType
-
-_PASSWORD = re.compile(
-    r"(?i)(://?[^\s/:]*:(?=\S*@)|password=|token=)(?:(?<=:)\S*(?=@)|[^\s&;]+)"
-)
 
 
 class Id3genError(ValueError):
     """A mistake in the input or the options. The message says what to change."""
-
-    def __init__(self, message: str) -> None:
-        # A database's URL may have been given anywhere that a name is expected.
-        super().__init__(_PASSWORD.sub(r"\1***", message))
 
 
 class NotInstalled(Id3genError):

@@ -19,6 +19,7 @@ from id3gen.cli import (
     verifying,
 )
 from id3gen.errors import Id3genError
+from id3gen.read.urls import without_passwords
 from id3gen.version import VERSION
 
 # Flags that other commands have, and what people mean by them here.
@@ -33,6 +34,7 @@ class _Commands(click.Group):
         if threading.current_thread() is threading.main_thread():
             # Ending by an exception lets half-written files be removed.
             signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        words = list(ctx.args)  # A database's URL may be given in any place.
         try:
             return super().invoke(ctx)
         except click.NoSuchOption as error:
@@ -40,8 +42,11 @@ class _Commands(click.Group):
                 message = f"No such option {error.option_name}. Did you mean {meant}?"
                 raise click.UsageError(message, error.ctx) from None
             raise
+        except click.UsageError as error:
+            message = without_passwords(error.format_message(), *words)
+            raise click.UsageError(message, error.ctx) from None
         except Id3genError as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(without_passwords(f"Error: {error}", *words), err=True)
             ctx.exit(2)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

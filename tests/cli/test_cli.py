@@ -194,7 +194,7 @@ def test_a_flag_that_takes_one_value_refuses_two(cli):
 def test_a_url_in_place_of_a_file_keeps_its_password(cli):
     cli("train", TENNIS, "-o", "m.json")
     url = "postgresql://me:s3cret@host/shop"
-    for arguments in (["m.json", url], [url, TENNIS]):
+    for arguments in (["m.json", url], [url, TENNIS], ["m.json", TENNIS, url]):
         assert "s3cret" not in cli("predict", *arguments, status=2).output
 
 

@@ -1,0 +1,30 @@
+"""Rows of a small table of examples that have the same inputs and different labels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from id3gen.importers.written.sheet import SMALL_TABLE, row_numbers, texts_of
+from id3gen.read.source import Source
+
+# More than this are the noise of a sample, and not slips in a list of cases.
+_FEW = 3
+
+
+def contradictions(source: Source, features: Sequence[str], label: str) -> list[str]:
+    """A note for each pair of such rows, if the table is small and has only a few."""
+    names = [name for name in features if name in source.names]
+    if not names or not (columns := texts_of(source, [*names, label], SMALL_TABLE)):
+        return []
+    labels: defaultdict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    for row, (*inputs, answer) in enumerate(zip(*columns)):
+        if answer:
+            labels[tuple(map(str.casefold, inputs))].setdefault(answer.casefold(), row)
+    pairs = [list(rows.values())[:2] for rows in labels.values() if len(rows) > 1]
+    if not 0 < len(pairs) <= min(_FEW, len(labels) / 2):
+        return []
+    answers, numbers = columns[-1], row_numbers(source, len(columns[-1]))
+    return [
+        f"Rows {numbers[first]} and {numbers[second]} contradict each other: their inputs"
+        f" are the same, but {label!r} is {answers[first]!r} and {answers[second]!r}."
+        for first, second in pairs
+    ]

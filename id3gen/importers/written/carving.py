@@ -1,0 +1,97 @@
+"""From rows of conditions, where the first that fits wins, to a tree of two-way cuts."""
+
+from collections.abc import Sequence
+from itertools import accumulate, islice
+from operator import and_
+from typing import NamedTuple
+
+from id3gen.errors import Id3genError
+from id3gen.importers.written.axis import Axis
+from id3gen.lower.boxes import bits, lowest
+
+MOST_LEAVES = 100_000
+# The best cut is nearly always a condition of one of the first rows that are left.
+_ROWS_TRIED = 8
+
+Box = tuple[int, ...]
+"""For each column, a set of its atoms."""
+
+
+class Region(NamedTuple):
+    """Inputs that all get one row's result, or that no row covers."""
+
+    box: Box
+    row: int | None
+
+
+class Cut(NamedTuple):
+    axis: int
+    sides: list[tuple[int, int]]
+    """The atoms that go each way, and the place of the part that they go to."""
+
+
+class _Side(NamedTuple):
+    atoms: int
+    live: int
+    """The rows that may still be the first to fit."""
+    holding: int
+    """The rows that accept all of the atoms."""
+    undecided: int
+    """How many of the live rows need another test."""
+
+
+def carve(axes: Sequence[Axis], rows: int) -> list[Region | Cut]:
+    """The parts of the tree. The first is its root, and each comes before its sides."""
+    cuts = [
+        [(n, cut) for n, axis in enumerate(axes) for cut in axis.cuts(axis.masks[row])]
+        for row in range(rows)
+    ]
+    parts: list[Region | Cut] = []
+    whole = tuple(axis.all for axis in axes)
+    possible = sum(all(axis.masks[row] for axis in axes) << row for row in range(rows))
+    pending = [(whole, possible, [axis.rows_for(axis.all)[1] for axis in axes])]
+    for box, live, holding in pending:
+        if len(pending) > 2 * MOST_LEAVES:
+            raise Id3genError(
+                f"As a tree, the table would have over {MOST_LEAVES:,} leaves, because"
+                " many of its rows overlap and test different columns. Split it into"
+                " smaller tables, or make its rows agree on the columns that come first."
+            )
+        before = list(accumulate(holding, and_, initial=live))
+        if not live or before[-1] & live & -live:
+            parts.append(Region(box, lowest(live) if live else None))
+            continue
+        after = list(accumulate(reversed(holding), and_, initial=live))[::-1]
+        # For each column, the rows that hold the whole box in all the other columns.
+        others = list(map(and_, before, after[1:]))
+        tried = dict.fromkeys(
+            (n, inside)
+            for row in islice(bits(live), _ROWS_TRIED)
+            for n, cut in cuts[row]
+            if 0 != (inside := box[n] & cut) != box[n]
+        )
+        choices = (
+            (n, [_side(axes[n], a, live, others[n]) for a in (inside, box[n] ^ inside)])
+            for n, inside in tried
+        )
+        n, sides = min(choices, key=_cost)
+        parts.append(Cut(n, [(s.atoms, len(pending) + k) for k, s in enumerate(sides)]))
+        for side in sides:
+            held = [*holding[:n], side.holding, *holding[n + 1 :]]
+            pending.append(((*box[:n], side.atoms, *box[n + 1 :]), side.live, held))
+    return parts
+
+
+def _side(axis: Axis, atoms: int, live: int, others: int) -> _Side:
+    meeting, holding = axis.rows_for(atoms)
+    live &= meeting
+    if covering := holding & others:
+        live &= covering ^ (covering - 1)  # No later row can be the first to fit.
+    return _Side(atoms, live, holding, live.bit_count() - bool(covering))
+
+
+def _cost(choice: tuple[int, list[_Side]]) -> tuple[int, bool, int]:
+    """Few rows should go both ways. Then a leaf is best, and then an even cut."""
+    first, second = choice[1]
+    a, b = first.undecided, second.undecided
+    return a + b, a > 0 < b, abs(a - b)

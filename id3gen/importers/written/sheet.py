@@ -1,0 +1,63 @@
+"""A small table as texts, with the row numbers that its owner sees."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from id3gen.errors import Id3genError
+from id3gen.read.source import Source
+from id3gen.schema.spellings import tidy
+
+SMALL_TABLE = 1_000
+
+
+class Written(NamedTuple):
+    """One column."""
+
+    name: str
+    position: int
+    cells: list[str]
+    rows: list[int]
+    source_name: str
+
+    def error(self, cell: str, problem: str) -> Id3genError:
+        """An error about the first row that has this cell."""
+        where = f"row {self.rows[self.cells.index(cell)]}, column {self.name!r}"
+        shown = repr(cell[:60]) if cell else "the cell"
+        return Id3genError(f"{self.source_name}, {where}: {shown} {problem}")
+
+
+def texts_of(source: Source, names: Sequence[str], most: int) -> list[list[str]] | None:
+    """These columns' cells, unless they have more rows than the most."""
+    columns: list[list[str]] = [[] for _ in names]
+    rows = 0
+    for batch in source.batches([source.names.index(name) for name in names]):
+        rows += batch.rows
+        if rows > most:
+            return None
+        for column, cells in zip(columns, batch.columns):
+            texts, places = cells.distinct()
+            texts = list(map(tidy, texts))
+            column += (texts[place] for place in cells.spread(places).tolist())
+    return columns
+
+
+def row_numbers(source: Source, count: int) -> list[int]:
+    """Each row's number in its file. A frame is numbered as if it were saved as one."""
+
+    def number(row: int) -> int:
+        found = re.search(r"\b(?:row|line) ([\d,]+)$", source.locate(row))
+        return int(found[1].replace(",", "")) if found else row + 2
+
+    # Finding one line of a file takes a pass over it, so only gaps are looked into.
+    numbers = {row: number(row) for row in {0, count - 1}}
+    pending = [(0, count - 1)]
+    for first, last in pending:
+        if numbers[last] - numbers[first] == last - first:
+            numbers.update(
+                (row, numbers[first] + row - first) for row in range(first, last)
+            )
+        elif (middle := (first + last) // 2) > first:
+            numbers[middle] = number(middle)
+            pending += (first, middle), (middle, last)
+    return [numbers[row] for row in range(count)]

@@ -1,0 +1,342 @@
+"""A written decision table gives what its first fitting row says."""
+
+import itertools
+import re
+from datetime import date, timedelta
+from random import Random
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import assert_agrees, frame_of
+
+import id3gen
+from id3gen.importers import written
+from id3gen.importers.contradictions import contradictions
+from id3gen.importers.written import carving
+from id3gen.model import storage
+from id3gen.options import Reading, Roles
+from id3gen.read.opening import open_source
+
+APPLICANTS = (
+    "age,region,owner,decision / <21,*,*,decline / 21-30,*,no,review"
+    ' / 21-30,*,yes,approve / 31-69,"north, east",*,review / 31-69,south,*,approve'
+    " / >=70,*,*,decline"
+)
+
+
+def on_source(function, data, **flags):
+    data = frame_of(data) if isinstance(data, str) else data
+    reading, roles = Reading.take(flags), Roles.take(flags)
+    with open_source(data, reading) as source:
+        return function(source, reading, roles)
+
+
+def compiled(data, **flags):
+    model, notes = on_source(written.compile_table, data, **flags)
+    return storage.loads(storage.dumps(model), "the table"), notes
+
+
+def answers(model, name, cells):
+    return [model.rule_for({name: cell}).label for cell in cells]
+
+
+def one_column(*cells, **flags):
+    """Row n answers with the nth letter."""
+    rows = [(cell, chr(ord("a") + n)) for n, cell in enumerate(cells)]
+    frame = frame_of("x,y").reindex(range(len(rows))).astype(object)
+    frame[:] = rows
+    return compiled(frame, **flags)
+
+
+def day(number):
+    return date(2024, 1, 1) + timedelta(number)
+
+
+def ordered_cell(random, show):
+    """A cell's text, and a plain function that says the same."""
+    a, b = sorted(random.choices(range(-2, 6), k=2))
+    low, high = show(a), show(b)
+    return random.choice(
+        [
+            (f"<{low}", lambda x: x < a),
+            (f"<= {low}", lambda x: x <= a),
+            (f">{low}", lambda x: x > a),
+            (f"≥{low}", lambda x: x >= a),
+            (f"{low}", lambda x: x == a),
+            (f"!= {low}", lambda x: x != a),
+            (f"{low}-{high}", lambda x: a <= x <= b),
+            (f"{low}..{high}", lambda x: a <= x <= b),
+            (f"not {low} to {high}", lambda x: not a <= x <= b),
+            (f"{low}, {high}", lambda x: x in (a, b)),
+            (f"<{low}, >{high}", lambda x: x < a or x > b),
+        ]
+    )
+
+
+def named_cell(random, values):
+    some = random.sample(values, random.randint(1, len(values) - 1))
+    if random.random() < 0.3:
+        return f"not {', '.join(some)}", lambda x: x not in some
+    return ", ".join(some), lambda x: x in some
+
+
+KINDS = {
+    "n": (lambda r: ordered_cell(r, str), [k / 2 for k in range(-5, 12)], float),
+    "d": (lambda r: ordered_cell(r, day), range(-3, 7), day),
+    "c": (lambda r: named_cell(r, ["NY", "CA", "TX"]), ["NY", "CA", "TX", "WA"], str),
+    "b": (lambda r: named_cell(r, ["yes", "no"]), ["yes", "no"], str),
+}
+
+
+@given(st.integers(0, 10**6), st.integers(1, 9), st.sampled_from("ncb ndc db".split()))
+def test_agrees_with_reading_the_rows_one_by_one(seed, size, names):
+    random = Random(seed)
+    rules = [
+        [KINDS[n][0](random) if random.random() < 0.7 else ("*", None) for n in names]
+        for _ in range(size)
+    ]
+    frame = frame_of(",".join([*names, "y"]))
+    for place, rule in enumerate(rules):
+        frame.loc[place] = [*(text for text, _ in rule), random.choice("pqr")]
+    model, notes = compiled(frame, number=["n"] * ("n" in names))
+    winners = set()
+    for values in itertools.product(*([*KINDS[name][1], None] for name in names)):
+        fitting = (
+            place
+            for place, rule in enumerate(rules)
+            if all(not f or (x is not None and f(x)) for (_, f), x in zip(rule, values))
+        )
+        first = next(fitting, None)
+        row = {n: x if x is None else KINDS[n][2](x) for n, x in zip(names, values)}
+        found = model.rule_for(row)
+        expected = (None, 0) if first is None else (frame.y[first], first + 2)
+        assert (found.label, found.source_row) == expected, row
+        winners.add(found.source_row)
+    dead = {int(n) for n in re.findall(r"Row (\d+) can never apply", " ".join(notes))}
+    # Beside these inputs, only a boolean that is neither can reach a row.
+    assert not dead & winners
+    assert "b" in names or dead == set(range(2, size + 2)) - winners
+
+
+@pytest.mark.parametrize("target", ["python", "sql", "rules", "javascript"])
+def test_reaches_other_targets(target):
+    assert_agrees(compiled(APPLICANTS)[0], target)
+
+
+@pytest.mark.parametrize(
+    "cell, inside, outside",
+    [
+        ("≤18", [18], [18.5]),
+        ("＞＝１８", [18], [17.9]),
+        ("18–25", [18, 25], [17.9, 25.1]),
+        ("18～25岁", [18, 25], [26]),
+        ("60岁以上", [60], [59]),
+        ("-10--5", [-10, -5], [0]),
+        ("18..<26", [18, 25.9], [26]),
+        ("[18, 26)", [18, 25.9], [26]),
+        ("(18..26]", [26], [18]),
+        (">=18 and <26", [18], [26]),
+        (">=18, <26", [18], [17, 26]),
+        ("18 <= x < 26", [18], [17, 26]),
+        ("between 1 and 5", [1, 5], [6]),
+        ("<1 or >5", [0, 6], [1, 5]),
+        ("65+", [65], [64]),
+        ("65 or older", [65], [64]),
+        ("under 18", [17], [18]),
+        ("1-3,7-9", [2, 8], [5]),
+        ("$1,000-$4,999.99", [1000, "$2,500"], [5, 5000]),
+        ("<1,000", [999], [1000]),
+        ("10-20%", [15, "20%"], [0.15]),
+        ("2.5", [2.5, "2.50"], [2]),
+        ("1,2,3", [2, "3", 1.0], [123]),
+        ("01234, 02000", ["01234"], ["1234"]),
+        ("NY，CA", ["NY", "CA"], ["TX", None]),
+        ("NY or CA", ["NY", "CA"], ["TX"]),
+        ("not in (NY, CA)", ["TX"], ["NY", "CA", None]),
+        ("<>NY and <>CA", ["TX"], ["NY", "CA"]),
+        ('"Paris, TX", "any"', ["Paris, TX", "any"], ["Paris"]),
+        ("TRUE", [True, "yes", 1], [False, None]),
+        ("1", [1, True], [0, 2]),
+        ("?", [None, ""], ["p"]),
+        ("not ?", ["p"], [None]),
+        ("before 2024-03-01", [date(2024, 2, 29)], ["2024-03-01"]),
+        ("2024-01-01 - 2024-03-31", ["2024-03-31 23:00"], ["2024-04-01"]),
+        ("01/02/2024..31/03/2024", ["2024-02-01", "15/02/2024"], ["2024-01-31"]),
+        (">= Jan 5, 2024", ["2024-01-05"], ["2024-01-04"]),
+    ],
+)
+def test_forms_of_a_cell(cell, inside, outside):
+    expected = ["a"] * len(inside) + ["b"] * len(outside)
+    assert answers(one_column(cell, "*")[0], "x", inside + outside) == expected
+
+
+@pytest.mark.parametrize("cell", ["-", "—", "any", "ANY", "＊", "otherwise"])
+def test_other_words_for_anything(cell):
+    assert answers(one_column("<5", cell)[0], "x", [1, 9, None]) == [*"abb"]
+
+
+def test_flags_settle_what_is_ambiguous():
+    assert answers(one_column("<1,5", decimal=",")[0], "x", [1.4, 5]) == ["a", None]
+    model, _ = one_column("<01/02/2024", date_order="mdy")
+    assert answers(model, "x", ["2024-01-01", "2024-01-02"]) == ["a", None]
+    model, _ = one_column("<=30", "31-40", category="x")
+    assert answers(model, "x", ["31-40", 35]) == ["b", None]
+
+
+@pytest.mark.parametrize(
+    "cells, message",
+    [
+        (["<5", ""], "row 3, column 'x': the cell is blank"),
+        (["<18", "adult"], "row 3.*'adult' is not a number"),
+        (["<18", "65plus"], "row 3.*'65plus'"),
+        (["<<18"], "row 2.*not a number"),
+        (["25-18"], "ends before it starts"),
+        ([date(2024, 1, 5), ">20"], "row 2.*1..5"),
+        (["5-Jan", "Oct-20"], "row 2.*1..5"),
+        (["<50k"], "in full"),
+        (["<$5", ">€5"], "another unit"),
+        (["<10%", 0.5], "row 3.*no % sign"),
+        (["<1,5"], "--decimal"),
+        (["100,200"], "ambiguous"),
+        (["<01/02/2024"], "--date-order"),
+        (["<2024-02-30"], "does not exist"),
+        (["<2024-02-03 12:30"], "has a time"),
+        (["09:00-17:00"], "--category"),
+        (["A*"], "in quotes"),
+        (["high school or less"], "in quotes"),
+        (["NY, not CA"], "its own row"),
+    ],
+)
+def test_a_cell_that_cannot_be_read_is_named(cells, message):
+    with pytest.raises(id3gen.Id3genError, match=message):
+        one_column(*cells)
+
+
+@pytest.mark.parametrize(
+    "results, flags, expected",
+    [
+        (["TRUE", "false"], {}, [True, False]),
+        (["yes", "no"], {}, ["yes", "no"]),
+        (["Accept", "accept"], {}, ["Accept", "Accept"]),
+        (["1", "3"], {}, [1, 3]),
+        (["1", "3"], {"number": "y"}, [1.0, 3.0]),
+        (["4.99", "0"], {}, [4.99, 0.0]),
+        (['"$1,200"', "$5"], {}, [1200.0, 5.0]),
+        (["1.5", "2"], {"category": "y"}, ["1.5", "2"]),
+    ],
+)
+def test_results(results, flags, expected):
+    model, _ = compiled("x,y / <5,{} / *,{}".format(*results), **flags)
+    assert repr(answers(model, "x", [1, 9])) == repr(expected)
+
+
+def test_reports_gaps_and_values_between_bands():
+    model, notes = compiled(APPLICANTS)
+    assert notes == (
+        (
+            "No row covers age = 31 and region is a value that no row names, which gets no"
+            " answer."
+        ),
+        (
+            "A value between two bands, such as age = 30.5, fits neither. If there can be"
+            " such values, close the bands, as in 18..<26."
+        ),
+        "A missing value fits only *, so some inputs with one get no answer.",
+    )
+    with pytest.raises(id3gen.Id3genError, match="no answer"):
+        model.predict_one({"age": 30.5, "region": "south", "owner": "yes"})
+
+
+def test_reports_dead_rows_and_overlaps_but_not_a_default_row():
+    assert one_column("<10", "5-20", "12-15", "*")[1] == (
+        (
+            "Row 4 can never apply: earlier rows take all of its inputs, as row 3 takes"
+            " x = 12."
+        ),
+        "Rows 2 and 3 overlap with different results, as for x = 5. Row 2 wins.",
+    )
+
+
+def test_a_phrase_that_is_read_as_a_negation_gets_a_note():
+    assert "any value but 'sure'" in one_column("agree", "not sure")[1][0]
+
+
+def test_a_sheet_as_people_lay_it_out(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [
+        ["Shipping prices"],
+        [],
+        ["Rule", "zone", "kg", "express", "price", "Notes"],
+        [1, "home", "<=2", False, 4.5, "letters"],
+        [2, None, "*", "*", 9],
+        [],
+        [3, "*", 5, True, 20.25, "the flat box"],
+    ]:
+        book.active.append(row)
+    book.active.merge_cells("B4:B5")
+    book.save(tmp_path / "prices.xlsx")
+    model, notes = compiled(tmp_path / "prices.xlsx")
+    inputs = [("home", 1, False), ("home", 5, True), ("abroad", 5, True)]
+    rules = [model.rule_for(dict(zip(["zone", "kg", "express"], r))) for r in inputs]
+    assert [(r.label, r.source_row) for r in rules] == [(4.5, 4), (9, 5), (20.25, 7)]
+    assert any("Left out 'Rule', 'Notes'" in note for note in notes)
+
+
+def test_row_numbers_count_a_files_blank_lines(save):
+    model, _ = compiled(save("x,y / <1,a / <2,b /  / <3,c / *,d"))
+    assert [model.rule_for({"x": x}).source_row for x in range(4)] == [2, 3, 5, 6]
+
+
+@pytest.mark.parametrize(
+    "table, flags, expected",
+    [
+        (APPLICANTS, {}, True),
+        (APPLICANTS, {"missing": "*"}, False),
+        ("age,y / <=30,no / 31-40,yes / >40,yes", {}, False),
+        ("x,stars / 1,* / 2,**", {}, False),
+        ("x,y" + " / *,a" * 1001, {}, False),
+    ],
+)
+def test_only_a_small_table_with_a_star_is_taken_as_written(table, flags, expected):
+    assert on_source(written.is_written, table, **flags) == expected
+
+
+def test_five_hundred_rows_by_twelve_columns():
+    random = Random(0)
+    bands = ["<10", "10..<20", "20..<30", ">=30"]
+    rows = [
+        [random.choice(bands if n % 2 else "pqrst") for n in range(3)]
+        + [random.choice([bands[n % 4] if n % 2 else "p", "*"]) for n in range(3, 12)]
+        + [str(row)]
+        for row in range(500)
+    ]
+    table = " / ".join(map(",".join, [list("abcdefghijkly"), *rows]))
+    model, _ = compiled(table)
+    inside = dict(zip(bands, (5, 15, 25, 35))) | {"*": None}
+    for number, row in enumerate(rows, start=2):
+        cells = {name: inside.get(c, c) for name, c in zip("abcdefghijkl", row)}
+        assert 2 <= model.rule_for(cells).source_row <= number
+
+
+def test_a_table_that_explodes_is_refused(monkeypatch):
+    monkeypatch.setattr(carving, "MOST_LEAVES", 1000)
+    names = [f"c{n}" for n in range(40)]
+    rows = [["p" if n // 2 == row else "*" for n in range(40)] for row in range(20)]
+    with pytest.raises(id3gen.Id3genError, match="smaller tables"):
+        compiled(" / ".join(",".join([*row, "y"]) for row in [names, *rows]))
+
+
+def test_contradicting_examples_are_named():
+    def notes(table):
+        return on_source(lambda source, *_: contradictions(source, "ab", "y"), table)
+
+    table = "a,b,y / p,u,yes / p,v,no / q,u,no / q,v,no"
+    assert notes(table) == []
+    assert notes(table + " / p,v,yes") == [
+        (
+            "Rows 3 and 6 contradict each other: their inputs are the same, but 'y' is"
+            " 'no' and 'yes'."
+        )
+    ]

@@ -31,9 +31,9 @@ def from_numpy(array: Array) -> pa.Array:
 
 
 def from_texts(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode() for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    parts = [text.encode() for text in texts]
+    ends = np.cumsum([0, *map(len, parts)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(parts))]
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
 
 
@@ -49,11 +49,11 @@ def matches(texts: pa.Array, pattern: str) -> Array:
 
 def raw_bytes(texts: pa.Array) -> memoryview:
     """All the texts end to end."""
-    ends = _offsets(texts)
+    ends = offsets(texts)
     return memoryview(texts.buffers()[2] or b"")[ends[0] : ends[-1]]
 
 
-def _offsets(texts: pa.Array) -> Array:
+def offsets(texts: pa.Array) -> Array:
     """Where each text starts in its buffer, and where the last one ends."""
     width = np.int64 if pa.types.is_large_string(texts.type) else np.int32
     return np.frombuffer(texts.buffers()[1], width)[texts.offset :][: len(texts) + 1]
@@ -109,7 +109,7 @@ def shapes(texts: pa.Array) -> pa.Array:
 
     A million numbers have only a few shapes, such as `$1,111.11` and `0.11`.
     """
-    ends = _offsets(texts)
+    ends = offsets(texts)
     ends = ends - ends[0]
     content = np.frombuffer(raw_bytes(texts), np.uint8)
     is_digit = content - np.uint8(ord("0")) < 10

@@ -25,8 +25,12 @@ from id3gen.read.arrays import (
     select,
     to_numpy,
 )
+from id3gen.read.short_texts import encoded_with
 
 _SAMPLE = 4096
+_FEW_TEXTS = 20
+_TEXT_TYPES = {pa.string().id, pa.large_string().id}
+_DATE_TYPES = {pa.date32().id, pa.date64().id, pa.timestamp("s").id}
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -140,8 +144,14 @@ class Cells:
     def distinct(self, chosen: Array | None = None) -> tuple[list[str], Array]:
         """The texts of the distinct values, and each (chosen) value's place among them."""
         values = self.values if chosen is None else select(self.values, chosen)
+        if self.is_text and len(values) <= _FEW_TEXTS:  # Quicker than a call to Arrow.
+            seen: dict[str, int] = {}
+            places = [seen.setdefault(text, len(seen)) for text in values.to_pylist()]
+            return list(seen), np.array(places, np.intp)
         coded = pc.dictionary_encode(values, null_encoding="encode")
-        found = coded.dictionary.to_pylist()
+        # NumPy prints a float32 with only the digits that it has.
+        known = coded.dictionary
+        found = list(to_numpy(known)) if self.is_numbers else known.to_pylist()
         texts = found if self.is_text else list(map(text_of, found))
         return texts, to_numpy(coded.indices)
 
@@ -264,11 +274,11 @@ def _float(number: Any) -> float:
 
 
 def _is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+    return kind.id in _TEXT_TYPES
 
 
 def _is_dates(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_date(kind) or pa.types.is_timestamp(kind))
+    return kind.id in _DATE_TYPES
 
 
 def _as_they_are(values: pa.Array, typed: Array | None = None) -> Cells:
@@ -276,8 +286,11 @@ def _as_they_are(values: pa.Array, typed: Array | None = None) -> Cells:
 
 
 def _text_cells(texts: pa.Array) -> Cells:
-    if len(texts) > _SAMPLE and len(pc.unique(texts[:_SAMPLE])) > 0.9 * _SAMPLE:
+    if len(texts) < 4 * _SAMPLE:
+        values, codes = encoded(texts)
+    elif len(common := pc.unique(texts[:_SAMPLE])) <= 0.9 * _SAMPLE:
+        values, codes = encoded_with(texts, common)
+    else:
         # Hashing texts that hardly repeat costs time and saves nothing.
         return _as_they_are(texts)
-    values, codes = encoded(texts)
     return Cells((values,), (Run(len(values), codes),))

@@ -157,10 +157,18 @@ class Cells:
 
     def texts(self) -> pa.Array:
         """The values as text."""
-        if self.is_text or pa.types.is_integer(self.values.type):
-            return self.values.cast(pa.large_string())
-        texts, places = self.distinct()
-        return from_texts(texts).take(from_numpy(places))
+        values, text = self.values, pa.large_string()
+        if self.is_text or pa.types.is_integer(values.type):
+            return values.cast(text)
+        # Arrow is far quicker, and writes floats of ordinary size as Python does.
+        sizes = np.abs(self.numbers())
+        unusual = ~((sizes >= 1e-4) & (sizes < 1e9))
+        texts, places = self.distinct(unusual)
+        others = from_texts(texts).take(from_numpy(places))
+        if unusual.all():
+            return others
+        mask = from_numpy(unusual.view(np.uint8)).cast(pa.bool_())
+        return pc.replace_with_mask(values.cast(text), mask, others)
 
     def to_list(self) -> list[Any]:
         """Each row's cell as a Python object. Among texts, a null is blank."""

@@ -16,6 +16,7 @@ from id3gen.schema.date_text import day_of
 from id3gen.schema.markers import among, is_gap
 
 _LONGEST_DAY = date(2000, 12, 28)
+_CLOCK = r"^(.{6,}?)(?:T|,? +)[0-9]{1,2}:[0-9]{2}.*"
 _EPOCH_WEEKDAY = WEEKDAYS.index("Thu")
 
 
@@ -48,7 +49,8 @@ def read_days(
     is_marked = among(texts, missing)
     floats[is_marked] = np.nan
     if (rest := np.isnan(floats) & ~is_marked).any():
-        others, places = encoded(select(texts, rest))
+        timeless = pc.replace_substring_regex(select(texts, rest), _CLOCK, r"\1")
+        others, places = encoded(timeless)
         floats[rest] = _floats(others, lambda text: day_of(text, order)).take(places)
         irregular = rest & ~np.isnan(floats)
         words[rest] = ~np.array(list(map(is_gap, others.to_pylist()))).take(places)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.errors import Id3genError
+from id3gen.model.cells import is_number
 from id3gen.model.column import Column
 from id3gen.model.dates import ISO, Date, DateFormat, DaysBefore, Month, Weekday
 from id3gen.read.arrays import matches
@@ -30,6 +31,8 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
         return None
     if len(formats) > 1 and reading.date_order:
         formats = [f for f in formats if order_of(f) == reading.date_order]
+    fits = {f: sum(bool(f.read(simplified(t))) for t in sample) for f in formats}
+    formats = [f for f in formats if fits[f] == max(fits.values())]
     readings = {
         f: read_days(cells, f, order_of(f) or reading.date_order, reading.missing)
         for f in formats
@@ -96,12 +99,9 @@ def _formats(candidate: Candidate, sample: list[str]) -> list[DateFormat]:
 
 def _may_be_date(text: str) -> bool:
     """A quick look, which spares most words and numbers the patterns."""
-    digits = sum(map(str.isdigit, text[:30]))
-    return (
-        len(text) >= 6
-        and digits >= 3
-        and (digits == 8 or len(text.lstrip("-")) > digits + ("." in text))
-    )
+    if is_number(text):
+        return len(text) == 8 and text.isdigit()
+    return len(text) >= 6 and sum(map(str.isdigit, text[:30])) >= 3
 
 
 def _ambiguous(candidate: Candidate, days: Days, format: DateFormat) -> Ambiguous:

@@ -76,7 +76,7 @@ def _quantiles(values: Array, running: Array | None, levels: Array) -> list[floa
 
 def _coarse(quantiles: list[float]) -> tuple[float, ...]:
     """Each rounded to the power of ten below its distance from the nearest other."""
-    if not math.isfinite(quantiles[-1] - quantiles[0]):
+    if max(map(abs, quantiles)) > 1e300:  # Rounding could overflow.
         return ()
 
     def rounded(value: float) -> float:

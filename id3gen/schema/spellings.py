@@ -128,7 +128,9 @@ def whole_digits(text: str) -> str | None:
 def accepted(shown: str, seen: Sequence[str]) -> tuple[str, ...]:
     """Every text that matches a category."""
     # Engines print the whole number in a floating-point column as 2 or as 2.0.
-    digits = whole_digits(shown)
+    digits = whole_digits(shown) if shown[0] in "-0123456789" else None
+    if not digits and seen == (shown,):
+        return (shown,)
     return tuple(
         dict.fromkeys((shown, *seen, *((digits, digits + ".0") if digits else ())))
     )

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from id3gen.model.cells import text_of
 from id3gen.read.cells import cells_of, cells_of_objects, join
 
 SHORT = st.text("ab\0é", max_size=3) | st.text("ab", min_size=7, max_size=7)
@@ -56,3 +57,8 @@ def test_typed_pieces_are_joined_without_loss(cells):
     assert [cell for cell in whole.to_list() if cell not in ("", None)] == [
         cell for cell in cells if cell is not None
     ]
+
+
+@given(st.lists(st.floats() | st.floats(-1e9, 1e9), min_size=1))
+def test_floats_are_written_as_a_row_would_be_matched(floats):
+    assert cells_of_objects(floats).texts().to_pylist() == list(map(text_of, floats))

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Callable, Iterable
 
-from id3gen.model.objectives import Label
+from id3gen.model.cells import number_text
+from id3gen.model.objectives import Answer
 
 _COMMON = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # What can end a comment, continue it on the next line, or start a tag or template in it.
@@ -13,10 +14,10 @@ _LIST_WIDTH = 64
 
 
 def _quoted(
-    value: Label, escape: Callable[[str], str], ascii_only: bool = False
+    value: Answer, escape: Callable[[str], str], ascii_only: bool = False
 ) -> str:
     if not isinstance(value, str):
-        return str(value)
+        return str(value).lower()
     is_plain = value.isprintable() and (value.isascii() or not ascii_only)
     if is_plain and '"' not in value and "\\" not in value:
         return f'"{value}"'
@@ -36,32 +37,62 @@ def _utf16(char: str) -> str:
     return json.dumps(char)[1:-1] if char > "\x7f" else _code_point(char)
 
 
-def python(value: Label) -> str:
-    """A string or integer for Python, and for Go, which has the same escapes."""
+def _braced(char: str) -> str:
+    return f"\\u{{{ord(char):x}}}"
+
+
+def python(value: Answer) -> str:
+    if isinstance(value, bool):
+        return str(value)
+    if isinstance(value, float):
+        return repr(value).replace("e+", "e")
+    text = _quoted(value, _code_point)
+    # Of the two kinds of quote, the one that needs fewer backslashes.
+    if isinstance(value, str) and value.count('"') > value.count("'"):
+        swaps = {'\\"': '"', "'": "\\'"}
+        return "'" + re.sub(r"\\.|'", lambda m: swaps.get(m[0], m[0]), text[1:-1]) + "'"
+    return text
+
+
+def go(value: Answer) -> str:
     return _quoted(value, _code_point)
 
 
-def javascript(value: Label) -> str:
-    """A string or integer for JavaScript. It is valid JSON too."""
-    return _quoted(value, _utf16)
+def javascript(value: Answer) -> str:
+    """It is valid JSON too."""
+    return number_text(value) if isinstance(value, float) else _quoted(value, _utf16)
 
 
-def java(value: Label) -> str:
+def java(value: Answer) -> str:
     # Before Java 18, javac reads a file in the machine's own encoding.
     if isinstance(value, int) and abs(value) >= 2**31:
         return f"{value}L"
     return _quoted(value, _utf16, ascii_only=True)
 
 
-def c(value: Label) -> str:
+def csharp(value: Answer) -> str:
+    return _quoted(value, _utf16)
+
+
+def c(value: Answer) -> str:
     def octal(char: str) -> str:
         return "".join(f"\\{byte:03o}" for byte in char.encode())
 
     return re.sub(r"(?<=\?)\?", r"\\?", _quoted(value, octal))  # No trigraphs.
 
 
-def ruby(value: Label) -> str:
-    return _quoted(value, lambda char: f"\\u{{{ord(char):x}}}").replace("#", "\\#")
+def rust(value: Answer) -> str:
+    return _quoted(value, _braced)
+
+
+def r(value: Answer) -> str:
+    return (
+        str(value).upper() if isinstance(value, bool) else _quoted(value, _code_point)
+    )
+
+
+def ruby(value: Answer) -> str:
+    return _quoted(value, _braced).replace("#", "\\#")
 
 
 def wrapped(items: Iterable[str], indent: str, joint: str = ", ") -> str:
@@ -75,10 +106,12 @@ def wrapped(items: Iterable[str], indent: str, joint: str = ", ") -> str:
 
 
 def docstring(text: str) -> str:
-    return python(text)[1:-1]
+    """Text that is safe in a Python docstring, unless the closing quotes follow it."""
+    escaped = _quoted(text, _code_point)[1:-1]
+    return re.sub(r'\\\\|(?:\\"){3,}|\\(")', lambda m: m[1] or m[0], escaped)
 
 
-def comment(text: Label) -> str:
+def comment(text: Answer) -> str:
     """Text that is safe in a line or block comment of any target."""
     visible = "".join(
         char if char.isprintable() else _named(char) for char in str(text)
@@ -86,7 +119,7 @@ def comment(text: Label) -> str:
     return _LIVE_IN_COMMENTS.sub(lambda match: _named(match[0]), visible)
 
 
-def java_comment(text: Label) -> str:
+def ascii_comment(text: Answer) -> str:
     return re.sub(r"[^ -~]", lambda match: _named(match[0]), comment(text))
 
 

@@ -1,149 +1,184 @@
-"""Runs the JavaScript, Java, C and Go artifacts on their own toolchains.
+"""Runs the artifact of each programming language on its own toolchain."""
 
-Each harness reads one row a line. A cell is a letter for its type and then its value:
-`n` for null, `b1`, `i12`, `f` and a float's bits, or `s` and a text's UTF-8, both in
-hexadecimal. It answers with `i` and an integer, `s` and a text, or `e` and an error.
-"""
-
-import math
 import re
-import struct
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from id3gen.model.cells import is_true, text_of
-from id3gen.model.column import Column
-from id3gen.model.numbers import Number
-from id3gen.options import Style
-from id3gen.targets.code import TEMPLATES, identifiers
-from id3gen.targets.code.language import Language
-from id3gen.verify import python
+from id3gen.errors import Id3genError, NotInstalled
+from id3gen.model.categories import Boolean
+from id3gen.model.column import BLANK, Column
+from id3gen.model.tree import Rule
+from id3gen.targets.code import LANGUAGES, templates_of
+from id3gen.targets.code.context import answer_type_of, has_sheet_rows
+from id3gen.targets.code.language import Harness, Language, Toolchain
+from id3gen.targets.code.program import Program, program_for
+from id3gen.verify import python, wire
 from id3gen.verify.rows import Row
 from id3gen.verify.trial import Raised, Subject, Trial, execute, tool
 
 
-def javascript(subject: Subject) -> list[Trial]:
-    name = subject.find(r"^export function (\w+)", "exported function")
-    files = {
-        "model.mjs": subject.text,
-        "main.mjs": _harness("javascript", subject, name=name),
-    }
-    return _trial(subject, files, [[tool("node"), "main.mjs"]])
+@dataclass
+class Artifact:
+    """What a harness needs to know of the code that it calls."""
 
+    language: Language
+    harness: Harness
+    subject: Subject
 
-def java(subject: Subject) -> list[Trial]:
-    name = subject.find(r"^public (?:final )?class (\w+)", "public class")
-    package = "".join(re.findall(r"^package ([\w.]+);", subject.text, re.MULTILINE))
-    harness = _harness("java", subject, name=f"{package}.{name}".lstrip("."))
-    files = {f"{name}.java": subject.text, "Id3genHarness.java": harness}
-    build = [
-        tool("javac"),
-        "-Xlint:all",
-        "-Werror",
-        "-encoding",
-        "UTF-8",
-        "-d",
-        ".",
-        *files,
-    ]
-    return _trial(subject, files, [build, [tool("java"), "-cp", ".", "Id3genHarness"]])
+    @cached_property
+    def name(self) -> str:
+        return self.subject.find(self.harness.entry, "function or class to call")
 
+    @cached_property
+    def explainer(self) -> str:
+        return self._found(self.harness.explainer)
 
-def go(subject: Subject) -> list[Trial]:
-    name = subject.find(r"^func (\w+)\(row ", "function of a row")
-    source = re.sub(r"(?m)^package \w+", "package main", subject.text, count=1)
-    files = {"model.go": source, "main.go": _harness("go", subject, name=name)}
-    return _trial(subject, files, [[tool("go"), "run", *files]])
+    @property
+    def qualified_name(self) -> str:
+        package = self._found(r"^(?:package|namespace) ([\w.]+)")
+        return f"{package}.{self.name}".lstrip(".")
 
+    @cached_property
+    def program(self) -> Program:
+        model, explain = self.subject.model, bool(self.explainer)
+        return program_for(self.language, model, self.name, explain)
 
-def c(subject: Subject) -> list[Trial]:
-    name = subject.find(r"^static inline .*?(\w+)\((?:void\))?\r?$", "function")
-    layout = Language(identifiers.C).context(subject.model, Style())
-    harness = _harness(
-        "c", subject, name=name, inputs=layout["columns"], is_text=layout["is_text"]
-    )
-    strict = [
-        "-std=c99",
-        "-Wall",
-        "-Wextra",
-        "-pedantic",
-        "-Werror",
-        "-Wno-overlength-strings",
-    ]
-    build = [tool("cc", "gcc", "clang"), *strict, "-o", "main", "main.c"]
-    files = {"model.h": subject.text, "main.c": harness}
-    return _trial(subject, files, [build, ["./main"]], _as_c_takes_it)
+    @cached_property
+    def columns(self) -> Sequence[Column]:
+        """The cells that are sent. A typed record has no room for any that it ignores."""
+        if self.language.is_typed:
+            return [column.source for column in self.program.columns]
+        return self.subject.model.inputs
 
+    @property
+    def has_sheet_rows(self) -> bool:
+        return has_sheet_rows(self.subject.model)
 
-def _as_c_takes_it(column: Column, cell: Any) -> Any:
-    """C's parameters are typed, so its caller reads the text."""
-    if column.kind == "category":
-        return text_of(cell) or None
-    if column.kind == "boolean":
-        word = column.read(cell)
-        return -1 if word is None else int(is_true(str(word)))
-    # Markers such as -999 go in as numbers, for the header to deal with.
-    assert isinstance(column, Number)
-    number = replace(column, missing=column.missing_words).read(cell)
-    return math.nan if number is None else number
+    @property
+    def has_classes(self) -> bool:
+        return bool(self.subject.model.classes)
 
+    @property
+    def answer_type(self) -> str:
+        return self.subject.model.objective.answer_type.__name__
 
-def _harness(language: str, subject: Subject, **context: Any) -> str:
-    names = [column.name for column in subject.model.columns]
-    return TEMPLATES.render(f"{language}/harness.j2", {"names": names, **context})
+    @property
+    def type(self) -> str:
+        """The language's own name for that."""
+        return answer_type_of(self.language, self.subject.model)
 
+    def _found(self, pattern: str) -> str:
+        found = re.search(pattern, self.subject.text, re.MULTILINE)
+        return found[1] if found else ""
 
-def _trial(
-    subject: Subject,
-    files: dict[str, str],
-    commands: list[list[str]],
-    convert: Callable[[Column, Any], Any] = lambda column, cell: cell,
-) -> list[Trial]:
-    def run(rows: Sequence[Row]) -> list[Any]:
-        columns = subject.model.columns
-        lines = (
-            " ".join(_encoded(convert(c, row[c.name])) for c in columns) for row in rows
+    def accepts(self, row: Row) -> bool:
+        """A typed boolean cannot hold a word that is neither true, false nor missing."""
+        return not self.language.is_typed or all(
+            column.read(row[column.name]) is not None
+            for column in self.subject.model.inputs
+            if isinstance(column, Boolean) and BLANK in column.spellings
         )
-        with TemporaryDirectory(prefix="id3gen-") as scratch:
-            folder = Path(scratch)
-            for name, text in files.items():
-                (folder / name).write_bytes(text.encode())
-            for build in commands[:-1]:
-                execute(build, folder)
-            printed = execute(
-                commands[-1], folder, "".join(f"{line}\n" for line in lines)
-            )
-        return [_decoded(line) for line in printed.splitlines()]
 
-    return [Trial(run)]
+    def line(self, row: Row) -> str | Raised:
+        cells = [row[column.name] for column in self.columns]
+        try:
+            if self.language.is_typed:
+                cells = list(map(wire.typed, self.columns, cells))
+        except Id3genError as error:
+            return Raised(f"its caller cannot read the cell: {error}")
+        return "".join(f" {wire.encoded(cell)}" for cell in cells)
+
+    def answer(self, line: str) -> Any:
+        try:
+            fields = list(map(wire.decoded, line.split(" ")))
+        except ValueError:
+            return Raised(f"it printed {line[:80]!r}")
+        if len(fields) == 1:
+            return fields[0]
+        first = 3 + self.has_sheet_rows
+        return (*fields[:first], *map(wire.rounded, fields[first:]))
+
+    def expected(self, rule: Rule, fell_back: bool) -> Any:
+        if rule.label is None or not self.explainer:
+            return rule.label
+        sheet_row = [rule.source_row] * self.has_sheet_rows
+        chances = map(wire.rounded, rule.probabilities)
+        return (rule.label, rule.number, rule.label, *sheet_row, *chances)
 
 
-def _encoded(cell: Any) -> str:
-    if isinstance(cell, str):
-        return "s" + cell.encode().hex()
-    if isinstance(cell, float):
-        return "f" + struct.pack(">d", cell).hex()
-    return (
-        "n" if cell is None else f"{'b' if isinstance(cell, bool) else 'i'}{int(cell)}"
+def trials(language: Language, harness: Harness, subject: Subject) -> list[Trial]:
+    artifact, toolchain = Artifact(language, harness, subject), installed(harness)
+
+    def run(rows: Sequence[Row]) -> list[Any]:
+        return run_together([(artifact, rows)], toolchain)[0]
+
+    return [Trial(run, artifact.accepts, artifact.expected)]
+
+
+def installed(harness: Harness) -> Toolchain:
+    for toolchain in harness.toolchains:
+        with suppress(NotInstalled):
+            tool(toolchain.commands[0].split()[0])
+            return toolchain
+    return harness.toolchains[0]
+
+
+def run_together(
+    jobs: Sequence[tuple[Artifact, Sequence[Row]]], toolchain: Toolchain
+) -> list[list[Any]]:
+    """The answers of several artifacts of one language, from one build."""
+    artifacts = [artifact for artifact, _ in jobs]
+    language, harness = artifacts[0].language, artifacts[0].harness
+    sources = {
+        harness.file.format(name=a.name, number=number): harness.prepare(a.subject.text)
+        for number, a in enumerate(artifacts)
+    }
+    render = templates_of(language.name).render
+    around = {
+        name: render(f"{language.name}/{name}.j2", {"artifacts": artifacts})
+        for name in harness.templates
+    }
+    lines = [[artifact.line(row) for row in rows] for artifact, rows in jobs]
+    given = "".join(
+        f"{number}{line}\n"
+        for number, own in enumerate(lines)
+        for line in own
+        if isinstance(line, str)
     )
+    printed = _built_and_run(toolchain, sources, around, given).splitlines()
+    answers = iter(printed)
+    return [
+        [a.answer(next(answers, "")) if isinstance(line, str) else line for line in own]
+        for a, own in zip(artifacts, lines)
+    ]
 
 
-def _decoded(line: str) -> Any:
-    if re.fullmatch(r"i-?\d+", line):
-        return int(line[1:])
-    if not re.fullmatch(r"[se]([0-9a-f]{2})*", line):
-        return Raised(f"it printed {line[:80]!r}")
-    text = bytes.fromhex(line[1:]).decode(errors="replace")
-    return text if line[0] == "s" else Raised(text)
+def _built_and_run(
+    toolchain: Toolchain, sources: dict[str, str], around: dict[str, str], given: str
+) -> str:
+    commands = []
+    for command in toolchain.commands:
+        program, *arguments = command.format(files=" ".join(sources)).split()
+        commands.append([program if "/" in program else tool(program), *arguments])
+    with TemporaryDirectory(prefix="id3gen-") as scratch:
+        folder = Path(scratch)
+        for name, text in (sources | around).items():
+            (folder / name).write_bytes(text.encode())
+        for build in commands[:-1]:
+            execute(build, folder, "", toolchain.environment)
+        return execute(commands[-1], folder, given, toolchain.environment)
 
 
 RUNNERS: dict[str, Callable[[Subject], list[Trial]]] = {
-    "python": python.trials,
-    "javascript": javascript,
-    "java": java,
-    "c": c,
-    "go": go,
+    name: (
+        partial(trials, language, language.harness)
+        if language.harness
+        else python.trials
+    )
+    for name, language in LANGUAGES.items()
 }

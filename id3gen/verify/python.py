@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from id3gen.model.tree import Rule
-from id3gen.verify.probes import Row
+from id3gen.targets.code.context import has_sheet_rows
+from id3gen.verify.rows import Row
 from id3gen.verify.trial import ArtifactFailed, Raised, Subject, Trial
 
 
@@ -19,34 +20,38 @@ def trials(subject: Subject) -> list[Trial]:
     except (Exception, SystemExit) as error:
         raise ArtifactFailed(repr(error)) from error
 
+    model = subject.model
+
     def answer(row: Row) -> Any:
         try:
             if not explains:
                 return predict(row)
-            details = {
-                key: v for key, v in module["explain"](row).items() if key != "text"
-            }
-            return {
-                name: predict(row),
-                "shares": module["predict_proba"](row),
-                **details,
-            }
+            found = {"answer": predict(row), **module["explain"](row)}
+            if model.classes:
+                found["shares"] = module["predict_proba"](row)
+            return {key: value for key, value in found.items() if key != "text"}
         except Exception as error:  # noqa: BLE001
             return Raised(repr(error))
 
     def run(rows: Sequence[Row]) -> list[Any]:
         return [answer(row) for row in rows]
 
+    sheet_rows = has_sheet_rows(model)
+
     def explained(rule: Rule, fell_back: bool) -> Any:
-        return {
-            name: rule.label,
-            "shares": dict(zip(subject.model.classes, rule.probabilities)),
+        if rule.label is None:
+            return None
+        found: dict[str, Any] = {
+            "answer": rule.label,
             "prediction": rule.label,
             "rule": rule.number,
-            "confidence": rule.confidence,
             "rows": rule.rows,
             "fallback": fell_back,
         }
+        if model.classes:
+            found["shares"] = dict(zip(model.classes, rule.probabilities))
+            found["confidence"] = rule.confidence
+        return found | {"sheet_row": rule.source_row} if sheet_rows else found
 
     return [Trial(run, expected=explained) if explains else Trial(run)]
 
@@ -54,4 +59,4 @@ def trials(subject: Subject) -> list[Trial]:
 def _predictor(subject: Subject) -> str:
     if re.search(r"^def predict\(", subject.text, re.MULTILINE):
         return "predict"
-    return subject.find(r"^def ([^\W_]\w*)\(row\b", "function of a row")
+    return subject.find(r"^def ([^\W_]\w*)\(\s*row\b", "function of a row")

@@ -1,228 +1,153 @@
-"""What the templates of programming languages are given: functions, line by line."""
+"""The record that describes a programming language. `languages/` has one for each."""
 
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from id3gen.lower.blocks import Block, Condition, lines
-from id3gen.lower.limits import Call, cut_into_functions
-from id3gen.lower.merge import to_blocks
-from id3gen.lower.paths import without_fallback
-from id3gen.model.categories import boolean_words
-from id3gen.model.cells import (
-    MISSING_NUMBER,
-    NULL_TEXTS,
-    NUMBER_PATTERN,
-    is_number,
-    is_true,
-)
-from id3gen.model.column import Column
-from id3gen.model.numbers import Number
-from id3gen.model.tree import Model
-from id3gen.options import Style
+from id3gen.model.cells import number_text
+from id3gen.model.objectives import Answer
 from id3gen.targets.code.identifiers import Naming
-from id3gen.targets.target import Context
-from id3gen.targets.text import wording
 
 
-class Input(NamedTuple):
-    name: str
-    kind: str
-    variable: str
-    position: int
-    missing_words: tuple[str, ...]
-    """The column's own markers, beyond those of the contract."""
-    missing_numbers: tuple[float, ...]
-    is_plain_text: bool
-    """No category is written like a number or a null, so any cell can just be printed."""
+@dataclass(frozen=True, kw_only=True)
+class Syntax:
+    """How the tree is written, as format strings. The defaults suit C's descendants.
 
+    `{x}` is a column's variable and `{value}` a literal. `{name}` is --name, `{own}` the
+    same with a small first letter, and `{prefix}` the same unless it is the default.
+    A tab stands for one level of indentation.
+    """
 
-class Check(NamedTuple):
-    kind: str
-    """equals, one_of, true, false, known, at_most, above, between or present."""
-    column: Input
-    values: list[str]
-    low: float | None
-    high: float | None
+    literal: Callable[[Answer], str]
+    threshold: Callable[[float], str] = number_text
+    date: str
+    """The literal for the date `{day}`."""
 
+    reads: Mapping[str, str]
+    """For each `Input.reader`, the statement that sets `{x}`, if it needs one.
 
-class Trace(NamedTuple):
-    """Whether a row came to its rule by no fallback: if these checks hold, where any."""
+    It may use the `{column}` name, that name as a `{member}` of an object, the variable
+    as a capitalised `{field}`, the `{sources}` of a derived column, and the
+    column's own `{markers}` for missing, each after a comma.
+    """
+    declarations: tuple[str, str] = ("", "")
+    """What `{let}` is in a read: for a constant, and for a value that may be forgotten."""
+    forgets: Mapping[str, str] = field(default_factory=dict)
+    """How a typed language makes a number or a date missing, once it is a marker."""
+    is_marker: str = "{x} == {value}"
 
-    checks: list[Check]
-    is_direct: bool
+    equals: str = "{x} == {value}"
+    one_of: str = "{values}"
+    item: str = "{value}"
+    separator: str = ",\n"
+    """What parts the items. Here and in `conjunction`, a newline is a space if it fits."""
+    true: str = "{x}"
+    false: str = "{x} == false"
+    known: str = "{x} != null"
+    has_number: str
+    between: str = ""
+    """Both ends of a range in one test, if the language has that."""
+    has_date: str = "{x} != null"
+    guards_dates: bool = False
+    """Whether `has_date` must hold before a date is compared."""
+    before: str = "{x} < {value}"
+    since: str = "{x} >= {value}"
+    conjunction: str = " &&\n"
 
+    opens: str = "if ({test}) {{"
+    opens_broken: str = ""
+    """The same for a test of several lines, if it differs."""
+    closes: str = "}"
+    guard: str = ""
+    """A test and its `{then}`, if that is not simply a block of one statement."""
+    short_guard: str = ""
+    """The same on one line, which is used wherever it fits."""
+    otherwise: str = "{then}"
+    gives: str = "return {value};"
+    hands_over: str = "return {call};"
+    no_answer: str
+    when_fallible: Mapping[str, str] = field(default_factory=dict)
+    """The entries that differ for a tree that has no answer for some rows."""
+    negation: Callable[[list[str]], str] | None = None
+    """With this, a block that ends by choosing true or false returns its test instead."""
+    ends_in_expression: bool = False
+    """Whether a function's last statement leaves out `return`."""
 
-class Statement(NamedTuple):
-    """`if checks: return result`, `if checks:` and a block, or a block's last `return`."""
+    explanation: str
+    """What a leaf gives under --explain: its `{rule}`, or all its `{figures}`.
 
-    depth: int
-    checks: list[Check]
-    result: Any = None
-    call: "Function | None" = None
-    """Stands in for the result."""
-    trace: Trace | None = None
+    `{is_direct}` is a test of whether the row came there by no fallback.
+    """
+    probabilities: str = "{values}"
+    as_values: Mapping[str, str] = field(default_factory=dict)
+    """The tests that differ where they are returned, and so must be true or false."""
 
-    @property
-    def opens(self) -> bool:
-        return self.result is None and self.call is None
+    part: str = ""
+    """The name of part `{number}` of a large tree. Without one, deep trees are flattened."""
+    call: str = "{part}({arguments})"
+    parameter: str = "{type} {x}"
 
+    indent: str = "    "
+    margin: int = 1
+    """The levels of indentation of a function's body."""
+    continuation: str = "\t\t"
+    width: float = 100
 
-@dataclass
-class Function:
-    number: int
-    inputs: list[Input]
-    statements: list[Statement]
-
-
-class Traced(NamedTuple):
-    """A rule's number, and what a row must pass to have reached it by no fallback."""
-
-    number: int
-    conditions: tuple[Condition, ...] | None
+    def but(self, changes: Mapping[str, Any]) -> "Syntax":
+        return replace(self, **changes)
 
 
 @dataclass(frozen=True)
+class Toolchain:
+    commands: tuple[str, ...]
+    """What builds the harness, and last what runs it. `{files}` are the artifacts."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Harness:
+    """How `verify` runs an artifact."""
+
+    templates: tuple[str, ...]
+    """The files around it, from the language's template folder."""
+    toolchains: tuple[Toolchain, ...]
+    """The first that is installed is used."""
+    file: str
+    """What to save the artifact as, given its `{name}` or its `{number}` in a batch."""
+    entry: str
+    """A pattern that finds the --name in an artifact."""
+    explainer: str
+    """A pattern that finds the name of the function that --explain adds."""
+    prepare: Callable[[str], str] = str
+    """A change that the artifact's text needs to live beside the harness."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Language:
+    name: str
+    """The target's name, and its template folder's."""
+    endings: tuple[str, ...]
+    """The usual one is first. The template is `model<ending>.j2`."""
     naming: Naming
     default_name: str = "predict"
+    has_packages: bool = False
+    names_file: bool = False
+    """Whether a file is named after its class."""
+    is_typed: bool = False
+    """Whether the caller gives typed values, and so no cell needs parsing."""
+    syntax: Syntax
+    types: Mapping[str, str] = field(default_factory=dict)
+    """The type of a variable, for each `Input.holds`."""
+    answer_types: Mapping[type, str]
+    wide_integer: str = ""
+    """The type of labels that do not fit 32 bits, if it is another."""
+    largest_integer: float = 2**63 - 1
     max_depth: int = 20
-    max_size: int = 1_000_000
-    """Values tested in one function."""
-
-    def context(
-        self,
-        model: Model,
-        style: Style,
-        report: Callable[[int], Hashable] | None = None,
-    ) -> Context:
-        name = self.naming.checked(style.name or self.default_name, "--name")
-        for part in style.package.split(".") if style.package else ():
-            if part != "main":
-                self.naming.checked(part, "--package")
-        variables = self.naming.variables(model.columns, avoid=name)
-        inputs = {c.name: _input(c, variables[c.name]) for c in model.columns}
-        answer = report or (lambda leaf: model.rules[leaf].label)
-        functions = self._functions(to_blocks(model, answer), inputs)
-        context: Context = {
-            "name": name,
-            "package": style.package or "",
-            "functions": functions,
-        }
-        columns = functions[0].inputs
-        if style.explain:
-            columns = list(inputs.values())
-            context |= self._explanation(model, inputs)
-        statements = [
-            s for f in functions + context.get("tracers", []) for s in f.statements
-        ]
-        checks = [
-            c
-            for s in statements
-            for c in s.checks + (s.trace.checks if s.trace else [])
-        ]
-        return (
-            context
-            | _vocabulary(model, columns)
-            | {
-                "explain": style.explain,
-                "checks": {check.kind for check in checks},
-                "has_wide_labels": any(
-                    isinstance(label, int) and abs(label) >= 2**31
-                    for label in model.classes
-                ),
-                "is_text": isinstance(answer(next(iter(model.rules))), str),
-            }
-        )
-
-    def _functions(self, root: Block, inputs: dict[str, Input]) -> list[Function]:
-        blocks = cut_into_functions(root, self.max_depth, self.max_size)
-        functions = [Function(number, [], []) for number in range(len(blocks))]
-        # Callees come first, since a caller must also hold what they need.
-        for function, block in reversed(list(zip(functions, blocks))):
-            used: set[str] = set()
-            for depth, conditions, result, _ in lines(block):
-                statement = Statement(depth, _checks(conditions, inputs, used), result)
-                if isinstance(result, Call):
-                    call = functions[result.function]
-                    used.update(column.name for column in call.inputs)
-                    statement = statement._replace(result=None, call=call)
-                elif isinstance(result, Traced):
-                    needed = _checks(result.conditions or (), inputs, used)
-                    trace = Trace(needed, result.conditions is not None)
-                    statement = statement._replace(result=result.number, trace=trace)
-                function.statements.append(statement)
-            function.inputs = [column for n, column in inputs.items() if n in used]
-        return functions
-
-    def _explanation(self, model: Model, inputs: dict[str, Input]) -> Context:
-        usual = without_fallback(model)
-
-        def traced(leaf: int) -> Traced:
-            needed = usual[leaf]
-            is_possible = needed is not None and all(c.test for c in needed)
-            return Traced(model.rules[leaf].number, needed if is_possible else None)
-
-        return {
-            "tracers": self._functions(to_blocks(model, traced), inputs),
-            "rules": wording.sentences(model),
-        }
-
-
-def _input(column: Column, variable: str) -> Input:
-    texts = (text for spelled in column.spellings.values() for text in spelled)
-    return Input(
-        column.name,
-        column.kind,
-        variable,
-        column.position,
-        (
-            column.missing_words[len(MISSING_NUMBER) :]
-            if isinstance(column, Number)
-            else ()
-        ),
-        column.missing_numbers if isinstance(column, Number) else (),
-        not any(is_number(text) or text in NULL_TEXTS for text in texts),
-    )
-
-
-def _checks(
-    conditions: Iterable[Condition], inputs: dict[str, Input], used: set[str]
-) -> list[Check]:
-    checks = []
-    for condition in conditions:
-        column = inputs[condition.column.name]
-        used.add(column.name)
-        if column.kind == "number":
-            low, high = condition.ends
-            kinds = ("present", "at_most") if low is None else ("above", "between")
-            checks.append(Check(kinds[high is not None], column, [], low, high))
-            continue
-        values = condition.spellings
-        kind = "equals" if len(values) == 1 else "one_of"
-        if column.kind == "boolean" and values:
-            truth = "true" if is_true(values[0]) else "false"
-            kind = truth if len(condition.test) == 1 else "known"
-        checks.append(Check(kind, column, values, None, None))
-    return checks
-
-
-def _vocabulary(model: Model, columns: list[Input]) -> Context:
-    """What the helpers that read cells need to know."""
-    names = {column.name for column in columns}
-    words = boolean_words(model.columns)
-    return {
-        "columns": columns,
-        "kinds": {column.kind for column in columns},
-        "true_words": words[True],
-        "false_words": words[False],
-        "missing_words": MISSING_NUMBER,
-        "null_texts": NULL_TEXTS,
-        "number_pattern": NUMBER_PATTERN,
-        "has_markers": any(c.missing_words or c.missing_numbers for c in columns),
-        "formatted": [
-            c.name
-            for c in model.columns
-            if isinstance(c, Number) and c.format and c.name in names
-        ],
-    }
+    max_size: int = 800
+    """The most values that one function tests."""
+    filters: Mapping[str, Callable[..., object]] = field(default_factory=dict)
+    """Any that only its own templates need."""
+    finish: Callable[[str], str] = str
+    """A last pass over the whole text."""
+    harness: Harness | None
+    """None for Python, which `verify` runs in its own process."""

@@ -1,189 +1,263 @@
-"""JavaScript, Java, C, Go, Excel and a user's own template, on their real toolchains."""
+"""Every language, on its real toolchain. Many trees share one build, to be quick."""
 
-import json
 import subprocess
+from datetime import date
+from itertools import product
 
-import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given, settings
-from support import (
-    AWKWARD_VALUES,
-    CHURN,
-    EXAMPLES,
-    assert_agrees,
-    awkward_tree,
-    chain,
-    need_tool,
-    noisy_frame,
-    staircase,
-    tree_of,
-    trees,
+from code_samples import (
+    CHURN_TREE,
+    awkward_trees,
+    bushy,
+    dated,
+    formatted,
+    small_trees,
+    stump,
+    tree_with,
 )
+from models import FORMS, OBJECTIVES, random_model, showcase_models
+from support import absent, chain, need_tool, reports, staircase, tree_of
 
 import id3gen
+from id3gen.errors import NotInstalled
+from id3gen.model.categories import Category
+from id3gen.model.dates import Date, DateFormat, day_number
+from id3gen.model.intervals import Interval
+from id3gen.model.numbers import Number, NumberFormat
+from id3gen.model.tree import Node
 from id3gen.options import Style
+from id3gen.targets.code import LANGUAGES
+from id3gen.targets.registry import TARGETS
+from id3gen.verify.compiled import RUNNERS, Artifact, installed, run_together
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.trial import Raised, Subject
-from id3gen.verify.verifier import RUNNERS
 
-LANGUAGES = ["javascript", "java", "c", "go"]
-MARKED = "x,c,b,y / 1,2,no,3000000000 / -9,2,no,5 / 1,x,no,7 / 1,x,yes,8 / 4,x,yes,9"
+BUILT = [name for name, language in LANGUAGES.items() if language.harness]
+PARSING = [name for name, language in LANGUAGES.items() if not language.is_typed]
+
+
+def answers_of(target, jobs, toolchain=None):
+    """For each tree, its rows and its flags: the artifact's trial, and its answers."""
+    language, subjects = LANGUAGES[target], []
+    for number, (tree, _, flags) in enumerate(jobs):
+        style = Style(name=f"tree{number}", **flags)
+        subjects.append(Subject(tree, style, TARGETS[target].render(tree, style)))
+    trials = [RUNNERS[target](subject)[0] for subject in subjects]
+    held = [list(filter(t.accepts, rows)) for t, (_, rows, _) in zip(trials, jobs)]
+    if not language.harness:
+        return [(t, rows, t.run(rows)) for t, rows in zip(trials, held)]
+    artifacts = [Artifact(language, language.harness, s) for s in subjects]
+    try:
+        toolchain = toolchain or installed(language.harness)
+        return zip(trials, held, run_together([*zip(artifacts, held)], toolchain))
+    except NotInstalled as error:
+        return absent(str(error))
+
+
+def assert_all_agree(target, jobs, toolchain=None):
+    for (tree, _, _), found in zip(jobs, answers_of(target, jobs, toolchain)):
+        trial, rows, answers = found
+        assert len(answers) == len(rows) > 0
+        for row, answer in zip(rows, answers):
+            leaf, fell_back = tree.trace(tree.read_row(row))
+            expected = trial.expected(tree.rules[leaf], fell_back)
+            if expected is None:
+                assert isinstance(answer, Raised), (tree.columns, row)
+            else:
+                assert answer == expected, row
+                assert isinstance(answer, bool) == isinstance(expected, bool)
+
+
+def probed(trees, **flags):
+    return [(tree, probe_rows(tree), flags) for tree in trees]
+
+
+@pytest.fixture(scope="module")
+def varied():
+    kinds = enumerate(product(OBJECTIVES, FORMS))
+    drawn = [random_model(100 + n, *kind, splits=n % 9 + 1) for n, kind in kinds]
+    plain = [*showcase_models(), *drawn, *small_trees(), *awkward_trees()]
+    explained = [*showcase_models(), *drawn[::2], *small_trees(), awkward_trees()[0]]
+    return probed([*plain, *formatted(), *dated()]) + probed(explained, explain=True)
 
 
 @pytest.fixture(scope="module")
 def large():
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.random((22_000, 4)).round(3)).add_prefix("x")
-    tree = id3gen.train(
-        frame.assign(y=random.choice([*"abcd"], len(frame))), method="classic"
-    )
-    assert tree.n_leaves > 10_000
-    return tree
-
-
-def small_trees():
-    yield tree_of(MARKED, missing=["-9", "-"], category="c")
-    yield tree_of("c,y / p,a / p,b")
-    yield from (
-        tree_of(f"c,y / {cells}") for cells in ("p,0 / q,1", "no,a / yes,b", "1,a / ,b")
-    )
-
-
-@pytest.mark.parametrize("target", [*LANGUAGES, "excel"])
-def test_generated_tables(target):
-    @settings(max_examples=6 if target in ("java", "excel") else 20)
-    @given(trees())
-    def check(tree):
-        values = (v for column in tree.columns for v in column.spellings)
-        if target != "excel" or not any("\r" in value for value in values):
-            assert_agrees(tree, target)
-
-    check()
+    tree = bushy(10_000)
+    rows = [
+        {
+            f"x{n}": place * step % 1000 / 1000
+            for n, step in enumerate((7, 31, 173, 389))
+        }
+        for place in range(1000)
+    ]
+    long = [f"k{n}" for n in range(20_000)]
+    listed = stump(Category("c", 0, {v: (v,) for v in long}), frozenset(long[::2]))
+    jobs = [(tree, rows, {}), (listed, [{"c": "k19998"}, {"c": "k9"}], {})]
+    deep = probed([chain(1100), staircase(1100)])
+    gaps = [(bushy(900, gaps=True), rows, {"explain": e}) for e in (False, True)]
+    return jobs + [(tree, rows[::3], flags) for tree, rows, flags in deep] + gaps
 
 
 @pytest.mark.parametrize("target", LANGUAGES)
-def test_awkward_deep_and_small_trees(target):
-    for tree in (awkward_tree(), chain(1100), staircase(1100), *small_trees()):
-        assert_agrees(tree, target, all_leaves=True)
+def test_every_kind_of_column_and_answer(target, varied):
+    assert_all_agree(target, varied)
+
+
+def test_csharp_on_mono(varied):
+    assert_all_agree("csharp", varied, LANGUAGES["csharp"].harness.toolchains[1])
 
 
 @pytest.mark.parametrize("target", LANGUAGES)
-def test_ten_thousand_leaves(target, large):
-    text, rows = id3gen.compile(large, target), probe_rows(large)[::10]
-    need_tool({"javascript": "node", "java": "javac", "c": "cc"}.get(target, target))
-    (trial,) = RUNNERS[target](Subject(large, Style(), text))
-    assert trial.run(rows) == [large.predict_one(row) for row in rows]
+def test_ten_thousand_leaves_deep_trees_and_long_lists(target, large):
+    assert_all_agree(target, large)
 
 
-def test_java_takes_a_list_of_twenty_thousand_values():
-    frame = pd.DataFrame(
-        {"c": [f"k{n}" for n in range(20_000)], "y": ["a", "b"] * 10_000}
-    )
-    tree, rows = id3gen.train(frame, method="classic"), [{"c": "k19999"}, {"c": "k8"}]
-    need_tool("javac")
-    (trial,) = RUNNERS["java"](Subject(tree, Style(), id3gen.compile(tree, "java")))
-    assert trial.run(rows) == ["b", "a"]
+@pytest.mark.parametrize("target", PARSING)
+def test_a_cell_that_cannot_be_read_is_an_error(target):
+    german = Number("x", format=NumberFormat(",", ".", "", " €"))
+    day = Date("x", format=DateFormat("%d %b %y"))
+    numbers = ["abc", "0x10", "1_0", "1f", "1,2,3", "$5", "1.2.3"]
+    days = ["soon", "2023-02-29", "2022-13-01", "2022-01-00", "1 Foo 22", "22-01-05", 7]
+    jobs = [
+        (stump(column, Interval(high=19_000.0)), [{"x": cell} for cell in cells], {})
+        for column, cells in ((Number("x"), numbers), (german, numbers), (day, days))
+    ]
+    for _, rows, answers in answers_of(target, jobs):
+        for row, answer in zip(rows, answers, strict=True):
+            assert isinstance(answer, Raised), row
 
 
-@pytest.mark.parametrize("target", ["javascript", "java", "go", "excel"])
-def test_other_text_in_a_number_column_is_an_error(target):
-    need_tool(
-        {"javascript": "node", "java": "javac", "excel": "soffice"}.get(target, target)
-    )
-    tree = tree_of("x,y / 1,a / 2,b")
-    (trial,) = RUNNERS[target](Subject(tree, Style(), id3gen.compile(tree, target)))
-    for answer in trial.run([{"x": text} for text in ("abc", "0x10", "1_0", "1f")]):
-        assert isinstance(answer, Raised) or answer == "#VALUE!"
+@pytest.mark.parametrize("target", PARSING)
+def test_text_is_read_by_its_columns_format(target):
+    german = Number("x", format=NumberFormat(",", ".", "", " €"))
+    day = Date("x", format=DateFormat("%d/%m/%y"))
+    cases = [
+        (
+            german,
+            100.0,
+            {"4.000": "no", "4,000": "yes", "4.5": "yes", "1.200,5 €": "no"},
+        ),
+        (day, day_number(date(2022, 2, 1)), {"01/03/22": "no", "3/1/22 9:30": "yes"}),
+        (day, day_number(date(2000, 1, 1)), {"1/1/69": "yes", "1/1/68": "no"}),
+    ]
+    jobs = [
+        (stump(column, Interval(high=end)), [{"x": cell} for cell in cells], {})
+        for column, end, cells in cases
+    ]
+    for (*_, cells), (*_, answers) in zip(cases, answers_of(target, jobs), strict=True):
+        assert answers == list(cells.values())
 
 
-@pytest.mark.parametrize("target", ["javascript", "java", "go"])
+@pytest.mark.parametrize("target", PARSING)
 def test_an_absent_column_is_an_error(target):
-    need_tool({"javascript": "node", "java": "javac"}.get(target, target))
     text = id3gen.compile(tree_of("constructor,y / p,a / q,b"), target)
-    (trial,) = RUNNERS[target](Subject(tree_of("c,y / p,a / q,b"), Style(), text))
-    assert "no column" in trial.run([{"c": "p"}])[0].error
+    subject = Subject(tree_of("c,y / p,a / q,b"), Style(), text)
+    try:
+        (answer,) = RUNNERS[target](subject)[0].run([{"c": "p"}])
+    except NotInstalled as error:
+        absent(str(error))
+    assert "constructor" in answer.error
+
+
+@pytest.mark.parametrize("target", BUILT)
+def test_verify_finds_a_named_artifacts_changed_answer(target):
+    flags = {"package": "com.shop"} if LANGUAGES[target].has_packages else {}
+    tree = tree_of("x,y / 1,a / 2,b / 3,c")
+    text = id3gen.compile(tree, target, name="Churn", explain=True, **flags)
+    assert "Churn" in text and all("shop" in text for _ in flags)
+    head, _, tail = text.rpartition("1.5")
+    (report,) = reports(tree, target, f"{head}2.25{tail}")
+    if report.not_run:
+        absent(report.not_run)
+    assert not report.failure and 0 < report.disagreements < report.rows
 
 
 @pytest.mark.parametrize("target", LANGUAGES)
-def test_name_and_package(target):
-    flags = {"java": {"package": "com.shop"}, "go": {"package": "shop"}}.get(target, {})
-    text = id3gen.compile(id3gen.train(CHURN), target, name="Churn", **flags)
-    assert "Churn" in text and all(f"package {name}" in text for name in flags.values())
-    assert_agrees(id3gen.train(CHURN), target, text)
-    with pytest.raises(id3gen.Id3genError, match="--name"):
-        id3gen.compile(id3gen.train(CHURN), target, name="a()")
+def test_a_name_must_be_one_that_the_language_takes(target):
+    for name in ("a()", "if"):
+        with pytest.raises(id3gen.Id3genError, match="--name"):
+            id3gen.compile(CHURN_TREE, target, name=name)
+
+
+@pytest.mark.parametrize("target", ["javascript", "r"])
+def test_a_label_that_would_be_rounded_is_refused(target):
+    tree = tree_with([], [Node(2**53 + 1)])
+    with pytest.raises(id3gen.Id3genError, match="too large"):
+        id3gen.compile(tree, target)
+
+
+def run(command, folder):
+    program, *arguments = command.split()
+    done = subprocess.run(
+        [need_tool(program), *arguments],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    return done.returncode, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
-    "target, ending, command",
+    "target, command",
     [
         (
             "javascript",
-            "mjs",
             "tsc --checkJs --noEmit --strict --noUnusedLocals --target es2020",
         ),
-        ("go", "go", "gofmt -d"),
+        ("go", "gofmt -d"),
+        ("c", "g++ -x c++ -fsyntax-only -Wall -Werror"),
     ],
 )
-def test_passes_the_languages_own_checker(tmp_path, target, ending, command):
-    program, *flags = command.split()
-    bushy = id3gen.train(noisy_frame(300), method="classic")
-    for n, tree in enumerate((awkward_tree(), staircase(50), bushy, *small_trees())):
-        (tmp_path / f"m{n}.{ending}").write_bytes(id3gen.compile(tree, target).encode())
-    files = [path.name for path in tmp_path.iterdir()]
-    done = subprocess.run(
-        [need_tool(program), *flags, *files],
-        cwd=tmp_path,
-        capture_output=True,
-        check=False,
+def test_passes_the_languages_own_checker(tmp_path, varied, target, command):
+    for number, (tree, _, flags) in enumerate(varied):
+        path = tmp_path / f"m{number}{LANGUAGES[target].endings[0]}"
+        path.write_bytes(id3gen.compile(tree, target, **flags).encode())
+    files = " ".join(path.name for path in tmp_path.iterdir())
+    assert run(f"{command} {files}", tmp_path) == (0, "")
+
+
+CALLERS = {
+    "typescript": (
+        "tsc --strict --noEmit --target es2020 caller.ts",
+        (
+            'import { predict } from "./model.js";\n'
+            'const label: "a" | "b" | "c" = predict({ plan: "pro", age: 3 });'
+        ),
+    ),
+    "csharp": (
+        "mcs -target:library caller.cs model.cs",
+        'class C { string M() => Model.Predict(new Model.Row { Plan = "pro", Age = 3 }); }',
+    ),
+    "rust": (
+        "rustc --edition 2021 --crate-type lib --emit metadata caller.rs",
+        (
+            "pub mod model;\npub fn f() -> &'static str { model::predict(&model::Row {"
+            ' plan: Some("pro"), age: Some(3.0), ..Default::default() }) }'
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("target", CALLERS)
+def test_a_misspelled_field_fails_to_compile(tmp_path, target):
+    tree = tree_of("plan,age,y / pro,1,a / pro,5,b / free,1,c / free,5,c")
+    ending, (command, caller) = LANGUAGES[target].endings[0], CALLERS[target]
+    (tmp_path / f"model{ending}").write_text(id3gen.compile(tree, target))
+    (tmp_path / f"caller{ending}").write_text(caller)
+    assert run(command, tmp_path) == (0, "")
+    mistakes = [("lan", "lann"), *[('"pro"', '"proo"')] * (target == "typescript")]
+    for right, wrong in mistakes:
+        (tmp_path / f"caller{ending}").write_text(caller.replace(right, wrong))
+        status, printed = run(command, tmp_path)
+        assert status and wrong in printed
+
+
+def test_r_takes_factors_and_an_empty_frame_and_adds_one_name(tmp_path):
+    (tmp_path / "model.R").write_text(id3gen.compile(tree_of("c,y / p,a / q,b"), "r"))
+    (tmp_path / "caller.R").write_text(
+        'source("model.R")\ncat(ls(), "")\nd <- data.frame(c = factor(c("q", "p")))\n'
+        "cat(predict_tree(d), class(predict_tree(d[0, , drop = FALSE])))"
     )
-    assert (done.returncode, done.stdout.decode()) == (0, "")
-
-
-def test_excel():
-    values = [value for value in AWKWARD_VALUES if "\r" not in value]
-    trees = [awkward_tree(["c"], values), id3gen.train(noisy_frame(900), max_leaves=25)]
-    for tree in (*trees, chain(100), *small_trees()):
-        assert_agrees(tree, "excel", all_leaves=True)
-
-
-def test_excel_refers_to_the_training_files_own_columns():
-    assert 'EXACT(C2,"q")' in id3gen.compile(
-        tree_of("id,k,c,y / 1,z,p,a / 2,z,q,b"), "excel"
-    )
-
-
-def test_excel_refuses_what_it_cannot_hold():
-    for tree in (chain(200), id3gen.train(noisy_frame(2_000), method="classic")):
-        with pytest.raises(id3gen.Id3genError, match="--max-leaves"):
-            id3gen.compile(tree, "excel")
-    with pytest.raises(id3gen.Id3genError, match="255 characters"):
-        id3gen.compile(tree_of(f"c,y / a,a / {'p' * 256},b"), "excel")
-
-
-def test_the_example_ruby_template():
-    template = EXAMPLES / "ruby.rb.j2"
-    assert len(template.read_text().splitlines()) < 40
-    driver = "require 'json'; puts JSON.dump(JSON.parse($stdin.read, allow_nan: true).map { predict(_1) })"
-    for tree in (id3gen.train(CHURN), awkward_tree(), staircase(50), *small_trees()):
-        rows = probe_rows(tree)
-        command = [
-            need_tool("ruby"),
-            "-Eutf-8",
-            "-Ku",
-            "-e",
-            id3gen.compile(tree, template=template),
-        ]
-        printed = subprocess.check_output(
-            [*command, "-e", driver], input=json.dumps(rows).encode()
-        )
-        assert json.loads(printed) == [tree.predict_one(row) for row in rows]
-
-
-@pytest.mark.parametrize(
-    "text", ["ok / {{ nope }}", "ok / {% if %}", "ok / {{ label.__class__.__mro__ }}"]
-)
-def test_a_mistake_in_a_template_names_its_line(cli, save, text):
-    result = cli("compile", CHURN, "--template", save(text, "my.j2"), status=2)
-    assert "my.j2, line 2" in result.stderr
+    assert run("Rscript caller.R", tmp_path) == (0, "predict_tree b a character")

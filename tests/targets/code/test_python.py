@@ -2,16 +2,28 @@
 
 import ast
 import csv
+import enum
+import os
+import pickle
 import subprocess
 import sys
+import typing
+from decimal import Decimal
 
+import black
+import numpy as np
 import pandas as pd
 import pytest
+from code_samples import CHURN_TREE, awkward_trees, dated, formatted, small_trees, stump
+from hypothesis import given
+from hypothesis import strategies as st
+from models import models, random_model, showcase_models
 from support import (
     CHURN,
     LOAN,
     TENNIS,
-    awkward_tree,
+    absent,
+    assert_agrees,
     chain,
     module_of,
     noisy_frame,
@@ -20,69 +32,186 @@ from support import (
 )
 
 import id3gen
+from id3gen.model.categories import Category
+from id3gen.model.dates import Date
+from id3gen.model.intervals import Interval
+from id3gen.verify.probes import probe_rows
+
+APP = """
+import csv
+
+import pandas as pd
+
+from churn import Label, Row, predict
+
+row: Row = {row}
+labels: list[Label] = [predict(row), predict({{"a": 1}})]
+labels += map(predict, csv.DictReader(["a"]))
+labels += (predict(cells) for _, cells in pd.DataFrame().iterrows())
+"""
 
 
 @pytest.fixture(scope="module")
-def modules(tmp_path_factory):
+def samples():
     trees = [id3gen.train(path) for path in (TENNIS, LOAN, CHURN)]
-    trees += [awkward_tree(), staircase(40), tree_of("c,y / p,a / p,b")]
-    trees += [
-        tree_of("x,c,y / 1,2,a / -9,2,b / 1,x,c", missing=["-9", "-"], category="c")
-    ]
+    trees += [*showcase_models(), *small_trees(), *awkward_trees()]
+    return [*trees, *formatted()[:1], *dated()]
+
+
+@pytest.fixture(scope="module")
+def modules(tmp_path_factory, samples):
     folder = tmp_path_factory.mktemp("generated")
-    for n, tree in enumerate(trees):
+    for n, tree in enumerate(samples):
         for explain in (False, True):
             code = id3gen.compile(tree, "python", explain=explain)
             (folder / f"tree_{n}_{int(explain)}.py").write_bytes(code.encode())
     return folder
 
 
-@pytest.mark.parametrize(
-    "check",
-    ["ruff check --isolated --target-version py38", "black --check", "mypy --strict"],
-)
-def test_is_clean_under(modules, check):
+def checked(check, folder):
     command = [sys.executable, "-m", *check.split(), "."]
     done = subprocess.run(
-        command, cwd=modules, capture_output=True, text=True, check=False
+        command, cwd=folder, capture_output=True, text=True, check=False
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+    return done.returncode, done.stdout + done.stderr
 
 
-def test_is_python_3_8_with_no_import_and_no_unused_helper(modules):
+@pytest.mark.parametrize(
+    "check",
+    [
+        "ruff check --isolated --target-version py38",
+        "black --diff --check",
+        "mypy --strict",
+    ],
+)
+def test_is_clean_under(modules, check):
+    status, printed = checked(check, modules)
+    assert status == 0, printed
+
+
+@given(models(), st.booleans())
+def test_black_changes_nothing(tree, explain):
+    code = id3gen.compile(tree, "python", explain=explain)
+    assert black.format_str(code, mode=black.Mode({black.TargetVersion.PY38})) == code
+
+
+def test_a_typed_app_has_a_misspelled_key_caught(tmp_path):
+    tree = tree_of("plan,age,y / pro,1,a / pro,5,b / free,1,c / free,5,c")
+    (tmp_path / "churn.py").write_text(id3gen.compile(tree))
+    (tmp_path / "right.py").write_text(APP.format(row={"plan": "pro", "age": None}))
+    (tmp_path / "wrong.py").write_text(APP.format(row={"plann": "pro", "age": 3}))
+    errors = [e for e in checked("mypy --strict", tmp_path)[1].split("\n") if ": " in e]
+    assert errors and all(error.startswith("wrong.py:8:") for error in errors)
+    assert '"plann"' in "".join(errors)
+
+
+def test_needs_only_the_standard_library_and_has_no_unused_helper(modules):
+    public = {"predict", "predict_proba", "explain", "Row", "__getitem__", "_"}
     for path in modules.glob("*.py"):
-        nodes = list(ast.walk(ast.parse(path.read_bytes(), feature_version=(3, 8))))
-        assert not any(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes)
-        names = [node for node in nodes if isinstance(node, ast.Name)]
-        defined = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
-        defined |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        assert b"type: ignore" not in path.read_bytes()
+        module = ast.parse(path.read_bytes())
+        nodes = list(ast.walk(module))
+        imported = {n.module for n in nodes if isinstance(n, ast.ImportFrom)}
+        imported |= {n.names[0].name for n in nodes if isinstance(n, ast.Import)}
+        assert imported <= sys.stdlib_module_names
+        defined = {n.name for n in nodes if isinstance(n, ast.FunctionDef)}
+        defined |= {n.targets[0].id for n in module.body if isinstance(n, ast.Assign)}
+        names = (n for n in nodes if isinstance(n, ast.Name))
         read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
-        assert defined - read <= {"predict", "predict_proba", "explain", "_"}, path.name
+        assert defined - read <= public, path.name
+
+
+def test_runs_on_python_3_8(modules, samples):
+    python = os.environ.get("ID3GEN_TEST_PYTHON38") or absent("there is no Python 3.8")
+    jobs, expected = [], []
+    for n, tree in enumerate(samples):
+        rules = [(row, tree.rule_for(row)) for row in probe_rows(tree)[::5]]
+        rules = [(row, rule) for row, rule in rules if rule.label is not None]
+        jobs += [(f"tree_{n}_{e}", row) for e in (0, 1) for row, _ in rules]
+        expected += [rule.label for _, rule in rules] * 2
+    script = (
+        "import pickle, sys; assert sys.version_info[:2] == (3, 8);"
+        "print(ascii([__import__(m).predict(r) for m, r in pickle.load(sys.stdin.buffer)]))"
+    )
+    printed = subprocess.check_output(
+        [python, "-B", "-c", script], input=pickle.dumps(jobs, 4), cwd=modules
+    )
+    assert printed.decode().strip() == ascii(expected)
 
 
 def test_takes_dict_reader_and_pandas_rows():
-    tree = id3gen.train(CHURN)
-    predict, expected = module_of(tree)["predict"], list(tree.predict(CHURN))
+    predict, expected = module_of(CHURN_TREE)["predict"], list(
+        CHURN_TREE.predict(CHURN)
+    )
     with CHURN.open(newline="") as file:
         assert [predict(row) for row in csv.DictReader(file)] == expected
     assert list(pd.read_csv(CHURN).apply(predict, axis=1)) == expected
-    assert "monthly_fee: number" in predict.__doc__
+
+
+@pytest.mark.parametrize("form", ["trained", "unseen error"])
+@pytest.mark.parametrize("name", ["plan", "doors", "member", "score", "signup"])
+def test_takes_the_cells_of_enums_decimals_numpy_and_pandas(name, form):
+    members = {"A": "pro", "B": "4", "C": "yes", "D": "0.2", "E": "2020-01-01"}
+    cells = [*enum.Enum("Cell", members, type=str), pd.NA, pd.NaT, np.float32("nan")]
+    cells += [Decimal("1.00"), Decimal("4.0"), np.True_, np.int64(2), np.float32(0.35)]
+    cells += [pd.Timestamp("2021-12-31 23:00-08:00"), np.datetime64("2022-01-01T00:00")]
+    tree = random_model(1, "amounts", form, splits=6, names=[name])
+    explain = module_of(tree, explain=True)["explain"]
+
+    def outcome(find):
+        try:
+            return find()
+        except (ValueError, TypeError):
+            return None
+
+    for row in ({name: cell} for cell in cells):
+        rule = outcome(lambda row=row: tree.rule_for(row))
+        expected = rule.number if rule and rule.label is not None else None
+        assert outcome(lambda row=row: explain(row)["rule"]) == expected, row
+
+
+def test_the_return_type_names_the_labels():
+    module = module_of(id3gen.train(TENNIS))
+    hints = typing.get_type_hints(module["predict"], module)
+    assert hints["return"] == typing.Literal["no", "yes"]
+
+
+def test_the_docstring_lists_known_values_and_says_stand_ins_once():
+    tree = random_model(0, splits=6, names=["plan", "age"])
+    doc = module_of(tree)["predict"].__doc__
+    assert 'plan: "basic", "it\'s", "pro", "高"' in doc
+    assert doc.count('plan is read as "pro", age as 40.') == 1
+    many = Category("c", 0, {f"k{n}": (f"k{n}",) for n in range(500)})
+    doc = module_of(stump(many, frozenset({"k9"})))["predict"].__doc__
+    assert '"k7", or one of 492 more' in doc
+
+
+def test_tests_read_naturally():
+    code = id3gen.compile(tree_of("member,y / yes,a / no,b / no,b"))
+    assert "    if member:\n" in code
+    code = id3gen.compile(stump(Date("signup"), Interval(high=18992.0)))
+    assert "    if signup and signup < date(2022, 1, 1):\n" in code
 
 
 def test_values_that_lead_to_one_place_share_a_test():
     code = id3gen.compile(tree_of("c,y / 甲,a / 乙,a / 丙,b / 丁,b / 戊,b"))
     assert 'if c in {"乙", "甲"}:' in code
-    assert code.count("if ") == 1
+    assert code.count("    if ") == 1
 
 
 def test_a_chain_on_one_column_does_not_nest():
     assert "\n        if " not in id3gen.compile(chain(30)).partition("def _number")[0]
 
 
-def test_a_large_module_keeps_the_templates_layout():
+def test_a_large_module_is_laid_out_as_a_small_one():
     code = id3gen.compile(id3gen.train(noisy_frame(2_000), method="classic"))
     assert code.count("\n") > 1_000
-    assert " \n" not in code and "\n\n\n\n" not in code
+    assert max(map(len, code.split("\n"))) <= 88
+
+
+@pytest.mark.parametrize("name", ["trace", "text", "number", "rule", "RULES"])
+def test_no_name_clashes_with_a_generated_one(name):
+    assert_agrees(staircase(40), "python", name=name, explain=True)
 
 
 def test_explain():
@@ -100,11 +229,3 @@ def test_explain():
     assert module["explain"](unseen)["fallback"] is True
     assert module["predict_proba"](unseen) == {"no": 5 / 14, "yes": 9 / 14}
     assert module["play"](unseen) == "yes"
-
-
-@pytest.mark.parametrize(
-    "target", ["python", "sql", "rules", "javascript", "java", "go"]
-)
-def test_says_when_training_numbers_were_formatted(target):
-    text = id3gen.compile(tree_of('x,y / "$1,200",a / $15,b'), target)
-    assert "plain" in text

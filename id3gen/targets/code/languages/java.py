@@ -1,0 +1,77 @@
+"""Java 8. The source is ASCII, since older compilers guess its encoding."""
+
+from id3gen.targets import literals
+from id3gen.targets.code.identifiers import Naming
+from id3gen.targets.code.language import Harness, Language, Syntax, Toolchain
+
+LANGUAGE = Language(
+    name="java",
+    endings=(".java",),
+    naming=Naming(
+        "abstract assert boolean break byte case catch char class const continue default"
+        " do double else enum extends false final finally float for goto if implements"
+        " import instanceof int interface long native new null package permits private"
+        " protected public record return sealed short static strictfp super switch"
+        " synchronized this throw throws transient true try var void volatile while yield"
+        " row Map HashMap String Object Double Boolean Integer Number Long Pattern"
+        " Matcher Locale Arrays LocalDate Explanation",
+        camel_case=True,
+        letters="",
+    ),
+    default_name="Model",
+    has_packages=True,
+    names_file=True,
+    syntax=Syntax(
+        literal=literals.java,
+        date="LocalDate.of({day.year}, {day.month}, {day.day})",
+        reads={
+            "category": "{x} = readText(row, {column});",
+            "boolean": "{x} = readBoolean(row, {column});",
+            "truth": "{x} = readTruth(row, {column});",
+            "number": "{x} = readNumber(row, {column}{markers});",
+            "date": "{x} = readDate(row, {column}{markers});",
+            "weekday": "{x} = weekdayOf({sources});",
+            "month": "{x} = monthOf({sources});",
+            "days": "{x} = daysBetween({sources});",
+        },
+        equals="{x}.equals({value})",
+        one_of="isOneOf({x}, {values})",
+        true="Boolean.TRUE.equals({x})",
+        false="Boolean.FALSE.equals({x})",
+        has_number="!Double.isNaN({x})",
+        guards_dates=True,
+        before="{x}.isBefore({value})",
+        since="!{x}.isBefore({value})",
+        conjunction="\n&& ",
+        no_answer='throw new IllegalArgumentException("no rule covers this row");',
+        explanation="new Explanation({figures})",
+        part="decidePart{number}",
+        # The columns are fields, since a method takes at most 255 parameters.
+        call="{part}()",
+        margin=2,
+    ),
+    types={
+        "text": "String",
+        "boolean": "Boolean",
+        "number": "double",
+        "date": "LocalDate",
+    },
+    answer_types={str: "String", int: "int", bool: "boolean", float: "double"},
+    wide_integer="long",
+    # HotSpot compiles no method of over 8,000 bytes, and javac takes none of over 65,535.
+    max_size=800,
+    harness=Harness(
+        templates=("harness.java",),
+        toolchains=(
+            Toolchain(
+                (
+                    "javac -Xlint:all -Werror -encoding UTF-8 -d . harness.java {files}",
+                    "java -cp . Id3genHarness",
+                )
+            ),
+        ),
+        file="{name}.java",
+        entry=r"^public (?:final )?class (\w+)",
+        explainer=r"^ +public static Explanation (explain)\(",
+    ),
+)

@@ -1,0 +1,72 @@
+"""Rust 2021, as a module that needs no crate."""
+
+from id3gen.targets import literals
+from id3gen.targets.code.identifiers import CHINESE, Naming
+from id3gen.targets.code.language import Harness, Language, Syntax, Toolchain
+
+LANGUAGE = Language(
+    name="rust",
+    endings=(".rs",),
+    naming=Naming(
+        "abstract as async await become box break const continue crate do dyn else enum"
+        " extern false final fn for gen if impl in let loop macro match mod move mut"
+        " override priv pub ref return self static struct super trait true try type"
+        " typeof unsafe unsized use virtual where while yield row explain days_between"
+        " Self Row Date Explanation NoAnswer CLASSES Ok Err Some None",
+        # rustc warns of letters that look like those of another script.
+        letters=CHINESE,
+    ),
+    is_typed=True,
+    syntax=Syntax(
+        literal=literals.rust,
+        threshold=repr,
+        date="Date::new({day.year}, {day.month}, {day.day})",
+        reads={
+            "category": 'let {x} = row.{x}.unwrap_or("");',
+            "boolean": "let {x} = row.{x};",
+            "number": "{let} {x} = row.{x}.unwrap_or(f64::NAN);",
+            "date": "{let} {x} = row.{x};",
+            "weekday": 'let {x} = {sources}.map_or("", Date::weekday_name);',
+            "month": 'let {x} = {sources}.map_or("", Date::month_name);',
+            "days": "let {x} = days_between({sources});",
+        },
+        declarations=("let", "let mut"),
+        forgets={"number": "{x} = f64::NAN;", "date": "{x} = None;"},
+        one_of="matches!({x}, {values})",
+        separator="\n| ",
+        true="{x} == Some(true)",
+        false="{x} == Some(false)",
+        known="{x}.is_some()",
+        has_number="!{x}.is_nan()",
+        has_date="{x}.is_some()",
+        before="matches!({x}, Some(day) if day < {value})",
+        since="matches!({x}, Some(day) if day >= {value})",
+        conjunction="\n&& ",
+        opens="if {test} {{",
+        opens_broken="if {test}\n{{",
+        no_answer="return Err(NoAnswer);",
+        when_fallible={"gives": "return Ok({value});"},
+        ends_in_expression=True,
+        explanation="Explanation::new({figures})",
+        probabilities="[{values}]",
+        part="part_{number}",
+        parameter="{x}: {type}",
+        continuation="\t",
+    ),
+    types={
+        "text": "&str",
+        "boolean": "Option<bool>",
+        "number": "f64",
+        "date": "Option<Date>",
+    },
+    answer_types={str: "&'static str", int: "i64", bool: "bool", float: "f64"},
+    harness=Harness(
+        templates=("harness.rs",),
+        toolchains=(
+            Toolchain(("rustc --edition 2021 -D warnings harness.rs", "./harness")),
+        ),
+        file="model_{number}.rs",
+        entry=r"^pub fn (\w+)",
+        explainer=r"^pub fn (explain)\(",
+    ),
+)

@@ -1,0 +1,67 @@
+"""TypeScript: JavaScript's syntax, on a typed record."""
+
+from dataclasses import replace
+
+from id3gen.targets import literals
+from id3gen.targets.code.inputs import Input
+from id3gen.targets.code.language import Toolchain
+from id3gen.targets.code.languages.javascript import LANGUAGE as JAVASCRIPT
+
+_FIELD_TYPES = {
+    "boolean": ["boolean"],
+    "number": ["number"],
+    "date": ["Date", "string"],
+}
+_WIDTH = 100
+
+
+def _declared(types: list[str], head: str) -> str:
+    """A declaration of a union, with a member on each line if it is long."""
+    line = f"{head} {' | '.join(types)};"
+    indent = " " * (len(head) - len(head.lstrip()) + 2)
+    members = "".join(f"\n{indent}| {member}" for member in types)
+    return line if len(line) <= _WIDTH else f"{head}{members};"
+
+
+def _field(column: Input) -> str:
+    key = column.name if column.is_word else literals.javascript(column.name)
+    spellings = column.source.spellings
+    known = [literals.javascript(s) for v in spellings if v for s in spellings[v]]
+    return _declared([*_FIELD_TYPES.get(column.holds, known), "null"], f"  {key}?:")
+
+
+assert JAVASCRIPT.harness
+LANGUAGE = replace(
+    JAVASCRIPT,
+    name="typescript",
+    endings=(".ts", ".mts"),
+    is_typed=True,
+    syntax=replace(
+        JAVASCRIPT.syntax,
+        reads={
+            **JAVASCRIPT.syntax.reads,
+            "category": 'const {x}: string = row{member} ?? "";',
+            "boolean": "const {x} = row{member} ?? null;",
+            "number": "{let} {x} = row{member} ?? NaN;",
+            "date": "{let} {x} = readDate(row{member});",
+        },
+        declarations=("const", "let"),
+        forgets={"number": "{x} = NaN;", "date": "{x} = NaN;"},
+        is_marker="{x} === {value}",
+        parameter="{x}: {type}",
+    ),
+    answer_types={str: "Label", int: "Label", bool: "boolean", float: "number"},
+    filters={"declared": _declared, "field": _field},
+    harness=replace(
+        JAVASCRIPT.harness,
+        toolchains=(
+            Toolchain(
+                (
+                    "tsc --strict --noUnusedLocals --target es2020 {files}",
+                    "node harness.mjs",
+                )
+            ),
+        ),
+        file="model_{number}.mts",
+    ),
+)

@@ -1,0 +1,193 @@
+"""A tree as functions, statement by statement, before any language's syntax."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from id3gen.lower.blocks import Block, Condition, lines
+from id3gen.lower.limits import Call, cut_into_functions, flatten
+from id3gen.lower.merge import to_blocks
+from id3gen.lower.paths import without_fallback
+from id3gen.model.building import with_columns
+from id3gen.model.categories import Boolean
+from id3gen.model.column import BLANK, Column
+from id3gen.model.tree import Branch, Model, Rule
+from id3gen.targets.code.identifiers import Naming
+from id3gen.targets.code.inputs import Input, input_of, is_plain_boolean
+from id3gen.targets.code.language import Language
+
+Report = Callable[[int], Hashable]
+"""What a function gives at each leaf. None is no answer."""
+
+_CLASSES_PER_VALUE = 8
+
+
+class Check(NamedTuple):
+    """A test on one column. A missing number or date passes none."""
+
+    column: Input
+    condition: Condition
+
+    @property
+    def values(self) -> list[str]:
+        return [] if self.column.source.is_ordered else self.condition.spellings
+
+    @property
+    def low(self) -> float | None:
+        return self.condition.ends[0] if self.column.source.is_ordered else None
+
+    @property
+    def high(self) -> float | None:
+        return self.condition.ends[1] if self.column.source.is_ordered else None
+
+
+class Explained(NamedTuple):
+    """What a leaf gives under --explain."""
+
+    rule: Rule
+    direct: tuple[Condition, ...] | None = ()
+    """What a row must pass to have come by no fallback. None if no row can."""
+
+
+class Statement(NamedTuple):
+    """`if checks: return result`, `if checks:` and a block, or a block's last `return`."""
+
+    depth: int
+    checks: list[Check]
+    opens: bool
+    result: Any = None
+    call: "Function | None" = None
+    """Stands in for the result."""
+
+    @property
+    def has_no_answer(self) -> bool:
+        return self.result is None and not (self.opens or self.call)
+
+
+@dataclass
+class Function:
+    number: int
+    inputs: list[Input] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Program:
+    functions: list[Function]
+    """The entry point, then its parts, each after its caller."""
+    inputs: Mapping[str, Input]
+    """The columns that make a difference, and what those are derived from."""
+
+    @property
+    def columns(self) -> list[Input]:
+        """What a row must have."""
+        return [column for column in self.inputs.values() if not column.sources]
+
+    @cached_property
+    def can_fail(self) -> bool:
+        return any(s.has_no_answer for f in self.functions for s in f.statements)
+
+    def checks(self, conditions: Iterable[Condition]) -> list[Check]:
+        return [Check(self.inputs[c.column.name], c) for c in conditions]
+
+
+def program_for(
+    language: Language, model: Model, name: str, explain: bool = False
+) -> Program:
+    syntax, max_size = language.syntax, language.max_size
+    if explain:
+        # Each leaf then holds a probability for each class.
+        max_size = max(max_size // (1 + len(model.classes) // _CLASSES_PER_VALUE), 8)
+        report = _explained(model, traces="{is_direct}" in syntax.explanation)
+    else:
+        report = answers(model)
+    root = to_blocks(
+        _without_unseen_words(model) if language.is_typed else model, report
+    )
+    if syntax.part:
+        blocks = cut_into_functions(root, language.max_depth, max_size)
+    else:
+        flatten(root, language.max_depth)
+        blocks = [root]
+
+    def as_text(column: Column) -> bool:
+        has_booleans = "boolean" in syntax.reads
+        return not (language.is_typed or has_booleans and is_plain_boolean(column))
+
+    return program_of(model, blocks, language.naming, name, as_text)
+
+
+def answers(model: Model) -> Report:
+    return lambda leaf: model.nodes[leaf].answer
+
+
+def program_of(
+    model: Model,
+    blocks: list[Block],
+    naming: Naming,
+    name: str,
+    as_text: Callable[[Column], bool] = lambda column: False,
+) -> Program:
+    tested = [_tested(block) for block in blocks]
+    names = set().union(*tested)
+    names.update(s for c in model.columns if c.name in names for s in c.sources)
+    # A derived column is read after its sources, wherever they are in the table.
+    columns = [c for c in model.columns if c.name in names]
+    columns.sort(key=lambda column: bool(column.sources))
+    variables = naming.variables(columns, name)
+    inputs = {c.name: input_of(c, variables, as_text(c)) for c in columns}
+    program = Program([Function(number) for number in range(len(blocks))], inputs)
+    # Callees come first, since a caller must also hold what they need.
+    for function, block, used in reversed(list(zip(program.functions, blocks, tested))):
+        for depth, conditions, result, opens in lines(block):
+            call = None
+            if isinstance(result, Call):
+                call, result = program.functions[result.function], None
+                used.update(column.name for column in call.inputs)
+            checks = program.checks(conditions)
+            function.statements.append(Statement(depth, checks, opens, result, call))
+        function.inputs = [column for n, column in inputs.items() if n in used]
+    return program
+
+
+def _tested(root: Block) -> set[str]:
+    names: set[str] = set()
+    for block in root.walk():
+        names.update(c.column.name for arm in block.arms for c in arm.conditions)
+        if isinstance(block.default, Explained):
+            names.update(c.column.name for c in block.default.direct or ())
+    return names
+
+
+def _explained(model: Model, traces: bool) -> Report:
+    needed = without_fallback(model) if traces else [()] * len(model.nodes)
+
+    def report(leaf: int) -> Explained | None:
+        direct, rule = needed[leaf], model.rules[leaf]
+        is_possible = direct is not None and all(c.test for c in direct)
+        if rule.label is None:
+            return None
+        return Explained(rule, direct if is_possible else None)
+
+    return report
+
+
+def _without_unseen_words(model: Model) -> Model:
+    """A typed boolean is true, false or missing, so `otherwise` can be for missing."""
+    booleans = [
+        replace(c, spellings={v: texts for v, texts in c.spellings.items() if v})
+        for c in model.columns
+        if isinstance(c, Boolean) and BLANK in c.spellings
+    ]
+    if not booleans:
+        return model
+    nodes = list(model.nodes)
+    for index, node in enumerate(nodes):
+        if isinstance(node.column, Boolean) and (blank := node.follow(BLANK)):
+            tests = {child: frozenset(map(str, test)) for test, child in node.branches}
+            rest = frozenset(node.column.spellings).difference(*tests.values())
+            tests[node.otherwise] = tests.get(node.otherwise, frozenset()) | rest
+            branches = tuple(Branch(t - {BLANK}, child) for child, t in tests.items())
+            nodes[index] = replace(node, branches=branches, otherwise=blank)
+    return with_columns(replace(model, nodes=tuple(nodes)), booleans)

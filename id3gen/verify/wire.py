@@ -1,0 +1,65 @@
+"""What passes between `verify` and the harness of a programming language.
+
+A harness reads one row a line: the number of the artifact that is to answer, and then its
+cells. A cell is a letter for its type and then its value: `n` for null, `b1`, `i12`,
+`d2024-01-31`, `t2024-01-31T23:59:59`, `f` and a float's bits, or `s` and a text's UTF-8,
+both in hexadecimal. It answers with `b`, `s`, `n` and a number in decimal, or `e` and an
+error. An artifact that explains adds the fields of its explanation.
+"""
+
+import struct
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any
+
+from id3gen.model.categories import Boolean
+from id3gen.model.cells import text_of
+from id3gen.model.column import Column
+from id3gen.model.dates import Date
+from id3gen.model.numbers import Number
+from id3gen.verify.trial import Raised
+
+
+def typed(column: Column, cell: Any) -> Any:
+    """The cell as a typed caller would give it. Markers are left for the artifact."""
+    if isinstance(column, Boolean):
+        word = column.read(cell)
+        return column.cell_for(word) if word else None
+    if isinstance(column, Number):
+        return replace(column, missing=column.missing_words).read(cell)
+    if isinstance(column, Date):
+        return cell if isinstance(cell, date) else column.cell_for(column.read(cell))
+    return text_of(cell) or None
+
+
+def encoded(cell: Any) -> str:
+    if cell is None:
+        return "n"
+    if isinstance(cell, bool):
+        return f"b{cell:d}"
+    if isinstance(cell, int) and abs(cell) <= 2**53:
+        return f"i{cell}"
+    if isinstance(cell, float):
+        return "f" + struct.pack(">d", cell).hex()
+    if isinstance(cell, datetime):
+        return "t" + cell.isoformat()[: len("2024-01-31T23:59:59")]
+    if isinstance(cell, date):
+        return f"d{cell}"
+    return "s" + text_of(cell).encode().hex()
+
+
+def decoded(field: str) -> Any:
+    kind, text = field[:1], field[1:]
+    if kind == "n":
+        return int(text) if text.lstrip("-").isdigit() else float(text)
+    if kind == "b":
+        return bool(int(text))
+    if kind not in ("s", "e"):
+        raise ValueError(field)
+    text = bytes.fromhex(text).decode(errors="replace")
+    return text if kind == "s" else Raised(text)
+
+
+def rounded(probability: Any) -> Any:
+    """R reads a long decimal to within its last digit, which is no fault in a chance."""
+    return round(probability, 12) if isinstance(probability, float) else probability

@@ -29,14 +29,14 @@ def dates_for(
     if (missing := search.missing()) is None:
         return None
     found: dict[str, float | None] = dict.fromkeys(missing)
+    for name in search.dates.keys() - missing:
+        if (day := next(search.days(name), None)) is None:
+            return None
+        found[name] = day
     for as_of in dict.fromkeys(span.as_of for span in search.spans):
         if (days := search.with_spans(as_of)) is None:
             return None
         found |= days
-    for name in search.dates.keys() - found.keys():
-        if (day := next(search.days(name), None)) is None:
-            return None
-        found[name] = day
     return found
 
 

@@ -1,6 +1,6 @@
 """Making rows of cells from boxes of atoms."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from id3gen.lower.boxes import Box, atoms_of, lowest
@@ -27,6 +27,7 @@ class RowMaker:
         self._dated = {
             c.name for c in model.columns if c.sources or isinstance(c, Date)
         }
+        self._days: dict[Hashable, dict[str, float | None] | None] = {}
         self._cells = {
             column.name: [column.cell_for(value) for value in self.values[column.name]]
             for column in model.inputs
@@ -78,7 +79,9 @@ class RowMaker:
         return tests
 
     def _dates(self, tests: dict[str, Test | None]) -> Row | None:
-        days = dates_for(self.model.columns, tests)
+        if (key := frozenset(tests.items())) not in self._days:
+            self._days[key] = dates_for(self.model.columns, tests)
+        days = self._days[key]
         return days and {n: self._columns[n].cell_for(day) for n, day in days.items()}
 
 

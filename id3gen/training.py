@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from id3gen.errors import Id3genError, counted
+from id3gen.importers import written
+from id3gen.importers.contradictions import contradictions
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
 from id3gen.model.building import refusing_unseen
@@ -48,8 +51,19 @@ class Training:
     weighting: Weighting
     settings: Settings
 
+    @cached_property
+    def is_written(self) -> bool:
+        if self.settings.method != "auto" or in_engine(self.data):
+            return self.settings.method == "table"
+        return written.is_written(self.source, self.reading, self.roles)
+
     def job(self) -> Job:
         """The table, or a sample of it if it is in a database and large."""
+        if self.is_written:
+            raise Id3genError(
+                f"{self.source.name} is a written table of rules, so there is nothing to"
+                " learn or cross-validate. If its rows are examples, add --method pruned."
+            )
         if self.settings.sample and not in_engine(self.data):
             raise Id3genError("--sample draws rows in a database, so it needs --db.")
         roles, weighting = resolved(self.roles, self.weighting, self.source)
@@ -69,13 +83,39 @@ class Training:
         return Job(table, self.settings)
 
     def train(self, progress: Progress = _quietly) -> Trained:
-        trained = run(self.job(), progress)
+        if self.is_written:
+            return self._compiled()
+        trained = run(job := self.job(), progress)
         if (sampled := self.source.sampled) is None:
-            return trained
+            return trained._replace(notes=(*trained.notes, *self._contradictions(job)))
         from id3gen.score.refit import exact_counts
 
         model = exact_counts(trained.model, self.data, self.reading, self.weighting)
         return trained._replace(model=model, notes=(_note(sampled), *trained.notes))
+
+    def _compiled(self) -> Trained:
+        if in_engine(self.data):
+            raise Id3genError(
+                "A written table's rows need an order, so give it as a file."
+            )
+        for group in (self.settings, self.weighting):
+            if names := group.given.keys() - {"method"}:
+                raise Id3genError(
+                    f"{group.flag(min(names))} does not apply to a written table. If its"
+                    " rows are examples, add --method pruned."
+                )
+        model, notes = written.compile_table(self.source, self.reading, self.roles)
+        is_asked = self.settings.method == "table"
+        reason = "as asked" if is_asked else "a small table with * cells"
+        return Trained(model, f"{reason}; the first row that fits wins", notes, None)
+
+    def _contradictions(self, job: Job) -> list[str]:
+        """What kept `auto` from taking a small table as it stands."""
+        is_plain = not (self.weighting.given or in_engine(self.data))
+        if self.settings.method != "auto" or not (is_plain and job.table.classes):
+            return []
+        names = [column.name for column in job.table.columns]
+        return contradictions(self.source, names, job.table.label)
 
 
 @contextmanager

@@ -194,7 +194,7 @@ def test_real_rows_show_a_table_that_is_not_as_trusted(cli, tmp_path):
             "    if months > 70 and monthly_fee > 300:\n        return 'leaves'\n    if contract ",
         ),
         ("m.py", '"two years"', '"two years", "for life"'),
-        ("m.sql", 'FROM "t"', 'FROM (SELECT months * 12 AS months FROM "t")'),
+        ("m.sql", "FROM t", "FROM (SELECT months * 12 AS months FROM t)"),
     ],
 )
 def test_catches_what_was_added_by_hand(cli, tmp_path, file, old, new):

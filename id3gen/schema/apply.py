@@ -15,7 +15,7 @@ from id3gen.options import Reading
 from id3gen.parallel import parallel_map
 from id3gen.read.arrays import Array
 from id3gen.read.source import Batch, Source
-from id3gen.schema.dates import derived
+from id3gen.schema.derived import derived
 from id3gen.schema.fitting import REMARKS, TIDIED, UNSEEN, Origin, fit
 from id3gen.schema.gathering import find_column
 

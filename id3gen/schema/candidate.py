@@ -23,6 +23,7 @@ class Candidate:
     """Names a row's cell for a message."""
     delimiter: str | None = None
     counts: Array | None = None
+    repeats: Array | None = None
     is_number: bool = False
     """Whether the user said that it is."""
     is_label: bool = False
@@ -31,6 +32,11 @@ class Candidate:
     def n_rows(self) -> float:
         rows = self.cells.n_rows
         return rows if self.counts is None else max(rows, float(self.counts.sum()))
+
+    @property
+    def n_listed(self) -> float:
+        """The rows that the table itself has, whatever each is said to stand for."""
+        return self.cells.n_rows if self.repeats is None else float(self.repeats.sum())
 
     def rows_with(self, chosen: Array) -> float:
         return self.cells.rows_with(chosen, self.counts)

@@ -17,7 +17,8 @@ _MONTH_NAMES = {
 } | {"sept": "Sep"}
 
 _FIELD, _GAP = r"([0-9]{1,4}|[A-Za-z]{3,9})", r"([-/. ,年月년월]{1,2})"
-_TIME = r"(?:(?:T|,? +)(?:[上下]午 ?)?[0-9]{1,2}[:.]?[0-9]{2}[-+:.,0-9 A-Za-z/_]*)?"
+_CLOCK = r"[0-9]{1,2}(?:[:.]?[0-9]{2}| ?[AaPp][Mm])[-+:.,0-9 A-Za-z/_]*"
+_TIME = f"(?:(?:T|,? +)(?:[上下]午 ?)?{_CLOCK})?"
 _DATE = re.compile(f"{_FIELD}{_GAP}{_FIELD}{_GAP}{_FIELD}([日号일.]?){_TIME}")
 _PACKED = re.compile(f"(?:19|20)[0-9]{{6}}{_TIME}")
 _NUMERIC_GAPS = re.compile(r"--|//|\.\.\.?|\. \. \.?|[年년] ?[月월] ?[日号일]?")
@@ -32,16 +33,11 @@ _READINGS = {
     "MnY": ["bdY"],
     "Mnn": ["bdy"],
 }
-_YEAR, _MONTH = r"((?:1[89]|2[01])\d\d)", r"(0[1-9]|1[0-2])"
 # Spellings that no format can express, and how to make them into ones that can.
 _REWRITES = (
     (r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", ""),
     (r"(?i)(?<=\d)(?:st|nd|rd|th)\b(?: of)?", ""),
     (r"^(\d\d?)([A-Za-z]{3})(\d\d(?:\d\d)?)$", r"\1-\2-\3"),
-    (rf"^{_YEAR}[-/]{_MONTH}$", r"\1-\2-01"),
-    (rf"^{_YEAR} ?[年년] ?(\d\d?) ?[月월]$", r"\1-\2-01"),
-    (rf"^{_MONTH}/{_YEAR}$", r"\2-\1-01"),
-    (rf"^([A-Za-z]{{3,9}})\.?[- ]{_YEAR}$", r"1 \1 \2"),
 )
 
 
@@ -82,7 +78,7 @@ def order_of(format: DateFormat | None) -> str | None:
 
 
 def simplified(text: str) -> str:
-    """The text in a spelling that a format can express. A month alone is its first day."""
+    """The text in a spelling that a format can express."""
     text = re.sub(r"[^\W\d]{3,9}", lambda m: _MONTH_NAMES.get(m[0].lower(), m[0]), text)
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)

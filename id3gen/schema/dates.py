@@ -1,4 +1,4 @@
-"""Reading a column's values as dates, and deriving columns from them, in bulk."""
+"""Reading a column's values as dates, for training and for scoring alike."""
 
 from collections.abc import Callable, Sequence
 from datetime import date
@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3gen.model.column import Column
-from id3gen.model.dates import ISO, WEEKDAYS, DateFormat, day_number
+from id3gen.model.dates import ISO, DateFormat, day_number
 from id3gen.read.arrays import Array, encoded, select, to_numpy
 from id3gen.read.cells import Cells
 from id3gen.schema.date_text import day_of
@@ -17,7 +16,6 @@ from id3gen.schema.markers import among, is_gap
 
 _LONGEST_DAY = date(2000, 12, 28)
 _CLOCK = r"^(.{6,}?)(?:T|,? +)[0-9]{1,2}:[0-9]{2}.*"
-_EPOCH_WEEKDAY = WEEKDAYS.index("Thu")
 
 
 class Days(NamedTuple):
@@ -61,7 +59,9 @@ def _typed_days(values: pa.Array) -> Array:
     if getattr(values.type, "tz", None):
         values = pc.local_timestamp(values)
     days = values.cast(pa.date32(), safe=False).cast(pa.int32()).cast(pa.float64())
-    return to_numpy(days.fill_null(np.nan) if days.null_count else days)
+    floats = to_numpy(days.fill_null(np.nan) if days.null_count else days)
+    # Databases have dates beyond Python's, such as infinity.
+    return np.clip(floats, day_number(date.min), day_number(date.max))
 
 
 def _width(format: DateFormat | None) -> int:
@@ -75,31 +75,3 @@ def _width(format: DateFormat | None) -> int:
 def _floats(texts: pa.Array, read: Callable[[str], date | None]) -> Array:
     days = map(read, texts.to_pylist())
     return np.array([day_number(day) if day else np.nan for day in days])
-
-
-def derived(column: Column, sources: Sequence[Array]) -> Array:
-    """A derived column's floats or codes, from those of its sources."""
-    if column.is_ordered:
-        return np.asarray(sources[1] - sources[0])
-    (floats,) = sources
-    gaps = np.isnan(floats)
-    days = np.where(gaps, 0, floats).astype(np.int64)
-    # Each day of the span is worked out once, since calendars are slow.
-    first = days.min(initial=0)
-    span = range(first, days.max(initial=0) + 1)
-    if len(span) > len(days):
-        codes = _PARTS[column.kind](days).astype(np.uint8)
-    else:
-        codes = (
-            _PARTS[column.kind](np.arange(span.start, span.stop))
-            .astype(np.uint8)
-            .take(days - first)
-        )
-    codes[gaps] = len(column.spellings)
-    return codes
-
-
-_PARTS: dict[str, Callable[[Array], Array]] = {
-    "weekday": lambda days: (days + _EPOCH_WEEKDAY) % 7,
-    "month": lambda days: days.astype("M8[D]").astype("M8[M]").astype(np.int64) % 12,
-}

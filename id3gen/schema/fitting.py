@@ -142,10 +142,10 @@ def _suspect_marks(column: Number, origin: Origin) -> str:
         if delimiter == ",":
             return ".," if origin.tidies else "."
         return "." if delimiter is None and format.thousands != "." else ""
-    if delimiter in (",", None) or (format and format.thousands):
+    if delimiter in (",", None) or format:
         return ""
     may_be_thousands = column.is_whole or (origin.largest or 0) >= 1000
-    return "." * (delimiter == ";" and may_be_thousands) + "," * (format is None)
+    return ".," if delimiter == ";" and may_be_thousands else ","
 
 
 def _other_scale(column: Column, origin: Origin) -> Id3genError:

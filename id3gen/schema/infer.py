@@ -11,10 +11,10 @@ from id3gen.options import Reading, Roles, Weighting
 from id3gen.read.arrays import Array
 from id3gen.read.source import Source
 from id3gen.schema.candidate import Candidate, Inferred, settled
+from id3gen.schema.derived import with_derived
 from id3gen.schema.features import EMPTY, infer_feature, with_boolean_words
 from id3gen.schema.fitting import Origin
 from id3gen.schema.gathering import gather, resolved
-from id3gen.schema.infer_dates import with_derived
 from id3gen.schema.labels import (
     Labels,
     as_amounts,
@@ -60,7 +60,7 @@ def read_table(
         return read_weights(name, rows.columns.pop(name), origin)
 
     is_sample = rows.importance is not None
-    rows.counts = product(rows.counts, weights_in(weighting.count))
+    rows.counts = product(rows.repeats, weights_in(weighting.count))
     rows.importance = product(rows.importance, weights_in(weighting.weight))
     inference = _Inference(rows, reading, replace(roles, label=label), markers)
     candidate = inference.candidate(label)
@@ -135,6 +135,7 @@ class _Inference:
             self.rows.where(name),
             self.rows.source.delimiter,
             self.counts,
+            self.rows.repeats,
             is_number=name in self.roles.number,
             is_label=name == self.roles.label,
         )

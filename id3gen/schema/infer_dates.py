@@ -1,22 +1,19 @@
-"""Deciding whether a column is dates, how it writes them, and what is derived from them."""
+"""Deciding whether a column is dates, and how it writes them."""
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from id3gen.errors import Id3genError
 from id3gen.model.cells import is_number
-from id3gen.model.column import Column
-from id3gen.model.dates import ISO, Date, DateFormat, DaysBefore, Month, Weekday
-from id3gen.read.arrays import matches
+from id3gen.model.dates import ISO, Date, DateFormat
+from id3gen.read.arrays import Array, matches
 from id3gen.schema.candidate import Ambiguous, Candidate, Inferred
 from id3gen.schema.date_text import formats_of, order_of, simplified
-from id3gen.schema.dates import Days, derived, read_days
-from id3gen.schema.markers import gaps_of, own_markers
-from id3gen.schema.table import Feature, ordered_feature
+from id3gen.schema.dates import read_days
+from id3gen.schema.markers import among, gaps_of, own_markers
+from id3gen.schema.table import ordered_feature
 from id3gen.schema.unusable import has_id_header
 
 _PACKED = DateFormat("%Y%m%d")
@@ -29,44 +26,71 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
     cells, reading = candidate.cells, candidate.reading
     if not (formats := _formats(candidate, sample)):
         return None
-    if len(formats) > 1 and reading.date_order:
-        formats = [f for f in formats if order_of(f) == reading.date_order]
-    fits = {f: sum(bool(f.read(simplified(t))) for t in sample) for f in formats}
-    formats = [f for f in formats if fits[f] == max(fits.values())]
+    if len(formats) > 1:
+        formats = _likely_orders(candidate, sample, formats)
     readings = {
         f: read_days(cells, f, order_of(f) or reading.date_order, reading.missing)
         for f in formats
     }
     failures = {f: candidate.rows_with(days.words) for f, days in readings.items()}
     format = min(formats, key=failures.__getitem__)
-    days = readings[format]
+    days, order = readings[format], order_of(format)
     if failures[format]:
         n_dates = len(np.unique(days.floats[~np.isnan(days.floats)]))
         words = cells.distinct(days.words)[0]
         is_scale = n_dates <= _FEW_DATES and not any(map(formats_of, words))
         if format == _PACKED or is_scale or not n_dates:
             return None
-        order = order_of(format)
         problem = f"is not a date{f' in the order {order}' if order else ''}"
         raise candidate.wrong_cell(days.words, problem, "--ignore")
+    if len(formats) > 1 and not any(failures.values()):
+        one, other = (each.floats for each in readings.values())
+        differs = np.abs(one - other) > 0
+        raise _ambiguous(candidate, differs if differs.any() else one == other, format)
 
-    shows = {}
-    if len(formats) > 1 and all(not count for count in failures.values()):
-        raise _ambiguous(candidate, days, format)
-    if order := order_of(format):
-        shows["date_order"] = order
     gaps = gaps_of(cells, np.isnan(days.floats))
-    is_plain = format == ISO and not (
-        cells.is_text and matches(cells.values, _WITHOUT_ZEROS).any()
+    lacks_zeros = (
+        format == ISO and cells.is_text and matches(cells.values, _WITHOUT_ZEROS).any()
     )
     column = Date(
         candidate.name,
         missing=own_markers(gaps, reading.missing),
         gaps=gaps,
-        format=None if is_plain else format,
+        format=format if format != ISO or lacks_zeros else None,
     )
-    note = candidate.irregular_note(days.irregular) if days.irregular.any() else ""
-    return Inferred(ordered_feature(column, cells, days.floats), note, shows)
+    return Inferred(
+        ordered_feature(column, cells, days.floats),
+        candidate.irregular_note(days.irregular) if days.irregular.any() else "",
+        {"date_order": order} if order else {},
+    )
+
+
+def _likely_orders(
+    candidate: Candidate, sample: list[str], formats: list[DateFormat]
+) -> list[DateFormat]:
+    """Of a format with the day first and one with the month first, those to try."""
+    if order := candidate.reading.date_order:
+        return [format for format in formats if order_of(format) == order]
+    if "%y" in formats[0].codes:
+        _refuse_year_first(candidate, sample, formats[0])
+    fits = {f: sum(bool(f.read(simplified(text))) for text in sample) for f in formats}
+    return [format for format in formats if fits[format] == max(fits.values())]
+
+
+def _refuse_year_first(
+    candidate: Candidate, sample: list[str], format: DateFormat
+) -> None:
+    """Raise if dates such as 24-01-15 vary far more in their last part than their first."""
+    year_first = DateFormat(format.codes[2].join(["%y", "%m", "%d"]))
+    days = list(filter(None, map(year_first.read, sample)))
+    years, days_of_month = {day.year for day in days}, {day.day for day in days}
+    if len(days) == len(sample) and len(days_of_month) > 2 * len(years):
+        row, text = candidate.cells.first_row(among(candidate.cells.values, sample))
+        raise Id3genError(
+            f"{candidate.where(row)}: {text!r} may start with the year. If so, write"
+            " years with four digits. If not, add --date-order dmy or --date-order mdy,"
+            f" or leave the column out with --ignore {shlex.quote(candidate.name)}."
+        )
 
 
 def _formats(candidate: Candidate, sample: list[str]) -> list[DateFormat]:
@@ -104,8 +128,8 @@ def _may_be_date(text: str) -> bool:
     return len(text) >= 6 and sum(map(str.isdigit, text[:30])) >= 3
 
 
-def _ambiguous(candidate: Candidate, days: Days, format: DateFormat) -> Ambiguous:
-    row, text = candidate.cells.first_row(~np.isnan(days.floats))
+def _ambiguous(candidate: Candidate, doubtful: Array, format: DateFormat) -> Ambiguous:
+    row, text = candidate.cells.first_row(doubtful)
     return Ambiguous(
         f"{candidate.where(row)}: {text!r} could start with the day or the month. Say"
         " which with --date-order dmy or --date-order mdy, or leave the column out with"
@@ -113,41 +137,3 @@ def _ambiguous(candidate: Candidate, days: Days, format: DateFormat) -> Ambiguou
         "date_order",
         "dmy" if "." in format.codes else None,  # No country writes 12.31.2024.
     )
-
-
-def with_derived(
-    features: Sequence[Feature], as_of: str | None
-) -> tuple[list[Feature], list[Feature]]:
-    """The features with those derived from each date, and the dates that they replace."""
-    dates = {f.column.name: f for f in features if isinstance(f.column, Date)}
-    if as_of is not None and (as_of not in dates or len(dates) < 2):
-        problem = "is the only date" if as_of in dates else "is not a column of dates"
-        raise Id3genError(f"--as-of measures dates from {as_of!r}, which {problem}.")
-    taken = {feature.column.name for feature in features}
-    floats = {name: date.inputs() for name, date in dates.items()}
-    kept: list[Feature] = []
-    replaced: list[Feature] = []
-    for feature in features:
-        is_date = feature.column.name in dates
-        is_measured = is_date and as_of not in (None, feature.column.name)
-        (replaced if is_measured else kept).append(feature)
-        for column in _derivable(feature, as_of) if is_date else ():
-            if column.name not in taken:
-                values = derived(column, [floats[name] for name in column.sources])
-                has_gaps = any(dates[name].column.gaps for name in column.sources)
-                kept.append(Feature(replace(column, gaps=("",) * has_gaps), values))
-    return kept, replaced
-
-
-def _derivable(date: Feature, as_of: str | None) -> Iterator[Column]:
-    name, position = date.column.name, date.column.position
-    if as_of not in (None, name):
-        yield DaysBefore(
-            f"days from {name} to {as_of}", position, of=name, as_of=str(as_of)
-        )
-    days = date.inputs()
-    days = days[~np.isnan(days)].astype("M8[D]")
-    # The weekday of a date that only stands for its month says nothing.
-    if any((part != part.astype("M8[M]")).any() for part in (days[:100], days)):
-        yield Weekday(f"weekday of {name}", position, of=name)
-    yield Month(f"month of {name}", position, of=name)

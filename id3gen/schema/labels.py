@@ -16,7 +16,8 @@ from id3gen.read.arrays import Array, looked_up, narrow
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES
 from id3gen.schema.candidate import Candidate, Inferred
-from id3gen.schema.infer_numbers import FEW_CODES, infer_number
+from id3gen.schema.infer_numbers import infer_number
+from id3gen.schema.lookalikes import FEW_CODES
 from id3gen.schema.markers import among, markers_in, sample_of
 from id3gen.schema.numbers import NumberCells, is_numeric
 from id3gen.schema.spellings import boolean_texts, categorise, whole_digits

@@ -24,8 +24,11 @@ class Rows:
 
     source: Source
     columns: dict[str, Cells]
-    counts: Array | None = None
+    repeats: Array | None = None
+    """How many equal rows a database collapsed into each."""
     importance: Array | None = None
+    counts: Array | None = None
+    """The repeats, times the user's own count."""
     notes: list[str] = field(default_factory=list)
     _origins: Array | None = None
 
@@ -48,12 +51,14 @@ class Rows:
         self.columns = {name: cells.at(kept) for name, cells in self.columns.items()}
         origins = np.arange(len(kept)) if self._origins is None else self._origins
         self._origins = origins[kept]
-        self.counts = None if self.counts is None else self.counts[kept]
-        self.importance = None if self.importance is None else self.importance[kept]
+        self.repeats, self.importance, self.counts = (
+            None if each is None else each[kept]
+            for each in (self.repeats, self.importance, self.counts)
+        )
 
     def note_skipped(self, rows: Array, noun: str, reason: str = "") -> None:
         if rows.any():
-            count = rows.sum() if self.counts is None else self.counts[rows].sum()
+            count = rows.sum() if self.repeats is None else self.repeats[rows].sum()
             self.notes.append(f"Skipped {counted(float(count), noun)}{reason}.")
 
     def passing(self, suspects: Array, test: Callable[[str, str], object]) -> Array:

@@ -1,6 +1,7 @@
 """Columns that say nothing about new rows: identifiers and free text."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pyarrow.compute as pc
@@ -48,6 +49,7 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
+@lru_cache(maxsize=256)
 def has_id_header(name: str) -> bool:
     words = _words(name)
     ends = set(words[:1] + words[-1:])
@@ -59,7 +61,8 @@ def has_id_header(name: str) -> bool:
 
 def is_numbering(candidate: Candidate, feature: Feature) -> bool:
     """Whether a column of whole numbers names the rows."""
-    rows, is_named = candidate.n_rows, has_id_header(candidate.name)
+    is_named = has_id_header(candidate.name)
+    rows = candidate.n_listed if is_named else candidate.n_rows
     if len(candidate.cells.values) < 0.9 * rows or not (is_named or rows > SMALL_TABLE):
         return False
     floats = feature.inputs()
@@ -79,7 +82,8 @@ def is_numbering(candidate: Candidate, feature: Feature) -> bool:
 
 def text_problem(candidate: Candidate) -> str | None:
     """Why a column of names is of no use, if it is not."""
-    cells, rows, name = candidate.cells, candidate.n_rows, candidate.name
+    cells, name = candidate.cells, candidate.name
+    rows = candidate.n_listed if has_id_header(name) else candidate.n_rows
     if len(cells.values) <= rows / 2:
         return None
     texts = pc.unique(pc.utf8_trim_whitespace(cells.texts()))

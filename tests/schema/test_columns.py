@@ -205,3 +205,9 @@ def test_gaps_are_recorded_as_they_were_written():
     assert column_of([1.5, -999, 2], missing="-999").gaps == ("-999",)
     assert column_of([1.5, 2]).gaps == column_of(["p", "q"]).gaps == ()
     assert column_of([1.0, 2, None]).is_whole and not column_of([1.5, 2]).is_whole
+
+
+def test_under_a_count_only_a_named_identifier_is_left_out():
+    towns = [f"t{n}" for n in range(60)]
+    frame = pd.DataFrame({"id": range(60), "town": towns, "n": 9, "y": [*"ab"] * 30})
+    assert [c.name for c in prepare(frame, {"count": "n"}).table.columns] == ["town"]

@@ -1,11 +1,14 @@
 """Dates: their spellings, their order, and the columns derived from them."""
 
+import subprocess
+import sys
 from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
 import pandas as pd
 import pytest
 from schema.tables import column_of, table_of
+from support import EXAMPLES
 
 import id3gen
 from id3gen.model.dates import day_number
@@ -33,7 +36,7 @@ def test_a_column_reads_its_own_spelling(spelling):
 
 @pytest.mark.parametrize(
     "text",
-    ["Fri, 1 Mar 2024", "March 1st, 2024", "1. März 2024", "01MAR2024", "2024-03"],
+    ["Fri, 1 Mar 2024", "March 1st, 2024", "1. März 2024", "01MAR2024"],
 )
 def test_other_spellings_are_read_from_a_table_and_refused_in_a_row(text):
     table = table_of([text, text])
@@ -64,7 +67,13 @@ def test_typed_cells_count_by_their_date_as_stored(cells):
 
 
 @pytest.mark.parametrize(
-    "cells", [["1.2.10", "1.10.12"], ["12-34-56", "20-45-11"], ["20241399", "20240101"]]
+    "cells",
+    [
+        ["1.2.10", "1.10.12"],
+        ["12-34-56", "20-45-11"],
+        ["20241399", "20240101"],
+        ["2008-09", "2009-10"],
+    ],
 )
 def test_lookalikes_are_not_dates(cells):
     assert column_of(cells).kind != "date"
@@ -136,3 +145,17 @@ def test_a_file_in_the_other_order_is_refused_unless_it_is_named(save):
         True,
         False,
     ]
+
+
+def test_dates_that_may_start_with_a_short_year_are_not_guessed_at():
+    texts = ["24-01-15", "24-02-20", "24-03-30"]
+    with pytest.raises(id3gen.Id3genError, match="may start with the year"):
+        table_of(texts)
+    assert column_of(texts, date_order="dmy").kind == "date"
+
+
+def test_the_example_runs():
+    printed = subprocess.check_output(
+        [sys.executable, EXAMPLES / "dates.py"], text=True
+    )
+    assert "days from last_login to as_of" in printed and printed.endswith("lost\n")

@@ -1,0 +1,172 @@
+"""One small tree that imitates any fitted model.
+
+The model is the teacher. It labels the real rows and many made-up ones near them, so the
+tree does not run out of rows after a few splits.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from id3gen.errors import Id3genError, counted, unknown
+from id3gen.importers.teacher import as_labels, input_names, predicted
+from id3gen.learn.fit import fit
+from id3gen.learn.statistics import leaf_figures, with_figures
+from id3gen.model.building import refusing_unseen
+from id3gen.model.dates import Date
+from id3gen.model.objectives import Amounts, Classes
+from id3gen.model.tree import Model
+from id3gen.options import Reading, Roles, Settings, Weighting, refuse_leftovers
+from id3gen.read.arrays import Array
+from id3gen.read.opening import open_source
+from id3gen.schema.infer import labelled_table
+from id3gen.schema.table import Table
+from id3gen.score.routing import amounts_of, inputs_of, labels_of, leaves_of
+
+MOST_LEAVES = 32
+_FEWEST_ROWS = 10
+_FEWEST_IN_LEAF = 2
+_HELD_OUT = 0.2
+_SWAPPED = 0.2
+_COPIES = 10
+# Below the first, the learner would bring in a teacher of its own.
+_TAUGHT_ROWS = 10_000, 100_000
+
+
+def distil(
+    teacher: Any, frame: pd.DataFrame, **flags: Any
+) -> tuple[Model, tuple[str, ...]]:
+    """The tree, and notes that start with its fidelity on rows that it never saw."""
+    reading, roles = Reading.take(flags), Roles.take(flags)
+    weighting, settings = Weighting.take(flags), Settings.take(flags)
+    refuse_leftovers(flags)
+    _check(teacher, frame, settings)
+    label = roles.label or "prediction"
+    weighing = [name for name in (weighting.count, weighting.weight) if name]
+    for name in weighing:
+        frame = frame[_weights(frame, name) > 0]
+    if len(frame) < _FEWEST_ROWS:
+        raise Id3genError(f"distil needs at least {_FEWEST_ROWS} rows.")
+    counts, importance = (
+        _weights(frame, name) if name else None
+        for name in (weighting.count, weighting.weight)
+    )
+    names = input_names(teacher, frame, [label, *weighing])
+    with open_source(frame, reading) as source:
+        unused = [n for n, c in zip(source.names, frame.columns) if c not in names]
+        own = _without_label(roles, label, unused)
+        unlabelled = np.zeros(len(frame))
+        real = labelled_table(
+            source, reading, own, label, Amounts(), unlabelled, counts, importance
+        )
+
+    random = np.random.default_rng(0)
+    held, kept = np.split(random.permutation(len(frame)), [int(len(frame) * _HELD_OUT)])
+    copied, cells = _lesson(real, kept, frame.shape[1], random)
+    taken = dict(zip(frame.columns, cells))
+    taught = pd.DataFrame({name: frame[name].array.take(taken[name]) for name in names})
+    answers = np.concatenate([predicted(teacher, f) for f in (frame[names], taught)])
+    objective, labels = as_labels(teacher, answers, label, roles)
+    real = replace(real, objective=objective, labels=labels[: len(frame)])
+    lesson = replace(
+        real,
+        labels=labels[len(frame) :],
+        features=tuple(f.take(cells[f.column.position]) for f in real.features),
+        sources=tuple(f.take(cells[f.column.position]) for f in real.sources),
+        weights=None if real.weights is None else real.weights[copied],
+        counts=None if real.counts is None else real.counts[copied],
+    )
+    fitted = fit(lesson, _for_lesson(settings, len(copied) / len(kept)))
+    leaves = leaves_of(fitted.model, inputs_of(fitted.model, real), len(frame))
+    figures = leaf_figures(objective, leaves, real.labels, real.weights, real.counts)
+    model = with_figures(fitted.model, figures, keep_answers=True)
+    fidelity = _fidelity(model, leaves[held], real, held)
+    if settings.unseen == "error":
+        model = refusing_unseen(model)
+    return model, (fidelity, *real.notes)
+
+
+def _check(teacher: Any, frame: Any, settings: Settings) -> None:
+    if not hasattr(teacher, "predict"):
+        raise Id3genError(
+            f"distil takes a fitted model with a predict method, not {type(teacher).__name__}."
+        )
+    if not isinstance(frame, pd.DataFrame):
+        raise Id3genError(
+            f"distil takes a pandas DataFrame, not {type(frame).__name__}."
+        )
+    if settings.method == "table" or settings.sample:
+        raise Id3genError("distil takes neither method='table' nor sample.")
+
+
+def _weights(frame: pd.DataFrame, name: str) -> Array:
+    if name not in frame.columns:
+        raise unknown("column", name, map(str, frame.columns))
+    weights = pd.to_numeric(frame[name], errors="coerce").to_numpy(
+        float, na_value=np.nan
+    )
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise Id3genError(f"Each weight in {name!r} must be a number of 0 or more.")
+    return weights
+
+
+def _without_label(roles: Roles, label: str, unused: list[str]) -> Roles:
+    return replace(
+        roles,
+        ignore=(*roles.ignore, *unused),
+        category=tuple(name for name in roles.category if name != label),
+        number=tuple(name for name in roles.number if name != label),
+    )
+
+
+def _lesson(
+    real: Table, kept: Array, width: int, random: np.random.Generator
+) -> tuple[Array, list[Array]]:
+    """The real row that each taught row copies, and for each column the row of its cell."""
+    size = int(np.clip(_COPIES * len(kept), *_TAUGHT_ROWS))
+    copied = np.resize(kept, max(size, len(kept)))
+
+    def mixed() -> Array:
+        is_swapped = random.random(len(copied)) < _SWAPPED
+        is_swapped[: len(kept)] = False
+        return np.where(is_swapped, random.choice(kept, len(copied)), copied)
+
+    # Dates move together, since other columns are derived from two of them.
+    dated, of_dates = {c.position for c in real.columns if isinstance(c, Date)}, mixed()
+    return copied, [of_dates if place in dated else mixed() for place in range(width)]
+
+
+def _for_lesson(settings: Settings, copies: float) -> Settings:
+    """A model's answers have no noise to prune, so the tree needs a limit to be readable."""
+    is_limited = settings.max_leaves or settings.max_depth is not None
+    return replace(
+        settings,
+        method=(
+            "classic"
+            if settings.method == "classic" or settings.criterion
+            else "pruned"
+        ),
+        max_leaves=settings.max_leaves if is_limited else MOST_LEAVES,
+        min_leaf=round((settings.min_leaf or _FEWEST_IN_LEAF) * copies),
+    )
+
+
+def _fidelity(model: Model, leaves: Array, real: Table, held: Array) -> str:
+    wanted, weights = real.labels[held], (
+        None if real.weights is None else real.weights[held]
+    )
+    rows = counted(len(held), "held-out row")
+    if isinstance(model.objective, Classes):
+        share = np.average(labels_of(model, leaves) == wanted, weights=weights)
+        return f"Fidelity: it gives the model's answer on {share:.1%} of {rows}."
+    error = np.average((amounts_of(model, leaves) - wanted) ** 2, weights=weights)
+    spread = np.average(
+        (wanted - np.average(wanted, weights=weights)) ** 2, weights=weights
+    )
+    score = 1 - error / spread if spread else float(not error)
+    return (
+        f"Fidelity: against the model's answers on {rows}, its R² is {score:.3f} and its"
+        f" root mean square error is {error**0.5:,.4g}."
+    )

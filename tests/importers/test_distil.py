@@ -1,0 +1,95 @@
+"""A distilled tree imitates its model, and says truly how well."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from support import assert_agrees
+
+import id3gen
+from id3gen.importers.distilling import distil
+from id3gen.model import storage
+
+
+class Policy:
+    """A model is anything that predicts."""
+
+    def __init__(self, predict):
+        self.predict = predict
+
+
+def orders(rows=400, seed=0):
+    random = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "size": random.integers(0, 100, rows),
+            "risk": random.random(rows).round(2),
+            "shop": pd.Categorical(random.choice(["web", "app", "phone"], rows)),
+            "day": pd.Timestamp("2024")
+            + pd.to_timedelta(random.integers(0, 700, rows), "D"),
+        }
+    )
+
+
+def distilled(teacher, frame, **flags):
+    model, notes = distil(teacher, frame, **flags)
+    return id3gen.Tree.of(storage.loads(storage.dumps(model), "the tree"), notes)
+
+
+def test_finds_a_policy_on_every_type_of_column():
+    policy = Policy(
+        lambda r: (r["size"] > 60) & (r.shop != "web") | (r.day.dt.day_of_week > 4)
+    )
+    tree, new = distilled(policy, orders()), orders(seed=1)
+    assert tree.predict(new).tolist() == policy.predict(new).tolist()
+    assert "100.0% of 80 held-out rows" in tree.notes[0]
+    assert (tree.label, tree.n_rows, tree.classes) == ("prediction", 400, (False, True))
+    assert_agrees(tree, "python")
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
+def test_a_forest_with_the_training_flags(kind):
+    frame = orders().assign(y=lambda f: (f["size"] * f.risk // 30).astype(int))
+    forest = kind(20, random_state=0).fit(frame[["risk", "size"]], frame.y)
+    tree, new = distilled(forest, frame, label="y", max_leaves=8), orders(seed=1)
+    assert tree.label == "y" and len(tree.rules) <= 8
+    assert {column.name for column in tree.inputs} == {"risk", "size"}
+    assert tree.objective.answer_type is (
+        int if kind is RandomForestClassifier else float
+    )
+    assert (
+        np.abs(tree.predict(new) - forest.predict(new[["risk", "size"]])).mean() < 0.2
+    )
+
+
+def test_fidelity_is_of_rows_that_the_tree_never_saw():
+    coin = Policy(
+        lambda r: np.where(pd.util.hash_array(r.risk.to_numpy()) % 2, "a", "b")
+    )
+    frame = pd.DataFrame({"risk": np.random.default_rng(0).random(250)})
+    tree = distilled(coin, frame, method="classic", max_leaves=500, min_leaf=1)
+    assert tree.training_score > 0.8
+    assert float(re.search(r"([\d.]+)%", tree.notes[0])[1]) < 70
+
+
+def test_counts_and_ignored_columns():
+    frame = orders().assign(n=[0, 3] * 200)
+    policy = Policy(lambda rows: (rows["size"] > 50) & (rows.risk > 0.1))
+    tree = distilled(policy, frame, count="n", ignore="risk")
+    assert tree.n_rows == 600 and "risk" not in [c.name for c in tree.columns]
+
+
+@pytest.mark.parametrize(
+    "teacher, frame, message",
+    [
+        ("model.pkl", orders(), "predict method"),
+        (Policy(len), "orders.csv", "DataFrame"),
+        (Policy(len), orders(5), "at least 10 rows"),
+        (Policy(lambda rows: np.ones((len(rows), 2))), orders(), "one class or amount"),
+    ],
+)
+def test_refusals(teacher, frame, message):
+    with pytest.raises(id3gen.Id3genError, match=message):
+        distil(teacher, frame)

@@ -68,7 +68,8 @@ def _exact_text(cell: Cell) -> tuple[str, str]:
             return text.exact_ascii.format(x=cell.name), "{x}"
     elif storage == "unknown":
         misread = cell.dialect.misread_elsewhere
-        is_risky = misread and re.search(misread, "".join(spellings))
+        # The engines that would misread such a string reject the cast.
+        is_risky = misread and re.search(misread, " ".join([cell.scope.labels, *spellings]))
         return as_text if may_be_numbers or is_risky else cell.name, "{x}"
     elif storage == "enum":
         return as_text, "{x}"

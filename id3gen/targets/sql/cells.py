@@ -22,6 +22,8 @@ class Scope:
     taken: list[str]
     """The names in use."""
     can_name: bool
+    labels: str
+    """All the texts that the CASE can give."""
     steps: list[dict[str, str]] = field(default_factory=list)
     """Values by their names. Each step may use those of the steps before it."""
     refusals: list[list[str]] = field(default_factory=list)

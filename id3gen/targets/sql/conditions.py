@@ -29,7 +29,7 @@ class ConditionWriter:
         self.dialect = find_dialect(style.dialect)
         taken = [database_name(column.name, style) for column in model.inputs]
         can_name = self.dialect.can_name_values and (can_name or not style.dialect)
-        self.scope = Scope(self.dialect, taken, can_name)
+        self.scope = Scope(self.dialect, taken, can_name, " ".join(map(str, model.classes)))
         self.cells: dict[str, Cell] = {}
         """The columns that have been read."""
         self._inputs = {column.name: column for column in model.inputs}
@@ -126,7 +126,7 @@ class ConditionWriter:
         is_absent = f"{cell.text} = {self.dialect.text.literal(name)}"
         self.scope.refusals.append([is_absent])
         self.scope.note(
-            "SQLite reads an absent quoted column as its name: that gives NULL."
+            "SQLite reads an absent quoted column as its own name, so that gives NULL."
         )
 
     @cached_property

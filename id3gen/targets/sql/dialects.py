@@ -20,15 +20,14 @@ from id3gen.targets.sql.storage import canonical_name
 _ANY_LETTERS = r"[^\W\d]\w*"
 _FROM_MONDAY = tuple("0123456")
 _BITS = Booleans(("0", "1"), ("{x} = 0", "{x} = 1"))
-_NAN_NOTE = "NULLIF keeps NaN, which is above every number here, out of a > test."
+_NAN_NOTE = "NULLIF makes NaN missing, where it would pass a > test."
 
 
 def _without_nan(nan: str) -> Compared:
     return Compared(f"NULLIF({{x}}, {nan})", note=_NAN_NOTE)
 
 
-_SQLITE_NOTE = "The casts compare imported text as numbers, and leave blanks missing."
-_PORTABLE_NOTE = "Casts let it read imported text. Blanks and NaN count as missing."
+_SQLITE_NOTE = "The casts make SQLite compare imported text as numbers."
 
 PORTABLE = Dialect(
     "SQLite, DuckDB or PostgreSQL",
@@ -48,11 +47,11 @@ PORTABLE = Dialect(
             "ELSE CAST({x} AS FLOAT8)",
         ),
         literals.sqlite_number,
-        below=Compared(threshold="CAST({x} AS FLOAT8)", note=_PORTABLE_NOTE),
+        below=Compared(threshold="CAST({x} AS FLOAT8)", note=_SQLITE_NOTE),
         above=Compared(
             "NULLIF(CAST({x} AS FLOAT8), 'NaN')",
             guard="{x} = CAST({x} AS FLOAT8)",
-            note=_PORTABLE_NOTE,
+            note=_NAN_NOTE,
         ),
         reads_text=True,
     ),
@@ -89,7 +88,7 @@ _SQLITE = Dialect(
         typed_above=Compared(
             "{x} + 0",
             guard="{x} = {x} + 0",
-            note="+ 0 keeps a blank, which is above every number here, out of a > test.",
+            note="+ 0 keeps an imported blank from passing a > test.",
         ),
         guarded=("integer", "double"),
         reads_text=True,
@@ -235,7 +234,7 @@ _SPARK = Dialect(
         ),  # Text would be cut to a whole threshold's type.
         above=Compared(
             "nanvl({x}, NULL)",
-            note="nanvl keeps NaN, which is above every number here, out of a > test.",
+            note="nanvl makes NaN missing, where it would pass a > test.",
         ),
         typed_above=_without_nan("double('NaN')"),
         conversions={

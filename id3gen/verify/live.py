@@ -1,13 +1,16 @@
 """Compares the SQL with the tree on the real rows of a user's table, read-only."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from id3gen.errors import Id3genError, counted
 from id3gen.read.database import Database, connect
 from id3gen.score.counting import drift_notes
-from id3gen.targets.sql.names import database_name
+from id3gen.targets import sql
+from id3gen.targets.registry import TARGETS
+from id3gen.targets.sql.dialects import find_dialect
+from id3gen.targets.sql.names import database_name, found_in
 from id3gen.verify.cases import cases_of
 from id3gen.verify.report import Report
 from id3gen.verify.rows import Row
@@ -45,10 +48,7 @@ def compare_on_table(subject: Subject, table: str, report: Report) -> None:
     except Id3genError as error:
         if not is_open:
             raise
-        raise ArtifactFailed(
-            f"{str(error).rstrip('.')}. If names differ, try --column-case lower, or"
-            " --rename."
-        ) from error
+        raise ArtifactFailed(str(error)) from error
     notes = [
         f"{name!r} has {counted(rows, 'value')} that the tree cannot read, so it has no"
         " answer there."
@@ -67,11 +67,17 @@ def _answered_rows(
     subject: Subject, database: Database, source: str, header: list[str]
 ) -> Iterator[list[tuple[Row, Any]]]:
     """Batches of the table's rows, as training would read them, with the SQL's answers."""
-    inputs, statement = subject.model.inputs, parse(subject.text, subject.style)
+    model, style, inputs = subject.model, subject.style, subject.model.inputs
+    kinds, dialect = database.column_types(source), find_dialect(style.dialect)
+    names = [found_in(database_name(c.name, style), header, dialect) for c in inputs]
+    places = list(map(header.index, names))
+    if not subject.is_file:  # What `compile MODEL --db --table` would write.
+        types = {name: kind for name, kind in zip(header, kinds) if kind}
+        typed = sql.for_table(model, types, style)
+        subject = subject._replace(text=TARGETS["sql"].render(typed, style))
+    statement = parse(subject.text, style)
     if subject.is_file and statement.select:
         database.column_names(f"({statement.select}\n) AS artifact")
-    places = [_place(database_name(c.name, subject.style), header) for c in inputs]
-    kinds = database.column_types(source)
     values = [database.value(header[place], kinds[place]) for place in places]
     items = ", ".join([*values, select_list(statement, subject)])
     for fetched in database.fetch(f"SELECT {items} FROM {source} {statement.table}"):
@@ -87,13 +93,3 @@ def _answered_rows(
             )
             for n, row in enumerate(fetched)
         ]
-
-
-def _place(name: str, header: Sequence[str]) -> int:
-    """Where the table has the column, in any case: a bare name may find it so."""
-    if name in header:
-        return header.index(name)
-    for place, other in enumerate(header):
-        if other.lower() == name.lower():
-            return place
-    raise Id3genError(f"The table has no such column as {name!r}")

@@ -1,7 +1,12 @@
 """SQL, in each dialect: the target, and its parts for other queries."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
+from id3gen.errors import Id3genError
 from id3gen.lower.blocks import Condition
-from id3gen.model.column import Column
+from id3gen.model.building import with_columns
+from id3gen.model.column import Column, DatabaseType
 from id3gen.model.dates import Date
 from id3gen.model.intervals import Interval, Test
 from id3gen.model.numbers import Number
@@ -11,6 +16,8 @@ from id3gen.targets.environment import Templates
 from id3gen.targets.sql import dates, literals, statement
 from id3gen.targets.sql.case import Report, case_of
 from id3gen.targets.sql.conditions import ConditionWriter
+from id3gen.targets.sql.dialects import find_dialect
+from id3gen.targets.sql.names import database_name, found_in
 from id3gen.targets.target import Target, basics
 
 _TEMPLATES = Templates({"dbt": literals.dbt})
@@ -18,6 +25,21 @@ _OPTIONS = (
     *("dialect", "untyped", "trust_types", "table", "keep", "alias", "view", "dbt"),
     *("name", "output", "rename", "column_case"),
 )
+
+
+def for_table(model: Model, types: Mapping[str, DatabaseType], style: Style) -> Model:
+    """The model with the column types of the table that its SQL is to run on."""
+    dialect = find_dialect(style.dialect)
+    for held in types.values():
+        if find_dialect(held.dialect) is not dialect:
+            raise Id3genError(
+                f"The SQL is for {dialect.title}, but --db is {held.dialect}."
+            )
+    names = (
+        found_in(database_name(c.name, style), types, dialect) for c in model.inputs
+    )
+    typed = (replace(c, database_type=types[n]) for c, n in zip(model.inputs, names))
+    return with_columns(model, typed)
 
 
 def expression(model: Model, style: Style, report: Report) -> str:

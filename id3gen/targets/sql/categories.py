@@ -69,7 +69,9 @@ def _exact_text(cell: Cell) -> tuple[str, str]:
     elif storage == "unknown":
         misread = cell.dialect.misread_elsewhere
         # The engines that would misread such a string reject the cast.
-        is_risky = misread and re.search(misread, " ".join([cell.scope.labels, *spellings]))
+        is_risky = misread and re.search(
+            misread, " ".join([cell.scope.labels, *spellings])
+        )
         return as_text if may_be_numbers or is_risky else cell.name, "{x}"
     elif storage == "enum":
         return as_text, "{x}"

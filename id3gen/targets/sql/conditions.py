@@ -29,7 +29,9 @@ class ConditionWriter:
         self.dialect = find_dialect(style.dialect)
         taken = [database_name(column.name, style) for column in model.inputs]
         can_name = self.dialect.can_name_values and (can_name or not style.dialect)
-        self.scope = Scope(self.dialect, taken, can_name, " ".join(map(str, model.classes)))
+        self.scope = Scope(
+            self.dialect, taken, can_name, " ".join(map(str, model.classes))
+        )
         self.cells: dict[str, Cell] = {}
         """The columns that have been read."""
         self._inputs = {column.name: column for column in model.inputs}

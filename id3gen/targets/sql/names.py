@@ -1,12 +1,17 @@
 """The names of columns and tables, quoted only where they must be."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from id3gen.errors import Id3genError
 from id3gen.options import Style
 from id3gen.targets.sql.dialect import Dialect
 
+_CASES: dict[str | None, Callable[[str], str]] = {
+    "lower": str.lower,
+    "upper": str.upper,
+    None: str,
+}
 _LAST_BASIC_CHARACTER = "\uffff"
 
 
@@ -16,14 +21,24 @@ def database_name(name: str, style: Style) -> str:
 
 
 def in_case(name: str, style: Style) -> str:
-    return {"lower": name.lower(), "upper": name.upper(), None: name}[style.column_case]
+    return _CASES[style.column_case](name)
+
+
+def found_in(name: str, header: Iterable[str], dialect: Dialect) -> str:
+    """The column of a table that the SQL reaches by this name."""
+    alike = [other for other in header if other.lower() == name.lower()]
+    if name in alike or (alike and dialect.names.ignore_case):
+        return name if name in alike else alike[0]
+    advice = "--rename OLD=NEW"
+    for case in ("lower", "upper"):
+        advice = f"--column-case {case}" if _CASES[case](name) in alike else advice
+    raise Id3genError(f"The table has no such column as {name!r}. Try {advice}.")
 
 
 def is_bare(name: str, dialect: Dialect) -> bool:
     names = dialect.names
-    folded = {"lower": name.lower(), "upper": name.upper(), None: name}[names.folds_to]
     return bool(
-        name == folded
+        name == _CASES[names.folds_to](name)
         and re.fullmatch(names.bare, name)
         and max(name) <= _LAST_BASIC_CHARACTER
         and name.lower() not in names.reserved

@@ -13,11 +13,11 @@ from id3gen.parallel import parallel_map
 from id3gen.read.arrays import holds_any
 from id3gen.read.cells import cells_of
 from id3gen.read.csv_file import CsvFile, Record
-from id3gen.read.source import LONGEST_ROW, Batch
+from id3gen.read.source import Batch
 
-# A blank line, or what psql, sqlcmd or DOS leaves below a table.
-_NO_ROW = re.compile(r"\s*(\(\d+ rows?( affected)?\)|\x1a)?\s*")
-_BLOCK_BYTES = LONGEST_ROW
+# A blank line, or what psql, sqlcmd, DOS or a Markdown fence leaves below a table.
+_NO_ROW = re.compile(r"\s*(\(\d+ rows?( affected)?\)|\x1a|```)?\s*")
+_BLOCK_BYTES = 4 << 20
 
 
 @dataclass

@@ -10,7 +10,7 @@ from id3gen.errors import Id3genError
 from id3gen.read.cells import cells_of_objects
 from id3gen.read.frames import arrow_source, read_arrow, read_frame
 from id3gen.read.header import column_names
-from id3gen.read.source import LONGEST_ROW, Batch, Source
+from id3gen.read.source import Batch, Source
 
 _BATCH_ROWS = 1 << 18
 
@@ -50,16 +50,6 @@ def read_parquet(path: Path, name: str) -> Source:
 def read_feather(path: Path, name: str) -> Source:
     with reading_as("an Arrow file", name), _opened(path) as file:
         table = pa.ipc.open_file(file).read_all()
-        table.validate(full=True)
-        return read_arrow(table, name)
-
-
-def read_json_lines(path: Path, name: str) -> Source:
-    import pyarrow.json
-
-    with reading_as("JSON Lines", name), _opened(path) as file:
-        options = pyarrow.json.ReadOptions(use_threads=False, block_size=LONGEST_ROW)
-        table = pyarrow.json.read_json(file, options)
         table.validate(full=True)
         return read_arrow(table, name)
 

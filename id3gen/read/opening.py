@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, Union
 from id3gen.errors import Id3genError
 from id3gen.files import PathLike
 from id3gen.options import Query, Reading
-from id3gen.read import formats
+from id3gen.read import formats, json_records
 from id3gen.read.database import in_engine, open_rows
 from id3gen.read.delimited import read_delimited
 from id3gen.read.encoding import as_utf8, encoding_of
@@ -47,10 +47,11 @@ _BINARY = {
 }
 _TEXT = {
     rb"(?i)(\s*+%.*\n)*+\s*@relation\s": formats.read_arff,
-    rb'\s*\{\s*".*\}[ \t\r]*(\n|$)': formats.read_json_lines,
+    rb'\s*\{\s*".*\}[ \t\r]*(\n|$)': json_records.read_json_lines,
+    rb'\s*\[\s*\{\s*"': json_records.read_json_array,
 }
 _REFUSED = {
-    "JSON, but not one object a line": rb'\s*(\[\s*[\[{]|\{\s*")',
+    "JSON with no object for each row": rb'\s*(\[\s*[\[{]|\{\s*")',
     "an HTML or XML file": rb"(?i)\s*<(!doctype|html|table|\?xml)",
     "a PDF file": rb"%PDF-",
     "an SPSS file": rb"\$FL[23]",
@@ -161,5 +162,5 @@ def _refuse_other_formats(start: bytes, name: str) -> None:
         if re.match(pattern, start):
             raise Id3genError(
                 f"{name} is {description}, which is not supported. id3gen reads CSV,"
-                " workbooks, Parquet, Arrow, JSON Lines, ARFF and Stata files."
+                " workbooks, Parquet, Arrow, JSON records, ARFF and Stata files."
             )

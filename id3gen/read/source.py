@@ -13,7 +13,6 @@ from id3gen.read.cells import Cells
 MOST_COLUMNS = 20_000
 MOST_CLASSES = 1_000
 LONGEST_CELL = 131_072
-LONGEST_ROW = 4 << 20
 SAMPLE_ROWS = 2_000_000
 
 

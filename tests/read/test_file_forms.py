@@ -97,6 +97,7 @@ FORMS = {
     "total row with a count": CLEAN + "Total,29240.75,145,7\n",
     "rule line": CLEAN.replace("y\n", "y\n----,-----,-----,---\n", 1),
     "psql's footer": CLEAN + "(7 rows)\n",
+    "code fence": f"```csv\n{CLEAN}```\n",
     "comment": "# exported, by me, on monday\n" + CLEAN,
     "names of groups": "Place,Money,,Result\n" + CLEAN,
     "remarks beside a row": each_line(
@@ -279,7 +280,7 @@ TYPED = [
     *([city, float(price), int(share), y] for city, price, share, y in ROWS[1:]),
 ]
 DATED = [
-    [datetime.date(2024, 1, n) if n else "day", *row] for n, row in enumerate(TYPED)
+    [datetime.date(2024, 1, 5) if n else "day", *row] for n, row in enumerate(TYPED)
 ]
 
 
@@ -429,9 +430,9 @@ def test_a_decimal_mark_that_could_be_either(save):
         (b"young\tmyope\tsoft\nyoung\thyper\tsoft\nold\tmyope\thard\n", "--no-header"),
         (b"% weather\n@relation w\n@attribute a {x}\n@data\nz\n", "ARFF: Data value z"),
         (b"$FL2@(#) SPSS DATA FILE", "an SPSS file"),
-        (b'{"a": 1, "y": 2}\n{"a": 1, "y"\n', "as JSON Lines"),
+        (b'{"a": 1, "y": 2}\n{"a": 1, "y"\n', "line 2, character 14 is not JSON"),
         (b"a  b  y\n1  2  p\n3  4  q\n5  6  p\n7     q\n", "line 5 has 2 cells"),
-        (b'[{"a": 1, "y": 2}]', "JSON"),
+        (b"[[1, 2], [3, 4]]", "JSON with no object"),
         (b"PK\x03\x04 broken", "as a workbook"),
         (b"\x1f\x8b broken", "Cannot read"),
         (b"PAR1\x15 broken", "as Parquet"),

@@ -34,6 +34,7 @@ WRITERS = {
     "parquet": lambda frame, path: frame.to_parquet(path),
     "feather": lambda frame, path: frame.to_feather(path),
     "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "json": lambda frame, path: frame.to_json(path, orient="records", indent=2),
     "stata 114": lambda frame, path: frame.to_stata(path, write_index=False),
     "stata 118": lambda f, path: f.to_stata(path, write_index=False, version=118),
     "xlsx": lambda frame, path: frame.to_excel(path, engine="openpyxl", index=False),
@@ -69,6 +70,20 @@ def test_tables_in_memory(convert):
     assert drawn(convert(FRAME)) == drawn(CHURN)
     tree = id3gen.train(CHURN)
     assert list(tree.predict(convert(FRAME))) == list(tree.predict(CHURN))
+
+
+def test_json_lines_with_gaps_and_odd_keys(save):
+    rows = [
+        '{"y": "gap", "remark": "late"}',
+        '{"x": NaN, "y": "gap"}',
+        '{"x": "?", "y": "gap"}',
+        '{"x": 1, "y": "low"}',
+        '{"x": 9.5, "y": "high"}',
+    ]
+    tree = id3gen.train(path := save(" / ".join(rows)), ignore="remark")
+    same = save("x,y / ,gap / ,gap / ,gap / 1,low / 9.5,high", "same.csv")
+    assert id3gen.compile(tree, "tree") == drawn(same)
+    assert list(tree.predict(path)) == list(tree.predict(same))
 
 
 def test_a_cell_merged_down_an_ods_column_belongs_to_each_row(tmp_path):

@@ -4,16 +4,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from id3gen.errors import Id3genError
 from id3gen.parallel import parallel_map
+from id3gen.read.arrays import from_numpy
 from id3gen.read.cells import Cells, cells_of, cells_of_objects
 from id3gen.read.header import column_names
 from id3gen.read.source import Batch, Source
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_SHARED_WITH_ARROW = (np.dtype("int64"), np.dtype("float64"), np.dtype("float32"))
 
 
 def read_frame(frame: "pd.DataFrame", name: str) -> Source:
@@ -36,14 +40,17 @@ def read_frame(frame: "pd.DataFrame", name: str) -> Source:
 
 
 def _cells(series: "pd.Series") -> Cells:
-    from pandas import CategoricalDtype, SparseDtype
+    from pandas import CategoricalDtype, SparseDtype, StringDtype
     from pandas.api.types import infer_dtype
 
     if isinstance(series.dtype, CategoricalDtype):
         # A missing value's code is -1, which picks the last.
         known = cells_of_objects([*series.cat.categories, None])
         return known.at(series.cat.codes.to_numpy(), is_categorical=True)
-    is_plain = series.dtype.kind in "biuf" and not isinstance(series.dtype, SparseDtype)
+    if isinstance(series.dtype, np.dtype) and series.dtype in _SHARED_WITH_ARROW:
+        return cells_of(from_numpy(series.to_numpy()))
+    is_plain = series.dtype.kind in "biufmM" or isinstance(series.dtype, StringDtype)
+    is_plain &= not isinstance(series.dtype, SparseDtype)
     if is_plain or infer_dtype(series) == "string":
         with suppress(pa.ArrowException):  # Arrow takes no NaT among texts.
             return cells_of(pa.array(series, from_pandas=True))

@@ -47,7 +47,9 @@ def _source(records: Iterator[Any], name: str) -> Source:
             raise Id3genError(f"Each row of {name} must be a JSON object.")
         layouts.update(found := Counter(map(tuple, rows)))
         keys |= dict.fromkeys(itertools.chain(*found))
-        column_names(list(keys), name)  # Too many keys are refused before they are read.
+        column_names(
+            list(keys), name
+        )  # Too many keys are refused before they are read.
         columns = {k: cells_of_objects([row.get(k) for row in rows]) for k in keys}
         pieces.append((len(rows), columns))
     # The usual keys come last, so that an odd row cannot change which is the label.

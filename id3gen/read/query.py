@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.read import sampling
-from id3gen.read.arrays import Array, to_numpy
+from id3gen.read.arrays import Array
 from id3gen.read.cells import Cells
 from id3gen.read.database import Relation
 from id3gen.read.engines.base import family
@@ -56,4 +56,4 @@ def read_query(relation: Relation) -> Source:
 
 
 def _floats(cells: Cells) -> Array:
-    return cells.spread(to_numpy(cells.values.cast("float64")))
+    return cells.spread(cells.numbers())

@@ -153,7 +153,9 @@ def test_each_column_is_read_by_its_type(urls, engine):
         ):
             meant = cells_of_objects([None, cell])
             assert sorted(texts(cells)) == sorted(texts(meant)), declared
-            assert cells.is_text == meant.is_text or cell is None, declared
+            assert sorted(map(str, cells.spread(cells.numbers()))) == sorted(
+                map(str, meant.spread(meant.numbers()))
+            ), declared
 
 
 def test_sqlite_reports_what_a_column_holds(urls):

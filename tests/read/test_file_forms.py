@@ -361,6 +361,12 @@ def test_pandas_objects_are_read_as_their_rows_will_be(convert):
     assert tree.n_leaves > 1
 
 
+@pytest.mark.parametrize("kind", [">f8", "float16", "longdouble"])
+def test_numbers_that_arrow_holds_differently(kind):
+    frame = pd.DataFrame({"x": range(9), "y": list("aaaabbbbb")})
+    assert drawn(frame.astype({"x": kind})) == drawn(frame)
+
+
 def test_a_choice_of_sheets_is_the_users(cli, save):
     path = save(workbook(small=[["a", "b"], ["p", "q"]], sales=TYPED), "book.xlsx")
     assert "--sheet" in cli("compile", path, status=2).stderr

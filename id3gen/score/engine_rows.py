@@ -15,6 +15,7 @@ from id3gen.model.categories import Category
 from id3gen.model.cells import MISSING_NUMBER
 from id3gen.model.column import Column, DatabaseType
 from id3gen.model.intervals import Test
+from id3gen.model.objectives import Answer
 from id3gen.model.tree import Model
 from id3gen.options import Style
 from id3gen.read.arrays import Array, to_numpy
@@ -25,6 +26,17 @@ from id3gen.targets import sql
 
 _TEXT = {"duckdb": "varchar", "mysql": "char", "spark": "string"}
 _HOLDS_TEXT = re.compile("char|text|string|enum|mixed|blob")
+
+ALWAYS = "1 = 1"
+
+
+def when(condition: str, value: str) -> str:
+    """The value where the condition holds, and else 0."""
+    return (
+        value
+        if condition == ALWAYS
+        else f"CASE WHEN {condition} THEN {value} ELSE 0 END"
+    )
 
 
 class NotInSql(Exception):
@@ -64,6 +76,9 @@ class EngineRows:
     def _value(self, name: str) -> str:
         return self.database.value(self._header(name), self.kind(name))
 
+    def exact(self, name: str) -> str:
+        return self.alias(self._value(name))
+
     def text(self, name: str) -> str:
         return self.alias(self._as_text(self._value(name)))
 
@@ -74,7 +89,7 @@ class EngineRows:
         self, name: str, sums: Sequence[str], where: str = "1 = 1"
     ) -> Iterator[tuple[Batch, list[str], list[Array]]]:
         """A column's distinct cells, the engine's own text for each, and sums over each."""
-        value = self.alias(self._value(name))
+        value = self.exact(name)
         items = [value, self._as_text(value), *(f"SUM({item}) * 1e0" for item in sums)]
         select = (
             f"SELECT {', '.join(items)} FROM {self.sql} WHERE {where} GROUP BY {value}"
@@ -95,7 +110,7 @@ class Writer:
         self.columns: dict[str, Column] = {c.name: c for c in model.columns}
         self._aliases: dict[str, str] = {}
 
-    def add_ordered(self, column: Column) -> Column:
+    def add_ordered(self, column: Column) -> None:
         name = column.name
         self.rows.parses_text |= self.rows.holds_text(name)
         self._aliases[name] = self.rows.raw(name)
@@ -106,11 +121,10 @@ class Writer:
             gaps=(*MISSING_NUMBER, *column.missing, *self._missing),
             database_type=self.rows.kind(name),
         )
-        return self.columns[name]
 
     def add_category(
         self, name: str, values: Sequence[str], coded: Sequence[tuple[str, int]]
-    ) -> Column:
+    ) -> None:
         """A column of text, in which these texts have the values at these places."""
         codes, spellings = dict(coded), defaultdict(list)
         if len(set(coded)) > len(codes):
@@ -130,7 +144,6 @@ class Writer:
             },
             database_type=DatabaseType(dialect, kind, dialect != "mysql"),
         )
-        return self.columns[name]
 
     @property
     def _context(self) -> tuple[Model, Style]:
@@ -140,11 +153,9 @@ class Writer:
         style = Style(dialect=self.rows.database.dialect, rename=self._aliases)
         return with_columns(self.model, known), style
 
-    def per_leaf(self, reports: Array) -> str:
+    def per_leaf(self, by_node: Sequence[Answer]) -> str:
         """A CASE that gives the item of each row's leaf."""
-        items = {
-            rule.number: reports[leaf].item() for leaf, rule in self.model.rules.items()
-        }
+        items = {rule.number: by_node[leaf] for leaf, rule in self.model.rules.items()}
         try:
             return sql.expression(*self._context, lambda rule: items[rule.number])
         except Id3genError as error:

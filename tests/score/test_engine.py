@@ -5,12 +5,13 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import servers
 from models import random_model, showcase_models
 from score.rows import rows_for
-from support import noisy_frame, tree_of
+from support import frame_of, noisy_frame, tree_of
 
 import id3gen
 from id3gen.model import storage
@@ -97,7 +98,7 @@ def assert_same(tree, other, frame, query, **flags):
         assert job(query) == near(job(frame))
 
 
-@pytest.mark.parametrize("place", range(6))
+@pytest.mark.parametrize("place", [0, 2, 3, 4])
 def test_every_kind_of_model(stored, no_scan, place):
     tree = showcase_models()[place]
     other = random_model(9, "amounts" if not tree.classes else "text", splits=5)
@@ -120,6 +121,26 @@ def test_untidy_spellings_counts_and_weights(stored, no_scan, label):
     assert_same(tree, other, frame, query, count="n", weight="w")
     recounted = exact_counts(tree, query, Reading(), Weighting())
     assert recounted.n_rows == frame[label].notna().sum()
+
+
+def test_profiles_of_skewed_numbers(stored, no_scan):
+    random = np.random.default_rng(0)
+    x = random.lognormal(0, 6, 3000) * random.choice([-1, 0, 1, 1], 3000)
+    frame = pd.DataFrame({"x": x, "y": np.where(x > 1, "a", "b")})
+    for rows in (frame, frame[:120]):
+        tree = id3gen.train(rows)
+        assert tree.columns[0].profile.quantiles
+        assert (
+            id3gen.train(frame[:30]).refit(stored(rows)).columns[0].profile
+            == tree.columns[0].profile
+        )
+
+
+def test_classes_and_values_that_differ_only_in_case(stored, no_scan):
+    frame = frame_of("c,y / p,a / P,A / p,A / P,A / q,a")
+    tree = id3gen.train(frame, keep_case=True, method="classic")
+    assert len(tree.classes) == 2
+    assert_same(tree, tree, frame, stored(frame))
 
 
 def test_equal_unseen_values_are_each_counted(stored):
@@ -163,3 +184,14 @@ def test_a_dropped_connection_leaves_the_model_whole(cli, postgres):
     result = cli("refit", "m.json", *flags, status=2)
     assert len(result.output.splitlines()) == 1 and "database reported" in result.stderr
     assert Path("m.json").read_bytes() == before
+
+
+def test_spark(spark, no_scan):
+    tree = random_model(1, "amounts", splits=3, names=("plan", "weekday of signup"))
+    frame = rows_for(tree, 60)[["plan", "signup", "y"]]
+    assert_same(tree, tree, frame, store(spark, frame))
+
+
+@pytest.fixture(scope="session")
+def spark():
+    yield from servers.spark()

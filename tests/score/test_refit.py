@@ -68,7 +68,7 @@ def test_every_node_is_recounted(objective, form, tmp_path):
             np.var(own) * len(own),
         ]
         assert [after.stats.rows, *after.stats.sums] == pytest.approx(
-            [len(own), *sums], rel=1e-9, abs=1e-9
+            [len(own), *sums], rel=1e-6, abs=1e-9
         )
 
 

@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Any
 
 # Importing a subpackage sets its name here, so it must come before the function does.
 import id3gen.verify as _verify  # noqa: F401
-from id3gen.api import compile, diff, evaluate, from_sklearn, load, train, verify
+from id3gen.api import (
+    compile,
+    diff,
+    distil,
+    evaluate,
+    from_sklearn,
+    load,
+    train,
+    verify,
+)
 from id3gen.errors import Id3genError, Id3genWarning, NoAnswer, import_extra
 from id3gen.options import Query
 from id3gen.tree import Tree
@@ -12,6 +21,7 @@ from id3gen.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from id3gen.estimator import ID3Classifier as ID3Classifier
+    from id3gen.estimator import ID3Regressor as ID3Regressor
 
 __all__ = [
     "Id3genError",
@@ -22,6 +32,7 @@ __all__ = [
     "__version__",
     "compile",
     "diff",
+    "distil",
     "evaluate",
     "from_sklearn",
     "load",

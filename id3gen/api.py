@@ -44,6 +44,13 @@ def from_sklearn(
     return Tree.of(fitted.from_sklearn(estimator, frame, label))
 
 
+def distil(model: Any, frame: "pd.DataFrame", **flags: Any) -> Tree:
+    """One readable tree that imitates any fitted model. Its notes give the fidelity."""
+    from id3gen.importers import distilling
+
+    return Tree.of(*distilling.distil(model, frame, **flags))
+
+
 def evaluate(
     data: "Data",
     label: str | None = None,

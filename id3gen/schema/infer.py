@@ -106,10 +106,9 @@ def _last_column(rows: Rows, others: Collection[str | None]) -> str:
 
 def _markers_of_numbers(rows: Rows) -> set[str]:
     """How the table's numbers are marked as missing. R writes NA in all its columns."""
-    marked = filter(may_hold_markers, rows.columns.values())
-    return set().union(
-        *(markers_in(replace(c)) for c in marked if is_numeric(replace(c)))
-    )
+    # Each is a copy, so that the values that it joins are not kept.
+    marked = map(replace, filter(may_hold_markers, rows.columns.values()))
+    return set().union(*map(markers_in, filter(is_numeric, marked)))
 
 
 class _Inference:
@@ -118,12 +117,8 @@ class _Inference:
     def __init__(self, rows: Rows, reading: Reading, roles: Roles, markers: set[str]):
         if (weights := product(rows.counts, rows.importance)) is not None:
             rows.drop(weights == 0)
-        self.rows, self.reading, self.roles, self.markers = (
-            rows,
-            reading,
-            roles,
-            markers,
-        )
+        self.rows, self.reading, self.roles = rows, reading, roles
+        self.markers = markers
         self.weights, self.counts = weighed(rows.counts, rows.importance)
         self._left_out: dict[str, Candidate] = {}
 

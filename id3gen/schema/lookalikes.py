@@ -59,11 +59,8 @@ def are_names(
 def same_numbers(candidate: Candidate) -> tuple[str, ...]:
     """Two texts such as 3.1 and 3.10, in a column that has few values."""
     cells = candidate.cells
-    if (
-        not cells.is_text
-        or cells.typed is not None
-        or len(cells.parts[0]) > _MOST_VERSIONS
-    ):
+    is_all_text = cells.is_text and cells.typed is None
+    if not is_all_text or len(cells.parts[0]) > _MOST_VERSIONS:
         return ()
     texts = set(cells.distinct()[0])
     pairs = (

@@ -31,6 +31,8 @@ _SEARCH_STEPS = 40_000
 _SMALL_TREE = 1_500
 _ORDERS = 4
 _WIDENED_VALUES = 64
+# Readers look for answers, so a rule that gives none counts as this many more conditions.
+_COST_OF_A_GAP = 2
 
 
 class ShortRule(NamedTuple):
@@ -66,7 +68,8 @@ def leaves_under(model: Model, rules: Sequence[ShortRule]) -> list[list[Rule]]:
 
 
 def _length(rules: list[Labelled]) -> tuple[int, int]:
-    return sum(len(rule.box) for rule in rules), len(rules)
+    gaps = sum(rule.label is None for rule in rules[:-1])
+    return sum(len(rule.box) for rule in rules) + _COST_OF_A_GAP * gaps, len(rules)
 
 
 def _box(conditions: list[tuple[str, int]]) -> Box:

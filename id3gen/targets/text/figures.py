@@ -122,7 +122,7 @@ class Figures:
         if self.is_amounts:
             return ["Rows", "Standard deviation"]
         if self.positive is None:
-            return ["Rows", "Rate of that class", "Lift"]
+            return ["Rows", "Rate of answer", "Lift"]
         return ["Rows", f"Rate of {word(self.model.classes[self.positive])}", "Lift"]
 
     def cells(self, rule: Rule) -> list[str]:

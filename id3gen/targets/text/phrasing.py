@@ -81,9 +81,11 @@ class Phrasing:
             size = n_rest if fits == clause.takes_missing else n_listed
             return size + len(named) + _COST_OF_UNSEEN * (UNSEEN in named)
 
+        # To say what a row is, not what it is not, is worth one more value. It is not worth
+        # naming `missing`, nor more than `is present` or no condition at all.
         is_presence = cost(False) == 1 and specials.get(MISSING) is False
-        slack = 0 if is_presence or not cost(False) else 1
-        fits = cost(True) <= cost(False) + slack
+        has_slack = cost(False) > 0 and not is_presence and not specials.get(MISSING)
+        fits = cost(True) <= cost(False) + has_slack
         values = (
             column.spellings.keys() - listed if fits == clause.takes_missing else listed
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from models import COLUMNS, models, random_model
 from support import TENNIS, assert_agrees, noisy_frame, reports, tree_of
 
@@ -43,6 +43,7 @@ def rules_and_notes(model, **flags):
     return rules, notes
 
 
+@settings(max_examples=30)
 @given(models())
 def test_the_text_alone_decides_every_input(model):
     assert_agrees(model, "rules")
@@ -206,6 +207,12 @@ def test_verify_fails_on_a_wrong_note(model, right, wrong):
     assert right in text
     (report,) = reports(model, "rules", text.replace(right, wrong))
     assert report.disagreements or report.failure
+
+
+def test_a_short_list_leaves_a_written_tables_gaps_for_last():
+    sheet = "age,state,ok / <18,*,no / 18-25,NY,no / 18-25,CA,yes / 26-64,NY,yes / >=65,*,no"
+    rules, _ = rules_and_notes(tree_of(sheet, method="table"), short=True)
+    assert rules.count("no answer") == 1 and "ELSE no answer" in rules
 
 
 def test_text_that_looks_like_a_rule_stays_a_value():

@@ -74,7 +74,7 @@ class InputReader:
 
     def __init__(self, model: Model, source: Source, reading: Reading):
         self.model, self.source, self.reading = model, source, reading
-        self.positions = [position_of(column.name, source) for column in model.inputs]
+        self.positions = [position_of(c.name, source, model) for c in model.inputs]
         self.tallies = {column.name: Tally() for column in model.columns}
         self._remarks = {remark: Remarks(remark) for remark in REMARKS}
         self._largest = _largest_numbers(model)
@@ -154,7 +154,16 @@ def _largest_numbers(model: Model) -> dict[str, float]:
     return {name: max(map(abs, numbers)) for name, numbers in known.items() if numbers}
 
 
-def position_of(name: str, source: Source) -> int:
+def position_of(name: str, source: Source, model: Model | None = None) -> int:
+    """Where the source has a column: in any case, unless that is the model's other one."""
+    own = {model.label, *(column.name for column in model.inputs)} if model else set()
+    alike = [
+        position
+        for position, found in enumerate(source.names)
+        if found.casefold() == name.casefold() and (found == name or found not in own)
+    ]
+    if len(alike) == 1:
+        return alike[0]
     try:
         return source.names.index(find_column(name, source))
     except Id3genError as error:

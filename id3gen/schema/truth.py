@@ -42,7 +42,7 @@ class TestLabels:
         self._model, self._source, self._reading = model, source, reading
         self._weighing = weighting.count, weighting.weight
         names = [model.label, *filter(None, self._weighing)]
-        self.positions = [position_of(name, source) for name in names]
+        self.positions = [position_of(name, source, model) for name in names]
         self.classes = list(model.classes)
         """The model's classes, and then those that it lacks."""
         self._places = {str(label): place for place, label in enumerate(self.classes)}
@@ -103,8 +103,10 @@ class TestLabels:
         """A label's place among the classes, as training would have matched it."""
         if text in self._reading.missing:
             return -1
-        if (place := self._places.get(text, self._matcher.code(text))) is not None:
-            return place
+        # C4.5's files, such as the test set of UCI's Adult, end each row with a full stop.
+        for form in (text, text.removesuffix(".")):
+            if (place := self._places.get(form, self._matcher.code(form))) is not None:
+                return place
         if _is_boolean_word(text) and is_true(text) in self._truths:
             return self._truths[is_true(text)]
         is_numbered = self._model.objective.answer_type is int

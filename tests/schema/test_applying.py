@@ -182,3 +182,13 @@ def test_true_labels_are_matched_as_in_training(save):
     tree = id3gen.train(save("c,y / p,true / q,false"))
     found = tree.evaluate(save("c,y / p,TRUE / p,1 / q,no / q,NA", "test.csv"))
     assert (found.rows, found.accuracy) == (3, 1)
+
+
+def test_a_header_in_another_case_and_a_closing_full_stop_are_matched(save):
+    tree = id3gen.train(save("plan,y / p,stays / q,leaves"))
+    assert (
+        tree.evaluate(save("PLAN,Y / p,stays. / q,leaves.", "test.csv")).accuracy == 1
+    )
+    both = id3gen.train(save("a,A,y / p,p,u / p,q,v / q,p,v / q,q,u"))
+    with pytest.raises(id3gen.Id3genError, match="no column 'A'"):
+        both.predict(pd.DataFrame({"a": ["p"]}))

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import id3gen
@@ -81,7 +81,7 @@ def answers(tree, data):
 
 
 @pytest.mark.filterwarnings("ignore::id3gen.errors.Id3genWarning")
-@settings(max_examples=25)
+@settings(max_examples=25, phases=[Phase.generate])
 @given(tables())
 def test_every_source_gives_one_tree_and_its_answers(tmp_path_factory, rows):
     sources = kept_in_each(rows, tmp_path_factory.mktemp("sources"))

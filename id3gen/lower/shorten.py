@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from id3gen.lower.boxes import (
-    Atoms,
     Box,
     BoxIndex,
     Labelled,
@@ -20,7 +19,8 @@ from id3gen.lower.boxes import (
     by_label,
     lowest,
 )
-from id3gen.lower.paths import Clause, paths
+from id3gen.lower.leaves import Leaves
+from id3gen.lower.paths import Clause
 from id3gen.model.objectives import Answer
 from id3gen.model.tree import Model, Rule
 
@@ -57,7 +57,7 @@ def shorten(model: Model) -> list[ShortRule]:
 def leaves_under(model: Model, rules: Sequence[ShortRule]) -> list[list[Rule]]:
     """For each short rule, the tree's own rules whose training rows it decides."""
     atoms = atoms_of(model)
-    leaves = _Leaves(model, atoms)
+    leaves = Leaves(model, atoms)
     found, remaining = [], leaves.counted
     for clauses, _ in rules:
         box = {c.column.name: atoms[c.column.name].mask(c) for c in clauses}
@@ -79,44 +79,11 @@ def _box(conditions: list[tuple[str, int]]) -> Box:
     return box
 
 
-class _Leaves:
-    """The leaves that an input can reach. A set of them is a bit mask."""
-
-    def __init__(self, model: Model, atoms: dict[str, Atoms]) -> None:
-        self._atoms, clauses = atoms, paths(model)
-        self.rules: list[Rule] = []
-        self.boxes: list[Labelled] = []
-        self.counted = 0
-        """Those that had training rows."""
-        for leaf in _small_branches_first(model):
-            box = {name: atoms[name].mask(c) for name, c in clauses[leaf].items()}
-            if all(box.values()):
-                self.counted |= bool(model.nodes[leaf].stats) << len(self.boxes)
-                self.rules.append(model.rules[leaf])
-                self.boxes.append(Labelled(box, model.rules[leaf].label))
-        self.index = BoxIndex([leaf.box for leaf in self.boxes], atoms)
-        self.labelled = by_label(self.boxes)
-
-    def beyond(self, conditions: Iterable[tuple[str, int]]) -> int:
-        """Those that are not wholly inside the conditions."""
-        found = 0
-        for name, mask in conditions:
-            atoms = self._atoms[name]
-            for rest in atoms.outside(atoms.all, mask):
-                found |= self.index.meeting(name, rest)
-        return found
-
-    def cut(self, box: Box, among: int) -> bool:
-        """Whether the box takes just a part of any of these leaves that had rows."""
-        met = among & self.counted & self.index.overlapping(box)
-        return bool(met and met & self.beyond(box.items()))
-
-
 class _Search:
     def __init__(self, model: Model) -> None:
         self.atoms = atoms_of(model)
         self.steps_left = _SEARCH_STEPS
-        self.tree = _Leaves(model, self.atoms)
+        self.tree = Leaves(model, self.atoms)
         self.leaves, self.index = self.tree.boxes, self.tree.index
         self.labelled = self.tree.labelled
         self.stand_ins = {
@@ -263,16 +230,3 @@ class _Search:
             if rivals >> taker & 1 or self.steps_left <= 0:
                 return True
         return False
-
-
-def _small_branches_first(model: Model) -> Iterator[int]:
-    """The leaves, in the order in which each needs fewest of the tests above it."""
-    sizes = [1] * len(model.nodes)
-    for index in reversed(range(1, len(sizes))):
-        sizes[model.parents[index]] += sizes[index]
-    pending = [0]
-    while pending:
-        node = model.nodes[index := pending.pop()]
-        if node.column is None:
-            yield index
-        pending += sorted(node.children, key=sizes.__getitem__)[::-1]

@@ -70,17 +70,13 @@ class ColumnNotes:
             return day_number(cell)
         if not (text := text_of(cell).strip(" ")) or text in self.spellings:
             return math.nan
-        if isinstance(cell, str):
-            own = (
-                self.format.read(text) if isinstance(self.format, DateFormat) else None
-            )
-            if day := ISO.read(text) or own:
-                return day_number(day)
-            cell = (
-                self.format.plain(text)
-                if isinstance(self.format, NumberFormat)
-                else text
-            )
+        day = ISO.read(text)
+        if isinstance(self.format, DateFormat):
+            day = day or self.format.read(text)
+        elif self.format and isinstance(cell, str):
+            cell = self.format.plain(text)
+        if day:
+            return day_number(day)
         markers = (float(marker) for marker in self.spellings if is_number(marker))
         return math.nan if float(cell) in markers else float(cell)
 

@@ -82,13 +82,10 @@ def _gain(model: Model, index: int) -> list[str]:
         return []
     below = (model.nodes[child].stats for child in node.children)
     left = sum(objective.impurity(stats.sums) for stats in below if stats)
-    before, weight = objective.impurity(node.stats.sums), objective.weight(
-        node.stats.sums
-    )
+    weight = objective.weight(node.stats.sums)
+    before = objective.impurity(node.stats.sums) / weight
     measure = "entropy" if isinstance(objective, Classes) else "variance"
-    return [
-        f"{measure} {before / weight:.3f}, gain {max(before - left, 0) / weight:.3f}"
-    ]
+    return [f"{measure} {before:.3f}, gain {max(before - left / weight, 0):.3f}"]
 
 
 def _branch(entry: Entry, clause: Clause, phrasing: Phrasing) -> tuple[str, str]:

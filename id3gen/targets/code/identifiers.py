@@ -1,6 +1,5 @@
 """Variable names made from column names, and checks on names that users give."""
 
-import keyword
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -75,6 +74,3 @@ def capitalised(name: str) -> str:
 
 def uncapitalised(name: str) -> str:
     return name[0].lower() + name[1:]
-
-
-PYTHON = Naming(" ".join(keyword.kwlist))

@@ -78,7 +78,12 @@ def varied():
     drawn = [random_model(100 + n, *kind, splits=n % 9 + 1) for n, kind in kinds]
     plain = [*showcase_models(), *drawn, *small_trees(), *awkward_trees()]
     explained = [*showcase_models(), *drawn[::2], *small_trees(), awkward_trees()[0]]
-    return probed([*plain, *formatted(), *dated()]) + probed(explained, explain=True)
+    markers = [{"day": date(9999, 12, 31)}, {"day": date(1900, 1, 1)}]
+    return [
+        *probed([*plain, *formatted(), *dated()]),
+        *probed(explained, explain=True),
+        (dated()[-1], markers, {}),
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -129,12 +129,9 @@ def program_of(
     name: str,
     as_text: Callable[[Column], bool] = lambda column: False,
 ) -> Program:
-    tested = [_tested(block) for block in blocks]
-    names = set().union(*tested)
-    names.update(s for c in model.columns if c.name in names for s in c.sources)
-    # A derived column is read after its sources, wherever they are in the table.
-    columns = [c for c in model.columns if c.name in names]
-    columns.sort(key=lambda column: bool(column.sources))
+    held = list(map(_conditions, blocks))
+    tested = [{condition.column.name for condition in own} for own in held]
+    columns = _needed(model, [condition for own in held for condition in own])
     variables = naming.variables(columns, name)
     inputs = {c.name: input_of(c, variables, as_text(c)) for c in columns}
     program = Program([Function(number) for number in range(len(blocks))], inputs)
@@ -151,13 +148,31 @@ def program_of(
     return program
 
 
-def _tested(root: Block) -> set[str]:
-    names: set[str] = set()
+def _conditions(root: Block) -> list[Condition]:
+    found: list[Condition] = []
     for block in root.walk():
-        names.update(c.column.name for arm in block.arms for c in arm.conditions)
+        found += (condition for arm in block.arms for condition in arm.conditions)
         if isinstance(block.default, Explained):
-            names.update(c.column.name for c in block.default.direct or ())
-    return names
+            found += block.default.direct or ()
+    return found
+
+
+def _needed(model: Model, conditions: list[Condition]) -> list[Column]:
+    """The columns to read. Missing stays a value only in those that test for it."""
+    names = {c.column.name for c in conditions}
+    names.update(s for c in model.columns if c.name in names for s in c.sources)
+    with_blank = {c.column.name for c in conditions if BLANK in c.test}
+    columns = [
+        column if column.name in with_blank else _without_blank(column)
+        for column in model.columns
+        if column.name in names
+    ]
+    # A derived column is read after its sources, wherever they are in the table.
+    return sorted(columns, key=lambda column: bool(column.sources))
+
+
+def _without_blank(column: Column) -> Column:
+    return replace(column, spellings={v: s for v, s in column.spellings.items() if v})
 
 
 def _explained(model: Model, traces: bool) -> Report:
@@ -176,7 +191,7 @@ def _explained(model: Model, traces: bool) -> Report:
 def _without_unseen_words(model: Model) -> Model:
     """A typed boolean is true, false or missing, so `otherwise` can be for missing."""
     booleans = [
-        replace(c, spellings={v: texts for v, texts in c.spellings.items() if v})
+        _without_blank(c)
         for c in model.columns
         if isinstance(c, Boolean) and BLANK in c.spellings
     ]

@@ -212,7 +212,7 @@ def run(command, folder):
             "tsc --checkJs --noEmit --strict --noUnusedLocals --target es2020",
         ),
         ("go", "gofmt -d"),
-        ("c", "g++ -x c++ -fsyntax-only -Wall -Werror"),
+        ("c", "cc -fsyntax-only -std=c99 -Wall -Werror"),
     ],
 )
 def test_passes_the_languages_own_checker(tmp_path, varied, target, command):
@@ -221,6 +221,15 @@ def test_passes_the_languages_own_checker(tmp_path, varied, target, command):
         path.write_bytes(id3gen.compile(tree, target, **flags).encode())
     files = " ".join(path.name for path in tmp_path.iterdir())
     assert run(f"{command} {files}", tmp_path) == (0, "")
+
+
+def test_headers_with_different_names_go_into_one_cpp_file(tmp_path, varied):
+    headers = (
+        id3gen.compile(tree, "c", name=f"tree{number}", **flags)
+        for number, (tree, _, flags) in enumerate(varied)
+    )
+    (tmp_path / "all.cpp").write_bytes("".join(headers).encode())
+    assert run("g++ -fsyntax-only -Wall -Werror all.cpp", tmp_path) == (0, "")
 
 
 CALLERS = {

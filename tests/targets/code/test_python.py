@@ -189,6 +189,8 @@ def test_the_docstring_lists_known_values_and_says_stand_ins_once():
 def test_tests_read_naturally():
     code = id3gen.compile(tree_of("member,y / yes,a / no,b / no,b"))
     assert "    if member:\n" in code
+    written = tree_of("member,age,y / yes,*,a / no,<18,b / *,*,c", method="table")
+    assert "    if member:\n" in id3gen.compile(written)
     code = id3gen.compile(stump(Date("signup"), Interval(high=18992.0)))
     assert "    if signup and signup < date(2022, 1, 1):\n" in code
 

@@ -38,6 +38,13 @@ class Body:
             cells = parallel_map(cells_of, [texts[p] for p in positions], rows)
             yield Batch(cells, rows, written=texts)
 
+    def least_rows(self) -> int:
+        """How many rows the first block has both the lines and the delimiters for."""
+        with self.text.path.open("rb") as file:
+            block = file.read(_BLOCK_BYTES)
+        filled = block.count(self.text.delimiter.encode()) // max(self.width - 1, 1)
+        return max(min(block.count(b"\n"), filled) - self.lines_above, 0)
+
     def _parsed(self) -> Iterator[pa.RecordBatch]:
         above = "".join(itertools.islice(self.text.lines(), self.lines_above))
         offset = len(above.encode(errors="surrogateescape"))

@@ -45,6 +45,7 @@ def read_delimited(
         notes,
         len(header) > 1 and all(c[:1] in ("", " ") for row in body for c in row[1:]),
         is_layout=True,
+        least_rows=rows_below.least_rows(),
     )
 
 

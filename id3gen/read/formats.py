@@ -44,7 +44,10 @@ def read_parquet(path: Path, name: str) -> Source:
                 yield batch
 
     with reading_as("Parquet", name), _opened(path) as file:
-        return arrow_source(pyarrow.parquet.read_schema(file), batches, name)
+        stored = pyarrow.parquet.ParquetFile(file)
+        return arrow_source(
+            stored.schema_arrow, stored.metadata.num_rows, batches, name
+        )
 
 
 def read_feather(path: Path, name: str) -> Source:
@@ -74,4 +77,5 @@ def read_arff(path: Path, name: str) -> Source:
             columns = [cells_of_objects([row[p] for row in rows]) for p in positions]
             yield Batch(columns, len(rows))
 
-    return Source(name, header, column_names(header, name), batches)
+    names = column_names(header, name)
+    return Source(name, header, names, batches, least_rows=len(rows))

@@ -36,7 +36,8 @@ def read_frame(frame: "pd.DataFrame", name: str) -> Source:
     def locate(row: int) -> str:
         return f"index {frame.index[row]}"
 
-    return Source(name, header, column_names(header, name), batches, locate)
+    names = column_names(header, name)
+    return Source(name, header, names, batches, locate, least_rows=len(frame))
 
 
 def _cells(series: "pd.Series") -> Cells:
@@ -63,11 +64,16 @@ def read_arrow(stream: Any, name: str) -> Source:
     table = stream
     if not isinstance(table, pa.Table):
         table = pa.RecordBatchReader.from_stream(stream).read_all()
-    return arrow_source(table.schema, lambda c: table.select(c).to_batches(), name)
+    return arrow_source(
+        table.schema, len(table), lambda c: table.select(c).to_batches(), name
+    )
 
 
 def arrow_source(
-    schema: pa.Schema, read: Callable[[list[str]], Iterable[pa.RecordBatch]], name: str
+    schema: pa.Schema,
+    size: int,
+    read: Callable[[list[str]], Iterable[pa.RecordBatch]],
+    name: str,
 ) -> Source:
     """`read` gives the rows of the columns with these names."""
     # pandas saves its index last, where it would be taken for the label.
@@ -82,4 +88,4 @@ def arrow_source(
                 columns = [batch[column] for column in wanted]
                 yield Batch(parallel_map(cells_of, columns, rows), rows)
 
-    return Source(name, header, column_names(header, name), batches)
+    return Source(name, header, column_names(header, name), batches, least_rows=size)

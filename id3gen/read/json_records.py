@@ -61,4 +61,5 @@ def _source(records: Iterator[Any], name: str) -> Source:
             blank = cells_of_objects([None] * size)
             yield Batch([columns.get(header[p], blank) for p in positions], size)
 
-    return Source(name, header, column_names(header, name), batches)
+    names = column_names(header, name)
+    return Source(name, header, names, batches, least_rows=layouts.total())

@@ -65,6 +65,8 @@ class Source:
     """Whether people laid it out, so that some rows may not be data."""
     first_column: int = 0
     """How many empty columns of a sheet lie to the left of the table."""
+    least_rows: int = 0
+    """How many rows it is known to have before they are read. It may have more."""
     encoding: str | None = None
     """What a text file was read as. With a byte-order mark, UTF-8 is `utf-8-sig`."""
     merged: set[str] = field(default_factory=set)

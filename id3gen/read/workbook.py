@@ -82,6 +82,7 @@ def read_workbook(
         notes=notes,
         is_layout=True,
         first_column=left,
+        least_rows=len(body),
         merged=merged,
     )
     return source

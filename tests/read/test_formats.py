@@ -8,6 +8,8 @@ import pytest
 from support import CHURN, need_module
 
 import id3gen
+from id3gen.options import Reading
+from id3gen.read.opening import open_source
 
 FRAME = pd.read_csv(CHURN)
 
@@ -51,6 +53,9 @@ def drawn(data):
 def test_files(tmp_path, kind):
     WRITERS[kind](FRAME, path := tmp_path / "table")
     assert drawn(path) == drawn(CHURN)
+    for data in (path, CHURN, FRAME):
+        with open_source(data, Reading()) as source:
+            assert source.least_rows == len(FRAME)
     tree = id3gen.train(CHURN)
     assert list(tree.predict(path)) == list(tree.predict(CHURN))
 

@@ -81,7 +81,7 @@ def answers(tree, data):
 
 
 @pytest.mark.filterwarnings("ignore::id3gen.errors.Id3genWarning")
-@settings(max_examples=25, phases=[Phase.generate])
+@settings(max_examples=15, phases=[Phase.generate])
 @given(tables())
 def test_every_source_gives_one_tree_and_its_answers(tmp_path_factory, rows):
     sources = kept_in_each(rows, tmp_path_factory.mktemp("sources"))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, Literal
@@ -63,6 +63,8 @@ class Number(Column):
     format: NumberFormat | None = None
     is_whole: bool = False
     """Whether every training value was. Later ones need not be."""
+    is_duration: bool = field(default=False, compare=False)
+    """Whether training's cells were durations, which a sheet holds in days."""
 
     @cached_property
     def missing_numbers(self) -> tuple[float, ...]:

@@ -25,7 +25,6 @@ def blocks(text, language):
 RUNNABLE = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```")
 
 
-@pytest.mark.filterwarnings("ignore::id3gen.Id3genWarning")
 @pytest.mark.parametrize("page", [n for n in PAGES if RUNNABLE.search(PAGES[n])])
 def test_commands_and_code_run(cli, tmp_path, page):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
@@ -56,8 +55,10 @@ def test_the_readme_quotes_real_output(language, file):
 
 
 def test_each_command_target_and_dialect_has_one_entry():
-    assert re.findall(r"(?m)^## `(\w+)", PAGES["commands.md"]) == list(main.commands)
-    targets = re.findall(r"(?m)^\| `(\w+)` \| `\.", PAGES["targets.md"])
+    assert re.findall(r"(?m)^\| `([a-z]+) [A-Z\[]", PAGES["commands.md"]) == list(
+        main.commands
+    )
+    targets = re.findall(r"(?m)^\| `(\w+)` \| `\.", "\n".join(PAGES.values()))
     assert sorted(targets) == sorted(TARGETS)
     assert re.findall(r"(?m)^\| `(\w+)` \|", PAGES["sql.md"]) == list(DIALECTS)
 

@@ -10,6 +10,7 @@ from support import CHURN, TENNIS
 import id3gen
 from id3gen.cli import main
 from id3gen.targets.registry import TARGETS
+from id3gen.targets.text.wording import percent
 
 ID3GEN = [sys.executable, "-m", "id3gen"]
 
@@ -26,20 +27,28 @@ def test_version(cli):
 def test_the_artifact_alone_goes_to_stdout_and_a_summary_to_stderr(cli):
     result = cli("compile", CHURN, "--target", "sql")
     assert result.stdout == id3gen.compile(id3gen.train(CHURN), target="sql")
-    assert len(result.stderr.splitlines()) == 5
+    assert len(result.stderr.splitlines()) == 6
     for part in (
         "'churn'",
         "240 rows",
         "'contract'",
         "pruned",
-        "6 leaves",
+        f"{id3gen.train(CHURN).n_leaves} leaves",
+        "--dialect",
         "Training accuracy",
     ):
         assert part in result.stderr
     assert "'customer_id' (an identifier)" in result.stderr
 
 
-@pytest.mark.parametrize("target", TARGETS)
+def test_the_page_is_cross_validated_only_when_there_is_data(cli):
+    cli("train", CHURN, "-o", "model.json")
+    accuracy = percent(id3gen.evaluate(CHURN).accuracy)
+    assert accuracy in cli("compile", CHURN, "-t", "html").stdout
+    assert accuracy not in cli("compile", "model.json", "-t", "html").stdout
+
+
+@pytest.mark.parametrize("target", [name for name in TARGETS if name != "html"])
 def test_a_saved_model_compiles_as_its_data_does(cli, target):
     cli("train", CHURN, "-o", "model.json")
     assert (

@@ -20,7 +20,7 @@ CASES = [
         "two",
         ["2", 2, 2.0, np.int8(2), Decimal("2.00")],
     ),
-    ("x,y / p,p / 2,two / None,word / ,gap", {}, "gap", [*GAPS, "P", " p", "02", 2.5]),
+    ("x,y / p,p / 2,two / None,word / ,gap", {}, "gap", [*GAPS, "other", 2.5]),
     ("x,y / p,p / 2,two / None,word / ,gap", {}, "word", ["None"]),
     (
         "x,y / Yes,on / no,off / ,gap",
@@ -86,8 +86,17 @@ def test_labels_come_back_as_written(labels, expected):
     assert tree_of(f"c,y / p,{first} / q,{second}").classes == expected
 
 
+def test_a_single_row_matches_exactly_where_a_table_is_tidied():
+    tree = tree_of("x,y / Male,m / Female,f / ,gap")
+    predict = module_of(tree)["predict"]
+    for row in ({"x": "MALE"}, {"x": "Male "}):
+        assert (tree.predict_one(row), predict(row)) == ("gap", "gap")
+        assert tree.predict(pd.DataFrame([row])).item() == "m"
+
+
 @given(trees())
 def test_whole_columns_are_read_as_single_rows_are(tree):
-    rows = probe_rows(tree)
+    untidy = {t for c in tree.inputs for v in c.spellings for t in c.near_misses(v)}
+    rows = [row for row in probe_rows(tree) if untidy.isdisjoint(row.values())]
     frame = pd.DataFrame([row | {"spare": 0} for row in rows], dtype=object)
     assert list(tree.predict(frame)) == [tree.predict_one(row) for row in rows]

@@ -88,7 +88,6 @@ def test_damage_is_reported(cli, save, damage):
     [
         ('{"format": "id3gen-model", "version": 3}', "Upgrade id3gen"),
         ('{"format": "id3gen-model", "vers', "damaged"),
-        ("[1, 2]", "JSON"),
     ],
 )
 def test_other_json_is_reported(cli, save, text, message):

@@ -82,4 +82,4 @@ def test_a_rule_has_one_interval_for_a_column():
 def test_an_id_is_not_split_on_but_a_select_can_carry_it():
     tree = tree_of("id,c,y / 1,p,a / 2,q,b")
     assert [column.name for column in tree.columns] == ["c"]
-    assert 'SELECT\n  "id",\n' in id3gen.compile(tree, "sql", table="t", keep="id")
+    assert "SELECT\n  id,\n" in id3gen.compile(tree, "sql", table="t", keep="id")

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import sqlite3
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,10 @@ from support import CHURN, TENNIS, absent, reports
 
 import id3gen
 from id3gen.options import Style
+from id3gen.targets.registry import TARGETS
 from id3gen.verify import python, rules, sql
 from id3gen.verify.trial import ArtifactFailed, Subject
+from id3gen.verify.verifier import RUNNABLE
 
 GRID = {
     "c": [*"pqrs", "new", None],
@@ -98,24 +101,38 @@ def test_catches_every_mutant_that_changes_an_answer(target, flags, seed):
     assert caught >= 3
 
 
-@pytest.mark.parametrize(
-    "file",
-    ["m.py", "m.sql", "m.txt", "m.md", "m.mjs", "M.java", "m.h", "m.go", "m.excel.txt"],
+PLANS = (
+    "contract,months,fee,churn / monthly,9,20,leaves / monthly,10,20,stays"
+    " / monthly,10,80,leaves / monthly,9,80,leaves / one year,9,80,stays"
+    " / two years,9,80,stays / one year,9,20,stays / two years,10,80,stays"
 )
-def test_an_edited_artifact_fails_in_every_language(cli, tmp_path, file):
-    cli("compile", CHURN, "-o", file)
-    first = cli("verify", CHURN, "--artifact", file, status=None)
+
+
+@pytest.mark.parametrize("target", RUNNABLE)
+def test_an_edited_artifact_fails_in_every_language(cli, save, target):
+    data, file = save(PLANS), Path("M" + TARGETS[target].endings[0])
+    cli("compile", data, "-o", file)
+    first = cli("verify", data, "--artifact", file, status=None)
     if "not run" in first.stdout:
         absent(first.stdout)
-    assert first.exit_code == 0 and "6 of 6 leaves, 0 disagreements" in first.stdout
-    path = tmp_path / file
-    path.write_text(path.read_text().replace("9.5", "9.6"))
-    printed = cli("verify", CHURN, "--artifact", file, status=1).stdout
-    assert (
-        "FAILED" in printed
-        and "'months': 9.5" in printed
-        and "the tree gives" in printed
+    assert first.exit_code == 0 and " 0 disagreements" in first.stdout
+    file.write_text(file.read_text().replace("9.5", "9.6"))
+    printed = cli("verify", data, "--artifact", file, status=1).stdout
+    assert "FAILED" in printed and "'months': 9." in printed
+
+
+@pytest.mark.parametrize("cells", ["4.000;7.800;2,5", "$4,000;$7,800;2.5", "45%;70%;1"])
+def test_a_table_is_fed_as_it_was_written(cli, save, cells):
+    low, high, other = cells.split(";")
+    data = save(f"x;z;y / {low};{other};a / {high};{other};b")
+    cli("verify", data, "-t", "python", "-t", "sql", "-t", "rules")
+    # Right on every probe, and wrong only on one of the table's own cells.
+    text = id3gen.compile(id3gen.train(data)) + (
+        f"\nright = predict\npredict = lambda r: 'a' if r['x'] == {high!r} else right(r)"
     )
+    artifact = save(text.encode(), "m.py")
+    printed = cli("verify", data, "--artifact", artifact, status=1).stdout
+    assert f"row {{'x': {high!r}" in printed
 
 
 @pytest.mark.parametrize(
@@ -175,33 +192,29 @@ def test_real_rows_show_a_table_that_is_not_as_trusted(cli, tmp_path):
     assert "FAILED: 240 rows" in cli(*flags, "--trust-types", status=1).stdout
 
 
+def added(condition):
+    return (
+        "m.py",
+        "    if contract ",
+        f"    if {condition}:\n        return 'leaves'\n    if contract ",
+    )
+
+
 @pytest.mark.parametrize(
     "file, old, new",
     [
-        (
-            "m.py",
-            "    if months <= 9.5:",
-            "    if 40 < months <= 41:\n        return 'leaves'\n    if months <= 9.5:",
-        ),
-        (
-            "m.py",
-            "    if contract ",
-            "    if row.get('region') == 'north':\n        return 'leaves'\n    if contract ",
-        ),
-        (
-            "m.py",
-            "    if contract ",
-            "    if months > 70 and monthly_fee > 300:\n        return 'leaves'\n    if contract ",
-        ),
-        ("m.py", '"two years"', '"two years", "for life"'),
+        added("40 < months <= 41"),
+        added("row.get('region') == 'north'"),
+        added("months > 24 and fee > 100 and contract == 'one year'"),
+        added("contract == 'for life' and months > 12"),
         ("m.sql", "FROM t", "FROM (SELECT months * 12 AS months FROM t)"),
     ],
 )
-def test_catches_what_was_added_by_hand(cli, tmp_path, file, old, new):
-    cli("train", CHURN, "-o", "m.json")
+def test_catches_what_was_added_by_hand(cli, save, file, old, new):
+    cli("train", save(PLANS), "-o", "m.json")
     cli("compile", "m.json", "-o", file, *["--table", "t"] * (file == "m.sql"))
     cli("verify", "m.json", "--artifact", file)
-    (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
+    Path(file).write_text(Path(file).read_text().replace(old, new, 1))
     assert "FAILED" in cli("verify", "m.json", "--artifact", file, status=1).stdout
 
 

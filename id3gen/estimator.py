@@ -1,11 +1,13 @@
-"""The tree as a scikit-learn classifier."""
+"""The tree as a scikit-learn classifier and regressor."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import MISSING, fields
+from inspect import Parameter, Signature
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_array,
@@ -15,111 +17,65 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from id3gen.api import train
-from id3gen.model.cells import text_of
-from id3gen.model.objectives import Classes
-from id3gen.options import Reading
+from id3gen import training
+from id3gen.model.objectives import Amounts, Classes, Label, Objective
+from id3gen.model.validation import LARGEST_INTEGER_LABEL
+from id3gen.options import Reading, Roles, Settings
 from id3gen.read.arrays import Array
-from id3gen.schema.labels import as_classes
-from id3gen.score.evaluation import importance
+from id3gen.schema.infer import labelled_table
 from id3gen.score.predicting import reached_leaves
-from id3gen.score.routing import labels_of
+from id3gen.score.routing import amounts_of, labels_of, probabilities_of
+from id3gen.tree import Tree
 
-Names = str | tuple[str, ...] | list[str]
+_NOT_FOR_FRAMES = ("label", "sample", "sheet", "encoding", "delimiter", "header")
+_ONLY_FOR_CLASSES = ("criterion", "cost", "balance", "positive")
 
 
-class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A decision tree that takes raw columns: text, booleans, numbers and gaps.
+def _init_without(*left_out: str) -> Callable[..., None]:
+    """An `__init__` that takes the training options, as scikit-learn needs them listed."""
+    defaults = {
+        option.name: None if option.default is MISSING else option.default
+        for group in (Settings, Roles, Reading)
+        for option in fields(group)
+        if option.name not in left_out
+    }
+    named = (
+        Parameter(n, Parameter.KEYWORD_ONLY, default=v) for n, v in defaults.items()
+    )
+    signature = Signature([Parameter("self", Parameter.POSITIONAL_OR_KEYWORD), *named])
 
-    The parameters are those of `id3gen.train`. After `fit`, `tree_` holds the tree, and
-    `id3gen.compile` takes either that or the classifier.
-    """
+    def __init__(self: Any, **options: Any) -> None:
+        signature.bind(self, **options)
+        vars(self).update(defaults | options)
 
-    def __init__(
+    vars(__init__)["__signature__"] = signature
+    return __init__
+
+
+class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
+    def _fit(
         self,
-        *,
-        method: str = "auto",
-        max_depth: int | None = None,
-        max_leaves: int | None = None,
-        min_leaf: int | None = None,
-        min_gain: float = 0.0,
-        balance: bool = False,
-        ignore: Names = (),
-        category: Names = (),
-        number: Names = (),
-        missing: Names = (),
-        keep_case: bool = False,
-    ) -> None:
-        self.method = method
-        self.max_depth = max_depth
-        self.max_leaves = max_leaves
-        self.min_leaf = min_leaf
-        self.min_gain = min_gain
-        self.balance = balance
-        self.ignore = ignore
-        self.category = category
-        self.number = number
-        self.missing = missing
-        self.keep_case = keep_case
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        frame, flags = self._frame(X, reset=True), self.get_params()
-        label = _free_name(str(getattr(y, "name", None) or "label"), frame)
-        y = check_array(
-            column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y"
-        )
-        check_consistent_length(frame, y)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        # The tree learns each class by its place, so that none is merged or dropped.
-        frame = frame.assign(**{label: codes})
-        named = [self.category] if isinstance(self.category, str) else self.category
-        flags["category"] = [*named, label]
-        if sample_weight is not None:
-            flags["weight"] = _free_name("weight", frame)
-            frame[flags["weight"]] = _weights(sample_weight, len(frame))
-        tree = train(frame, label, **flags)
-
-        self._places = np.array(tree.classes)
-        names = as_classes(
-            [text_of(name) or repr(name) for name in self.classes_[self._places]]
-        )
-        self.tree_ = replace(
-            tree,
-            objective=Classes(names),
-            nodes=tuple(
-                (
-                    n
-                    if n.answer is None
-                    else replace(n, answer=names[tree.classes.index(n.answer)])
-                )
-                for n in tree.nodes
-            ),
-        )
-        shares = importance([tree])
-        columns = frame.columns[: self.n_features_in_]
+        frame: pd.DataFrame,
+        name: object,
+        objective: Objective,
+        labels: Array,
+        sample_weight: Any,
+    ) -> Self:
+        check_consistent_length(frame, labels)
+        if self.method == "table":
+            raise ValueError("A written table has no y; give it to id3gen.train.")
+        label = _free_name(str(name or "label"), frame)
+        weights = _counts_and_importance(sample_weight, len(frame))
+        with training.opened(frame, self.get_params()) as given:
+            inputs = given.source, given.reading, given.roles
+            table = labelled_table(*inputs, label, objective, labels, *weights)
+        trained = training.run(training.Job(table, given.settings))
+        self.tree_ = Tree.of(trained.model, trained.notes)
+        shares = self.tree_.importance
         self.feature_importances_ = np.array(
-            [shares.get(c.strip(), 0.0) for c in columns]
+            [shares.get(c.strip(), 0.0) for c in frame]
         )
         return self
-
-    def predict(self, X: Any) -> Array:
-        leaves = self._leaves(X)
-        return np.asarray(self.classes_[self._places[labels_of(self.tree_, leaves)]])
-
-    def predict_proba(self, X: Any) -> Array:
-        """Class shares in each row's leaf. With `balance`, as if classes were equally common."""
-        leaves, tree = self._leaves(X), self.tree_
-        shares = np.zeros((len(tree.nodes), len(self.classes_)))
-        scale = (
-            1 / np.array(root.sums)
-            if self.balance and (root := tree.nodes[0].stats)
-            else 1
-        )
-        for leaf, rule in tree.rules.items():
-            mass = np.array(rule.sums) * scale
-            shares[leaf, self._places] = mass / mass.sum()
-        return np.asarray(shares[leaves])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -128,7 +84,13 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _leaves(self, X: Any) -> Array:
         check_is_fitted(self)
-        return reached_leaves(self.tree_, self._frame(X, reset=False), Reading())
+        frame = self._frame(X, reset=False)
+        leaves = reached_leaves(self.tree_, frame, Reading())
+        if self.unseen == "error":
+            is_answered = np.array([n.answer is not None for n in self.tree_.nodes])
+            for row in np.flatnonzero(~is_answered[leaves])[:1]:
+                raise ValueError(f"Row {row} has a category that training never saw.")
+        return leaves
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         if isinstance(X, pd.DataFrame):
@@ -145,16 +107,79 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return frame
 
 
+class ID3Classifier(ClassifierMixin, _ID3Estimator):  # type: ignore[misc]
+    """A decision tree that takes raw columns: text, booleans, numbers, dates and gaps.
+
+    The parameters are those of `id3gen.train`. After `fit`, `tree_` holds the tree, and
+    `id3gen.compile` takes either that or the classifier.
+    """
+
+    __init__ = _init_without(*_NOT_FOR_FRAMES)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Weights that are all whole numbers are counts of rows. Others are importance."""
+        frame, name = self._frame(X, reset=True), getattr(y, "name", None)
+        check_classification_targets(y := _column(y, None))
+        self.classes_, places = np.unique(y, return_inverse=True)
+        objective = Classes(_as_labels(self.classes_.tolist()))
+        return self._fit(frame, name, objective, places, sample_weight)
+
+    def predict(self, X: Any) -> Array:
+        leaves = self._leaves(X)
+        return np.asarray(self.classes_[labels_of(self.tree_, leaves)])
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's chance. `cost` and `balance` move the answer, but not the chances."""
+        leaves = self._leaves(X)
+        return probabilities_of(self.tree_, leaves)
+
+
+class ID3Regressor(RegressorMixin, _ID3Estimator):  # type: ignore[misc]
+    """As `ID3Classifier`, but each leaf gives the mean of an amount."""
+
+    __init__ = _init_without(*_NOT_FOR_FRAMES, *_ONLY_FOR_CLASSES)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Weights that are all whole numbers are counts of rows. Others are importance."""
+        frame, name = self._frame(X, reset=True), getattr(y, "name", None)
+        return self._fit(frame, name, Amounts(), _column(y, np.float64), sample_weight)
+
+    def predict(self, X: Any) -> Array:
+        leaves = self._leaves(X)
+        return amounts_of(self.tree_, leaves)
+
+
+def _column(y: Any, dtype: type | None) -> Array:
+    column = column_or_1d(y, warn=True)
+    return np.asarray(check_array(column, ensure_2d=False, dtype=dtype, input_name="y"))
+
+
+def _as_labels(classes: list[Any]) -> tuple[Label, ...]:
+    """Booleans and whole numbers stay what they are, and so does text."""
+    if all(isinstance(c, bool) for c in classes):
+        return tuple(classes)
+    if all(
+        isinstance(c, int | float) and abs(c) <= LARGEST_INTEGER_LABEL for c in classes
+    ):
+        return tuple(map(int, classes))
+    return tuple(map(str, classes))
+
+
 def _free_name(name: str, frame: pd.DataFrame) -> str:
     while name.strip() in frame.columns.str.strip():
         name += "_"
     return name.strip()
 
 
-def _weights(sample_weight: Any, rows: int) -> Array:
-    weights = np.asarray(sample_weight, dtype=np.float64)
+def _counts_and_importance(given: Any, rows: int) -> tuple[Array | None, Array | None]:
+    if given is None:
+        return None, None
+    weights = np.array(given, dtype=np.float64)
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, not ({rows},).")
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise ValueError("Sample weights must be finite, and not negative.")
     if not weights.any():
         raise ValueError("Every sample weight is zero.")
-    return weights
+    # scikit-learn expects a weight of 3 to act as three rows.
+    return (None, weights) if (weights % 1).any() else (weights, None)

@@ -1,11 +1,11 @@
 """From a tree's arrays to a model."""
 
 import math
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from id3gen.learn.runs import Runs
 from id3gen.learn.statistics import leaf_figures, with_figures
 from id3gen.learn.thresholds import threshold
 from id3gen.learn.tree import Tree
@@ -75,12 +75,14 @@ def _with_fallbacks(model: Model) -> Model:
 class _SplitMaker:
     tree: Tree
     is_classic: bool
-    members: dict[int, list[tuple[int, int]]]
-    """Each split's codes, with the child that each leads to."""
+    members: dict[int, tuple[Array, Array]]
+    """Each split's codes in order, and the branch that each takes."""
     rows: dict[int, Array]
     """Each node's rows."""
     sizes: list[float]
-    """Each node's real rows."""
+    """How many real rows each node has."""
+    names: dict[Column, Array] = field(default_factory=dict)
+    """Each unordered column's values by code, once they are needed."""
 
     @classmethod
     def of(
@@ -94,10 +96,10 @@ class _SplitMaker:
         node, code, branch = (
             part[is_split[tree.members.node]] for part in tree.members
         )
-        members = defaultdict(list)
-        children = tree.first_child[node] + branch
-        for parent, *member in zip(node.tolist(), code.tolist(), children.tolist()):
-            members[parent].append((member[0], member[1]))
+        order = np.lexsort((code, node))
+        runs = Runs.of(node[order])
+        parts = (np.split(part[order], runs.starts[1:]) for part in (code, branch))
+        members = dict(zip(node[order][runs.starts].tolist(), zip(*parts)))
         sizes = np.zeros((2, tree.size))
         sizes[0] = np.bincount(leaves, minlength=tree.size)
         sizes[1, list(figures)] = [stats.rows for stats in figures.values()]
@@ -135,14 +137,17 @@ class _SplitMaker:
     def _by_category(
         self, node: int, column: Column
     ) -> tuple[list[Branch], int | None]:
-        names, gap = list(column.spellings), None
-        values = defaultdict(list)
-        for code, child in sorted(self.members[node]):
-            if code == len(names):
-                gap = child
-            else:
-                values[child].append(names[code])
-        return [Branch(frozenset(own), child) for child, own in values.items()], gap
+        codes, branches = self.members[node]
+        children, gap = self.tree.first_child[node] + branches, None
+        if codes[-1] == len(column.spellings):
+            codes, children, gap = codes[:-1], children[:-1], int(children[-1])
+        if column not in self.names:
+            self.names[column] = np.array(list(column.spellings), object)
+        order = np.argsort(children, kind="stable")
+        firsts = order[(runs := Runs.of(children[order])).starts].tolist()
+        groups = np.split(self.names[column][codes[order]], runs.starts[1:])
+        in_order = sorted(zip(firsts, map(frozenset, groups)))
+        return [Branch(test, int(children[first])) for first, test in in_order], gap
 
     def _by_threshold(
         self, node: int, column: Column, inputs: Array

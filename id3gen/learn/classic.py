@@ -4,12 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from id3gen.learn.candidates import Candidates, Splitter
+from id3gen.learn import prune
+from id3gen.learn.assemble import assemble
+from id3gen.learn.candidates import Candidates, Choice, Splitter
 from id3gen.learn.constraints import Constraints, constraints_of, splitter_for
-from id3gen.learn.grow import Choice
+from id3gen.learn.grow import Progress, grow
 from id3gen.learn.level import Level
 from id3gen.learn.objectives import xlogx
 from id3gen.learn.search import TIE
+from id3gen.learn.tree import Tree
+from id3gen.model.tree import Model
 from id3gen.options import Settings
 from id3gen.read.arrays import Array
 from id3gen.schema.table import Table
@@ -36,7 +40,7 @@ class Classic:
         weight = self.splitter.search.objective.weight(level.sums)
         allowed = self.constraints.allowed(level, candidates.gain, weight)
         merit = np.where(allowed, self.merit(level, candidates), -np.inf)
-        return Choice(candidates, leftmost_best(merit, TIE), np.zeros(level.size))
+        return self.splitter.split(level, candidates, leftmost_best(merit, TIE))
 
     def merit(self, level: Level, candidates: Candidates) -> Array:
         """[column, node]: the gain for each unit of weight, or the gain ratio."""
@@ -48,14 +52,14 @@ class Classic:
     def split_information(self, candidates: Candidates) -> Array:
         """[column, node]: the entropy of the branches' sizes, times the weight."""
         information = np.zeros(candidates.gain.shape)
-        for columns, (_, cells, branch) in candidates.blocks:
+        for columns, (*_, cells, branch) in candidates.blocks:
             groups = cells.groups
             weight = self.splitter.search.objective.weight(cells.sums)
             sizes = np.bincount(
                 groups.repeat(groups.starts) + branch, weight, len(weight)
             )
             found = xlogx(groups.total(sizes)) - groups.total(xlogx(sizes))
-            information[columns] = found.reshape(len(columns), -1)
+            information[columns[:, 0]] = found.reshape(len(columns), -1)
         return np.maximum(information, 1e-300)
 
 
@@ -69,3 +73,24 @@ def classic_method(table: Table, settings: Settings) -> Classic:
     splitter = splitter_for(table, settings, is_classic=True)
     constraints = constraints_of(table, settings)
     return Classic(splitter, constraints, table.labels, settings.criterion == "ratio")
+
+
+def classic_model(table: Table, settings: Settings, progress: Progress) -> Model:
+    method = classic_method(table, settings)
+    tree = grow(method, settings.max_depth, progress)
+    is_split = tree.column >= 0
+    if settings.max_leaves:
+        errors = method.splitter.search.objective.errors(tree.sums, tree.sums)
+        extra = _fallback_rules(tree, method.splitter)
+        is_split = prune.within_budget(
+            tree, is_split, errors, extra, settings.max_leaves
+        )
+    return assemble(tree, is_split, table, "classic")
+
+
+def _fallback_rules(tree: Tree, splitter: Splitter) -> Array:
+    """[node]: 1 if its split will get a leaf just for missing and unseen values."""
+    examples, (node, code, _) = splitter.examples, tree.members
+    rules = (~examples.is_ordered[tree.column]).astype(np.intp)
+    rules[node[code == examples.sizes[tree.column[node]]]] = 0
+    return rules

@@ -125,5 +125,6 @@ def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter
         examples_of(table, targets_of(table, costs), None if is_classic else BINS),
         Search(objective, min_leaf, positive),
         is_classic and settings.criterion != "gini",
+        not is_classic,
         directions_of(table, settings),
     )

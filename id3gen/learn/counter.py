@@ -9,11 +9,13 @@ import numpy as np
 
 from id3gen.learn.level import Level
 from id3gen.learn.runs import Runs
-from id3gen.learn.targets import Targets, total_by
+from id3gen.learn.targets import Labels, Targets, total_by
 from id3gen.read.arrays import Array
 
 # With more possible keys than this for each one that is counted, sorting is quicker.
 _SPARSE = 64
+# Columns are counted together, which spares calls, up to this many codes.
+_SLAB = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -42,20 +44,55 @@ def count(
     """Count `codes` [column, row]. `sizes` [column, node] is each group's missing code."""
     ends = np.cumsum(sizes + 1)
     offsets, n_keys = ends - 1 - sizes.ravel(), int(ends[-1])
-    keys = offsets.reshape(sizes.shape).take(level.nodes, axis=1)
-    keys += codes
-    if n_keys * targets.size <= keys.size:
-        sums = targets.add_up(keys, n_keys)
-        kept: Array | slice = np.flatnonzero(sums.any(axis=0))
-        found, sums = np.asarray(kept), sums[:, kept]
-    else:
-        found, keys = numbered(keys, n_keys)
-        n_keys, kept = len(found), slice(None)
-        sums = targets.add_up(keys, n_keys)
-    rows = total_by(keys, level.counts, n_keys)[kept] if with_rows else None
-    groups = Runs(np.searchsorted(found, offsets), len(found))
+    offsets, step = offsets.reshape(sizes.shape), max(1, _SLAB // codes.shape[1])
+    starts = offsets[::step, 0].tolist()
+    slabs = []
+    for slab, (start, end) in enumerate(zip(starts, [*starts[1:], n_keys])):
+        some = slice(slab * step, (slab + 1) * step)
+        found, sums = _add_up(
+            level, targets, codes[some], offsets[some] - start, end - start, with_rows
+        )
+        slabs.append((found + start, sums))
+    found, sums = (np.concatenate(parts, axis=-1) for parts in zip(*slabs))
+    groups = Runs(np.searchsorted(found, offsets.ravel()), len(found))
     has_gap = found[groups.lasts] == ends - 1
-    return Cells(groups, found - groups.repeat(offsets), sums, rows, has_gap)
+    found -= groups.repeat(offsets.ravel())
+    if with_rows:
+        return Cells(groups, found, sums[:-1], sums[-1], has_gap)
+    return Cells(groups, found, sums, None, has_gap)
+
+
+def _add_up(
+    level: Level,
+    targets: Targets,
+    codes: Array,
+    offsets: Array,
+    n_keys: int,
+    with_rows: bool,
+) -> tuple[Array, Array]:
+    """The keys that occur and their sums. A key is a group's offset plus a code."""
+    is_dense = n_keys * targets.size <= codes.size
+    if is_dense and isinstance(targets, Labels) and not with_rows:
+        # The commonest case: one look-up gives a row the offset of its node and class.
+        by_class = offsets[:, None] + np.arange(targets.size)[:, None] * n_keys
+        keys = by_class.reshape(len(codes), -1).take(level.outcomes, axis=1)
+        keys += codes
+        sums = total_by(keys, targets.weights, n_keys * targets.size).reshape(
+            -1, n_keys
+        )
+    else:
+        keys = offsets.take(level.nodes, axis=1)
+        keys += codes
+        if not is_dense:
+            found, keys = numbered(keys, n_keys)
+            n_keys = len(found)
+        sums = targets.add_up(keys, n_keys)
+        if with_rows:
+            sums = np.vstack([sums, total_by(keys, level.counts, n_keys)])
+    if is_dense:
+        found = np.flatnonzero(sums.any(axis=0))
+        sums = sums.take(found, axis=1)
+    return found, sums
 
 
 def numbered(keys: Array, n_keys: int) -> tuple[Array, Array]:

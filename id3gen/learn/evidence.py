@@ -1,64 +1,129 @@
 """Growing a tree for a sample: a split must gain more than chance would."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from id3gen.learn.candidates import Candidates, Splitter
+from id3gen.learn import lookahead
+from id3gen.learn.candidates import Candidates, Choice, Splitter
 from id3gen.learn.classic import leftmost_best
 from id3gen.learn.constraints import Constraints
-from id3gen.learn.grow import Choice
+from id3gen.learn.costs import price
 from id3gen.learn.level import Level
 from id3gen.learn.search import TIE
 from id3gen.read.arrays import Array
 
+# Growing asks for only this share of the bits that fit a leaf, since pruning follows.
+_LENIENCE = 0.5
+# A large node compares its columns on a sample, and trusts a winner with this many bits.
+_SAMPLE = 8_000
+_CLEAR = 200
+# Looking ahead needs some rows for each class. Where it is a last resort, a few will do.
+_ROWS_FOR_EACH_CLASS = 20
+_LAST_RESORT_SAMPLE = 2_000
+
 
 @dataclass(frozen=True)
-class Evidence:
+class Greedy:
+    """Splits each node on the column with the most net bits, however few."""
+
     splitter: Splitter
     constraints: Constraints
-    strictness: float = 1.0
-    """The share of a split's full price that its gain must cover."""
-    leaf_cost: float = 0.0
-    """No node that loses less than this can repay another leaf."""
+    charge_share: ClassVar[float] = 1.0
 
     def may_split(self, level: Level) -> Array:
         objective = self.splitter.search.objective
         is_mixed = objective.freedom(level.sums) > 0
-        return is_mixed & (objective.impurity(level.sums) > self.leaf_cost)
+        return np.asarray(is_mixed & (objective.weight(level.sums) > 2))
 
     def choose(self, level: Level) -> Choice:
         candidates = self.splitter.candidates(level)
+        return self.splitter.split(level, candidates, self.best(level, candidates)[0])
+
+    def best(self, level: Level, candidates: Candidates) -> tuple[Array, Array]:
+        """[node]: the best column, and its gain less its charge."""
         objective = self.splitter.search.objective
         weight = objective.weight(level.sums)
-        bits = np.where(
-            candidates.gain > -np.inf,
-            objective.bits(candidates.gain, level.sums),
-            -np.inf,
-        )
-        charge = charges(self.splitter, candidates)
-        net = np.where(
-            self.constraints.allowed(level, bits, weight), bits - charge, -np.inf
-        )
-        column = leftmost_best(net, TIE * weight)
-        nodes = np.arange(level.size)
-        if not self.constraints.is_forced(level):
-            needed = self.strictness * self.price(level.sums)
-            column[net[column, nodes] <= needed] = -1
-        return Choice(candidates, column, charge[column, nodes])
-
-    def price(self, sums: Array) -> Array:
-        """[node]: the bits that name a column and fit one more leaf, as in the BIC."""
-        objective = self.splitter.search.objective
-        weight = np.maximum(objective.weight(sums), 1)
-        columns = len(self.splitter.examples.sizes)
-        return np.asarray(
-            np.log2(columns) + objective.freedom(sums) / 2 * np.log2(weight)
-        )
+        bits = objective.bits(candidates.gain, level.sums)
+        allowed = self.constraints.allowed(level, bits, weight)
+        net = np.where(allowed, bits - self.charge_share * candidates.charge, -np.inf)
+        return leftmost_best(net, TIE * weight), net.max(axis=0)
 
 
-def charges(splitter: Splitter, candidates: Candidates) -> Array:
-    """[column, node]: the bits that say which of the column's splits is meant."""
-    cuts = np.maximum(candidates.values - 1.0, 1)
-    # Neighbouring thresholds are far from independent choices, so they cost half.
-    return np.where(splitter.examples.is_ordered[:, None], np.log2(cuts) / 2, cuts - 1)
+@dataclass(frozen=True)
+class Evidence(Greedy):
+    """Splits only on evidence. Where no column has any alone, it looks ahead."""
+
+    always_looks_ahead: bool = False
+
+    def choose(self, level: Level) -> Choice:
+        splitter = self.splitter
+        if self.constraints.is_forced(level):
+            return super().choose(level)
+        winners = self._clear_winners(level)
+        if not (is_clear := winners >= 0).any():
+            return self._among_all(level)
+        clear, winners = level.select(is_clear), winners[is_clear]
+        candidates = splitter.candidates(clear, splitter.blocks_of(winners))
+        choice = splitter.split(clear, candidates, self.best(clear, candidates)[0])
+        if is_clear.all():
+            return choice
+        choice = Choice.none(level).overruled(level, is_clear, choice)
+        return choice.overruled(
+            level, ~is_clear, self._among_all(level.select(~is_clear))
+        )
+
+    def _clear_winners(self, level: Level) -> Array:
+        """[node]: the best column on a sample of a large node, or -1 if that is unclear."""
+        examples, winners = self.splitter.examples, np.full(level.size, -1)
+        size = max(_SAMPLE, 20 * examples.sizes[~examples.is_ordered].max(initial=0))
+        if self.always_looks_ahead or len(level.rows) < 4 * size:
+            return winners
+        if (is_large := level.real_rows >= 4 * size).any():
+            sample = level.sample(examples, size).select(is_large)
+            column, net = self.best(sample, self.splitter.candidates(sample))
+            winners[is_large] = np.where(net >= _CLEAR, column, -1)
+        return winners
+
+    def _among_all(self, level: Level) -> Choice:
+        splitter = self.splitter
+        candidates = splitter.candidates(level)
+        column, net = self.best(level, candidates)
+        column[net <= price(splitter, level.sums, _LENIENCE)] = -1
+        choice = splitter.split(level, candidates, column)
+
+        objective = splitter.search.objective
+        enough = _ROWS_FOR_EACH_CLASS * (objective.freedom(level.sums) + 1)
+        looks = objective.weight(level.sums) >= enough
+        looks &= (column < 0) | self.always_looks_ahead
+        if self.constraints.min_gain or not looks.any():
+            return choice
+        paired = lookahead.paired_columns(splitter.examples, candidates.gain)
+        if len(paired) < 2:
+            return choice
+        wins, other = self._look_ahead(level.select(looks), paired, column[looks])
+        looks[looks] = wins
+        return choice.overruled(level, looks, other) if other else choice
+
+    def _look_ahead(
+        self, level: Level, paired: Array, greedy: Array
+    ) -> tuple[Array, Choice | None]:
+        """The nodes where another column leads further than the greedy one, and its splits."""
+        splitter, nodes = self.splitter, np.arange(level.size)
+        size = _SAMPLE if self.always_looks_ahead else _LAST_RESORT_SAMPLE
+        sample = level.sample(splitter.examples, size)
+        ahead = lookahead.outlook(
+            splitter.examples, splitter.search.objective, sample, paired
+        )
+        best, cost = leftmost_best(ahead.bits, 1e-6), price(splitter, sample.sums)
+        to_beat = np.maximum(ahead.bits[greedy, nodes], 0) + cost / 2
+        to_beat[~np.isin(greedy, paired)] = np.inf
+        # With no greedy split to replace, both splits of the pair must be paid for.
+        to_beat[greedy < 0] = 2 * cost[greedy < 0]
+        if not (wins := ahead.bits[best, nodes] > to_beat).any():
+            return wins, None
+        value, partner = (part[best, nodes][wins] for part in ahead[1:])
+        return wins, lookahead.split_for_partner(
+            splitter, level.select(wins), best[wins], value, partner
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -31,9 +32,32 @@ class Examples:
     def n_rows(self) -> float:
         return self.codes.shape[1] if self.counts is None else float(self.counts.sum())
 
-    def codes_at(self, columns: Array, rows: Array) -> Array:
-        """Each row's code in a column of its own."""
-        return np.asarray(self.codes.take(columns * self.codes.shape[1] + rows))
+    @property
+    def each_count(self) -> Array:
+        return np.ones(self.codes.shape[1]) if self.counts is None else self.counts
+
+    @cached_property
+    def lots(self) -> Array:
+        """[row]: 16 random bits that depend only on its codes, to draw samples by."""
+        random = np.random.default_rng(0)
+        lots = np.zeros(self.codes.shape[1], np.uint16)
+        for codes, factor in zip(
+            self.codes, random.integers(1 << 15, size=len(self.codes))
+        ):
+            lots += np.multiply(
+                codes, 2 * int(factor) + 1, dtype=np.uint16, casting="unsafe"
+            )
+        return random.permutation(np.arange(1 << 16, dtype=np.uint16)).take(lots)
+
+    def codes_at(self, columns: Array, rows: Array, nodes: Array) -> Array:
+        """[column, row]. `columns` is [column, 1], or [column, node] to differ by node."""
+        n_rows = self.codes.shape[1]
+        if (columns != columns[:, :1]).any():
+            places = (columns * n_rows).take(nodes, axis=1)
+            places += rows
+            return np.asarray(self.codes.take(places))
+        codes = self.codes[columns[:, 0]]
+        return codes if len(rows) == n_rows else codes.take(rows, axis=1)
 
 
 def examples_of(table: Table, targets: Targets, bins: int | None) -> Examples:

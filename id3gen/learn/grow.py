@@ -1,25 +1,17 @@
 """The one grower: a level at a time, all of its nodes together."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from id3gen.learn.candidates import Candidates, Members, Splitter
+from id3gen.learn.candidates import Choice, Members, Splitter
 from id3gen.learn.level import Level
 from id3gen.learn.tree import Tree
 from id3gen.read.arrays import Array
 
 Progress = Callable[[float], None]
 """Told what share of a job is done."""
-
-
-class Choice(NamedTuple):
-    candidates: Candidates
-    column: Array
-    """[node]: the column to split on, or -1."""
-    charge: Array
-    """[node]: the bits that choosing it took."""
 
 
 class Method(Protocol):
@@ -46,25 +38,24 @@ def grow(
     ids = np.arange(level.size)
     levels, parents, sums = [0, level.size], [ids], [level.sums]
     leaf, none = level.nodes.copy(), np.zeros(0, np.intp)
-    splits, members = [(none, none, np.zeros(0))], [Members(none, none, none)]
+    splits, members = [(none, none, none)], [Members(none, none, none)]
 
     while len(examples.sizes) and level.depth != max_depth:
         if not (is_open := method.may_split(level)).any():
             break
         level, ids = level.select(is_open), ids[is_open]
-        candidates, column, charge = method.choose(level)
+        column, charge, found, branch = method.choose(level)
         if not (is_split := column >= 0).any():
             break
-        found = candidates.members(column)
+        splits.append((ids[is_split], column[is_split], charge[is_split]))
         members.append(found._replace(node=ids[found.node]))
-        found = found._replace(node=(np.cumsum(is_split) - 1)[found.node])
-        level, ids, column = level.select(is_split), ids[is_split], column[is_split]
-        splits.append((ids, column, charge[is_split]))
-
         n_branches = np.zeros(level.size, np.intp)
         np.maximum.at(n_branches, found.node, found.branch + 1)
-        children = method.splitter.branches(level, column, found)
+        children = branch
         children += (np.cumsum(n_branches) - n_branches).take(level.nodes)
+        if not is_split.all():
+            children = children[is_split.take(level.nodes)]
+        level = level.select(is_split)
         level = level.descend(children, int(n_branches.sum()))
         leaf[level.rows] = children + levels[-1]
         parents.append(ids.repeat(n_branches))

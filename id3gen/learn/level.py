@@ -1,12 +1,12 @@
 """The nodes at one depth of a growing tree, and the rows in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from id3gen.learn.examples import Examples
-from id3gen.learn.targets import Targets, total_by
+from id3gen.learn.targets import Labels, Targets, total_by
 from id3gen.read.arrays import Array
 
 
@@ -37,7 +37,18 @@ class Level:
     @cached_property
     def real_rows(self) -> Array:
         """[node]"""
+        targets = self.targets
+        if isinstance(targets, Labels) and targets.weights is None:
+            return np.asarray(self.sums.sum(axis=0))
         return total_by(self.nodes, self.counts, self.size)
+
+    @cached_property
+    def outcomes(self) -> Array:
+        """[row]: one number for its class and its node."""
+        assert isinstance(self.targets, Labels)
+        outcomes = np.multiply(self.targets.classes, self.size, dtype=np.intp)
+        outcomes += self.nodes
+        return outcomes
 
     def select(self, is_kept: Array) -> "Level":
         """Some of the nodes, numbered afresh, with their rows."""
@@ -46,6 +57,16 @@ class Level:
         places = np.flatnonzero(is_kept.take(self.nodes))
         nodes = (np.cumsum(is_kept) - 1).take(self.nodes.take(places))
         return self.with_rows(places, nodes, self.sums[:, is_kept])
+
+    def sample(self, examples: Examples, most: int) -> "Level":
+        """The same nodes, each with no more than about this many rows."""
+        if self.real_rows.max() <= most or len(self.rows) <= most:
+            return self
+        limit = (np.minimum(most / self.real_rows, 1) * 0xFFFF).astype(np.uint16)
+        places = np.flatnonzero(examples.lots.take(self.rows) <= limit.take(self.nodes))
+        sample = self.with_rows(places, self.nodes.take(places), self.sums)
+        sums = sample.targets.add_up(sample.nodes, self.size)
+        return replace(sample, sums=sums) if sums.any(axis=0).all() else self
 
     def with_rows(self, places: Array, nodes: Array, sums: Array) -> "Level":
         counts = None if self.counts is None else self.counts.take(places)

@@ -42,6 +42,10 @@ class Objective(ABC):
         """A gain at a node, as evidence: the log of the likelihood ratio."""
 
     @abstractmethod
+    def bit(self, sums: Array) -> Array:
+        """The gain at a node that is about one bit of evidence."""
+
+    @abstractmethod
     def freedom(self, sums: Array) -> Array:
         """How many free numbers a leaf has."""
 
@@ -69,6 +73,9 @@ class Entropy(Objective):
 
     def bits(self, gain: Array, sums: Array) -> Array:
         return gain
+
+    def bit(self, sums: Array) -> Array:
+        return np.ones(sums.shape[1:])
 
     def freedom(self, sums: Array) -> Array:
         return np.asarray(np.count_nonzero(sums, axis=0) - 1)
@@ -127,8 +134,11 @@ class Variance(Objective):
         return np.asarray(sums[1] * self.mean(sums))
 
     def bits(self, gain: Array, sums: Array) -> Array:
-        explained = np.clip(gain / np.maximum(self.impurity(sums), 1e-100), 0, 1 - 1e-9)
+        explained = np.minimum(gain / np.maximum(self.impurity(sums), 1e-100), 1 - 1e-9)
         return np.asarray(-sums[0] / 2 * np.log2(1 - explained))
+
+    def bit(self, sums: Array) -> Array:
+        return np.asarray(2 * np.log(2) * self.impurity(sums) / sums[0])
 
     def freedom(self, sums: Array) -> Array:
         return np.asarray(self.impurity(sums) > 1e-12 * sums[2], np.int64)

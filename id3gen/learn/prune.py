@@ -9,16 +9,18 @@ from id3gen.learn.tree import Tree
 from id3gen.read.arrays import Array
 
 
-def cheapest(tree: Tree, leaf_loss: Array, split_cost: Array | float) -> Array:
+def cheapest(
+    tree: Tree, leaf_loss: Array, split_cost: Array, keeps_root: bool = False
+) -> Array:
     """Cost-complexity pruning: a split stays if the losses that it saves repay its cost."""
-    best = leaf_loss.copy()
-    if_split = np.zeros(tree.size) + split_cost
+    best, if_split = leaf_loss.copy(), split_cost.copy()
     is_split = np.zeros(tree.size, bool)
     for level in reversed(tree.below_roots):
         parents = tree.parent[level]
         np.add.at(if_split, parents, best[level])
         is_split[parents] = if_split[parents] < leaf_loss[parents] - 1e-9
         best[parents] = np.minimum(if_split[parents], leaf_loss[parents])
+    is_split[0] |= keeps_root and tree.size > 1
     return np.asarray(is_split & (tree.ends(is_split) == np.arange(tree.size)))
 
 

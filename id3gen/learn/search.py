@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.learn.counter import Cells
-from id3gen.learn.objectives import Objective
+from id3gen.learn.objectives import Objective, xlogx
 from id3gen.learn.runs import Runs
 from id3gen.read.arrays import Array
 
@@ -17,6 +17,8 @@ TIE = 1e-11
 class Splits(NamedTuple):
     gain: Array
     """[group]. Minus infinity where the group cannot be split."""
+    charge: Array
+    """[group]: the bits that say which of the group's possible splits this is."""
     cells: Cells
     branch: Array
     """[cell]: the branch that it joins."""
@@ -42,7 +44,7 @@ class Search:
         gain = groups.total(purity(sums)) - purity(groups.total(sums))
         branch = groups.running((home == np.arange(groups.size)).astype(np.intp)) - 1
         gain[branch[groups.lasts] < 1] = -np.inf
-        return Splits(gain, cells, branch[home])
+        return Splits(gain, np.zeros(len(gain)), cells, branch[home])
 
     def by_threshold(self, cells: Cells, direction: Array | None = None) -> Splits:
         """Low values to branch 0 and high to 1. Missing ones join where they gain most.
@@ -53,9 +55,11 @@ class Search:
         low = groups.running(figures)
         total = low[:, groups.lasts]
         gain = self._gains(low, total, groups, direction)
+        # Neighbouring thresholds are far from independent choices, so they cost half.
+        charge = np.log2(np.maximum(groups.lengths - 1, 1)) / 2
         if not cells.has_gap.any():
             best = groups.first_best(gain, self._tolerance(total))
-            return Splits(gain[best], cells, _after(best, groups))
+            return Splits(gain[best], charge, cells, _after(best, groups))
 
         gaps = figures[:, groups.lasts] * cells.has_gap
         gain_if_low = self._gains(low + groups.repeat(gaps), total, groups, direction)
@@ -69,10 +73,13 @@ class Search:
         best = groups.first_best(gain, self._tolerance(total))
         branch = _after(best, groups)
         branch[groups.lasts[cells.has_gap & goes_low[best]]] = False
-        return Splits(gain[best], cells, branch)
+        return Splits(gain[best], charge, cells, branch)
 
-    def by_grouping(self, cells: Cells) -> Splits:
-        """The values in two groups, found by lining them up and cutting the line."""
+    def by_grouping(self, cells: Cells, bit: Array) -> Splits:
+        """The values in two groups: a cut in their line-up, or one value and the rest.
+
+        `bit` [group] is the gain that a grouping gives up for each bit of its charge.
+        """
         groups = cells.groups
         leaning = self.objective.leaning(cells.sums, groups)
         leaning /= (
@@ -83,18 +90,22 @@ class Search:
         figures = _figures(cells)
         first = groups.running(figures)
         total = first[:, groups.lasts]
+        tolerance, values = self._tolerance(total), groups.lengths
         gain = self._gains(first, total, groups)
-        best = groups.first_best(gain, tolerance := self._tolerance(total))
-        gain, branch = gain[best], _after(best, groups)
-        if len(cells.sums) > 2:
-            # With many classes the line is a heuristic, so also try each value alone.
+        listed = np.arange(1, groups.size + 1) - groups.repeat(groups.starts)
+        charge = _listing(listed, groups.repeat(values))
+        best = groups.first_best(gain - groups.repeat(bit) * charge, tolerance)
+        gain, charge, branch = gain[best], charge[best], _after(best, groups)
+        if values.max() > 2:
             gain_alone = self._gains(figures, total, groups, ends_are_cuts=True)
             alone = groups.first_best(gain_alone, tolerance)
-            wins = (gain_alone[alone] > gain + tolerance) & (groups.lengths > 1)
-            gain = np.where(wins, gain_alone[alone], gain)
+            gain_alone, charge_alone = gain_alone[alone], _listing(1, values)
+            wins = gain_alone - bit * charge_alone > gain - bit * charge + tolerance
+            wins &= values > 2
+            gain[wins], charge[wins] = gain_alone[wins], charge_alone[wins]
             branch &= groups.repeat(~wins)
             branch[alone[wins]] = True
-        return Splits(gain, cells, branch)
+        return Splits(gain, charge, cells, branch)
 
     def _gains(
         self,
@@ -113,7 +124,7 @@ class Search:
             gain[groups.lasts] = -np.inf
         if self.min_leaf:
             gain[np.minimum(first[-1], second[-1]) < self.min_leaf] = -np.inf
-        if direction is not None and direction.any():
+        if direction is not None:
             low, high = (
                 self.objective.rate(sums(side), self.positive)
                 for side in (first, second)
@@ -139,3 +150,9 @@ def _figures(cells: Cells) -> Array:
 def _after(places: Array, groups: Runs) -> Array:
     """[cell]: whether it comes after its group's place."""
     return np.asarray(np.arange(groups.size) > groups.repeat(places))
+
+
+def _listing(some: Array | int, values: Array) -> Array:
+    """The bits that pick some of the values out. Parting the only two takes none."""
+    rest = values - some
+    return np.maximum(xlogx(values) - xlogx(values - rest) - xlogx(rest) - 2, 0)

@@ -22,6 +22,10 @@ class Labels:
         weights = None if self.weights is None else self.weights.take(rows)
         return Labels(self.size, self.classes.take(rows), weights)
 
+    def scaled(self, factors: Array) -> "Labels":
+        weights = factors if self.weights is None else self.weights * factors
+        return Labels(self.size, self.classes, weights)
+
     def only(self, statistics: slice) -> "Labels":
         return self
 
@@ -49,6 +53,9 @@ class Vectors:
 
     def take(self, rows: Array) -> "Vectors":
         return Vectors(self.values.take(rows, axis=1))
+
+    def scaled(self, factors: Array) -> "Vectors":
+        return Vectors(self.values * factors)
 
     def only(self, statistics: slice) -> "Vectors":
         return Vectors(self.values[statistics])

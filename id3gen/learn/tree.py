@@ -20,7 +20,7 @@ class Tree:
     column: Array
     """[node]: the column that it splits on, or -1."""
     charge: Array
-    """[node]: the bits that it took to choose its split."""
+    """[node]: the bits that say which of that column's splits it is."""
     sums: Array
     """[statistic, node]"""
     members: Members

@@ -8,7 +8,6 @@ import numpy as np
 
 from id3gen.learn.candidates import Candidates
 from id3gen.learn.classic import Classic, classic_method
-from id3gen.learn.evidence import charges
 from id3gen.learn.level import Level
 from id3gen.learn.search import TIE
 from id3gen.learn.targets import unit_of
@@ -43,7 +42,8 @@ def workings(model: Model, table: Table, settings: Settings) -> Iterator[Working
     table = replace(table, objective=model.objective)
     method = classic_method(table, settings)
     if model.method != "classic":
-        method = replace(method, splitter=replace(method.splitter, is_multiway=False))
+        splitter = replace(method.splitter, is_multiway=False, is_charged=True)
+        method = replace(method, splitter=splitter)
     scale = 1.0 if model.classes else unit_of(table.labels, table.weights)[1] ** 2
     measure = "Gini" if settings.criterion == "gini" else "entropy"
     measure = measure if model.classes else "variance"
@@ -98,7 +98,7 @@ class _Worker:
             figures |= {"split information": information, "ratio": np.maximum(merit, 0)}
         if not self.is_classic:
             bits = splitter.search.objective.bits(found.gain, level.sums)
-            merit = (bits - charges(splitter, found)) / weight
+            merit = (bits - found.charge) / weight
             figures["net bits"] = merit
         return figures, merit
 

@@ -52,3 +52,29 @@ def generate(
     columns = {f"c{n}": text(column, "val") for n, column in enumerate(codes)}
     columns |= {f"x{n}": column for n, column in enumerate(floats)}
     return pd.DataFrame(columns | {"label": text(label, "class")})
+
+
+def rule_made(rows, seed=0, columns=20, classes=3, depth=4, noise=0.05):
+    """The label comes from a tree that has a branch for every value of a random column."""
+    random = np.random.default_rng(seed)
+    sizes = random.integers(2, 9, columns)
+    codes = np.array([random.integers(0, size, rows, np.int16) for size in sizes])
+    label, pending = np.empty(rows, np.int64), [(np.arange(rows), ())]
+    while pending:
+        here, used = pending.pop()
+        if len(used) == depth or len(here) < rows / 2_000:
+            label[here] = random.integers(classes)
+            continue
+        column = random.choice([c for c in range(columns) if c not in used])
+        values = codes[column, here]
+        pending += [(here[values == v], (*used, column)) for v in range(sizes[column])]
+    label = np.where(
+        random.random(rows) < noise, random.integers(0, classes, rows), label
+    )
+    frame = {f"c{n}": text(column, "val") for n, column in enumerate(codes)}
+    return pd.DataFrame(frame | {"label": text(label, "class")})
+
+
+def text(codes, prefix):
+    names = pa.array([f"{prefix}{n}" for n in range(codes.max() + 1)])
+    return names.take(codes).to_pandas()

@@ -6,10 +6,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import CHURN, module_of
 
 import id3gen
-from id3gen import ID3Classifier
+from id3gen.estimator import ID3Classifier, ID3Regressor
 
 
-@parametrize_with_checks([ID3Classifier()])
+@parametrize_with_checks([ID3Classifier(), ID3Regressor()])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

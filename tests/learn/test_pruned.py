@@ -93,7 +93,11 @@ def test_max_leaves_is_a_budget_of_rules(method, budget):
 
 def test_max_leaves_keeps_the_best_splits():
     sizes = {(0, 0): 40, (0, 1): 3, (1, 0): 40, (1, 1): 20}
-    rows = [(a, b, f"k{a}{b}") for (a, b), size in sizes.items() for _ in range(size)]
+    rows = [
+        (a + 2, b + 2, f"k{a}{b}")
+        for (a, b), size in sizes.items()
+        for _ in range(size)
+    ]
     tree = id3gen.train(
         pd.DataFrame(rows, columns=[*"aby"]), method="classic", max_leaves=3
     )

@@ -1,0 +1,131 @@
+"""The steps to a pruned tree: grow on evidence, prune, and grow again if that pays."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from id3gen.learn import costs, prune, teacher
+from id3gen.learn.assemble import assemble
+from id3gen.learn.candidates import Splitter
+from id3gen.learn.constraints import Constraints, constraints_of, splitter_for
+from id3gen.learn.evidence import Evidence, Greedy
+from id3gen.learn.grow import Progress, grow
+from id3gen.learn.objectives import Objective, Variance
+from id3gen.learn.tree import Tree
+from id3gen.model.tree import Model
+from id3gen.options import Settings
+from id3gen.read.arrays import Array
+from id3gen.schema.table import Table
+
+# A tree this large may have been led astray by its first splits.
+_MANY_LEAVES = 100
+# Errors on a tree's own rows flatter it, by up to this many times the cost of its leaves.
+_FLATTERY = 3
+# A made-up row brings less noise than a real one, so a taught tree's leaves cost less.
+_TAUGHT_DISCOUNT = {"classes": 0.85, "amounts": 0.6}
+_ROUNDS = 3
+
+
+class Pruned(NamedTuple):
+    tree: Tree
+    is_split: Array
+    errors: Array
+    """[node]: what it would get wrong as a leaf."""
+
+    @property
+    def n_leaves(self) -> int:
+        return int(self.is_split.sum()) + 1
+
+    @property
+    def errors_left(self) -> float:
+        leaves = prune.leaves_of(self.tree, self.is_split)
+        return max(float(self.errors[leaves].sum()), 0.0)
+
+
+def pruned_model(table: Table, settings: Settings, progress: Progress) -> Model:
+    if is_small := teacher.is_small(table):
+        table = teacher.distinct_rows(table)
+    splitter = splitter_for(table, settings, is_classic=False)
+    learner = _Learner(splitter, constraints_of(table, settings), settings, progress)
+    tree = learner.grow(Evidence(splitter, learner.constraints))
+    proven = learner.cheapest(
+        tree, np.zeros(tree.size), costs.unpaid_bits(tree, splitter)
+    )
+    if not proven[0]:
+        return assemble(tree, proven, table, "pruned")
+    if is_small:
+        best = learner.with_teacher(learner.pruned(tree, proven), table.objective.kind)
+    else:
+        best = learner.with_foresight(learner.pruned(tree, tree.column >= 0))
+
+    tree, is_split, errors = best
+    if settings.max_leaves:
+        loss = costs.leaf_loss(learner.objective, tree.sums, errors)
+        none = np.zeros(tree.size, np.intp)
+        is_split = prune.within_budget(tree, is_split, loss, none, settings.max_leaves)
+    return assemble(tree, is_split, table, "pruned")
+
+
+@dataclass(frozen=True)
+class _Learner:
+    splitter: Splitter
+    constraints: Constraints
+    settings: Settings
+    progress: Progress
+
+    @property
+    def objective(self) -> Objective:
+        return self.splitter.search.objective
+
+    def grow(self, method: Greedy) -> Tree:
+        return grow(method, self.settings.max_depth, self.progress)
+
+    def cheapest(self, tree: Tree, loss: Array, split_cost: Array) -> Array:
+        return prune.cheapest(
+            tree, loss, split_cost, self.constraints.first is not None
+        )
+
+    def leaf_cost(self, tree: Tree, errors: float) -> float:
+        return costs.leaf_cost(self.objective, tree.sums[:, 0], errors)
+
+    def pruned(self, tree: Tree, may_stay: Array) -> Pruned:
+        errors = self.objective.errors(tree.sums, tree.sums)
+        loss = costs.leaf_loss(self.objective, tree.sums, errors)
+        if_sure = costs.cost_if_sure(tree, self.splitter, errors)
+        # A leaf's cost depends on the errors that are left, which each round measures anew.
+        found = Pruned(tree, np.zeros(tree.size, bool), errors)
+        for _ in range(_ROUNDS):
+            cost = np.minimum(self.leaf_cost(tree, found.errors_left), if_sure)
+            is_split = self.cheapest(tree, loss, np.where(may_stay, cost, np.inf))
+            found = found._replace(is_split=is_split)
+        return found
+
+    def with_foresight(self, plain: Pruned) -> Pruned:
+        """The tree that looks ahead at every node, if it is cheaper than the plain one."""
+        if plain.n_leaves < _MANY_LEAVES or isinstance(self.objective, Variance):
+            return plain
+        tree = self.grow(Evidence(self.splitter, self.constraints, True))
+        each = self.leaf_cost(tree, plain.errors_left)
+        rivals = plain, self.pruned(tree, tree.column >= 0)
+        return min(rivals, key=lambda own: own.errors_left + each * own.n_leaves)
+
+    def with_teacher(self, plain: Pruned, kind: str) -> Pruned:
+        """The tree that a forest teaches, unless the plain one knows better than the forest."""
+        if plain.errors_left < 1e-9:
+            return plain
+        lesson = teacher.teach(self.splitter.examples, self.objective)
+        each = self.leaf_cost(plain.tree, lesson.errors) * _TAUGHT_DISCOUNT[kind]
+        if plain.errors_left + _FLATTERY * each * plain.n_leaves <= lesson.errors:
+            return plain
+
+        # A leaf answers by its real rows, so it must have some.
+        search = self.splitter.search
+        search = replace(search, min_leaf=max(search.min_leaf, 2 - 1e-9))
+        splitter = replace(self.splitter, examples=lesson.examples, search=search)
+        tree = self.grow(teacher.Pupil(splitter, self.constraints))
+        real = self.splitter.examples
+        own = real.targets.add_up(tree.leaf[: real.codes.shape[1]], tree.size)
+        errors = self.objective.errors(tree.sums, tree.add_upward(own))
+        loss = costs.leaf_loss(self.objective, tree.sums, errors)
+        return Pruned(tree, self.cheapest(tree, loss, np.full(tree.size, each)), errors)

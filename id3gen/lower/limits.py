@@ -40,7 +40,7 @@ def cut_into_functions(root: Block, max_depth: int, max_size: int) -> list[Block
         cut.append(Block(arms, default))
         return Call(len(cut))
 
-    for block in reversed(root.walk()):
+    for block in reversed([block for block in root.walk() if block.arms]):
         block.arms = [part for arm in block.arms for part in _parts(arm, max_size)]
         inner = [arm.then for arm in block.arms if arm.then.arms]
         size = sum(_size(arm) + sizes.get(arm.then, 0) for arm in block.arms)
@@ -72,8 +72,10 @@ def in_batches(values: list[str], size: int) -> list[list[str]]:
 
 def _parts(arm: Arm, max_size: int) -> list[Arm]:
     """An arm with a very long list of values, as several arms with one result."""
+    if arm.then.arms:
+        return [arm]
     longest = max(arm.conditions, key=_values)
-    if arm.then.arms or _values(longest) <= max_size:
+    if _values(longest) <= max_size:
         return [arm]
     others = tuple(c for c in arm.conditions if c is not longest)
     batches = in_batches(sorted(map(str, longest.test)), max_size // 2)

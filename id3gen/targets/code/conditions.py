@@ -1,6 +1,6 @@
 """A statement's checks, in a language's syntax."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from id3gen.model.cells import is_true
@@ -18,18 +18,17 @@ class Conditions:
     names: Mapping[str, str]
     """What any format string may refer to, such as `{name}`."""
     used: set[str] = field(default_factory=set)
-    """The tests so far that may need a helper or an import."""
+    """`one_of` and `date limit`, once written, since they may need a helper."""
+    _written: dict[Hashable, list[str]] = field(default_factory=dict, init=False)
 
     def terms(self, checks: list[Check]) -> list[str]:
         """What must all hold. A newline in one is where it may be broken."""
-        terms = []
+        terms, is_alone = [], len(checks) == 1
         for check in checks:
-            if check.column.source.is_ordered:
-                terms += self._range(check.column, check.condition.comparisons)
-            elif check.column.holds == "boolean":
-                terms.append(self._boolean(check))
-            else:
-                terms.append(self._values(check, is_alone=len(checks) == 1))
+            key = check.column.name, check.condition.test, is_alone
+            if key not in self._written:  # A large tree repeats most of its tests.
+                self._written[key] = self._terms(check, is_alone)
+            terms += self._written[key]
         return terms
 
     def on_one_line(self, terms: Iterable[str]) -> str:
@@ -54,6 +53,13 @@ class Conditions:
 
     def _format(self, form: str, column: Input, **fields: str) -> str:
         return form.format(x=column.variable, **fields, **self.names)
+
+    def _terms(self, check: Check, is_alone: bool) -> list[str]:
+        if check.column.source.is_ordered:
+            return self._range(check.column, check.condition.comparisons)
+        if check.column.holds == "boolean":
+            return [self._boolean(check)]
+        return [self._values(check, is_alone)]
 
     def _boolean(self, check: Check) -> str:
         truths = {is_true(str(value)) for value in check.condition.test}
@@ -82,7 +88,8 @@ class Conditions:
             syntax.has_date if is_date else syntax.has_number, column
         )
         guard = [present] if not ends or is_date and syntax.guards_dates else []
-        self.used.add(f"{column.holds} limit" if ends else f"has_{column.holds}")
+        if is_date and ends:
+            self.used.add("date limit")
         signs = [end.sign for end in ends]
         values = [self._limit(end.value, is_date) for end in ends]
         if len(ends) == 2 and syntax.between:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Printer:
         self.syntax = syntax.but(syntax.when_fallible) if program.can_fail else syntax
         self.types, self.program, self.names = language.types, program, names
         self.conditions = Conditions(self.syntax, names)
+        self._literal = cache(syntax.literal)
         self.as_values = replace(self.conditions, syntax=syntax.but(syntax.as_values))
 
     def reads(self) -> str:
@@ -60,9 +62,9 @@ class Printer:
         return form.format(**fields, **self.names)
 
     def _indented(self, text: str, depth: int) -> str:
-        margin = "\t" * (self.syntax.margin + depth)
-        text = margin + text.replace("\n", "\n" + margin)
-        return text.replace("\t", self.syntax.indent)
+        indent = self.syntax.indent
+        margin = indent * (self.syntax.margin + depth)
+        return margin + text.replace("\t", indent).replace("\n", "\n" + margin)
 
     def _name(self, function: Function) -> str:
         return self._format(self.syntax.part, number=function.number)
@@ -118,7 +120,7 @@ class Printer:
     def _choice(self, first: Statement, last: Statement) -> str:
         """`if test: return True` and then `return False`, as `return test`."""
         negation = self.syntax.negation
-        is_pair = first.checks and not last.checks and isinstance(first.result, bool)
+        is_pair = isinstance(first.result, bool) and first.checks and not last.checks
         if not (negation and is_pair and last.result is (not first.result)):
             return ""
         terms = self.as_values.terms(first.checks)
@@ -160,7 +162,7 @@ class Printer:
         if result is None:
             return self._format(syntax.no_answer)
         is_explained = isinstance(result, Explained)
-        value = self._explanation(result) if is_explained else syntax.literal(result)
+        value = self._explanation(result) if is_explained else self._literal(result)
         return syntax.gives.format(value=value)
 
     def _explanation(self, leaf: Explained) -> str:

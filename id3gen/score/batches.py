@@ -42,7 +42,9 @@ class Request(NamedTuple):
 
     def labels_in(self, source: Source) -> TestLabels | None:
         model, weighting = self.models[0], self.weighting
-        is_wanted = self.needs_label or model.label in source.names
+        is_wanted = self.needs_label or model.label.casefold() in map(
+            str.casefold, source.names
+        )
         if weighting is None or not (is_wanted or weighting.given):
             return None
         return TestLabels(model, source, self.reading, weighting)
@@ -101,10 +103,8 @@ class Scan:
     def finished(self) -> Tally:
         """The tally, with what the readers have to say."""
         tally, labels = self.tally, self.labels
-        notes = [note for reader in self.readers for note in reader.notes()]
-        tally.notes = [*self.source.notes, *dict.fromkeys(notes)]
-        doubts = (text for reader in self.readers for text in reader.warnings())
-        tally.warnings = list(dict.fromkeys(doubts))
+        tally.notes = list(self.source.notes)
+        tally.take_notes(self.readers)
         if labels:
             tally.classes = labels.classes
             tally.notes += labels.notes()

@@ -12,7 +12,6 @@ from id3gen.model.tree import Model
 from id3gen.options import Query, Reading, Style
 from id3gen.read.database import connect, in_engine, open_rows
 from id3gen.read.opening import Data
-from id3gen.read.query import read_query
 from id3gen.score.batches import Request, scanning
 from id3gen.score.drift import shifts
 from id3gen.score.tally import Tally
@@ -40,7 +39,7 @@ def _in_engine(request: Request, data: Data) -> tuple[Tally, str]:
     from id3gen.score.engine_rows import EngineRows, NotInSql
 
     with open_rows(data) as relation:
-        rows = EngineRows(relation, request.named(read_query(relation)))
+        rows = EngineRows(relation, request)
         try:
             return Aggregation(request, rows).run(), relation.name
         except NotInSql as error:

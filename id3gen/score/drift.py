@@ -73,7 +73,7 @@ def _column_shifts(tally: Tally) -> Iterator[Shift]:
     for column in model.columns:
         if (profile := column.profile) is None:
             continue
-        name, counted = column.name, tally.columns[column.name]
+        name = column.name
 
         def is_above(share: float, most: float) -> bool:
             return share > most and _differs(most, model.n_rows, share, rows)
@@ -88,6 +88,7 @@ def _column_shifts(tally: Tally) -> Iterator[Shift]:
             yield Shift("range", name, None, None, share, text)
         if column.sources:
             continue
+        counted = tally.columns[name]
         share, before = figure(counted.missing / rows), profile.missing
         if _differs(before, model.n_rows, share, rows):
             text = f"{name!r} is missing in {_against(share, before)}."

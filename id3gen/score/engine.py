@@ -24,6 +24,7 @@ class Aggregation:
         self.request, self.rows = request, rows
         self.labels = EngineLabels(request, rows)
         self.columns: dict[str, apply.Tally] = {}
+        self._readers: list[apply.InputReader] = []
         self.tally = Tally(request.models, self.labels.classes, self.columns)
 
     def run(self) -> Tally:
@@ -34,8 +35,8 @@ class Aggregation:
             for column in request.models[0].columns:
                 if column.name not in tally.values:
                     tally.values[column.name] = [self._values(writers[0], column)]
-        tally.notes = [*dict.fromkeys(tally.notes), *self.labels.notes]
-        tally.warnings = list(dict.fromkeys(tally.warnings))
+        tally.take_notes(self._readers)
+        tally.notes += self.labels.notes
         return tally
 
     def _read_inputs(self, model: Model) -> Writer:
@@ -49,8 +50,7 @@ class Aggregation:
             read = self._read_ordered if column.is_ordered else self._read_category
             read(column, reader, writer)
             self.columns.setdefault(name, reader.tallies[name])
-            self.tally.notes += reader.notes()
-            self.tally.warnings += reader.warnings()
+            self._readers.append(reader)
         return writer
 
     def _read_category(

@@ -20,8 +20,10 @@ from id3gen.model.tree import Model
 from id3gen.options import Style
 from id3gen.read.arrays import Array, to_numpy
 from id3gen.read.database import Relation
-from id3gen.read.source import Batch, Source
+from id3gen.read.query import read_query
+from id3gen.read.source import Batch
 from id3gen.schema.apply import position_of
+from id3gen.score.batches import Request
 from id3gen.targets import sql
 
 _TEXT = {"duckdb": "varchar", "mysql": "char", "spark": "string"}
@@ -46,9 +48,10 @@ class NotInSql(Exception):
 class EngineRows:
     """A SELECT that gains a column, under a name of its own, for each that is added."""
 
-    def __init__(self, relation: Relation, source: Source) -> None:
+    def __init__(self, relation: Relation, request: Request) -> None:
         self.database, self._table, _ = relation
-        self.source = source
+        self.source = request.named(read_query(relation))
+        self._models = request.models
         self.parses_text = False
         """Whether the SQL reads any number or date from text."""
         self._items: dict[str, str] = {}
@@ -61,14 +64,18 @@ class EngineRows:
         items = ", ".join(f"{item} AS {alias}" for item, alias in self._items.items())
         return f"(SELECT {items or '1 AS c'} FROM {self._table}) AS cells"
 
+    def _position(self, name: str) -> int:
+        users = (m for m in self._models if any(c.name == name for c in m.inputs))
+        return position_of(name, self.source, next(users, self._models[0]))
+
     def kind(self, name: str) -> DatabaseType | None:
-        return self.source.database_type(position_of(name, self.source))
+        return self.source.database_type(self._position(name))
 
     def holds_text(self, name: str) -> bool:
         return (kind := self.kind(name)) is None or bool(_HOLDS_TEXT.search(kind.name))
 
     def _header(self, name: str) -> str:
-        return self.source.header[position_of(name, self.source)]
+        return self.source.header[self._position(name)]
 
     def raw(self, name: str) -> str:
         return self.alias(self.database.quote(self._header(name)))
@@ -86,7 +93,7 @@ class EngineRows:
         return f"CAST({value} AS {_TEXT.get(self.database.dialect, 'text')})"
 
     def distinct(
-        self, name: str, sums: Sequence[str], where: str = "1 = 1"
+        self, name: str, sums: Sequence[str], where: str = ALWAYS
     ) -> Iterator[tuple[Batch, list[str], list[Array]]]:
         """A column's distinct cells, the engine's own text for each, and sums over each."""
         value = self.exact(name)

@@ -138,6 +138,12 @@ class Tally:
             groups.sums[1:] *= groups.rows.sum() / groups.weights.sum()
         return groups
 
+    def take_notes(self, readers: Sequence[apply.InputReader]) -> None:
+        """What the readers say, in an order that does not depend on how they were used."""
+        self.warnings = sorted({text for r in readers for text in r.warnings()})
+        others = {text for r in readers for text in r.notes()}.difference(self.warnings)
+        self.notes += sorted(others) + self.warnings
+
     def unanswered(self) -> float:
         """How many rows the first tree has no answer for."""
         rules, rows = self.models[0].rules.items(), self.rows_by_leaf()

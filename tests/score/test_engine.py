@@ -20,6 +20,7 @@ from id3gen.read.database import dialect_of
 from id3gen.score import counting
 from id3gen.score.counting import drift_notes
 from id3gen.score.refit import exact_counts
+from id3gen.targets import sql
 
 pytestmark = pytest.mark.filterwarnings("ignore::id3gen.Id3genWarning")
 
@@ -102,7 +103,7 @@ def assert_same(tree, other, frame, query, **flags):
 def test_every_kind_of_model(stored, no_scan, place):
     tree = showcase_models()[place]
     other = random_model(9, "amounts" if not tree.classes else "text", splits=5)
-    frame = rows_for(tree, 300)
+    tree, frame = tree.refit(rows_for(tree, 100, seed=1)), rows_for(tree, 300)
     assert_same(tree, other, frame, stored(frame))
 
 
@@ -157,6 +158,18 @@ def test_numbers_held_as_text(stored):
         tree.evaluate(stored(frame))
 
 
+def test_a_tree_too_large_for_sql_fetches_its_columns(tmp_path, monkeypatch):
+    def refuse(*arguments):
+        raise id3gen.Id3genError("The CASE has more branches than SQLite takes.")
+
+    monkeypatch.setattr(sql, "expression", refuse)
+    frame = noisy_frame(200)
+    tree = id3gen.train(frame)
+    result = tree.evaluate(store(f"sqlite:///{tmp_path / 'rows.db'}", frame))
+    assert result.rules == tree.evaluate(frame).rules
+    assert "too large" in result.notes[-1]
+
+
 def test_mistakes(stored):
     tree = tree_of("c,y / p,a / q,b")
     query = stored(pd.DataFrame({"c": "p", "y": "a", "w": [1, -1]}))
@@ -190,8 +203,3 @@ def test_spark(spark, no_scan):
     tree = random_model(1, "amounts", splits=3, names=("plan", "weekday of signup"))
     frame = rows_for(tree, 60)[["plan", "signup", "y"]]
     assert_same(tree, tree, frame, store(spark, frame))
-
-
-@pytest.fixture(scope="session")
-def spark():
-    yield from servers.spark()

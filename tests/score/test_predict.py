@@ -90,7 +90,7 @@ def test_a_file_with_no_rows_gives_its_header(cli, save, model):
     "content, message",
     [
         ("c,x / p,1 / p,abc", "line 3, column 'x': 'abc' is not a number"),
-        ("c,X / p,1", "Did you mean 'X'"),
+        ("c,xx / p,1", "Did you mean 'xx'"),
     ],
 )
 def test_mistakes_print_nothing(cli, save, model, content, message):

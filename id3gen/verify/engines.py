@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from id3gen.errors import Id3genError, NotInstalled, import_extra
+from id3gen.lower.limits import in_batches
 from id3gen.read.database import Database, connect
 from id3gen.targets.sql.dialects import DIALECTS
 from id3gen.targets.sql.names import written
@@ -22,6 +23,8 @@ ROW_NUMBER = "id3gen_row"
 
 Rows = Sequence[Sequence[Any]]
 
+_ZETASQL_CELLS = 10_000
+"""It holds an array of up to 1 MiB."""
 _TYPES = {
     "integer": "BIGINT",
     "decimal": "DECIMAL(18, 6)",
@@ -161,8 +164,6 @@ def _on_clickhouse(table: Scratch, select: str) -> Rows:
 
 def _on_zetasql(table: Scratch, select: str) -> Rows:
     """On the open-source engine of BigQuery's language."""
-    from zetasql import api, core, types
-
     dialect = DIALECTS["bigquery"]
 
     def literal(cell: Any) -> str:
@@ -173,24 +174,27 @@ def _on_zetasql(table: Scratch, select: str) -> Rows:
         return "NULL" if cell is None else str(cell)
 
     columns = table.declared("bigquery", lambda name: written(name, dialect))
-    rows = ", ".join(f"STRUCT({', '.join(map(literal, row))})" for row in table.rows)
-    source = f"SELECT * FROM UNNEST(ARRAY<STRUCT<{columns}>>[{rows}])"
+    rows = [f"STRUCT({', '.join(map(literal, row))})" for row in table.rows]
+    results: list[Sequence[Any]] = []
+    for batch in in_batches(rows, _ZETASQL_CELLS // len(table.types) + 1):
+        array = f"ARRAY<STRUCT<{columns}>>[{', '.join(batch)}]"
+        results += _zetasql(f"WITH {TABLE} AS (SELECT * FROM UNNEST({array})) {select}")
+    return results
+
+
+def _zetasql(select: str) -> Rows:
+    from zetasql import api, core, types
+
     language = types.LanguageOptions.maximum_features()
-    features = (
-        f
-        for f in types.LanguageFeature
-        if "COLLAT" in f.name or "ANNOTATION_F" in f.name
+    language.enabled_language_features += (
+        feature
+        for feature in types.LanguageFeature
+        if "COLLAT" in feature.name or "ANNOTATION_FRAMEWORK" in feature.name
     )
-    language.enabled_language_features += features
     functions = types.ZetaSQLBuiltinFunctionOptions(language_options=language)
-    query = (
-        api.PreparedQuery.builder()
-        .set_sql(f"WITH {TABLE} AS ({source}) {select}")
-        .set_analyzer_options(types.AnalyzerOptions(language_options=language))
-        .set_catalog(
-            api.CatalogBuilder("scratch").with_builtin_functions(functions).build()
-        )
-    )
+    catalog = api.CatalogBuilder("scratch").with_builtin_functions(functions).build()
+    query = api.PreparedQuery.builder().set_sql(select).set_catalog(catalog)
+    query.set_analyzer_options(types.AnalyzerOptions(language_options=language))
     try:
         with query.prepare() as prepared:
             result = prepared.execute().content.table_data.row

@@ -29,12 +29,10 @@ _OPTIONS = (
 
 def for_table(model: Model, types: Mapping[str, DatabaseType], style: Style) -> Model:
     """The model with the column types of the table that its SQL is to run on."""
-    dialect = find_dialect(style.dialect)
-    for held in types.values():
-        if find_dialect(held.dialect) is not dialect:
-            raise Id3genError(
-                f"The SQL is for {dialect.title}, but --db is {held.dialect}."
-            )
+    engine = next((held.dialect for held in types.values()), style.dialect)
+    dialect = find_dialect(style.dialect or engine)
+    if dialect is not find_dialect(engine):
+        raise Id3genError(f"The SQL is for {dialect.title}, but --db is {engine}.")
     names = (
         found_in(database_name(c.name, style), types, dialect) for c in model.inputs
     )

@@ -36,7 +36,10 @@ def any_of(tests: Sequence[str]) -> str:
 def category_test(cell: Cell, values: list[str], indent: str) -> list[str]:
     column, dialect = cell.column, cell.dialect
     texts = [text for value in values for text in column.spellings[value]]
-    if cell.storage in NUMERIC:
+    if cell.storage == "boolean":
+        forms = zip((False, True), dialect.booleans.tests)
+        tests = [f.format(x=cell.name) for truth, f in forms if text_of(truth) in texts]
+    elif cell.storage in NUMERIC:
         kind = Decimal if cell.storage == "decimal" else float
         numbers = (t for t in texts if is_number(t) and t in _printed(t, kind))
         value = dialect.numbers.conversions.get(cell.storage, "{x}").format(x=cell.name)

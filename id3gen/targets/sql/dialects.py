@@ -273,14 +273,16 @@ _CLICKHOUSE = Dialect(
     ),
     Booleans(compares_flags=True),
     Dates(
-        "toDate32({x})",
-        "toDate32(left({x}, 10))",
+        None,
+        "toDate32OrNull(left({x}, 10))",
         "formatDateTime({x}, '%a')",
         "toMonth({x})",
         "dateDiff('day', {x}, {y})",
         literal="'{x}'",
+        typed_cast="toDate32({x})",
     ),
     Limits(bytes=250_000),  # max_query_size is 256 KiB, for the whole query.
+    casts_quietly=True,  # In a Nullable column.
 )
 
 _SQLSERVER = Dialect(

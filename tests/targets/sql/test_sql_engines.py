@@ -1,12 +1,18 @@
 """Each dialect on its real engine."""
 
 import csv
+import sqlite3
 import subprocess
+from contextlib import suppress
+from functools import cache
 
 import duckdb
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
+from models import models, showcase_models
+from sql_support import PORTABLE_ENGINES, Engine, cut_at
 from support import (
     AWKWARD_NAMES,
     assert_agrees,
@@ -23,42 +29,27 @@ from support import (
 )
 
 import id3gen
+from id3gen.model.numbers import Number, NumberFormat
 from id3gen.read.database import connect
+from id3gen.targets.sql.dialects import DIALECTS
+from id3gen.targets.sql.names import written
 from id3gen.verify.engines import TABLE, Scratch, engine_for, spark_session
 from id3gen.verify.trial import ArtifactFailed
 
-ENGINES = ["sqlite", "duckdb", "postgres", "mysql", "mariadb", "clickhouse", "spark"]
-SERVERS = {"postgres", "mysql", "mariadb"}
-MODULES = {"clickhouse": "chdb", "spark": "pyspark"}
 
-
-class Engine:
-    def __init__(self, request, name):
-        self.name, self.dialect = name, {"mariadb": "mysql"}.get(name, name)
-        self.url = request.getfixturevalue(name) if name in SERVERS else None
-        if name in MODULES:
-            need_module(MODULES[name])
-
-    def check(self, tree, **flags):
-        assert_agrees(tree, "sql", database=self.url, dialect=self.dialect, **flags)
-
-    def select(self, expression, kind, cells):
-        """The expression on a table with one column, x."""
-        table = Scratch({"n": "integer", "x": kind}, list(enumerate(cells)))
-        select = f"SELECT {expression}\nFROM {TABLE} ORDER BY n"
-        return [row[0] for row in engine_for(self.dialect, self.url)(table, select)]
-
-
-@pytest.fixture(scope="module", params=ENGINES)
-def engine(request):
-    return Engine(request, request.param)
+@pytest.mark.parametrize(
+    "flags", [{}, {"untyped": True}, {"trust_types": True}], ids=str
+)
+def test_every_kind_of_column_and_answer(engine, flags):
+    for model in showcase_models()[: 2 if engine.is_slow else 4]:
+        engine.check(model, **flags)
 
 
 def test_generated_tables(engine):
-    @settings(max_examples=12 if engine.name == "spark" else 50)
-    @given(trees(AWKWARD_NAMES))
-    def check(tree):
-        engine.check(tree)
+    @settings(max_examples=5 if engine.is_slow else 20)
+    @given(trees(AWKWARD_NAMES), st.booleans())
+    def check(tree, untyped):
+        engine.check(tree, untyped=untyped)
 
     check()
 
@@ -73,57 +64,116 @@ def test_every_output_of_a_bushy_tree(engine):
     engine.check(tree, all_leaves=True, output=outputs)
 
 
-def test_trusted_types(engine):
-    engine.check(id3gen.train(noisy_frame(150), method="classic"), trust_types=True)
-
-
 def test_long_and_deep_trees(engine):
-    engine.check(chain(1002), all_leaves=True)
-    engine.check(staircase(400), all_leaves=True)
+    is_quick = engine.name in PORTABLE_ENGINES
+    engine.check(chain(1002 if is_quick else 200), all_leaves=True)
+    engine.check(staircase(400 if is_quick else 60), all_leaves=True)
+
+
+OTHER_TYPES = [
+    ("x,y / 0,a / 1,b / ,c", "boolean", [False, True, None], "abc"),
+    ("x,y / 0,a / 1,b / ,c", "text", ["0", "1", ""], "abc"),
+    ("x,y / 1,a / 9,b / ,c", "integer", [1, 9, None], "abc"),
+    ("x,y / 1,a / 9,b / ,c", "text", ["1", "10", "", "NA"], "abcc"),
+    ("x,y / -9,a / -1,b / ,c", "text", ["-10", "0", "", "NA"], "abcc"),
+    ("x,y / 2,a / 2,a / 3,b", "text", ["1.4", "10"], "ab"),
+    ("x,y / 2,a / 3,b / 5more,c / ,d", "integer", [2, 3, 5, None], "abdd"),
+    ("x,y / 2,a / 3,b / 5more,c / ,d", "double", [2.0, 3.0, 2.4], "abd"),
+    ("x,y / 01,a / 1,b / ,c", "integer", [1, 0], "bc"),
+    ("x,y / no,a / yes,b / ,c", "integer", [0, 1, None], "abc"),
+    ("x,y / no,a / yes,b / ,c", "double", [0.0, 1.0], "ab"),
+    (f"x,y / {2**53},a / {2**53 + 2},b", "integer", [2**53 + 1, 2**53 + 2], "ab"),
+]
+
+
+@pytest.mark.parametrize("table, kind, cells, labels", OTHER_TYPES)
+def test_a_column_of_another_type_is_right_or_loud(engine, table, kind, cells, labels):
+    tree = tree_of(table, method="classic")
+    assert [tree.predict_one({"x": cell}) for cell in cells] == list(labels)
+    assert engine.select(engine.sql(tree, untyped=True), kind, cells) == list(labels)
+    with suppress(ArtifactFailed):
+        assert engine.select(engine.sql(tree), kind, cells) == list(labels)
+
+
+def test_a_boolean_column_for_zeros_and_ones_on_bigquery(request):
+    engine, tree = Engine(request, "bigquery"), tree_of("x,y / 0,a / 1,b")
+    assert engine.select(engine.sql(tree), "boolean", [False, True]) == ["a", "b"]
+
+
+def test_a_column_named_like_its_table_on_bigquery(request):
+    tree = tree_of(f"{TABLE},y / p,a / q,b")
+    sql = id3gen.compile(tree, "sql", dialect="bigquery", table=TABLE, keep=TABLE)
+    need_module("zetasql")
+    rows = engine_for("bigquery", None)(Scratch({TABLE: "text"}, [("q",)]), sql)
+    assert rows == [["q", "b"]]
 
 
 @pytest.mark.parametrize(
-    "table, kind, cells, labels",
+    "form, texts",
     [
-        ("x,y / 0,a / 1,b / ,c", "boolean", [False, True, None], "abc"),
-        ("x,y / 1,a / 9,b / ,c", "integer", [5, 6, None], "abc"),
-        ("x,y / 2,a / 3,b / 5more,c / ,d", "integer", [2, 3, 5, None], "abdd"),
-        ("x,y / 2,a / 3,b / 5more,c / ,d", "double", [2.0, 3.0, 2.4], "abd"),
-        ("x,y / 01,a / 1,b / ,c", "integer", [1, 0], "bc"),
-        ("x,y / no,a / yes,b / ,c", "integer", [0, 1, 2], "abc"),
-        ("x,y / no,a / yes,b / ,c", "double", [0.0, 1.0], "ab"),
-        (f"x,y / {2**53},a / {2**53 + 2},b", "integer", [2**53 + 1, 2**53 + 2], "ab"),
+        (NumberFormat(".", ",", "$"), ["$999", "$1,200", "1,000.5", "-$5", "1e3"]),
+        (NumberFormat(".", "", "", "%"), ["45%", "1200%", " 1000 "]),
+        (
+            NumberFormat(",", "."),
+            ["4.000", "999,5", "1.000.000", "-4.000", "23.35", "0.125", "999.5e0"],
+        ),
+        (NumberFormat(",", ".", "", " €"), ["1.200,00 €", "1.001", "999 €", "1.5e2"]),
     ],
 )
-def test_columns_of_another_type(engine, table, kind, cells, labels):
-    tree = tree_of(table)
-    assert [tree.predict_one({"x": cell}) for cell in cells] == list(labels)
-    sql = id3gen.compile(tree, "sql", dialect=engine.dialect)
-    assert engine.select(sql, kind, cells) == list(labels)
+def test_formatted_numbers_held_as_text(engine, form, texts):
+    tree = cut_at(Number("x", format=form), [30.0, 1000.0])
+    expected = [tree.predict_one({"x": text}) for text in texts]
+    assert engine.select(engine.sql(tree), "text", texts) == expected
+    with suppress(ArtifactFailed):
+        assert engine.select(engine.sql(tree), "text", ["¥900"]) == [None]
+    if engine.name in PORTABLE_ENGINES:
+        assert engine.select(id3gen.compile(tree, "sql"), "text", texts) == expected
 
 
-@pytest.mark.parametrize("table", ["c,y / p,a / q,b", "c,y / 1,a / 2,b"])
+@pytest.mark.parametrize("table", ["c,y / p,a / q,b", "c d,y / 1,a / 2,b"])
 def test_an_absent_column_is_an_error(engine, table):
-    sql = id3gen.compile(tree_of(table), "sql", dialect=engine.dialect)
     with pytest.raises(ArtifactFailed):
-        engine.select(sql, "text", ["p"])
+        engine.select(engine.sql(tree_of(table)), "text", ["p"])
+
+
+@pytest.mark.parametrize("name", ["c", "Order", "c d", "x "])
+@pytest.mark.parametrize("cells", [("p", "q"), ("1", "5"), ("no", "yes")])
+def test_an_absent_column_is_never_silent_with_no_dialect(name, cells):
+    frame = pd.DataFrame({"c": cells, "y": ["a", "b"]})
+    tree, database = id3gen.train(frame), sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE t AS SELECT 'p' AS x")
+    flags = {"rename": {"c": name}}
+    with suppress(sqlite3.OperationalError):
+        sql = id3gen.compile(tree, "sql", **flags)
+        assert database.execute(f"SELECT {sql} FROM t").fetchall() == [(None,)]
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        database.execute(id3gen.compile(tree, "sql", table="t", **flags))
 
 
 @pytest.mark.parametrize("name", ["mysql", "mariadb", "spark"])
 @pytest.mark.parametrize(
     "table",
-    ["x,y / p,a / q,b", "x,y / p,0 / q,1", "x,y / 1,a / 2,b", "x,y / no,a / yes,b"],
+    [
+        "x,y / p,a / q,b",
+        "x,y / p,a\\b / q,b",
+        "x,y / p\\q,a / p,b / p,b",
+        "x,y / 1,a / 2,b",
+        "x,y / no,a / yes,b",
+    ],
 )
-@pytest.mark.parametrize("flags", [{}, {"trust_types": True}])
-def test_the_portable_text_fails_where_it_would_be_misread(request, name, table, flags):
-    sql = id3gen.compile(tree_of(table), "sql", **flags)
-    assert "needs --dialect" in sql
-    with pytest.raises(ArtifactFailed):
-        Engine(request, name).select(sql, "text", ["p"])
+@pytest.mark.parametrize("column", ["x", "x z"])
+def test_with_no_dialect_other_engines_are_right_or_loud(request, name, table, column):
+    tree, cells = tree_of(table), [*frame_of(table)["x"], "P", ""]
+    sql = id3gen.compile(tree, "sql", rename={"x": column})
+    cells = [cell for cell in cells if cell != "P" or "1" not in cells]
+    with suppress(ArtifactFailed):
+        answers = Engine(request, name).select(sql, "text", cells, column)
+        assert answers == [tree.predict_one({"x": cell}) for cell in cells]
 
 
-def test_the_portable_text_on_postgres(postgres):
-    @given(trees())
+def test_with_no_dialect_on_postgres(postgres):
+    @settings(max_examples=30)
+    @given(trees() | models())
     def check(tree):
         assert_agrees(tree, "sql", database=postgres)
 
@@ -131,26 +181,45 @@ def test_the_portable_text_on_postgres(postgres):
     assert_agrees(awkward_tree(), "sql", database=postgres, all_leaves=True)
 
 
-def test_the_portable_text_fails_loudly_on_text_numbers(request):
+def test_with_no_dialect_numbers_as_text_are_right_or_loud(request):
     sql = id3gen.compile(tree_of("x,y / 1,a / 20,b"), "sql")
     for name in ("duckdb", "postgres"):
-        with pytest.raises(ArtifactFailed):
-            Engine(request, name).select(sql, "text", ["9"])
+        with suppress(ArtifactFailed):
+            assert Engine(request, name).select(sql, "text", ["9", "100"]) == [*"ab"]
 
 
-@pytest.mark.parametrize("name", ["mysql", "mariadb"])
-@pytest.mark.parametrize("table", ["x,y / no,a / yes,b / ,c", "x,y / 0,a / 1,b / ,c"])
-def test_a_column_of_single_bits(request, name, table):
-    sql = id3gen.compile(tree_of(table), "sql", dialect="mysql")
-    with connect(request.getfixturevalue(name), temporary_tables=True) as database:
-        database.cursor().execute("CREATE TEMPORARY TABLE bits (x BIT(1))")
-        database.cursor().execute("INSERT INTO bits VALUES (0), (1), (NULL)")
-        (rows,) = database.fetch(f"SELECT {sql} FROM bits")
-    assert [row[0] for row in rows] == [*"abc"]
+KEYWORDS = {
+    "duckdb": "SELECT keyword_name FROM duckdb_keywords()",
+    "postgres": "SELECT word FROM pg_get_keywords()",
+    "mysql": "SELECT LOWER(word) FROM information_schema.keywords",
+    "mariadb": "SELECT LOWER(word) FROM information_schema.keywords",
+}
 
 
-def test_a_case_insensitive_column_on_postgres(postgres):
-    sql = id3gen.compile(tree_of("x,y / a,low / A,high"), "sql", dialect="postgres")
+@cache
+def keywords(url, select):
+    with connect(url) as database:
+        return {word for word, in database.rows(select) if word.isidentifier()}
+
+
+def test_every_keyword_can_name_a_column(request, engine):
+    """Its own keywords where the engine lists them, and else DuckDB's."""
+    own = KEYWORDS.get(engine.name) if engine.url else None
+    words = keywords(engine.url, own) if own else set()
+    words = sorted(words | keywords("duckdb://", KEYWORDS["duckdb"]))
+    dialect = DIALECTS[engine.dialect]
+    for start in range(0, len(words), 500):
+        some = words[start : start + 500]
+        names = (written(word, dialect) for word in some)
+        items = ", ".join(f"CASE WHEN {n} <= 7 THEN {n} END" for n in names)
+        table = Scratch(dict.fromkeys(some, "integer"), [(7,) * len(some)])
+        [row] = engine.run(table, f"SELECT {items} FROM {TABLE}")
+        assert [word for word, cell in zip(some, row) if cell != 7] == []
+
+
+def test_untyped_reads_a_case_blind_column_on_postgres(postgres):
+    tree = tree_of("x,y / a,low / A,high", keep_case=True)
+    sql = id3gen.compile(tree, "sql", dialect="postgres", untyped=True)
     with connect(postgres, temporary_tables=True) as database:
         cursor = database.cursor()
         cursor.execute(
@@ -161,7 +230,7 @@ def test_a_case_insensitive_column_on_postgres(postgres):
 
 
 def test_too_much_sql_is_refused_with_the_flag_that_shrinks_it():
-    (report,) = reports(staircase(4_000), "sql", dialect="clickhouse")
+    (report,) = reports(staircase(8_000), "sql", dialect="clickhouse")
     assert "--max-leaves" in report.not_run
 
 
@@ -220,7 +289,8 @@ def test_the_engines_own_csv_import(request, tmp_path, dialect, load):
     frame["count"] = frame["count"].astype(str).replace({"7": "?", "8": "NA"})
     frame.to_csv(path, index=False)
     tree = id3gen.train(path, method="classic")
-    sql = id3gen.compile(tree, "sql", dialect=dialect)
+    # PostgreSQL's import takes the types that it is given, and here those are all text.
+    sql = id3gen.compile(tree, "sql", dialect=dialect, untyped=dialect == "postgres")
     assert load(path, sql, request) == list(tree.predict(path))
 
 

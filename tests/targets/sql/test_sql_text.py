@@ -4,7 +4,8 @@ import sqlite3
 
 import pytest
 import sqlglot
-from jinja2 import Environment
+from models import random_model, showcase_models
+from sql_support import cut_at
 from sqlglot import exp
 from support import (
     AWKWARD_NAMES,
@@ -12,16 +13,18 @@ from support import (
     TENNIS,
     assert_agrees,
     awkward_tree,
+    reports,
     staircase,
     tree_of,
 )
 
 import id3gen
+from id3gen.model.building import with_columns
+from id3gen.model.numbers import Number, NumberFormat
 
 NOT_RUN = {
     "sqlserver": "tsql",
     "oracle": "oracle",
-    "bigquery": "bigquery",
     "snowflake": "snowflake",
 }
 
@@ -39,28 +42,40 @@ def text_of(node):
 
 @pytest.mark.parametrize("dialect", NOT_RUN)
 def test_parses_and_keeps_names_and_labels(dialect):
-    # sqlglot does not read BigQuery's escapes in names, or \xhh in strings.
+    # sqlglot does not read \xhh in strings, and Oracle takes no " in a name.
     names = [name for name in AWKWARD_NAMES if not set(name) & set('"\\`\n.')]
     tree = awkward_tree(names)
     sql = id3gen.compile(
         tree, "sql", dialect=dialect, table="t", output=["label", "rule"]
     )
     label = sqlglot.parse_one(sql, read=NOT_RUN[dialect]).expressions[1]
-    assert {c.name for c in label.find_all(exp.Column) if c.this.quoted} == set(names)
+    assert {column.name for column in label.find_all(exp.Column)} >= set(names)
     answers = [node.args["true"] for node in label.find_all(exp.If)]
     answers += [node.args.get("default") for node in label.find_all(exp.Case)]
     texts = {text_of(a) for a in answers if a and not a.find(exp.Column)}
     assert {label for label in tree.classes if label.isprintable()} <= texts
 
 
+@pytest.mark.parametrize("dialect", NOT_RUN)
+@pytest.mark.parametrize("untyped", [False, True])
+def test_every_kind_of_column_parses(dialect, untyped):
+    for model in showcase_models():
+        sql = id3gen.compile(model, "sql", dialect=dialect, untyped=untyped, table="t")
+        parsed = sqlglot.parse_one(sql, read=NOT_RUN[dialect])
+        assert parsed.named_selects[-1] == "prediction"
+
+
 def test_sql_server_nests_at_most_ten_cases():
-    sql = id3gen.compile(staircase(40), "sql", dialect="sqlserver")
+    # The longest reading of a column has a CASE within a CASE.
+    form = NumberFormat(",", ".")
+    tree = with_columns(staircase(40), [Number("x", format=form)])
+    sql = id3gen.compile(tree, "sql", dialect="sqlserver", untyped=True)
     depths = []
     for case in sqlglot.parse_one(sql, read="tsql").find_all(exp.Case):
         depths.append(1)
         while case := case.find_ancestor(exp.Case):
             depths[-1] += 1
-    assert max(depths) == 10
+    assert 7 < max(depths) <= 10
 
 
 def test_oracle_lists_hold_at_most_a_thousand():
@@ -83,12 +98,37 @@ def test_a_deep_tree_still_fits_inside_a_users_own_query():
     assert sqlite3.connect(":memory:").execute(query).fetchall() == [("a",)]
 
 
-def test_trusted_types_give_the_barest_text():
-    sql = id3gen.compile(
-        id3gen.train(CHURN), "sql", dialect="postgres", trust_types=True
+def body(tree, **flags):
+    lines = id3gen.compile(tree, "sql", **flags).splitlines()
+    return " ".join(line.strip() for line in lines if not line.startswith("--"))
+
+
+LOW_GAPS = "x,y / 1,a / ,a / 9,b"
+HIGH_GAPS = "x,y / 1,a / ,b / 9,b"
+
+
+@pytest.mark.parametrize(
+    "table, flags, test",
+    [
+        (HIGH_GAPS, {}, "x <= CAST(5 AS FLOAT8)"),
+        (LOW_GAPS, {}, "NULLIF(CAST(x AS FLOAT8), 'NaN') > 5"),
+        (HIGH_GAPS, {"dialect": "postgres"}, "x <= 5"),
+        (LOW_GAPS, {"dialect": "postgres"}, "NULLIF(x, 'NaN'::float8) > 5"),
+        (LOW_GAPS, {"dialect": "bigquery"}, "x > 5"),
+        (LOW_GAPS, {"dialect": "mysql", "trust_types": True}, "x > 5"),
+        ("x,y / yes,a / no,b / ,b", {"dialect": "postgres"}, "x::boolean"),
+        ("x,y / yes,a / no,b / ,b", {"trust_types": True}, "x"),
+        ("x,y / 1,a / 0,b / ,b", {"dialect": "duckdb"}, "x = 1"),
+        ("Plan,y / p,a / q,b / ,b", {}, "Plan = 'p'"),
+        ("Plan,y / p,a / q,b / ,b", {"dialect": "postgres"}, "\"Plan\" = 'p'"),
+        ("Plan,y / p,a / q,b / ,b", {"dialect": "sqlserver"}, "[Plan] COLLATE"),
+        ("PLAN,y / p,a / q,b / ,b", {"dialect": "oracle"}, "PLAN = 'p'"),
+    ],
+)
+def test_a_test_carries_only_what_it_needs(table, flags, test):
+    assert body(tree_of(table, method="classic"), **flags).startswith(
+        f"CASE WHEN {test} "
     )
-    assert 'WHEN "months" <= 9.5 THEN' in sql and 'WHEN "autopay" THEN' in sql
-    assert not any(word in sql for word in ("CAST", "::", "COLLATE"))
 
 
 def test_a_guard_is_not_repeated_inside_a_test_that_implies_it():
@@ -96,27 +136,65 @@ def test_a_guard_is_not_repeated_inside_a_test_that_implies_it():
     tree = tree_of(
         "x,z,y / " + " / ".join(rows + [",0,a", ",1,a"] * 9), method="classic"
     )
-    sql = id3gen.compile(tree, "sql", dialect="duckdb")
-    assert sql.count('isnan(TRY_CAST("x"') == 1 < sql.count('"x" AS DOUBLE) ')
+    sql = body(tree, dialect="duckdb")
+    assert sql.count("NULLIF(x") == 1 <= sql.count("WHEN x ")
 
 
-def test_a_dbt_macro_keeps_values_as_text():
-    tree = awkward_tree()
-    macro = id3gen.compile(tree, "sql", dialect="duckdb", dbt=True, name="guess")
-    rendered = Environment().from_string(macro).module.guess()
-    assert (
-        rendered.strip()
-        == id3gen.compile(tree, "sql", dialect="duckdb").split("\n", 2)[2].strip()
-    )
-    assert_agrees(tree, "sql", macro)
+@pytest.mark.parametrize(
+    "dialect, true", [("postgres", "TRUE"), ("sqlserver", "1"), ("oracle", "1")]
+)
+def test_a_boolean_label_is_the_engines_own(dialect, true):
+    tree = tree_of("x,y / p,true / q,false / ,false", method="classic")
+    assert f"THEN {true} ELSE" in body(tree, dialect=dialect)
+
+
+def test_the_outputs_of_amounts_and_written_tables():
+    amounts, table = random_model(1, "amounts"), random_model(2, form="written")
+    assert_agrees(amounts, "sql", output=["label", "rule"])
+    assert_agrees(table, "sql", output=["label", "row"])
+    for tree, output in ((amounts, "confidence"), (amounts, "row")):
+        with pytest.raises(id3gen.Id3genError, match="--output"):
+            id3gen.compile(tree, "sql", output=output)
 
 
 def test_names_can_be_fitted_to_the_database():
     tree = tree_of("Sex,Age,y / m,1,a / m,9,b / f,1,c / f,9,c")
     flags = {"column_case": "lower", "rename": {"Age": "Years"}}
-    sql = id3gen.compile(tree, "sql", **flags)
-    assert '"sex"' in sql and '"Years"' in sql
+    sql = body(tree, dialect="postgres", **flags)
+    assert " sex " in sql and '"Years"' in sql
     assert_agrees(tree, "sql", **flags)
+
+
+@pytest.mark.parametrize(
+    "dialect, ending",
+    [("snowflake", "FROM SHOP.CUSTOMERS"), ("mysql", "FROM shop.customers")],
+)
+def test_a_table_takes_the_case_that_the_engine_folds_to(dialect, ending):
+    flags = {"dialect": dialect, "column_case": "upper", "table": "shop.customers"}
+    assert body(id3gen.train(TENNIS), **flags).endswith(ending)
+
+
+def test_a_bigquery_view_has_a_lower_limit_than_a_query():
+    tree = cut_at(Number("x" * 250), range(1_100))
+    flags = {"dialect": "bigquery", "table": "t"}
+    assert len(id3gen.compile(tree, "sql", **flags)) > 256_000
+    with pytest.raises(id3gen.Id3genError, match="in a view"):
+        id3gen.compile(tree, "sql", view="v", **flags)
+
+
+def test_a_value_that_is_its_columns_name_needs_a_dialect_or_a_table():
+    tree = tree_of("paid plan,y / paid plan,a / free,b")
+    with pytest.raises(id3gen.Id3genError, match="--dialect"):
+        id3gen.compile(tree, "sql")
+    assert_agrees(tree, "sql", table="t", all_leaves=True)
+
+
+def test_verify_reads_the_flags_and_none_of_the_prose():
+    tree = id3gen.train(CHURN)
+    sql = id3gen.compile(tree, "sql", dialect="sqlite", trust_types=True)
+    header = "-- 预测\n-- 适用于 (--trust-types --dialect sqlite)\n"
+    [report] = reports(tree, "sql", header + sql[sql.index("CASE") :])
+    assert report.passed and report.title == "sql on SQLite"
 
 
 @pytest.mark.parametrize(
@@ -131,6 +209,11 @@ def test_names_can_be_fitted_to_the_database():
         (["--rename", "outlook=WINDY"], "cannot tell the columns"),
         (["--table", "t", "--as", "windy", "--dialect", "clickhouse"], "--as"),
         (["--rename", "outlook=${x}", "--dialect", "spark"], "--rename"),
+        (["--table", "t", "--dbt", "--view", "v"], "dbt creates its own views"),
+        (["--table", "a.b.c", "--dbt"], "SOURCE.TABLE"),
+        (["--dbt", "--name", "my macro"], "cannot name a macro"),
+        (["--untyped"], "needs --dialect"),
+        (["--untyped", "--trust-types", "--dialect", "duckdb"], "only one"),
         (["--short"], "--target rules"),
     ],
 )

@@ -1,0 +1,96 @@
+"""Dates on each engine, in each form that a table may hold them."""
+
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+
+import pytest
+from sql_support import PORTABLE_ENGINES, cut_at, split_by
+
+import id3gen
+from id3gen.model.dates import Date, DateFormat, DaysBefore, Month, Weekday, day_number
+from id3gen.read.database import connect
+from id3gen.verify.engines import TABLE, Scratch
+from id3gen.verify.trial import ArtifactFailed
+
+# Leap days, ends of centuries, and both sides of the pivot of two-digit years.
+EDGES = [(1969, 1, 1), (2000, 2, 29), (2021, 12, 31), (2024, 2, 29), (2068, 11, 9)]
+DAYS = [date(*edge) + timedelta(step) for edge in EDGES for step in (0, 1, 11)]
+EVERY_MONTH = [date(year, month, 1) for year in (1900, 2100) for month in range(1, 13)]
+
+
+def forms(engine, tree):
+    yield engine.sql(tree)
+    if engine.name in PORTABLE_ENGINES:
+        yield id3gen.compile(tree, "sql")
+
+
+def assert_reads(engine, tree, kind, cells):
+    expected = [tree.predict_one({"x": cell}) for cell in cells]
+    for sql in forms(engine, tree):
+        assert engine.select(sql, kind, cells) == expected, sql
+
+
+@pytest.mark.parametrize("part", [Weekday, Month])
+def test_every_weekday_and_month(engine, part):
+    column = part("part", of="x")
+    tree = split_by(column, [frozenset([v]) for v in column.spellings], [Date("x")])
+    days = [*DAYS, *EVERY_MONTH]
+    assert_reads(engine, tree, "date", [*days, None])
+    late = [datetime.fromisoformat(f"{day}T23:59:59") for day in days]
+    assert_reads(engine, tree, "timestamp", late)
+
+
+def test_days_between_dates(engine):
+    pairs = [(a, b) for a in DAYS[::3] for b in (DAYS[7], *EVERY_MONTH[1::12])]
+    gaps = sorted({(b - a).days + step for a, b in pairs for step in (-1, 0)})
+    column = DaysBefore("days", of="a", as_of="b")
+    tree = cut_at(column, gaps, [Date("a"), Date("b")])
+    rows = [(n, *pair) for n, pair in enumerate(pairs)]
+    table = Scratch({"n": "integer", "a": "date", "b": "date"}, rows)
+    for sql in forms(engine, tree):
+        found = engine.run(table, f"SELECT {sql} FROM {TABLE} ORDER BY n")
+        assert [row[0] for row in found] == [
+            tree.predict_one({"a": a, "b": b}) for a, b in pairs
+        ]
+
+
+def each_day(codes):
+    """A tree that tells each of the days from the days beside it."""
+    cuts = sorted({day_number(day) + step for day in DAYS for step in (-1, 0)})
+    return cut_at(Date("x", format=codes and DateFormat(codes)), cuts)
+
+
+@pytest.mark.parametrize(
+    "codes",
+    ["%d/%m/%Y", "%m-%d-%y", "%Y年%m月%d日", "%Y%m%d", "%d-%b-%Y", "%B %d, %Y"],
+)
+def test_text_in_the_training_format(engine, codes):
+    texts = [day.strftime(codes) for day in DAYS]
+    if codes != "%Y%m%d":
+        short = codes.replace("%d", "%-d").replace("%m", "%-m")
+        texts += [day.strftime(short) for day in DAYS]
+    texts += [f"{texts[3]} 23:15", texts[4].upper(), DAYS[5].isoformat(), None]
+    assert_reads(engine, each_day(codes), "text", texts)
+    assert_reads(engine, each_day(codes), "date", DAYS)
+
+
+@pytest.mark.parametrize(
+    "text", ["2021-12-31T23:30:00-09:00", "2022-01-01 00:10:00+09:00", "2022-1-1", ""]
+)
+def test_iso_text_is_right_or_loud(engine, text):
+    tree = each_day(None)
+    expected = tree.predict_one({"x": text})
+    untyped = engine.select(engine.sql(tree, untyped=True), "text", [text])
+    assert untyped == [expected] or (engine.name, text) == ("sqlite", "2022-1-1")
+    for sql in forms(engine, tree):
+        with suppress(ArtifactFailed):
+            assert engine.select(sql, "text", [text])[0] in (expected, None)
+
+
+def test_postgres_reads_a_typed_date_whatever_its_style(postgres):
+    tree = each_day("%d/%m/%Y")
+    sql = id3gen.compile(tree, "sql", dialect="postgres")
+    with connect(postgres) as database:
+        database.cursor().execute("SET DateStyle = 'SQL, MDY'")
+        rows = database.rows(f"SELECT {sql} FROM (SELECT DATE '2000-03-01' AS x) AS t")
+    assert rows == [(tree.predict_one({"x": "2000-03-01"}),)]

@@ -53,6 +53,8 @@ class Cells:
     Decimals, booleans and the numbers of a mixed column have one, so none is parsed."""
     is_categorical: bool = False
     """Whether a DataFrame declared this column to be categories."""
+    is_duration: bool = False
+    """Whether its numbers are the seconds of durations."""
 
     @cached_property
     def values(self) -> pa.Array:
@@ -139,7 +141,8 @@ class Cells:
             codes = narrow(np.cumsum(used) - used, int(used.sum())).take(places)
         values = select(self.values, used)
         typed = None if self.typed is None else self.typed[used]
-        return Cells((values,), (Run(len(values), codes),), typed, is_categorical)
+        run = Run(len(values), codes)
+        return Cells((values,), (run,), typed, is_categorical, self.is_duration)
 
     def distinct(self, chosen: Array | None = None) -> tuple[list[str], Array]:
         """The texts of the distinct values, and each (chosen) value's place among them."""
@@ -214,7 +217,8 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
         return known.at(to_numpy(codes), is_categorical=True)
     if types.is_duration(kind):
         ticks = array.cast(pa.int64()).cast(pa.float64(), safe=False)
-        return cells_of(pc.divide(ticks, _PER_SECOND[kind.unit]))
+        seconds = pc.divide(ticks, _PER_SECOND[kind.unit])
+        return replace(cells_of(seconds), is_duration=True)
     if types.is_string_view(kind):
         return cells_of(array.cast(pa.large_string()))
     return cells_of_objects(array.to_pylist())
@@ -224,9 +228,8 @@ def cells_of_objects(objects: Sequence[Any]) -> Cells:
     """The cells of Python objects, which may be of mixed types. Dates become ISO text."""
     kinds = set(map(type, objects))
     if any(issubclass(kind, timedelta) for kind in kinds):
-        return cells_of_objects(
-            [c.total_seconds() if isinstance(c, timedelta) else c for c in objects]
-        )
+        plain = [c.total_seconds() if isinstance(c, timedelta) else c for c in objects]
+        return replace(cells_of_objects(plain), is_duration=True)
     if kinds <= {int, float, type(None)}:
         with suppress(OverflowError):
             floats = np.array(objects, dtype=np.float64)
@@ -263,6 +266,7 @@ def join(pieces: Sequence[Cells]) -> Cells:
         tuple(run for piece in pieces for run in piece.runs),
         typed,
         any(piece.is_categorical for piece in pieces),
+        any(piece.is_duration for piece in pieces),
     )
 
 

@@ -89,7 +89,7 @@ def ordered_texts(
 def _zero_or_one(candidate: Candidate, feature: Feature) -> Inferred | None:
     """A column of only 0 and 1, as a boolean."""
     cells, number = candidate.cells, feature.column
-    if feature.is_ranked and feature.size != 2:
+    if cells.is_duration or (feature.is_ranked and feature.size != 2):
         return None
     floats = feature.inputs()
     if (floats[:100] > 1).any() or (np.nanmin(floats), np.nanmax(floats)) != (0, 1):

@@ -56,6 +56,7 @@ def infer_number(candidate: Candidate, sample: list[str]) -> Inferred | None:
         gaps=gaps,
         format=_format(numbers, mark),
         is_whole=are_whole(floats),
+        is_duration=cells.is_duration,
     )
     feature = ordered_feature(column, cells, floats)
     note = _note(candidate, column, numbers)

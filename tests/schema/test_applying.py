@@ -172,6 +172,7 @@ def test_durations_get_the_same_answers_from_every_source(tmp_path):
     frame.to_parquet(path := tmp_path / "rows.parquet")
     tree = id3gen.train(path)
     for data in (path, frame, frame.astype(object)):
+        assert id3gen.train(data).columns[0].is_duration
         assert list(tree.predict(data)) == [*"aabb"]
     assert (
         tree.predict_one({"wait": 50 * 3600}) == tree.predict_one(frame.iloc[3]) == "b"

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args, get_origin
 import click
 
 from id3gen.options import TRAINING, Options, flag_of, option
+from id3gen.targets.sql.dialects import DIALECTS
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 Flags = dict[str, Any]
@@ -44,7 +45,8 @@ class Command(click.Command):
     ) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
         for param in self.get_params(ctx):
-            if record := param.get_help_record(ctx):
+            record = param.get_help_record(ctx)
+            if record and isinstance(param, click.Option):
                 heading = getattr(param, "heading", "Options")
                 sections.setdefault(heading, []).append(record)
         for heading, records in sections.items():
@@ -80,6 +82,8 @@ def of(
         ]
         for group, field in reversed(declared):
             details: Flags = {"help": field.metadata["help"], "heading": group.__doc__}
+            if field.name == "dialect":
+                details["help"] += f" One of {', '.join(DIALECTS)}."
             if bool in (field.type, *get_args(field.type)):
                 details |= {"is_flag": True, "default": None}
             else:

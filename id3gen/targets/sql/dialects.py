@@ -28,6 +28,7 @@ def _without_nan(nan: str) -> Compared:
 
 
 _SQLITE_NOTE = "The casts make SQLite compare imported text as numbers."
+_PORTABLE_NOTE = "Numbers are cast, as a column may hold imported text, blanks or NaN."
 
 PORTABLE = Dialect(
     "SQLite, DuckDB or PostgreSQL",
@@ -47,11 +48,11 @@ PORTABLE = Dialect(
             "ELSE CAST({x} AS FLOAT8)",
         ),
         literals.sqlite_number,
-        below=Compared(threshold="CAST({x} AS FLOAT8)", note=_SQLITE_NOTE),
+        below=Compared(threshold="CAST({x} AS FLOAT8)", note=_PORTABLE_NOTE),
         above=Compared(
             "NULLIF(CAST({x} AS FLOAT8), 'NaN')",
             guard="{x} = CAST({x} AS FLOAT8)",
-            note=_NAN_NOTE,
+            note=_PORTABLE_NOTE,
         ),
         reads_text=True,
     ),

@@ -111,11 +111,16 @@ def _from_format(cell: Cell, form: NumberFormat) -> str:
     dialect, scope, name = cell.dialect, cell.scope, cell.column.name
     # Left uncast, a column of numbers is an error where nothing can tell it from text.
     text = cell.name if needs_text(form) else cell.text
+    is_text = None if cell.storage in ("text", "collated") else dialect.text.is_text
+    is_text = is_text and is_text.format(x=cell.name)
     if not (dialect.casts_quietly and dialect.numbers.try_cast):
-        plain = _plain(cell, form, cell.cleared(text))
-        return scope.named(dialect.numbers.cast.format(x=plain), f"{name}_number")
+        value = dialect.numbers.cast.format(x=_plain(cell, form, cell.cleared(text)))
+        if is_text:  # These engines print a number with few digits, or a decimal comma.
+            stored = dialect.numbers.cast.format(x=cell.name)
+            value = case(f"WHEN {is_text} THEN {value}", f"ELSE {stored}")
+        return scope.named(value, f"{name}_number")
     plain = scope.named(
-        _plain(cell, form, f"TRIM({text})"), f"{name}_text", always=True
+        _plain(cell, form, f"TRIM({text})", is_text), f"{name}_text", always=True
     )
     value = dialect.numbers.try_cast.format(x=plain, cell=cell.name)
     value = scope.named(value, f"{name}_number", always=True)
@@ -123,7 +128,9 @@ def _from_format(cell: Cell, form: NumberFormat) -> str:
     return value
 
 
-def _plain(cell: Cell, form: NumberFormat, text: str) -> str:
+def _plain(
+    cell: Cell, form: NumberFormat, text: str, is_text: str | None = None
+) -> str:
     """Text in the format as a plain number. A plain number stays as it is."""
     dialect, literal = cell.dialect, cell.dialect.text.literal
     units = {literal(unit): "''" for unit in (form.prefix, form.suffix) if unit}
@@ -140,8 +147,8 @@ def _plain(cell: Cell, form: NumberFormat, text: str) -> str:
         fits = _groups_by_dots(digits, dialect)
         text = _replaced(text, units)
         units = {}
-    if dialect.text.is_text and cell.storage not in ("text", "collated"):
-        fits = f"{dialect.text.is_text.format(x=cell.name)}{BREAK}   AND {fits}"
+    if is_text:
+        fits = f"{is_text}{BREAK}   AND {fits}"
     plain = _replaced(text, units | marks)
     return case(f"WHEN {fits}", f"THEN {plain}", f"ELSE {text}")
 

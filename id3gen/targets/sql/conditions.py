@@ -92,9 +92,9 @@ class ConditionWriter:
 
     def date(self, name: str) -> str:
         if name not in self._dates:
-            self._dates[name] = dates.read_date(
-                self.cells.get(name) or self.cell(self._inputs[name])
-            )
+            cell = self.cells.get(name) or self.cell(self._inputs[name])
+            dated = [c for c in self.model.columns if c.sources or isinstance(c, Date)]
+            self._dates[name] = dates.read_date(cell, is_busy=len(dated) > 1)
         return self._dates[name]
 
     def cell(self, column: Column) -> Cell:

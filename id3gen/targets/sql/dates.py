@@ -19,8 +19,8 @@ def is_read_as_text(column: Date, storage: Storage, dialect: Dialect) -> bool:
     return storage not in ("date", "timestamp", "trusted")
 
 
-def read_date(cell: Cell) -> str:
-    """The column as a date, or NULL."""
+def read_date(cell: Cell, is_busy: bool) -> str:
+    """The column as a date, or NULL. `is_busy` says that the tree does much with dates."""
     column, dates, scope = cell.column, cell.dialect.dates, cell.scope
     assert isinstance(column, Date)
     if cell.storage == "date":
@@ -36,7 +36,8 @@ def read_date(cell: Cell) -> str:
         text = f"TRIM({text})"
     if column.format:
         text = _as_iso(text, column.format, cell)
-    value = scope.named(dates.from_iso.format(x=text), f"{column.name}_date")
+    value = dates.from_iso.format(x=text)
+    value = scope.named(value, f"{column.name}_date", is_busy and not dates.month)
     if cell.dialect.casts_quietly:
         cell.refuse_unread(value)
     return value

@@ -52,12 +52,13 @@ _OWN = {
         rank read read_write reads real recursive ref_system_id references regexp
         release rename repeat replace require resignal restrict return returning revoke
         rlike row row_number rows schema schemas second_microsecond sensitive separator
-        set show signal smallint spatial specific sql sql_big_result sql_calc_found_rows
-        sql_small_result sqlexception sqlstate sqlwarning ssl starting stats_auto_recalc
-        stats_persistent stats_sample_pages stored straight_join system tablesample
-        terminated tinyblob tinyint tinytext trailing trigger undo unlock unsigned
-        update usage use utc_date utc_time utc_timestamp values varbinary varchar
-        varcharacter varying virtual while window write xor year_month zerofill
+        set sets show signal smallint spatial specific sql sql_big_result
+        sql_calc_found_rows sql_small_result sqlexception sqlstate sqlwarning ssl
+        starting stats_auto_recalc stats_persistent stats_sample_pages stored
+        straight_join system tablesample terminated tinyblob tinyint tinytext trailing
+        trigger undo unlock unsigned update usage use utc_date utc_time utc_timestamp
+        values varbinary varchar varcharacter varying virtual while window write xor
+        year_month zerofill
         """,
     "spark": """
         anti authorization both call cast collation current_path current_user end escape

@@ -17,6 +17,7 @@ from id3gen.targets.sql import categories, dates, literals, numbers
 from id3gen.targets.sql.cells import expected_gaps
 from id3gen.targets.sql.dialect import Dialect
 from id3gen.targets.sql.dialects import DIALECTS, PORTABLE
+from id3gen.targets.sql.number_formats import needs_text
 from id3gen.targets.sql.storage import NUMERIC, Storage
 
 UNFIT: Any = object()
@@ -173,9 +174,7 @@ def _number_kinds(
         return "double", "double"
     on_engine = DIALECTS[engine]
     if column.format:
-        refuses_numbers = (
-            numbers.needs_text(column.format) and not on_engine.text.is_text
-        )
+        refuses_numbers = needs_text(column.format) and not on_engine.text.is_text
         return text if refuses_numbers else "double", text
     reads_text = on_engine.numbers.reads_text or bool(on_engine.numbers.below.guard)
     if dialect is not PORTABLE:

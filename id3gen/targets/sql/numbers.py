@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from id3gen.lower.blocks import Condition
 from id3gen.model.intervals import Interval
-from id3gen.model.numbers import Number, NumberFormat
+from id3gen.model.numbers import Number
 from id3gen.targets.sql.cells import Cell, Scope, expected_gaps, text_gaps
-from id3gen.targets.sql.dialect import BARE, BREAK, Compared, Dialect, case
-from id3gen.targets.sql.storage import NUMERIC, Storage
+from id3gen.targets.sql.dialect import BARE, Compared, Dialect
+from id3gen.targets.sql.number_formats import read_formatted, replaced
+from id3gen.targets.sql.storage import NUMERIC
 
 _WIDE = 2.0**53
 """From here on, an engine may compare an integer that id3gen would round."""
@@ -23,10 +24,6 @@ class NumberReading(NamedTuple):
     """It as a float64, or NULL."""
 
 
-def is_typed(storage: Storage, dialect: Dialect) -> bool:
-    return storage in (*NUMERIC, "boolean", "trusted", *dialect.numbers.conversions)
-
-
 def loads_as_text(column: Number) -> bool:
     return bool(column.format or text_gaps(column))
 
@@ -35,14 +32,14 @@ def read_number(cell: Cell, is_flag: bool) -> NumberReading:
     """`is_flag` says that the tree only parts 0 from 1, so it may hold booleans."""
     column, dialect, numbers = cell.column, cell.dialect, cell.dialect.numbers
     assert isinstance(column, Number)
-    if is_typed(cell.storage, dialect):
+    if cell.storage in (*NUMERIC, "boolean", "trusted", *numbers.conversions):
         value = numbers.conversions.get(cell.storage, "{x}").format(x=cell.name)
         return typed_reading(value, dialect, cell.storage in numbers.guarded)
     if column.format:
-        return _converted(_from_format(cell, column.format), cell)
+        return _converted(read_formatted(cell, column.format), cell)
     truths = dialect.booleans.as_text
     if is_flag and truths and (cell.storage == "any" or dialect.casts_quietly):
-        digits = _replaced(cell.text, {truths[0]: "'0'", truths[1]: "'1'"})
+        digits = replaced(cell.text, {truths[0]: "'0'", truths[1]: "'1'"})
         return _converted(_from_text(cell, digits), cell)
     if numbers.reads_text or (cell.storage == "unknown" and not loads_as_text(column)):
         return _plain_reading(cell)
@@ -68,10 +65,8 @@ def _plain_reading(cell: Cell) -> NumberReading:
     if numbers.cast.format(x=cell.name) not in exact:
         exact = numbers.cast.format(x=exact)
     if above.guard:
-        exact, is_present = (
-            f"CASE WHEN {cell.has_value} THEN {exact} END",
-            cell.has_value,
-        )
+        is_present = cell.has_value
+        exact = f"CASE WHEN {is_present} THEN {exact} END"
     return NumberReading(below, above, is_present, exact)
 
 
@@ -102,82 +97,12 @@ def _from_text(cell: Cell, value: str) -> str:
     return numbers.cast.format(x=cell.cleared(cell.text))
 
 
-def needs_text(form: NumberFormat) -> bool:
-    """Whether the text of a stored number, such as 4.125, would be misread."""
-    return form.thousands == "."
-
-
-def _from_format(cell: Cell, form: NumberFormat) -> str:
-    dialect, scope, name = cell.dialect, cell.scope, cell.column.name
-    # Left uncast, a column of numbers is an error where nothing can tell it from text.
-    text = cell.name if needs_text(form) else cell.text
-    is_text = None if cell.storage in ("text", "collated") else dialect.text.is_text
-    is_text = is_text and is_text.format(x=cell.name)
-    if not (dialect.casts_quietly and dialect.numbers.try_cast):
-        value = dialect.numbers.cast.format(x=_plain(cell, form, cell.cleared(text)))
-        if is_text:  # These engines print a number with few digits, or a decimal comma.
-            stored = dialect.numbers.cast.format(x=cell.name)
-            value = case(f"WHEN {is_text} THEN {value}", f"ELSE {stored}")
-        return scope.named(value, f"{name}_number")
-    plain = scope.named(
-        _plain(cell, form, f"TRIM({text})", is_text), f"{name}_text", always=True
-    )
-    value = dialect.numbers.try_cast.format(x=plain, cell=cell.name)
-    value = scope.named(value, f"{name}_number", always=True)
-    cell.refuse_unread(value)
-    return value
-
-
-def _plain(
-    cell: Cell, form: NumberFormat, text: str, is_text: str | None = None
-) -> str:
-    """Text in the format as a plain number. A plain number stays as it is."""
-    dialect, literal = cell.dialect, cell.dialect.text.literal
-    units = {literal(unit): "''" for unit in (form.prefix, form.suffix) if unit}
-    marks = {literal(form.thousands): "''"} if form.thousands else {}
-    marks |= {"','": "'.'"} if form.decimal == "," else {}
-    if not needs_text(form):
-        return _replaced(text, units | marks)
-    if dialect.text.matches:
-        pattern = literal(f"^{form.pattern}$")
-        fits = dialect.text.matches.format(x=text, pattern=pattern)
-    else:
-        digits = _replaced(text, units | {"'-'": "''"})
-        digits = cell.scope.named(digits, f"{cell.column.name}_digits", always=True)
-        fits = _groups_by_dots(digits, dialect)
-        text = _replaced(text, units)
-        units = {}
-    if is_text:
-        fits = f"{is_text}{BREAK}   AND {fits}"
-    plain = _replaced(text, units | marks)
-    return case(f"WHEN {fits}", f"THEN {plain}", f"ELSE {text}")
-
-
-def _groups_by_dots(x: str, dialect: Dialect) -> str:
-    """Whether any dot in a number's digits parts thousands, with no regular expression."""
-    first = f"{dialect.text.substring}({x}, 1, 1)"
-    return (
-        f"({x} LIKE '%,%' OR {x} LIKE '%.%.%'"
-        f"{BREAK}    OR ({x} LIKE '%_.___' AND {x} NOT LIKE '%____.%'"
-        f"{BREAK}        AND {first} NOT IN ('0', '+') AND LOWER({x}) NOT LIKE '%e%'))"
-    )
-
-
-def _replaced(text: str, changes: dict[str, str]) -> str:
-    for old, new in changes.items():
-        text = f"REPLACE({text}, {old}, {new})"
-    return text
-
-
 def number_test(
     reading: NumberReading, condition: Condition, scope: Scope
 ) -> list[str]:
     """The parts to join with AND."""
-    column, test, literal = (
-        condition.column,
-        condition.test,
-        scope.dialect.numbers.literal,
-    )
+    column, test = condition.column, condition.test
+    literal = scope.dialect.numbers.literal
     assert isinstance(test, Interval)
     comparisons = condition.comparisons
     is_open = condition.ends[1] is None and not condition.is_checked

@@ -54,9 +54,9 @@ def test_days_between_dates(engine):
         ]
 
 
-def each_day(codes):
+def each_day(codes, days=DAYS):
     """A tree that tells each of the days from the days beside it."""
-    cuts = sorted({day_number(day) + step for day in DAYS for step in (-1, 0)})
+    cuts = sorted({day_number(day) + step for day in days for step in (-1, 0)})
     return cut_at(Date("x", format=codes and DateFormat(codes)), cuts)
 
 
@@ -65,13 +65,15 @@ def each_day(codes):
     ["%d/%m/%Y", "%m-%d-%y", "%Y年%m月%d日", "%Y%m%d", "%d-%b-%Y", "%B %d, %Y"],
 )
 def test_text_in_the_training_format(engine, codes):
+    # With no subquery to name it, each test repeats the reading, which Spark compiles.
+    tree = each_day(codes, DAYS[3:6] if engine.is_slow else DAYS)
     texts = [day.strftime(codes) for day in DAYS]
     if codes != "%Y%m%d":
         short = codes.replace("%d", "%-d").replace("%m", "%-m")
         texts += [day.strftime(short) for day in DAYS]
     texts += [f"{texts[3]} 23:15", texts[4].upper(), DAYS[5].isoformat(), None]
-    assert_reads(engine, each_day(codes), "text", texts)
-    assert_reads(engine, each_day(codes), "date", DAYS)
+    assert_reads(engine, tree, "text", texts)
+    assert_reads(engine, tree, "date", DAYS)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,10 @@ def test_generated_tables(engine):
 
 
 def test_awkward_names_and_values(engine):
-    engine.check(awkward_tree(), all_leaves=True)
+    # ZetaSQL is given each row as text, and takes long over a wide table.
+    is_narrow = engine.name == "bigquery"
+    tree = awkward_tree(AWKWARD_NAMES[:6] if is_narrow else AWKWARD_NAMES)
+    engine.check(tree, all_leaves=True)
 
 
 def test_every_output_of_a_bushy_tree(engine):

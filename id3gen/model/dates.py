@@ -109,7 +109,8 @@ class Date(Column):
         if day is None and self.format:
             day = self.format.read(text)
         if day:
-            return day_number(day)
+            # A marker such as 9999-12-31 is missing at any time of that day.
+            return None if day.isoformat()[:10] in self.missing else day_number(day)
         raise Id3genError(f"Column {self.name!r} takes a date, not {cell!r}.")
 
     def cell_for(self, value: Value) -> Any:

@@ -79,11 +79,13 @@ def load(path: PathLike) -> Tree:
 
 def compile(tree: Any, target: str = "python", **flags: Any) -> str:
     """The text of an artifact that gives the tree's answers."""
-    from id3gen.targets import code, registry
+    from id3gen.targets import registry
 
     model, style = _model_of(tree), Style.of(flags)
     if style.template is not None:
-        return code.render_template(model, style)
+        from id3gen.targets.code.custom import render_template
+
+        return render_template(model, style)
     return registry.find_target(target).render(
         model, registry.styles_for([target], style)[target]
     )

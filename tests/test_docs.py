@@ -7,7 +7,7 @@ import shutil
 import pytest
 from support import EXAMPLES, ROOT
 
-from id3gen.cli import main
+from id3gen.cli import COMMANDS, main
 from id3gen.targets.registry import TARGETS
 from id3gen.targets.sql.dialects import DIALECTS
 
@@ -56,7 +56,7 @@ def test_the_readme_quotes_real_output(language, file):
 
 def test_each_command_target_and_dialect_has_one_entry():
     assert re.findall(r"(?m)^\| `([a-z]+) [A-Z\[]", PAGES["commands.md"]) == list(
-        main.commands
+        COMMANDS
     )
     targets = re.findall(r"(?m)^\| `(\w+)` \| `\.", "\n".join(PAGES.values()))
     assert sorted(targets) == sorted(TARGETS)
@@ -66,8 +66,8 @@ def test_each_command_target_and_dialect_has_one_entry():
 def test_every_flag_is_documented():
     flags = {
         o
-        for c in main.commands.values()
-        for p in c.params
+        for name in COMMANDS
+        for p in main.get_command(None, name).params
         for o in p.opts
         if o[:2] == "--"
     }

@@ -4,24 +4,26 @@ import io
 import signal
 import sys
 import threading
+from importlib import import_module
 from typing import Any
 
 import click
 
-from id3gen.cli import (
-    compiling,
-    diffing,
-    evaluating,
-    gains,
-    predicting,
-    refitting,
-    training,
-    verifying,
-)
 from id3gen.errors import Id3genError
 from id3gen.read.urls import without_passwords
 from id3gen.version import VERSION
 
+# Each command and its module, which is imported only when the command is wanted.
+COMMANDS = {
+    "compile": "compiling",
+    "train": "training",
+    "predict": "predicting",
+    "evaluate": "evaluating",
+    "refit": "refitting",
+    "diff": "diffing",
+    "gains": "gains",
+    "verify": "verifying",
+}
 # Flags that other commands have, and what people mean by them here.
 _MEANT = {"--target": "--label", "--table": "--from"}
 
@@ -50,22 +52,19 @@ class _Commands(click.Group):
             ctx.exit(2)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        # All are loaded for an unknown name, so that click can suggest the nearest.
+        for wanted in [name] if name in COMMANDS else COMMANDS:
+            module = import_module(f"id3gen.cli.{COMMANDS[wanted]}")
+            self.add_command(getattr(module, wanted))
+        return self.commands.get(name)
 
 
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    commands=[
-        compiling.compile_command,
-        training.train,
-        predicting.predict,
-        evaluating.evaluate,
-        refitting.refit,
-        diffing.diff,
-        gains.gains,
-        verifying.verify,
-    ],
 )
 @click.version_option(VERSION, prog_name="id3gen", message="%(prog)s %(version)s")
 def main() -> None:

@@ -13,13 +13,13 @@ from id3gen.errors import Id3genError
 from id3gen.files import read_text
 from id3gen.model.tree import Model
 from id3gen.options import Style
-from id3gen.targets import code, registry, sql
+from id3gen.targets import registry
 
 if TYPE_CHECKING:
     from id3gen.training import Trained
 
 
-@click.command("compile", cls=flags.Command)
+@click.command(cls=flags.Command)
 @click.argument("source", required=False)
 @flags.flag(
     "-t",
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     "targets",
     metavar="NAME",
     multiple=True,
-    help=f"One of {', '.join(registry.TARGETS)}. Default: python. Repeatable, with a"
-    " folder for -o.",
+    help="What to write; the default is python. Repeatable, with a folder for -o.",
+    names=registry.TARGETS.keys,
 )
 @flags.flag(
     "-o", "path", metavar="FILE", help="Where to write. Its ending implies a target."
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 )
 @flags.of(Style)
 @flags.training
-def compile_command(
+def compile(
     source: str | None,
     targets: tuple[str, ...],
     path: str | None,
@@ -81,7 +81,10 @@ def compile_command(
     texts = {
         file: registry.TARGETS[name].render(model, own) for name, own, file in plan
     }
-    texts = texts or {path: code.render_template(model, style)}
+    if style.template:
+        from id3gen.targets.code.custom import render_template
+
+        texts = {path: render_template(model, style)}
     if check:
         stale = [
             file for file, text in texts.items() if not _is_current(str(file), text)
@@ -105,6 +108,7 @@ def _loaded(path: str, style: Style, given: flags.Flags) -> Model:
     if not (url and style.table):
         return load(path)
     from id3gen.read.database import column_types
+    from id3gen.targets import sql
 
     return sql.for_table(load(path), column_types(url, style.table), style)
 
@@ -122,11 +126,11 @@ def _with_quality(name: str, style: Style, trained: "Trained") -> Style:
     result = cross_validate(*trained.job)
     if result.mean_errors:
         quality = Quality(
-            result.r2, 0.0, (), FOLDS, result.rmse, result.mean_errors.rmse
+            result.r2 or 0.0, 0.0, (), FOLDS, result.rmse, result.mean_errors.rmse
         )
     else:
         caught = tuple(score.recall for score in result.per_class)
-        quality = Quality(result.accuracy, result.baseline, caught, FOLDS)
+        quality = Quality(result.accuracy or 0.0, result.baseline or 0.0, caught, FOLDS)
     return replace(style, quality=quality)
 
 
@@ -139,13 +143,13 @@ def _plan(
             f"id3gen writes text. For {path}, pipe --target dot into Graphviz:"
             f" | dot -T{path[-3:].lower()} -o {path}. Or use --target html."
         )
-    implied = registry.target_of_file(path or "")
+    implied = registry.target_of_file(path) if path and not targets else None
     names = targets or (
         implied or ("sql" if style.dialect or style.table else "python"),
     )
     styles = registry.styles_for(names, style)
     if "sql" in styles and url and not style.dialect:
-        from id3gen.read.database import dialect_of
+        from id3gen.read.urls import dialect_of
 
         styles["sql"] = replace(styles["sql"], dialect=dialect_of(url))
     if path is None and len(styles) > 1:

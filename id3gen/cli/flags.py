@@ -1,13 +1,12 @@
 """Turning the declared options into flags, and showing them under headings."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar, get_args, get_origin
 
 import click
 
 from id3gen.options import TRAINING, Options, flag_of, option
-from id3gen.targets.sql.dialects import DIALECTS
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 Flags = dict[str, Any]
@@ -25,12 +24,31 @@ class Database(Options):
 class Flag(click.Option):
     """A flag with a heading. Giving two values to one that takes one is an error."""
 
-    def __init__(self, *args: Any, heading: str = "Options", **details: Any) -> None:
+    def __init__(
+        self,
+        *args: Any,
+        heading: str = "Options",
+        names: Callable[[], Iterable[str]] | None = None,
+        **details: Any,
+    ) -> None:
+        """`names` gives what the help lists, and is called only for the help."""
         is_switch = details.get("is_flag") or "/" in args[0][0]
         if not is_switch and not details.get("multiple"):
             details |= {"multiple": True, "callback": _only_one}
         super().__init__(*args, **details)
-        self.heading = heading
+        self.heading, self._names = heading, names
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        record = super().get_help_record(ctx)
+        if record is None or self._names is None:
+            return record
+        return record[0], f"{record[1]} One of {', '.join(self._names())}."
+
+
+def _dialects() -> Iterable[str]:
+    from id3gen.targets.sql.dialects import DIALECTS
+
+    return DIALECTS
 
 
 def _only_one(ctx: click.Context, flag: click.Parameter, values: Any) -> Any:
@@ -83,7 +101,7 @@ def of(
         for group, field in reversed(declared):
             details: Flags = {"help": field.metadata["help"], "heading": group.__doc__}
             if field.name == "dialect":
-                details["help"] += f" One of {', '.join(DIALECTS)}."
+                details["names"] = _dialects
             if bool in (field.type, *get_args(field.type)):
                 details |= {"is_flag": True, "default": None}
             else:

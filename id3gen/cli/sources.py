@@ -11,7 +11,6 @@ from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.storage import FORMAT
 from id3gen.model.tree import Model
 from id3gen.options import Query
-from id3gen.targets.text.wording import percent
 
 if TYPE_CHECKING:
     from id3gen.training import Job, Trained, Training
@@ -70,6 +69,8 @@ def trained(source: str | None, flags: Flags) -> tuple[Model, "Job", list[str]]:
 
 
 def summary(trained: "Trained") -> Iterator[str]:
+    from id3gen.targets.text.words import percent
+
     model, job = trained.model, trained.job
     answers = counted(len(model.classes), "class", "classes")
     rows = f" in {counted(model.n_rows, 'row')}" if model.n_rows else ""
@@ -102,6 +103,6 @@ def database_file(flags: Flags) -> str | None:
     """The file behind --db, if it is one."""
     if flags["db"] is None:
         return None
-    from id3gen.read.database import file_of
+    from id3gen.read.urls import file_of
 
     return file_of(flags["db"])

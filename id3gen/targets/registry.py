@@ -1,19 +1,40 @@
 """Finding a target by its name or its file, and giving it its share of the options."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from importlib import import_module
 from pathlib import PurePath
 
 from id3gen.errors import Id3genError, listed, unknown
 from id3gen.options import Style
-from id3gen.targets import code, formats, pictures, sql, text
 from id3gen.targets.target import Target
 
-TARGETS: dict[str, Target] = {
-    target.name: target
-    for family in (code, sql, text, formats, pictures)
-    for target in family.TARGETS
-}
+_FAMILIES = ("code", "sql", "text", "formats", "pictures")
+
+
+def _family(name: str) -> Iterable[Target]:
+    targets: Iterable[Target] = import_module(f"id3gen.targets.{name}").TARGETS
+    return targets
+
+
+class _Targets(Mapping[str, Target]):
+    """Importing every family takes longer than a small job, so each waits until needed."""
+
+    def __getitem__(self, name: str) -> Target:
+        for family in sorted(_FAMILIES, key=lambda family: family != name):
+            for target in _family(family):
+                if target.name == name:
+                    return target
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (target.name for family in _FAMILIES for target in _family(family))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+TARGETS = _Targets()
 
 
 def find_target(name: str) -> Target:

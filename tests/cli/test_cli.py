@@ -8,14 +8,14 @@ import pytest
 from support import CHURN, TENNIS
 
 import id3gen
-from id3gen.cli import main
+from id3gen.cli import COMMANDS
 from id3gen.targets.registry import TARGETS
 from id3gen.targets.text.wording import percent
 
 ID3GEN = [sys.executable, "-m", "id3gen"]
 
 
-@pytest.mark.parametrize("command", ["", *main.commands])
+@pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_has_an_example(cli, command):
     assert "Example" in cli(*command.split(), "--help").stdout
 
@@ -164,7 +164,10 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(cli, save, tmp_path):
     "arguments, unwanted",
     [
         (["--help"], {"pandas", "numpy", "jinja2"}),
-        (["compile", "m.json", "-t", "sql"], {"pandas", "numpy", "black"}),
+        (
+            ["compile", "m.json", "-t", "sql"],
+            {"pandas", "numpy", "id3gen.targets.code"},
+        ),
         (["compile", CHURN, "-t", "sql"], {"pandas"}),
         (["predict", "m.json", CHURN], {"pandas"}),
     ],

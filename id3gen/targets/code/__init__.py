@@ -8,14 +8,13 @@ from id3gen.options import Style
 from id3gen.targets import literals
 from id3gen.targets.code import comments
 from id3gen.targets.code.context import context
-from id3gen.targets.code.custom import render_template
 from id3gen.targets.code.identifiers import capitalised
 from id3gen.targets.code.language import Language
 from id3gen.targets.code.languages import LANGUAGES
 from id3gen.targets.environment import Templates
 from id3gen.targets.target import Target
 
-__all__ = ["LANGUAGES", "TARGETS", "render_template", "templates_of"]
+__all__ = ["LANGUAGES", "TARGETS", "templates_of"]
 
 
 @cache

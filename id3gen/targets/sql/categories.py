@@ -33,7 +33,10 @@ def any_of(tests: Sequence[str]) -> str:
     return tests[0] if len(tests) == 1 else f"({' OR '.join(tests) or '1 = 0'})"
 
 
-def category_test(cell: Cell, values: list[str], indent: str) -> list[str]:
+def category_test(
+    cell: Cell, exact: tuple[str, str], values: list[str], indent: str
+) -> str:
+    """`exact` is the column's `exact_text`."""
     column, dialect = cell.column, cell.dialect
     texts = [text for value in values for text in column.spellings[value]]
     if cell.storage == "boolean":
@@ -45,10 +48,10 @@ def category_test(cell: Cell, values: list[str], indent: str) -> list[str]:
         value = dialect.numbers.conversions.get(cell.storage, "{x}").format(x=cell.name)
         tests = one_of(value, list(numbers), dialect, indent)
     else:
-        value, literal = _exact_text(cell)
+        value, literal = exact
         literals = [literal.format(x=string) for string in cell.strings(texts)]
         tests = one_of(value, literals, dialect, indent)
-    return [any_of([f"{cell.name} IS NULL"] * (BLANK in values) + tests)]
+    return any_of([f"{cell.name} IS NULL"] * (BLANK in values) + tests)
 
 
 def _printed(text: str, kind: type[Decimal | float]) -> set[str]:
@@ -56,7 +59,7 @@ def _printed(text: str, kind: type[Decimal | float]) -> set[str]:
     return {text_of(kind(text)), text_of(Decimal(text).to_integral_value())}
 
 
-def _exact_text(cell: Cell) -> tuple[str, str]:
+def exact_text(cell: Cell) -> tuple[str, str]:
     """The column as text that compares exactly, and the template for its literals."""
     text, storage = cell.dialect.text, cell.storage
     spellings = [s for texts in cell.column.spellings.values() for s in texts]
@@ -83,7 +86,7 @@ def _exact_text(cell: Cell) -> tuple[str, str]:
     return text.exact.format(x=as_text), text.exact_literal
 
 
-def boolean_test(cell: Cell, values: list[str], indent: str) -> list[str]:
+def boolean_test(cell: Cell, values: list[str], indent: str) -> str:
     dialect = cell.dialect
     truths = sorted({is_true(value) for value in values if value != BLANK})
     if forms := typed_tests(cell.column, cell.storage, dialect):
@@ -92,7 +95,7 @@ def boolean_test(cell: Cell, values: list[str], indent: str) -> list[str]:
             tests = [f"{cell.name} IS NOT NULL"]
     else:
         tests = _word_tests(cell, values, truths, indent)
-    return [any_of([f"{cell.name} IS NULL"] * (BLANK in values) + tests)]
+    return any_of([f"{cell.name} IS NULL"] * (BLANK in values) + tests)
 
 
 def is_flag(column: Column) -> bool:

@@ -35,6 +35,7 @@ class ConditionWriter:
         self.cells: dict[str, Cell] = {}
         """The columns that have been read."""
         self._inputs = {column.name: column for column in model.inputs}
+        self._texts: dict[str, tuple[str, str]] = {}
         self._dates: dict[str, str] = {}
         self._numbers: dict[str, numbers.NumberReading] = {}
 
@@ -51,9 +52,14 @@ class ConditionWriter:
         values = column.in_order(test)
         if isinstance(column, DatePart):
             return [self._part_test(column, values, indent)]
-        is_boolean = isinstance(column, Boolean)
-        write = categories.boolean_test if is_boolean else categories.category_test
-        return write(self.cell(column), values, indent)
+        cell = self.cell(column)
+        if isinstance(column, Boolean):
+            return [categories.boolean_test(cell, values, indent)]
+        if column.name not in self._texts:
+            self._texts[column.name] = categories.exact_text(cell)
+        return [
+            categories.category_test(cell, self._texts[column.name], values, indent)
+        ]
 
     def _date_test(self, column: Date, condition: Condition) -> list[str]:
         cell, literal = self.cell(column), self.dialect.dates.literal

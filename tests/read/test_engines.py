@@ -277,6 +277,15 @@ def test_a_dropped_connection_is_one_message(urls, engine, own_number, end):
                 number = None
 
 
+def test_a_users_own_duckdb_connection_keeps_its_settings(urls):
+    url, asked = urls("duckdb"), "SELECT current_setting('temp_directory')"
+    duckdb = servers.need_module("duckdb")
+    with closing(duckdb.connect(file_of(url), read_only=True)) as own:
+        before = own.execute(asked).fetchall()
+        assert list(column_types(url, "shop_duckdb.main.numbers")) == ["n"]
+        assert own.execute(asked).fetchall() == before
+
+
 def test_a_spark_server_that_is_not_there(cli):
     servers.need_module("pyspark.sql.connect.session")
     with socket.socket() as deaf:

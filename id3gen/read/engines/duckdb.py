@@ -1,8 +1,9 @@
 """DuckDB, which runs in this process and hands its rows over as Arrow."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,6 +19,7 @@ duckdb = import_extra("duckdb", "db")
 
 _TYPED = """boolean tinyint smallint integer bigint hugeint utinyint usmallint uinteger
 ubigint float double decimal date timestamp timestamp_s timestamp_ms timestamp_ns""".split()
+_OWN_CATALOGS = ("", "main", "memory", "system", "temp")
 _MEGABYTES_A_THREAD = 128
 _BATCH_ROWS = 1 << 18
 
@@ -29,22 +31,38 @@ class DuckDB(Database):
     @classmethod
     @contextmanager
     def open(cls, url: str, temporary_tables: bool) -> Iterator[Self]:
-        path = file_of(url)
+        # Connections to one file share their settings, so the file is attached instead.
         with (
             TemporaryDirectory(prefix="id3gen-") as scratch,
-            closing(duckdb.connect(path or ":memory:", read_only=bool(path))) as opened,
+            closing(duckdb.connect(":memory:")) as connection,
         ):
-            database = cls(opened)
-            [(threads,)] = database.rows("SELECT current_setting('threads')")
+            database = cls(connection)
             # Left alone, it keeps all that it scans, and spills beside the user's file.
-            megabytes = _MEGABYTES_A_THREAD * max(threads, 4)
+            megabytes = _MEGABYTES_A_THREAD * max(database._setting("threads"), 4)
             settings = {"memory_limit": f"{megabytes}MB", "temp_directory": scratch}
             settings |= {"enable_progress_bar": "false"} | options_of(url)
             settings.pop("access_mode", None)
             for name, setting in settings.items():
-                text = setting.replace("'", "''")
-                database.execute(f"SET {database.quote(name)} = '{text}'")
+                database._set(name, setting)
+            if path := file_of(url):
+                name = Path(path).name.partition(".")[0]
+                name = database.quote(name + "_db" * (name.lower() in _OWN_CATALOGS))
+                database.execute(f"ATTACH {_text(path)} AS {name} (READ_ONLY)")
+                database.execute(f"USE {name}")
             yield database
+
+    def _setting(self, name: str) -> Any:
+        return self.rows(f"SELECT current_setting({_text(name)})")[0][0]
+
+    def _set(self, name: str, setting: str) -> None:
+        self.execute(f"SET {self.quote(name)} = {_text(setting)}")
+
+    def _empty_cache(self) -> None:
+        """Give back the memory of what was scanned, since the learner needs it next."""
+        limit = self._setting("memory_limit")
+        with suppress(duckdb.OutOfMemoryException):
+            self._set("memory_limit", "32MB")
+        self._set("memory_limit", limit)
 
     def cursor(self) -> Any:
         # A DuckDB cursor is a new connection, blind to this one's temporary tables.
@@ -103,3 +121,8 @@ class DuckDB(Database):
                 yield list(map(cells, batch.columns, kinds))
         except (pa.ArrowException, OSError) as error:  # The engine's, passed on.
             raise duckdb.Error(error) from error
+        self._empty_cache()
+
+
+def _text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

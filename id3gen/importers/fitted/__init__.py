@@ -10,7 +10,6 @@ from id3gen.errors import Id3genError, import_extra
 from id3gen.importers.fitted.inputs import Input, Left, Splits
 from id3gen.importers.fitted.nodes import Translator
 from id3gen.importers.fitted.pipeline import Feature, is_skipped, kind_of, through
-from id3gen.model.building import build
 from id3gen.model.tree import Model
 
 _TREES = [
@@ -56,8 +55,8 @@ def from_sklearn(estimator: Any, frame: Any = None, label: str = "prediction") -
             lefts = raw.lefts(feature, found)
             splits.update((n, (raw, left)) for n, left in zip(at.tolist(), lefts))
     translator = Translator(tree, splits)
-    nodes, columns = translator.nodes(inputs), [raw.column for raw in inputs]
-    return build(label, translator.objective, columns, nodes, "imported")
+    nodes, columns = translator.nodes(inputs), tuple(raw.column for raw in inputs)
+    return Model(label, translator.objective, columns, nodes, "imported")
 
 
 def _steps(estimator: Any) -> list[Any]:

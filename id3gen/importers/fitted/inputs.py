@@ -112,9 +112,9 @@ class Input:
             splits.missing_goes_left[:, None].astype(bool),
             values <= splits.thresholds[:, None],
         )
-        patterns, places = np.unique(is_left, axis=0, return_inverse=True)
-        sets = [self._left_values(pattern) for pattern in patterns]
-        lefts = [sets[place] for place in np.ravel(places).tolist()]
+        patterns = list(map(tuple, is_left.tolist()))
+        sets = {key: self._left_values(np.array(key)) for key in set(patterns)}
+        lefts = [sets[key] for key in patterns]
         if not self.column.is_ordered:
             return list(map(Left, lefts))
         limits = last_going_left(splits.thresholds, feature.scalings)
@@ -123,7 +123,7 @@ class Input:
 
     def _left_values(self, is_left: Array) -> frozenset[Value]:
         left = self._chosen(is_left & self._accepted)
-        if BLANK in left & self._chosen(~is_left & self._accepted):
+        if BLANK in left and BLANK in self._chosen(~is_left & self._accepted):
             gaps = dict.fromkeys(raw for value, raw in self._probes if value == BLANK)
             raise Id3genError(
                 f"The tree tells apart {listed(gaps)} in {self.name!r}, and id3gen reads"

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import count
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,6 +17,10 @@ from id3gen.model.validation import LARGEST_INTEGER_LABEL
 
 Reaching = dict[str, frozenset[Value]]
 """For each unordered column, the values that can reach a node."""
+Parts = list[tuple[int, frozenset[Value]]]
+"""Nodes, each with the values that go to it."""
+Split = tuple[tuple[Branch, ...], int]
+"""A node's branches, and where other values go."""
 
 
 class Translator:
@@ -46,44 +51,55 @@ class Translator:
             for rows, own in zip(self._rows, sums.tolist())
         ]
 
-    def nodes(self, inputs: Sequence[Input]) -> list[Node]:
-        nodes: list[Node] = []
-        branches: tuple[Branch, ...]
+    def nodes(self, inputs: Sequence[Input]) -> tuple[Node, ...]:
+        """The nodes in reading order, with their rule numbers."""
         # What scikit-learn would raise an error for is turned away first.
-        for raw in (raw for raw in inputs if raw.rejects_any):
-            named = frozenset(v for v in raw.accepted if isinstance(v, str))
-            refused, rest = len(nodes) + 1, len(nodes) + 2
-            branches = (Branch(Interval() if raw.column.is_ordered else named, rest),)
-            if None in raw.accepted:
-                others = frozenset(raw.column.spellings) - named
-                branches, refused = (Branch(others, refused), *branches), rest
-            nodes += [Node(None, self._stats[0], raw.column, branches, refused), Node()]
-
-        pending = [(0, {raw.name: raw.accepted for raw in inputs})]
-        first = len(nodes)
-        for index, reaching in pending:
+        guarded = [raw for raw in inputs if raw.rejects_any]
+        order, parts = self._walk({raw.name: raw.accepted for raw in inputs})
+        place = {index: place for place, index in enumerate(order, len(guarded))}
+        last = len(order) + 2 * len(guarded) - 1
+        nodes = [
+            Node(None, self._stats[0], raw.column, *_guard(raw, n + 1, last - n))
+            for n, raw in enumerate(guarded)
+        ]
+        rules = count(1)
+        for index in order:
+            stats = self._stats[index]
             if index not in self._splits:
-                nodes.append(Node(self._answers[index], self._stats[index]))
+                nodes.append(Node(self._answers[index], stats, rule=next(rules)))
                 continue
             raw, left = self._splits[index]
-            child = first + len(pending)
-            if not raw.column.is_ordered:
-                parts = self._parts(index, reaching[raw.name])
-                pending += ((n, reaching | {raw.name: values}) for n, values in parts)
-                branches, otherwise = self._by_value(parts, child)
+            if index in parts:
+                split = _by_value([(place[n], values) for n, values in parts[index]])
             else:
-                pending += (self._lefts[index], reaching), (
-                    self._rights[index],
-                    reaching,
-                )
-                branches, otherwise = _by_size(left, child)
-            node = Node(None, self._stats[index], raw.column, branches, otherwise)
-            nodes.append(node)
-        return nodes
+                children = place[self._lefts[index]], place[self._rights[index]]
+                split = _by_size(left, *children)
+            nodes.append(Node(None, stats, raw.column, *split))
+        return *nodes, *(Node(rule=next(rules)) for _ in guarded)
 
-    def _parts(
-        self, top: int, values: frozenset[Value]
-    ) -> list[tuple[int, frozenset[Value]]]:
+    def _walk(self, accepted: Reaching) -> tuple[list[int], dict[int, Parts]]:
+        """The nodes to keep, from the top of the page, and each category split's parts."""
+        order, parts, pending = [], {}, [(0, accepted)]
+        while pending:
+            index, reaching = pending.pop()
+            order.append(index)
+            if index not in self._splits:
+                continue
+            raw, left = self._splits[index]
+            if not raw.column.is_ordered:
+                parts[index] = self._parts(index, reaching[raw.name])
+                below = [(n, reaching | {raw.name: v}) for n, v in parts[index]]
+            else:
+                below = [
+                    (self._lefts[index], reaching),
+                    (self._rights[index], reaching),
+                ]
+                if left.up_to == -math.inf:
+                    below.reverse()
+            pending += reversed(below)
+        return order, parts
+
+    def _parts(self, top: int, values: frozenset[Value]) -> Parts:
         """Where each value ends up after a whole chain of splits on its column."""
         raw, parts, pending = self._splits[top][0], [], [(top, values)]
         while pending:
@@ -94,26 +110,35 @@ class Translator:
                 pending.append((self._rights[index], values - left))
             elif values:
                 parts.append((index, values))
-        return parts
-
-    def _by_value(
-        self, parts: list[tuple[int, frozenset[Value]]], first: int
-    ) -> tuple[tuple[Branch, ...], int]:
-        named = [
-            frozenset(v for v in values if isinstance(v, str)) for _, values in parts
-        ]
-        branches = (Branch(test, first + n) for n, test in enumerate(named) if test)
-        # Where no unseen value can come, the longest list is the one to leave unsaid.
-        sizes = [(None in values, len(values)) for _, values in parts]
-        return tuple(branches), first + sizes.index(max(sizes))
+        # Unseen values come last, or else the longest list, which needs no test there.
+        return sorted(parts, key=lambda part: (None in part[1], len(part[1])))
 
 
-def _by_size(left: Left, first: int) -> tuple[tuple[Branch, ...], int]:
-    otherwise = first if left.values else first + 1
-    if math.isinf(left.up_to):
-        return (Branch(Interval(), first + (left.up_to < 0)),), otherwise
-    below, above = Interval(high=left.up_to), Interval(low=left.up_to)
-    return (Branch(below, first), Branch(above, first + 1)), otherwise
+def _named(values: frozenset[Value]) -> frozenset[str]:
+    return cast("frozenset[str]", values - {None} if None in values else values)
+
+
+def _guard(raw: Input, accepted: int, refused: int) -> Split:
+    if raw.column.is_ordered:
+        return (Branch(Interval(), accepted),), refused
+    known = Branch(_named(raw.accepted), accepted)
+    if None not in raw.accepted:
+        return (known,), refused
+    others = frozenset(raw.column.spellings) - _named(raw.accepted)
+    return (known, Branch(others, refused)), accepted
+
+
+def _by_value(parts: Parts) -> Split:
+    branches = (Branch(_named(values), child) for child, values in parts)
+    return tuple(branch for branch in branches if branch.test), parts[-1][0]
+
+
+def _by_size(left: Left, first: int, second: int) -> Split:
+    limit, otherwise = left.up_to, first if left.values else second
+    if math.isinf(limit):
+        return (Branch(Interval(), second if limit < 0 else first),), otherwise
+    below, above = Interval(-math.inf, limit), Interval(limit, math.inf)
+    return (Branch(below, first), Branch(above, second)), otherwise
 
 
 def _labels(classes: list[Any]) -> tuple[Label, ...]:

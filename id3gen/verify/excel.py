@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -74,9 +74,13 @@ def _read(column: Column, cell: Any) -> Any:
 def _held(column: Column, cell: Any, keeps_text: bool) -> Any:
     """The cell as a spreadsheet holds it."""
     if not isinstance(cell, str):
-        return _typed(column, cell) if text_of(cell) else None
+        if text_of(cell):
+            return _typed(column, cell)
+        # A workbook's errors are read as gaps, so a gap may have been one.
+        is_error = keeps_text and column.gaps and not _read(column, "#N/A")
+        return Entry("#N/A") if is_error else None
     # In a column of percentages, the sheet's 45 would be 4500%.
-    is_bare = sheet.is_percentage(column) and is_number(cell)
+    is_bare = sheet.scale(column) > 1 and is_number(cell)
     if keeps_text and not is_bare:
         return cell
     if cell in sheet.ERRORS:
@@ -98,7 +102,8 @@ def _held(column: Column, cell: Any, keeps_text: bool) -> Any:
 def _typed(column: Column, cell: Any) -> Any:
     if isinstance(cell, datetime):
         return cell.replace(tzinfo=None, microsecond=0)
-    return float(cell) / 100 if sheet.is_percentage(column) else cell
+    number = cell.total_seconds() if isinstance(cell, timedelta) else cell
+    return float(number) / scale if (scale := sheet.scale(column)) > 1 else number
 
 
 def _may_stop(model: Model, row: Row) -> bool:

@@ -18,9 +18,9 @@ from id3gen.targets.formats.sheet import (
     FIRST_DAY,
     address,
     converted,
-    is_percentage,
     literal,
     reader,
+    scale,
 )
 from id3gen.targets.target import Context
 
@@ -150,7 +150,9 @@ def _number_tests(condition: Condition, sources: list[Column]) -> Iterator[str]:
 
 def _limit(column: Column, value: float) -> str:
     if not isinstance(column, Date):
-        return literal(value) + "%" * is_percentage(column)
+        return literal(value) + {1: "", 100: "%"}.get(
+            scale(column), f"/{scale(column)}"
+        )
     if (day := date_of(value)) < FIRST_DAY:
         raise Id3genError(
             f"The tree compares {column.name!r} with {day}, and Excel's dates start in"

@@ -84,11 +84,13 @@ def _is_held(number: float) -> bool:
     return number == 0 or 1e-307 < abs(number) < 1e308
 
 
-def is_percentage(column: Column) -> bool:
-    """Whether a sheet holds as 0.45 what the tree reads as 45."""
-    return isinstance(column, Number) and bool(
-        column.format and column.format.unit == "%"
-    )
+def scale(column: Column) -> int:
+    """What the tree reads where a sheet holds 1: that is 100%, or a day's seconds."""
+    if not isinstance(column, Number):
+        return 1
+    if column.is_duration:
+        return 86_400
+    return 100 if column.format and column.format.unit == "%" else 1
 
 
 def reader(column: Column) -> Reader:

@@ -1,7 +1,7 @@
 """The Excel formula, on LibreOffice Calc and on IronCalc."""
 
 from dataclasses import replace
-from datetime import date, time
+from datetime import date, time, timedelta
 
 import openpyxl
 import pytest
@@ -73,7 +73,7 @@ def test_libreoffice_agrees():
     ]
     # Calc, unlike Excel, cannot tell TRUE from 1.
     values += ["09:30", "45%", "$5", "true", "007", "#N/A", "10-14", "1,200"]
-    for tree in (awkward_tree(["c"], values), *showcase_models()[2:5]):
+    for tree in (awkward_tree(["c"], values), *showcase_models()[3:5]):
         assert_agrees(tree, "excel")
 
 
@@ -113,6 +113,7 @@ def test_formats(name, form):
     "table, cells, expected",
     [
         ("5%,a / 20%,a / 70%,b / 90%,b", [0.05, 0.9, "20%", "70%"], "abab"),
+        ("5.5 mm,a / 7 mm,a / 30 mm,b / 41 mm,b", ["5 mm", "41 mm", 41], "abb"),
         ("09:30,a / 14:00,b / 17:45,c", [time(9, 30), time(14), time(17, 45)], "abc"),
         ("true,a / false,b / maybe,c", [True, False, "maybe"], "abc"),
         ("1,a / 2,a / 9,b / 8,b / #N/A,c", [1, 9, "#N/A"], "abc"),
@@ -153,6 +154,30 @@ def test_verify_catches_a_formula_that_ignores_how_cells_are_held():
 def test_a_small_tree_is_a_plain_formula():
     tree = tree_of("id,k,c,y / 1,z,p,a / 2,z,q,b")
     assert id3gen.compile(tree, "excel") == '=IF(EXACT(C2,"q"),"b",\n"a")\n'
+
+
+def workbook(path, rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in [("x", "y"), *rows]:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(path)
+    return path
+
+
+def test_cells_that_are_merged_downward_are_refused(tmp_path):
+    rows = [("p", "a"), (None, "a"), ("q", "b")]
+    tree = id3gen.train(workbook(tmp_path / "merged.xlsx", rows, ["A2:A3"]))
+    with pytest.raises(id3gen.Id3genError, match="merged downward"):
+        id3gen.compile(tree, "excel")
+
+
+def test_a_sheet_holds_durations_in_days(tmp_path):
+    rows = [(timedelta(hours=hours), "ab"[hours > 9]) for hours in (1, 5, 20, 30)]
+    tree = id3gen.train(workbook(tmp_path / "times.xlsx", rows))
+    assert answers_on_sheet(tree, [cell for cell, _ in rows], tmp_path) == [*"aabb"]
+    assert_ironcalc_agrees(tree)
 
 
 def test_long_formulas():

@@ -8,12 +8,15 @@ from id3gen.read.source import Source
 
 # More than this are the noise of a sample, and not slips in a list of cases.
 _FEW = 3
+_MOST_COLUMNS = 50
 
 
 def contradictions(source: Source, features: Sequence[str], label: str) -> list[str]:
     """A note for each pair of such rows, if the table is small and has only a few."""
-    names = [name for name in features if name in source.names]
-    if not names or not (columns := texts_of(source, [*names, label], SMALL_TABLE)):
+    names = sorted(set(features) & set(source.names))
+    if not 0 < len(names) <= _MOST_COLUMNS:
+        return []
+    if not (columns := texts_of(source, [*names, label], SMALL_TABLE)):
         return []
     labels: defaultdict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
     for row, (*inputs, answer) in enumerate(zip(*columns)):

@@ -164,6 +164,7 @@ def test_reaches_other_targets(target):
         ("before 2024-03-01", [date(2024, 2, 29)], ["2024-03-01"]),
         ("2024-01-01 - 2024-03-31", ["2024-03-31 23:00"], ["2024-04-01"]),
         ("01/02/2024..31/03/2024", ["2024-02-01", "15/02/2024"], ["2024-01-31"]),
+        ("2024-01-01..9999-12-31", ["9999-12-31"], ["2023-12-31", None]),
         (">= Jan 5, 2024", ["2024-01-05"], ["2024-01-04"]),
     ],
 )
@@ -236,8 +237,8 @@ def test_reports_gaps_and_values_between_bands():
     model, notes = compiled(APPLICANTS)
     assert notes == (
         (
-            "No row covers age = 31 and region is a value that no row names, which gets no"
-            " answer."
+            "A gap: no row fits when age = 31 and region is a value that no row names,"
+            " so there is no answer."
         ),
         (
             "A value between two bands, such as age = 30.5, fits neither. If there can be"
@@ -252,10 +253,10 @@ def test_reports_gaps_and_values_between_bands():
 def test_reports_dead_rows_and_overlaps_but_not_a_default_row():
     assert one_column("<10", "5-20", "12-15", "*")[1] == (
         (
-            "Row 4 can never apply: earlier rows take all of its inputs, as row 3 takes"
+            "Row 4 can never apply: earlier rows take all of its inputs, as row 3 does when"
             " x = 12."
         ),
-        "Rows 2 and 3 overlap with different results, as for x = 5. Row 2 wins.",
+        "Rows 2 and 3 overlap with different results, as when x = 5. Row 2 wins.",
     )
 
 
@@ -318,6 +319,15 @@ def test_five_hundred_rows_by_twelve_columns():
     for number, row in enumerate(rows, start=2):
         cells = {name: inside.get(c, c) for name, c in zip("abcdefghijkl", row)}
         assert 2 <= model.rule_for(cells).source_row <= number
+
+
+@pytest.mark.parametrize("cell", ["{0}0-{0}9", "<={0}5", '"k{0}, {0}5"'])
+def test_a_long_list_is_one_split(cell):
+    rows = (f"{cell.format(n)},r{n % 7}" for n in range(1, 400))
+    model, _ = compiled(" / ".join(["x,y", *rows, "*,other"]))
+    found = [model.rule_for({"x": n * 10 + 5}).source_row for n in range(1, 401)]
+    assert found == list(range(2, 402))
+    assert sum(node.column is not None for node in model.nodes) == 1
 
 
 def test_a_table_that_explodes_is_refused(monkeypatch):

@@ -1,8 +1,10 @@
 """From rows of conditions, where the first that fits wins, to a tree of two-way cuts."""
 
+from collections import deque
 from collections.abc import Sequence
+from functools import reduce
 from itertools import accumulate, islice
-from operator import and_
+from operator import and_, or_
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
@@ -12,6 +14,7 @@ from id3gen.lower.boxes import bits, lowest
 MOST_LEAVES = 100_000
 # The best cut is nearly always a condition of one of the first rows that are left.
 _ROWS_TRIED = 8
+_MANY_ROWS = 100
 
 Box = tuple[int, ...]
 """For each column, a set of its atoms."""
@@ -49,9 +52,11 @@ def carve(axes: Sequence[Axis], rows: int) -> list[Region | Cut]:
     parts: list[Region | Cut] = []
     whole = tuple(axis.all for axis in axes)
     possible = sum(all(axis.masks[row] for axis in axes) << row for row in range(rows))
-    pending = [(whole, possible, [axis.rows_for(axis.all)[1] for axis in axes])]
-    for box, live, holding in pending:
-        if len(pending) > 2 * MOST_LEAVES:
+    pending = deque([(whole, possible, [axis.rows_for(axis.all)[1] for axis in axes])])
+    while pending:
+        following = len(parts) + len(pending)
+        box, live, holding = pending.popleft()
+        if following > 2 * MOST_LEAVES:
             raise Id3genError(
                 f"As a tree, the table would have over {MOST_LEAVES:,} leaves, because"
                 " many of its rows overlap and test different columns. Split it into"
@@ -71,27 +76,42 @@ def carve(axes: Sequence[Axis], rows: int) -> list[Region | Cut]:
             if 0 != (inside := box[n] & cut) != box[n]
         )
         choices = (
-            (n, [_side(axes[n], a, live, others[n]) for a in (inside, box[n] ^ inside)])
-            for n, inside in tried
+            (n, _sides(axes[n], box[n], cut, live, others[n])) for n, cut in tried
         )
-        n, sides = min(choices, key=_cost)
-        parts.append(Cut(n, [(s.atoms, len(pending) + k) for k, s in enumerate(sides)]))
+        n, sides = min(choices, key=lambda choice: _cost(choice[1]))
+        if live.bit_count() > _MANY_ROWS and not _cost(sides)[1]:
+            # Taking a long list's rows off one at a time would take quadratic time.
+            half = _half(axes[n], live) & box[n]
+            if 0 != half != box[n]:
+                halves = _sides(axes[n], box[n], half, live, others[n])
+                sides = halves if _cost(halves)[0] <= _cost(sides)[0] + 1 else sides
+        parts.append(Cut(n, [(s.atoms, following + k) for k, s in enumerate(sides)]))
         for side in sides:
             held = [*holding[:n], side.holding, *holding[n + 1 :]]
             pending.append(((*box[:n], side.atoms, *box[n + 1 :]), side.live, held))
     return parts
 
 
-def _side(axis: Axis, atoms: int, live: int, others: int) -> _Side:
-    meeting, holding = axis.rows_for(atoms)
-    live &= meeting
-    if covering := holding & others:
-        live &= covering ^ (covering - 1)  # No later row can be the first to fit.
-    return _Side(atoms, live, holding, live.bit_count() - bool(covering))
+def _sides(axis: Axis, atoms: int, cut: int, live: int, others: int) -> list[_Side]:
+    sides = []
+    for part in (cut, atoms ^ cut):
+        meeting, holding = axis.rows_for(part)
+        left = live & meeting
+        if covering := holding & others:
+            left &= covering ^ (covering - 1)  # No later row can be the first to fit.
+        sides.append(_Side(part, left, holding, left.bit_count() - bool(covering)))
+    return sides
 
 
-def _cost(choice: tuple[int, list[_Side]]) -> tuple[int, bool, int]:
+def _cost(sides: list[_Side]) -> tuple[int, bool, int]:
     """Few rows should go both ways. Then a leaf is best, and then an even cut."""
-    first, second = choice[1]
-    a, b = first.undecided, second.undecided
+    a, b = sides[0].undecided, sides[1].undecided
     return a + b, a > 0 < b, abs(a - b)
+
+
+def _half(axis: Axis, live: int) -> int:
+    """A cut that is likely to part the rows evenly."""
+    masks = [axis.masks[row] for row in bits(live)]
+    if axis.column.is_ordered:
+        return next(reversed(axis.cuts(sorted(masks)[len(masks) // 2])), 0)
+    return reduce(or_, masks[: len(masks) // 2])

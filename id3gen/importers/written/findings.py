@@ -1,152 +1,111 @@
 """Rows that never apply, rows that overlap, and gaps, each with an example input."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from decimal import Decimal
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import islice
 from operator import and_
-from typing import TypeVar
 
 from id3gen.errors import counted
 from id3gen.importers.written.axis import Axis
 from id3gen.importers.written.carving import Box, Region
-from id3gen.lower.boxes import bits, lowest
-from id3gen.model.categories import Boolean
+from id3gen.importers.written.examples import Examples
+from id3gen.lower.boxes import bits
 from id3gen.model.objectives import Answer
-
-T = TypeVar("T")
 
 _MOST_OF_A_KIND = 10
 
 
-class _Examples:
-    """Values of one column for a message."""
+class Findings:
+    """Missing values and those between bands get a note each, and are otherwise left out."""
 
-    def __init__(self, axis: Axis) -> None:
-        self.axis, column = axis, axis.column
-        self.between: dict[int, float] = {}
-        """Atoms that only lie between two bands, as 25.5 does between 18-25 and 26-64."""
-        self.ordinary = axis.all ^ axis.missing
-        if isinstance(column, Boolean):
-            self.ordinary ^= axis.atoms.missing
-        if not column.is_ordered:
-            return
-        self._limits = [
-            column.comparisons(axis.span(1 << atom)) for atom in range(axis.atoms.count)
+    def __init__(
+        self, regions: Iterable[Region], axes: Sequence[Axis], rows: Sequence[int]
+    ):
+        self._axes, self._rows = axes, rows
+        self._examples = [Examples(axis) for axis in axes]
+        self._everyone = (1 << len(rows)) - 1
+        self._used, self._has_missing_gaps = 0, False
+        self._boxes: defaultdict[int | None, list[Box]] = defaultdict(list)
+        self._beaten = [0] * len(rows)
+        """For each row, the later ones that fit some input that it takes."""
+        ordinary = [each.ordinary for each in self._examples]
+        for whole, row in regions:
+            if all(box := tuple(map(and_, whole, ordinary))):
+                self._boxes[row].append(box)
+            if row is None:
+                self._has_missing_gaps |= any(
+                    m & a.missing for m, a in zip(whole, axes)
+                )
+                continue
+            self._used |= 1 << row
+            if all(box):
+                meeting = (axis.rows_for(mask)[0] for axis, mask in zip(axes, box))
+                self._beaten[row] |= reduce(and_, meeting, self._everyone ^ 1 << row)
+
+    def notes(self, answers: Sequence[Answer]) -> Iterator[str]:
+        dead, gaps = self._everyone ^ self._used, self._boxes[None]
+        yield from _first(map(self._dead, bits(dead)), dead.bit_count(), "dead row")
+        yield from self._overlaps(answers)
+        worded = (
+            f"A gap: no row fits when {self._such_as(box)}, so there is no answer."
+            for box in gaps
+        )
+        yield from _first(worded, len(gaps), "gap")
+        if between := [
+            e.text(1 << min(e.between)) for e in self._examples if e.between
+        ]:
+            yield (
+                f"A value between two bands, such as {' or '.join(between[:3])}, fits"
+                " neither. If there can be such values, close the bands, as in 18..<26."
+            )
+        if self._has_missing_gaps:
+            yield "A missing value fits only *, so some inputs with one get no answer."
+
+    def _dead(self, row: int) -> str:
+        note = f"Row {self._rows[row]} can never apply"
+        winner = next((w for w in range(row) if self._beaten[w] >> row & 1), None)
+        if winner is None or not self._axes:
+            return f"{note}."
+        return (
+            f"{note}: earlier rows take all of its inputs, as row {self._rows[winner]}"
+            f" does when {self._shared(winner, row)}."
+        )
+
+    def _overlaps(self, answers: Sequence[Answer]) -> Iterator[str]:
+        alike: defaultdict[Answer, int] = defaultdict(int)
+        for row, answer in enumerate(answers):
+            alike[answer] |= 1 << row
+        # A row of nothing but * is meant to take what the others leave.
+        defaults = reduce(
+            and_, (a.rows_for(a.all)[1] for a in self._axes), self._everyone
+        )
+        rivals = [
+            beaten & self._used & ~defaults & ~alike[answer]
+            for beaten, answer in zip(self._beaten, answers)
         ]
-        values = (Decimal(repr(v)) for limits in self._limits for _, v in limits)
-        places = (-int(value.normalize().as_tuple().exponent) for value in values)
-        self._places = max([0, *places])
-        for atom, limits in enumerate(self._limits):
-            if [sign for sign, _ in limits] == [">", "<"] and column.kind == "number":
-                (_, low), (_, high) = limits
-                if self._step(low, 1) >= high:
-                    self.between[atom] = round(low / 2 + high / 2, self._places + 1)
-                    self.ordinary ^= 1 << atom
-
-    def _step(self, value: float, way: int) -> float:
-        return round(value + way * 10.0**-self._places, self._places)
-
-    def text(self, mask: int) -> str:
-        atoms, name = self.axis.atoms, self.axis.column.name
-        atom = lowest(mask & self.ordinary or mask)
-        if 1 << atom == self.axis.missing:
-            return f"{name} is missing"
-        if atom == atoms.count:
-            return f"{name} is a value that no row names"
-        if not atoms.is_ordered:
-            return f"{name} = {atoms.values[atom]}"
-        sign, value = next(iter(self._limits[atom]), (">=", 0.0))
-        value = self._step(value, {">": 1, "<": -1}.get(sign, 0))
-        return f"{name} = {self.axis.column.show(self.between.get(atom, value))}"
-
-
-def findings(
-    regions: Iterable[Region],
-    axes: Sequence[Axis],
-    answers: Sequence[Answer],
-    rows: Sequence[int],
-) -> list[str]:
-    examples = [_Examples(axis) for axis in axes]
-    ordinary = [each.ordinary for each in examples]
-
-    def such_as(box: Iterable[int]) -> str:
-        texts = [e.text(m) for e, m in zip(examples, box) if e.ordinary & ~m]
-        return " and ".join(texts) or "any input"
-
-    def within(box: Box, row: int) -> list[int]:
-        return [mask & axis.masks[row] for mask, axis in zip(box, axes)]
-
-    everyone = (1 << len(rows)) - 1
-    used, gaps, has_missing_gaps = 0, [], False
-    beaten: defaultdict[int, int] = defaultdict(int)
-    first_beaten: dict[tuple[int, int], Box] = {}
-    for whole, row in regions:
-        box = tuple(map(and_, whole, ordinary))
-        if row is None:
-            gaps += [box] * all(box)
-            has_missing_gaps |= any(m & a.missing for m, a in zip(whole, axes))
-            continue
-        used |= 1 << row
-        if all(box):
-            meeting = (axis.rows_for(mask)[0] for axis, mask in zip(axes, box))
-            new = reduce(and_, meeting, everyone) & ~beaten[row] & ~(1 << row)
-            beaten[row] |= new
-            first_beaten.update(((loser, row), box) for loser in bits(new))
-
-    winners: defaultdict[int, list[int]] = defaultdict(list)
-    for loser, winner in sorted(first_beaten):
-        winners[loser].append(winner)
-
-    def dead(row: int) -> str:
-        if not (earlier := winners[row]):
-            return f"Row {rows[row]} can never apply."
-        example = such_as(within(first_beaten[row, earlier[0]], row))
-        return (
-            f"Row {rows[row]} can never apply: earlier rows take all of its inputs, as"
-            f" row {rows[earlier[0]]} takes {example}."
+        worded = (
+            f"Rows {self._rows[winner]} and {self._rows[loser]} overlap with different"
+            f" results, as when {self._shared(winner, loser)}."
+            f" Row {self._rows[winner]} wins."
+            for winner, losers in enumerate(rivals)
+            for loser in bits(losers)
         )
+        return _first(worded, sum(map(int.bit_count, rivals)), "overlap")
 
-    def overlap(pair: tuple[int, int]) -> str:
-        loser, winner = pair
-        return (
-            f"Rows {rows[winner]} and {rows[loser]} overlap with different results, as"
-            f" for {such_as(within(first_beaten[pair], loser))}. Row {rows[winner]} wins."
-        )
+    def _shared(self, winner: int, loser: int) -> str:
+        masks = [axis.masks[loser] for axis in self._axes]
+        parts = (tuple(map(and_, box, masks)) for box in self._boxes[winner])
+        return self._such_as(next(filter(all, parts)))
 
-    # A row of nothing but * is meant to take what the others leave.
-    defaults = reduce(and_, (axis.rows_for(axis.all)[1] for axis in axes), everyone)
-    overlaps = [
-        (loser, winner)
-        for loser, winner in sorted(first_beaten)
-        if answers[loser] != answers[winner] and (used & ~defaults) >> loser & 1
-    ]
-    notes = _first(list(bits(everyone ^ used)), dead, "row", "that can never apply")
-    notes += _first(overlaps, overlap, "overlap", "with different results")
-    notes += _first(
-        gaps,
-        lambda box: f"No row covers {such_as(box)}, which gets no answer.",
-        "gap",
-        "that no row covers",
-    )
-    if between := [e.text(1 << min(e.between)) for e in examples if e.between]:
-        notes.append(
-            f"A value between two bands, such as {' or '.join(between[:3])}, fits neither."
-            " If there can be such values, close the bands, as in 18..<26."
-        )
-    if has_missing_gaps:
-        notes.append(
-            "A missing value fits only *, so some inputs with one get no answer."
-        )
-    return notes
+    def _such_as(self, box: Box) -> str:
+        """An input of the box, by the columns that matter to it, or else by the first."""
+        pairs = list(zip(self._examples, box))
+        limited = [(each, mask) for each, mask in pairs if each.ordinary & ~mask]
+        return " and ".join(each.text(mask) for each, mask in limited or pairs[:1])
 
 
-def _first(
-    found: Sequence[T], word: Callable[[T], str], noun: str, rest: str
-) -> list[str]:
-    notes = list(dict.fromkeys(map(word, found[:_MOST_OF_A_KIND])))
-    if more := len(found[_MOST_OF_A_KIND:]):
-        notes.append(
-            f"Likewise, there {'is' if more == 1 else 'are'} {counted(more, 'more ' + noun)} {rest}."
-        )
-    return notes
+def _first(notes: Iterable[str], count: int, noun: str) -> Iterator[str]:
+    yield from dict.fromkeys(islice(notes, _MOST_OF_A_KIND))
+    if count > _MOST_OF_A_KIND:
+        yield f"The table has {counted(count - _MOST_OF_A_KIND, f'more {noun}')}."

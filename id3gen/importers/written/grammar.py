@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-STARS = ("*", "＊")
+from id3gen.importers.written.sheet import STARS
+
 _ANYTHING = {*STARS, *"- – — － any all else otherwise 任意 不限".split()}
 _SIGNS = str.maketrans(
     {"≤": "<=", "≦": "<=", "⩽": "<=", "≥": ">=", "≧": ">=", "⩾": ">="}

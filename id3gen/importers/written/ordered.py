@@ -17,7 +17,7 @@ from id3gen.importers.written.values import (
     read_numbers,
 )
 from id3gen.model.column import Column
-from id3gen.model.dates import MONTHS
+from id3gen.model.dates import CALENDAR, MONTHS, Date
 from id3gen.model.intervals import Interval
 from id3gen.options import Reading
 from id3gen.schema import number_text
@@ -151,9 +151,22 @@ def _accepts(column: Column, cell: str, bands: list[Band], values: Values) -> Ac
         }[sign]
 
     spans = [reduce(and_, (interval(*limit) for limit in band)) for band in bands]
+    if isinstance(column, Date):
+        spans = [_within_calendar(span) for span in spans]
     # As alternatives, `>=18, <25` would hold for every number.
     signs = sorted(band[0].sign[0] for band in bands if len(band) == 1)
     if len(bands) == 2 and signs == ["<", ">"]:
         both = spans[0] & spans[1]
         spans = [both] if both.low < both.high else spans
     return Accepts(tuple(spans), is_negated=without_negation(cell)[0])
+
+
+def _within_calendar(span: Interval) -> Interval:
+    """People write 9999-12-31 for no end, and no date comes after it."""
+    low, high = span & CALENDAR
+    if low >= high:
+        return Interval(low, high)
+    return Interval(
+        -math.inf if low == CALENDAR.low else low,
+        math.inf if high == CALENDAR.high else high,
+    )

@@ -1,7 +1,6 @@
 """The column of results: classes, booleans or amounts."""
 
-from id3gen.importers.written.grammar import STARS
-from id3gen.importers.written.sheet import Written
+from id3gen.importers.written.sheet import STARS, Written
 from id3gen.importers.written.values import is_number, read_numbers
 from id3gen.model.cells import MISSING_TEXT
 from id3gen.model.objectives import Amounts, Answer, Objective

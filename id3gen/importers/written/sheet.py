@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
-from id3gen.read.source import Source
+from id3gen.read.source import Batch, Source
 from id3gen.schema.spellings import tidy
 
 SMALL_TABLE = 1_000
+STARS = ("*", "＊")
 
 
 class Written(NamedTuple):
@@ -27,14 +28,24 @@ class Written(NamedTuple):
         return Id3genError(f"{self.source_name}, {where}: {shown} {problem}")
 
 
-def texts_of(source: Source, names: Sequence[str], most: int) -> list[list[str]] | None:
-    """These columns' cells, unless they have more rows than the most."""
-    columns: list[list[str]] = [[] for _ in names]
-    rows = 0
-    for batch in source.batches([source.names.index(name) for name in names]):
-        rows += batch.rows
-        if rows > most:
+def batches_of(source: Source, names: Sequence[str], most: int) -> list[Batch] | None:
+    """These columns, unless they have more rows than the most."""
+    if source.least_rows > most:
+        return None
+    places = {name: place for place, name in enumerate(source.names)}
+    batches, rows = [], 0
+    for batch in source.batches([places[name] for name in names]):
+        batches.append(batch)
+        if (rows := rows + batch.rows) > most:
             return None
+    return batches
+
+
+def texts_of(source: Source, names: Sequence[str], most: int) -> list[list[str]] | None:
+    if (batches := batches_of(source, names, most)) is None:
+        return None
+    columns: list[list[str]] = [[] for _ in names]
+    for batch in batches:
         for column, cells in zip(columns, batch.columns):
             texts, places = cells.distinct()
             texts = list(map(tidy, texts))

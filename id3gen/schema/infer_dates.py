@@ -12,9 +12,9 @@ from id3gen.read.arrays import Array, matches
 from id3gen.schema.candidate import Ambiguous, Candidate, Inferred
 from id3gen.schema.date_text import formats_of, order_of, simplified
 from id3gen.schema.dates import read_days
+from id3gen.schema.headers import names_identifier
 from id3gen.schema.markers import among, gaps_of, own_markers
 from id3gen.schema.table import ordered_feature
-from id3gen.schema.unusable import has_id_header
 
 _PACKED = DateFormat("%Y%m%d")
 _FEW_DATES = 10
@@ -117,7 +117,7 @@ def _formats(candidate: Candidate, sample: list[str]) -> list[DateFormat]:
                 key=lambda f: (f != (ISO,), "%B" in f[0].codes, layouts[f], f[0].codes),
             )
         )
-    is_digits = candidate.is_number or has_id_header(candidate.name)
+    is_digits = candidate.is_number or names_identifier(candidate.name)
     return [] if formats == [_PACKED] and is_digits else formats
 
 

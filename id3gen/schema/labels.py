@@ -16,14 +16,13 @@ from id3gen.read.arrays import Array, looked_up, narrow
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES
 from id3gen.schema.candidate import Candidate, Inferred
+from id3gen.schema.class_codes import are_class_codes
 from id3gen.schema.infer_numbers import infer_number
-from id3gen.schema.lookalikes import FEW_CODES
 from id3gen.schema.markers import among, markers_in, sample_of
 from id3gen.schema.numbers import NumberCells, is_numeric
 from id3gen.schema.spellings import boolean_texts, categorise, whole_digits
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
-_MOST_NUMBERED_CLASSES = 50
 # Sums of squares must not overflow.
 _LARGEST_AMOUNT = 1e100
 
@@ -61,17 +60,12 @@ def as_amounts(candidate: Candidate, numbers: Inferred) -> Labels | None:
     floats, note = feature.inputs(), ""
     has_unit = column.format and column.format.unit
     if not candidate.is_number and not has_unit:
-        values = np.unique(floats)
-        if (
-            len(values) <= 2
-            or column.is_whole
-            and _are_classes(candidate, values, floats)
-        ):
+        if are_class_codes(candidate, floats):
             return None
         if column.is_whole:
             note = (
                 f"{name!r} is predicted as an amount; --category {shlex.quote(name)}"
-                f" makes each of its {len(values):,} numbers a class."
+                f" makes each of its {len(np.unique(floats)):,} numbers a class."
             )
     if (huge := ~(np.abs(floats) <= _LARGEST_AMOUNT)).any():
         raise Id3genError(
@@ -79,18 +73,6 @@ def as_amounts(candidate: Candidate, numbers: Inferred) -> Labels | None:
             " -1e100 to 1e100."
         )
     return Labels(Amounts(column.format), floats, note)
-
-
-def _are_classes(candidate: Candidate, values: Array, floats: Array) -> bool:
-    """Whether these distinct whole numbers name classes."""
-    is_numbering = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
-    if len(values) <= FEW_CODES:
-        return bool(is_numbering or len(values) <= candidate.n_rows / 2)
-    if not is_numbering or len(values) > _MOST_NUMBERED_CLASSES:
-        return False
-    # The letters as 1 to 26 are about equally common, but a count has rare extremes.
-    rows = np.bincount((floats - values[0]).astype(np.intp), candidate.counts)
-    return bool(rows.min() >= max(rows.max() / 3, 5))
 
 
 def class_labels(

@@ -8,12 +8,13 @@ import pyarrow as pa
 from id3gen.model.cells import is_number
 from id3gen.read.arrays import Array
 from id3gen.schema.candidate import Candidate
+from id3gen.schema.headers import names_quantity
 from id3gen.schema.number_text import is_sign
 from id3gen.schema.numbers import NumberCells
 from id3gen.schema.unusable import SMALL_TABLE
 
 # More distinct numbers than a rating, a grade or a deck of cards has.
-_MANY_NUMBERS = 10
+MANY_NUMBERS = 10
 _FEW_WORDS = 5
 FEW_CODES = 20
 _MOST_VERSIONS = 200
@@ -35,7 +36,7 @@ def are_names(
             _VERSION.fullmatch(text) for text in cells.distinct()[0] if is_number(text)
         )
     if unit and not is_sign(unit):
-        return _distinct(floats) <= _MANY_NUMBERS
+        return _distinct(floats) <= MANY_NUMBERS
     if (np.abs(floats) >= 2**53).any():
         digits = {t.strip() for t in cells.distinct()[0] if t.strip("- ").isdigit()}
         if len(set(map(float, digits))) < len(digits):
@@ -53,6 +54,7 @@ def are_names(
         and width > 2
         and distinct <= candidate.n_rows / 2
         and small < 0.05
+        and not names_quantity(candidate.name)
     )
 
 
@@ -79,8 +81,8 @@ def are_slips(candidate: Candidate, floats: Array, strays: Array) -> bool:
     if candidate.is_label and distinct <= FEW_CODES:
         return False
     if number_rows <= word_rows:
-        return distinct > _MANY_NUMBERS * len(words)
-    if distinct > _MANY_NUMBERS or not are_whole(floats[is_read]):
+        return distinct > MANY_NUMBERS * len(words)
+    if distinct > MANY_NUMBERS or not are_whole(floats[is_read]):
         return len(words) <= _FEW_WORDS or word_rows <= number_rows / 10
     is_rare = word_rows <= max(1, number_rows / 100)
     extends_scale = all(re.match(r"[ <>=≤≥]*[0-9]", word) for word in words)

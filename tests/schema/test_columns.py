@@ -139,6 +139,29 @@ def test_unique_measurements_and_the_steps_of_a_lookup_table_stay():
     assert id3gen.train(lookup).predict_one({"ticket": 40}) == "b"
 
 
+def test_the_key_of_a_small_lookup_table_stays():
+    codes = [first + second for first in "ABCD" for second in "VWXYZ"]
+    names = [f"{code} land" for code in codes]
+    assert column_of(codes) and column_of(names, "country")
+    assert not column_of(names) and not column_of(codes, "id")
+    assert column_of(range(-20, 60), "celsius")
+
+
+@pytest.mark.parametrize("write", [int, "P{}".format])
+def test_an_id_with_a_few_rows_each_is_left_out(write):
+    visits = [write(n // 3) for n in range(300)]
+    assert not column_of(visits, "patient_id")
+    assert column_of(visits * 4, "store_id") and column_of(visits, "visit_number")
+
+
+def test_a_padded_quantity_is_a_number():
+    cells = [f"{n:03}" for n in range(18, 90)] * 3
+    assert (column_of(cells, "age").kind, column_of(cells).kind) == (
+        "number",
+        "category",
+    )
+
+
 def test_free_text_is_left_out():
     notes = table_of([f"the parcel came {n} days late again" for n in range(4)]).notes
     assert "free text" in notes[0]

@@ -11,8 +11,8 @@ from id3gen.model.objectives import Amounts
 from id3gen.training import prepare
 
 
-def labelled(labels, **flags):
-    return prepare(pd.DataFrame({"c": "k", "y": labels}), flags).table
+def labelled(labels, name="y", **flags):
+    return prepare(pd.DataFrame({"c": "k", name: labels}), flags).table
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,40 @@ def test_amounts(amounts):
     table = labelled([*map(str, amounts), "NA"])
     assert table.objective == Amounts() and table.labels.tolist() == amounts
     assert len(labelled(amounts, category="y").classes) == len(set(amounts))
+
+
+def drawn(values, rows, shares=None):
+    shares = None if shares is None else np.divide(shares, sum(shares))
+    return [*values, *np.random.default_rng(0).choice(values, rows, p=shares)]
+
+
+FALLING = [1 / n for n in range(1, 31)]
+POSTCODES = range(10_001, 99_999, 2_347)
+
+
+@pytest.mark.parametrize(
+    "name, labels, is_classes",
+    [
+        ("y", drawn(range(1, 27), 100), True),
+        ("y", drawn(range(101, 131), 900, FALLING[::3] * 3), True),
+        ("y", drawn(range(30), 900, FALLING), False),
+        ("class", drawn(range(30), 900, FALLING), True),
+        ("class", drawn(range(100, 3200, 20), 900), False),
+        ("days", drawn(range(1, 31), 900), False),
+        ("Dept", drawn(range(10, 310, 10), 100), True),
+        ("price_code", range(10, 310, 10), True),
+        ("sales_per_store", drawn(range(10, 310, 10), 200), False),
+        ("y", drawn(POSTCODES, 400), True),
+        ("y", POSTCODES, False),
+        ("y", drawn(range(10_999, 50_000, 1_000), 400), False),
+        ("y", drawn([0.5, 1, 1.5], 90), True),
+        ("y", drawn([0.5, 1, 1.5], 12), False),
+        ("y", drawn([4.99, 9.99, 20], 90), False),
+        ("fee", drawn([0.5, 1, 1.5], 90), False),
+    ],
+)
+def test_codes_are_told_from_amounts(name, labels, is_classes):
+    assert (labelled(labels, name).objective != Amounts()) == is_classes
 
 
 def test_a_flag_or_a_currency_makes_few_numbers_amounts():

@@ -55,7 +55,9 @@ def distil(
     )
     names = input_names(teacher, frame, [label, *weighing])
     with open_source(frame, reading) as source:
-        unused = [n for n, c in zip(source.names, frame.columns) if c not in names]
+        # A pipeline may be given the true label and drop it. The tree must not test it.
+        used = set(names) - {label}
+        unused = [n for n, c in zip(source.names, frame.columns) if c not in used]
         own = _without_label(roles, label, unused)
         unlabelled = np.zeros(len(frame))
         real = labelled_table(

@@ -74,6 +74,13 @@ def test_fidelity_is_of_rows_that_the_tree_never_saw():
     assert float(re.search(r"([\d.]+)%", tree.notes[0])[1]) < 70
 
 
+def test_the_true_label_is_no_input():
+    policy = Policy(lambda rows: rows.y)
+    policy.feature_names_in_ = ["size", "y"]
+    frame = orders().assign(y=lambda rows: rows["size"] > 50)
+    assert [c.name for c in distilled(policy, frame, label="y").inputs] == ["size"]
+
+
 def test_counts_and_ignored_columns():
     frame = orders().assign(n=[0, 3] * 200)
     policy = Policy(lambda rows: (rows["size"] > 50) & (rows.risk > 0.1))

@@ -19,8 +19,9 @@ _LENIENCE = 0.5
 # A large node compares its columns on a sample, and trusts a winner with this many bits.
 _SAMPLE = 8_000
 _CLEAR = 200
-# Looking ahead needs some rows for each class. Where it is a last resort, a few will do.
 _ROWS_FOR_EACH_CLASS = 20
+# As a last resort, it looks ahead only in nodes with this share of the rows, on a few.
+_LAST_RESORT_SHARE = 1 / 10
 _LAST_RESORT_SAMPLE = 2_000
 
 
@@ -96,7 +97,9 @@ class Evidence(Greedy):
         objective = splitter.search.objective
         enough = _ROWS_FOR_EACH_CLASS * (objective.freedom(level.sums) + 1)
         looks = objective.weight(level.sums) >= enough
-        looks &= (column < 0) | self.always_looks_ahead
+        if not self.always_looks_ahead:
+            is_large = level.real_rows >= _LAST_RESORT_SHARE * splitter.examples.n_rows
+            looks &= (column < 0) & is_large
         if self.constraints.min_gain or not looks.any():
             return choice
         paired = lookahead.paired_columns(splitter.examples, candidates.gain)

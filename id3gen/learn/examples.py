@@ -28,7 +28,7 @@ class Examples:
     binned: Mapping[int, Array] = field(default_factory=dict)
     """The numbers of each column that has several in one bin."""
 
-    @property
+    @cached_property
     def n_rows(self) -> float:
         return self.codes.shape[1] if self.counts is None else float(self.counts.sum())
 
@@ -56,8 +56,11 @@ class Examples:
             places = (columns * n_rows).take(nodes, axis=1)
             places += rows
             return np.asarray(self.codes.take(places))
-        codes = self.codes[columns[:, 0]]
-        return codes if len(rows) == n_rows else codes.take(rows, axis=1)
+        if len(rows) == n_rows:
+            return np.asarray(self.codes[columns[:, 0]])
+        if len(rows) < 10_000:
+            return np.asarray(self.codes.take(columns[:, :1] * n_rows + rows))
+        return np.array([self.codes[column].take(rows) for column in columns[:, 0]])
 
 
 def examples_of(table: Table, targets: Targets, bins: int | None) -> Examples:

@@ -5,15 +5,10 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from support import CHURN, TENNIS, noisy_frame, tree_of
+from support import CHURN, noisy_frame, tree_of
 
 import id3gen
-from id3gen.model import storage
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(7)
+from id3gen.learn import pruned, teacher
 
 
 def used(tree):
@@ -84,72 +79,6 @@ def test_a_small_sample_of_xor_is_found(random):
     assert (tree.method, tree.training_score) == ("pruned", 1)
 
 
-@pytest.mark.parametrize("method", ["auto", "classic", "pruned"])
-@pytest.mark.parametrize("budget", [1, 2, 3, 5, 9])
-def test_max_leaves_is_a_budget_of_rules(method, budget):
-    for data in (TENNIS, noisy_frame(600)):
-        assert len(id3gen.train(data, method=method, max_leaves=budget).rules) <= budget
-
-
-def test_max_leaves_keeps_the_best_splits():
-    sizes = {(0, 0): 40, (0, 1): 3, (1, 0): 40, (1, 1): 20}
-    rows = [
-        (a + 2, b + 2, f"k{a}{b}")
-        for (a, b), size in sizes.items()
-        for _ in range(size)
-    ]
-    tree = id3gen.train(
-        pd.DataFrame(rows, columns=[*"aby"]), method="classic", max_leaves=3
-    )
-    assert tree.training_score == 100 / 103
-
-
-@pytest.mark.parametrize("method", ["auto", "classic"])
-def test_a_count_of_three_is_three_rows(random, method):
-    frame = noisy_frame(300)
-    weights = random.integers(0, 4, len(frame))
-    weighted = frame.assign(w=weights)
-    repeated = frame.loc[frame.index.repeat(weights)]
-    flags = {"method": method, "min_leaf": 2}
-    assert id3gen.train(weighted, count="w", **flags) == id3gen.train(repeated, **flags)
-
-
-@pytest.mark.parametrize(
-    "flags", [{}, {"method": "classic"}, {"weight": "w", "balance": True}]
-)
-def test_row_order_changes_nothing(random, flags):
-    frame = noisy_frame(800)
-    frame.insert(0, "w", random.random(len(frame)) * 3)
-    shuffled = frame.sample(frac=1, random_state=1)
-    one, other = (storage.dumps(id3gen.train(f, **flags)) for f in (frame, shuffled))
-    assert one == other
-
-
-def test_a_bad_weight_is_named():
-    with pytest.raises(id3gen.Id3genError, match="index 1, column 'w'"):
-        tree_of("c,w,y / p,1,a / q,-2,b", weight="w")
-
-
-def test_balance_finds_a_rare_class(random):
-    x = random.random(20_000)
-    fraud = random.random(len(x)) < np.where(x > 0.9, 0.08, 0.002)
-    frame = pd.DataFrame({"x": x, "z": random.random(len(x)), "fraud": fraud})
-    assert "never predicts True; --balance" in id3gen.train(frame).notes[-1]
-    tree = id3gen.train(frame, balance=True)
-    assert [tree.predict_one({"x": x, "z": 0.5}) for x in (0.5, 0.95)] == [
-        False,
-        True,
-    ]
-    assert tree.n_rows == len(frame)
-
-
-def test_balance_keeps_a_clean_split_of_very_few_rows(random):
-    frame = pd.DataFrame(
-        {"x": [*random.random(2_000), 5, 6, 7], "z": random.random(2_003)}
-    )
-    assert id3gen.train(frame.assign(y=frame.x > 3), balance=True).training_score == 1
-
-
 def skewed_frame(random, rows=6_000):
     """Most amounts are 0 or 1, and the label turns on that, on gaps, and on a fine cut."""
     amount = np.where(
@@ -177,23 +106,86 @@ def test_a_pruned_budget_keeps_the_best_splits(random):
     assert tree.training_score == pytest.approx((frame.y != "gap").mean())
 
 
-def test_a_tight_budget_on_a_decision_table_groups_values():
-    frame = pd.DataFrame(itertools.product("pqrstuvw", "abcdefgh"), columns=[*"cd"])
-    tree = id3gen.train(frame.assign(y=frame.c < "t"), max_leaves=2)
-    assert (tree.method, tree.training_score) == ("pruned", 1)
+def uniform(random, rows, columns):
+    return pd.DataFrame(random.random((rows, columns))).add_prefix("x")
 
 
-@pytest.mark.parametrize("flags", [{"balance": True}, {"weight": "w"}])
-def test_ties_go_to_the_leftmost_column_under_any_weights(random, flags):
-    frame = noisy_frame(3_000)[["size", "count", "label"]].assign(
-        w=random.random(3_000)
+@pytest.mark.parametrize("rows", [1_000, 20_000])
+def test_xor_of_numbers_among_noise_gives_four_leaves(random, rows):
+    frame = uniform(random, rows, 8).round(2)
+    tree = id3gen.train(frame.assign(y=(frame.x2 > 0.4) ^ (frame.x5 > 0.5)))
+    assert (tree.n_leaves, tree.training_score) == (4, 1)
+
+
+def test_looking_ahead_finds_the_root_of_a_large_rule(random, monkeypatch):
+    codes = random.integers(0, 5, (10, 12_000))
+    node = np.zeros(codes.shape[1], int)
+    for columns in ([0], range(1, 10), range(1, 10)):
+        column = random.choice(columns, node.max() + 1)[node]
+        node = 5 * node + codes[column, np.arange(len(node))]
+    frame = pd.DataFrame(np.take([*"pqrst"], codes.T)).add_prefix("c")
+    frame["y"] = random.choice([*"abc"], 125)[node]
+    ahead = id3gen.train(frame)
+    monkeypatch.setattr(pruned, "_MANY_LEAVES", np.inf)
+    assert ahead.n_leaves < 0.7 * id3gen.train(frame).n_leaves
+
+
+@pytest.mark.parametrize("rows", [400, 6_000])
+def test_many_noisy_classes_give_no_rules_of_noise(random, rows):
+    frame = pd.DataFrame(random.integers(2, 7, (rows, 20))).add_prefix("noise")
+    frame["mark"] = random.integers(3, 20, rows)
+    frame["y"] = (frame.mark + random.normal(0, 1, rows)).round().clip(3, 19)
+    tree = id3gen.train(frame, category="y")
+    on_noise = [n for n in tree.nodes if n.column and n.column.name != "mark"]
+    assert 8 <= tree.n_leaves <= 20
+    assert len(on_noise) <= 2
+
+
+def test_rare_values_do_not_join_a_common_one_by_chance(random):
+    rare = [f"k{n}" for n in random.integers(0, 150, 1_500)]
+    country = np.where(random.random(1_500) < 0.5, "home", rare)
+    y = random.random(1_500) < np.where(country == "home", 0.8, 0.15)
+    tree = id3gen.train(pd.DataFrame({"country": country, "y": y}))
+    assert tree.n_leaves == 2
+    assert frozenset(["home"]) in [test for test, _ in tree.nodes[0].branches]
+
+
+def test_a_rare_class_is_ranked_though_it_is_never_the_answer(random):
+    frame = uniform(random, 60_000, 2)
+    frame["y"] = random.random(len(frame)) < np.where(frame.x0 > 0.9, 0.012, 0.001)
+    tree = id3gen.train(frame)
+    low, high = (tree.rule_for({"x0": x, "x1": 0.5}) for x in (0.5, 0.97))
+    assert (low.label, high.label) == (False, False)
+    assert high.probabilities[1] > 5 * low.probabilities[1]
+
+
+def test_a_small_clean_rule_is_kept_beside_much_noise(random):
+    frame = uniform(random, 200_000, 2)
+    common = np.where(
+        random.random(len(frame)) < 0.3 + 0.4 * (frame.x0 > 0.5), "a", "b"
     )
-    twins = frame.assign(size2=frame["size"], count2=frame["count"])
-    ignore = [] if "weight" in flags else ["w"]
-    tree = id3gen.train(twins, "label", "classic", ignore=ignore, **flags)
-    assert used(tree) == ["size", "count"]
+    is_rare = frame.x1 < 0.0001
+    tree = id3gen.train(frame.assign(y=np.where(is_rare, "rare", common)))
+    assert (tree.predict(frame[is_rare]) == "rare").mean() > 0.9
 
 
-def test_fractional_weights_add_up_to_min_leaf():
-    frame = pd.DataFrame({"c": [*"pq"] * 10, "w": 0.1, "y": [*"ab"] * 10})
-    assert id3gen.train(frame, weight="w", min_leaf=1).n_leaves == 2
+def test_a_teacher_makes_small_trees_better(random, monkeypatch):
+    frame = uniform(random, 6_000, 8)
+    chance = 1 / (1 + np.exp(-4 * (frame.iloc[:, :5].sum(axis=1) - 2.5)))
+    frame["y"] = random.random(len(frame)) < chance
+
+    def squared_error():
+        trees = (id3gen.train(frame[n : n + 200]) for n in range(0, 1_600, 200))
+        return np.mean([(t.predict_proba(frame)[True] - chance) ** 2 for t in trees])
+
+    taught = squared_error()
+    monkeypatch.setattr(teacher, "is_small", lambda table: False)
+    assert taught < 0.97 * squared_error()
+
+
+def test_a_column_that_gives_the_label_away_is_named(random):
+    frame = uniform(random, 200, 1).assign(status=random.choice([*"pqr"], 200))
+    leaky = id3gen.train(frame.assign(y=frame.status == "p"))
+    assert "'status' alone all but gives 'y' away" in leaky.notes[-1]
+    honest = id3gen.train(frame.assign(y=(frame.status == "p") & (frame.x0 > 0.3)))
+    assert not honest.notes

@@ -161,3 +161,34 @@ def test_a_threshold_parts_its_neighbours(low, step):
     threshold = midpoint(low, high)
     assert low <= threshold < high
     assert math.isfinite(threshold)
+
+
+def test_gini_of_li_hangs_example(cli):
+    root = cli("gains", LOAN, "--criterion", "gini").stdout.split("\n\n")[0]
+    found = {n: float(v) for n, v in re.findall(r"(\w+) = \S+ +Gini (\S+)", root)}
+    expected = {"age": 0.44, "work": 0.32, "hourse": 0.27, "loan": 0.32}
+    assert found == pytest.approx(expected, abs=0.005)
+    tree = id3gen.train(TENNIS, criterion="gini")
+    assert tree.method == "classic"
+    assert {len(node.branches) for node in tree.nodes} == {0, 2}
+
+
+def test_the_gain_ratio_does_not_favour_many_values(cli):
+    text = "many,two,y / p,u,a / q,u,a / r,v,b / s,v,b"
+    assert tree_of(text, category="many").nodes[0].column.name == "many"
+    by_ratio = tree_of(text, category="many", criterion="ratio")
+    assert by_ratio.nodes[0].column.name == "two"
+    printed = cli("gains", TENNIS, "--criterion", "ratio").stdout
+    assert re.search(r"outlook +gain 0.2467.* 1.5774.* ratio 0.1564", printed)
+
+
+def test_gains_mark_ties(cli, save):
+    printed = cli("gains", save("a,b,y / p,u,yes / q,v,no")).stdout
+    assert re.search(r"a .*<- chosen, tie\n +b .*<- tie", printed)
+
+
+def test_gains_of_amounts_are_in_the_labels_units(cli, save):
+    path = save("c,y / p,10.5 / p,10.5 / q,30.5 / q,30.5")
+    printed = cli("gains", path, "--number", "y").stdout
+    assert "(mean 20.5), variance 100.0000" in printed
+    assert re.search(r"c +gain 100\.0000", printed)

@@ -17,6 +17,8 @@ from id3gen.model.tree import Branch, Method, Model, Node, Stats
 from id3gen.read.arrays import Array, narrow
 from id3gen.schema.table import Feature, Table
 
+_MANY = 10
+
 
 def assemble(tree: Tree, is_split: Array, table: Table, method: Method) -> Model:
     """The table's rows are the tree's first examples, and they alone give the figures."""
@@ -147,7 +149,17 @@ class _SplitMaker:
         firsts = order[(runs := Runs.of(children[order])).starts].tolist()
         groups = np.split(self.names[column][codes[order]], runs.starts[1:])
         in_order = sorted(zip(firsts, map(frozenset, groups)))
-        return [Branch(test, int(children[first])) for first, test in in_order], gap
+        tests = [test for _, test in in_order]
+        # With one value set against many, those that never came here are among the many.
+        if (
+            not self.is_classic
+            and min(np.bincount(branches)) == 1
+            and len(codes) > _MANY
+        ):
+            rest = frozenset(column.spellings).difference(*tests)
+            tests = [test | rest if len(test) > 1 else test for test in tests]
+        ends = (int(children[first]) for first, _ in in_order)
+        return list(map(Branch, tests, ends)), gap
 
     def _by_threshold(
         self, node: int, column: Column, inputs: Array

@@ -1,6 +1,6 @@
-"""Every column's best split at every node of a level, and making the chosen ones."""
+"""Every column's best split at every node of a level."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -8,56 +8,14 @@ import numpy as np
 from id3gen.learn.counter import count
 from id3gen.learn.examples import Examples
 from id3gen.learn.level import Level
-from id3gen.learn.runs import Runs
+from id3gen.learn.partition import Choice, Members, Partition
 from id3gen.learn.search import Search, Splits
 from id3gen.parallel import parallel_map
-from id3gen.read.arrays import Array, changes
+from id3gen.read.arrays import Array
 
 # Searching columns together spares calls, up to about this many sums.
 _BLOCK = 1 << 16
 _LARGE = 1 << 20
-
-
-class Members(NamedTuple):
-    """The codes that lead from nodes to each of their branches. Three parallel arrays."""
-
-    node: Array
-    code: Array
-    branch: Array
-
-
-class Choice(NamedTuple):
-    """The splits that are made at a level."""
-
-    column: Array
-    """[node], or -1 where there is no split."""
-    charge: Array
-    """[node]"""
-    members: Members
-    branch: Array
-    """[row]. It means nothing where there is no split."""
-
-    @classmethod
-    def none(cls, level: Level) -> "Choice":
-        nothing = np.zeros(0, np.intp)
-        column, branch = np.full(level.size, -1), np.zeros(len(level.rows), np.intp)
-        return cls(column, np.zeros(level.size), Members(*[nothing] * 3), branch)
-
-    def overruled(self, level: Level, is_other: Array, other: "Choice") -> "Choice":
-        """With another choice at some nodes, made on `level.select(is_other)`."""
-        if is_other.all():
-            return other
-        column, charge, branch = (
-            self.column.copy(),
-            self.charge.copy(),
-            self.branch.copy(),
-        )
-        column[is_other], charge[is_other] = other.column, other.charge
-        branch[is_other.take(level.nodes)] = other.branch
-        kept = [part[~is_other[self.members.node]] for part in self.members]
-        added = np.flatnonzero(is_other)[other.members.node], *other.members[1:]
-        members = Members(*map(np.concatenate, zip(kept, added)))
-        return Choice(column, charge, members, branch)
 
 
 class _Block(NamedTuple):
@@ -119,9 +77,8 @@ class Splitter:
                 return _Block(columns, search.by_threshold(cells, direction))
             if self.is_multiway:
                 return _Block(columns, search.by_value(cells))
-            return _Block(
-                columns, search.by_grouping(cells, np.tile(bit, len(columns)))
-            )
+            bits = np.tile(bit, len(columns))
+            return _Block(columns, search.by_grouping(cells, bits))
 
         blocks = self.blocks(level) if blocks is None else blocks
         work = len(level.rows) * sum(map(len, blocks))
@@ -137,14 +94,13 @@ class Splitter:
     def blocks(self, level: Level) -> list[Array]:
         """Every column, a few at a time."""
         examples, blocks = self.examples, []
-        cells = np.minimum(examples.sizes * level.size, len(level.rows)) * len(
-            level.sums
-        )
+        cells = np.minimum(examples.sizes * level.size, len(level.rows))
+        sums = cells * len(level.sums)
         # A large level makes at least two blocks, to keep two cores busy.
         is_large = len(level.rows) * len(cells) > _LARGE
         for kind in (examples.is_ordered, ~examples.is_ordered):
             if len(alike := np.flatnonzero(kind)):
-                size = max(1 + is_large, int(cells[alike].sum()) // _BLOCK)
+                size = max(1 + is_large, int(sums[alike].sum()) // _BLOCK)
                 blocks += np.array_split(alike[:, None], min(size, len(alike)))
         return blocks
 
@@ -166,56 +122,6 @@ class Splitter:
         members = candidates.members(chosen)
         charge = candidates.charge[chosen, np.arange(level.size)]
         columns = np.where(chosen < 0, chosen.max(), chosen)
-        return Choice(chosen, charge, members, self._branches(level, columns, members))
-
-    def _branches(self, level: Level, chosen: Array, members: Members) -> Array:
-        examples = self.examples
-        codes = examples.codes_at(chosen[None], level.rows, level.nodes)[0]
-        width = int(examples.sizes[chosen].max()) + 1
-        keys, known = level.nodes * width + codes, members.node * width + members.code
-        if level.size * width > 64 * len(keys):
-            order = np.argsort(known)
-            member = order[np.searchsorted(known[order][:-1], keys)]
-        else:
-            table = np.zeros(level.size * width, np.intp)
-            table[known] = np.arange(len(known))
-            member = table.take(keys)
-        branch: Array = members.branch.take(member)
-        if examples.binned.keys() & set(chosen.tolist()):
-            is_near = self._beside_cut(chosen, members).take(member)
-            is_near &= members.node.take(member) == level.nodes
-            self._refine(level, chosen, branch, np.flatnonzero(is_near))
-        return branch
-
-    def _beside_cut(self, chosen: Array, members: Members) -> Array:
-        """[member]: whether it is one of the two bins that a threshold lies between."""
-        columns = chosen[members.node]
-        is_bin = np.isin(columns, list(self.examples.binned))
-        is_bin &= members.code < self.examples.sizes[columns]
-        is_cut = is_bin[:-1] & is_bin[1:] & (members.node[:-1] == members.node[1:])
-        is_cut &= members.branch[:-1] != members.branch[1:]
-        return np.asarray(np.append(is_cut, False) | np.append(False, is_cut))
-
-    def _refine(self, level: Level, chosen: Array, branch: Array, near: Array) -> None:
-        """Seek each threshold again, among the very numbers of the rows near it."""
-        nodes, numbers = level.nodes.take(near), np.empty(len(near))
-        for column in self.examples.binned.keys() & set(chosen.tolist()):
-            own = np.flatnonzero(chosen.take(nodes) == column)
-            numbers[own] = self.examples.binned[column].take(level.rows.take(near[own]))
-        order = np.lexsort((numbers, nodes))
-        near, nodes = near[order], nodes[order]
-        if not len(near):
-            return
-        is_new = changes(nodes) | changes(numbers[order])
-        ranks = Runs.of(nodes).running(is_new.astype(np.intp))
-        # All the other rows of a branch count as one value, below or above these.
-        sizes = np.bincount(nodes[is_new], minlength=level.size) + 2
-        codes = np.minimum(branch, 1) * (sizes - 1).take(level.nodes)
-        codes[near] = ranks
-        search = self.search
-        targets = level.targets.only(search.objective.searched)
-        cells = count(level, targets, codes[None], sizes[None], bool(search.min_leaf))
-        cells = replace(cells, has_gap=np.zeros(level.size, bool))
-        is_high = search.by_threshold(cells, self._direction(chosen)).branch
-        last_low = np.maximum.reduceat(cells.codes * ~is_high, cells.groups.starts)
-        branch[near] = ranks > last_low.take(nodes)
+        partition = Partition(self.examples, level, columns, members)
+        branch = partition.branches(self.search, self._direction(columns))
+        return Choice(chosen, charge, members, branch)

@@ -6,11 +6,12 @@ import numpy as np
 
 from id3gen.learn import prune
 from id3gen.learn.assemble import assemble
-from id3gen.learn.candidates import Candidates, Choice, Splitter
+from id3gen.learn.candidates import Candidates, Splitter
 from id3gen.learn.constraints import Constraints, constraints_of, splitter_for
 from id3gen.learn.grow import Progress, grow
 from id3gen.learn.level import Level
 from id3gen.learn.objectives import xlogx
+from id3gen.learn.partition import Choice
 from id3gen.learn.search import TIE
 from id3gen.learn.tree import Tree
 from id3gen.model.tree import Model

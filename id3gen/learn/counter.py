@@ -13,7 +13,7 @@ from id3gen.learn.targets import Labels, Targets, total_by
 from id3gen.read.arrays import Array
 
 # With more possible keys than this for each one that is counted, sorting is quicker.
-_SPARSE = 64
+SPARSE = 64
 # Columns are counted together, which spares calls, up to this many codes.
 _SLAB = 1 << 17
 
@@ -97,7 +97,7 @@ def _add_up(
 
 def numbered(keys: Array, n_keys: int) -> tuple[Array, Array]:
     """The keys that occur, in order, and each key's place among them."""
-    if n_keys > _SPARSE * keys.size:
+    if n_keys > SPARSE * keys.size:
         found, places = np.unique(keys, return_inverse=True)
         return found, places.reshape(keys.shape)
     occurs = np.zeros(n_keys, bool)

@@ -1,17 +1,19 @@
 """Growing a tree for a sample: a split must gain more than chance would."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from id3gen.learn import lookahead
-from id3gen.learn.candidates import Candidates, Choice, Splitter
+from id3gen.learn.candidates import Candidates, Splitter
 from id3gen.learn.classic import leftmost_best
 from id3gen.learn.constraints import Constraints
 from id3gen.learn.costs import price
 from id3gen.learn.level import Level
+from id3gen.learn.partition import Choice
 from id3gen.learn.search import TIE
+from id3gen.learn.targets import Labels
 from id3gen.read.arrays import Array
 
 # Growing asks for only this share of the bits that fit a leaf, since pruning follows.
@@ -19,6 +21,7 @@ _LENIENCE = 0.5
 # A large node compares its columns on a sample, and trusts a winner with this many bits.
 _SAMPLE = 8_000
 _CLEAR = 200
+_RARE = 1 / 1_000
 _ROWS_FOR_EACH_CLASS = 20
 # As a last resort, it looks ahead only in nodes with this share of the rows, on a few.
 _LAST_RESORT_SHARE = 1 / 10
@@ -62,6 +65,8 @@ class Evidence(Greedy):
         splitter = self.splitter
         if self.constraints.is_forced(level):
             return super().choose(level)
+        if level.depth == 0 and (choice := self._for_rare_classes(level)):
+            return choice
         winners = self._clear_winners(level)
         if not (is_clear := winners >= 0).any():
             return self._among_all(level)
@@ -74,6 +79,24 @@ class Evidence(Greedy):
         return choice.overruled(
             level, ~is_clear, self._among_all(level.select(~is_clear))
         )
+
+    def _for_rare_classes(self, root: Level) -> Choice | None:
+        """The split that best sets the very rare classes apart, if it goes far to do so.
+
+        It gains little beside the splits between common classes. But made after those, it
+        would find its few rows scattered over all their leaves.
+        """
+        labels, is_rare = root.targets, root.sums[:, 0] < _RARE * root.sums.sum()
+        if not isinstance(labels, Labels) or labels.size < 3 or not is_rare.any():
+            return None
+        labels = Labels(2, is_rare.take(labels.classes), labels.weights)
+        root = replace(root, targets=labels, sums=labels.add_up(root.nodes, 1))
+        candidates = self.splitter.candidates(root)
+        column, net = self.best(root, candidates)
+        enough = self.splitter.search.objective.impurity(root.sums) / 3
+        if net <= enough + price(self.splitter, root.sums):
+            return None
+        return self.splitter.split(root, candidates, column)
 
     def _clear_winners(self, level: Level) -> Array:
         """[node]: the best column on a sample of a large node, or -1 if that is unclear."""

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from id3gen.learn.candidates import Choice, Splitter
+from id3gen.learn.candidates import Splitter
 from id3gen.learn.constraints import Constraints
 from id3gen.learn.evidence import Greedy
 from id3gen.learn.examples import Examples
 from id3gen.learn.grow import grow
 from id3gen.learn.level import Level
 from id3gen.learn.objectives import Objective
+from id3gen.learn.partition import Choice
 from id3gen.learn.search import Search
 from id3gen.learn.tree import Tree
 from id3gen.read.arrays import Array
 
-_COLUMN_SHARE = 0.4
+_COLUMN_SHARE = 0.25
 _DEPTH = 14
 
 

@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from id3gen.learn.candidates import Choice, Members, Splitter
+from id3gen.learn.candidates import Splitter
 from id3gen.learn.level import Level
+from id3gen.learn.partition import Choice, Members
 from id3gen.learn.tree import Tree
 from id3gen.read.arrays import Array
 

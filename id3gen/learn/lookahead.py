@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.learn.candidates import Choice, Splitter
+from id3gen.learn.candidates import Splitter
 from id3gen.learn.examples import Examples
 from id3gen.learn.level import Level
 from id3gen.learn.objectives import Objective, Variance
+from id3gen.learn.partition import Choice
 from id3gen.learn.runs import Runs
 from id3gen.learn.targets import Vectors
 from id3gen.read.arrays import Array
@@ -94,9 +95,8 @@ def split_for_partner(
     examples, objective = splitter.examples, splitter.search.objective
     own, other = _coarse(examples, np.array([column, partner]), level)
     targets = level.targets.only(objective.searched).spelled_out()
-    strata, n_strata = level.nodes * (_CATEGORIES + 1) + other, level.size * (
-        _CATEGORIES + 1
-    )
+    strata = level.nodes * (_CATEGORIES + 1) + other
+    n_strata = level.size * (_CATEGORIES + 1)
     sums = targets.add_up(strata, n_strata)
     usual = sums / np.maximum(objective.weight(sums), 1e-300)
     weight = objective.weight(targets.values)

@@ -21,9 +21,7 @@ from id3gen.schema.table import Table
 # A tree this large may have been led astray by its first splits.
 _MANY_LEAVES = 100
 # Errors on a tree's own rows flatter it, by up to this many times the cost of its leaves.
-_FLATTERY = 3
-# A made-up row brings less noise than a real one, so a taught tree's leaves cost less.
-_TAUGHT_DISCOUNT = {"classes": 0.85, "amounts": 0.6}
+_FLATTERY = 5
 _ROUNDS = 3
 
 
@@ -49,13 +47,11 @@ def pruned_model(table: Table, settings: Settings, progress: Progress) -> Model:
     splitter = splitter_for(table, settings, is_classic=False)
     learner = _Learner(splitter, constraints_of(table, settings), settings, progress)
     tree = learner.grow(Evidence(splitter, learner.constraints))
-    proven = learner.cheapest(
-        tree, np.zeros(tree.size), costs.unpaid_bits(tree, splitter)
-    )
-    if not proven[0]:
-        return assemble(tree, proven, table, "pruned")
+    if not (paid := learner.paid(tree, costs.robust_bits(tree, learner.objective)))[0]:
+        return assemble(tree, paid, table, "pruned")
     if is_small:
-        best = learner.with_teacher(learner.pruned(tree, proven), table.objective.kind)
+        paid = learner.paid(tree, costs.explained_bits(tree, learner.objective))
+        best = learner.with_teacher(learner.pruned(tree, paid))
     else:
         best = learner.with_foresight(learner.pruned(tree, tree.column >= 0))
 
@@ -86,6 +82,11 @@ class _Learner:
             tree, loss, split_cost, self.constraints.first is not None
         )
 
+    def paid(self, tree: Tree, bits: Array) -> Array:
+        """The part of the tree that explains more bits than it takes to describe."""
+        cost = costs.description(tree, self.splitter) - bits
+        return self.cheapest(tree, np.zeros(tree.size), cost)
+
     def leaf_cost(self, tree: Tree, errors: float) -> float:
         return costs.leaf_cost(self.objective, tree.sums[:, 0], errors)
 
@@ -110,12 +111,12 @@ class _Learner:
         rivals = plain, self.pruned(tree, tree.column >= 0)
         return min(rivals, key=lambda own: own.errors_left + each * own.n_leaves)
 
-    def with_teacher(self, plain: Pruned, kind: str) -> Pruned:
+    def with_teacher(self, plain: Pruned) -> Pruned:
         """The tree that a forest teaches, unless the plain one knows better than the forest."""
         if plain.errors_left < 1e-9:
             return plain
         lesson = teacher.teach(self.splitter.examples, self.objective)
-        each = self.leaf_cost(plain.tree, lesson.errors) * _TAUGHT_DISCOUNT[kind]
+        each = self.leaf_cost(plain.tree, lesson.errors)
         if plain.errors_left + _FLATTERY * each * plain.n_leaves <= lesson.errors:
             return plain
 
@@ -128,4 +129,6 @@ class _Learner:
         own = real.targets.add_up(tree.leaf[: real.codes.shape[1]], tree.size)
         errors = self.objective.errors(tree.sums, tree.add_upward(own))
         loss = costs.leaf_loss(self.objective, tree.sums, errors)
-        return Pruned(tree, self.cheapest(tree, loss, np.full(tree.size, each)), errors)
+        # A leaf costs a little less here, but more for each bit that its split was charged.
+        cost = each * (0.85 + tree.charge / 10)
+        return Pruned(tree, self.cheapest(tree, loss, cost), errors)

@@ -19,7 +19,7 @@ from id3gen.schema.table import Table
 
 # The chance that a made-up row takes a cell from another row, and their share of the weight.
 _SWAP = 0.2
-_MADE_UP = 0.5
+_MADE_UP = 0.35
 # The forest's rows in all, and the made-up rows, that there is time for.
 _FOREST_ROWS = 20_000
 _MADE_UP_ROWS = 8_000
@@ -65,7 +65,7 @@ def teach(examples: Examples, objective: Objective) -> Lesson:
     random, n_rows = np.random.default_rng(0), max(examples.n_rows, 1)
     real = examples.targets.spelled_out().values
     weight = objective.weight(real)
-    n_trees = int(np.clip(_FOREST_ROWS / n_rows, 10, 30))
+    n_trees = int(np.clip(_FOREST_ROWS / n_rows, 10, 50))
     forest = Forest.grow(examples, objective, n_trees, random)
     judges = forest.is_unseen | ~forest.is_unseen.any(axis=0)
     out_of_bag = forest.answers(examples.codes, judges / judges.sum(axis=0))

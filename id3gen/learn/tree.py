@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from id3gen.learn.candidates import Members
+from id3gen.learn.partition import Members
 from id3gen.read.arrays import Array
 
 

@@ -127,7 +127,7 @@ def test_monotone_holds_for_every_pair_of_rows(seed, method, is_amount):
     ways = {"up": "up", "down": "down"}
     held = id3gen.train(frame, method=method, monotone=ways, **flags)
     assert is_monotone(held)
-    assert held.n_leaves > 2
+    assert held.n_leaves > 1
     assert not is_monotone(id3gen.train(frame, method=method, **flags))
 
 

@@ -65,7 +65,7 @@ def test_a_smooth_amount_gets_leaves_until_its_own_error_is_small(random):
 
 @pytest.mark.parametrize("rows", [300, 8_000])
 def test_an_amount_of_pure_noise_gives_one_leaf(random, rows):
-    frame = pd.DataFrame(random.normal(size=(rows, 6))).add_prefix("x")
+    frame = pd.DataFrame(random.lognormal(0, 2, (rows, 6))).add_prefix("x")
     assert id3gen.train(frame).n_leaves == 1
 
 
@@ -121,3 +121,12 @@ def test_the_quick_search_for_bins_is_exact(random):
     numbers = np.append(random.lognormal(size=20_000).round(2), odd)
     for tops in (np.unique(numbers[:200]), np.unique([*numbers[:50], np.inf])):
         assert (_search_sorted(tops, numbers) == np.searchsorted(tops, numbers)).all()
+
+
+def test_values_that_never_reach_a_split_join_the_many(random):
+    old = random.random(6_000) < 0.5
+    codes = random.integers(0, 30, 6_000) + 30 * old
+    cabin = pd.Series([f"k{n}" for n in codes]).mask(random.random(6_000) < 0.5)
+    y = np.where(old, "old", np.where(cabin.isna(), "a", "b"))
+    tree = id3gen.train(pd.DataFrame({"old": old, "cabin": cabin, "y": y}), first="old")
+    assert tree.predict_one({"old": False, "cabin": "k45"}) == "b"

@@ -161,9 +161,7 @@ def test_a_rare_class_is_ranked_though_it_is_never_the_answer(random):
 
 def test_a_small_clean_rule_is_kept_beside_much_noise(random):
     frame = uniform(random, 200_000, 2)
-    common = np.where(
-        random.random(len(frame)) < 0.3 + 0.4 * (frame.x0 > 0.5), "a", "b"
-    )
+    common = np.where(random.random(len(frame)) < frame.x0, "a", "b")
     is_rare = frame.x1 < 0.0001
     tree = id3gen.train(frame.assign(y=np.where(is_rare, "rare", common)))
     assert (tree.predict(frame[is_rare]) == "rare").mean() > 0.9

@@ -1,66 +1,138 @@
-"""Five-fold accuracy of the default tree on every CSV file in a folder.
+"""How well the default tree does on rows that it has not seen.
 
-python tests/benchmarks/accuracy.py FOLDER [--peers peer-accuracy.csv] [--seeds N]
+python tests/benchmarks/accuracy.py FOLDER [PART ...]
 
-The label is each file's last column. Each fold is trained from the file's raw cells.
+FOLDER holds `clean/`, `small/` and `amounts/`, each of CSV files with the label last, and
+may hold `peer-accuracy.csv`. Each fold is trained from the file's raw cells. A row's fold
+is `RandomState(seed).permutation(n) % 5`.
 """
 
 import argparse
 import statistics
+import warnings
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn import datasets
+from sklearn.metrics import r2_score, roc_auc_score
+from tables import rule_made
 
 import id3gen
 from id3gen.lower.paths import paths
 from id3gen.lower.shorten import shorten
 
 FOLDS = 5
+# A table with fewer rows is scored on three seeds, since one is too noisy.
+FEW_ROWS = 2_000
+TEN = "adult car credit-g iris mushroom penguins telco-churn tic-tac-toe titanic vote"
+RANKED = "adult telco-churn credit-g titanic colic heart-h hepatitis"
 
 
-def cross_validate(frame, seed):
-    """Accuracy pooled over the folds, and the mean number of leaves."""
+def cross_validate(frame, seed, is_amount):
+    """Figures pooled over the folds, and the mean number of leaves."""
     fold = np.random.RandomState(seed).permutation(len(frame)) % FOLDS
-    right, leaves = 0, []
-    for held_out in range(FOLDS):
-        tree, test = id3gen.train(frame[fold != held_out]), frame[fold == held_out]
-        right += (tree.predict(test).astype(str) == test.iloc[:, -1]).sum()
-        leaves.append(tree.n_leaves)
-    return 100 * right / len(frame), statistics.mean(leaves)
+    flags = {"number" if is_amount else "category": frame.columns[-1]}
+    trees = [id3gen.train(frame[fold != n], **flags) for n in range(FOLDS)]
+    tests = [frame[fold == n] for n in range(FOLDS)]
+    truth = pd.concat(tests).iloc[:, -1]
+    answers = np.concatenate([tree.predict(test) for tree, test in zip(trees, tests)])
+    figures = {"leaves": statistics.mean(tree.n_leaves for tree in trees)}
+    if is_amount:
+        return {"R²": r2_score(truth.astype(float), answers)} | figures
+    figures = {"accuracy": 100 * (answers.astype(str) == truth).mean()} | figures
+    if truth.nunique() == 2:
+        chances = [t.predict_proba(test).iloc[:, 1] for t, test in zip(trees, tests)]
+        is_second = truth == str(trees[0].classes[1])
+        figures["AUC"] = roc_auc_score(is_second, np.concatenate(chances))
+    return figures
 
 
-def short_share(tree):
-    """The conditions of `--short`, as a share of those of the plain rules."""
-    clauses = paths(tree)
-    plain = sum(len(clauses[leaf]) for leaf in tree.rules)
-    return sum(len(rule.clauses) for rule in shorten(tree)) / plain if plain else 1
+def measured(frame, is_amount=False):
+    seeds = range(3 if len(frame) < FEW_ROWS and not is_amount else 1)
+    return pd.DataFrame(cross_validate(frame, s, is_amount) for s in seeds).mean()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--peers", help="CSV of set, learner, accuracy, leaves")
-    parser.add_argument("--seeds", type=int, default=1, help="fold seeds to average")
-    arguments = parser.parse_args()
+@cache
+def measured_file(path):
+    frame = pd.read_csv(path, dtype=str, keep_default_na=False)
+    return measured(frame, path.parent.name == "amounts")
 
-    results = {}
-    for path in sorted(arguments.folder.glob("*.csv")):
-        frame = pd.read_csv(path, dtype=str, keep_default_na=False)
-        runs = [cross_validate(frame, seed) for seed in range(arguments.seeds)]
-        results[path.stem] = [*np.mean(runs, axis=0), short_share(id3gen.train(path))]
-    table = pd.DataFrame(results, ["accuracy", "leaves", "short rules"]).T
-    if arguments.peers:
-        peers = pd.read_csv(arguments.peers).query("learner == 'c5.0'").set_index("set")
-        table = table.join(
-            peers[["accuracy", "leaves"]].add_prefix("C5.0 "), how="inner"
-        )
+
+def show(title, results):
+    table = pd.DataFrame(results).T
     table.loc["mean"] = [
-        column.mean() if "accuracy" in name else statistics.geometric_mean(column)
+        statistics.geometric_mean(column) if "leaves" in name else column.mean()
         for name, column in table.items()
     ]
-    print(table.round(2).to_string())
+    print(f"\n{title}\n{table.round(3).to_string(na_rep='')}", flush=True)
 
+
+def ten(folder):
+    results = {n: measured_file(folder / f"clean/{n}.csv") for n in TEN.split()}
+    if (path := folder / "peer-accuracy.csv").exists():
+        peer = pd.read_csv(path).query("learner == 'c5.0'").set_index("set")
+        peer = peer[["accuracy", "leaves"]].add_prefix("C5.0 ")
+        results = {n: pd.concat([own, peer.loc[n]]) for n, own in results.items()}
+    show("The ten sets", results)
+
+
+def small(folder):
+    files = sorted(folder.glob("small/*.csv"))
+    show("Small, noisy sets", {path.stem: measured_file(path) for path in files})
+
+
+def ranking(folder):
+    files = {p.stem: p for part in ("clean", "small") for p in folder.glob(f"{part}/*")}
+    show("Ranking", {n: measured_file(files[n])[["AUC"]] for n in RANKED.split()})
+
+
+def amounts(folder):
+    files = sorted(folder.glob("amounts/*.csv"))
+    show("Amounts", {path.stem: measured_file(path) for path in files})
+
+
+def rules(folder):
+    results = {}
+    for seed in range(3):
+        frame = rule_made(300_000, seed)
+        tree, test = id3gen.train(frame[:200_000]), frame[200_000:]
+        accuracy = 100 * (tree.predict(test) == test.label).mean()
+        results[f"seed {seed}"] = {"accuracy": accuracy, "leaves": tree.n_leaves}
+    show("Rule-made tables of 200,000 rows, where 96.7 is the limit", results)
+
+
+def bundled(folder):
+    def load(name):
+        return getattr(datasets, f"load_{name}")(as_frame=True).frame.astype(str)
+
+    results = {n: measured(load(n)) for n in ("breast_cancer", "digits", "wine")}
+    show("scikit-learn's sets", results)
+    show("scikit-learn's amounts", {"diabetes": measured(load("diabetes"), True)})
+
+
+def short_rules(folder):
+    shares = []
+    for name in TEN.split():
+        clauses = paths(tree := id3gen.train(folder / f"clean/{name}.csv"))
+        plain = sum(len(clauses[leaf]) for leaf in tree.rules)
+        shares.append(sum(len(rule.clauses) for rule in shorten(tree)) / plain)
+    share = statistics.geometric_mean(shares)
+    print(f"\n--short leaves {share:.0%} of the conditions on the ten sets.")
+
+
+PARTS = {
+    part.__name__: part
+    for part in (ten, small, ranking, amounts, rules, bundled, short_rules)
+}
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    arguments = parser.parse_args()
+    # A held-out fold often has categories that the other four lack.
+    warnings.simplefilter("ignore", id3gen.Id3genWarning)
+    for name in arguments.parts or PARTS:
+        PARTS[name](arguments.folder)

@@ -16,29 +16,32 @@ def split(frame):
 
 def encoded(frame):
     """One integer column for each category column, which is the peers' quickest input."""
+    dates = frame.select_dtypes("datetime")
+    frame = frame.assign(**{n: dates[n].to_numpy("M8[D]").astype(int) for n in dates})
     X, y, texts, _ = split(frame)
     X = X.assign(**{name: pd.factorize(X[name])[0] for name in texts})
     return (
         X.to_numpy("float32"),
-        pd.factorize(y)[0],
+        y.to_numpy() if y.dtype == float else pd.factorize(y)[0],
         [X.columns.get_loc(n) for n in texts],
     )
 
 
-def sklearn_tree(**settings):
-    from sklearn.tree import DecisionTreeClassifier
+def sklearn_tree(is_amount=False, **settings):
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+    if is_amount:
+        return DecisionTreeRegressor(random_state=0, **settings)
     return DecisionTreeClassifier(criterion="entropy", random_state=0, **settings)
 
 
 def lightgbm_tree(X, y, categories):
-    """One tree, of the default 31 leaves. Binning is part of the work."""
+    """One regression tree, of the default 31 leaves. Binning is part of the work."""
     import lightgbm
 
     data = lightgbm.Dataset(X, y, categorical_feature=categories)
-    return lightgbm.train(
-        {"objective": "regression", "verbose": -1}, data, num_boost_round=1
-    )
+    settings = {"objective": "regression", "learning_rate": 1, "verbose": -1}
+    return lightgbm.train(settings, data, num_boost_round=1)
 
 
 def pipeline(frame, **settings):

@@ -11,9 +11,11 @@ import sqlite3
 import sys
 import tempfile
 import time
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import peers
 from measuring import best_time, in_new_process, memory, process_time, reset_peak, show
 from tables import SHAPES, generate
@@ -25,37 +27,44 @@ MILLION = 1_000_000
 
 
 def train_one(contender, table):
-    frame = generate(**SHAPES[table]) if table in SHAPES else peers.read(table)
+    """Seconds, extra peak MB, and the accuracy or R² on a tenth as many new rows."""
+    if table in SHAPES:
+        rows, make = SHAPES[table]
+        frame = make(rows + rows // 10)
+    else:
+        frame = peers.read(table)
+        rows = len(frame) * 10 // 11
+    is_amount, fitted = frame.iloc[:, -1].dtype == float, {}
     if contender == "id3gen":
-        id3gen.train(frame[:20], category=frame.columns[-1])
-        work = partial(id3gen.train, frame)
+        X, y = frame, frame.iloc[:, -1].to_numpy()
+        fit = lambda rows: id3gen.train(frame[:rows])
     else:
         X, y, categories = peers.encoded(frame)
-        peers.lightgbm_tree(X[:20], y[:20], categories)
-        work = partial(peers.lightgbm_tree, X, y, categories)
+        fit = lambda rows: peers.lightgbm_tree(X[:rows], y[:rows], categories)
         if contender == "sklearn":
-            work = partial(peers.sklearn_tree().fit, X, y)
+            fit = lambda rows: peers.sklearn_tree(is_amount).fit(X[:rows], y[:rows])
+    fit(min(rows, 20))
     reset_peak()
     before = memory("VmRSS")
-    return best_time(work), memory("VmHWM") - before
+    seconds = best_time(lambda: fitted.update(model=fit(rows)))
+    peak = memory("VmHWM") - before
+    answers, truth = np.asarray(fitted["model"].predict(X[rows:])), y[rows:]
+    if is_amount:
+        return seconds, peak, 1 - np.mean((answers - truth) ** 2) / truth.var()
+    # LightGBM's one tree gives the mean of the classes' numbers.
+    answers = answers.round() if contender == "LightGBM" else answers
+    return seconds, peak, np.mean(answers == truth)
 
 
-def training(folder):
-    for table in [*SHAPES, folder / "adult.csv", folder / "play-tennis.csv"]:
-        runs = {
-            n: in_new_process(train_one, n, table)
-            for n in ("id3gen", "sklearn", "LightGBM")
-        }
-        times = {name: seconds for name, (seconds, _) in runs.items()}
-        show(
-            f"train(frame): {getattr(table, 'stem', table)}",
-            times.pop("id3gen"),
-            **times,
-        )
-        print(
-            "    extra peak MB:",
-            *(f"{name} {mb:.0f}" for name, (_, mb) in runs.items()),
-        )
+def training(folder, tables=None):
+    for table in tables or [*SHAPES, folder / "adult.csv", folder / "play-tennis.csv"]:
+        names = "id3gen", "sklearn", "LightGBM"
+        runs = {name: in_new_process(train_one, name, table) for name in names}
+        times = {name: run[0] for name, run in runs.items()}
+        title = f"train(frame): {getattr(table, 'stem', table)}"
+        show(title, times.pop("id3gen"), **times)
+        print("    on new rows:", *(f"{n} {run[2]:.3f}" for n, run in runs.items()))
+        print("    extra peak MB:", *(f"{n} {run[1]:.0f}" for n, run in runs.items()))
 
 
 def whole_process(folder):
@@ -122,24 +131,59 @@ def generated_sql(folder):
 
     frame, tree, fitted = like_sized_trees(folder)
     rows = frame.sample(MILLION, replace=True, random_state=0)
-    engines = {"duckdb": duckdb.connect(), "sqlite": sqlite3.connect(":memory:")}
-    engines["duckdb"].from_df(rows).create("t")
-    rows.to_sql("t", engines["sqlite"], index=False)
-    for name, engine in engines.items():
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, connect in (("duckdb", duckdb.connect), ("sqlite", sqlite3.connect)):
+            path = f"{scratch}/rows.{name}"
+            with closing(connect(path)) as engine:
+                for table, content in (("t", rows), ("training", frame)):
+                    if name == "duckdb":
+                        engine.from_df(content).create(table)
+                    else:
+                        content.to_sql(table, engine, index=False)
+            typed = id3gen.train(id3gen.Query(f"{name}:///{path}", "training"))
+            with closing(connect(path)) as engine:
+                time_sql(
+                    engine, name, tree, typed, peers.orbital_sql(fitted, frame, name)
+                )
 
-        def seconds(select, column, engine=engine):
-            query = f"SELECT max({column}) FROM ({select}\n) AS scored"
-            return best_time(lambda: engine.execute(query).fetchall())
 
-        orbital = seconds(peers.orbital_sql(fitted, frame, name), "output_label")
-        forms = {
-            "no dialect": {},
-            "--dialect": {"dialect": name},
-            "--trust-types": {"dialect": name, "trust_types": True},
-        }
-        for form, flags in forms.items():
-            own = seconds(id3gen.compile(tree, "sql", table="t", **flags), "prediction")
-            show(f"1M rows on {name}, {form}", own, orbital=orbital)
+def time_sql(engine, name, tree, typed, orbital_select):
+    def seconds(select, column="prediction"):
+        query = f"SELECT max({column}) FROM ({select}\n) AS scored"
+        return best_time(lambda: engine.execute(query).fetchall())
+
+    one_test = (
+        "SELECT CASE WHEN sex = 'Male' THEN 'a' ELSE 'b' END AS prediction FROM t"
+    )
+    others = {
+        "orbital": seconds(orbital_select, "output_label"),
+        "one_test": seconds(one_test),
+    }
+    forms = {
+        "no dialect": (tree, {}),
+        "--dialect": (tree, {"dialect": name}),
+        "known types": (typed, {"dialect": name}),
+        "--trust-types": (tree, {"dialect": name, "trust_types": True}),
+    }
+    for form, (model, flags) in forms.items():
+        own = seconds(id3gen.compile(model, "sql", table="t", **flags))
+        show(f"1M rows on {name}, {form}", own, **others)
+
+
+def importing(folder):
+    frame = peers.read(folder / "adult.csv")
+    fitted = peers.pipeline(frame, max_leaf_nodes=1_000)
+
+    def own(target, **flags):
+        return best_time(
+            lambda: id3gen.compile(id3gen.from_sklearn(fitted), target, **flags)
+        )
+
+    title = "from_sklearn, 1,000 leaves, to"
+    m2cgen = best_time(lambda: peers.m2cgen_python(fitted))
+    show(f"{title} Python", own("python"), m2cgen=m2cgen)
+    orbital = best_time(lambda: peers.orbital_sql(fitted, frame, "duckdb"))
+    show(f"{title} SQL", own("sql", dialect="duckdb", table="t"), orbital=orbital)
 
 
 def predicting(folder):
@@ -173,7 +217,7 @@ def large_trees(folder):
 def write_csv(shape, rows, path):
     import pyarrow.csv
 
-    table = pyarrow.Table.from_pandas(generate(**SHAPES[shape] | {"rows": rows}))
+    table = pyarrow.Table.from_pandas(SHAPES[shape][1](rows))
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
@@ -207,6 +251,7 @@ PARTS = {
         whole_process,
         generated_python,
         generated_sql,
+        importing,
         predicting,
         large_trees,
         scaling,
@@ -217,6 +262,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parser.add_argument("--table", action="append", choices=SHAPES, help="for training")
     arguments = parser.parse_args()
+    PARTS["training"] = partial(training, tables=arguments.table)
     for name in arguments.parts or PARTS:
         PARTS[name](arguments.folder)

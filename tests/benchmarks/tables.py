@@ -1,28 +1,16 @@
-"""Generated tables: a planted tree of depth 4, and 5% of labels changed at random."""
+"""Generated tables. Unless one says otherwise, 5% of its labels are drawn again."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-SHAPES = {
-    "categories": {"rows": 1_000_000, "categories": 20},
-    "mixed": {"rows": 1_000_000, "categories": 10, "numbers": 10},
-    "wide": {"rows": 10_000, "categories": 1_000, "numbers": 1_000},
-    "26 classes": {
-        "rows": 200_000,
-        "categories": 8,
-        "numbers": 8,
-        "classes": 26,
-        "depth": 6,
-    },
-    "many values": {"rows": 1_000_000, "categories": 5, "numbers": 2, "values": 5_000},
-    "noise": {"rows": 1_000_000, "categories": 10, "numbers": 10, "noise": 1.0},
-}
-
 
 def generate(
     rows, categories, numbers=0, classes=3, depth=4, values=8, noise=0.05, seed=0
 ):
+    """The label comes from a planted tree of two-way splits."""
     random = np.random.default_rng(seed)
     sizes = random.integers(max(2, values // 3), values + 1, categories)
     codes = [random.integers(0, size, rows, np.int16) for size in sizes]
@@ -44,10 +32,6 @@ def generate(
     label = np.where(
         random.random(rows) < noise, random.integers(0, classes, rows), label
     )
-
-    def text(codes, prefix):
-        names = pa.array([f"{prefix}{n}" for n in range(codes.max() + 1)])
-        return names.take(codes).to_pandas()
 
     columns = {f"c{n}": text(column, "val") for n, column in enumerate(codes)}
     columns |= {f"x{n}": column for n, column in enumerate(floats)}
@@ -78,3 +62,44 @@ def rule_made(rows, seed=0, columns=20, classes=3, depth=4, noise=0.05):
 def text(codes, prefix):
     names = pa.array([f"{prefix}{n}" for n in range(codes.max() + 1)])
     return names.take(codes).to_pandas()
+
+
+def regression(rows, seed=0):
+    """Friedman's first function of five numbers, among 15 more, with noise of variance 1."""
+    random = np.random.default_rng(seed)
+    x = random.random((20, rows)).round(6)
+    amount = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2
+    amount += 10 * x[3] + 5 * x[4] + random.normal(size=rows)
+    return pd.DataFrame({f"x{n}": c for n, c in enumerate(x)} | {"label": amount})
+
+
+def dates(rows, seed=0):
+    """The label turns on a day, on the weekend and on a category."""
+    random = np.random.default_rng(seed)
+    frame = generate(rows, 4, 4, seed=seed).drop(columns="label")
+    for name in ("opened", "seen"):
+        frame[name] = np.datetime64("2015-01-01") + random.integers(0, 3_650, rows)
+    is_new, is_weekend = frame.opened >= "2022-01-01", frame.seen.dt.weekday >= 5
+    label = np.where(is_new, is_weekend, frame.c0 == "val0").astype(int)
+    label = np.where(random.random(rows) < 0.05, random.integers(0, 2, rows), label)
+    return frame.assign(label=text(label, "class"))
+
+
+SHAPES = {
+    "categories": (1_000_000, partial(generate, categories=20)),
+    "mixed": (1_000_000, partial(generate, categories=10, numbers=10)),
+    "wide": (10_000, partial(generate, categories=1_000, numbers=1_000)),
+    "26 classes": (
+        200_000,
+        partial(generate, categories=8, numbers=8, classes=26, depth=6),
+    ),
+    "many values": (
+        1_000_000,
+        partial(generate, categories=5, numbers=2, values=5_000),
+    ),
+    "noise": (1_000_000, partial(generate, categories=10, numbers=10, noise=1.0)),
+    "rule-made": (400_000, rule_made),
+    "regression": (1_000_000, regression),
+    "dates": (1_000_000, dates),
+}
+"""Each timed table's rows, and what makes that many."""

@@ -128,28 +128,20 @@ def _rules(result: "Evaluation") -> list[str]:
     rules = [rule for rule in result.rules if rule.rows or rule.training_rows]
     if len(rules) > _MOST_LINES:
         rules.sort(key=lambda rule: -rule.rows)
-    rate = "Right" if result.positive is None else f"Rate of {word(result.positive)}"
-    show = _share if result.classes else _amount
+    if result.classes:
+        rate = (
+            "Right" if result.positive is None else f"Rate of {word(result.positive)}"
+        )
+        titles, show = [rate, "Training rows", "Training rate"], _share
+    else:
+        titles, show = ["Mean", "Training rows", "Training mean"], _amount
     rows = [
-        [
-            str(number),
-            word(answer),
-            amount(rows),
-            show(now),
-        ]
-        + [amount(training_rows), show(before)]
-        for number, answer, rows, now, training_rows, before in rules
+        [str(rule), word(answer), amount(n), show(now), amount(trained), show(before)]
+        for rule, answer, n, now, trained, before in rules
     ]
-    rate = rate if result.classes else "Mean"
-    heading = [
-        "Rule",
-        "Answer",
-        "Rows",
-        rate,
-        "Training rows",
-        f"Training {'rate' if result.classes else 'mean'}",
-    ]
-    width = len(heading) if any(rule.training_rows for rule in rules) else -2
+    heading = ["Rule", "Answer", "Rows", *titles]
+    # A written table has no training figures.
+    width = None if any(rule.training_rows for rule in rules) else -2
     return table(heading[:width], [r[:width] for r in rows], "rules") if rows else []
 
 
@@ -167,9 +159,9 @@ def _drift(result: "Evaluation") -> list[str]:
     return ["Drift from the training rows:", *found]
 
 
-def _share(share: float | None) -> str:
+def _share(share: float | None, /) -> str:
     return "-" if share is None else percent(share)
 
 
-def _amount(number: float | None) -> str:
+def _amount(number: float | None, /) -> str:
     return "-" if number is None else amount(number)

@@ -202,4 +202,6 @@ def test_a_dropped_connection_leaves_the_model_whole(cli, postgres):
 def test_spark(spark, no_scan):
     tree = random_model(1, "amounts", splits=3, names=("plan", "weekday of signup"))
     frame = rows_for(tree, 60)[["plan", "signup", "y"]]
-    assert_same(tree, tree, frame, store(spark, frame))
+    # Each query is slow on Spark, and a refit has one of every kind.
+    found, expected = (tree.refit(data) for data in (store(spark, frame), frame))
+    assert json.loads(storage.dumps(found)) == near(json.loads(storage.dumps(expected)))

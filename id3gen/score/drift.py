@@ -102,16 +102,36 @@ def _column_shifts(tally: Tally) -> Iterator[Shift]:
 def _rule_shifts(tally: Tally) -> Iterator[Shift]:
     model, by_leaf = tally.models[0], tally.rows_by_leaf()
     rows = float(by_leaf.sum())
-    # A fresh sample has new rare values, and they all take one branch.
-    allowance = sum(_unseen_by_chance(column, model) for column in model.inputs)
+    expected = _expected_shares(model)
     for leaf, rule in model.rules.items():
         stats = model.nodes[leaf].stats
         before = figure(stats.rows / model.n_rows if stats else 0)
         share = figure(by_leaf[leaf] / rows)
-        nearest = min(max(share, before - allowance), before + allowance)
+        nearest = min(max(share, expected[leaf][0]), expected[leaf][1])
         if _differs(nearest, model.n_rows, share, rows, len(model.rules)):
             text = f"Rule {rule.number} takes {_against(share, before)}."
             yield Shift("rule", None, rule.number, before, share, text)
+
+
+def _expected_shares(model: Model) -> list[tuple[float, float]]:
+    """The least and the most of a fresh sample that each node would take.
+
+    A fresh sample has new rare values, and at each split they all take one branch.
+    """
+    chances = {c.name: _unseen_by_chance(c, model) for c in model.columns}
+    rows = [node.stats.rows if node.stats else 0 for node in model.nodes]
+    shares = [(1.0, 1.0)] * len(rows)
+    for index, node in enumerate(model.nodes):
+        least, most = shares[index]
+        # Twice the chance, since rare values may be commoner in one part of the tree.
+        moved = 2 * chances[node.column.name] if node.column else 0
+        for child in node.children:
+            part = rows[child] / rows[index] if rows[index] else 0
+            if child == node.otherwise:
+                shares[child] = least * part, most * min(part + moved, 1)
+            else:
+                shares[child] = least * max(part - moved, 0), most * part
+    return shares
 
 
 def _against(share: float, before: float) -> str:

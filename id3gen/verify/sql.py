@@ -13,8 +13,8 @@ from id3gen.verify.engines import ROW_NUMBER, TABLE, Scratch, engine_for
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.rows import Row, distinct
 from id3gen.verify.sql_text import Statement, parse, storage_written_for
-from id3gen.verify.sql_types import UNFIT, Holder, holders
-from id3gen.verify.trial import ArtifactFailed, Subject, Trial
+from id3gen.verify.sql_types import UNFIT, Holder, holders, is_unreadable
+from id3gen.verify.trial import ArtifactFailed, Raised, Subject, Trial
 
 _ONLY_EXPRESSIONS = "Only its expressions ran; --db with --table runs its SELECT."
 
@@ -43,7 +43,13 @@ def trials(subject: Subject, engine_name: str) -> list[Trial]:
         def run(rows: Sequence[Row]) -> list[Any]:
             table = Scratch(types, [(n, *cells(row)) for n, row in enumerate(rows)])
             results = sorted(engine(table, select), key=lambda result: result[0])
-            return [answer_of(result[1:]) for result in results]
+            answers = [answer_of(result[1:]) for result in results]
+            for n, (row, result) in enumerate(zip(rows, results)):
+                if result[1] is None and any(
+                    is_unreadable(h.column, row[h.column.name]) for h in held
+                ):
+                    answers[n] = Raised(f"NULL for {row}")
+            return answers
 
         more = list(filter(accepts, _rounded_probes(subject, held)))
         return Trial(run, accepts, expectation(subject), more, note)

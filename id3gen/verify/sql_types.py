@@ -34,6 +34,15 @@ _NEAREST_TYPES = {
 }
 
 
+def is_unreadable(column: Column, cell: Any) -> bool:
+    """Whether it is a table's raw cell that training tidied, and artifacts may refuse."""
+    try:
+        column.read(cell)
+    except Id3genError:
+        return True
+    return False
+
+
 class Holder(NamedTuple):
     """A column of a scratch table."""
 
@@ -49,6 +58,8 @@ class Holder(NamedTuple):
         """The cell in this type, if it then means the same."""
         if cell is None:
             return None
+        if is_unreadable(self.column, cell):
+            return cell if self.kind in _TEXTS and isinstance(cell, str) else UNFIT
         try:
             value = self.column.read(cell)
             held = self._text(cell) if self.kind in _TEXTS else self._typed(cell, value)

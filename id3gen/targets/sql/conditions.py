@@ -65,6 +65,7 @@ class ConditionWriter:
         cell, literal = self.cell(column), self.dialect.dates.literal
         # A date's tests are < and >=, which a timestamp passes as its date does.
         is_typed = cell.storage in ("timestamp", "trusted")
+        is_typed = is_typed and not dates.marker_dates(column)
         value = cell.name if is_typed else self.date(column.name)
         return [
             f"{value} {sign} {literal.format(x=column.show(day))}"

@@ -3,7 +3,7 @@
 import re
 from itertools import product
 
-from id3gen.model.dates import CENTURY_PIVOT, MONTHS, Date, DateFormat
+from id3gen.model.dates import CENTURY_PIVOT, ISO, MONTHS, Date, DateFormat
 from id3gen.targets.sql.cells import Cell, Scope, text_gaps
 from id3gen.targets.sql.dialect import BREAK, Dialect, case
 from id3gen.targets.sql.storage import Storage
@@ -19,8 +19,21 @@ def is_read_as_text(column: Date, storage: Storage, dialect: Dialect) -> bool:
     return storage not in ("date", "timestamp", "trusted")
 
 
+def marker_dates(column: Date) -> list[str]:
+    """Dates such as 9999-12-31 that stand for a missing one."""
+    return [m for m in column.missing if (day := ISO.read(m)) and day.isoformat() == m]
+
+
 def read_date(cell: Cell, is_busy: bool) -> str:
     """The column as a date, or NULL. `is_busy` says that the tree does much with dates."""
+    assert isinstance(cell.column, Date)
+    value = _any_date(cell, is_busy)
+    for marker in marker_dates(cell.column):
+        value = f"NULLIF({value}, {cell.dialect.dates.literal.format(x=marker)})"
+    return value
+
+
+def _any_date(cell: Cell, is_busy: bool) -> str:
     column, dates, scope = cell.column, cell.dialect.dates, cell.scope
     assert isinstance(column, Date)
     if cell.storage == "date":
@@ -44,7 +57,7 @@ def read_date(cell: Cell, is_busy: bool) -> str:
 
 
 def _as_iso(text: str, form: DateFormat, cell: Cell) -> str:
-    """Text in the format as year-month-day. Any other text stays as it is."""
+    """Text in the format as year-month-day. ISO text stays as it is."""
     style = cell.dialect.text
     fields = sorted(form.fields, key=_ISO_ORDER.index)
     if style.replace and fields == ["%Y", "%m", "%d"]:
@@ -54,7 +67,9 @@ def _as_iso(text: str, form: DateFormat, cell: Cell) -> str:
     if (parse := cell.dialect.dates.parse) and {"%y", "%B"}.isdisjoint(fields):
         return parse.format(x=text, codes=style.literal(form.codes))
     text = cell.scope.named(text, f"{cell.column.name}_text", always=True)
-    iso = case(*_shapes(text, form, cell.dialect), f"ELSE {text}")
+    # SQLite would take other text, if it is all digits, for a Julian day.
+    rest = f"WHEN {text} LIKE '____-%' THEN" if cell.dialect.casts_quietly else "ELSE"
+    iso = case(*_shapes(text, form, cell.dialect), f"{rest} {text}")
     if "%m" in fields:
         return iso
     names = (f", '{name.upper()}', '{n:02}')" for n, name in enumerate(MONTHS, 1))

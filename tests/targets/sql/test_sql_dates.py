@@ -89,6 +89,25 @@ def test_iso_text_is_right_or_loud(engine, text):
             assert engine.select(sql, "text", [text])[0] in (expected, None)
 
 
+def test_text_in_no_format_is_loud(engine):
+    tree = each_day("%d-%b-%Y", DAYS[:1])
+    for sql in forms(engine, tree):
+        with suppress(ArtifactFailed):
+            assert engine.select(sql, "text", ["01May21x"]) == [None]
+    if engine.name == "sqlite":  # Its own DATE reads 01052021 as a Julian day.
+        assert engine.select(engine.sql(tree), "text", ["01May2021"]) == [None]
+
+
+def test_a_date_that_stands_for_missing(engine):
+    tree = cut_at(Date("x", missing=("2199-12-31",)), [day_number(DAYS[4])])
+    days = [DAYS[0], DAYS[-1], date(2199, 12, 31)]
+    assert [tree.predict_one({"x": day}) for day in days] == [0, 1, -1]
+    assert_reads(engine, tree, "date", days)
+    late = [datetime.fromisoformat(f"{day}T23:00") for day in days]
+    assert_reads(engine, tree, "timestamp", late)
+    assert engine.select(engine.sql(tree, trust_types=True), "timestamp", late)[2] == -1
+
+
 def test_postgres_reads_a_typed_date_whatever_its_style(postgres):
     tree = each_day("%d/%m/%Y")
     sql = id3gen.compile(tree, "sql", dialect="postgres")

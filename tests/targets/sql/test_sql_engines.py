@@ -115,6 +115,7 @@ def test_a_column_named_like_its_table_on_bigquery(request):
     "form, texts",
     [
         (NumberFormat(".", ",", "$"), ["$999", "$1,200", "1,000.5", "-$5", "1e3"]),
+        (NumberFormat(), ["-5", "999.5", "1e4"]),
         (NumberFormat(".", "", "", "%"), ["45%", "1200%", " 1000 "]),
         (
             NumberFormat(",", "."),

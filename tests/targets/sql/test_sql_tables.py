@@ -217,3 +217,9 @@ def test_verify_on_spark_connect(spark):
         [report] = id3gen.verify(tree, db=spark, table="global_temp.scored").reports
         assert report.passed and report.rows == 5 and len(tree.inputs) == 3, report
         assert id3gen.verify(tree, db=spark)
+
+
+def test_verify_runs_raw_cells_that_only_training_could_read(cli, save):
+    rows = "day,y / 01-Jan-2021,a / 02-Jan-2021,a / 01May2021,a / 03-Jan-2023,b"
+    printed = cli("verify", save(rows), "-t", "sql", "--dialect", "sqlite").stdout
+    assert "fails loudly on 1 row" in printed

@@ -27,9 +27,11 @@ def encoding_of(path: Path, name: str) -> str:
     # Only words tell encodings apart. Digits, signs and repetition mislead chardet.
     cells = dict.fromkeys(re.split(rb'[,;"\t\r\n]', block))
     words = (c for c in cells if not c.translate(None, _WESTERN_SIGNS).isascii())
-    found = chardet.detect(
+    guesses = chardet.detect_all(
         b"\n".join(words), include_encodings=_ENCODINGS, empty_input_encoding="cp1252"
     )
+    # Turkish reads as Icelandic letters in cp1252, and chardet gives that a tie.
+    found = max(guesses, key=lambda g: (g["confidence"], g["language"] != "is"))
     if found["encoding"] is None:
         raise Id3genError(
             f"{name} holds NUL or other bytes that are not text. If it is text in an"

@@ -143,6 +143,8 @@ def test_text_forms(save, form):
         ("cp1252", "£small £large"),
         ("cp1253", "Αθήνα Πάτρα ναι όχι"),
         ("cp1254", "İstanbul Eskişehir Muğla hayır"),
+        ("cp1254", "güneşli yağmurlu"),
+        ("cp1252", "Reykjavík Hafnarfjörður Ísafjörður"),
     ],
 )
 def test_code_pages(save, encoding, words):

@@ -220,6 +220,7 @@ def test_verify_on_spark_connect(spark):
 
 
 def test_verify_runs_raw_cells_that_only_training_could_read(cli, save):
-    rows = "day,y / 01-Jan-2021,a / 02-Jan-2021,a / 01May2021,a / 03-Jan-2023,b"
+    days = [f"{n}-Jan-{2021 + n % 2},{'ab'[n % 2]}" for n in range(1, 31)]
+    rows = " / ".join(["day,y", *days * 2, "01May2021,a"])
     printed = cli("verify", save(rows), "-t", "sql", "--dialect", "sqlite").stdout
     assert "fails loudly on 1 row" in printed

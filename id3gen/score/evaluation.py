@@ -166,7 +166,7 @@ def _summarise(tallies: Sequence[Tally], notes: Sequence[str]) -> Evaluation:
         models[0].label,
         figure(sum(test.groups.rows.sum() for test in tests)),
         unanswered,
-        importance(models),
+        _importance(models),
         sum(model.n_leaves for model in models) / len(models),
         tuple(model.method for model in models),
         tuple(notes),
@@ -191,7 +191,7 @@ def _with_classes(
     )
 
 
-def importance(models: Sequence[Model]) -> dict[str, float]:
+def _importance(models: Sequence[Model]) -> dict[str, float]:
     shares: dict[str, float] = {}
     for model in models:
         for name, share in model.importance.items():

@@ -108,7 +108,9 @@ class Column(ABC):
 
     def show(self, value: str | float) -> str:
         """A value as people write it."""
-        return value if isinstance(value, str) else number_text(value)
+        if isinstance(value, str):
+            return value
+        return number_text(value).removesuffix(".0")
 
     def can_hold(self, value: float) -> bool:
         """Whether some cell of an ordered column is read as this value."""

@@ -65,6 +65,8 @@ class Number(Column):
     """Whether every training value was. Later ones need not be."""
     is_duration: bool = field(default=False, compare=False)
     """Whether training's cells were durations, which a sheet holds in days."""
+    delimiter: str | None = field(default=None, compare=False)
+    """The training file's delimiter, where it suggests the other decimal mark."""
 
     @cached_property
     def missing_numbers(self) -> tuple[float, ...]:

@@ -93,7 +93,7 @@ def test_opens_with_quality_and_the_groups_by_rate(page, show):
 def test_names_cross_validated_figures(page, show):
     show(risks(), quality=Quality(0.81, 0.7, (0.6, None), 5))
     quality = page.inner_text("#quality")
-    assert "5-fold" in quality and "81%" in quality and "training" not in quality
+    assert "5-fold" in quality and "81%" in quality and "Expect less" not in quality
 
 
 def test_amounts_are_ranked_by_their_mean(page, show):

@@ -14,7 +14,7 @@ from id3gen.lower.boxes import bits, lowest
 MOST_LEAVES = 100_000
 # The best cut is nearly always a condition of one of the first rows that are left.
 _ROWS_TRIED = 8
-_MANY_ROWS = 100
+_MANY_ROWS = 20
 
 Box = tuple[int, ...]
 """For each column, a set of its atoms."""

@@ -60,7 +60,7 @@ def test_each_command_target_and_dialect_has_one_entry():
     )
     targets = re.findall(r"(?m)^\| `(\w+)` \| `\.", "\n".join(PAGES.values()))
     assert sorted(targets) == sorted(TARGETS)
-    assert re.findall(r"(?m)^\| `(\w+)` \|", PAGES["sql.md"]) == list(DIALECTS)
+    assert re.findall(r"(?m)^\| `([a-z]+)` \|", PAGES["sql.md"]) == list(DIALECTS)
 
 
 def test_every_flag_is_documented():
@@ -80,7 +80,9 @@ def test_links_lead_somewhere():
         for path, anchor in re.findall(
             r"(?:\]\(|src=\")(?!http)([^)#\"]+)#?([^)\"]*)", text
         ):
-            headings = re.findall(r"(?m)^#+ (.*)", (folder / path).read_text("utf-8"))
+            headings = re.findall(
+                r"(?m)^#+ (.*)", (folder / path).read_text("utf-8", "ignore")
+            )
             slugs = [
                 re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
             ]

@@ -11,7 +11,7 @@ from id3gen.importers import written
 from id3gen.importers.contradictions import contradictions
 from id3gen.learn.fit import fit
 from id3gen.learn.grow import Progress
-from id3gen.model.building import refusing_unseen
+from id3gen.model.building import refusing_unseen, with_presence_tests
 from id3gen.model.tree import Model
 from id3gen.options import Reading, Roles, Settings, Weighting, refuse_leftovers
 from id3gen.read.database import in_engine
@@ -138,6 +138,8 @@ def run(job: Job, progress: Progress = _quietly) -> Trained:
     model = fitted.model
     if job.settings.unseen == "error":
         model = refusing_unseen(model)
+    elif model.method == "pruned":
+        model = with_presence_tests(model)
     return Trained(model, fitted.reason, job.table.notes + fitted.notes, job)
 
 

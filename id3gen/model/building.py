@@ -60,6 +60,29 @@ def with_blank(column: Column) -> Column:
     return replace(column, spellings={**column.spellings, BLANK: texts})
 
 
+def with_presence_tests(model: Model) -> Model:
+    """Where a split only asks if a category is there, an unseen one counts as there."""
+
+    def asks_presence(node: Node) -> bool:
+        if type(node.column) is not Category or len(node.branches) != 1:
+            return False
+        ((test, child),) = node.branches
+        return len(test) == len(node.column.spellings) and child != node.otherwise
+
+    splits = {i: node for i, node in enumerate(model.nodes) if asks_presence(node)}
+    if not splits:
+        return model
+    model = with_columns(
+        model, {with_blank(n.column) for n in splits.values() if n.column}
+    )
+    nodes = list(model.nodes)
+    for index, node in splits.items():
+        missing = Branch(frozenset([BLANK]), node.otherwise)
+        present = node.branches[0].child
+        nodes[index] = replace(nodes[index], branches=(missing,), otherwise=present)
+    return build(model.label, model.objective, model.columns, nodes, model.method)
+
+
 def refusing_unseen(model: Model) -> Model:
     """The same tree, but a category that training never saw gets no answer."""
     named = (column for column in model.columns if isinstance(column, Category))

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from id3gen.errors import Id3genError, NoAnswer
-from id3gen.model.column import Column, Value
+from id3gen.model.column import BLANK, Column, Value
 from id3gen.model.intervals import Test
 from id3gen.model.objectives import Answer, Classes, Label, Objective, Sums
 
@@ -142,7 +142,11 @@ class Model:
     @cached_property
     def stand_ins(self) -> dict[str, str | float]:
         """Columns whose missing and unseen values always go where their typical one does."""
-        found = {c.name: c.typical for c in self.columns if c.typical is not None}
+        found = {
+            c.name: c.typical
+            for c in self.columns
+            if c.typical is not None and BLANK not in c.spellings
+        }
         for node in self.nodes:
             if node.column and node.column.name in found:
                 child = node.follow(found[node.column.name])

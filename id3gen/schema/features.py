@@ -1,20 +1,18 @@
 """Deciding what type of column each feature is, and coding it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from id3gen.model.categories import Boolean, Category
 from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, is_true
-from id3gen.model.column import Column
 from id3gen.model.numbers import Number
-from id3gen.options import Reading, Roles
-from id3gen.read.arrays import Array, from_texts
-from id3gen.read.cells import cells_of
+from id3gen.options import Roles
+from id3gen.read.arrays import Array
 from id3gen.schema import unusable
-from id3gen.schema.candidate import Candidate, Inferred, WrongCell, settled
-from id3gen.schema.infer_dates import infer_date
+from id3gen.schema.candidate import Candidate, Inferred
+from id3gen.schema.infer_dates import UnreadableDates, infer_date
 from id3gen.schema.infer_numbers import infer_number
 from id3gen.schema.markers import markers_in, sample_of
 from id3gen.schema.numbers import is_numeric
@@ -35,13 +33,19 @@ def infer_feature(
     cells, missing = candidate.cells, candidate.reading.missing
     as_category = candidate.name in roles.category
     keep = keep or as_category or candidate.is_number
-    if not as_category and (ordered := _ordered(candidate)) and ordered.feature:
+    try:
+        ordered = None if as_category else _ordered(candidate)
+    except UnreadableDates as error:
+        if keep or roles.as_of or candidate.reading.date_order:
+            raise  # The user is counting on dates.
+        return Inferred(None, error.reason)
+    if ordered and ordered.feature:
         feature, column = ordered.feature, ordered.feature.column
         if column.gaps and np.isnan(feature.inputs()).all():
             return Inferred(None, EMPTY)
         if isinstance(column, Number) and column.is_whole and not candidate.is_number:
             if not keep and unusable.is_numbering(candidate, feature):
-                return Inferred(None, "an identifier")
+                return Inferred(None, unusable.IDENTIFIER)
             return _zero_or_one(candidate, feature) or ordered
         return ordered
     if not keep and (problem := unusable.text_problem(candidate)):
@@ -70,20 +74,6 @@ def _ordered(candidate: Candidate) -> Inferred | None:
     cells = candidate.cells
     sample = sample_of(cells, candidate.reading.missing) if cells.is_text else []
     return infer_date(candidate, sample) or infer_number(candidate, sample)
-
-
-def ordered_texts(
-    name: str, texts: Sequence[str], reading: Reading, delimiter: str | None = None
-) -> tuple[Column, list[float]] | None:
-    """Texts as a column of numbers or dates, and their values, if they are all of one."""
-    cells = cells_of(from_texts(texts))
-    candidate = Candidate(name, cells, reading, lambda _: f"Column {name!r}", delimiter)
-    try:
-        (inferred,) = settled(lambda c: _ordered(c) or Inferred(None), [candidate])
-    except WrongCell:
-        return None
-    feature = inferred.feature
-    return (feature.column, feature.inputs().tolist()) if feature else None
 
 
 def _zero_or_one(candidate: Candidate, feature: Feature) -> Inferred | None:

@@ -32,6 +32,7 @@ from id3gen.schema.rows import (
     lone_label_notes,
 )
 from id3gen.schema.table import Feature, Table
+from id3gen.schema.unusable import FREE_TEXT, IDENTIFIER
 from id3gen.schema.weights import product, read_weights, weighed
 
 _MANY_ROWS = 2_000_000
@@ -170,7 +171,9 @@ class _Inference:
                     notes.append(note)
                 elif note != EMPTY or source.header[position].strip():
                     left_out.append(f"{name!r} ({note})")
-        listing = f"{', '.join(left_out)}; --category or --number keeps a column."
+        can_keep = any(i.note in (IDENTIFIER, FREE_TEXT) for i in inferred.values())
+        advice = "; --category or --number keeps a column" * can_keep
+        listing = f"{', '.join(left_out)}{advice}."
         if self._left_out and not features:
             raise Id3genError(f"No column is left to learn from: {listing}")
         features, dates = with_derived(with_boolean_words(features), self.roles.as_of)

@@ -2,15 +2,16 @@
 
 import shlex
 from collections import Counter
+from datetime import date
 
 import numpy as np
 
-from id3gen.errors import Id3genError
+from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.cells import is_number
-from id3gen.model.dates import ISO, Date, DateFormat
+from id3gen.model.dates import ISO, Date, DateFormat, day_number
 from id3gen.read.arrays import Array, matches
 from id3gen.schema.candidate import Ambiguous, Candidate, Inferred
-from id3gen.schema.date_text import formats_of, order_of, simplified
+from id3gen.schema.date_text import day_of, formats_of, order_of, simplified
 from id3gen.schema.dates import read_days
 from id3gen.schema.headers import names_identifier
 from id3gen.schema.markers import among, gaps_of, own_markers
@@ -18,11 +19,27 @@ from id3gen.schema.table import ordered_feature
 
 _PACKED = DateFormat("%Y%m%d")
 _FEW_DATES = 10
+_FEW_SLIPS = 5
+# The year 55 is read as 2055, but it is more likely a year of birth.
+_FAR_FUTURE = day_number(date(2050, 1, 1))
+_FULL_YEARS = "Write years with four digits"
 _WITHOUT_ZEROS = r"\s*\d{4}-(?:\d-.*|\d\d-\d(?:\D.*)?)"
 
 
+class UnreadableDates(Id3genError):
+    """A column holds dates, but no one way of reading them can be trusted."""
+
+    def __init__(self, candidate: Candidate, chosen: Array, problem: str, remedy: str):
+        row, text = candidate.cells.first_row(chosen)
+        self.reason = f"{text[:40]!r} {problem}"
+        super().__init__(
+            f"{candidate.where(row)}: {self.reason}. {remedy}, or leave the column out"
+            f" with --ignore {shlex.quote(candidate.name)}."
+        )
+
+
 def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
-    """The column as dates, if it is."""
+    """The column as dates, if it is. A few texts such as `TBD` are missing dates."""
     cells, reading = candidate.cells, candidate.reading
     if not (formats := _formats(candidate, sample)):
         return None
@@ -35,18 +52,27 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
     failures = {f: candidate.rows_with(days.words) for f, days in readings.items()}
     format = min(formats, key=failures.__getitem__)
     days, order = readings[format], order_of(format)
+    notes = [candidate.irregular_note(days.irregular)] if days.irregular.any() else []
     if failures[format]:
         n_dates = len(np.unique(days.floats[~np.isnan(days.floats)]))
         words = cells.distinct(days.words)[0]
         is_scale = n_dates <= _FEW_DATES and not any(map(formats_of, words))
         if format == _PACKED or is_scale or not n_dates:
             return None
-        problem = f"is not a date{f' in the order {order}' if order else ''}"
-        raise candidate.wrong_cell(days.words, problem, "--ignore")
-    if len(formats) > 1 and not any(failures.values()):
+        if len(words) > _FEW_SLIPS or any(map(_is_date_in_some_order, words)):
+            problem = f"is not a date{f' in the order {order}' if order else ''}"
+            raise UnreadableDates(candidate, days.words, problem, "Mend such cells")
+        notes.append(
+            f"In {candidate.name!r}, what is not a date is read as missing:"
+            f" {listed(words)}, in {counted(failures[format], 'row')}."
+        )
+    if len(formats) > 1 and len(set(failures.values())) == 1:
         one, other = (each.floats for each in readings.values())
         differs = np.abs(one - other) > 0
         raise _ambiguous(candidate, differs if differs.any() else one == other, format)
+    if "%y" in format.codes and (far := days.floats >= _FAR_FUTURE).any():
+        problem = "could be in either century"
+        raise UnreadableDates(candidate, far, problem, _FULL_YEARS)
 
     gaps = gaps_of(cells, np.isnan(days.floats))
     lacks_zeros = (
@@ -58,11 +84,12 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
         gaps=gaps,
         format=format if format != ISO or lacks_zeros else None,
     )
-    return Inferred(
-        ordered_feature(column, cells, days.floats),
-        candidate.irregular_note(days.irregular) if days.irregular.any() else "",
-        {"date_order": order} if order else {},
-    )
+    feature = ordered_feature(column, cells, days.floats)
+    return Inferred(feature, " ".join(notes), {"date_order": order} if order else {})
+
+
+def _is_date_in_some_order(text: str) -> bool:
+    return any(day_of(text.strip(), order) for order in ("dmy", "mdy"))
 
 
 def _likely_orders(
@@ -85,11 +112,11 @@ def _refuse_year_first(
     days = list(filter(None, map(year_first.read, sample)))
     years, days_of_month = {day.year for day in days}, {day.day for day in days}
     if len(days) == len(sample) and len(days_of_month) > 2 * len(years):
-        row, text = candidate.cells.first_row(among(candidate.cells.values, sample))
-        raise Id3genError(
-            f"{candidate.where(row)}: {text!r} may start with the year. If so, write"
-            " years with four digits. If not, add --date-order dmy or --date-order mdy,"
-            f" or leave the column out with --ignore {shlex.quote(candidate.name)}."
+        raise UnreadableDates(
+            candidate,
+            among(candidate.cells.values, sample),
+            "may start with the year",
+            f"{_FULL_YEARS}, add --date-order if the year comes last",
         )
 
 

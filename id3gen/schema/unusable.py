@@ -17,6 +17,7 @@ from id3gen.schema.markers import MARKERS
 from id3gen.schema.table import Feature
 
 SMALL_TABLE = 50
+IDENTIFIER, FREE_TEXT = "an identifier", "free text"
 
 # A table of the months, or of fewer things, may give each a row of its own.
 _SHORT_LIST = 12
@@ -70,9 +71,9 @@ def text_problem(candidate: Candidate) -> str | None:
     if len(texts) <= needed:
         return None
     if len(texts) > 2 and matches(texts, _SENTENCE).mean() > 0.5:
-        return "free text"
+        return FREE_TEXT
     if rows > SMALL_TABLE:
-        return "an identifier"
+        return IDENTIFIER
     if name.lower() in _ROW_HEADERS and matches(texts, r"\pL{1,2}\d+").all():
         is_named = True
     # A small lookup table has a row for each state or product, and that is its key.
@@ -80,4 +81,4 @@ def text_problem(candidate: Candidate) -> str | None:
         rows <= _SHORT_LIST or names_kind(name) or matches(texts, "[A-Z]{1,3}").all()
     )
     is_unique = len(texts) >= 0.9 * rows
-    return "an identifier" if is_unique and (is_named or not is_key) else None
+    return IDENTIFIER if is_unique and (is_named or not is_key) else None

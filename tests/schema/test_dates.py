@@ -89,12 +89,39 @@ def test_an_order_that_no_cell_shows_is_asked_for(save):
     assert prepare(shown, {}).table.columns[0].format.codes == "%m/%d/%Y"
 
 
-@pytest.mark.parametrize("stray", ["soon", "01/13/2024", "31/02/2024"])
-def test_a_stray_cell_is_named(stray):
-    with pytest.raises(
-        id3gen.Id3genError, match=f"'{stray}' is not a date.*--ignore c"
-    ):
-        table_of([f"{day}/01/2024" for day in range(13, 30)] + [stray])
+JANUARY = [f"{day}/01/2024" for day in range(13, 30)]
+
+
+@pytest.mark.parametrize("slip", ["TBD", "31/02/2024", 45296])
+def test_a_slip_among_dates_is_missing(slip):
+    table = table_of([*JANUARY, slip])
+    feature = table.features[0]
+    assert np.isnan(feature.inputs()).tolist() == [False] * 17 + [True]
+    assert feature.column.read(slip) is None
+    assert f"read as missing: '{slip}', in 1 row" in table.notes[0]
+
+
+def test_a_slip_does_not_settle_the_order():
+    with pytest.raises(id3gen.Id3genError, match="could start with the day"):
+        table_of([f"{day}/1/2024" for day in range(1, 13)] + ["TBD"])
+
+
+@pytest.mark.parametrize(
+    "strays, reason",
+    [
+        (["01/13/2024"], "'01/13/2024' is not a date in the order dmy"),
+        ([f"week {n}" for n in range(6)], "'week 0' is not a date"),
+    ],
+)
+def test_dates_that_cannot_be_read_stop_only_a_user_who_asks_for_them(strays, reason):
+    assert f"Left out 'c' ({reason}" in table_of(JANUARY + strays).notes[0]
+    with pytest.raises(id3gen.Id3genError, match=f"index 17.*{reason}.*--ignore c"):
+        table_of(JANUARY + strays, date_order="dmy")
+
+
+def test_a_year_of_birth_is_not_put_in_the_future():
+    notes = table_of(["5/13/85", "5/14/55", "5/15/01"]).notes
+    assert "Left out 'c' ('5/14/55' could be in either century)" in notes[0]
 
 
 def test_derived_columns_follow_their_date_and_agree_with_a_row():
@@ -149,8 +176,7 @@ def test_a_file_in_the_other_order_is_refused_unless_it_is_named(save):
 
 def test_dates_that_may_start_with_a_short_year_are_not_guessed_at():
     texts = ["24-01-15", "24-02-20", "24-03-30"]
-    with pytest.raises(id3gen.Id3genError, match="may start with the year"):
-        table_of(texts)
+    assert "may start with the year" in table_of(texts).notes[0]
     assert column_of(texts, date_order="dmy").kind == "date"
 
 

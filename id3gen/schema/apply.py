@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from id3gen.errors import Id3genError, counted, listed
-from id3gen.model.cells import MISSING_TEXT
 from id3gen.model.column import Column
 from id3gen.model.intervals import Interval
 from id3gen.model.tree import Model
@@ -49,16 +48,6 @@ class Remarks:
         ]
 
 
-class UnseenValues(Remarks):
-    def __init__(self) -> None:
-        super().__init__(UNSEEN)
-
-    def add(self, column: Column, text: str, rows: float) -> None:
-        """Count a text that matched no category, unless it is a missing value."""
-        if rows and text.strip() not in (*MISSING_TEXT, *column.missing):
-            self.count(column.name, [text], rows)
-
-
 @dataclass
 class Tally:
     """How many rows a column has been read in, and what they held."""
@@ -66,7 +55,6 @@ class Tally:
     rows: float = 0
     missing: float = 0
     unseen: float = 0
-    tidied: float = 0
 
 
 class InputReader:
@@ -95,7 +83,6 @@ class InputReader:
             tally = self.tallies[column.name]
             tally.missing += cells.rows_with(missing, counts)
             tally.unseen += found.get(UNSEEN, 0)
-            tally.tidied += found.get(TIDIED, 0)
             for remark, rows in found.items():
                 if rows:
                     texts = cells.distinct(remarks[remark])[0][:_EXAMPLES]

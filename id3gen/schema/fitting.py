@@ -38,7 +38,11 @@ OTHER_MARK = (
     "{name} has {values}, such as {examples}, read by training's decimal mark, though"
     " other values have the other mark. --decimal sets it."
 )
-REMARKS = UNSEEN, TIDIED, FRACTION, NEW_UNIT, OTHER_MARK
+SECONDS = (
+    "{name} has {values} with no unit, such as {examples}, but training had durations."
+    " They are read as seconds, though a workbook may mean days."
+)
+REMARKS = UNSEEN, TIDIED, FRACTION, NEW_UNIT, OTHER_MARK, SECONDS
 
 
 class Origin(NamedTuple):
@@ -121,6 +125,9 @@ def _numbers(column: Number, cells: Cells, origin: Origin) -> Fitted:
     if any(mark not in form.plain for form in numbers.forms if form):
         remarks[OTHER_MARK] = numbers.where(lambda form: form.is_ambiguous)
 
+    if column.is_duration and not cells.is_duration:
+        remarks[SECONDS] = np.abs(floats) > 0
+
     knows_fractions = origin.largest is not None and origin.largest <= 1
     if not unit:
         remarks[NEW_UNIT] = numbers.where(lambda form: form.unit)
@@ -137,15 +144,16 @@ def _numbers(column: Number, cells: Cells, origin: Origin) -> Fitted:
 
 def _suspect_marks(column: Number, origin: Origin) -> str:
     """The marks that, as in `1.250`, the file's layout reads one way and the model another."""
-    format, delimiter = column.format, origin.source.delimiter
-    if format and format.decimal == ",":
-        if delimiter == ",":
+    format, delimiter = column.format or NumberFormat(), origin.source.delimiter
+    is_as_trained = delimiter == column.delimiter
+    if format.decimal == ",":
+        if delimiter == "," and not is_as_trained:
             return ".," if origin.tidies else "."
         return "." if delimiter is None and format.thousands != "." else ""
-    if delimiter in (",", None) or format:
+    if delimiter in (",", None) or format != NumberFormat():
         return ""
     may_be_thousands = column.is_whole or (origin.largest or 0) >= 1000
-    return ".," if delimiter == ";" and may_be_thousands else ","
+    return ".," if delimiter == ";" and may_be_thousands and not is_as_trained else ","
 
 
 def _other_scale(column: Column, origin: Origin) -> Id3genError:

@@ -7,7 +7,7 @@ import numpy as np
 
 from id3gen.model.cells import is_number
 from id3gen.model.numbers import Number, NumberFormat
-from id3gen.read.arrays import Array
+from id3gen.read.arrays import Array, holds_any
 from id3gen.schema.candidate import Ambiguous, Candidate, Inferred
 from id3gen.schema.lookalikes import are_names, are_slips, are_whole, same_numbers
 from id3gen.schema.markers import gaps_of, own_markers
@@ -50,16 +50,21 @@ def infer_number(candidate: Candidate, sample: list[str]) -> Inferred | None:
         _refuse_ambiguous(candidate, numbers, floats)
 
     gaps = gaps_of(cells, np.isnan(floats))
+    format = _format(numbers, mark)
+    irregular = numbers.where(lambda form: not is_number(format.plain(form.text)))
+    # Given even an empty format, SQL checks each text before it casts it.
+    is_plain = format == NumberFormat() and not irregular.any()
     column = Number(
         candidate.name,
         missing=own_markers(gaps if cells.is_text else (), reading.missing),
         gaps=gaps,
-        format=_format(numbers, mark),
+        format=None if is_plain else format,
         is_whole=are_whole(floats),
         is_duration=cells.is_duration,
+        delimiter=_odd_delimiter(candidate, format),
     )
     feature = ordered_feature(column, cells, floats)
-    note = _note(candidate, column, numbers)
+    note = _note(candidate, irregular)
     return Inferred(feature, note, {"decimal": shown} if shown else {})
 
 
@@ -117,7 +122,7 @@ def _refuse_ambiguous(
     raise Ambiguous(message, "decimal", "." if is_usual else None)
 
 
-def _format(numbers: NumberCells, mark: str) -> NumberFormat | None:
+def _format(numbers: NumberCells, mark: str) -> NumberFormat:
     forms = numbers.counted_forms()
     marks = [
         (c, n) for form, n in forms for c in form.separators if unit_key(c) != mark
@@ -125,23 +130,29 @@ def _format(numbers: NumberCells, mark: str) -> NumberFormat | None:
     # Where a point parts thousands, a format without it would take 4.000 for four.
     thousands = "." if "." in dict(marks) else _commonest(marks)
     has_comma = mark == "," and any(form.separators for form, _ in forms)
-    format = NumberFormat(
+    return NumberFormat(
         "," if has_comma else ".",
         thousands,
         _commonest((form.prefix, count) for form, count in forms),
         _commonest((form.suffix, count) for form, count in forms),
     )
-    return None if format == NumberFormat() else format
 
 
-def _note(candidate: Candidate, column: Number, numbers: NumberCells) -> str:
-    plain = (column.format or NumberFormat()).plain
-    irregular = numbers.where(lambda form: not is_number(plain(form.text)))
+def _odd_delimiter(candidate: Candidate, format: NumberFormat) -> str | None:
+    """The file's delimiter, if the column has the decimal mark that is unusual with it."""
+    delimiter, cells = candidate.delimiter, candidate.cells
+    if format.decimal == ",":
+        return delimiter if delimiter == "," else None
+    is_odd = delimiter == ";" and cells.is_text and holds_any(cells.values, b".")
+    return delimiter if is_odd else None
+
+
+def _note(candidate: Candidate, irregular: Array) -> str:
     if irregular.any() and not candidate.is_label:
         return candidate.irregular_note(irregular)
     if pair := same_numbers(candidate):
         return (
-            f"In {column.name!r}, {pair[0]} and {pair[1]} are read as one number;"
+            f"In {candidate.name!r}, {pair[0]} and {pair[1]} are read as one number;"
             " --category keeps them apart."
         )
     return ""

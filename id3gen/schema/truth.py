@@ -57,7 +57,10 @@ class TestLabels:
         cells, *others = (batch.columns[place] for place in places)
         label, objective = self._model.label, self._model.objective
         if isinstance(objective, Amounts):
-            column = Number(label, format=objective.format)
+            # A model does not keep the label's delimiter, so its format is trusted.
+            column = Number(
+                label, format=objective.format, delimiter=self._source.delimiter
+            )
             labels = cells.spread(fit(column, cells, self._origin(label)).values)
             known = np.isfinite(labels)
         else:

@@ -1,5 +1,6 @@
 """Scoring applies what training decided, one cell at a time."""
 
+import json
 import warnings
 from datetime import date, datetime
 from decimal import Decimal
@@ -124,9 +125,29 @@ def test_a_layout_that_contradicts_the_model_needs_the_decimal_mark(
     assert {tree.predict(path, decimal=mark)[0] for mark in ".,"} == {"a", "b"}
 
 
-def test_a_semicolon_file_with_decimal_points_is_read_as_in_training(save):
-    path = save("x;y / 0.998;a / 1.001;b")
-    assert list(id3gen.train(path).predict(path)) == ["a", "b"]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x;y / 0.998;a / 1.001;b",
+        "x;y / 1.125;a / 4000.5;b",
+        'x,y / "980,5",a / 7.804,b',
+        'x,y / "1,5",a / "7,804",b',
+        'x,other,y / 2.125,"0,5",a / 7.804,"0,5",b',
+        'x,y / p,"1,5" / q,"7,804" / r,"9,25"',
+    ],
+)
+def test_the_training_file_is_scored_whatever_its_delimiter_suggests(cli, save, text):
+    path = save(text)
+    model = path.with_name("model.json")
+    cli("train", path, "-o", model)
+    report = json.loads(cli("evaluate", model, path, "--json").stdout)
+    assert (report["accuracy"] or report["r2"]) == 1
+
+
+def test_plain_numbers_for_durations_get_a_warning():
+    waits = pd.DataFrame({"x": pd.to_timedelta([1, 9], "h"), "y": [*"ab"]})
+    with pytest.warns(Id3genWarning, match="'0.375'.*read as seconds"):
+        id3gen.train(waits).predict(pd.DataFrame({"x": [0.375]}))
 
 
 def test_another_unit_is_not_scored_silently():
@@ -146,7 +167,7 @@ def test_other_spellings_are_tidied_as_in_training_and_counted_with_repeats():
     reader, values = read(tree, rows, pd.Series([1.0, 2, 1, 5, 900, 7]).to_numpy())
     assert [row["sex"] for row in values] == ["Male"] * 4 + [None] * 2
     tally = reader.tallies["sex"]
-    assert (tally.rows, tally.tidied, tally.unseen, tally.missing) == (916, 4, 900, 7)
+    assert (tally.rows, tally.unseen, tally.missing) == (916, 900, 7)
     tidied, unseen = reader.notes()
     assert "4 values" in tidied and "artifacts match text exactly" in tidied
     assert "900 unseen values" in unseen and reader.warnings() == [unseen]

@@ -110,6 +110,13 @@ def test_a_wrong_weight_is_named():
         id3gen.train(frame_of("c,w,y / p,1,a / q,-1,b"), weight="w")
 
 
+def test_a_weight_beside_decimal_commas_is_not_taken_for_thousands(save):
+    path = save('c,w,y / p,"0,5",a / q,"1,250",b')
+    with pytest.raises(id3gen.Id3genError, match="line 3.*--decimal"):
+        prepare(path, {"weight": "w"})
+    assert prepare(path, {"weight": "w", "decimal": ","}).table.weights[1] < 2
+
+
 def described(cells, **columns):
     frame = pd.DataFrame({"c": cells, **columns, "y": "a"})
     flags = {name: name for name in columns}

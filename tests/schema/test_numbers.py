@@ -1,6 +1,7 @@
 """Numbers are read as they were meant, and their format is recorded as it was written."""
 
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 from decimal import Decimal
 
 import numpy as np
@@ -121,3 +122,11 @@ def test_another_currency_among_many_amounts_is_named():
 
 def test_texts_that_are_one_number_are_noted():
     assert "1.5 and 1.50 are read as one" in table_of(["1.5", "1.50", "2.75"]).notes[0]
+
+
+def test_sql_gives_no_answer_for_a_minus_sign_that_it_cannot_read():
+    tree = id3gen.train(pd.DataFrame({"x": ["−9", "−1", "5"], "y": [*"abb"]}))
+    query = id3gen.compile(tree, "sql", dialect="sqlite", table="t")
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute("CREATE TABLE t AS SELECT '−9' AS x UNION ALL SELECT '-9'")
+        assert [row[-1] for row in db.execute(query)] == [None, "a"]

@@ -41,25 +41,16 @@ class Candidate:
     def rows_with(self, chosen: Array) -> float:
         return self.cells.rows_with(chosen, self.counts)
 
-    def wrong_cell(self, chosen: Array, problem: str, *flags: str) -> "WrongCell":
-        """The error for the first of the chosen values. Each flag takes the column."""
-        row, text = self.cells.first_row(chosen)
-        ways = [f"add {flag} {shlex.quote(self.name)}" for flag in flags]
-        return wrong_cell(self.where(row), text, problem, *ways)
-
     def irregular_note(self, chosen: Array) -> str:
         """What to say of values that the column's format cannot express."""
         text = self.cells.first_row(chosen)[1].strip()
         return f"{self.name!r} has cells such as {text!r}, which artifacts cannot read."
 
 
-class WrongCell(Id3genError):
-    """A cell does not fit the type of its column."""
-
-
-def wrong_cell(where: str, text: str, problem: str, *ways: str) -> WrongCell:
+def wrong_cell(where: str, text: str, problem: str, *ways: str) -> Id3genError:
+    """The error for a cell that does not fit the type of its column."""
     marker = shlex.quote(text.strip()[:40])
-    return WrongCell(
+    return Id3genError(
         f"{where}: {text[:40]!r} {problem}. {', '.join(['Mend the cell', *ways])},"
         f" or mark it as missing with --missing={marker}."
     )

@@ -19,7 +19,7 @@ from id3gen.schema.candidate import wrong_cell
 from id3gen.schema.date_text import formats_of, order_of
 from id3gen.schema.dates import read_days
 from id3gen.schema.markers import is_marker
-from id3gen.schema.number_text import ambiguous_mark, is_sign, unit_key
+from id3gen.schema.number_text import ambiguous_mark, is_sign, not_a_number, unit_key
 from id3gen.schema.numbers import NumberCells
 from id3gen.schema.spellings import Matcher, tidy
 
@@ -114,8 +114,7 @@ def _numbers(column: Number, cells: Cells, origin: Origin) -> Fitted:
     )
     if wrong.any():
         row, text = cells.first_row(wrong)
-        problem = f"is not a number{f' in {unit}' if unit else ''}"
-        raise wrong_cell(origin.where(row), text, problem)
+        raise wrong_cell(origin.where(row), text, not_a_number(unit))
     doubtful = numbers.where(
         lambda f: f.is_ambiguous and f.separators in suspect and not (unit and f.unit)
     )

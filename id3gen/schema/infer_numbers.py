@@ -1,5 +1,6 @@
 """Deciding whether a column is numbers, and how it writes them."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable
 
@@ -8,10 +9,16 @@ import numpy as np
 from id3gen.model.cells import is_number
 from id3gen.model.numbers import Number, NumberFormat
 from id3gen.read.arrays import Array, holds_any
-from id3gen.schema.candidate import Ambiguous, Candidate, Inferred
+from id3gen.schema.candidate import Ambiguous, Candidate, Inferred, wrong_cell
 from id3gen.schema.lookalikes import are_names, are_slips, are_whole, same_numbers
 from id3gen.schema.markers import gaps_of, own_markers
-from id3gen.schema.number_text import ambiguous_mark, is_sign, unit_key, written
+from id3gen.schema.number_text import (
+    ambiguous_mark,
+    is_sign,
+    not_a_number,
+    unit_key,
+    written,
+)
 from id3gen.schema.numbers import NumberCells
 from id3gen.schema.table import ordered_feature
 
@@ -44,8 +51,9 @@ def infer_number(candidate: Candidate, sample: list[str]) -> Inferred | None:
         if strays.any() and not are_slips(candidate, floats, strays):
             return None
     if strays.any():
-        problem = f"is not a number{f' in {unit}' if unit else ''}"
-        raise candidate.wrong_cell(strays, problem, "--category")
+        row, text = cells.first_row(strays)
+        way = f"add --category {shlex.quote(candidate.name)}"
+        raise wrong_cell(candidate.where(row), text, not_a_number(unit), way)
     if not (reading.decimal or shown):
         _refuse_ambiguous(candidate, numbers, floats)
 

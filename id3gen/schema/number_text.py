@@ -91,6 +91,10 @@ def written(text: str) -> Written | None:
     return Written(text, plain, re.sub(r"\d", "", marks), prefix, suffix)
 
 
+def not_a_number(unit: str) -> str:
+    return f"is not a number in {unit}" if unit else "is not a number"
+
+
 def ambiguous_mark(where: str, text: str) -> str:
     return (
         f"{where}: the mark in {text!r} could start decimals or part thousands. Say"

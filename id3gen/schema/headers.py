@@ -10,13 +10,14 @@ _IDENTIFIER = re.compile(
     r"|row([ ._]?names?)?|(full[ _]?)?name|姓名|名称"
     r"|.*(编号|序号|編號|序號|学号|工号|单号|番号)"
     r"|(customer|user|order|account|client|patient|student|case|record|sample)(id|no)"
-    r"|customer|member|patient|invoice|ticket|phone"
+    r"|customer|member|patient|invoice|ticket|policy|phone"
 )
 _QUANTITY = re.compile(
     r"(.* )?((age|year|month|week|day|hour|minute|second|step|score|point|mark|level"
     r"|size|count|amount|price|cost|fee|rate|value|weight|height|length|width|depth|dose"
     r"|distance|speed|unit|rank|time|degree)s?|temp\w*|quantity|qty|percent\w*|income"
-    r"|salary|tenure|duration|kg|km|cm|mm)( .*)?|.*[年月日天龄分数量度额价].*"
+    r"|salary|balance|total|revenue|sales|area|tenure|duration|kg|km|cm|mm|sqft)( .*)?"
+    r"|.*[年月日天龄分数量度额价].*"
 )
 _KIND = re.compile(
     r"(?!.*\b(per|by|for|in|at) )(.* )?"  # Sales per store are an amount.

@@ -133,7 +133,7 @@ def test_a_counter_is_left_out_by_its_values(name):
 
 def test_unique_measurements_and_the_steps_of_a_lookup_table_stay():
     assert column_of([n * n for n in range(100)], "reading")
-    for name in ("x", "age", "year", "Weight (kg)"):
+    for name in ("x", "age", "year", "Weight (kg)", "floor_area"):
         assert column_of(range(1, 101), name)
     lookup = pd.DataFrame({"ticket": range(100), "y": [*"a" * 40, *"b" * 60]})
     assert id3gen.train(lookup).predict_one({"ticket": 40}) == "b"

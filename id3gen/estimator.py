@@ -73,7 +73,7 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
         self.tree_ = Tree.of(trained.model, trained.notes)
         shares = self.tree_.importance
         self.feature_importances_ = np.array(
-            [shares.get(c.strip(), 0.0) for c in frame]
+            [shares.get(c.strip(), 0.0) for c in frame.columns]
         )
         return self
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from id3gen.model.column import Column
 from id3gen.model.intervals import Interval, Test
 from id3gen.model.objectives import Amounts, Objective
 from id3gen.model.tree import Branch, Method, Model, Node, Stats
-from id3gen.read.arrays import Array, narrow
-from id3gen.schema.table import Feature, Table
+from id3gen.read.arrays import Array
+from id3gen.schema.table import Table
 
 _MANY = 10
 
@@ -34,11 +35,11 @@ def assemble(tree: Tree, is_split: Array, table: Table, method: Method) -> Model
     splits = np.flatnonzero(is_split).tolist()
     features = {node: table.features[tree.column[node]] for node in splits}
     columns = table.described(feature.column.name for feature in features.values())
-    maker = _SplitMaker.of(tree, is_split, leaves, figures, method == "classic")
+    maker = _SplitMaker(tree, is_split, leaves, figures, method == "classic")
     inputs = {f.column.name: f.inputs() for f in set(features.values())}
     for node, feature in features.items():
         column = columns[feature.column.name]
-        nodes[node] = maker.split(node, feature, column, inputs[column.name])
+        nodes[node] = maker.split(node, column, inputs[column.name])
         if nodes[node].otherwise < 0:
             nodes[node] = replace(nodes[node], otherwise=len(nodes))
             nodes.append(Node())
@@ -76,52 +77,48 @@ def _with_fallbacks(model: Model) -> Model:
 @dataclass(frozen=True)
 class _SplitMaker:
     tree: Tree
+    is_split: Array
+    leaves: Array
+    """[row]"""
+    figures: dict[int, Stats]
     is_classic: bool
-    members: dict[int, tuple[Array, Array]]
-    """Each split's codes in order, and the branch that each takes."""
-    rows: dict[int, Array]
-    """Each node's rows."""
-    sizes: list[float]
-    """How many real rows each node has."""
     names: dict[Column, Array] = field(default_factory=dict)
     """Each unordered column's values by code, once they are needed."""
 
-    @classmethod
-    def of(
-        cls,
-        tree: Tree,
-        is_split: Array,
-        leaves: Array,
-        figures: dict[int, Stats],
-        is_classic: bool,
-    ) -> "_SplitMaker":
-        node, code, branch = (
-            part[is_split[tree.members.node]] for part in tree.members
-        )
-        order = np.lexsort((code, node))
-        runs = Runs.of(node[order])
-        parts = (np.split(part[order], runs.starts[1:]) for part in (code, branch))
-        members = dict(zip(node[order][runs.starts].tolist(), zip(*parts)))
-        sizes = np.zeros((2, tree.size))
-        sizes[0] = np.bincount(leaves, minlength=tree.size)
-        sizes[1, list(figures)] = [stats.rows for stats in figures.values()]
-        lengths, real = tree.add_upward(sizes).tolist()
+    @cached_property
+    def members(self) -> dict[int, tuple[Array, Array]]:
+        """Each split's codes in order, and the branch that each takes."""
+        members = self.tree.members
+        node, code, branch = (part[self.is_split[members.node]] for part in members)
+        order = np.argsort(node * (code.max() + 1) + code)
+        starts = Runs.of(node[order]).starts
+        parts = (np.split(part[order], starts[1:]) for part in (code, branch))
+        return dict(zip(node[order][starts].tolist(), zip(*parts)))
 
-        # Once rows are sorted by their leaves in reading order, a node's are a slice.
-        starts, free = {0: 0}, {0: 0}
-        parents = tree.parent.tolist()
-        for child in np.flatnonzero(is_split[tree.parent])[1:].tolist():
+    @cached_property
+    def sizes(self) -> Array:
+        """[node]: how many real rows it has."""
+        sizes = np.zeros(self.tree.size)
+        sizes[list(self.figures)] = [stats.rows for stats in self.figures.values()]
+        return self.tree.add_upward(sizes)
+
+    @cached_property
+    def rows(self) -> dict[int, Array]:
+        """Each node's rows. Sorted by their leaves in reading order, they are a slice."""
+        tree = self.tree
+        lengths = tree.add_upward(
+            np.bincount(self.leaves, minlength=tree.size)
+        ).tolist()
+        starts, free, parents = {0: 0}, {0: 0}, tree.parent.tolist()
+        for child in np.flatnonzero(self.is_split[tree.parent])[1:].tolist():
             starts[child] = free[child] = free[parents[child]]
-            free[parents[child]] += int(lengths[child])
-        ranks = np.zeros(tree.size, np.intp)
-        ranks[sorted(figures, key=starts.__getitem__)] = np.arange(len(figures))
-        order = np.argsort(narrow(ranks, len(figures)).take(leaves), kind="stable")
-        rows = {
-            n: order[start : start + int(lengths[n])] for n, start in starts.items()
-        }
-        return cls(tree, is_classic, members, rows, real)
+            free[parents[child]] += lengths[child]
+        ranks = np.zeros(tree.size, np.min_scalar_type(len(self.figures)))
+        ranks[sorted(self.figures, key=starts.__getitem__)] = range(len(self.figures))
+        order = np.argsort(ranks.take(self.leaves), kind="stable")
+        return {n: order[start : start + lengths[n]] for n, start in starts.items()}
 
-    def split(self, node: int, feature: Feature, column: Column, inputs: Array) -> Node:
+    def split(self, node: int, column: Column, inputs: Array) -> Node:
         """The split's node. `otherwise` is -1 if it needs a fallback leaf."""
         if column.is_ordered:
             branches, gap = self._by_threshold(node, column, inputs)
@@ -133,7 +130,7 @@ class _SplitMaker:
         if gap is None:
             gap = split.follow(column.typical)
         if gap is None:
-            gap = max((child for _, child in branches), key=self.sizes.__getitem__)
+            gap = max((child for _, child in branches), key=self.sizes.item)
         return replace(split, otherwise=gap)
 
     def _by_category(

@@ -8,7 +8,7 @@ import numpy as np
 from id3gen.errors import Id3genError, unknown
 from id3gen.learn import objectives
 from id3gen.learn.candidates import Splitter
-from id3gen.learn.examples import BINS, examples_of
+from id3gen.learn.examples import examples_of
 from id3gen.learn.level import Level
 from id3gen.learn.search import TIE, Search
 from id3gen.learn.targets import targets_of
@@ -122,7 +122,7 @@ def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter
     # Ten counts of 0.1 should be one row, though they sum to a hair less.
     min_leaf = (settings.min_leaf or 0) * (1 - 1e-9)
     return Splitter(
-        examples_of(table, targets_of(table, costs), None if is_classic else BINS),
+        examples_of(table, targets_of(table, costs), not is_classic),
         Search(objective, min_leaf, positive),
         is_classic and settings.criterion != "gini",
         not is_classic,

@@ -82,7 +82,7 @@ def cost_if_sure(tree: Tree, splitter: Splitter, errors: Array) -> Array:
     """
     if isinstance(splitter.search.objective, Variance):
         return np.full(tree.size, np.inf)
-    below = tree.add_upward((errors * (tree.column < 0))[None])[0]
+    below = tree.add_upward(errors * (tree.column < 0))
     answers = tree.sums.argmax(axis=0)
     differs = answers != answers[tree.parent]
     cleanest = np.full(tree.size, np.inf)

@@ -71,7 +71,7 @@ def _add_up(
     with_rows: bool,
 ) -> tuple[Array, Array]:
     """The keys that occur and their sums. A key is a group's offset plus a code."""
-    is_dense = n_keys * targets.size <= codes.size
+    is_dense = n_keys * targets.size <= 2 * codes.size
     if is_dense and isinstance(targets, Labels) and not with_rows:
         # The commonest case: one look-up gives a row the offset of its node and class.
         by_class = offsets[:, None] + np.arange(targets.size)[:, None] * n_keys

@@ -11,6 +11,7 @@ from id3gen.learn.classic import leftmost_best
 from id3gen.learn.constraints import Constraints
 from id3gen.learn.costs import price
 from id3gen.learn.level import Level
+from id3gen.learn.objectives import Variance
 from id3gen.learn.partition import Choice
 from id3gen.learn.search import TIE
 from id3gen.learn.targets import Labels
@@ -114,7 +115,11 @@ class Evidence(Greedy):
         splitter = self.splitter
         candidates = splitter.candidates(level)
         column, net = self.best(level, candidates)
-        column[net <= price(splitter, level.sums, _LENIENCE)] = -1
+        needed = price(splitter, level.sums, _LENIENCE)
+        if isinstance(splitter.search.objective, Variance):
+            # This is about a quarter of a leaf's cost, so pruning would undo the split.
+            needed = np.maximum(needed, splitter.examples.n_rows**0.5 / 30)
+        column[net <= needed] = -1
         choice = splitter.split(level, candidates, column)
 
         objective = splitter.search.objective

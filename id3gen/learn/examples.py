@@ -11,7 +11,9 @@ from id3gen.parallel import parallel_map
 from id3gen.read.arrays import Array, changes, narrow
 from id3gen.schema.table import Feature, Table
 
-BINS = 255
+_BINS = 255
+# With this many columns, scanning their bins takes longer than counting their rows.
+_WIDE, _WIDE_BINS = 200, 31
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,11 @@ class Examples:
         return np.array([self.codes[column].take(rows) for column in columns[:, 0]])
 
 
-def examples_of(table: Table, targets: Targets, bins: int | None) -> Examples:
-    """With `bins`, a column of numbers gets at most that many codes."""
+def examples_of(table: Table, targets: Targets, in_bins: bool) -> Examples:
+    bins = _BINS if len(table.features) < _WIDE else _WIDE_BINS
 
     def code(feature: Feature) -> tuple[Array, int, bool]:
-        if bins and feature.column.is_ordered:
+        if in_bins and feature.column.is_ordered:
             return _in_bins(feature.inputs(), table.counts, bins)
         return feature.codes, feature.size, False
 

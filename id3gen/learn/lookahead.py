@@ -33,9 +33,14 @@ class Outlook(NamedTuple):
     """The column of that second split."""
 
 
+def can_pair(examples: Examples) -> Array:
+    """[column]"""
+    return np.asarray(examples.is_ordered | (examples.sizes <= _CATEGORIES))
+
+
 def paired_columns(examples: Examples, gain: Array) -> Array:
     """The columns to pair: those with few enough values that have gained most."""
-    fit = np.flatnonzero(examples.is_ordered | (examples.sizes <= _CATEGORIES))
+    fit = np.flatnonzero(can_pair(examples))
     totals = np.maximum(gain[fit], 0).sum(axis=1).round(6)
     return np.sort(fit[np.argsort(-totals, kind="stable")[:_COLUMNS]])
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.learn import costs, prune, teacher
+from id3gen.learn import costs, lookahead, prune, teacher
 from id3gen.learn.assemble import assemble
 from id3gen.learn.candidates import Splitter
 from id3gen.learn.constraints import Constraints, constraints_of, splitter_for
@@ -19,7 +19,7 @@ from id3gen.read.arrays import Array
 from id3gen.schema.table import Table
 
 # A tree this large may have been led astray by its first splits.
-_MANY_LEAVES = 100
+_MANY_SPLITS = 100
 # Errors on a tree's own rows flatter it, by up to this many times the cost of its leaves.
 _FLATTERY = 5
 _ROUNDS = 3
@@ -104,7 +104,9 @@ class _Learner:
 
     def with_foresight(self, plain: Pruned) -> Pruned:
         """The tree that looks ahead at every node, if it is cheaper than the plain one."""
-        if plain.n_leaves < _MANY_LEAVES or isinstance(self.objective, Variance):
+        columns = plain.tree.column[plain.is_split]
+        open_to_change = lookahead.can_pair(self.splitter.examples)[columns].sum()
+        if open_to_change < _MANY_SPLITS or isinstance(self.objective, Variance):
             return plain
         tree = self.grow(Evidence(self.splitter, self.constraints, True))
         each = self.leaf_cost(tree, plain.errors_left)

@@ -155,4 +155,5 @@ def _after(places: Array, groups: Runs) -> Array:
 def _listing(some: Array | int, values: Array) -> Array:
     """The bits that pick some of the values out. Parting the only two takes none."""
     rest = values - some
-    return np.maximum(xlogx(values) - xlogx(values - rest) - xlogx(rest) - 2, 0)
+    bits = xlogx(values) - xlogx(values - rest) - xlogx(rest)
+    return np.asarray(np.maximum(bits - 2, 0))

@@ -104,4 +104,4 @@ def _mixed_rows(
     evenly = (np.arange(size) + 0.5) * weights.sum() / size
     copied = np.searchsorted(np.cumsum(weights), evenly)
     others = copied.take(random.integers(size, size=(n_columns, size)))
-    return np.where(random.random(others.shape) < _SWAP, others, copied)
+    return np.asarray(np.where(random.random(others.shape) < _SWAP, others, copied))

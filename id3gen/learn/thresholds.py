@@ -9,7 +9,7 @@ from id3gen.model.column import Column
 from id3gen.model.dates import Date, DaysBefore, date_of, day_number
 
 _LARGEST = sys.float_info.max
-_ARITHMETIC = Context(prec=700)
+_ARITHMETIC = Context(prec=40)
 # Close enough to keep a textbook's midpoint, such as 0.3815 between 0.36 and 0.403.
 _NEAR = Decimal("0.001")
 
@@ -47,9 +47,10 @@ def roundest(low: float, high: float) -> float:
     if not math.isfinite(high - low):
         return midpoint(low, high)
     start, middle = Decimal(repr(low)), low + (high - low) / 2
-    top = Decimal(repr(max(-low, high))).adjusted() + 1
-    for exponent in range(top, top - 19, -1):
-        for step in (Decimal(5).scaleb(exponent), Decimal(1).scaleb(exponent)):
+    # A step that is wider than the gap fits once at most, so any wider finds the same.
+    widest = Decimal(high - low).adjusted() + 1
+    for exponent in range(widest, widest - 3, -1):
+        for step in (Decimal(1).scaleb(exponent), Decimal(5).scaleb(exponent - 1)):
             first = _ARITHMETIC.divide(start, step).to_integral(ROUND_CEILING)
             # No more than five fit, or a multiple of the step before would have.
             multiples = (float(_ARITHMETIC.multiply(first + n, step)) for n in range(5))

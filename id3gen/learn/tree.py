@@ -43,10 +43,10 @@ class Tree:
         return list(map(slice, self.levels[1:], self.levels[2:]))
 
     def add_upward(self, values: Array) -> Array:
-        """[statistic, node]: each node's values, with those of all the nodes below it."""
+        """[..., node]: each node's values, with those of all the nodes below it."""
         totals = values.copy()
         for level in reversed(self.below_roots):
-            np.add.at(totals.T, self.parent[level], totals[:, level].T.copy())
+            np.add.at(totals.T, self.parent[level], totals[..., level].T.copy())
         return totals
 
     def ends(self, is_split: Array) -> Array:

@@ -126,7 +126,7 @@ def test_looking_ahead_finds_the_root_of_a_large_rule(random, monkeypatch):
     frame = pd.DataFrame(np.take([*"pqrst"], codes.T)).add_prefix("c")
     frame["y"] = random.choice([*"abc"], 125)[node]
     ahead = id3gen.train(frame)
-    monkeypatch.setattr(pruned, "_MANY_LEAVES", np.inf)
+    monkeypatch.setattr(pruned, "_MANY_SPLITS", np.inf)
     assert ahead.n_leaves < 0.7 * id3gen.train(frame).n_leaves
 
 

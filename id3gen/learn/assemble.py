@@ -46,7 +46,8 @@ def assemble(tree: Tree, is_split: Array, table: Table, method: Method) -> Model
 
     model = build(table.label, objective, columns.values(), nodes, method)
     own = {i: node.stats for i, node in enumerate(model.nodes) if node.stats}
-    return _with_fallbacks(with_figures(model, own))
+    model = with_figures(model, own)
+    return _with_fallbacks(model) if len(nodes) > tree.size else model
 
 
 def _with_places(objective: Objective, leaves: list[Stats]) -> Objective:

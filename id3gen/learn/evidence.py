@@ -22,11 +22,11 @@ _LENIENCE = 0.5
 # A large node compares its columns on a sample, and trusts a winner with this many bits.
 _SAMPLE = 8_000
 _CLEAR = 200
+# A class with less than this share of the weight is very rare.
 _RARE = 1 / 1_000
+# Looking ahead counts every pair of columns, so it takes fewer rows, but some of each class.
+_PAIRED_SAMPLE = 2_500
 _ROWS_FOR_EACH_CLASS = 20
-# As a last resort, it looks ahead only in nodes with this share of the rows, on a few.
-_LAST_RESORT_SHARE = 1 / 10
-_LAST_RESORT_SAMPLE = 2_000
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,6 @@ class Greedy:
 @dataclass(frozen=True)
 class Evidence(Greedy):
     """Splits only on evidence. Where no column has any alone, it looks ahead."""
-
-    always_looks_ahead: bool = False
 
     def choose(self, level: Level) -> Choice:
         splitter = self.splitter
@@ -103,7 +101,7 @@ class Evidence(Greedy):
         """[node]: the best column on a sample of a large node, or -1 if that is unclear."""
         examples, winners = self.splitter.examples, np.full(level.size, -1)
         size = max(_SAMPLE, 20 * examples.sizes[~examples.is_ordered].max(initial=0))
-        if self.always_looks_ahead or len(level.rows) < 4 * size:
+        if len(level.rows) < 4 * size:
             return winners
         if (is_large := level.real_rows >= 4 * size).any():
             sample = level.sample(examples, size).select(is_large)
@@ -124,10 +122,8 @@ class Evidence(Greedy):
 
         objective = splitter.search.objective
         enough = _ROWS_FOR_EACH_CLASS * (objective.freedom(level.sums) + 1)
-        looks = objective.weight(level.sums) >= enough
-        if not self.always_looks_ahead:
-            is_large = level.real_rows >= _LAST_RESORT_SHARE * splitter.examples.n_rows
-            looks &= (column < 0) & is_large
+        looks = self._is_in_doubt(level, column, net)
+        looks &= objective.weight(level.sums) >= enough
         if self.constraints.min_gain or not looks.any():
             return choice
         paired = lookahead.paired_columns(splitter.examples, candidates.gain)
@@ -137,13 +133,17 @@ class Evidence(Greedy):
         looks[looks] = wins
         return choice.overruled(level, looks, other) if other else choice
 
+    def _is_in_doubt(self, level: Level, column: Array, net: Array) -> Array:
+        """[node]: whether it is large and found no split."""
+        is_large = level.real_rows >= self.splitter.examples.n_rows / 10
+        return np.asarray(is_large & (column < 0))
+
     def _look_ahead(
         self, level: Level, paired: Array, greedy: Array
     ) -> tuple[Array, Choice | None]:
         """The nodes where another column leads further than the greedy one, and its splits."""
         splitter, nodes = self.splitter, np.arange(level.size)
-        size = _SAMPLE if self.always_looks_ahead else _LAST_RESORT_SAMPLE
-        sample = level.sample(splitter.examples, size)
+        sample = level.sample(splitter.examples, _PAIRED_SAMPLE)
         ahead = lookahead.outlook(
             splitter.examples, splitter.search.objective, sample, paired
         )
@@ -158,3 +158,20 @@ class Evidence(Greedy):
         return wins, lookahead.split_for_partner(
             splitter, level.select(wins), best[wins], value, partner
         )
+
+
+@dataclass(frozen=True)
+class Foresight(Evidence):
+    """Looks ahead at every node that is still well mixed and has only a weak split."""
+
+    root_entropy: float
+    """In bits for each unit of weight."""
+
+    def _clear_winners(self, level: Level) -> Array:
+        return np.full(level.size, -1)
+
+    def _is_in_doubt(self, level: Level, column: Array, net: Array) -> Array:
+        objective = self.splitter.search.objective
+        impurity, weight = objective.impurity(level.sums), objective.weight(level.sums)
+        is_mixed = impurity > self.root_entropy / 3 * weight
+        return np.asarray(is_mixed & (net < impurity / 3))

@@ -12,6 +12,7 @@ from id3gen.learn.objectives import Objective, Variance
 from id3gen.learn.partition import Choice
 from id3gen.learn.runs import Runs
 from id3gen.learn.targets import Vectors
+from id3gen.parallel import parallel_map
 from id3gen.read.arrays import Array
 
 # Every pair of columns is counted, so there are limits on the columns and their values.
@@ -60,7 +61,9 @@ def outlook(
     gain = np.zeros((len(columns), level.size, values.size))
     branches = np.ones(gain.shape, np.intp)
     targets = level.targets.only(objective.searched)
-    for first, (start, end) in enumerate(zip(values.starts, values.lasts[:-1] + 1)):
+
+    def pair_with_later_columns(first: int) -> None:
+        start, end = values.starts[first : first + 2]
         later = Runs(values.starts[first + 1 :] - end, values.size - end)
         pair_keys = keys[first + 1 :] + codes[first] * n_keys
         pairs = targets.add_up(pair_keys, (end - start) * n_keys)
@@ -70,6 +73,8 @@ def outlook(
         branches[first, :, end:] = occurs.sum(axis=0)
         gain[first + 1 :, :, start:end] = later.total(own).T - purity[:, start:end]
         branches[first + 1 :, :, start:end] = later.total(occurs.astype(np.intp)).T
+
+    parallel_map(pair_with_later_columns, range(len(columns) - 1), keys.size // 2)
 
     by_chance = _CHANCE * objective.freedom(level.sums)[:, None]
     second = objective.bits(gain, singles) - by_chance * (branches - 1)

@@ -9,7 +9,7 @@ from id3gen.learn import costs, lookahead, prune, teacher
 from id3gen.learn.assemble import assemble
 from id3gen.learn.candidates import Splitter
 from id3gen.learn.constraints import Constraints, constraints_of, splitter_for
-from id3gen.learn.evidence import Evidence, Greedy
+from id3gen.learn.evidence import Evidence, Foresight, Greedy
 from id3gen.learn.grow import Progress, grow
 from id3gen.learn.objectives import Objective, Variance
 from id3gen.learn.tree import Tree
@@ -103,12 +103,14 @@ class _Learner:
         return found
 
     def with_foresight(self, plain: Pruned) -> Pruned:
-        """The tree that looks ahead at every node, if it is cheaper than the plain one."""
+        """The tree that looks ahead past weak splits, if it is cheaper than the plain one."""
         columns = plain.tree.column[plain.is_split]
         open_to_change = lookahead.can_pair(self.splitter.examples)[columns].sum()
         if open_to_change < _MANY_SPLITS or isinstance(self.objective, Variance):
             return plain
-        tree = self.grow(Evidence(self.splitter, self.constraints, True))
+        root = plain.tree.sums[:, 0]
+        entropy = float(self.objective.impurity(root) / self.objective.weight(root))
+        tree = self.grow(Foresight(self.splitter, self.constraints, entropy))
         each = self.leaf_cost(tree, plain.errors_left)
         rivals = plain, self.pruned(tree, tree.column >= 0)
         return min(rivals, key=lambda own: own.errors_left + each * own.n_leaves)

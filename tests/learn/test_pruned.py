@@ -8,7 +8,12 @@ import pytest
 from support import CHURN, noisy_frame, tree_of
 
 import id3gen
-from id3gen.learn import pruned, teacher
+from id3gen import training
+from id3gen.learn import costs, pruned, teacher
+from id3gen.learn.constraints import Constraints, splitter_for
+from id3gen.learn.evidence import Greedy
+from id3gen.learn.level import Level
+from id3gen.learn.objectives import Entropy
 
 
 def used(tree):
@@ -187,3 +192,69 @@ def test_a_column_that_gives_the_label_away_is_named(random):
     assert "'status' alone all but gives 'y' away" in leaky.notes[-1]
     honest = id3gen.train(frame.assign(y=(frame.status == "p") & (frame.x0 > 0.3)))
     assert not honest.notes
+
+
+def test_softened_labels_make_noisy_trees_smaller_and_no_worse(random, monkeypatch):
+    frame = uniform(random, 3_000, 5)
+    truth = frame.x0 + frame.x1
+    frame["y"] = truth + random.normal(0, 0.6, len(frame))
+
+    def figures():
+        trees = [id3gen.train(frame[n : n + 300]) for n in range(0, 1_800, 300)]
+        errors = [((tree.predict(frame) - truth) ** 2).mean() for tree in trees]
+        return np.array([np.mean(errors), sum(tree.n_leaves for tree in trees)])
+
+    softened = figures()
+    monkeypatch.setattr(teacher, "_softened", lambda real, *rest: real)
+    assert (softened < figures()).all()
+
+
+def test_no_taught_leaf_rests_on_one_row(monkeypatch):
+    monkeypatch.setattr(pruned, "_FLATTERY", np.inf)
+    for seed in range(3):
+        frame = uniform(np.random.default_rng(seed), 150, 3)
+        tree = id3gen.train(frame.assign(y=frame.x0 + frame.x1**30 / (frame.x2 + 0.01)))
+        assert min(rule.rows for rule in tree.rules.values()) >= 2
+
+
+def test_a_fine_column_of_noise_does_not_beat_a_coarse_one_that_counts():
+    wins = 0
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        frame = uniform(random, 6_000, 1).assign(flag=random.random(6_000) < 0.5)
+        frame["y"] = random.random(6_000) < 0.48 + 0.04 * frame.flag
+        table, settings = training.prepare(frame, {})
+        splitter = splitter_for(table, settings, is_classic=False)
+        root = Level.roots(splitter.examples)
+        wins += Greedy(splitter, Constraints()).choose(root).column[0] == 1
+    assert wins >= 27
+
+
+def test_a_pupil_takes_a_finer_split_on_less_evidence():
+    x = np.arange(200.0)
+    flag = x > 101
+    y = np.where(x >= 100, x % 5 > 0, x % 5 == 0)
+    table, settings = training.prepare(pd.DataFrame({"f": flag, "x": x, "y": y}), {})
+    splitter = splitter_for(table, settings, is_classic=False)
+    root = Level.roots(splitter.examples)
+    methods = Greedy(splitter, Constraints()), teacher.Pupil(splitter, Constraints())
+    assert [method.choose(root).column[0] for method in methods] == [0, 1]
+
+
+def test_a_split_that_only_ranks_the_risk_stays():
+    rows = [(kind, n % 10 < k) for kind, k in (("p", 1), ("q", 3)) for n in range(150)]
+    tree = id3gen.train(pd.DataFrame(rows, columns=["kind", "y"]))
+    assert [rule.label for rule in tree.rules.values()] == [False, False]
+
+
+def test_a_sure_exception_costs_less_than_a_leaf_of_a_noisy_table():
+    rows = {("p", "a"): 180_000, ("p", "b"): 20_000, ("q", "b"): 12}
+    frame = pd.DataFrame([(*key, n) for key, n in rows.items()], columns=[*"cyn"])
+    tree = id3gen.train(frame, "y", count="n")
+    assert tree.predict_one({"c": "q"}) == "b"
+
+
+def test_errors_between_other_classes_do_not_make_a_leaf_dear():
+    pair = costs.leaf_cost(Entropy(), np.full(2, 500.0), errors=100)
+    ten_pairs = costs.leaf_cost(Entropy(), np.full(20, 500.0), errors=1_000)
+    assert ten_pairs <= pair

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -140,6 +140,9 @@ def run(job: Job, progress: Progress = _quietly) -> Trained:
         model = refusing_unseen(model)
     elif model.method == "pruned":
         model = with_presence_tests(model)
+    used = [column.name for column in model.columns]
+    held = tuple(pair for pair in job.settings.monotone.items() if pair[0] in used)
+    model = replace(model, monotone=held)
     return Trained(model, fitted.reason, job.table.notes + fitted.notes, job)
 
 

@@ -76,7 +76,9 @@ def compile(
         plan = [
             (name, _with_quality(name, own, trained), file) for name, own, file in plan
         ]
-    if any(name == "sql" and not own.dialect for name, own, _ in plan):
+    if any(
+        name == "sql" and not (own.dialect or model.dialect) for name, own, _ in plan
+    ):
         summary.append("Note: --dialect names your engine, and gives plainer SQL.")
     texts = {
         file: registry.TARGETS[name].render(model, own) for name, own, file in plan

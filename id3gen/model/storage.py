@@ -16,7 +16,7 @@ from id3gen.model.intervals import Interval, Test
 from id3gen.model.migrations import MIGRATIONS
 from id3gen.model.numbers import Number
 from id3gen.model.objectives import Amounts, Answer, Classes
-from id3gen.model.tree import Branch, Method, Model, Node, Stats
+from id3gen.model.tree import Branch, Direction, Method, Model, Node, Stats
 from id3gen.model.validation import require, validate
 
 FORMAT = "id3gen-model"
@@ -64,6 +64,7 @@ class _File(_Record):
     objective: dict[str, Any]
     columns: list[dict[str, Any]]
     nodes: list[_Node]
+    monotone: dict[str, Direction] = msgspec.field(default_factory=dict)
 
 
 def dumps(model: Model) -> str:
@@ -73,6 +74,7 @@ def dumps(model: Model) -> str:
     )
     nodes = [_node_record(index, node) for index, node in enumerate(model.nodes)]
     file = _File(FORMAT, VERSION, model.method, model.label, objective, columns, nodes)
+    file.monotone = dict(model.monotone)
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     lines = []
     for key, value in msgspec.to_builtins(file).items():
@@ -150,7 +152,14 @@ def _model(file: _File) -> Model:
     for index, record in enumerate(file.nodes):
         require(record.id == index, f"node {index} is out of order")
         nodes.append(_node(record, by_name, objective.answer_type))
-    return Model(file.label, objective, columns, tuple(nodes), file.method)
+    return Model(
+        file.label,
+        objective,
+        columns,
+        tuple(nodes),
+        file.method,
+        tuple(file.monotone.items()),
+    )
 
 
 def _part(record: dict[str, Any], kinds: dict[str, Any]) -> Any:

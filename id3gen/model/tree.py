@@ -11,6 +11,7 @@ from id3gen.model.intervals import Test
 from id3gen.model.objectives import Answer, Classes, Label, Objective, Sums
 
 Method = Literal["classic", "pruned", "table", "imported"]
+Direction = Literal["up", "down"]
 
 
 class Branch(NamedTuple):
@@ -102,6 +103,8 @@ class Model:
     """What the tree tests, and what that is derived from, in the table's order."""
     nodes: tuple[Node, ...]
     method: Method
+    monotone: tuple[tuple[str, Direction], ...] = ()
+    """The columns along which the answer was made to move only one way."""
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -111,6 +114,12 @@ class Model:
     def inputs(self) -> tuple[Column, ...]:
         """The columns that a row must have."""
         return tuple(column for column in self.columns if not column.sources)
+
+    @property
+    def dialect(self) -> str | None:
+        """The database whose column types it holds, if it holds any."""
+        types = (column.database_type for column in self.inputs)
+        return next((held.dialect for held in types if held), None)
 
     @cached_property
     def parents(self) -> dict[int, int]:

@@ -90,6 +90,8 @@ class Verifier:
         if text is not None:
             style = style_in_header(text, style) if target == "sql" else style
             return Subject(self.model, style, text, database, is_file=True)
+        if target == "sql" and database is None:
+            style = replace(style, dialect=style.dialect or self.model.dialect)
         if len(style.output) > 1:
             style = replace(style, table=style.table or "probes")
         text = TARGETS[target].render(self.model, style)

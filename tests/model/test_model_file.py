@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from models import models
-from support import TENNIS, assert_agrees, chain, trees
+from support import CHURN, TENNIS, assert_agrees, chain, trees
 
 import id3gen
 from id3gen.model import storage
@@ -92,3 +92,8 @@ def test_damage_is_reported(cli, save, damage):
 )
 def test_other_json_is_reported(cli, save, text, message):
     assert message in cli("compile", save(text, "m.json"), status=2).stderr
+
+
+def test_a_monotone_column_is_remembered():
+    tree = id3gen.train(CHURN, monotone={"months": "down"})
+    assert storage.loads(storage.dumps(tree), "m").monotone == (("months", "down"),)

@@ -47,4 +47,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             if draft.exists():
                 draft.unlink()
     except OSError as error:
-        raise Id3genError(f"Cannot write {path}: {error.strerror}.") from error
+        reason = (
+            error.strerror if target.parent.exists() else "its folder does not exist"
+        )
+        raise Id3genError(f"Cannot write {path}: {reason}.") from error

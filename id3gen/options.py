@@ -114,7 +114,7 @@ class Reading(Options):
     sheet: str | None = option("NAME", "The sheet of a workbook.")
     encoding: str | None = option("NAME", "The file's encoding, such as gbk.")
     delimiter: str | None = option(
-        "CHAR", "What parts the cells, such as ';', tab or spaces."
+        "CHAR", "What separates the cells, such as ';', tab or spaces."
     )
     decimal: Literal[".", ","] | None = option("MARK", "The decimal mark, '.' or ','.")
     date_order: Literal["dmy", "mdy"] | None = option(

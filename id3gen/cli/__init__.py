@@ -51,6 +51,15 @@ class _Commands(click.Group):
             click.echo(without_passwords(f"Error: {error}", *words), err=True)
             ctx.exit(2)
 
+    def format_commands(
+        self, ctx: click.Context, formatter: click.HelpFormatter
+    ) -> None:
+        # click would cut each summary off at the end of its line.
+        commands = (self.get_command(ctx, name) for name in COMMANDS)
+        rows = [(str(c.name), c.get_short_help_str(200)) for c in commands if c]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from id3gen.cli import console
 from id3gen.cli.flags import Database, Flags, given
 from id3gen.errors import Id3genError, counted, listed
+from id3gen.model.objectives import Classes
 from id3gen.model.storage import FORMAT
 from id3gen.model.tree import Model
 from id3gen.options import Query
@@ -89,6 +90,8 @@ def summary(trained: "Trained") -> Iterator[str]:
     if (score := model.training_score) is not None:
         figure = f"accuracy {percent(score)}" if model.classes else f"R² {score:.3f}"
         leaves += f". Training {figure}"
+        if isinstance(model.objective, Classes) and model.objective.costs:
+            leaves += ", though the answers aim at the least cost and not at accuracy"
     yield f"{leaves}."
     yield from (f"Note: {note}" for note in trained.notes)
 

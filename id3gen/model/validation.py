@@ -17,6 +17,10 @@ LARGEST_INTEGER_LABEL = 10**15 - 1
 
 # These would change what a format's pattern matches, or what is left of a number.
 _NOT_IN_FORMATS = re.compile(r"[][\\^0-9\0]")
+_WRONG_TESTS = {
+    True: "has a gap or an overlap: each branch must start where the last one ends",
+    False: "lists a value twice, or one that its column does not have",
+}
 
 
 def require(holds: object, problem: str) -> None:
@@ -47,7 +51,10 @@ def validate(model: Model) -> None:
             require(fits, f"node {index} has an answer that does not fit the label")
         else:
             require(min(node.children, default=0) > index, f"node {index} is not whole")
-            require(_tests_fit(node, node.column), f"node {index} has wrong tests")
+            require(
+                _tests_fit(node, node.column),
+                f"node {index} {_WRONG_TESTS[node.column.is_ordered]}",
+            )
     numbers = [node.rule for node in model.nodes if node.column is None]
     is_numbered = min(numbers) > 0 and len(set(numbers)) == len(numbers)
     require(is_numbered, "each leaf needs a rule number of its own")

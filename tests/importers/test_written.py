@@ -290,6 +290,10 @@ def test_row_numbers_count_a_files_blank_lines(save):
     assert [model.rule_for({"x": x}).source_row for x in range(4)] == [2, 3, 5, 6]
 
 
+def with_one_star(cells):
+    return " / ".join(["a,b,y", "7,*,no", *(f"{cells(n)},yes" for n in range(30))])
+
+
 @pytest.mark.parametrize(
     "table, flags, expected",
     [
@@ -298,6 +302,16 @@ def test_row_numbers_count_a_files_blank_lines(save):
         ("age,y / <=30,no / 31-40,yes / >40,yes", {}, False),
         ("x,stars / 1,* / 2,**", {}, False),
         ("x,y" + " / *,a" * 1001, {}, False),
+        ("age,y / Any,no / <25,yes", {}, True),
+        ("age,likes,y / <=30,any,no / >30,tea,yes", {}, False),
+        ("stars,x,y / *,p,no / **,q,yes", {}, False),
+        ("x,footnote,y / p,*,no / q,,yes", {}, False),
+        (with_one_star(lambda n: f"p{n % 2},q{n % 3}"), {}, False),
+        (with_one_star(lambda n: f"p{n},{n}.5"), {}, False),
+        (with_one_star(lambda n: f"{n},{n * 7}"), {}, False),
+        (with_one_star(lambda n: f"{100 + n},q{n % 3}"), {}, True),
+        (with_one_star(lambda n: f"<{n % 2},q{n % 3}"), {}, True),
+        (with_one_star(lambda n: f"p{n % 2},q{n % 3}") + " / *,*,no", {}, True),
     ],
 )
 def test_only_a_small_table_with_a_star_is_taken_as_written(table, flags, expected):

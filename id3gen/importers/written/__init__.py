@@ -1,25 +1,11 @@
 """A decision table that someone wrote, compiled exactly: the first row that fits wins."""
 
-from id3gen.importers.written.sheet import SMALL_TABLE, STARS, batches_of
+from id3gen.importers.written.recognising import is_written
 from id3gen.model.tree import Model
-from id3gen.options import Reading, Roles, Weighting
+from id3gen.options import Reading, Roles
 from id3gen.read.source import Source
-from id3gen.schema.gathering import resolved
 
-
-def is_written(source: Source, reading: Reading, roles: Roles) -> bool:
-    """Whether the table is small and has a `*` cell."""
-    roles = resolved(roles, Weighting(), source)[0]
-    names = [name for name in source.names if name not in roles.ignore]
-    label = roles.label or next(reversed(names), None)
-    stars = set(STARS).difference(reading.missing)
-    return any(
-        name != label
-        and cells.is_text
-        and stars & set(map(str.strip, cells.distinct()[0]))
-        for batch in batches_of(source, names, SMALL_TABLE) or ()
-        for name, cells in zip(names, batch.columns)
-    )
+__all__ = ["compile_table", "is_written"]
 
 
 def compile_table(

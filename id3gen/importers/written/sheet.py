@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
-from id3gen.read.source import Batch, Source
+from id3gen.read.source import Source
 from id3gen.schema.spellings import tidy
 
 SMALL_TABLE = 1_000
@@ -28,24 +28,16 @@ class Written(NamedTuple):
         return Id3genError(f"{self.source_name}, {where}: {shown} {problem}")
 
 
-def batches_of(source: Source, names: Sequence[str], most: int) -> list[Batch] | None:
+def texts_of(source: Source, names: Sequence[str], most: int) -> list[list[str]] | None:
     """These columns, unless they have more rows than the most."""
     if source.least_rows > most:
         return None
-    places = {name: place for place, name in enumerate(source.names)}
-    batches, rows = [], 0
-    for batch in source.batches([places[name] for name in names]):
-        batches.append(batch)
+    positions = {name: place for place, name in enumerate(source.names)}
+    columns: list[list[str]] = [[] for _ in names]
+    rows = 0
+    for batch in source.batches([positions[name] for name in names]):
         if (rows := rows + batch.rows) > most:
             return None
-    return batches
-
-
-def texts_of(source: Source, names: Sequence[str], most: int) -> list[list[str]] | None:
-    if (batches := batches_of(source, names, most)) is None:
-        return None
-    columns: list[list[str]] = [[] for _ in names]
-    for batch in batches:
         for column, cells in zip(columns, batch.columns):
             texts, places = cells.distinct()
             texts = list(map(tidy, texts))

@@ -154,6 +154,10 @@ def test_reaches_other_targets(target):
         ("01234, 02000", ["01234"], ["1234"]),
         ("NY，CA", ["NY", "CA"], ["TX", None]),
         ("NY or CA", ["NY", "CA"], ["TX"]),
+        ("EU / UK", ["EU", "UK"], ["US"]),
+        ("all except US", ["UK"], ["US", None]),
+        ("不是北京", ["上海"], ["北京"]),
+        ("非洲", ["非洲"], ["欧洲"]),
         ("not in (NY, CA)", ["TX"], ["NY", "CA", None]),
         ("<>NY and <>CA", ["TX"], ["NY", "CA"]),
         ('"Paris, TX", "any"', ["Paris, TX", "any"], ["Paris"]),
@@ -178,6 +182,23 @@ def test_other_words_for_anything(cell):
     assert answers(one_column("<5", cell)[0], "x", [1, 9, None]) == [*"abb"]
 
 
+@pytest.mark.parametrize("last", ["Otherwise,", ",", "其他,其他", "default,*"])
+def test_a_last_row_without_conditions_takes_the_rest(last):
+    model, notes = compiled(f"tier,age,y / gold,<25,a / {last},b")
+    assert model.predict_one({"tier": "new", "age": 70}) == "b"
+    assert notes == ("Row 3 is read as fitting every input.",)
+
+
+def test_other_is_a_value_before_the_last_row():
+    model, notes = one_column("other", "*")
+    assert answers(model, "x", ["other", "new"]) == [*"ab"] and "write *" in notes[0]
+
+
+def test_a_chinese_prefix_negates_a_value_of_its_column():
+    model, _ = one_column("非金卡", "金卡")
+    assert answers(model, "x", ["银卡", "金卡"]) == [*"ab"]
+
+
 def test_flags_settle_what_is_ambiguous():
     assert answers(one_column("<1,5", decimal=",")[0], "x", [1.4, 5]) == ["a", None]
     model, _ = one_column("<01/02/2024", date_order="mdy")
@@ -189,7 +210,7 @@ def test_flags_settle_what_is_ambiguous():
 @pytest.mark.parametrize(
     "cells, message",
     [
-        (["<5", ""], "row 3, column 'x': the cell is blank"),
+        (["<5", "", ">9"], "row 3, column 'x': the cell is blank"),
         (["<18", "adult"], "row 3.*'adult' is not a number"),
         (["<18", "65plus"], "row 3.*'65plus'"),
         (["<<18"], "row 2.*not a number"),

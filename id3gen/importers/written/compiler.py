@@ -6,7 +6,7 @@ from id3gen.errors import Id3genError, listed
 from id3gen.importers.written.axis import Accepts, Axis
 from id3gen.importers.written.carving import Region, carve
 from id3gen.importers.written.findings import Findings
-from id3gen.importers.written.grammar import is_anything, without_negation
+from id3gen.importers.written.grammar import THE_REST, is_anything, without_negation
 from id3gen.importers.written.named import read_named
 from id3gen.importers.written.nodes import nodes_of
 from id3gen.importers.written.ordered import read_ordered
@@ -33,10 +33,8 @@ def compiled(
     columns, notes = _columns(source, reading, roles)
     label = next((c for c in columns if c.name == roles.label), columns[-1])
     objective, answers = read_results(label, reading, roles)
-    axes = []
-    for column in columns:
-        if column is not label and (axis := _axis(column, reading, roles, notes)):
-            axes.append(axis)
+    conditions = _with_catch_all([c for c in columns if c is not label], notes)
+    axes = [axis for c in conditions if (axis := _axis(c, reading, roles, notes))]
     parts = carve(axes, len(answers))
     nodes = nodes_of(parts, axes, answers, label.rows)
     model = build(label.name, objective, [a.column for a in axes], nodes, "table")
@@ -86,6 +84,16 @@ def _columns(
         _check_marks(column, reading, source.delimiter)
     hint = "--category keeps a column, and --label makes it the result."
     return columns, [f"Left out {listed(asides)}; {hint}"] if asides else []
+
+
+def _with_catch_all(columns: list[Written], notes: list[str]) -> list[Written]:
+    """A last row of only blanks and words such as `other` takes all that is left."""
+    last = {column.cells[-1].lower() for column in columns}
+    loose = last & {"", *THE_REST}
+    if not loose or not all(map(is_anything, last - loose)):
+        return columns
+    notes.append(f"Row {columns[0].rows[-1]} is read as fitting every input.")
+    return [column._replace(cells=[*column.cells[:-1], STARS[0]]) for column in columns]
 
 
 def _check_marks(column: Written, reading: Reading, delimiter: str | None) -> None:

@@ -7,12 +7,15 @@ from typing import NamedTuple
 from id3gen.importers.written.sheet import STARS
 
 _ANYTHING = {*STARS, *"- – — － any all else otherwise 任意 不限".split()}
+THE_REST = {*"other others default 其他 其它 默认".split(), "all others", "all other"}
+"""These may be values too, except in a last row that says nothing else."""
 _SIGNS = str.maketrans(
     {"≤": "<=", "≦": "<=", "⩽": "<=", "≥": ">=", "≧": ">=", "⩾": ">="}
     | dict(zip("＜＞＝～〜－（）［］＋，", "<>=~~-()[]+,"))
 )
 _NOT = re.compile(
-    r"(?i)(?:not in|not|except|other than|anything but)(?:\s+|(?=\())|(?:!=|！＝|<>|＜＞|[≠!])\s*"
+    r"(?i)(?:(?:all|any|anything|everything) (?:but|except)|not in|not|except|excluding"
+    r"|other than)(?:\s+|(?=\())|(?:!=|！＝|<>|＜＞|[≠!]|不是|不等于)\s*"
 )
 _WRAPPED = re.compile(r"(?is)(?:in\s*)?\((.*)\)|\{(.*)\}")
 _VALUE = re.compile(

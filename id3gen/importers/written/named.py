@@ -3,7 +3,12 @@
 import re
 
 from id3gen.importers.written.axis import Accepts
-from id3gen.importers.written.grammar import Value, values_in, without_negation
+from id3gen.importers.written.grammar import (
+    THE_REST,
+    Value,
+    values_in,
+    without_negation,
+)
 from id3gen.importers.written.sheet import Written
 from id3gen.model.building import with_blank
 from id3gen.model.categories import Boolean, Category
@@ -22,6 +27,11 @@ def read_named(
     """The column, what each cell accepts, and notes. `is_kept` is for --category."""
     lists = {cell: _values(column, cell) for cell in cells}
     alone = {value.text for values in lists.values() for value in values}
+    # 非 starts many names too, so it negates only a value that the column has.
+    denials = {
+        c: [Value(c[1:], False)] for c in cells if c[0] == "非" and c[1:] in alone
+    }
+    lists |= {} if is_kept else denials
     texts = {
         cell: [
             t for value in values for t in _texts(column, cell, value, alone, is_kept)
@@ -33,7 +43,7 @@ def read_named(
     accepts, notes = {}, []
     for cell, found in texts.items():
         values = frozenset(str(typed.read(text) or BLANK) for text in found)
-        is_negated = without_negation(cell)[0]
+        is_negated = without_negation(cell)[0] or (cell in denials and not is_kept)
         accepts[cell] = Accepts((values,), is_negated=is_negated)
         is_phrase = (
             re.fullmatch(r"(?i:not) [a-z ]+", cell) and every.count(found[0]) == 1
@@ -42,6 +52,11 @@ def read_named(
             notes.append(
                 f"In {column.name!r}, {cell!r} is read as any value but {found[0]!r}. If"
                 " it is a value itself, put it in quotes."
+            )
+        if cell.lower() in THE_REST and not is_kept:
+            notes.append(
+                f"In {column.name!r}, {cell!r} is read as a value. If it means all other"
+                " values, write *."
             )
     numbered = (t for t in every if re.search(r"\d", t) and " " in t)
     if not is_kept and (example := next(numbered, None)):
@@ -78,7 +93,7 @@ def _texts(
     column: Written, cell: str, value: Value, alone: set[str], is_kept: bool
 ) -> list[str]:
     """`NY or CA` is a list, and `high school or less` is not."""
-    parts = re.split(r"(?i)(?:^| )or | ?或 ?", value.text)
+    parts = re.split(r"(?i)(?:^| )or | ?或 ?| / ", value.text)
     if value.is_quoted or is_kept or len(parts) == 1:
         return [value.text]
     if parts[0] and alone.isdisjoint(parts) and not all(map(str.isupper, parts)):

@@ -1,18 +1,20 @@
 """Rows of a small table of examples that have the same inputs and different labels."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 from id3gen.importers.written.sheet import SMALL_TABLE, row_numbers, texts_of
+from id3gen.learn import method
 from id3gen.read.source import Source
 
-# More than this are the noise of a sample, and not slips in a list of cases.
+# More repeated rows than this are the noise of a sample, and not slips in a list of cases.
 _FEW = 3
 _MOST_COLUMNS = 50
 
 
 def contradictions(source: Source, features: Sequence[str], label: str) -> list[str]:
-    """A note for each pair of such rows, if the table is small and has only a few."""
+    """A note for each pair of such rows, if the table is a list of cases but for them."""
     names = sorted(set(features) & set(source.names))
     if not 0 < len(names) <= _MOST_COLUMNS:
         return []
@@ -23,7 +25,7 @@ def contradictions(source: Source, features: Sequence[str], label: str) -> list[
         if answer:
             labels[tuple(map(str.casefold, inputs))].setdefault(answer.casefold(), row)
     pairs = [list(rows.values())[:2] for rows in labels.values() if len(rows) > 1]
-    if not 0 < len(pairs) <= min(_FEW, len(labels) / 2):
+    if not pairs or not _lists_cases(list(labels), len(columns[-1])):
         return []
     answers, numbers = columns[-1], row_numbers(source, len(columns[-1]))
     return [
@@ -31,3 +33,10 @@ def contradictions(source: Source, features: Sequence[str], label: str) -> list[
         f" are the same, but {label!r} is {answers[first]!r} and {answers[second]!r}."
         for first, second in pairs
     ]
+
+
+def _lists_cases(inputs: list[tuple[str, ...]], rows: int) -> bool:
+    """Whether it has each case about once, and is tiny or has every combination."""
+    combinations = math.prod(len(set(values)) for values in zip(*inputs))
+    is_listed = rows <= method.SMALL_TABLE or combinations == len(inputs)
+    return is_listed and rows - len(inputs) <= min(_FEW, len(inputs) / 2)

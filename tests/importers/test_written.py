@@ -379,6 +379,9 @@ def test_contradicting_examples_are_named():
 
     table = "a,b,y / p,u,yes / p,v,no / q,u,no / q,v,no"
     assert notes(table) == []
+    sample = "".join(f" / p{n},u{n},yes" for n in range(60))
+    assert notes(table + sample + " / p,v,yes") == []
+    assert notes(table + " / p,u,yes" * 5 + " / p,v,yes") == []
     assert notes(table + " / p,v,yes") == [
         (
             "Rows 3 and 6 contradict each other: their inputs are the same, but 'y' is"

@@ -1,7 +1,7 @@
 """Reads cells as the notes under a rule list say to.
 
-A note is known by its shape: the columns before its colon, its lists and its `a = b` pairs.
-The words between those are for people, and are not read.
+A note is known by its shape: the columns before its colon, its lists, its `a = b` pairs,
+and a last word `missing` or `unseen`. The words between those are for people, and are not read.
 """
 
 import math
@@ -18,7 +18,7 @@ from id3gen.verify.rule_text import (
     FIELD,
     LIST,
     MISSING,
-    UNSEEN,
+    SPECIALS,
     WORD,
     Field,
     Named,
@@ -97,11 +97,14 @@ class Notes:
             pieces = _PIECE.findall(note, subject.end() if subject else 0)
             lists = [values_in(a) for a, b in pieces if a.startswith("(") and not b]
             pairs = [(left, right) for left, right in pieces if right]
-            for field in fields_in(subject[1]) if subject else ():
-                _describe(self.of[field], lists, pairs)
-            for left, right in () if subject else pairs:
-                for field in fields_in(left):
-                    _substitute(self.of[field], *values_in(right))
+            if not subject:
+                for left, right in pairs:
+                    for field in fields_in(left):
+                        (self.of[field].stand_in,) = values_in(right)
+                continue
+            special = SPECIALS.get(pieces[-1][0]) if pieces else None
+            for field in fields_in(subject[1]):
+                _describe(self.of[field], lists, pairs, special)
 
     def value(self, field: Field, cells: Row) -> Named | float:
         """What a row has for a field, with any stand-in put in."""
@@ -117,17 +120,17 @@ class Notes:
         return MONTHS[date_of(number).month - 1] if field.part == "month" else number
 
 
-def _substitute(notes: ColumnNotes, value: Named) -> None:
-    if value in (MISSING, UNSEEN):
-        notes.other = value
-    else:
-        notes.stand_in = value
-
-
 def _describe(
-    notes: ColumnNotes, lists: list[list[Named]], pairs: list[tuple[str, str]]
+    notes: ColumnNotes,
+    lists: list[list[Named]],
+    pairs: list[tuple[str, str]],
+    special: Named | None,
 ) -> None:
-    if len(lists) == 2:
+    if special and lists:
+        notes.spellings |= dict.fromkeys(map(str, lists[0]), special)
+    elif special:
+        notes.other = special
+    elif len(lists) == 2:
         notes.truths = [set(words) for words in lists]
     elif lists:
         notes.known.update(lists[0])
@@ -141,12 +144,12 @@ def _describe(
 
 
 def _format_of(written: str, plain: str) -> NumberFormat | DateFormat | None:
-    """The format that an example shows: 1234.5, or the last day of 1999."""
+    """The format that an example shows: 1234.56, or the last day of 1999."""
     if ISO.read(plain):
         return DateFormat(
             re.sub("|".join(_DATE_PARTS), lambda m: _DATE_PARTS[m[0]], written)
         )
-    if marks := re.fullmatch("(.*)1(.*)234([.,])5(.*)", written):
+    if marks := re.fullmatch("(.*)1(.*)234([.,])56(.*)", written):
         return NumberFormat(
             "," if marks[3] == "," else ".", marks[2], marks[1], marks[4]
         )

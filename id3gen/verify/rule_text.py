@@ -42,6 +42,7 @@ class Special(NamedTuple):
 
 
 MISSING, UNSEEN = Special("missing"), Special("unseen")
+SPECIALS = {special.word: special for special in (MISSING, UNSEEN)}
 Named = str | Special
 
 
@@ -97,8 +98,7 @@ def unquoted(word: str) -> str:
 
 
 def values_in(text: str) -> list[Named]:
-    specials = {special.word: special for special in (MISSING, UNSEEN)}
-    return [specials.get(word) or unquoted(word) for word in re.findall(WORD, text)]
+    return [SPECIALS.get(word) or unquoted(word) for word in re.findall(WORD, text)]
 
 
 def fields_in(text: str) -> list[Field]:

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from id3gen.errors import counted
+from id3gen.model.cells import is_number
 from id3gen.model.objectives import Amounts, Answer, Classes, Sums
 from id3gen.model.tree import Model, Rule
-from id3gen.targets.text.words import percent, word
+from id3gen.targets.text.words import name, percent, word
 
 
 def rounded(number: float, digits: int = 3) -> str:
@@ -108,11 +109,17 @@ class Figures:
         rate, classes = self.rate(rule), self.model.classes
         if is_brief and rule.sums[classes.index(rule.label)] == sum(rule.sums):
             return rows
-        text = f"{rows}; {percent(rate)} are {word(classes[self.place(rule)])}"
+        text = f"{rows}; {percent(rate)} {self._having(classes[self.place(rule)])}"
         if is_brief or not rate or rule.sums == self.whole:
             return text
         lift = times(self.lift(rule))
         return f"{text}, {'about' if lift == '1.0' else lift + ' times'} the average"
+
+    def _having(self, label: Answer) -> str:
+        """A number or a truth value says nothing without its column."""
+        if isinstance(label, str) and not is_number(label):
+            return f"are {word(label)}"
+        return f"have {name(self.model.label)} = {word(label)}"
 
     @property
     def headings(self) -> list[str]:

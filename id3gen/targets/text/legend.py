@@ -15,7 +15,7 @@ from id3gen.targets.text.phrasing import Phrasing
 from id3gen.targets.text.words import MISSING, UNSEEN, word, words
 
 # Each has every part of a format, and no two of its parts are alike.
-_EXAMPLE_NUMBER, _EXAMPLE_DATE = 1234.5, date(1999, 12, 31)
+_EXAMPLE_NUMBER, _EXAMPLE_DATE = 1234.56, date(1999, 12, 31)
 
 
 class Legend:

@@ -90,6 +90,7 @@ def test_a_long_list_is_named_by_its_other_side_and_listed_once():
     rules, notes = rules_and_notes(one_split(COUNTRY, ABROAD))
     assert "IF country is not HOME THEN" in rules and "IF country = HOME THEN" in rules
     assert "C0" not in rules and notes.count("C017") == 1
+    assert notes.endswith("C199).\n")
     assert max(map(len, notes.splitlines())) <= PAGE_WIDTH
 
 
@@ -126,6 +127,11 @@ def test_two_classes_give_the_positive_rate_and_lift_and_the_costs():
     assert "y = no  [160 rows; 1.9% are yes, 0.29 times the average]" in rules
     table = id3gen.compile(one_split(COUNTRY, ["C001"], objective), "markdown")
     assert "| 1 | country = C001 | yes | 40 | 25% | 3.8 |" in table
+
+
+def test_a_rate_of_a_number_names_its_column():
+    rules, _ = rules_and_notes(one_split(COUNTRY, ["C001"], Classes((0, 1))))
+    assert "[40 rows; 25% have y = 1, 3.8 times the average]" in rules
 
 
 def test_amounts_give_rows_and_spread():
@@ -195,6 +201,7 @@ def test_verify_reads_the_data_of_the_notes_and_not_their_english(short):
     [
         (one_split(COUNTRY, ABROAD), "C017, ", ""),
         (one_split(COUNTRY, ABROAD), "take country = HOME", "take country = C001"),
+        (refusing_unseen(one_split(COUNTRY, ABROAD)), "as unseen", "as missing"),
         (one_split(NAMED["plan"], ["basic"]), "(Basic)", "(BASIC)"),
         (one_split(NAMED["member"], ["Yes"]), "true, t, ", "true, "),
         (random_model(1, splits=6, names=["age"]), "age = 40", "age = 4"),

@@ -73,6 +73,11 @@ def _heading(result: "Evaluation") -> Iterator[str]:
 def _summary(result: "Evaluation") -> list[str]:
     accuracy, baseline = _share(result.accuracy), _share(result.baseline)
     found = [f"Accuracy {accuracy}; the majority baseline is {baseline}."]
+    if result.cost is not None:
+        found.append(
+            f"By the tree's costs, its mistakes come to {amount(result.cost)}; the best"
+            f" single answer's come to {_amount(result.baseline_cost)}."
+        )
     if result.auc is not None and result.lift is not None:
         found.append(
             f"AUC {result.auc:.3f}. Lift {result.lift:.1f} in the tenth of rows ranked"

@@ -63,6 +63,10 @@ class Evaluation:
     classes: tuple[Label, ...] = ()
     confusion: tuple[tuple[float, ...], ...] = ()
     """Rows by true class, then by predicted class."""
+    cost: float | None = None
+    """What the mistakes cost in all, for a tree that was trained with costs."""
+    baseline_cost: float | None = None
+    """The least that they would cost if every row got one answer."""
     positive: Label | None = None
     auc: float | None = None
     """That of the positive class, or with none the mean of each class's against the rest."""
@@ -104,6 +108,7 @@ class Evaluation:
             "label rows accuracy baseline leaves methods classes confusion importance"
         )
         names = [*plain.split(), "auc", *(() if self.classes else Errors._fields)]
+        names += ["cost", "baseline_cost"] * (self.cost is not None)
         record = {name: getattr(self, name) for name in names}
         if self.mean_errors:
             record["baseline"] = self.mean_errors._asdict()
@@ -181,9 +186,12 @@ def _with_classes(
     result: Evaluation, tests: list[Tested], classes: tuple[Label, ...]
 ) -> Evaluation:
     positive = measures.positive_of(tests[0].model)
+    cost, baseline_cost = measures.costs(tests) or (None, None)
     return replace(
         result,
         classes=classes,
+        cost=cost,
+        baseline_cost=baseline_cost,
         confusion=measures.confusion(tests, len(classes)),
         positive=None if positive is None else classes[positive],
         auc=measures.auc(tests, positive),

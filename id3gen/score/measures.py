@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from id3gen.model.objectives import Classes
 from id3gen.model.tree import Model
 from id3gen.read.arrays import Array
 from id3gen.score.routing import amounts_of, labels_of, probabilities_of
@@ -68,6 +69,22 @@ def confusion(tests: Sequence[Tested], size: int) -> tuple[tuple[float, ...], ..
     return tuple(
         map(tuple, (counts.astype(np.int64) if is_whole else weights).tolist())
     )
+
+
+def costs(tests: Sequence[Tested]) -> tuple[float, float] | None:
+    """What the mistakes cost, and what the best single answer's would."""
+    cost, classes, stakes = 0.0, [], []
+    for model, groups in tests:
+        if not (isinstance(model.objective, Classes) and model.objective.costs):
+            return None
+        # A class that the tree never saw costs 1.
+        prices = np.append(model.objective.costs, 1).take(groups.labels, mode="clip")
+        at_stake = prices * groups.weights
+        cost += at_stake[groups.labels != labels_of(model, groups.leaves[0])].sum()
+        classes.append(groups.labels)
+        stakes.append(at_stake)
+    by_class = np.bincount(np.concatenate(classes), np.concatenate(stakes))
+    return figure(cost), figure(by_class.sum() - by_class.max())
 
 
 def positive_of(model: Model) -> int | None:

@@ -168,3 +168,16 @@ def test_many_classes_and_rules_stay_a_screenful(cli, save):
     test = save("x,y / " + " / ".join(f"{n},class{n % 59}" for n in range(300)))
     lines = cli("evaluate", "m.json", test).stdout.splitlines()
     assert len(lines) <= 50 and max(map(len, lines)) <= 100
+
+
+def test_a_tree_with_costs_is_scored_by_them(cli, save):
+    save("x,y" + " / a,ok" * 9 + " / b,ok" * 6 + " / b,bad" * 3)
+    save("x,y / a,ok / a,ok / a,bad / b,ok / b,ok / b,ok / b,bad / a,new", "test.csv")
+    cli("train", "data.csv", "--method", "classic", "--cost", "bad=4", "-o", "m.json")
+    figures = json.loads(cli("evaluate", "m.json", "test.csv", "--json").stdout)
+    # One missed bad, three false ones and the new class; or always bad, missing six.
+    assert (figures["cost"], figures["baseline_cost"]) == (4 + 3 + 1, 6)
+    assert "mistakes come to 8;" in cli("evaluate", "m.json", "test.csv").stdout
+    folded = id3gen.evaluate("data.csv", method="classic", cost={"bad": 4})
+    assert (folded.cost, folded.baseline_cost) == (6, 12)
+    assert id3gen.evaluate("data.csv").cost is None

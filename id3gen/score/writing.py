@@ -100,9 +100,10 @@ def _per_leaf_cells(model: Model, explain: bool) -> dict[str, pa.Array]:
             if model.method == "table":
                 cells["source_row"] = rule.source_row or None
             cells["text"] = texts.get(rule)
-            if model.classes:
-                cells["confidence"] = rule.confidence
-            cells["rows"] = number_text(rule.rows)
+            if model.n_rows:
+                if model.classes:
+                    cells["confidence"] = rule.confidence
+                cells["rows"] = number_text(rule.rows)
         return cells
 
     by_leaf = {leaf: cells_of(rule) for leaf, rule in model.rules.items()}

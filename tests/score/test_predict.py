@@ -176,14 +176,14 @@ def test_no_answer_is_a_blank_and_a_note(cli, save):
 
 
 def test_a_written_table_explains_by_its_sheets_row(cli):
-    tree = random_model(1, "amounts", "written")
+    tree = random_model(1, "two classes", "written")
     tree.save("m.json")
     frame = rows_for(tree)
     frame.to_csv("new.csv", index=False)
     header, *rows = rows_of(cli("predict", "m.json", "new.csv", "--explain"))
     expected = [tree.rule_for(row).source_row or "" for row in frame.to_dict("records")]
     assert [row[header.index("source_row")] for row in rows] == list(map(str, expected))
-    assert "confidence" not in header
+    assert not {"confidence", "rows"} & set(header)
 
 
 def test_long_explanations_are_written_a_few_rows_at_a_time():

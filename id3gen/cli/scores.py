@@ -158,7 +158,7 @@ def _importance(result: "Evaluation") -> list[str]:
 def _drift(result: "Evaluation") -> list[str]:
     if not result.drift:
         is_known = any(rule.training_rows for rule in result.rules)
-        return ["No drift from the training rows."] * is_known
+        return ["The inputs have not drifted from the training rows."] * is_known
     found = [f"  {shift.text}" for shift in result.drift]
     found[_FEW_LINES:] = more(len(found) - _FEW_LINES, "shifts")
     return ["Drift from the training rows:", *found]

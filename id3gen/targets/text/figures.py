@@ -88,7 +88,7 @@ class Figures:
         return f"{rule.source_row}, part {self._part[rule.number]} of {parts}"
 
     def phrase(self, rule: Rule, is_brief: bool = False) -> str:
-        """`1,036 rows; 69.2% are Yes, 2.6 times the average`. Empty if nothing is known.
+        """`1,036 rows; 69.2% Yes, 2.6 times the average`. Empty if nothing is known.
 
         The brief form, for pictures, has no lift, nor a rate where every row agrees.
         """
@@ -107,19 +107,22 @@ class Figures:
                 else rows
             )
         rate, classes = self.rate(rule), self.model.classes
-        if is_brief and rule.sums[classes.index(rule.label)] == sum(rule.sums):
+        is_pure = rule.sums[classes.index(rule.label)] == sum(rule.sums)
+        if is_pure and is_brief:
             return rows
-        text = f"{rows}; {percent(rate)} {self._having(classes[self.place(rule)])}"
+        if is_pure and self.model.method == "classic":
+            return rows if rule.rows == 1 else f"{rows}; all {self._named(rule.label)}"
+        text = f"{rows}; {percent(rate)} {self._named(classes[self.place(rule)])}"
         if is_brief or not rate or rule.sums == self.whole:
             return text
         lift = times(self.lift(rule))
         return f"{text}, {'about' if lift == '1.0' else lift + ' times'} the average"
 
-    def _having(self, label: Answer) -> str:
+    def _named(self, label: Answer | None) -> str:
         """A number or a truth value says nothing without its column."""
         if isinstance(label, str) and not is_number(label):
-            return f"are {word(label)}"
-        return f"have {name(self.model.label)} = {word(label)}"
+            return word(label)
+        return f"with {name(self.model.label)} = {word(label)}"
 
     @property
     def headings(self) -> list[str]:

@@ -123,15 +123,28 @@ def test_two_classes_give_the_positive_rate_and_lift_and_the_costs():
     objective = Classes(("no", "yes"), costs=(1, 9), positive=1)
     rules, _ = rules_and_notes(one_split(COUNTRY, ["C001"], objective))
     assert "Of all rows, 6.5% have y = yes." in rules and "passes 10%" in rules
-    assert "y = yes  [40 rows; 25% are yes, 3.8 times the average]" in rules
-    assert "y = no  [160 rows; 1.9% are yes, 0.29 times the average]" in rules
+    assert "y = yes  [40 rows; 25% yes, 3.8 times the average]" in rules
+    assert "y = no  [160 rows; 1.9% yes, 0.29 times the average]" in rules
     table = id3gen.compile(one_split(COUNTRY, ["C001"], objective), "markdown")
     assert "| 1 | country = C001 | yes | 40 | 25% | 3.8 |" in table
 
 
 def test_a_rate_of_a_number_names_its_column():
     rules, _ = rules_and_notes(one_split(COUNTRY, ["C001"], Classes((0, 1))))
-    assert "[40 rows; 25% have y = 1, 3.8 times the average]" in rules
+    assert "[40 rows; 25% with y = 1, 3.8 times the average]" in rules
+
+
+def test_a_textbook_rule_speaks_of_its_own_class():
+    rules, _ = rules_and_notes(id3gen.train(TENNIS))
+    assert "play = yes  [4 rows; all yes]" in rules and "0% no" not in rules
+
+
+def test_a_monotone_tree_says_so():
+    model = replace(one_split(COUNTRY, ["C001"]), monotone=(("age", "down"),))
+    sentence = (
+        "As age rises and all else stays the same, the chance of yes never rises."
+    )
+    assert sentence in rules_and_notes(model)[0]
 
 
 def test_amounts_give_rows_and_spread():
@@ -167,7 +180,7 @@ def test_short_rules_count_the_rows_that_they_decide(method):
         fits = [all(c.fits(values[c.column.name]) for c in r.clauses) for r in short]
         counts[fits.index(True)] = counts.get(fits.index(True), 0) + 1
     text = id3gen.compile(tree, "rules", short=True)
-    printed = re.findall(r"\[(?:([\d,]+) rows?;|fallback)", text)
+    printed = re.findall(r"\[(?:([\d,]+) rows?\b|fallback)", text)
     assert [int(n.replace(",", "") or 0) for n in printed] == [
         counts.get(p, 0) for p in range(len(short))
     ]

@@ -323,6 +323,7 @@ def with_one_star(cells):
         ("age,y / <=30,no / 31-40,yes / >40,yes", {}, False),
         ("x,stars / 1,* / 2,**", {}, False),
         ("x,y" + " / *,a" * 1001, {}, False),
+        ("a,b,y / any,p,no / q,any,yes", {}, True),
         ("age,y / Any,no / <25,yes", {}, True),
         ("age,likes,y / <=30,any,no / >30,tea,yes", {}, False),
         ("stars,x,y / *,p,no / **,q,yes", {}, False),

@@ -6,7 +6,12 @@ from id3gen.errors import Id3genError, listed
 from id3gen.importers.written.axis import Accepts, Axis
 from id3gen.importers.written.carving import Region, carve
 from id3gen.importers.written.findings import Findings
-from id3gen.importers.written.grammar import THE_REST, is_anything, without_negation
+from id3gen.importers.written.grammar import (
+    MAY_BE_ANYTHING,
+    THE_REST,
+    is_anything,
+    without_negation,
+)
 from id3gen.importers.written.named import read_named
 from id3gen.importers.written.nodes import nodes_of
 from id3gen.importers.written.ordered import read_ordered
@@ -129,7 +134,7 @@ def _axis(
         for is_negated, rest in [without_negation(cell)]
         if rest in (*MISSING_TEXT, *reading.missing) and cell not in STARS
     }
-    if words := [cell for cell in free if cell not in (*STARS, *gaps)]:
+    if words := [c for c in free if c.lower() in MAY_BE_ANYTHING and c not in gaps]:
         notes.append(f"In {column.name!r}, {listed(words)} is read as *.")
     cells = [cell for cell in distinct if cell not in free and cell not in gaps]
     if not cells and not gaps:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from id3gen.importers.written.sheet import STARS
+from id3gen.importers.written.sheet import ANY_WORDS, STARS
 
-_ANYTHING = {*STARS, *"- – — － any all else otherwise 任意 不限".split()}
+MAY_BE_ANYTHING = {*"- – — － all".split()}
+"""These are read as `*` with a note, since they might be meant as values."""
+_ANYTHING = {*STARS, *ANY_WORDS, *MAY_BE_ANYTHING}
 THE_REST = {*"other others default 其他 其它 默认".split(), "all others", "all other"}
 """These may be values too, except in a last row that says nothing else."""
 _SIGNS = str.maketrans(

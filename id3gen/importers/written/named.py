@@ -110,7 +110,10 @@ def _column(
     words = {text.lower(): text for text in present}
     pair = next((pair for pair in _OPPOSITES if words.keys() <= set(pair)), None)
     if words and pair and not is_named:
-        shown = [words.get(word, word) for word in pair]
+        case = next(
+            c for c in (str.upper, str.title, str) if c(present[0]) == present[0]
+        )
+        shown = [words.get(word) or case(word) for word in pair]
         both = dict(zip(shown, (FALSE_WORDS, TRUE_WORDS)))
         return Boolean(column.name, column.position, both, missing=reading.missing)
     seen: dict[str, tuple[str, ...]] = {text: (text,) for text in present}

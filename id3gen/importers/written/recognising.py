@@ -4,14 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from id3gen.importers.written.sheet import SMALL_TABLE, STARS, texts_of
+from id3gen.importers.written.sheet import ANY_WORDS, SMALL_TABLE, STARS, texts_of
 from id3gen.model.cells import is_number
 from id3gen.options import Reading, Roles, Weighting
 from id3gen.read.source import Source
 from id3gen.schema.gathering import resolved
 
-_COMPARISON = re.compile(r"[<>≤≥＜＞].*\d.*|.*\d ?\.\. ?<?\d.*")
-_ANY = {"any", "else", "otherwise", "任意", "不限"}
+_COMPARISON = re.compile(r"(?i)(?:[<>≤≥＜＞]|under |over ).*\d.*|.*\d ?\.\. ?<?\d.*")
 # A sample has stars in a smaller share of its cells, and a larger share of dead rows.
 _MANY_STARS, _MANY_DEAD = 0.2, 0.1
 _FEW_DEAD, _FEW_NUMBERS = 3, 12
@@ -21,7 +20,7 @@ Columns = Sequence[Sequence[str]]
 
 
 def is_written(source: Source, reading: Reading, roles: Roles) -> bool:
-    """Whether the table is small, and has a `*` that stands for any value."""
+    """Whether the table is small, and has a `*` or a word that stands for any value."""
     roles = resolved(roles, Weighting(), source)[0]
     names = [name for name in source.names if name not in roles.ignore]
     label = roles.label or next(reversed(names), None)
@@ -32,10 +31,12 @@ def is_written(source: Source, reading: Reading, roles: Roles) -> bool:
     stars = set(STARS).difference(reading.missing)
     values = [set(cells) for cells in columns]
     compared = [each for each in values if any(map(_COMPARISON.fullmatch, each))]
-    words = _ANY.difference(map(str.lower, reading.missing))
-    if any(cell.lower() in words for each in compared for cell in each):
-        return True
-    if not any(stars & each and not _are_marks(each) for each in values):
+    words = ANY_WORDS.difference(map(str.lower, reading.missing))
+    # Such a word may be a category, but hardly among comparisons or in several columns.
+    worded = [each for each in values if words & set(map(str.lower, each))]
+    if len(worded) > 1 or any(each in compared for each in worded):
+        columns = [["*" if c.lower() in words else c for c in each] for each in columns]
+    elif not any(stars & each and not _are_marks(each) for each in values):
         return False
     return bool(compared) or not _is_sample(columns)
 

@@ -10,6 +10,7 @@ from id3gen.schema.spellings import tidy
 
 SMALL_TABLE = 1_000
 STARS = ("*", "＊")
+ANY_WORDS = {"any", "else", "otherwise", "任意", "不限"}
 
 
 class Written(NamedTuple):

@@ -216,6 +216,11 @@ def test_a_chain_of_one_hot_tests_is_one_split():
     assert_agrees(model, "python")
 
 
+def test_an_imputers_value_is_the_stand_in():
+    pipeline = fitted({"age": [30, 40, np.nan, 80]}, list("aaab"), SimpleImputer())
+    assert from_sklearn(pipeline).stand_ins == {"age": 50}
+
+
 def test_a_frames_types_give_whole_thresholds_and_flags():
     frame = pd.DataFrame({"age": [30, 41, 42, 50] * 2, "vip": [False] * 4 + [True] * 4})
     model = from_sklearn(fitted(frame, list("aabbcccc"), StandardScaler()), frame)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +67,7 @@ class Input:
         else:
             self._set_categories(position, known, own, UNSEEN)
             features = [f for f in features if f.categories or f.is_indicator]
+        self._set_typical(tested[0].filler)
         self._raw = np.array([raw for _, raw in self._probes], object)
         # One feature for each encoder tells all that the encoder rejects.
         telling = {(id(f.categories or f), f.is_indicator): f for f in features}
@@ -101,6 +103,15 @@ class Input:
         gaps += (np.nan if pd.isna(marker) else marker for marker in self._markers)
         blanks = [(BLANK, gap) for gap in gaps or [np.nan]]
         self._probes = [*values.items(), *blanks, (None, unseen)]
+
+    def _set_typical(self, filler: Any) -> None:
+        """Rules can then name an imputer's value once, and leave `or missing` unsaid."""
+        if self.column.is_ordered:
+            is_usable = isinstance(filler, int | float) and math.isfinite(filler)
+            typical: Value = float(filler) if is_usable else None
+        else:
+            typical = next((v for v, raw in self._probes if v and raw == filler), None)
+        self.column = replace(self.column, typical=typical)
 
     def _chosen(self, chosen: Array) -> frozenset[Value]:
         return frozenset(self._probes[place][0] for place in np.flatnonzero(chosen))

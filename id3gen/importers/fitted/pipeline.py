@@ -37,6 +37,8 @@ class Feature:
     """The raw values that its encoder knows, if it has one."""
     markers: tuple[Any, ...] = ()
     """The raw values that its imputers take as missing."""
+    filler: Any = None
+    """The raw value that an imputer puts in their place, if that is its first step."""
     is_indicator: bool = False
     is_sparse: bool = False
 
@@ -155,7 +157,8 @@ def _imputer(imputer: Any, features: list[Feature]) -> Iterator[Feature]:
         if imputer.keep_empty_features or not pd.isna(statistics[place]):
             kind = getattr(imputer, "_fill_dtype", statistics.dtype)
             (usual,) = statistics[place : place + 1].astype(kind).tolist()
-            yield _marked(imputer, feature).then(partial(fill, usual))
+            filler = feature.filler if feature.steps else usual
+            yield _marked(imputer, feature).then(partial(fill, usual), filler=filler)
     if imputer.add_indicator:
         yield from _indicator(imputer.indicator_, features)
 

@@ -9,7 +9,7 @@ from support import CHURN, LOAN
 import id3gen
 from id3gen.lower.paths import paths
 from id3gen.lower.shorten import shorten
-from id3gen.targets.text.rules import letters
+from id3gen.targets.text.words import letters
 
 CELLS = {"c": [*"pqr", None], "d": [*"uv", None], "x": [1.0, 2.0, 3.0, 4.0, None]}
 EVERY_ROW = [dict(zip(CELLS, cells)) for cells in itertools.product(*CELLS.values())]

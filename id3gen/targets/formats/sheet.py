@@ -10,6 +10,7 @@ from id3gen.model.column import Column
 from id3gen.model.dates import MONTHS, Date
 from id3gen.model.numbers import Number
 from id3gen.model.objectives import Answer
+from id3gen.targets.text.words import letters
 
 FIRST_ROW = 2
 FIRST_DAY = date(1900, 3, 1)
@@ -36,15 +37,6 @@ class Reader(NamedTuple):
     """It is an error where the cell is not one."""
     blank_is_zero: bool = True
     reads_text: bool = True
-
-
-def letters(position: int) -> str:
-    """A, B, ... Z, AA, AB."""
-    text = ""
-    while position >= 0:
-        position, last = divmod(position, 26)
-        text, position = chr(ord("A") + last) + text, position - 1
-    return text
 
 
 def address(column: Column) -> str:

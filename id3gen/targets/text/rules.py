@@ -1,6 +1,5 @@
 """What the templates of rule lists are given."""
 
-from string import ascii_uppercase
 from typing import NamedTuple
 
 from id3gen.lower.paths import Clause, rule_clauses
@@ -13,7 +12,7 @@ from id3gen.targets.text import wording
 from id3gen.targets.text.figures import Figures, deviation, pooled, rounded
 from id3gen.targets.text.legend import Legend
 from id3gen.targets.text.phrasing import Phrasing
-from id3gen.targets.text.words import title, width, wrapped
+from id3gen.targets.text.words import letters, title, width, wrapped
 
 TEMPLATES = Templates(
     {
@@ -80,12 +79,3 @@ def _short(model: Model) -> list[tuple[str, Rule, list[Clause]]]:
         (letters(place), pooled(model, rule.label, leaves), rule.clauses)
         for place, (rule, leaves) in enumerate(zip(short, leaves_under(model, short)))
     ]
-
-
-def letters(index: int) -> str:
-    """A, B, ... Z, AA, AB, as a spreadsheet names its columns."""
-    text = ""
-    while index >= 0:
-        index, last = divmod(index, 26)
-        text, index = ascii_uppercase[last] + text, index - 1
-    return text

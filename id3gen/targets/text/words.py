@@ -62,6 +62,15 @@ def words(values: Iterable[Answer]) -> str:
     return bracketed(map(word, values))
 
 
+def letters(position: int) -> str:
+    """A, B, ... Z, AA, AB, as a spreadsheet names its columns."""
+    text = ""
+    while position >= 0:
+        position, last = divmod(position, 26)
+        text, position = chr(ord("A") + last) + text, position - 1
+    return text
+
+
 def percent(share: float) -> str:
     """To a tenth, but never rounded up to a perfect score or down to none."""
     rounded = round(100 * share, 1)

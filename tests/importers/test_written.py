@@ -199,6 +199,11 @@ def test_a_chinese_prefix_negates_a_value_of_its_column():
     assert answers(model, "x", ["银卡", "金卡"]) == [*"ab"]
 
 
+def test_a_row_is_not_cut_by_a_limit_that_only_other_rows_have():
+    table = "age,pay,y / 18-64,<18,half / 18-64,>=18,none / 60+,<25,full"
+    assert compiled(table)[0].n_leaves == 3
+
+
 def test_flags_settle_what_is_ambiguous():
     assert answers(one_column("<1,5", decimal=",")[0], "x", [1.4, 5]) == ["a", None]
     model, _ = one_column("<01/02/2024", date_order="mdy")

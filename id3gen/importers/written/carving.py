@@ -78,8 +78,10 @@ def carve(axes: Sequence[Axis], rows: int) -> list[Region | Cut]:
         choices = (
             (n, _sides(axes[n], box[n], cut, live, others[n])) for n, cut in tried
         )
-        n, sides = min(choices, key=lambda choice: _cost(choice[1]))
-        if live.bit_count() > _MANY_ROWS and not _cost(sides)[1]:
+        # Among a few rows, a tie goes to the sheet's first condition, not the evenest.
+        is_short = live.bit_count() <= _MANY_ROWS
+        n, sides = min(choices, key=lambda each: _cost(each[1])[: 2 if is_short else 3])
+        if not is_short and not _cost(sides)[1]:
             # Taking a long list's rows off one at a time would take quadratic time.
             half = _half(axes[n], live) & box[n]
             if 0 != half != box[n]:

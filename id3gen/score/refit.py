@@ -21,6 +21,7 @@ from id3gen.schema.profile import described
 from id3gen.score.batches import Request
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.measures import sums_by_leaf
+from id3gen.score.order import disordered_probabilities, refuse_disordered_answers
 from id3gen.score.tally import Tally, figure
 from id3gen.targets.text.wording import word
 
@@ -86,14 +87,17 @@ def refit(
     nodes = list(new.nodes)
     for leaf, change in changes.items() if update_answers else ():
         nodes[leaf] = replace(nodes[leaf], answer=change.favoured, source_row=0)
+    new = replace(new, nodes=tuple(nodes))
+    if update_answers and changes:
+        refuse_disordered_answers(new)
     rows = counted(blank := tally.unanswered(), "row")
     unanswered = [f"The tree has no answer for {rows}, left uncounted."] * bool(blank)
     return Refit(
-        replace(new, nodes=tuple(nodes)),
+        new,
         tuple(unreached),
         tuple(sorted(changes.values(), key=lambda change: -change.rows)),
         update_answers,
-        (*tally.notes, *unanswered),
+        (*tally.notes, *unanswered, *disordered_probabilities(new)),
     )
 
 

@@ -123,3 +123,26 @@ def test_a_failure_leaves_the_model_whole_and_the_table_is_never_the_output(cli,
     cli("refit", "m.json", data, "-o", "m.json", status=2)
     assert Path("m.json").read_bytes() == before
     assert "is an input" in cli("refit", "m.json", data, "-o", data, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "low, high, flags",
+    [("no", "yes", {"positive": "yes"}), (1.5, 9.5, {"number": "y"})],
+)
+def test_new_answers_may_not_break_a_monotone_order(low, high, flags):
+    def rows(*answers):
+        return pd.DataFrame({"x": [1.5, 8.5] * 40, "y": answers * 40})
+
+    tree = id3gen.train(rows(low, high), method="pruned", monotone={"x": "up"}, **flags)
+    with pytest.raises(id3gen.Id3genError, match="rules 1 and 2 .* --monotone x=up"):
+        tree.refit(rows(high, low), update_answers=True)
+    level = tree.refit(rows(high, high), update_answers=True)
+    assert level.predict_one({"x": 1.5}) == high
+    assert level.monotone == tree.monotone
+
+
+def test_probabilities_against_a_monotone_order_are_noted():
+    rows = pd.DataFrame({"x": [1.5, 8.5] * 40, "y": ["no", "yes"] * 40})
+    tree = id3gen.train(rows, method="pruned", positive="yes", monotone={"x": "up"})
+    assert "--monotone" not in "".join(tree.refit(rows).notes)
+    assert "--monotone x=up" in tree.refit(rows.assign(x=10 - rows.x)).notes[-1]

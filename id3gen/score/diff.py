@@ -18,6 +18,7 @@ from id3gen.score.axes import reading_differences
 from id3gen.score.batches import Request
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.regions import Condition, Overlay, Pair
+from id3gen.score.routing import has_answer
 from id3gen.score.tally import Tally, figure
 from id3gen.targets.text.phrasing import Phrasing
 from id3gen.targets.text.wording import title, word
@@ -182,7 +183,7 @@ def _sums_by_pair(tally: Tally) -> dict[Pair, Array]:
         ]
     else:
         for model, leaves in zip(tally.models, groups.leaves):
-            weights *= np.array([n.answer is not None for n in model.nodes])[leaves]
+            weights *= has_answer(model, leaves)
         scores = list(groups.distances[:2] * (weights > 0))
     scale = groups.rows[weights > 0].sum() / (weights.sum() or 1)
     table = np.transpose([groups.rows, *(scale * t for t in (weights, *scores[::-1]))])

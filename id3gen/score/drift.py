@@ -100,7 +100,8 @@ def _column_shifts(tally: Tally) -> Iterator[Shift]:
 
 
 def _rule_shifts(tally: Tally) -> Iterator[Shift]:
-    model, by_leaf = tally.models[0], tally.rows_by_leaf()
+    model = tally.models[0]
+    by_leaf = tally.groups.rows_by_leaf(model)
     rows = float(by_leaf.sum())
     expected = _expected_shares(model)
     for leaf, rule in model.rules.items():

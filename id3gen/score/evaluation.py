@@ -104,10 +104,9 @@ class Evaluation:
         return scores
 
     def as_json(self) -> dict[str, Any]:
-        plain = (
-            "label rows accuracy baseline leaves methods classes confusion importance"
-        )
-        names = [*plain.split(), "auc", *(() if self.classes else Errors._fields)]
+        names = ["label", "rows", "accuracy", "baseline", "leaves", "methods"]
+        names += ["classes", "confusion", "importance", "auc"]
+        names += () if self.classes else Errors._fields
         names += ["cost", "baseline_cost"] * (self.cost is not None)
         record = {name: getattr(self, name) for name in names}
         if self.mean_errors:
@@ -145,10 +144,8 @@ def cross_validate(
 
 def _settled(table: Table, settings: Settings) -> Settings:
     """The settings with all that training on the whole table would choose."""
-    objective, method = (
-        objective_of(table, settings),
-        choose_method(table, settings).settings.method,
-    )
+    objective = objective_of(table, settings)
+    method = choose_method(table, settings).settings.method
     if settings.method == "auto" and method == "classic" and settings.max_leaves:
         method = "pruned" if fit(table, settings).model.method == "pruned" else method
     if isinstance(objective, Classes) and objective.positive is not None:
@@ -211,7 +208,7 @@ def _importance(models: Sequence[Model]) -> dict[str, float]:
 def _rule_scores(tally: Tally) -> tuple[RuleScore, ...]:
     model, groups = tally.models[0], tally.labelled()
     objective, positive = model.objective, measures.positive_of(model)
-    rows = np.bincount(groups.leaves[0], groups.rows, len(model.nodes))
+    rows = groups.rows_by_leaf(model)
     sums = measures.sums_by_leaf(model, groups, len(tally.classes)).tolist()
 
     def rate(sums: Sums, answer: Answer | None) -> float | None:

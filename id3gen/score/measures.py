@@ -9,7 +9,7 @@ import numpy as np
 from id3gen.model.objectives import Classes
 from id3gen.model.tree import Model
 from id3gen.read.arrays import Array
-from id3gen.score.routing import amounts_of, labels_of, probabilities_of
+from id3gen.score.routing import amounts_of, has_answer, labels_of, probabilities_of
 from id3gen.score.tally import Groups, Tally, figure, training_mean
 from id3gen.targets.text.figures import Figures
 
@@ -36,8 +36,7 @@ def answered(tallies: Sequence[Tally]) -> tuple[list[Tested], float]:
         model, groups = tally.models[0], tally.groups
         # Folds share one scale of weights, which a fold's own would not keep.
         groups = tally.labelled() if len(tallies) == 1 else groups
-        answers = np.array([node.answer is not None for node in model.nodes])
-        chosen = answers[groups.leaves[0]]
+        chosen = has_answer(model, groups.leaves[0])
         unanswered += groups.rows[~chosen].sum()
         if chosen.any():
             tests.append(Tested(model, groups.where(chosen)))
@@ -122,9 +121,8 @@ def _ranked(
     """The weight of a class and of the rest, at each of its chances from the highest."""
     for model, groups in tests:
         leaves, at = np.unique(groups.leaves[0], return_inverse=True)
-        chances, weights = probabilities_of(model, leaves), np.bincount(
-            at, groups.weights
-        )
+        chances = probabilities_of(model, leaves)
+        weights = np.bincount(at, groups.weights)
         for place in places:
             rank = np.unique(-chances[:, place], return_inverse=True)[1]
             whole, is_own = np.bincount(rank, weights), groups.labels == place

@@ -111,7 +111,7 @@ def exact_counts(
 def _recounted(tally: Tally) -> Model:
     model, groups = tally.models[0], tally.labelled()
     objective = _with_classes(model.objective, tally.classes)
-    rows = np.bincount(groups.leaves[0], groups.rows, len(model.nodes))
+    rows = groups.rows_by_leaf(model)
     sums = sums_by_leaf(model, groups, len(tally.classes))
     figures = {
         leaf: Stats(figure(rows[leaf]), tuple(map(figure, sums[leaf])))

@@ -59,6 +59,10 @@ def leaves_of(model: Model, inputs: Inputs, n_rows: int) -> Array:
     return leaves
 
 
+def has_answer(model: Model, leaves: Array) -> Array:
+    return np.array([node.answer is not None for node in model.nodes]).take(leaves)
+
+
 def labels_of(model: Model, leaves: Array) -> Array:
     """Each leaf's class, as a place among the classes, or -1 for no answer."""
     places: dict[object, int] = {label: n for n, label in enumerate(model.classes)}

@@ -13,7 +13,7 @@ from id3gen.model.tree import Model
 from id3gen.read.arrays import Array
 from id3gen.schema import apply
 from id3gen.schema.truth import Truth
-from id3gen.score.routing import amounts_of
+from id3gen.score.routing import amounts_of, has_answer
 
 # Up to this many possible groups, counting them all is quicker than sorting the rows.
 _FEW_GROUPS = 1 << 20
@@ -50,6 +50,10 @@ class Groups(NamedTuple):
     def distances(self) -> Array:
         """Absolute errors: a row for each tree, and last one for the training mean."""
         return self.sums[4:]
+
+    def rows_by_leaf(self, model: Model) -> Array:
+        """The rows at each node of the first tree. Only those of leaves are filled."""
+        return np.bincount(self.leaves[0], self.rows, len(model.nodes))
 
     def where(self, chosen: Array) -> "Groups":
         return Groups(*(part[..., chosen] for part in self))
@@ -146,12 +150,8 @@ class Tally:
 
     def unanswered(self) -> float:
         """How many rows the first tree has no answer for."""
-        rules, rows = self.models[0].rules.items(), self.rows_by_leaf()
-        return float(sum(rows[leaf] for leaf, rule in rules if rule.label is None))
-
-    def rows_by_leaf(self) -> Array:
-        size = len(self.models[0].nodes)
-        return np.bincount(self.groups.leaves[0], self.groups.rows, size)
+        is_answered = has_answer(self.models[0], self.groups.leaves[0])
+        return float(self.groups.rows[~is_answered].sum())
 
 
 def training_mean(model: Model) -> float | None:

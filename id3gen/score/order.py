@@ -10,39 +10,52 @@ from id3gen.model.tree import Model, Rule
 
 
 def refuse_disordered_answers(model: Model) -> None:
-    objective = model.objective
-
-    def height(rule: Rule) -> float:
-        if isinstance(objective, Classes):
-            return rule.label == objective.labels[objective.positive or 0]
-        return float(rule.label or 0)
-
-    if breach := _breach(model, height):
+    for breach in _breaches(model, _answer).values():
         raise Id3genError(
-            f"The new answers of {breach}. Leave out --update-answers, or train again."
+            f"With the new answers, {breach}. Leave out --update-answers, or train again."
         )
 
 
-def disordered_probabilities(model: Model) -> list[str]:
-    """A note, if the new rows rank two rules against the order."""
-    if not isinstance(objective := model.objective, Classes):
-        return []
-    breach = _breach(model, lambda rule: rule.probabilities[objective.positive or 0])
-    return [f"The new probabilities of {breach}."] * bool(breach)
+def with_true_orders(model: Model) -> tuple[Model, list[str]]:
+    """The model without the orders that it no longer has, and a note on each."""
+    breaches = _breaches(model, _answer)
+    if model.classes:
+        breaches |= _breaches(model, _chance)
+    kept = tuple(pair for pair in model.monotone if pair[0] not in breaches)
+    notes = [
+        f"On these rows {breach}, so the tree no longer promises that order."
+        for breach in breaches.values()
+    ]
+    return replace(model, monotone=kept), notes
 
 
-def _breach(model: Model, height: Callable[[Rule], float]) -> str | None:
-    """Two rules whose heights are the wrong way round, in words."""
+def _positive(model: Model) -> int:
+    assert isinstance(model.objective, Classes)
+    return model.objective.positive or 0
+
+
+def _answer(model: Model, rule: Rule) -> float:
+    if model.classes:
+        return float(rule.label == model.classes[_positive(model)])
+    return float(rule.label or 0)
+
+
+def _chance(model: Model, rule: Rule) -> float:
+    return rule.probabilities[_positive(model)]
+
+
+def _breaches(model: Model, height: Callable[[Model, Rule], float]) -> dict[str, str]:
+    """For each column that has any, two rules whose heights are the wrong way round."""
     if not model.monotone:
-        return None
+        return {}
     rules = {leaf: rule for leaf, rule in model.rules.items() if rule.label is not None}
     nodes = list(model.nodes)
     for leaf, rule in rules.items():
-        nodes[leaf] = replace(nodes[leaf], answer=float(height(rule)))
-    heights = replace(model, objective=Amounts(), nodes=tuple(nodes))
+        nodes[leaf] = replace(nodes[leaf], answer=height(model, rule))
+    heights, found = replace(model, objective=Amounts(), nodes=tuple(nodes)), {}
     for name, way in model.monotone:
-        for pair in _Survey(heights).conflicts({name: way}):
-            if all(leaf in rules for leaf in pair):
-                first, second = sorted(rules[leaf].number for leaf in pair)
-                return f"rules {first} and {second} go against --monotone {name}={way}"
-    return None
+        pairs = _Survey(heights).conflicts({name: way})
+        if pair := next((p for p in pairs if all(leaf in rules for leaf in p)), None):
+            one, other = sorted(rules[leaf].number for leaf in pair)
+            found[name] = f"rules {one} and {other} go against --monotone {name}={way}"
+    return found

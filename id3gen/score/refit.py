@@ -21,7 +21,7 @@ from id3gen.schema.profile import described
 from id3gen.score.batches import Request
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.measures import sums_by_leaf
-from id3gen.score.order import disordered_probabilities, refuse_disordered_answers
+from id3gen.score.order import refuse_disordered_answers, with_true_orders
 from id3gen.score.tally import Tally, figure
 from id3gen.targets.text.wording import word
 
@@ -90,6 +90,7 @@ def refit(
     new = replace(new, nodes=tuple(nodes))
     if update_answers and changes:
         refuse_disordered_answers(new)
+    new, disorder = with_true_orders(new)
     rows = counted(blank := tally.unanswered(), "row")
     unanswered = [f"The tree has no answer for {rows}, left uncounted."] * bool(blank)
     return Refit(
@@ -97,7 +98,7 @@ def refit(
         tuple(unreached),
         tuple(sorted(changes.values(), key=lambda change: -change.rows)),
         update_answers,
-        (*tally.notes, *unanswered, *disordered_probabilities(new)),
+        (*tally.notes, *unanswered, *disorder),
     )
 
 

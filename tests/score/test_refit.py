@@ -141,8 +141,10 @@ def test_new_answers_may_not_break_a_monotone_order(low, high, flags):
     assert level.monotone == tree.monotone
 
 
-def test_probabilities_against_a_monotone_order_are_noted():
+def test_an_order_that_the_new_probabilities_break_is_no_longer_claimed():
     rows = pd.DataFrame({"x": [1.5, 8.5] * 40, "y": ["no", "yes"] * 40})
     tree = id3gen.train(rows, method="pruned", positive="yes", monotone={"x": "up"})
-    assert "--monotone" not in "".join(tree.refit(rows).notes)
-    assert "--monotone x=up" in tree.refit(rows.assign(x=10 - rows.x)).notes[-1]
+    assert "never falls" in id3gen.compile(tree.refit(rows), "rules")
+    reversed_tree = tree.refit(rows.assign(x=10 - rows.x))
+    assert "--monotone x=up" in reversed_tree.notes[-1]
+    assert "never falls" not in id3gen.compile(reversed_tree, "rules")

@@ -122,7 +122,11 @@ def _check_units(column: Written, bands: dict[str, list[Band]]) -> None:
         first = numbers[0]
         is_zero = not re.search("[1-9]", "".join(n.text for n in numbers))
         if "%" in units and not is_zero and not any(n.unit for n in numbers):
-            raise column.error(cell, "has no % sign, and other cells of its column do.")
+            raise column.error(
+                cell,
+                "has no % sign, and other cells of its column do. If a workbook shows it"
+                " as a percentage, format that cell as text and type it again.",
+            )
         if not _is_bare(band):
             continue
         if (

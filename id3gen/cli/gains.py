@@ -35,7 +35,7 @@ def gains(data: str | None, **rest: Any) -> None:
     from id3gen.score.gains import workings
 
     model, job, summary = sources.trained(data, rest)
-    places = [wording.conditions(path.values()) or "root" for path in paths(model)]
+    places = [wording.conditions(path.values(), model) or "root" for path in paths(model)]
     sections = (
         "\n".join(_working_lines(model, working, places[working.node])) + "\n"
         for working in workings(model, job.table, job.settings)
@@ -55,7 +55,8 @@ def _working_lines(model: Model, working: "Working", place: str) -> Iterator[str
         is_chosen = node.column and node.column.name == candidate.column.name
         marks = ["chosen"] * bool(is_chosen) + ["tie"] * (has_tie and candidate.is_best)
         figures = [f"{name} {value:.9f}" for name, value in candidate.figures.items()]
-        mark = "<- " + ", ".join(marks) if marks else ""
+        # The table aligns its last column to the right, so the marks are padded.
+        mark = f"<- {', '.join(marks):<11}" if marks else ""
         table.append([_split(candidate), *figures, mark])
     yield from console.aligned(table, indent="  ")
 

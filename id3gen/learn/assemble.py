@@ -51,17 +51,19 @@ def assemble(tree: Tree, is_split: Array, table: Table, method: Method) -> Model
 
 
 def _with_places(objective: Objective, leaves: list[Stats]) -> Objective:
-    """Means are rounded to within a hundredth or so of the tree's usual error."""
+    """Means are rounded to one digit beyond the first of the tree's usual error."""
     if not isinstance(objective, Amounts):
         return objective
     weight, _, squares = (sum(column) for column in zip(*(s.sums for s in leaves)))
     if not 0 < squares < math.inf:
         return objective
     places = 1 - math.floor(math.log10(squares / weight) / 2)
-    # A leaf whose rows agree gives their amount back as it is.
-    exact = [objective.answer(s.sums) for s in leaves if not s.sums[2]]
-    while places < 15 and any(round(float(mean), places) != mean for mean in exact):
-        places += 1
+    # Where most rows are in leaves that agree, as in a price list, those amounts stay exact.
+    exact = [stats.sums for stats in leaves if not stats.sums[2]]
+    if sum(sums[0] for sums in exact) >= weight / 2:
+        amounts = [float(objective.answer(sums)) for sums in exact]
+        while places < 15 and any(round(own, places) != own for own in amounts):
+            places += 1
     return replace(objective, places=places)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from id3gen.learn.candidates import Splitter
 from id3gen.learn.objectives import Gini, Objective, Variance
+from id3gen.learn.targets import total_by
 from id3gen.learn.tree import Tree
 from id3gen.read.arrays import Array
 
@@ -88,3 +89,10 @@ def cost_if_sure(tree: Tree, splitter: Splitter, errors: Array) -> Array:
     cleanest = np.full(tree.size, np.inf)
     np.minimum.at(cleanest, tree.parent[differs], np.maximum(below[differs], 0))
     return np.asarray(0.3 * description(tree, splitter) + np.sqrt(cleanest))
+
+
+def has_sliver(tree: Tree, splitter: Splitter) -> Array:
+    """[node]: whether one of its branches has under 5 rows, and under a thousandth of all."""
+    rows = tree.add_upward(total_by(tree.leaf, splitter.examples.counts, tree.size))
+    is_sliver = rows < min(5, rows[0] / 1_000)
+    return np.asarray(np.bincount(tree.parent[is_sliver], minlength=tree.size) > 0)

@@ -11,7 +11,6 @@ from id3gen.learn.classic import leftmost_best
 from id3gen.learn.constraints import Constraints
 from id3gen.learn.costs import price
 from id3gen.learn.level import Level
-from id3gen.learn.objectives import Variance
 from id3gen.learn.partition import Choice
 from id3gen.learn.search import TIE
 from id3gen.learn.targets import Labels
@@ -113,11 +112,9 @@ class Evidence(Greedy):
         splitter = self.splitter
         candidates = splitter.candidates(level)
         column, net = self.best(level, candidates)
-        needed = price(splitter, level.sums, _LENIENCE)
-        if isinstance(splitter.search.objective, Variance):
-            # This is about a quarter of a leaf's cost, so pruning would undo the split.
-            needed = np.maximum(needed, splitter.examples.n_rows**0.5 / 30)
-        column[net <= needed] = -1
+        # In a huge table, pruning would undo any split that gains less than this.
+        slight = np.minimum(splitter.examples.n_rows**0.5 / 30, level.real_rows / 10)
+        column[net <= np.maximum(price(splitter, level.sums, _LENIENCE), slight)] = -1
         choice = splitter.split(level, candidates, column)
 
         objective = splitter.search.objective
@@ -126,7 +123,9 @@ class Evidence(Greedy):
         looks &= objective.weight(level.sums) >= enough
         if self.constraints.min_gain or not looks.any():
             return choice
-        paired = lookahead.paired_columns(splitter.examples, candidates.gain)
+        paired = lookahead.paired_columns(
+            splitter.examples, candidates.gain, level.depth
+        )
         if len(paired) < 2:
             return choice
         wins, other = self._look_ahead(level.select(looks), paired, column[looks])

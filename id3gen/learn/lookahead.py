@@ -16,7 +16,7 @@ from id3gen.parallel import parallel_map
 from id3gen.read.arrays import Array
 
 # Every pair of columns is counted, so there are limits on the columns and their values.
-_COLUMNS = 32
+_COLUMNS, _COLUMNS_AT_ROOT = 32, 100
 _CATEGORIES = 16
 _BANDS = 8
 # Each free number gains 0.72 bits by chance on average, and is charged well above that.
@@ -34,16 +34,17 @@ class Outlook(NamedTuple):
     """The column of that second split."""
 
 
-def can_pair(examples: Examples) -> Array:
-    """[column]"""
-    return np.asarray(examples.is_ordered | (examples.sizes <= _CATEGORIES))
+def has_few_values(examples: Examples) -> Array:
+    """[column]: whether looking ahead sees it about as finely as a search does."""
+    return np.asarray(examples.sizes <= _CATEGORIES)
 
 
-def paired_columns(examples: Examples, gain: Array) -> Array:
+def paired_columns(examples: Examples, gain: Array, depth: int) -> Array:
     """The columns to pair: those with few enough values that have gained most."""
-    fit = np.flatnonzero(can_pair(examples))
+    fit = np.flatnonzero(examples.is_ordered | (examples.sizes <= _CATEGORIES))
+    most = _COLUMNS if depth else _COLUMNS_AT_ROOT
     totals = np.maximum(gain[fit], 0).sum(axis=1).round(6)
-    return np.sort(fit[np.argsort(-totals, kind="stable")[:_COLUMNS]])
+    return np.sort(fit[np.argsort(-totals, kind="stable")[:most]])
 
 
 def outlook(

@@ -8,8 +8,9 @@ from id3gen.model.objectives import Classes
 from id3gen.model.tree import Model
 from id3gen.options import Settings
 
-# A column gives the label away if it leaves no more than this share of a lone leaf's loss.
-_GIVEAWAY = 0.02
+# A column gives the label away if, alone, it scores this well and saves this much loss.
+_GIVEAWAY_SCORE = 0.988
+_GIVEAWAY_SAVING = 0.9
 
 
 def notes_on(model: Model, settings: Settings, n_columns: int) -> Iterator[str]:
@@ -34,7 +35,8 @@ def _hint(settings: Settings) -> str:
 
 def _giveaway(model: Model) -> str | None:
     """The root's column, if the splits on it at the top of the tree leave almost no loss."""
-    if (column := model.nodes[0].column) is None:
+    column, root = model.nodes[0].column, model.nodes[0].stats
+    if column is None or root is None:
         return None
     objective = model.objective
     if isinstance(objective, Classes):
@@ -51,4 +53,6 @@ def _giveaway(model: Model) -> str | None:
             pending += node.children
         else:
             left += loss(index)
-    return column.name if left <= _GIVEAWAY * loss(0) else None
+    whole = sum(root.sums) if model.classes else loss(0)
+    most = min((1 - _GIVEAWAY_SCORE) * whole, (1 - _GIVEAWAY_SAVING) * loss(0))
+    return column.name if left <= most else None

@@ -22,6 +22,7 @@ from id3gen.schema.table import Table
 _MANY_SPLITS = 100
 # Errors on a tree's own rows flatter it, by up to this many times the cost of its leaves.
 _FLATTERY = 5
+_SLIVER_COST = 3
 _ROUNDS = 3
 
 
@@ -94,10 +95,12 @@ class _Learner:
         errors = self.objective.errors(tree.sums, tree.sums)
         loss = costs.leaf_loss(self.objective, tree.sums, errors)
         if_sure = costs.cost_if_sure(tree, self.splitter, errors)
+        is_sliver = costs.has_sliver(tree, self.splitter)
         # A leaf's cost depends on the errors that are left, which each round measures anew.
         found = Pruned(tree, np.zeros(tree.size, bool), errors)
         for _ in range(_ROUNDS):
-            cost = np.minimum(self.leaf_cost(tree, found.errors_left), if_sure)
+            each = self.leaf_cost(tree, found.errors_left)
+            cost = np.where(is_sliver, _SLIVER_COST * each, np.minimum(each, if_sure))
             is_split = self.cheapest(tree, loss, np.where(may_stay, cost, np.inf))
             found = found._replace(is_split=is_split)
         return found
@@ -105,7 +108,7 @@ class _Learner:
     def with_foresight(self, plain: Pruned) -> Pruned:
         """The tree that looks ahead past weak splits, if it is cheaper than the plain one."""
         columns = plain.tree.column[plain.is_split]
-        open_to_change = lookahead.can_pair(self.splitter.examples)[columns].sum()
+        open_to_change = lookahead.has_few_values(self.splitter.examples)[columns].sum()
         if open_to_change < _MANY_SPLITS or isinstance(self.objective, Variance):
             return plain
         root = plain.tree.sums[:, 0]
@@ -131,8 +134,11 @@ class _Learner:
         tree = self.grow(teacher.Pupil(splitter, self.constraints))
         real = self.splitter.examples
         own = real.targets.add_up(tree.leaf[: real.codes.shape[1]], tree.size)
-        errors = self.objective.errors(tree.sums, tree.add_upward(own))
+        errors = self.objective.errors(tree.sums, own := tree.add_upward(own))
         loss = costs.leaf_loss(self.objective, tree.sums, errors)
         # A leaf costs a little less here, but more for each bit that its split was charged.
         cost = each * (0.85 + tree.charge / 10)
-        return Pruned(tree, self.cheapest(tree, loss, cost), errors)
+        taught = Pruned(tree, self.cheapest(tree, loss, cost), errors)
+        on_real_rows = taught._replace(errors=self.objective.errors(own, own))
+        fits_as_well = plain.errors_left <= on_real_rows.errors_left + 1e-9
+        return plain if fits_as_well and plain.n_leaves < taught.n_leaves else taught

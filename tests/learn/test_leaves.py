@@ -130,3 +130,10 @@ def test_values_that_never_reach_a_split_join_the_many(random):
     y = np.where(old, "old", np.where(cabin.isna(), "a", "b"))
     tree = id3gen.train(pd.DataFrame({"old": old, "cabin": cabin, "y": y}), first="old")
     assert tree.predict_one({"old": False, "cabin": "k45"}) == "b"
+
+
+def test_one_odd_row_in_thousands_gets_no_leaf(random):
+    x = np.append(random.random(8_000), 2)
+    y = 1_000 * (x > 0.5) + np.append(random.normal(0, 200, 8_000), 1_001)
+    tree = id3gen.train(pd.DataFrame({"x": x, "y": y}))
+    assert [rule.label for rule in tree.rules.values()] == [0, 1_000]

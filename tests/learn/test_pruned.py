@@ -258,3 +258,7 @@ def test_errors_between_other_classes_do_not_make_a_leaf_dear():
     pair = costs.leaf_cost(Entropy(), np.full(2, 500.0), errors=100)
     ten_pairs = costs.leaf_cost(Entropy(), np.full(20, 500.0), errors=1_000)
     assert ten_pairs <= pair
+
+
+def test_a_taught_tree_must_not_just_be_larger():
+    assert id3gen.train(CHURN).n_leaves == 5

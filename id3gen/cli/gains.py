@@ -35,7 +35,9 @@ def gains(data: str | None, **rest: Any) -> None:
     from id3gen.score.gains import workings
 
     model, job, summary = sources.trained(data, rest)
-    places = [wording.conditions(path.values(), model) or "root" for path in paths(model)]
+    places = [
+        wording.conditions(path.values(), model) or "root" for path in paths(model)
+    ]
     sections = (
         "\n".join(_working_lines(model, working, places[working.node])) + "\n"
         for working in workings(model, job.table, job.settings)

@@ -11,6 +11,7 @@ from id3gen.learn.candidates import Splitter
 from id3gen.learn.constraints import Constraints, constraints_of, splitter_for
 from id3gen.learn.evidence import Evidence, Foresight, Greedy
 from id3gen.learn.grow import Progress, grow
+from id3gen.learn.level import Level
 from id3gen.learn.objectives import Objective, Variance
 from id3gen.learn.tree import Tree
 from id3gen.model.tree import Model
@@ -23,6 +24,7 @@ _MANY_SPLITS = 100
 # Errors on a tree's own rows flatter it, by up to this many times the cost of its leaves.
 _FLATTERY = 5
 _SLIVER_COST = 3
+_ROOTS = 3
 _ROUNDS = 3
 
 
@@ -51,8 +53,7 @@ def pruned_model(table: Table, settings: Settings, progress: Progress) -> Model:
     if not (paid := learner.paid(tree, costs.robust_bits(tree, learner.objective)))[0]:
         return assemble(tree, paid, table, "pruned")
     if is_small:
-        paid = learner.paid(tree, costs.explained_bits(tree, learner.objective))
-        best = learner.with_teacher(learner.pruned(tree, paid))
+        best = learner.with_teacher(learner.from_best_root(tree))
     else:
         best = learner.with_foresight(learner.pruned(tree, tree.column >= 0))
 
@@ -105,6 +106,23 @@ class _Learner:
             found = found._replace(is_split=is_split)
         return found
 
+    def cheapest_of(self, rivals: list[Pruned]) -> Pruned:
+        each = self.leaf_cost(rivals[0].tree, rivals[0].errors_left)
+        return min(rivals, key=lambda own: own.errors_left + each * own.n_leaves)
+
+    def from_best_root(self, tree: Tree) -> Pruned:
+        """The cheapest of this tree and those from the next best roots, in their paid parts."""
+        trees, splitter = [tree], self.splitter
+        if self.constraints.first is None:
+            found = splitter.candidates(Level.roots(splitter.examples))
+            gain = found.gain[:, 0].round(6)
+            for column in np.argsort(-gain, kind="stable")[:_ROOTS].tolist():
+                if column != tree.column[0] and gain[column] > 0:
+                    rooted = replace(self.constraints, first=column)
+                    trees.append(self.grow(Evidence(splitter, rooted)))
+        paid = [self.paid(t, costs.explained_bits(t, self.objective)) for t in trees]
+        return self.cheapest_of(list(map(self.pruned, trees, paid)))
+
     def with_foresight(self, plain: Pruned) -> Pruned:
         """The tree that looks ahead past weak splits, if it is cheaper than the plain one."""
         columns = plain.tree.column[plain.is_split]
@@ -114,9 +132,7 @@ class _Learner:
         root = plain.tree.sums[:, 0]
         entropy = float(self.objective.impurity(root) / self.objective.weight(root))
         tree = self.grow(Foresight(self.splitter, self.constraints, entropy))
-        each = self.leaf_cost(tree, plain.errors_left)
-        rivals = plain, self.pruned(tree, tree.column >= 0)
-        return min(rivals, key=lambda own: own.errors_left + each * own.n_leaves)
+        return self.cheapest_of([plain, self.pruned(tree, tree.column >= 0)])
 
     def with_teacher(self, plain: Pruned) -> Pruned:
         """The tree that a forest teaches, unless the plain one knows better than the forest."""

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 from support import CHURN, noisy_frame, tree_of
 
 import id3gen
@@ -260,5 +261,11 @@ def test_errors_between_other_classes_do_not_make_a_leaf_dear():
     assert ten_pairs <= pair
 
 
-def test_a_taught_tree_must_not_just_be_larger():
-    assert id3gen.train(CHURN).n_leaves == 5
+def test_a_small_table_tries_other_roots(random):
+    frame = pd.DataFrame(random.random((300, 3)) < 0.5, columns=["switch", "a", "b"])
+    tree = id3gen.train(frame.assign(y=np.where(frame.switch, frame.a, frame.b)))
+    assert (tree.nodes[0].column.name, tree.n_leaves) == ("switch", 4)
+
+
+def test_a_taught_tree_is_not_kept_for_leaves_that_mend_nothing():
+    assert id3gen.train(load_iris(as_frame=True).frame).n_leaves <= 4

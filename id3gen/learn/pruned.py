@@ -22,7 +22,7 @@ from id3gen.schema.table import Table
 # A tree this large may have been led astray by its first splits.
 _MANY_SPLITS = 100
 # Errors on a tree's own rows flatter it, by up to this many times the cost of its leaves.
-_FLATTERY = 5
+_FLATTERY = 2.5
 _SLIVER_COST = 3
 _ROOTS = 3
 _ROUNDS = 3
@@ -106,22 +106,23 @@ class _Learner:
             found = found._replace(is_split=is_split)
         return found
 
-    def cheapest_of(self, rivals: list[Pruned]) -> Pruned:
-        each = self.leaf_cost(rivals[0].tree, rivals[0].errors_left)
-        return min(rivals, key=lambda own: own.errors_left + each * own.n_leaves)
-
-    def from_best_root(self, tree: Tree) -> Pruned:
-        """The cheapest of this tree and those from the next best roots, in their paid parts."""
-        trees, splitter = [tree], self.splitter
+    def from_best_root(self, first: Tree) -> Pruned:
+        """Of this tree and those from the next best roots, the one that saves most bits."""
+        trees, splitter = [first], self.splitter
         if self.constraints.first is None:
             found = splitter.candidates(Level.roots(splitter.examples))
             gain = found.gain[:, 0].round(6)
             for column in np.argsort(-gain, kind="stable")[:_ROOTS].tolist():
-                if column != tree.column[0] and gain[column] > 0:
+                if column != first.column[0] and gain[column] > 0:
                     rooted = replace(self.constraints, first=column)
                     trees.append(self.grow(Evidence(splitter, rooted)))
-        paid = [self.paid(t, costs.explained_bits(t, self.objective)) for t in trees]
-        return self.cheapest_of(list(map(self.pruned, trees, paid)))
+        rivals = []
+        for tree in trees:
+            bits = costs.explained_bits(tree, self.objective)
+            paid = self.paid(tree, bits)
+            profit = (bits - costs.description(tree, splitter))[paid].sum()
+            rivals.append((round(profit, 6), tree, paid))
+        return self.pruned(*max(rivals, key=lambda rival: rival[0])[1:])
 
     def with_foresight(self, plain: Pruned) -> Pruned:
         """The tree that looks ahead past weak splits, if it is cheaper than the plain one."""
@@ -132,7 +133,9 @@ class _Learner:
         root = plain.tree.sums[:, 0]
         entropy = float(self.objective.impurity(root) / self.objective.weight(root))
         tree = self.grow(Foresight(self.splitter, self.constraints, entropy))
-        return self.cheapest_of([plain, self.pruned(tree, tree.column >= 0)])
+        each = self.leaf_cost(tree, plain.errors_left)
+        rivals = plain, self.pruned(tree, tree.column >= 0)
+        return min(rivals, key=lambda own: own.errors_left + each * own.n_leaves)
 
     def with_teacher(self, plain: Pruned) -> Pruned:
         """The tree that a forest teaches, unless the plain one knows better than the forest."""
@@ -140,7 +143,9 @@ class _Learner:
             return plain
         lesson = teacher.teach(self.splitter.examples, self.objective)
         each = self.leaf_cost(plain.tree, lesson.errors)
-        if plain.errors_left + _FLATTERY * each * plain.n_leaves <= lesson.errors:
+        # Outliers flatter a tree of amounts more.
+        flattery = _FLATTERY * (2 if isinstance(self.objective, Variance) else 1)
+        if plain.errors_left + flattery * each * plain.n_leaves <= lesson.errors:
             return plain
 
         # A leaf answers by its real rows, so it must have some.
@@ -150,11 +155,8 @@ class _Learner:
         tree = self.grow(teacher.Pupil(splitter, self.constraints))
         real = self.splitter.examples
         own = real.targets.add_up(tree.leaf[: real.codes.shape[1]], tree.size)
-        errors = self.objective.errors(tree.sums, own := tree.add_upward(own))
+        errors = self.objective.errors(tree.sums, tree.add_upward(own))
         loss = costs.leaf_loss(self.objective, tree.sums, errors)
         # A leaf costs a little less here, but more for each bit that its split was charged.
         cost = each * (0.85 + tree.charge / 10)
-        taught = Pruned(tree, self.cheapest(tree, loss, cost), errors)
-        on_real_rows = taught._replace(errors=self.objective.errors(own, own))
-        fits_as_well = plain.errors_left <= on_real_rows.errors_left + 1e-9
-        return plain if fits_as_well and plain.n_leaves < taught.n_leaves else taught
+        return Pruned(tree, self.cheapest(tree, loss, cost), errors)

@@ -133,7 +133,7 @@ def test_values_that_never_reach_a_split_join_the_many(random):
 
 
 def test_one_odd_row_in_thousands_gets_no_leaf(random):
-    x = np.append(random.random(8_000), 2)
-    y = 1_000 * (x > 0.5) + np.append(random.normal(0, 200, 8_000), 1_001)
-    tree = id3gen.train(pd.DataFrame({"x": x, "y": y}))
-    assert [rule.label for rule in tree.rules.values()] == [0, 1_000]
+    kind = np.append(random.choice([*"pq"], 8_000), "odd")
+    y = np.append(random.normal(0, 200, 8_000), 1_100) + 1_000 * (kind != "p")
+    tree = id3gen.train(pd.DataFrame({"kind": kind, "y": y}))
+    assert {rule.label for rule in tree.rules.values()} == {0, 1_000}

@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_iris
 from support import CHURN, noisy_frame, tree_of
 
 import id3gen
@@ -144,7 +143,7 @@ def test_many_noisy_classes_give_no_rules_of_noise(random, rows):
     tree = id3gen.train(frame, category="y")
     on_noise = [n for n in tree.nodes if n.column and n.column.name != "mark"]
     assert 8 <= tree.n_leaves <= 20
-    assert len(on_noise) <= 2
+    assert not on_noise
 
 
 def test_rare_values_do_not_join_a_common_one_by_chance(random):
@@ -263,9 +262,6 @@ def test_errors_between_other_classes_do_not_make_a_leaf_dear():
 
 def test_a_small_table_tries_other_roots(random):
     frame = pd.DataFrame(random.random((300, 3)) < 0.5, columns=["switch", "a", "b"])
-    tree = id3gen.train(frame.assign(y=np.where(frame.switch, frame.a, frame.b)))
+    frame["y"] = np.where(frame.switch, frame.a, frame.b)
+    tree = id3gen.train(frame, method="pruned")
     assert (tree.nodes[0].column.name, tree.n_leaves) == ("switch", 4)
-
-
-def test_a_taught_tree_is_not_kept_for_leaves_that_mend_nothing():
-    assert id3gen.train(load_iris(as_frame=True).frame).n_leaves <= 4

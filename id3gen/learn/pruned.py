@@ -118,7 +118,8 @@ class _Learner:
                     trees.append(self.grow(Evidence(splitter, rooted)))
         rivals = []
         for tree in trees:
-            bits = costs.explained_bits(tree, self.objective)
+            # Each of a split's two branches also takes a bit, to say whether it is a leaf.
+            bits = costs.explained_bits(tree, self.objective) - 2
             paid = self.paid(tree, bits)
             profit = (bits - costs.description(tree, splitter))[paid].sum()
             rivals.append((round(profit, 6), tree, paid))

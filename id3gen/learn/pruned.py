@@ -116,10 +116,10 @@ class _Learner:
                 if column != first.column[0] and gain[column] > 0:
                     rooted = replace(self.constraints, first=column)
                     trees.append(self.grow(Evidence(splitter, rooted)))
-        rivals = []
+        # Many classes mean many small nodes, and so more that pass their price by chance.
+        rivals, margin = [], np.log2(max(self.objective.freedom(first.sums)[0], 1)) / 2
         for tree in trees:
-            # Each of a split's two branches also takes a bit, to say whether it is a leaf.
-            bits = costs.explained_bits(tree, self.objective) - 2
+            bits = costs.explained_bits(tree, self.objective) - margin
             paid = self.paid(tree, bits)
             profit = (bits - costs.description(tree, splitter))[paid].sum()
             rivals.append((round(profit, 6), tree, paid))

@@ -17,11 +17,11 @@ from id3gen.targets.sql.storage import Known, Storage, storage_of
 from id3gen.verify.trial import ArtifactFailed, Subject
 
 _SQLGLOT_NAMES = {None: "sqlite", "sqlserver": "tsql"}
-_HEADER = re.compile(r"\s*(\{#.*?#\}|(?:--[^\n]*\n\s*)*)", re.DOTALL)
+_HEADER = re.compile(r"(?s)\s*((?:(?:\{#.*?#\}|\{%.*?%\}|/\*.*?\*/|--[^\n]*)\s*)*)")
 
 
 def _header(text: str) -> str:
-    """The opening comment, less its first line, which holds the user's label."""
+    """The opening comments, less their first line, which holds the user's label."""
     found = _HEADER.match(text)
     assert found is not None
     return found[1].removeprefix("{#").lstrip().partition("\n")[2]

@@ -175,6 +175,18 @@ def test_with_no_dialect_other_engines_are_right_or_loud(request, name, table, c
         assert answers == [tree.predict_one({"x": cell}) for cell in cells]
 
 
+def test_with_no_dialect_the_mysql_client_says_what_to_do(mariadb):
+    # This client drops ordinary comments before the server sees them.
+    sql = id3gen.compile(tree_of("x,y / p,a / q,b"), "sql", table="cased")
+    script = f"CREATE TEMPORARY TABLE cased AS SELECT 'Q' AS x;\n{sql};"
+    socket = f"--socket={mariadb.partition('unix_socket=')[2]}"
+    command = [need_tool("mariadb"), "--no-defaults", socket, "--user=root", "test"]
+    ran = subprocess.run(
+        command, input=script.encode(), capture_output=True, check=False
+    )
+    assert ran.returncode and b"engines need --dialect" in ran.stderr
+
+
 def test_with_no_dialect_on_postgres(postgres):
     @settings(max_examples=30)
     @given(trees() | models())

@@ -100,7 +100,7 @@ def test_a_deep_tree_still_fits_inside_a_users_own_query():
 
 def body(tree, **flags):
     lines = id3gen.compile(tree, "sql", **flags).splitlines()
-    return " ".join(line.strip() for line in lines if not line.startswith("--"))
+    return " ".join(line.strip() for line in lines if line[:2] not in ("--", "/*"))
 
 
 LOW_GAPS = "x,y / 1,a / ,a / 9,b"

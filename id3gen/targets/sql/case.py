@@ -53,7 +53,7 @@ def case_of(writer: ConditionWriter, report: Report, margin: str = "") -> Case:
     whens = [
         When(
             depth,
-            writer.terms(conditions, margin + "    " * (depth + 1) + "  "),
+            writer.terms(conditions, margin + "    " * depth + "  "),
             None if opens else literal(result, dialect),
         )
         for depth, conditions, result, opens in lines(root)

@@ -13,20 +13,24 @@ from id3gen.targets.sql.dialect import Dialect
 from id3gen.targets.sql.storage import NUMERIC, Storage
 
 _NUMBER_LIKE = re.compile(r"\s*[-+.]*[0-9]")
+_LONGEST_INLINE_LIST = 50
 
 
 def one_of(
     value: str, literals: Sequence[str], dialect: Dialect, indent: str
 ) -> list[str]:
-    """Tests to join with OR. `indent` starts each further line of a long list."""
-    return [
-        (
-            f"{value} = {batch[0]}"
-            if len(batch) == 1
-            else f"{value} IN ({wrapped(batch, indent)})"
-        )
-        for batch in in_batches(list(literals), dialect.limits.values)
-    ]
+    """Tests to join with OR. `indent` is that of the WHEN."""
+
+    def test(batch: Sequence[str]) -> str:
+        if len(batch) == 1:
+            return f"{value} = {batch[0]}"
+        listed = ", ".join(batch)
+        if len(listed) > _LONGEST_INLINE_LIST:
+            inner = indent + "    "
+            listed = f"\n{inner}{wrapped(batch, inner)}\n{indent}"
+        return f"{value} IN ({listed})"
+
+    return list(map(test, in_batches(list(literals), dialect.limits.values)))
 
 
 def any_of(tests: Sequence[str]) -> str:

@@ -40,7 +40,7 @@ class ConditionWriter:
         self._numbers: dict[str, numbers.NumberReading] = {}
 
     def terms(self, conditions: Iterable[Condition], indent: str = "") -> list[str]:
-        """The parts to join with AND. `indent` starts each further line of a list."""
+        """The parts to join with AND. `indent` is that of their WHEN."""
         return [term for each in conditions for term in self._terms(each, indent)]
 
     def _terms(self, condition: Condition, indent: str) -> list[str]:

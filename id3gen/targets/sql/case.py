@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
-from id3gen.lower.blocks import Block, lines
+from id3gen.lower.blocks import Block, Condition, lines
 from id3gen.lower.limits import flatten
 from id3gen.lower.merge import to_blocks
 from id3gen.model.objectives import Answer
@@ -53,7 +53,9 @@ def case_of(writer: ConditionWriter, report: Report, margin: str = "") -> Case:
     whens = [
         When(
             depth,
-            writer.terms(conditions, margin + "    " * depth + "  "),
+            writer.terms(
+                sorted(conditions, key=_is_slow), margin + "    " * depth + "  "
+            ),
             None if opens else literal(result, dialect),
         )
         for depth, conditions, result, opens in lines(root)
@@ -63,6 +65,11 @@ def case_of(writer: ConditionWriter, report: Report, margin: str = "") -> Case:
     refusals = [When(0, terms, "NULL") for terms in scope.refusals]
     steps = [{n: value.split(BREAK) for n, value in s.items()} for s in scope.steps]
     return Case(refusals + whens, steps)
+
+
+def _is_slow(condition: Condition) -> bool:
+    """Whether it is a list to search, which had best follow the single comparisons."""
+    return isinstance(condition.test, frozenset) and len(condition.test) > 2
 
 
 def _read_columns(root: Block, writer: ConditionWriter) -> None:

@@ -109,10 +109,11 @@ def number_test(
     form = reading.above if is_open else reading.below
     if any(abs(value) >= _WIDE for _, value in comparisons):
         form = Compared(reading.exact)
-    terms = [
-        f"{form.value} {sign} {form.threshold.format(x=literal(value))}"
-        for sign, value in comparisons
-    ]
+    limits = {sign: form.threshold.format(x=literal(x)) for sign, x in comparisons}
+    if limits.keys() == {">=", "<="}:
+        terms = [f"{form.value} BETWEEN {limits['>=']} AND {limits['<=']}"]
+    else:
+        terms = [f"{form.value} {sign} {limit}" for sign, limit in limits.items()]
     if terms:
         scope.note(form.note)
     if condition.is_checked:

@@ -73,6 +73,12 @@ def test_long_and_deep_trees(engine):
     engine.check(staircase(400 if is_quick else 60), all_leaves=True)
 
 
+def test_a_closed_range_holds_its_ends(engine, save):
+    tree = id3gen.train(save("x,y / <20,a / 26-64,b / >=70,c"), method="table")
+    assert " BETWEEN " in engine.sql(tree)
+    engine.check(tree)
+
+
 OTHER_TYPES = [
     ("x,y / 0,a / 1,b / ,c", "boolean", [False, True, None], "abc"),
     ("x,y / 0,a / 1,b / ,c", "text", ["0", "1", ""], "abc"),

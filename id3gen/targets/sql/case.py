@@ -62,6 +62,8 @@ def case_of(writer: ConditionWriter, report: Report, margin: str = "") -> Case:
     ]
     if max(len(when.terms) for when in whens) > limits.terms:
         raise Id3genError(f"A path has more tests than {dialect.title} takes. {SHRINK}")
+    if None in (block.default for block in root.walk()):
+        scope.note("A row that no rule covers gets NULL.")
     refusals = [When(0, terms, "NULL") for terms in scope.refusals]
     steps = [{n: value.split(BREAK) for n, value in s.items()} for s in scope.steps]
     return Case(refusals + whens, steps)

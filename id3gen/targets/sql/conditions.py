@@ -135,7 +135,7 @@ class ConditionWriter:
         is_absent = f"{cell.text} = {self.dialect.text.literal(name)}"
         self.scope.refusals.append([is_absent])
         self.scope.note(
-            "SQLite reads an absent quoted column as its own name, so that gives NULL."
+            "The first tests catch an absent column, which SQLite reads as its own name."
         )
 
     @cached_property

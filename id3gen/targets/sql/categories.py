@@ -142,6 +142,8 @@ def _word_tests(
         for word in sorted(cell.column.spellings[value], key=value.lower().__ne__)
     ]
     literals, lower = cell.strings(words), f"LOWER({cell.text})"
+    if text.exact_ascii and cell.storage == "unknown" and all(map(str.isascii, words)):
+        lower = f"LOWER({cell.name})"
     if as_text and cell.storage in ("unknown", "any"):
         literals += (as_text[t] for t in truths if as_text[t] not in literals)
     is_exact = cell.storage in ("text", "enum", "unknown") and not text.exact_ascii

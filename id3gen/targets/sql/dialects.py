@@ -200,7 +200,7 @@ _MYSQL = Dialect(
             note="TRIM reads an ENUM by its text, and REGEXP keeps a blank from being 0.",
         ),
     ),
-    Booleans(as_text=("_utf8mb4 x'00'", "_utf8mb4 x'01'")),  # Of a BIT(1).
+    Booleans(as_text=("x'00'", "x'01'")),  # Of a BIT(1).
     Dates(
         None,
         # DATE alone would move a time with an offset to the session's zone, and MariaDB

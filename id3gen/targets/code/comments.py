@@ -15,7 +15,7 @@ from id3gen.targets.code.inputs import Input
 _MOST_VALUES = 16
 _FIRST_VALUES = 8
 _WIDTH = 88
-_EXAMPLE_NUMBER = 1234.5
+_EXAMPLE_NUMBER = 1234.56
 _EXAMPLE_DATE = date(2024, 12, 31)
 
 

@@ -11,8 +11,15 @@ from id3gen.targets.code.inputs import Input
 from id3gen.targets.code.language import Language, Syntax
 from id3gen.targets.code.python_layout import laid_out
 
-_ROW_TYPES = "str float bool date"
+_FIELD_TYPES = {"category": "str", "boolean": "bool", "number": "float", "date": "date"}
+_ROW_TYPES = " ".join([*_FIELD_TYPES.values(), "int"])
 _OPPOSITES = {"==": "!=", "in": "not in", "is": "is not", "is not": "is"}
+
+
+def _field_type(column: Input) -> str:
+    """A column of 0 and 1 is an int, which lets a bool pass as well."""
+    is_flag = column.kind == "boolean" and "1" in column.source.spellings
+    return "int" if is_flag else _FIELD_TYPES[column.kind]
 
 
 def _can_be_attributes(columns: list[Input]) -> bool:
@@ -39,7 +46,7 @@ LANGUAGE = Language(
     endings=(".py",),
     naming=Naming(
         " ".join(keyword.kwlist)
-        + f" {_ROW_TYPES} row l int dict list set type id input min max sum range len"
+        + f" {_ROW_TYPES} row l dict list set type id input min max sum range len"
         " all any object format filter map zip isinstance round tuple math re explain"
         " predict_proba annotations Any Literal NamedTuple Protocol TypedDict Label Row"
         " RowLike Explanation ValueError TypeError OverflowError"
@@ -87,7 +94,7 @@ LANGUAGE = Language(
     largest_integer=math.inf,
     max_depth=10,
     max_size=1_000_000,
-    filters={"can_be_attributes": _can_be_attributes},
+    filters={"can_be_attributes": _can_be_attributes, "field_type": _field_type},
     finish=laid_out,
     harness=None,
 )

@@ -88,6 +88,7 @@ def _inline(
 
 
 def _write(model: Model, style: Style) -> str:
+    style = replace(style, dialect=style.dialect or model.dialect)
     context = basics(model) | statement.context(model, style)
     return statement.check_length(_TEMPLATES.render("sql/model.sql.j2", context), style)
 

@@ -150,6 +150,14 @@ def test_types_from_one_engine_say_nothing_of_another(table):
     assert "'NaN'" in id3gen.compile(tree, "sql", dialect="postgres")
 
 
+def test_a_model_from_a_database_is_written_for_that_engine(table):
+    tree = id3gen.train(
+        Query(*table("duckdb", "INTEGER", above(1, 9))), method="classic"
+    )
+    sql = id3gen.compile(tree, "sql")
+    assert "(--dialect duckdb)" in sql and "WHEN x > 5 " in sql
+
+
 def test_a_saved_model_is_compiled_for_a_table_and_that_file_verifies(cli, tmp_path):
     url = f"duckdb:///{tmp_path}/shop.db"
     with writer(url) as execute:

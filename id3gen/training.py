@@ -106,7 +106,7 @@ class Training:
                 )
         model, notes = written.compile_table(self.source, self.reading, self.roles)
         is_asked = self.settings.method == "table"
-        reason = "as asked" if is_asked else "a small table with * cells"
+        reason = "as asked" if is_asked else "a small table of written rules"
         return Trained(model, f"{reason}; the first row that fits wins", notes, None)
 
     def _contradictions(self, job: Job) -> list[str]:

@@ -11,35 +11,39 @@ import (
 	"strings"
 )
 
-// Predict returns churn for one row.
+// Predict predicts churn for one row.
+//
 // The row needs these columns, though their values may be nil:
-//   - contract: category
-//   - months: number
-//   - monthly_fee: number
-//   - autopay: boolean
+//   - contract: "monthly", "one year", "two years"
+//   - months: a number
+//   - monthly_fee: a number
+//   - autopay: true or false (or yes, no)
+//
+// If missing or unknown, contract is read as "monthly", months as 27,
+// monthly_fee as 58.95, autopay as true.
 func Predict(row map[string]any) (string, error) {
 	cells := predictReader{row: row}
 	contract := cells.text("contract")
 	months := cells.number("months")
 	monthlyFee := cells.number("monthly_fee")
-	autopay := cells.boolean("autopay")
+	autopay := cells.truth("autopay")
 	if cells.err != nil {
 		return "", cells.err
 	}
 
-	if predictIsOneOf(contract, "one year", "two years") {
+	if monthlyFee > 69 {
+		if autopay == "false" {
+			if predictIsOneOf(contract, "one year", "two years") {
+				return "stays", nil
+			}
+			return "leaves", nil
+		}
 		return "stays", nil
 	}
-	if months <= 9.5 {
-		return "leaves", nil
-	}
-	if monthlyFee <= 69.01 {
-		return "stays", nil
-	}
-	if autopay == "true" {
-		return "stays", nil
-	}
-	if monthlyFee > 69.96 {
+	if months <= 9 {
+		if predictIsOneOf(contract, "one year", "two years") {
+			return "stays", nil
+		}
 		return "leaves", nil
 	}
 	return "stays", nil
@@ -54,6 +58,7 @@ func predictIsOneOf(value string, choices ...string) bool {
 	return false
 }
 
+// predictReader reads a row's cells, and keeps the last error.
 type predictReader struct {
 	row map[string]any
 	err error
@@ -68,11 +73,12 @@ func (r *predictReader) cell(column string) any {
 		return string(bytes)
 	}
 	if kind := reflect.ValueOf(value).Kind(); kind > reflect.Float64 && kind != reflect.String {
-		r.err = fmt.Errorf("%s is a %T, not text, a number, a bool or nil", column, value)
+		r.err = fmt.Errorf("%s is a %T, not a plain value", column, value)
 	}
 	return value
 }
 
+// text returns "" for a missing value, and a whole number's digits.
 func (r *predictReader) text(column string) string {
 	value := r.cell(column)
 	number, isFloat := value.(float64)
@@ -85,18 +91,19 @@ func (r *predictReader) text(column string) string {
 	return fmt.Sprint(value)
 }
 
-// boolean returns "true", "false", or "" for a missing value.
-func (r *predictReader) boolean(column string) string {
-	switch strings.ToLower(fmt.Sprint(r.cell(column))) {
+// truth reads a boolean as "true" or "false". Any other word stays as it is.
+func (r *predictReader) truth(column string) string {
+	word := strings.ToLower(r.text(column))
+	switch word {
 	case "true", "t", "yes", "y", "1", "1.0":
 		return "true"
 	case "false", "f", "no", "n", "0", "0.0":
 		return "false"
 	}
-	return ""
+	return word
 }
 
-var predictNumber = regexp.MustCompile(`^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$`)
+var predictNumber = regexp.MustCompile("^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$")
 
 // number returns NaN, which fails every comparison, for a missing value.
 func (r *predictReader) number(column string) float64 {
@@ -115,12 +122,12 @@ func (r *predictReader) number(column string) float64 {
 		text := strings.Trim(fmt.Sprint(value), " ")
 		switch text {
 		case "", "?", "NA", "N/A", "null", "NaN":
-		default:
-			if !predictNumber.MatchString(text) {
-				r.err = fmt.Errorf("%s is not a number: %q", column, text)
-			}
-			number, _ = strconv.ParseFloat(text, 64)
+			return number
 		}
+		if !predictNumber.MatchString(text) {
+			r.err = fmt.Errorf("%s is not a number: %q", column, text)
+		}
+		number, _ = strconv.ParseFloat(text, 64)
 	}
 	return number
 }

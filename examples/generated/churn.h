@@ -3,22 +3,28 @@
 #define ID3GEN_PREDICT_H
 
 #include <math.h>
+#include <string.h>
 
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "A missing number is NAN, so compile this without -ffast-math."
 #endif
 
-#include <string.h>
-
 static inline int predict_is(const char *value, const char *category)
 {
-    return value != NULL && strcmp(value, category) == 0;
+    return strcmp(value ? value : "", category) == 0;
 }
 
 /*
+ * Returns churn for one row.
+ *
  * Text is UTF-8, and NULL if missing.
  * A number is NAN if missing.
  * A boolean is 1 or 0, and -1 if missing.
+ *
+ * contract: "monthly", "one year", "two years"
+ *
+ * If missing or unknown, contract is read as "monthly", months as 27,
+ * monthly_fee as 58.95, autopay as true.
  */
 static inline const char *predict(
     const char *contract,
@@ -26,11 +32,19 @@ static inline const char *predict(
     double monthly_fee,
     int autopay)
 {
-    if (predict_is(contract, "one year") || predict_is(contract, "two years")) return "stays";
-    if (months <= 9.5) return "leaves";
-    if (monthly_fee <= 69.01) return "stays";
-    if (autopay > 0) return "stays";
-    if (monthly_fee > 69.96) return "leaves";
+    if (monthly_fee > 69) {
+        if (autopay == 0) {
+            if (predict_is(contract, "one year") || predict_is(contract, "two years")) {
+                return "stays";
+            }
+            return "leaves";
+        }
+        return "stays";
+    }
+    if (months <= 9) {
+        if (predict_is(contract, "one year") || predict_is(contract, "two years")) return "stays";
+        return "leaves";
+    }
     return "stays";
 }
 

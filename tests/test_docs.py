@@ -12,46 +12,21 @@ from id3gen.targets.registry import TARGETS
 from id3gen.targets.sql.dialects import DIALECTS
 
 PAGES = {
-    path.name: path.read_text("utf-8")
-    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    path.relative_to(ROOT).as_posix().removeprefix("docs/"): path.read_text("utf-8")
+    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
-SHOWCASE, _, AFTER_SHOWCASE = PAGES["README.md"].partition("</table>")
-
-
-def blocks(text, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
-
-
 RUNNABLE = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```")
 
 
 @pytest.mark.parametrize("page", [n for n in PAGES if RUNNABLE.search(PAGES[n])])
 def test_commands_and_code_run(cli, tmp_path, page):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
-    text = AFTER_SHOWCASE if page == "README.md" else PAGES[page]
-    for language, block in RUNNABLE.findall(text):
+    for language, block in RUNNABLE.findall(PAGES[page]):
         if language == "python":
             exec(block, {})  # noqa: S102
             continue
-        for command in re.findall(r"(?m)^id3gen (.*)", block):
+        for command in re.findall(r"(?m)(?:^|bin/)id3gen (.*)", block):
             cli(*shlex.split(command), status=int(command.startswith("diff ")))
-
-
-@pytest.mark.parametrize(
-    "language, file",
-    [
-        ("csv", "play-tennis.csv"),
-        ("python", "generated/play_tennis.py"),
-        ("sql", "generated/play_tennis.sql"),
-        ("text", "generated/play_tennis.txt"),
-    ],
-)
-def test_the_readme_quotes_real_output(language, file):
-    (block,) = blocks(SHOWCASE, language)
-    real = (EXAMPLES / file).read_text("utf-8")
-    assert [
-        line for line in block.splitlines() if line.removesuffix("...") not in real
-    ] == []
 
 
 def test_each_command_target_and_dialect_has_one_entry():
@@ -76,7 +51,7 @@ def test_every_flag_is_documented():
 
 def test_links_lead_somewhere():
     for name, text in PAGES.items():
-        folder = ROOT if name == "README.md" else ROOT / "docs"
+        folder = ROOT if name == "README.md" else (ROOT / "docs" / name).parent
         for path, anchor in re.findall(
             r"(?:\]\(|src=\")(?!http)([^)#\"]+)#?([^)\"]*)", text
         ):

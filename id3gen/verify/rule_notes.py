@@ -59,7 +59,7 @@ class ColumnNotes:
         for words in self.truths:
             if value in words:
                 named = (k for k in self.known if str(k).lower() in words)
-                value = next(named, value)
+                return next(named, value)
         if value != MISSING and value not in self.known:
             value = self.other or (value if self.stand_in == MISSING else MISSING)
         return self.stand_in if value == MISSING else value

@@ -96,6 +96,8 @@ class Legend:
 
     def _known(self, column: Column) -> list[str]:
         """Values that no rule names, but that a reader would take for one that is named."""
+        if isinstance(column, Boolean):
+            return []  # The note on its words names both values.
         named = self._named[column.name]
         rest = [v for v in column.spellings if v != BLANK and word(v) not in named]
         if self._other(column) in named:

@@ -99,6 +99,12 @@ def test_known_values_are_not_listed_where_unseen_ones_go_with_them():
     assert "country is not C001" in rules and "C002" not in notes
 
 
+def test_a_booleans_other_value_needs_no_note():
+    for value in NAMED["member"].spellings:
+        _, notes = rules_and_notes(one_split(NAMED["member"], [value]), short=True)
+        assert "known values" not in notes
+
+
 def test_a_column_that_matters_by_being_present():
     boat = replace(COUNTRY, name="boat", gaps=("",))
     rules, _ = rules_and_notes(one_split(boat, boat.spellings))

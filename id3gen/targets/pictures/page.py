@@ -8,7 +8,7 @@ from id3gen.targets.pictures.colours import colours
 from id3gen.targets.pictures.diagrams import Shown, shown_nodes
 from id3gen.targets.pictures.drawing import draw
 from id3gen.targets.pictures.groups import Ranking, answer_text
-from id3gen.targets.pictures.quality import in_training
+from id3gen.targets.pictures.quality import cost_of_mistakes, in_training
 from id3gen.targets.target import Context
 from id3gen.targets.text import rules
 
@@ -20,7 +20,8 @@ def context(model: Model, style: Style, artifacts: dict[str, str]) -> Context:
         "model": model,
         "answer_text": lambda answer: answer_text(model, answer),
         "colours": colours(model),
-        "quality": style.quality or in_training(model),
+        "quality": (quality := style.quality or in_training(model)),
+        "costs": quality and cost_of_mistakes(model, quality),
         "commonest": max(
             zip(sums, model.classes), key=lambda pair: pair[0], default=(0, None)
         )[1],

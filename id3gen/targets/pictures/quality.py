@@ -42,3 +42,13 @@ def in_training(model: Model) -> Quality | None:
         part / whole if whole else None for part, whole in zip(right, root.sums)
     )
     return Quality(score, max(root.sums) / sum(root.sums), caught)
+
+
+def cost_of_mistakes(model: Model, quality: Quality) -> tuple[float, float] | None:
+    """For a tree with costs: that of its mistakes, and that of the best single answer's."""
+    objective, root = model.objective, model.nodes[0].stats
+    if not (isinstance(objective, Classes) and objective.costs and root):
+        return None
+    classes = zip(root.sums, objective.costs, quality.caught)
+    cost = sum(rows * price * (1 - (caught or 0)) for rows, price, caught in classes)
+    return cost, objective.loss(root.sums, objective.answer(root.sums))

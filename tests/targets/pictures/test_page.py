@@ -90,6 +90,12 @@ def test_opens_with_quality_and_the_groups_by_rate(page, show):
     assert page.locator("#importance th").all_inner_texts() == ["plan", "age"]
 
 
+def test_a_tree_with_costs_opens_with_the_cost_of_its_mistakes(page, show):
+    show(id3gen.train(RISKS, method="pruned", cost={"bad": 5}))
+    cards = page.locator("#quality p.card strong")
+    assert cards.all_inner_texts() == ["38", "118"]
+
+
 def test_names_cross_validated_figures(page, show):
     show(risks(), quality=Quality(0.81, 0.7, (0.6, None), 5))
     quality = page.inner_text("#quality")

@@ -55,7 +55,8 @@ def render_template(model: Model, style: Style) -> str:
     }
     writers = {name: language.syntax.literal for name, language in LANGUAGES.items()}
     writers |= {"ruby": literals.ruby, "excel": excel.literal}
-    filters = {name: _for_answers(writer) for name, writer in writers.items()}
+    can_fail = any(rule.label is None for rule in model.rules.values())
+    filters = {name: _for_results(w, can_fail) for name, w in writers.items()}
     templates = Templates({**filters, "date": date_of, **wording.FILTERS})
     return templates.render_file(style.template, context)
 
@@ -64,10 +65,14 @@ def _refuse(reason: str) -> NoReturn:
     raise Id3genError(reason)
 
 
-def _for_answers(write: Callable[[Answer], str]) -> Callable[[Answer | None], str]:
+def _for_results(
+    write: Callable[[Answer], str], can_fail: bool
+) -> Callable[[Answer | None], str]:
+    """A result is None where there is no answer, and also where a block opens."""
+
     def literal(value: Answer | None) -> str:
-        if value is None:
+        if value is None and can_fail:
             _refuse("Some rows have no answer. Test for statement.has_no_answer.")
-        return write(value)
+        return "" if value is None else write(value)
 
     return literal

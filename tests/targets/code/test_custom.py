@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from code_samples import CHURN_TREE, dated, formatted, small_trees
 from models import FORMS, OBJECTIVES, random_model
-from support import CHURN, EXAMPLES, awkward_tree, need_tool
+from support import CHURN, EXAMPLES, awkward_tree, need_tool, tree_of
 
 import id3gen
 from id3gen.verify.probes import probe_rows
@@ -45,6 +45,13 @@ def test_no_answer_is_never_printed_as_one(save):
     path = save(template + "{% endfor %}", "my.j2")
     with pytest.raises(id3gen.Id3genError, match="has_no_answer"):
         id3gen.compile(random_model(0, form="written"), template=path)
+
+
+def test_a_result_can_be_filtered_where_a_block_opens(save):
+    template = "{% for s in functions[0].statements %}[{{ s.result | c }}]{% endfor %}"
+    tree = tree_of("p,q,y / a,a,k / a,b,l / b,a,m / b,b,n", method="classic")
+    text = id3gen.compile(tree, template=save(template, "my.j2"))
+    assert "[]" in text and all(f'["{label}"]' in text for label in "klmn")
 
 
 def test_the_context_describes_dates_formats_and_rules(save):

@@ -23,14 +23,19 @@ _MISSING = 1
 
 def made_monotone(model: Model, ways: Mapping[str, str]) -> Model:
     """`ways` says `up` or `down` for each column."""
-    while conflicts := list(_Survey(model).conflicts(ways)):
+    while pairs := list(conflicts(model, ways)):
         worth, undone = _worths(model), set[int]()
-        options = [[model.parents[leaf] for leaf in pair] for pair in conflicts]
+        options = [[model.parents[leaf] for leaf in pair] for pair in pairs]
         for splits in sorted(options, key=lambda own: min(worth[n] for n in own)):
             if undone.isdisjoint(splits):
                 undone.add(min(splits, key=worth.__getitem__))
         model = _without(model, undone)
     return model
+
+
+def conflicts(model: Model, ways: Mapping[str, str]) -> Iterator[tuple[int, int]]:
+    """Pairs of leaves in the wrong order, for two rows that differ in one column."""
+    return _Survey(model).conflicts(ways)
 
 
 def _worths(model: Model) -> list[float]:
@@ -61,7 +66,6 @@ class _Survey:
     model: Model
 
     def conflicts(self, ways: Mapping[str, str]) -> Iterator[tuple[int, int]]:
-        """Pairs of leaves in the wrong order, for two rows that differ in one column."""
         for node in self.model.nodes:
             if node.column and node.column.name in ways and len(node.branches) == 2:
                 low, high = (child for _, child in node.branches)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from id3gen.errors import Id3genError
-from id3gen.learn.monotone import _Survey
+from id3gen.learn.monotone import conflicts
 from id3gen.model.objectives import Amounts, Classes
 from id3gen.model.tree import Model, Rule
 
@@ -54,7 +54,7 @@ def _breaches(model: Model, height: Callable[[Model, Rule], float]) -> dict[str,
         nodes[leaf] = replace(nodes[leaf], answer=height(model, rule))
     heights, found = replace(model, objective=Amounts(), nodes=tuple(nodes)), {}
     for name, way in model.monotone:
-        pairs = _Survey(heights).conflicts({name: way})
+        pairs = conflicts(heights, {name: way})
         if pair := next((p for p in pairs if all(leaf in rules for leaf in p)), None):
             one, other = sorted(rules[leaf].number for leaf in pair)
             found[name] = f"rules {one} and {other} go against --monotone {name}={way}"

@@ -39,14 +39,15 @@ def test_version_1_still_opens():
     assert_agrees(tree, "python", all_leaves=True)
 
 
-def test_version_1_keeps_every_answer_and_rule_number():
+@pytest.mark.parametrize("name", ["1-booleans", "2-amounts", "2-classes"])
+def test_a_released_version_keeps_every_answer_and_rule_number(name):
     """The answers were written down by the release that saved the model."""
-    tree = id3gen.load(SAVED / "version-1-booleans.json")
-    lines = (SAVED / "version-1-booleans.answers.jsonl").read_text("utf-8").splitlines()
+    tree = id3gen.load(SAVED / f"version-{name}.json")
+    lines = (SAVED / f"version-{name}.answers.jsonl").read_text("utf-8").splitlines()
     for row, *expected in map(json.loads, lines):
         rule = tree.rule_for(row)
         assert [rule.number, rule.label, rule.confidence, rule.rows] == expected
-    assert tree.classes == ("False", "True")
+        assert type(rule.label) is type(expected[1])
     assert storage.loads(storage.dumps(tree), "m").rules == tree.rules
 
 

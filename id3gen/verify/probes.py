@@ -26,8 +26,6 @@ from id3gen.model.tree import Model
 from id3gen.verify.rows import Row, RowMaker, distinct
 from id3gen.verify.samples import around
 
-__all__ = ["Row", "probe_rows", "short_rule_rows"]
-
 # Two large subtrees that always agree would otherwise be compared leaf by leaf, and a
 # deep tree walked to its end from every split. The steps are shared among the nodes.
 _SEARCH_STEPS = 1_000_000

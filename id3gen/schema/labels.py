@@ -25,6 +25,8 @@ from id3gen.schema.spellings import boolean_texts, categorise, whole_digits
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 # Sums of squares must not overflow.
 _LARGEST_AMOUNT = 1e100
+# Whole numbers with more values than this are seldom meant as classes.
+_FEW_AMOUNTS = 50
 
 
 class Labels(NamedTuple):
@@ -62,10 +64,10 @@ def as_amounts(candidate: Candidate, numbers: Inferred) -> Labels | None:
     if not candidate.is_number and not has_unit:
         if are_class_codes(candidate, floats):
             return None
-        if column.is_whole:
+        if column.is_whole and (n_values := len(np.unique(floats))) <= _FEW_AMOUNTS:
             note = (
                 f"{name!r} is predicted as an amount; --category {shlex.quote(name)}"
-                f" makes each of its {len(np.unique(floats)):,} numbers a class."
+                f" makes each of its {n_values} numbers a class."
             )
     if (huge := ~(np.abs(floats) <= _LARGEST_AMOUNT)).any():
         raise Id3genError(

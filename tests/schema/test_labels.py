@@ -143,3 +143,10 @@ def test_a_profile_gives_no_row_away():
 def test_counts_give_the_profile_of_the_rows_that_they_stand_for():
     values, counts = [1.5, 4, 9, None], [30, 2, 50, 18]
     assert described(values, count=counts) == described(np.repeat(values, counts))
+
+
+@pytest.mark.parametrize("n_values, is_offered", [(30, True), (300, False)])
+def test_classes_are_offered_only_for_a_few_amounts(n_values, is_offered):
+    table = labelled([7 * n * n for n in range(n_values)], "price")
+    assert isinstance(table.objective, Amounts)
+    assert any("--category price" in note for note in table.notes) == is_offered

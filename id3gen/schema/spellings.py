@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +68,8 @@ def categorise(
     else:
         folds_case = not keep_case and _case_is_noise(present)
         keys = {text: _key(text, folds_case) for text in present}
+    if not truths and tidied == texts and len(set(keys.values())) == len(keys):
+        return _unmerged(cells, texts, places, present, missing)
     groups: defaultdict[str | None, list[int]] = defaultdict(list)
     for place, text in enumerate(tidied):
         groups[keys.get(text)].append(place)
@@ -91,6 +94,26 @@ def categorise(
         bool(truths),
         tuple(sorted(markers)),
         tuple(sorted({texts[place] for place in absent})),
+    )
+
+
+def _unmerged(
+    cells: Cells,
+    texts: list[str],
+    places: Array,
+    present: set[str],
+    missing: Collection[str],
+) -> Categories:
+    """The usual case, which needs no groups: each category is written in one way."""
+    order, gaps = sorted(present), sorted(set(texts) - present)
+    code_of = dict(zip(order, count())) | dict.fromkeys(gaps, len(order))
+    codes = narrow(np.array([code_of[text] for text in texts], np.intp), len(order))
+    return Categories(
+        dict(zip(order, zip(order))),
+        cells.spread(codes.take(places)),
+        False,
+        tuple(sorted({*gaps, *missing}.difference(MISSING_TEXT))),
+        tuple(gaps),
     )
 
 

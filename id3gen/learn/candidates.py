@@ -1,5 +1,6 @@
 """Every column's best split at every node of a level."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from id3gen.read.arrays import Array
 # Searching columns together spares calls, up to about this many sums.
 _BLOCK = 1 << 16
 _LARGE = 1 << 20
+# Searching one sum takes about as long as counting this many codes.
+_SEARCH = 8
 
 
 class _Block(NamedTuple):
@@ -33,15 +36,25 @@ class Candidates:
 
     def members(self, chosen: Array) -> Members:
         """The branches of the split on each node's chosen column."""
-        parts = []
-        for columns, (*_, cells, branch) in self.blocks:
-            if (wins := (columns == chosen).ravel()).any():
-                places = np.flatnonzero(cells.groups.repeat(wins))
-                winners = np.flatnonzero(wins)
-                nodes = (winners % len(chosen)).repeat(cells.groups.lengths[winners])
-                parts.append((nodes, cells.codes[places], branch[places]))
+        parts = [
+            (nodes, splits.cells.codes[places], splits.branch[places])
+            for splits, places, nodes in self._chosen_cells(chosen)
+        ]
         node, code, branch = map(np.concatenate, zip(*parts))
         return Members(node, code, branch.astype(np.intp))
+
+    def figures(self, chosen: Array) -> Array:
+        """[figure, member]: what the counter found for each of those members."""
+        found = self._chosen_cells(chosen)
+        return np.hstack([s.cells.figures[:, places] for s, places, _ in found])
+
+    def _chosen_cells(self, chosen: Array) -> Iterator[tuple[Splits, Array, Array]]:
+        """For each block, the places of the chosen columns' cells, and their nodes."""
+        for columns, splits in self.blocks:
+            if (wins := (columns == chosen).ravel()).any():
+                groups, winners = splits.cells.groups, np.flatnonzero(wins)
+                nodes = (winners % len(chosen)).repeat(groups.lengths[winners])
+                yield splits, np.flatnonzero(groups.repeat(wins)), nodes
 
 
 @dataclass(frozen=True)
@@ -81,8 +94,8 @@ class Splitter:
             return _Block(columns, search.by_grouping(cells, bits))
 
         blocks = self.blocks(level) if blocks is None else blocks
-        work = len(level.rows) * sum(map(len, blocks))
-        found = parallel_map(split, blocks, work * (work > _LARGE))
+        sums = self._most_sums(level)[[c for block in blocks for c in block[:, 0]]]
+        found = parallel_map(split, blocks, _LARGE * _is_large(level, sums))
         gain = np.full((len(examples.sizes), level.size), -np.inf)
         charge = np.zeros(gain.shape)
         for columns, splits in found:
@@ -94,15 +107,20 @@ class Splitter:
     def blocks(self, level: Level) -> list[Array]:
         """Every column, a few at a time."""
         examples, blocks = self.examples, []
-        cells = np.minimum(examples.sizes * level.size, len(level.rows))
-        sums = cells * len(level.sums)
+        sums = self._most_sums(level)
         # A large level makes at least two blocks, to keep two cores busy.
-        is_large = len(level.rows) * len(cells) > _LARGE
-        for kind in (examples.is_ordered, ~examples.is_ordered):
+        is_large = _is_large(level, sums)
+        # Groupings take longest, so they start first.
+        for kind in (~examples.is_ordered, examples.is_ordered):
             if len(alike := np.flatnonzero(kind)):
                 size = max(1 + is_large, int(sums[alike].sum()) // _BLOCK)
                 blocks += np.array_split(alike[:, None], min(size, len(alike)))
         return blocks
+
+    def _most_sums(self, level: Level) -> Array:
+        """[column]: about how many sums counting it can give."""
+        cells = np.minimum(self.examples.sizes * level.size, len(level.rows))
+        return np.asarray(cells * len(level.sums))
 
     def blocks_of(self, chosen: Array) -> list[Array]:
         """Blocks that hold each node's chosen column. One of the right kind fills a gap."""
@@ -119,9 +137,14 @@ class Splitter:
         """Split each node on its chosen column, if that is not -1."""
         if (chosen < 0).all():
             return Choice.none(level)
-        members = candidates.members(chosen)
+        members, figures = candidates.members(chosen), candidates.figures(chosen)
         charge = candidates.charge[chosen, np.arange(level.size)]
         columns = np.where(chosen < 0, chosen.max(), chosen)
-        partition = Partition(self.examples, level, columns, members)
+        partition = Partition(self.examples, level, columns, members, figures)
         branch = partition.branches(self.search, self._direction(columns))
         return Choice(chosen, charge, members, branch)
+
+
+def _is_large(level: Level, sums: Array) -> bool:
+    """Whether columns with this many sums each are work enough for several cores."""
+    return bool(len(level.rows) * len(sums) + _SEARCH * sums.sum() > _LARGE)

@@ -31,6 +31,11 @@ class Cells:
     has_gap: Array
     """[group]: whether it has a missing cell."""
 
+    @property
+    def figures(self) -> Array:
+        """The sums, and below them the real rows if those were counted."""
+        return self.sums if self.rows is None else np.vstack([self.sums, self.rows])
+
     def take(self, order: Array) -> "Cells":
         """The cells in another order within their groups."""
         rows = None if self.rows is None else self.rows.take(order)

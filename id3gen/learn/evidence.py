@@ -73,10 +73,9 @@ class Evidence(Greedy):
         choice = splitter.split(clear, candidates, self.best(clear, candidates)[0])
         if is_clear.all():
             return choice
-        choice = Choice.none(level).overruled(level, is_clear, choice)
-        return choice.overruled(
-            level, ~is_clear, self._among_all(level.select(~is_clear))
-        )
+        choice = Choice.none(level).overruled(is_clear, clear, choice)
+        unclear = level.select(~is_clear)
+        return choice.overruled(~is_clear, unclear, self._among_all(unclear))
 
     def _for_rare_classes(self, root: Level) -> Choice | None:
         """The split that best sets the very rare classes apart, if it goes far to do so.
@@ -130,7 +129,7 @@ class Evidence(Greedy):
             return choice
         wins, other = self._look_ahead(level.select(looks), paired, column[looks])
         looks[looks] = wins
-        return choice.overruled(level, looks, other) if other else choice
+        return choice.overruled(looks, level.select(looks), other) if other else choice
 
     def _is_in_doubt(self, level: Level, column: Array, net: Array) -> Array:
         """[node]: whether it is large and found no split."""

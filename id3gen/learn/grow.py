@@ -52,14 +52,17 @@ def grow(
         members.append(found._replace(node=ids[found.node]))
         n_branches = np.zeros(level.size, np.intp)
         np.maximum.at(n_branches, found.node, found.branch + 1)
-        children = branch
-        children += (np.cumsum(n_branches) - n_branches).take(level.nodes)
-        if not is_split.all():
-            children = children[is_split.take(level.nodes)]
-        level = level.select(is_split)
-        level = level.descend(children, int(n_branches.sum()))
-        leaf[level.rows] = children + levels[-1]
         parents.append(ids.repeat(n_branches))
+        if not is_split.all():
+            level, n_branches = level.select(is_split), n_branches[is_split]
+            branch = branch[level.places]
+        children = (np.cumsum(n_branches) - n_branches).take(level.nodes)
+        children += branch
+        level = level.descend(children, int(n_branches.sum()))
+        if len(level.rows) == len(leaf):
+            np.add(children, levels[-1], out=leaf)
+        else:
+            leaf[level.rows] = children + levels[-1]
         sums.append(level.sums)
         ids = levels[-1] + np.arange(level.size)
         levels.append(levels[-1] + level.size)

@@ -21,6 +21,8 @@ class Level:
     counts: Array | None
     sums: Array
     """[statistic, node]"""
+    places: Array | None = None
+    """[row]: its place in the level that this one was selected from."""
 
     @classmethod
     def roots(cls, examples: Examples, nodes: Array | None = None) -> "Level":
@@ -63,7 +65,9 @@ class Level:
         if self.real_rows.max() <= most or len(self.rows) <= most:
             return self
         limit = (np.minimum(most / self.real_rows, 1) * 0xFFFF).astype(np.uint16)
-        places = np.flatnonzero(examples.lots.take(self.rows) <= limit.take(self.nodes))
+        lots = examples.lots
+        lots = lots if len(lots) == len(self.rows) else lots.take(self.rows)
+        places = np.flatnonzero(lots <= limit.take(self.nodes))
         sample = self.with_rows(places, self.nodes.take(places), self.sums)
         sums = sample.targets.add_up(sample.nodes, self.size)
         return replace(sample, sums=sums) if sums.any(axis=0).all() else self
@@ -71,7 +75,7 @@ class Level:
     def with_rows(self, places: Array, nodes: Array, sums: Array) -> "Level":
         counts = None if self.counts is None else self.counts.take(places)
         rows, targets = self.rows.take(places), self.targets.take(places)
-        return Level(self.depth, rows, nodes, targets, counts, sums)
+        return Level(self.depth, rows, nodes, targets, counts, sums, places)
 
     def descend(self, children: Array, size: int) -> "Level":
         """The next level, given each row's node in it."""

@@ -8,7 +8,7 @@ import numpy as np
 from id3gen.learn.counter import Cells
 from id3gen.learn.objectives import Objective, xlogx
 from id3gen.learn.runs import Runs
-from id3gen.read.arrays import Array
+from id3gen.read.arrays import Array, stable_order
 
 TIE = 1e-11
 """Gains closer than this, for each unit of weight, are equal."""
@@ -51,7 +51,7 @@ class Search:
 
         `direction` [group] is 1 or -1 where the high branch's rate must be higher or lower.
         """
-        groups, figures = cells.groups, _figures(cells)
+        groups, figures = cells.groups, cells.figures
         low = groups.running(figures)
         total = low[:, groups.lasts]
         gain = self._gains(low, total, groups, direction)
@@ -86,8 +86,8 @@ class Search:
             3 * groups.repeat(np.maximum.reduceat(abs(leaning), groups.starts)) + 1
         )
         leaning += groups.repeat(np.arange(len(groups.starts)))
-        cells = cells.take(np.argsort(leaning, kind="stable"))
-        figures = _figures(cells)
+        cells = cells.take(stable_order(leaning))
+        figures = cells.figures
         first = groups.running(figures)
         total = first[:, groups.lasts]
         tolerance, values = self._tolerance(total), groups.lengths
@@ -140,11 +140,6 @@ class Search:
 
     def _tolerance(self, total: Array) -> Array:
         return TIE * self._weight(total)
-
-
-def _figures(cells: Cells) -> Array:
-    """The sums, and below them the real rows if those were counted."""
-    return cells.sums if cells.rows is None else np.vstack([cells.sums, cells.rows])
 
 
 def _after(places: Array, groups: Runs) -> Array:

@@ -84,6 +84,22 @@ def run_numbers(starts_run: Array, kind: DTypeLike) -> Array:
     return np.cumsum(numbers, out=numbers, dtype=kind)
 
 
+def stable_order(keys: Array) -> Array:
+    """A stable `argsort` of finite floats. NumPy's own is quick only if they are nearly in
+    order, so integers that hold a rounded key above its place are sorted first."""
+    if len(keys) < 2_000:
+        return np.argsort(keys, kind="stable")
+    bits = len(keys).bit_length()
+    order: Array = (keys * (2.0 ** (61 - bits) / (abs(keys).max() + 1))).astype(
+        np.int64
+    )
+    order <<= bits
+    order |= np.arange(len(keys))
+    order.sort()
+    order &= (1 << bits) - 1
+    return order.take(np.argsort(keys.take(order), kind="stable"))
+
+
 def narrow(codes: Array, limit: int) -> Array:
     """Codes from 0 to `limit`, in the smallest type that holds them."""
     return codes.astype(np.min_scalar_type(limit), copy=False)

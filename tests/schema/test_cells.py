@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from id3gen.model.cells import text_of
+from id3gen.read.arrays import stable_order
 from id3gen.read.cells import cells_of, cells_of_objects, join
 
 SHORT = st.text("ab\0é", max_size=3) | st.text("ab", min_size=7, max_size=7)
@@ -62,3 +63,10 @@ def test_typed_pieces_are_joined_without_loss(cells):
 @given(st.lists(st.floats() | st.floats(-1e9, 1e9), min_size=1))
 def test_floats_are_written_as_a_row_would_be_matched(floats):
     assert cells_of_objects(floats).texts().to_pylist() == list(map(text_of, floats))
+
+
+@pytest.mark.parametrize("scale", [0, 1e-9, 1, 1e300])
+def test_a_stable_order_keeps_ties_and_parts_near_ties(scale):
+    whole, noise = np.random.default_rng(0).integers(-5, 5, (2, 10_000))
+    keys = (whole + noise * 1e-15) * scale
+    assert np.array_equal(stable_order(keys), np.argsort(keys, kind="stable"))

@@ -1,6 +1,7 @@
-"""Column-by-column work on every core. NumPy and Arrow release the GIL."""
+"""Work on columns, or on blocks of rows, on every core. NumPy and Arrow release the GIL."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -15,23 +16,27 @@ _WORTHWHILE_CELLS = 30_000
 _MOST_THREADS = 4
 # A few arrays of this many rows fit in a core's cache.
 _BLOCK_ROWS = 1 << 17
+_NAME = "id3gen-worker"
 
 
 def parallel_map(work: Callable[[T], R], items: Iterable[T], cells: int) -> list[R]:
     """`work` on each item, in order. `cells` is the size of one piece of work."""
-    if cells < _WORTHWHILE_CELLS:
+    # A worker that waited for other workers could wait for ever.
+    if cells < _WORTHWHILE_CELLS or threading.current_thread().name.startswith(_NAME):
         return [work(item) for item in items]
     return list(_pool(os.getpid()).map(work, items))
 
 
 def in_blocks(work: Callable[[slice], R], n_rows: int) -> list[R]:
-    """`work` on each block of rows, in order. Not for use within `parallel_map`."""
-    starts = range(0, max(n_rows, 1), _BLOCK_ROWS)
+    """`work` on each block of rows, in order."""
+    if n_rows <= _BLOCK_ROWS:
+        return [work(slice(0, n_rows))]
+    starts = range(0, n_rows, _BLOCK_ROWS)
     blocks = [slice(start, start + _BLOCK_ROWS) for start in starts]
-    return parallel_map(work, blocks, _BLOCK_ROWS * (len(blocks) > 2))
+    return parallel_map(work, blocks, _BLOCK_ROWS)
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), _NAME)

@@ -80,11 +80,14 @@ def _add_up(
     if is_dense and isinstance(targets, Labels) and not with_rows:
         # The commonest case: one look-up gives a row the offset of its node and class.
         by_class = offsets[:, None] + np.arange(targets.size)[:, None] * n_keys
-        keys = by_class.reshape(len(codes), -1).take(level.outcomes, axis=1)
-        keys += codes
-        sums = total_by(keys, targets.weights, n_keys * targets.size).reshape(
-            -1, n_keys
-        )
+        by_class, outcomes = by_class.reshape(len(codes), -1), level.outcomes
+
+        def keys_of(rows: slice) -> Array:
+            keys = by_class.take(outcomes[rows], axis=1)
+            keys += codes[:, rows]
+            return np.asarray(keys)
+
+        sums = targets.add_up_by(keys_of, n_keys)
     else:
         keys = offsets.take(level.nodes, axis=1)
         keys += codes

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from id3gen.learn.targets import Targets
-from id3gen.parallel import parallel_map
+from id3gen.parallel import in_blocks, parallel_map
 from id3gen.read.arrays import Array, changes, narrow
 from id3gen.schema.table import Feature, Table
 
@@ -42,14 +42,16 @@ class Examples:
     def lots(self) -> Array:
         """[row]: 16 random bits that depend only on its codes, to draw samples by."""
         random = np.random.default_rng(0)
-        lots = np.zeros(self.codes.shape[1], np.uint16)
-        for codes, factor in zip(
-            self.codes, random.integers(1 << 15, size=len(self.codes))
-        ):
-            lots += np.multiply(
-                codes, 2 * int(factor) + 1, dtype=np.uint16, casting="unsafe"
-            )
-        return random.permutation(np.arange(1 << 16, dtype=np.uint16)).take(lots)
+        factors = (2 * random.integers(1 << 15, size=len(self.codes)) + 1).tolist()
+        shuffled = random.permutation(np.arange(1 << 16, dtype=np.uint16))
+
+        def draw(rows: slice) -> Array:
+            lots = np.zeros_like(self.codes[0, rows], np.uint16)
+            for codes, factor in zip(self.codes[:, rows], factors):
+                lots += np.multiply(codes, factor, dtype=np.uint16, casting="unsafe")
+            return shuffled.take(lots)
+
+        return np.concatenate(in_blocks(draw, self.codes.shape[1]))
 
     def codes_at(self, columns: Array, rows: Array, nodes: Array) -> Array:
         """[column, row]. `columns` is [column, 1], or [column, node] to differ by node."""

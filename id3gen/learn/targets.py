@@ -1,12 +1,18 @@
 """What each row adds to the sums of the node that it is in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from id3gen.model.objectives import Classes
+from id3gen.parallel import in_blocks
 from id3gen.read.arrays import Array
 from id3gen.schema.table import Table
+
+# Up to this many sums, it pays for each block of rows to have its own.
+_FEW_SUMS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,24 @@ class Labels:
 
     def add_up(self, keys: Array, n_keys: int) -> Array:
         """Sums [statistic, key], given keys [row], or [column, row] for many columns."""
-        keys = keys + np.multiply(self.classes, n_keys, dtype=np.intp)
-        sums = total_by(keys, self.weights, n_keys * self.size)
-        return sums.reshape(self.size, n_keys)
+
+        def with_class(rows: slice) -> Array:
+            offsets = np.multiply(self.classes[rows], n_keys, dtype=np.intp)
+            return np.asarray(keys[..., rows] + offsets)
+
+        return self.add_up_by(with_class, n_keys)
+
+    def add_up_by(self, keys_of: Callable[[slice], Array], n_keys: int) -> Array:
+        """The same, given a way to find some rows' keys plus `n_keys` times their class."""
+
+        def add_up(rows: slice) -> Array:
+            weights = None if self.weights is None else self.weights[rows]
+            sums = total_by(keys_of(rows), weights, n_keys * self.size)
+            return sums.reshape(self.size, n_keys)
+
+        if n_keys * self.size > _FEW_SUMS:
+            return add_up(slice(None))
+        return reduce(np.add, in_blocks(add_up, len(self.classes)))
 
     def spelled_out(self) -> "Vectors":
         is_own = self.classes == np.arange(self.size)[:, None]

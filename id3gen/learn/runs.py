@@ -40,6 +40,9 @@ class Runs:
         # Taking each run's total off again keeps the sums, and their rounding, small.
         sums = values.copy()
         sums[..., self.starts[1:]] -= self.total(values)[..., :-1]
+        # Counts add up ten times as fast as integers, which repays the conversions.
+        if sums.size > 10_000 and np.array_equal(whole := sums.astype(np.int64), sums):
+            return whole.cumsum(axis=-1, out=whole).astype(sums.dtype, copy=False)
         return np.cumsum(sums, axis=-1, out=sums)
 
     def first_best(self, values: Array, tolerance: Array | float = 0) -> Array:

@@ -18,10 +18,10 @@ def best_time(work, repeats=5, patience=6):
     return min(times)
 
 
-def process_time(*command):
+def process_time(*command, repeats=7):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     return best_time(
-        lambda: subprocess.check_call(list(map(str, command)), **quiet), 7, 10
+        lambda: subprocess.check_call(list(map(str, command)), **quiet), repeats, 10
     )
 
 

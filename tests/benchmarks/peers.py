@@ -52,7 +52,8 @@ def pipeline(frame, **settings):
     X, y, texts, _ = split(frame)
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     encoder = ColumnTransformer([("texts", one_hot, texts)], remainder="passthrough")
-    return Pipeline([("encode", encoder), ("tree", sklearn_tree(**settings))]).fit(X, y)
+    tree = sklearn_tree(y.dtype.kind in "if" and y.nunique() > 20, **settings)
+    return Pipeline([("encode", encoder), ("tree", tree)]).fit(X, y)
 
 
 def m2cgen_python(fitted):

@@ -87,6 +87,16 @@ def whole_process(folder):
         )
 
 
+def every_set(folder):
+    """The whole process on each CSV file in FOLDER and in `small/` and `amounts/` beside it."""
+    script = Path(peers.__file__)
+    for part in (folder.name, "small", "amounts"):
+        for path in sorted(folder.parent.glob(f"{part}/*.csv")):
+            own = process_time(ID3GEN, "compile", path, repeats=2)
+            peer = process_time(sys.executable, script, "m2cgen", path, repeats=2)
+            show(f"{path.name} to python", own, m2cgen=peer)
+
+
 def like_sized_trees(folder):
     frame = peers.read(folder / "adult.csv")
     tree = id3gen.train(frame)
@@ -249,6 +259,7 @@ PARTS = {
     for part in (
         training,
         whole_process,
+        every_set,
         generated_python,
         generated_sql,
         importing,

@@ -37,7 +37,7 @@ def _init_without(*left_out: str) -> Callable[..., None]:
         option.name: None if option.default is MISSING else option.default
         for group in (Settings, Roles, Reading)
         for option in fields(group)
-        if option.name not in left_out
+        if option.metadata and option.name not in left_out
     }
     named = (
         Parameter(n, Parameter.KEYWORD_ONLY, default=v) for n, v in defaults.items()

@@ -80,6 +80,10 @@ class Training:
         )
         table = read_table(self.source, self.reading, roles, weighting)
         self.source.sample = None
+        if sampled := self.source.sampled:
+            return Job(
+                table, replace(self.settings, thinning=sampled.total / sampled.rows)
+            )
         return Job(table, self.settings)
 
     def train(self, progress: Progress = _quietly) -> Trained:

@@ -24,6 +24,8 @@ class Constraints:
     min_gain: float = 0.0
     first: int | None = None
     """The column that the root must split on."""
+    thinning: float = 1.0
+    """How many of a table's rows there are for each one in its sample."""
 
     def allowed(self, level: Level, gain: Array, weight: Array) -> Array:
         """[column, node]: which splits may be made."""
@@ -38,7 +40,7 @@ class Constraints:
 
 def constraints_of(table: Table, settings: Settings) -> Constraints:
     first = None if settings.first is None else _place(table, settings.first, "--first")
-    return Constraints(settings.min_gain, first)
+    return Constraints(settings.min_gain, first, settings.thinning)
 
 
 def directions_of(table: Table, settings: Settings) -> dict[int, int]:

@@ -112,7 +112,9 @@ class Evidence(Greedy):
         candidates = splitter.candidates(level)
         column, net = self.best(level, candidates)
         # In a huge table, pruning would undo any split that gains less than this.
-        slight = np.minimum(splitter.examples.n_rows**0.5 / 30, level.real_rows / 10)
+        # A sample shows only its own share of what a split gains in its whole table.
+        rows = splitter.examples.n_rows / self.constraints.thinning
+        slight = np.minimum(rows**0.5 / 30, level.real_rows / 10)
         column[net <= np.maximum(price(splitter, level.sums, _LENIENCE), slight)] = -1
         choice = splitter.split(level, candidates, column)
 

@@ -134,9 +134,13 @@ class Evidence(Greedy):
         return choice.overruled(looks, level.select(looks), other) if other else choice
 
     def _is_in_doubt(self, level: Level, column: Array, net: Array) -> Array:
-        """[node]: whether it is large and found no split."""
-        is_large = level.real_rows >= self.splitter.examples.n_rows / 10
-        return np.asarray(is_large & (column < 0))
+        """[node]: whether it found no split, though it is large or often wrong."""
+        rows, all_rows = level.real_rows, self.splitter.examples.n_rows
+        is_worth_it = rows >= all_rows / 10
+        if isinstance(level.targets, Labels):
+            is_mixed = level.sums.max(axis=0) < 0.75 * level.sums.sum(axis=0)
+            is_worth_it |= is_mixed & (rows >= max(all_rows / 100, _PAIRED_SAMPLE))
+        return np.asarray(is_worth_it & (column < 0))
 
     def _look_ahead(
         self, level: Level, paired: Array, greedy: Array

@@ -1,5 +1,5 @@
-# C5.0 on the folds that accuracy.py uses, printed in the form that its --peers takes.
-#   Rscript tests/benchmarks/c50.R FOLDER SEEDS > peers.csv
+# C5.0 on the folds that accuracy.py uses, printed as the peer-accuracy.csv that it reads.
+#   Rscript tests/benchmarks/c50.R FOLDER SEEDS > peer-accuracy.csv
 # Needs the R package C50, and python3 with NumPy for the folds.
 library(C50)
 arguments <- commandArgs(trailingOnly = TRUE)

@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -62,20 +61,18 @@ def protect_inputs(output: str | None, *inputs: str | os.PathLike[str] | None) -
 
 def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
     """A table with its first column to the left and the others to the right."""
-    widths = [max(map(_width, column)) for column in zip(*rows)]
+    from id3gen.targets.text.words import width
+
+    widths = [max(map(width, column)) for column in zip(*rows)]
     lines = []
     for row in rows:
-        pads = [" " * (width - _width(cell)) for cell, width in zip(row, widths)]
+        pads = [" " * (most - width(cell)) for cell, most in zip(row, widths)]
         cells = [
             row[0] + pads[0],
             *(pad + cell for pad, cell in zip(pads[1:], row[1:])),
         ]
         lines.append((indent + "  ".join(cells)).rstrip())
     return lines
-
-
-def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
 
 
 @contextmanager

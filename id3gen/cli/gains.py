@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from id3gen.cli import console, flags, sources
-from id3gen.errors import counted
+from id3gen.errors import Id3genError, counted
 from id3gen.lower.paths import paths
 from id3gen.model.cells import number_text
 from id3gen.model.intervals import Interval
@@ -34,7 +34,10 @@ def gains(data: str | None, **rest: Any) -> None:
     """
     from id3gen.score.gains import workings
 
-    model, job, summary = sources.trained(data, rest)
+    trained = sources.train(data, rest)
+    model, job = trained.model, trained.job
+    if job is None:
+        raise Id3genError("A written table is compiled as it stands, with no gains.")
     places = [
         wording.conditions(path.values(), model) or "root" for path in paths(model)
     ]
@@ -43,7 +46,7 @@ def gains(data: str | None, **rest: Any) -> None:
         for working in workings(model, job.table, job.settings)
     )
     console.write("\n".join(sections))
-    console.tell(summary)
+    console.tell(sources.summary(trained))
 
 
 def _working_lines(model: Model, working: "Working", place: str) -> Iterator[str]:

@@ -10,7 +10,6 @@ from id3gen.cli.flags import Database, Flags, given
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.objectives import Classes
 from id3gen.model.storage import FORMAT
-from id3gen.model.tree import Model
 from id3gen.options import Query
 
 if TYPE_CHECKING:
@@ -60,13 +59,6 @@ def train(source: str | None, flags: Flags) -> "Trained":
         opened(source, flags) as training,
     ):
         return training.train(progress)
-
-
-def trained(source: str | None, flags: Flags) -> tuple[Model, "Job", list[str]]:
-    """The tree, the examples that it was learned from, and a summary."""
-    if (result := train(source, flags)).job is None:
-        raise Id3genError("A written table is compiled as it stands, with no gains.")
-    return result.model, result.job, list(summary(result))
 
 
 def summary(trained: "Trained") -> Iterator[str]:

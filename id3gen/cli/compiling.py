@@ -13,6 +13,7 @@ from id3gen.errors import Id3genError
 from id3gen.files import read_text
 from id3gen.model.tree import Model
 from id3gen.options import Style
+from id3gen.read.urls import dialect_of
 from id3gen.targets import registry
 
 if TYPE_CHECKING:
@@ -151,8 +152,6 @@ def _plan(
     )
     styles = registry.styles_for(names, style)
     if "sql" in styles and url and not style.dialect:
-        from id3gen.read.urls import dialect_of
-
         styles["sql"] = replace(styles["sql"], dialect=dialect_of(url))
     if path is None and len(styles) > 1:
         raise Id3genError("Several targets need a folder to go to: add -o FOLDER.")

@@ -12,17 +12,6 @@ from id3gen.options import Query
 from id3gen.read.engines.base import Database
 from id3gen.read.urls import dialect_of, file_of, without_passwords
 
-__all__ = [
-    "Database",
-    "Relation",
-    "column_types",
-    "connect",
-    "dialect_of",
-    "file_of",
-    "in_engine",
-    "open_rows",
-]
-
 # Each is in the module of its dialect, which imports the driver.
 _ENGINES = {
     "sqlite": "SQLite",

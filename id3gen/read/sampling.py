@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from id3gen.read.database import Database
-from id3gen.read.engines.base import HASHES
+from id3gen.read.engines.base import HASHES, Database
 from id3gen.read.source import Sampled
 
 _BUCKETS = 256

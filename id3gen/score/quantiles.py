@@ -7,7 +7,7 @@ import numpy as np
 
 from id3gen.model.column import Profile
 from id3gen.read.arrays import Array
-from id3gen.read.database import Database
+from id3gen.read.engines.base import Database
 
 _BUCKETS = 256
 # Four are usual. A bucket still open after these is narrower than a profile can show.

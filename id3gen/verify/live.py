@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from id3gen.errors import Id3genError, counted
-from id3gen.read.database import Database, connect
+from id3gen.read.database import connect
+from id3gen.read.engines.base import Database
 from id3gen.score.counting import drift_notes
 from id3gen.targets import sql
 from id3gen.targets.registry import TARGETS

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from id3gen.errors import Id3genError, NotInstalled, counted
 from id3gen.model.tree import Model
 from id3gen.options import Style
-from id3gen.read.database import dialect_of
+from id3gen.read.urls import dialect_of
 from id3gen.targets import code
 from id3gen.targets.registry import TARGETS
 from id3gen.targets.sql.dialects import DIALECTS, dialect_name

@@ -15,9 +15,10 @@ import id3gen
 from id3gen.model.column import DatabaseType
 from id3gen.options import Reading
 from id3gen.read.cells import cells_of_objects, join
-from id3gen.read.database import column_types, connect, file_of
+from id3gen.read.database import column_types, connect
 from id3gen.read.opening import open_source
 from id3gen.read.source import Sample
+from id3gen.read.urls import file_of
 
 ROWS = 40_000
 ENGINES = ["sqlite", "duckdb", "postgres", "mariadb", "mysql", "spark"]

@@ -8,7 +8,8 @@ from support import CHURN, assert_agrees, reports, tree_of
 
 import id3gen
 from id3gen.options import Query
-from id3gen.read.database import connect, dialect_of
+from id3gen.read.database import connect
+from id3gen.read.urls import dialect_of
 
 NUMBERS = count()
 

@@ -41,14 +41,14 @@ def from_sklearn(
     It may be scikit-learn's, LightGBM's or XGBoost's. Only the names and dtypes of `frame`
     are used, such as to write whole numbers and booleans as such.
     """
-    from id3gen.importers import fitted
+    from id3gen import fitted
 
     return Tree.of(fitted.from_sklearn(estimator, frame, label))
 
 
 def distil(model: Any, frame: "pd.DataFrame", **flags: Any) -> Tree:
     """One readable tree that imitates any fitted model. Its notes give the fidelity."""
-    from id3gen.importers import distilling
+    from id3gen.fitted import distilling
     from id3gen.training import with_recipe
 
     old, flags = with_recipe(frame, flags)
@@ -101,7 +101,7 @@ def load(path: PathLike, label: str | None = None) -> Tree:
         )
     text = read_text(path, "an id3gen model")
     if kind == "booster":
-        from id3gen.importers.fitted import from_booster_text
+        from id3gen.fitted import from_booster_text
 
         return Tree.of(from_booster_text(text, str(path), label or "prediction"))
     if label is not None:

@@ -4,7 +4,7 @@
     read_table    each column gets its type, and its cells their codes  schema/
     fit           a tree is grown, and finished by the passes           learn/
 
-A written table takes importers/written/ in place of the last two. From the model,
+A written table takes sheets/ in place of the last two. From the model,
 `id3gen.compile` goes on to SQL or any other target: it lowers the tree to blocks of
 conditions (lower/), and gives those to the target's template (targets/).
 """
@@ -19,8 +19,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.files import read_text
-from id3gen.importers import written
-from id3gen.importers.contradictions import MOST_INSPECTED, contradictions
+from id3gen import sheets
+from id3gen.sheets.contradictions import MOST_INSPECTED, contradictions
 from id3gen.learn import steady
 from id3gen.learn.assemble import Assembled, Reasons
 from id3gen.learn.fit import Fitted, Recount, fit
@@ -48,7 +48,7 @@ from id3gen.schema.table import Table
 from id3gen.version import VERSION
 
 if TYPE_CHECKING:
-    from id3gen.importers.written.compiling import Reference
+    from id3gen.sheets.compiling import Reference
 
 
 class Job(NamedTuple):
@@ -143,7 +143,7 @@ class Training:
         return Job(steady.with_old_values(table, self.old), self.settings)
 
     @cached_property
-    def sheet(self) -> written.Sheet | None:
+    def sheet(self) -> sheets.Sheet | None:
         """Its rules, if it is a written table."""
         method, laid_out = self.settings.method, self.writing.given
         is_asked = method == "table" or bool(laid_out)
@@ -157,14 +157,14 @@ class Training:
         if method not in ("auto", "table") or in_engine(self.data):
             return None
         table = self.opened._replace(source=lambda: self.source)
-        return written.sheet_in(table, self.reading, self.roles, self.writing, is_asked)
+        return sheets.sheet_in(table, self.reading, self.roles, self.writing, is_asked)
 
     @cached_property
     def reference(self) -> "Reference | None":
         """The same with each cell read, which `verify` holds the model to."""
         if self.sheet is None:
             return None
-        from id3gen.importers.written.compiling import read_cells
+        from id3gen.sheets.compiling import read_cells
 
         return read_cells(self.sheet, self.reading, self.roles)
 
@@ -198,8 +198,8 @@ class Training:
         model = exact_counts(model, self.data, self.reading, self.weighting)
         return with_own_figures(model)
 
-    def _compiled(self, sheet: written.Sheet) -> Trained:
-        from id3gen.importers.written.compiling import POLICIES, compiled
+    def _compiled(self, sheet: sheets.Sheet) -> Trained:
+        from id3gen.sheets.compiling import POLICIES, compiled
 
         if self.old:
             raise Id3genError("--like does not apply to a written table.")

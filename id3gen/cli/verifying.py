@@ -9,7 +9,7 @@ from id3gen.model.model import Model
 from id3gen.options import Reading, Style
 
 if TYPE_CHECKING:
-    from id3gen.importers.written.compiling import Reference
+    from id3gen.sheets.compiling import Reference
     from id3gen.verify.trial import Case
 
 

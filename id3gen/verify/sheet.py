@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.importers.written.cells import Accepts
-from id3gen.importers.written.compiling import Reference, rank_of
+from id3gen.sheets.cells import Accepts
+from id3gen.sheets.compiling import Reference, rank_of
 from id3gen.model.cells import MISSING_TEXT, text_of
 from id3gen.model.column import Column
 from id3gen.model.model import Model

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from id3gen.errors import Id3genError, NotInstalled, counted
 from id3gen.files import PathLike, read_text
-from id3gen.importers.written.compiling import Reference
+from id3gen.sheets.compiling import Reference
 from id3gen.model.model import Model
 from id3gen.options import Reading, Style
 from id3gen.read.opening import Data

@@ -9,9 +9,9 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, import_extra, listed
-from id3gen.importers.fitted.inputs import before_rounding
-from id3gen.importers.fitted.nodes import Fitted, FittedTree, row_counts
-from id3gen.importers.fitted.pipeline import Feature, kind_of, through, unread
+from id3gen.fitted.inputs import before_rounding
+from id3gen.fitted.nodes import Fitted, FittedTree, row_counts
+from id3gen.fitted.pipeline import Feature, kind_of, through, unread
 from id3gen.model.objectives import Amounts, Answer, Classes, Objective
 from id3gen.model.parts import Stats
 from id3gen.model.sums import Link, Sum

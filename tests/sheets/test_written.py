@@ -13,7 +13,7 @@ from support import assert_agrees, frame_of
 
 import id3gen
 from id3gen import training
-from id3gen.importers.contradictions import contradictions
+from id3gen.sheets.contradictions import contradictions
 from id3gen.model import storage
 from id3gen.options import Reading
 from id3gen.read.opening import open_source

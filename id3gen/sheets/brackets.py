@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
-from id3gen.importers.written.sheet import (
+from id3gen.sheets.sheet import (
     IF_EXAMPLES,
     Sheet,
     Written,

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from id3gen.errors import Id3genError, listed, unknown
-from id3gen.importers.written import brackets, grids
-from id3gen.importers.written.brackets import Bound, limit_of, limits_in
-from id3gen.importers.written.grammar import is_band, is_condition
-from id3gen.importers.written.sheet import (
+from id3gen.sheets import brackets, grids
+from id3gen.sheets.brackets import Bound, limit_of, limits_in
+from id3gen.sheets.grammar import is_band, is_condition
+from id3gen.sheets.sheet import (
     IF_EXAMPLES,
     IS_EXPRESSION,
     MOST_ROWS,

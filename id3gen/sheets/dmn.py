@@ -7,8 +7,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from id3gen.errors import Id3genError, listed, unknown
-from id3gen.importers.written.grammar import is_condition
-from id3gen.importers.written.sheet import (
+from id3gen.sheets.grammar import is_condition
+from id3gen.sheets.sheet import (
     IS_EXPRESSION,
     Policy,
     Sheet,

@@ -8,9 +8,9 @@ from itertools import pairwise
 from os.path import commonprefix
 
 from id3gen.errors import Id3genError
-from id3gen.importers.written.brackets import MOST_BRACKETS, limit_of
-from id3gen.importers.written.grammar import are_serials, is_band, is_condition
-from id3gen.importers.written.sheet import (
+from id3gen.sheets.brackets import MOST_BRACKETS, limit_of
+from id3gen.sheets.grammar import are_serials, is_band, is_condition
+from id3gen.sheets.sheet import (
     IF_EXAMPLES,
     RESULT_NAME,
     ROLE_OF,

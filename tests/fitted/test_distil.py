@@ -11,7 +11,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from support import assert_agrees
 
 import id3gen
-from id3gen.importers.distilling import distil
+from id3gen.fitted.distilling import distil
 from id3gen.model import storage
 
 

@@ -7,14 +7,14 @@ from itertools import pairwise
 from math import prod
 
 from id3gen.errors import Id3genError
-from id3gen.importers.written import brackets, grids, layouts
-from id3gen.importers.written.grammar import (
+from id3gen.sheets import brackets, grids, layouts
+from id3gen.sheets.grammar import (
     are_serials,
     are_worded_bands,
     is_band,
     span_of,
 )
-from id3gen.importers.written.sheet import (
+from id3gen.sheets.sheet import (
     ANY_WORDS,
     MAY_BE_ANYTHING,
     STARS,

@@ -9,7 +9,7 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, listed
-from id3gen.importers.fitted.pipeline import REJECTED, UNSEEN, Feature, is_missing
+from id3gen.fitted.pipeline import REJECTED, UNSEEN, Feature, is_missing
 from id3gen.model.building import with_blank
 from id3gen.model.categories import Boolean, Category
 from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, text_of

@@ -8,16 +8,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
-from id3gen.importers.written.cells import (
+from id3gen.sheets.cells import (
     Accepts,
     Input,
     Limits,
     read_input,
     read_numbers,
 )
-from id3gen.importers.written.findings import Findings, capped
-from id3gen.importers.written.grammar import values_in
-from id3gen.importers.written.sheet import (
+from id3gen.sheets.findings import Findings, capped
+from id3gen.sheets.grammar import values_in
+from id3gen.sheets.sheet import (
     IS_EXPRESSION,
     STARS,
     Sheet,

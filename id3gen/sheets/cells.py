@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
-from id3gen.importers.written.grammar import (
+from id3gen.sheets.grammar import (
     Band,
     BandReader,
     Parts,
@@ -22,7 +22,7 @@ from id3gen.importers.written.grammar import (
     values_in,
     without_negation,
 )
-from id3gen.importers.written.sheet import (
+from id3gen.sheets.sheet import (
     IS_EXPRESSION,
     STARS,
     THE_REST,

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from id3gen.errors import Id3genError
-from id3gen.importers.written.sheet import (
+from id3gen.sheets.sheet import (
     ANY_WORDS,
     MAY_BE_ANYTHING,
     MOST_ROWS,
@@ -38,7 +38,7 @@ def sheet_in(
 ) -> Sheet | None:
     """The written rules that a table holds, if it holds any."""
     if table.dmn:
-        from id3gen.importers.written import dmn, layouts
+        from id3gen.sheets import dmn, layouts
 
         sheet = dmn.read_model(table.dmn, table.name, reading.sheet)
         return layouts.laid_out(sheet, reading, roles, writing)
@@ -51,7 +51,7 @@ def sheet_in(
         raise Id3genError(f"{table.name} is empty.")
     if not is_asked and not any(map(_may_hold_rules, grids)):
         return None
-    from id3gen.importers.written import layouts, recognising
+    from id3gen.sheets import layouts, recognising
 
     if not is_asked:
         _, brief = _chosen(list(map(_shortened, grids)), table.name, reading)
@@ -66,7 +66,7 @@ def sheet_in(
 
 
 def _chosen(grids: list[Grid], name: str, reading: Reading) -> tuple[Grid, Sheet]:
-    from id3gen.importers.written import dmn
+    from id3gen.sheets import dmn
 
     if found := dmn.table_in(grids, name):
         return found

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
-from id3gen.importers.written.sheet import is_anything, is_value, size_of
+from id3gen.sheets.sheet import is_anything, is_value, size_of
 from id3gen.schema.numbers import written
 
 _SIGNS = str.maketrans(

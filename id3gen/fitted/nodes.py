@@ -9,8 +9,8 @@ from typing import Any, cast
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.importers.fitted.inputs import Input, Left, Splits
-from id3gen.importers.fitted.pipeline import Feature
+from id3gen.fitted.inputs import Input, Left, Splits
+from id3gen.fitted.pipeline import Feature
 from id3gen.model.column import Interval, Value
 from id3gen.model.conditions import NO_NUMBER, Condition, conjoin
 from id3gen.model.model import Model, Result

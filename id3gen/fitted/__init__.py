@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 from id3gen.errors import Id3genError
-from id3gen.importers.fitted import boosters, scikit
-from id3gen.importers.fitted.nodes import translate
-from id3gen.importers.fitted.pipeline import Feature, is_skipped, kind_of, through
+from id3gen.fitted import boosters, scikit
+from id3gen.fitted.nodes import translate
+from id3gen.fitted.pipeline import Feature, is_skipped, kind_of, through
 from id3gen.model.model import Model
 from id3gen.model.validation import validate
 

@@ -17,10 +17,10 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError
-from id3gen.importers.fitted.inputs import before_rounding
-from id3gen.importers.fitted.nodes import Fitted, FittedTree, row_counts
-from id3gen.importers.fitted.pipeline import Feature, is_missing, rows_of, unread
-from id3gen.importers.fitted.scikit import bits_of, objective_of, unnamed
+from id3gen.fitted.inputs import before_rounding
+from id3gen.fitted.nodes import Fitted, FittedTree, row_counts
+from id3gen.fitted.pipeline import Feature, is_missing, rows_of, unread
+from id3gen.fitted.scikit import bits_of, objective_of, unnamed
 from id3gen.model.column import Interval
 from id3gen.model.objectives import Amounts, Classes, Objective
 from id3gen.model.sums import Link, Sum

@@ -1,1 +1,0 @@
-"""Other ways to a model: a written table, and a fitted model."""

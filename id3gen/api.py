@@ -13,9 +13,9 @@ from id3gen.tree import Tree, check_shows_test, rendered
 if TYPE_CHECKING:
     import pandas as pd
 
-    from id3gen.read.opening import Data
     from id3gen.score.diff import Difference
     from id3gen.score.evaluation import Evaluation
+    from id3gen.sources import Data
     from id3gen.verify.report import Verification
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import shutil
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -16,6 +17,10 @@ class NotInstalled(Id3genError):
 
 class NoAnswer(Id3genError):
     """The tree gives no answer for a row."""
+
+
+class ArtifactFailed(Exception):
+    """The artifact did not compile or run."""
 
 
 class Id3genWarning(UserWarning):
@@ -61,3 +66,11 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs the package {module.partition('.')[0]}. Install it with:"
             f" pip install 'id3gen[{extra}]' (in a checkout: pip install -e '.[{extra}]')"
         ) from error
+
+
+def find_program(*names: str) -> str:
+    """Return the path of the first of these programs that is installed."""
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    raise NotInstalled(f"{names[0]} is not installed")

@@ -17,10 +17,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from id3gen import sheets
+from id3gen.databases.connections import in_engine
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.files import read_text
-from id3gen import sheets
-from id3gen.sheets.contradictions import MOST_INSPECTED, contradictions
 from id3gen.learn import steady
 from id3gen.learn.assemble import Assembled, Reasons
 from id3gen.learn.fit import Fitted, Recount, fit
@@ -39,12 +39,12 @@ from id3gen.options import (
     recorded_flags,
     refuse_leftovers,
 )
-from id3gen.read.database import in_engine
-from id3gen.read.opening import Data, open_table
 from id3gen.read.source import SAMPLE_ROWS, Opened, Source, held_if_small
 from id3gen.schema.gathering import resolved
 from id3gen.schema.infer import read_table
 from id3gen.schema.table import Table
+from id3gen.sheets.contradictions import MOST_INSPECTED, contradictions
+from id3gen.sources import Data, open_table
 from id3gen.version import VERSION
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ import math
 from support import assert_agrees, need_module
 
 import id3gen
+from id3gen.databases.scratch import TABLE, Scratch, engine_for
 from id3gen.model.building import build
 from id3gen.model.column import Interval
 from id3gen.model.objectives import Classes
 from id3gen.model.parts import Branch, Node
-from id3gen.verify.engines import TABLE, Scratch, engine_for
 
 PORTABLE_ENGINES = ["sqlite", "duckdb", "postgres"]
 ENGINES = [*PORTABLE_ENGINES, "mysql", "mariadb", "clickhouse", "spark", "bigquery"]

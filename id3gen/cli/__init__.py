@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
+from id3gen.databases.urls import without_passwords
 from id3gen.errors import Id3genError, Id3genWarning
-from id3gen.read.urls import without_passwords
 from id3gen.version import VERSION
 
 # Each command and its module, which is imported only when the command is wanted.

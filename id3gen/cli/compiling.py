@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from id3gen.cli import console, flags, sources
+from id3gen.databases.urls import dialect_of
 from id3gen.errors import Id3genError
 from id3gen.files import read_text
 from id3gen.model import storage
 from id3gen.model.model import Model
 from id3gen.options import Reading, Style
-from id3gen.read.urls import dialect_of
 from id3gen.targets import registry
 from id3gen.tree import Tree, check_shows_test, rendered
 
@@ -139,7 +139,7 @@ def _loaded(path: str, style: Style, given: flags.Flags) -> Model:
         raise Id3genError("With a model, --db gives column types, so it needs --table.")
     if not (url and style.table):
         return model
-    from id3gen.read.database import column_types
+    from id3gen.databases.connections import column_types
     from id3gen.targets import sql
 
     return sql.for_table(model, column_types(url, style.table), style)

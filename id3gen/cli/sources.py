@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from id3gen.api import load
 from id3gen.cli import console
 from id3gen.cli.flags import Database, Flags, given
+from id3gen.databases.urls import file_of
 from id3gen.errors import Id3genError, counted, listed, percent
 from id3gen.files import model_kind
 from id3gen.model.model import Model
 from id3gen.model.objectives import Classes
 from id3gen.options import Query, Roles
-from id3gen.read.urls import file_of
 
 if TYPE_CHECKING:
     from id3gen.training import Trained, Training

@@ -28,7 +28,6 @@ from id3gen.options import (
     recorded_flags,
     refuse_leftovers,
 )
-from id3gen.read.opening import open_source
 from id3gen.read.source import MOST_CLASSES
 from id3gen.schema.gathering import weighed
 from id3gen.schema.infer import labelled_table
@@ -39,6 +38,7 @@ from id3gen.schema.routing import (
     probabilities_of,
 )
 from id3gen.schema.table import Table
+from id3gen.sources import open_source
 
 MOST_LEAVES = 32
 _FEWEST_ROWS = 10

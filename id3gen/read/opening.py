@@ -1,8 +1,7 @@
-"""Choosing the reader for a path, standard input, a frame or a query."""
+"""Choosing the reader for a path, standard input or a frame."""
 
 import codecs
 import gzip
-import os
 import re
 import shutil
 import sys
@@ -12,33 +11,19 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn, Protocol, Union
+from typing import Any, BinaryIO, NoReturn
 
 from id3gen.errors import Id3genError
 from id3gen.files import PathLike
-from id3gen.options import Query, Reading
+from id3gen.options import Reading
 from id3gen.read import formats
-from id3gen.read.database import in_engine, open_rows
 from id3gen.read.delimited import csv_file, read_delimited
-from id3gen.read.query import read_query
 from id3gen.read.source import Opened, Source
-from id3gen.read.urls import without_passwords
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _ENCODINGS = """utf-16 utf-32 gb18030 big5 cp932 cp949 cp874 cp1250 cp1251 cp1252 cp1253
 cp1254 iso8859-9 cp1255 cp1256 cp1257""".split()
 _WESTERN_SIGNS = "£€°µ\xa0‘’“”–—".encode("cp1252")
 
-
-class ArrowStream(Protocol):
-    """An Arrow table, a Polars frame or the like."""
-
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
-
-
-Data = Union[PathLike, "pd.DataFrame", ArrowStream, Query]
 
 _START_BYTES = 1 << 18
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -67,47 +52,26 @@ _REFUSED = {
 
 
 @contextmanager
-def open_source(
-    data: Data, reading: Reading, expected: Sequence[str] = ()
-) -> Iterator[Source]:
-    """`expected` are column names that mark a row as the header, if they are known."""
-    with open_table(data, reading, expected) as table:
-        yield table.source()
-
-
-@contextmanager
-def open_table(
-    data: Data, reading: Reading, expected: Sequence[str] = ()
+def open_file(
+    file: PathLike, name: str, reading: Reading, expected: Sequence[str]
 ) -> Iterator[Opened]:
-    if in_engine(data):
-        with open_rows(data) as relation:
-            yield _with_header(read_query(relation))
-    elif isinstance(data, str | os.PathLike):
-        name = "standard input" if data == "-" else os.fspath(data)
-        name = without_passwords(name, name)
-        if "://" in name and not os.path.exists(data):
-            raise Id3genError(
-                f"{name} is a URL, not a file. Give a database as --db URL, or in Python"
-                " as id3gen.Query(URL, TABLE)."
-            )
-        with TemporaryDirectory(prefix="id3gen-") as folder:
-            scratch = Path(folder)
-            try:
-                path = _as_file(data, scratch)
-                table = _read(path, name, reading, expected, scratch)
-            except (OSError, EOFError, zlib.error) as error:
-                reason = getattr(error, "strerror", None) or error
-                raise Id3genError(f"Cannot read {name}: {reason}.") from None
-            yield table
-    else:
-        yield _with_header(_read_object(data))
+    """Open a file, or standard input for `-`. Messages call it `name`."""
+    with TemporaryDirectory(prefix="id3gen-") as folder:
+        scratch = Path(folder)
+        try:
+            path = _as_file(file, scratch)
+            table = _read(path, name, reading, expected, scratch)
+        except (OSError, EOFError, zlib.error) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise Id3genError(f"Cannot read {name}: {reason}.") from None
+        yield table
 
 
-def _with_header(source: Source) -> Opened:
+def with_header(source: Source) -> Opened:
     return Opened(source.name, lambda: source, notes=source.notes)
 
 
-def _read_object(data: Any) -> Source:
+def read_object(data: Any) -> Source:
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return formats.read_frame(data, "the DataFrame")
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
@@ -157,7 +121,7 @@ def _read(
         raise Id3genError(f"{name} is not a workbook, so --sheet does not apply.")
     for pattern, read in _BINARY.items():
         if re.match(pattern, start):
-            return _with_header(read(path, name))
+            return with_header(read(path, name))
     if not any(re.match(pattern, start) for pattern in _TEXT):
         _refuse_other_formats(start, name)
 
@@ -174,7 +138,7 @@ def _read(
         return source
 
     if readers:
-        return _with_header(decoded(readers[0](text, name)))
+        return with_header(decoded(readers[0](text, name)))
     file = csv_file(text, name, reading.delimiter, expected, scratch / "rewritten.csv")
     return Opened(
         name,

@@ -7,13 +7,13 @@ from inspect import currentframe
 from itertools import takewhile
 from traceback import walk_stack
 
+from id3gen.databases.connections import connect, in_engine, open_rows
 from id3gen.errors import Id3genError, Id3genWarning
 from id3gen.model.model import Model
 from id3gen.options import Query, Reading, Style
-from id3gen.read.database import connect, in_engine, open_rows
-from id3gen.read.opening import Data
 from id3gen.score.drift import shifts
 from id3gen.score.tally import Request, Tally, scanning
+from id3gen.sources import Data
 from id3gen.targets.sql.names import database_name
 
 

@@ -13,12 +13,12 @@ from id3gen.model.conditions import Condition
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes, Label
 from id3gen.options import Reading, Weighting
-from id3gen.read.opening import Data
 from id3gen.schema.routing import has_answer
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.drift import largest_move, matters
 from id3gen.score.overlay import Overlay, Pair, Patch, reading_differences
 from id3gen.score.tally import Request, Tally, figure
+from id3gen.sources import Data
 from id3gen.targets.text.wording import Phrasing
 from id3gen.targets.text.words import title, word
 

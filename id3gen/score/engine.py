@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.databases.connections import Relation
+from id3gen.databases.sampling import read_query
 from id3gen.errors import Id3genError
 from id3gen.model.categories import Category
 from id3gen.model.cells import MISSING_NUMBER
@@ -22,8 +24,6 @@ from id3gen.model.numbers import Number
 from id3gen.model.objectives import Amounts, Label
 from id3gen.options import Weighting
 from id3gen.read.arrays import to_numpy
-from id3gen.read.database import Relation
-from id3gen.read.query import read_query
 from id3gen.read.source import Batch
 from id3gen.schema.apply import ColumnCounts, InputReader, TestLabels, position_of
 from id3gen.score.tally import Request, Tally, Values, marks, training_mean

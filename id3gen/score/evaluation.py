@@ -15,7 +15,6 @@ from id3gen.model.model import HeldOut, Model, Shape, shares_of
 from id3gen.model.objectives import Amounts, Answer, Classes, Label, Quality, Sums
 from id3gen.model.parts import Stats
 from id3gen.options import Reading, Settings, Weighting
-from id3gen.read.opening import Data
 from id3gen.schema.apply import Truth
 from id3gen.schema.candidate import names_subject
 from id3gen.schema.routing import has_answer, outcomes_of
@@ -26,6 +25,7 @@ from id3gen.score.drift import Change, Shift, outcome_changes, shifts
 from id3gen.score.folds import FOLDS, design_of, folds, held_out_inputs, with_time
 from id3gen.score.measures import Catch, Errors, Tested
 from id3gen.score.tally import Groups, Request, Tally, figure
+from id3gen.sources import Data
 
 _LIFT_SHARE = 0.1
 

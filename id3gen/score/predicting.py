@@ -10,18 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from id3gen.arrays import Array
+from id3gen.databases.connections import in_engine
 from id3gen.errors import Id3genError, counted
 from id3gen.model.model import Model
 from id3gen.options import Reading
 from id3gen.read.arrays import from_numpy, from_texts, holds_any, raw_bytes, to_numpy
-from id3gen.read.database import in_engine
-from id3gen.read.opening import Data
 from id3gen.read.source import Batch, Source
 from id3gen.schema.routing import amounts_of, labels_of, probabilities_of
 from id3gen.score.counting import warn
 from id3gen.score.drift import gross_shift
 from id3gen.score.explaining import Additions
 from id3gen.score.tally import Request, Tally, scanning
+from id3gen.sources import Data
 
 if TYPE_CHECKING:
     import pandas as pd

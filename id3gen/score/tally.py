@@ -16,7 +16,6 @@ from id3gen.model.objectives import Amounts, Label
 from id3gen.model.parts import Stats
 from id3gen.options import Reading, Weighting
 from id3gen.read.cells import Cells, join
-from id3gen.read.opening import Data, open_source
 from id3gen.read.source import Batch, Source
 from id3gen.schema.apply import (
     ColumnCounts,
@@ -28,6 +27,7 @@ from id3gen.schema.apply import (
 from id3gen.schema.routing import Inputs, amounts_of, has_answer, outcomes_of
 from id3gen.schema.subgroups import subgroups
 from id3gen.schema.table import Feature
+from id3gen.sources import Data, open_source
 
 # Up to this many possible groups, counting them all is quicker than sorting the rows.
 _FEW_GROUPS = 1 << 20

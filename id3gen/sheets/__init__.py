@@ -9,6 +9,9 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from id3gen.errors import Id3genError
+from id3gen.options import Reading, Roles, Writing
+from id3gen.read.header import HEAD_ROWS, first_table
+from id3gen.read.source import Grid, Opened, Source
 from id3gen.sheets.sheet import (
     ANY_WORDS,
     MAY_BE_ANYTHING,
@@ -18,9 +21,6 @@ from id3gen.sheets.sheet import (
     headed,
     too_long,
 )
-from id3gen.options import Reading, Roles, Writing
-from id3gen.read.header import HEAD_ROWS, first_table
-from id3gen.read.source import Grid, Opened, Source
 
 __all__ = ["Sheet", "sheet_in"]
 

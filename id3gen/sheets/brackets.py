@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
+from id3gen.options import Reading, Roles
 from id3gen.sheets.sheet import (
     IF_EXAMPLES,
     Sheet,
@@ -19,7 +20,6 @@ from id3gen.sheets.sheet import (
     is_value,
     size_of,
 )
-from id3gen.options import Reading, Roles
 
 # Words in a header that make its numbers limits, by the sign that they stand for.
 _LIMIT_WORDS = {

@@ -11,6 +11,26 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
+from id3gen.model.building import with_blank
+from id3gen.model.categories import Boolean, Category
+from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS
+from id3gen.model.column import Column
+from id3gen.model.dates import (
+    IN_EITHER_ORDER,
+    ISO,
+    MONTHS,
+    WEEKDAYS,
+    Date,
+    day_number,
+    formats_of,
+    order_of,
+    parse_date,
+)
+from id3gen.model.numbers import Number, NumberFormat
+from id3gen.options import Reading, Roles
+from id3gen.read.cells import cells_of_objects
+from id3gen.schema.numbers import format_of, is_sign, written
+from id3gen.schema.spellings import accepted, categorise, whole_digits
 from id3gen.sheets.grammar import (
     Band,
     BandReader,
@@ -32,26 +52,6 @@ from id3gen.sheets.sheet import (
     is_date,
     is_value,
 )
-from id3gen.model.building import with_blank
-from id3gen.model.categories import Boolean, Category
-from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS
-from id3gen.model.column import Column
-from id3gen.model.dates import (
-    IN_EITHER_ORDER,
-    ISO,
-    MONTHS,
-    WEEKDAYS,
-    Date,
-    day_number,
-    formats_of,
-    order_of,
-    parse_date,
-)
-from id3gen.model.numbers import Number, NumberFormat
-from id3gen.options import Reading, Roles
-from id3gen.read.cells import cells_of_objects
-from id3gen.schema.numbers import format_of, is_sign, written
-from id3gen.schema.spellings import accepted, categorise, whole_digits
 
 _OPPOSITES = [("no", "yes"), ("false", "true"), ("n", "y"), ("0", "1")]
 _MONTH = "|".join(MONTHS)

@@ -8,6 +8,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
+from id3gen.model.column import BLANK, Column, Interval
+from id3gen.model.conditions import Condition
+from id3gen.model.dates import CALENDAR, Date
+from id3gen.model.model import Model, Recipe, Result
+from id3gen.model.objectives import Amounts, Answer, Classes, Label
+from id3gen.model.parts import Node, RuleList
+from id3gen.model.sums import Sum
+from id3gen.options import Reading, Roles
+from id3gen.schema.numbers import is_sign, written
+from id3gen.schema.spellings import whole_digits
 from id3gen.sheets.cells import (
     Accepts,
     Input,
@@ -25,16 +35,6 @@ from id3gen.sheets.sheet import (
     is_number,
     repeats,
 )
-from id3gen.model.column import BLANK, Column, Interval
-from id3gen.model.conditions import Condition
-from id3gen.model.dates import CALENDAR, Date
-from id3gen.model.model import Model, Recipe, Result
-from id3gen.model.objectives import Amounts, Answer, Classes, Label
-from id3gen.model.parts import Node, RuleList
-from id3gen.model.sums import Sum
-from id3gen.options import Reading, Roles
-from id3gen.schema.numbers import is_sign, written
-from id3gen.schema.spellings import whole_digits
 from id3gen.targets.text.wording import Phrasing
 
 POLICIES = {

@@ -7,6 +7,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from id3gen.errors import Id3genError, listed, unknown
+from id3gen.read.formats import reading_as
+from id3gen.read.source import Grid
 from id3gen.sheets.grammar import is_condition
 from id3gen.sheets.sheet import (
     IS_EXPRESSION,
@@ -16,8 +18,6 @@ from id3gen.sheets.sheet import (
     sheet_of,
     spread,
 )
-from id3gen.read.formats import reading_as
-from id3gen.read.source import Grid
 
 _POLICIES: dict[Policy, tuple[str, ...]] = {
     "unique": ("U", "UNIQUE"),

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
-from id3gen.sheets.sheet import is_anything, is_value, size_of
 from id3gen.schema.numbers import written
+from id3gen.sheets.sheet import is_anything, is_value, size_of
 
 _SIGNS = str.maketrans(
     {"≤": "<=", "≦": "<=", "⩽": "<=", "≥": ">=", "≧": ">=", "⩾": ">="}

@@ -8,6 +8,7 @@ from itertools import pairwise
 from os.path import commonprefix
 
 from id3gen.errors import Id3genError
+from id3gen.options import Roles
 from id3gen.sheets.brackets import MOST_BRACKETS, limit_of
 from id3gen.sheets.grammar import are_serials, is_band, is_condition
 from id3gen.sheets.sheet import (
@@ -25,7 +26,6 @@ from id3gen.sheets.sheet import (
     repeats,
     size_of,
 )
-from id3gen.options import Roles
 
 _CORNER = re.compile(r" ?[\\╲] ?| / ")
 _LARGEST_MATRIX = 12

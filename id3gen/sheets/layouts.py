@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from id3gen.errors import Id3genError, listed, unknown
+from id3gen.options import Reading, Roles, Writing
+from id3gen.schema.numbers import is_sign, written
+from id3gen.schema.spellings import tidy
 from id3gen.sheets import brackets, grids
 from id3gen.sheets.brackets import Bound, limit_of, limits_in
 from id3gen.sheets.grammar import is_band, is_condition
@@ -25,9 +28,6 @@ from id3gen.sheets.sheet import (
     repeats,
     too_long,
 )
-from id3gen.options import Reading, Roles, Writing
-from id3gen.schema.numbers import is_sign, written
-from id3gen.schema.spellings import tidy
 
 _BLANKS = {
     "any": ("*", "fits any value"),

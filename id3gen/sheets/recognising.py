@@ -7,6 +7,8 @@ from itertools import pairwise
 from math import prod
 
 from id3gen.errors import Id3genError
+from id3gen.model.cells import is_number
+from id3gen.options import Reading, Roles
 from id3gen.sheets import brackets, grids, layouts
 from id3gen.sheets.grammar import (
     are_serials,
@@ -26,8 +28,6 @@ from id3gen.sheets.sheet import (
     is_anything,
     repeats,
 )
-from id3gen.model.cells import is_number
-from id3gen.options import Reading, Roles
 
 # A sample has stars in a smaller share of its cells, and a larger share of dead rows.
 _MANY_STARS, _MANY_DEAD = 0.2, 0.1

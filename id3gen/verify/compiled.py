@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from id3gen.errors import Id3genError, NotInstalled
+from id3gen.errors import Id3genError, NotInstalled, find_program
 from id3gen.model.categories import Boolean
 from id3gen.model.cells import text_of
 from id3gen.model.column import BLANK, Column
@@ -26,7 +26,7 @@ from id3gen.targets.code.language import Harness, Language
 from id3gen.targets.code.program import Program, program_for
 from id3gen.targets.code.signature import Answers
 from id3gen.verify import python
-from id3gen.verify.trial import Raised, Row, Subject, Trial, execute, tool
+from id3gen.verify.trial import Raised, Row, Subject, Trial, execute
 
 
 def typed(column: Column, cell: Any) -> Any:
@@ -221,7 +221,7 @@ def trials(language: Language, harness: Harness, subject: Subject) -> list[Trial
 def installed(harness: Harness) -> str:
     for toolchain in harness.toolchains:
         with suppress(NotInstalled):
-            tool(toolchain.split()[0])
+            find_program(toolchain.split()[0])
             return toolchain
     return harness.toolchains[0]
 
@@ -257,7 +257,11 @@ def run_together(
         for command in toolchain.format(files=" ".join(sources)).split("&&"):
             program, *arguments = command.split()
             # Windows looks for a relative program in the caller's folder.
-            path = str(folder / program) if program.endswith(".exe") else tool(program)
+            path = (
+                str(folder / program)
+                if program.endswith(".exe")
+                else find_program(program)
+            )
             printed = execute([path, *arguments], folder, given, harness.environment)
     answers = iter(printed.splitlines())
     return [

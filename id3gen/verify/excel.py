@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from id3gen.errors import Id3genError
+from id3gen.errors import ArtifactFailed, Id3genError, find_program
 from id3gen.model.cells import is_number, text_of
 from id3gen.model.column import Column
 from id3gen.model.dates import Date, date_of
@@ -19,13 +19,11 @@ from id3gen.model.objectives import results_in
 from id3gen.targets.formats import sheet
 from id3gen.targets.text.words import letters
 from id3gen.verify.trial import (
-    ArtifactFailed,
     Raised,
     Row,
     Subject,
     Trial,
     execute,
-    tool,
 )
 
 Engine = Callable[[Path, range], list[tuple[Any, ...]]]
@@ -43,7 +41,7 @@ class Entry(NamedTuple):
 
 def trials(subject: Subject, engine: Engine | None = None) -> list[Trial]:
     model = subject.model
-    engine = engine or partial(_calc, tool("soffice", "libreoffice"))
+    engine = engine or partial(_calc, find_program("soffice", "libreoffice"))
 
     def run(rows: Sequence[Row]) -> list[Any]:
         """Each row as if it were typed in, and again with its texts kept as text."""

@@ -9,14 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from id3gen.errors import NotInstalled
+from id3gen.errors import NotInstalled, find_program
 from id3gen.model.cells import text_of
 from id3gen.model.column import Column
 from id3gen.model.dates import INSTANT_PATTERN, Date
 from id3gen.model.model import Model, Rule
 from id3gen.model.numbers import Number
 from id3gen.targets.formats import TEMPLATES
-from id3gen.verify.trial import Raised, Row, Subject, Trial, execute, tool
+from id3gen.verify.trial import Raised, Row, Subject, Trial, execute
 
 
 def trials(subject: Subject) -> list[Trial]:
@@ -41,7 +41,7 @@ def expected(rule: Rule, fell_back: bool = False) -> Any:
 
 def evaluate(jobs: Sequence[tuple[Subject, Sequence[Row]]]) -> list[list[Any]]:
     """Each artifact's results on its rows, from one start of Java."""
-    tool("java")
+    find_program("java")
     if find_spec("jpmml_evaluator") is None:
         raise NotInstalled("JPMML is not installed: pip install 'id3gen[pmml]'")
     given = [(subject.text, *_table(subject.model, rows)) for subject, rows in jobs]

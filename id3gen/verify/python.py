@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from id3gen.errors import ArtifactFailed
 from id3gen.model.model import Model, Rule
 from id3gen.targets.code import LANGUAGES
 from id3gen.targets.code.program import Program, program_for
 from id3gen.targets.code.signature import Answers
-from id3gen.verify.trial import ArtifactFailed, Raised, Row, Subject, Trial
+from id3gen.verify.trial import Raised, Row, Subject, Trial
 
 
 def trials(subject: Subject) -> list[Trial]:

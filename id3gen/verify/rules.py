@@ -15,6 +15,7 @@ from itertools import accumulate, islice, product
 from operator import or_
 from typing import Any, NamedTuple
 
+from id3gen.errors import ArtifactFailed
 from id3gen.lower.boxes import bits
 from id3gen.model.cells import MISSING_NUMBER, is_number, text_of
 from id3gen.model.dates import (
@@ -31,7 +32,7 @@ from id3gen.model.model import Model, Rule
 from id3gen.model.numbers import NumberFormat
 from id3gen.model.objectives import results_in
 from id3gen.verify.probes import short_rule_rows
-from id3gen.verify.trial import ArtifactFailed, Row, Subject, Trial
+from id3gen.verify.trial import Row, Subject, Trial
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
 WORD = rf"{QUOTED}|-?\w(?:[\w.+/-]*\w)?"

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.sheets.cells import Accepts
-from id3gen.sheets.compiling import Reference, rank_of
 from id3gen.model.cells import MISSING_TEXT, text_of
 from id3gen.model.column import Column
 from id3gen.model.model import Model
+from id3gen.sheets.cells import Accepts
+from id3gen.sheets.compiling import Reference, rank_of
 from id3gen.verify.report import Report
 from id3gen.verify.trial import Row, cases_of
 

@@ -13,14 +13,15 @@ from typing import Any, NamedTuple, get_args
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
-from id3gen.errors import Id3genError, counted
+from id3gen.databases.connections import connect
+from id3gen.databases.engines import Database
+from id3gen.databases.scratch import ROW_NUMBER, TABLE, Scratch, engine_for
+from id3gen.errors import ArtifactFailed, Id3genError, counted
 from id3gen.lower.sampling import distinct
 from id3gen.model.cells import text_of
 from id3gen.model.column import Column
 from id3gen.model.model import Rule
 from id3gen.options import Style
-from id3gen.read.database import connect
-from id3gen.read.engines import Database
 from id3gen.schema.spellings import Matcher
 from id3gen.score.counting import drift_notes
 from id3gen.targets import sql
@@ -30,11 +31,10 @@ from id3gen.targets.sql.dialect import Known, Storage, storage_of
 from id3gen.targets.sql.dialects import DIALECTS, dialect_name, find_dialect
 from id3gen.targets.sql.expressions import outputs_of
 from id3gen.targets.sql.names import database_name, found_in, is_bare, written
-from id3gen.verify.engines import ROW_NUMBER, TABLE, Scratch, engine_for
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.report import Report
 from id3gen.verify.sql_types import UNFIT, Holder, holders, is_unreadable
-from id3gen.verify.trial import ArtifactFailed, Raised, Row, Subject, Trial, cases_of
+from id3gen.verify.trial import Raised, Row, Subject, Trial, cases_of
 
 _ONLY_EXPRESSIONS = "Only its expressions ran; --db with --table runs its SELECT."
 

@@ -13,9 +13,9 @@ from id3gen.errors import Id3genError
 from id3gen.model.model import Model
 from id3gen.options import Reading, Weighting
 from id3gen.read.cells import Cells
-from id3gen.read.opening import Data, open_source
 from id3gen.read.source import Batch, Source
 from id3gen.schema.apply import InputReader, TestLabels
+from id3gen.sources import Data, open_source
 from id3gen.targets.cases import FORMULA
 from id3gen.verify.report import Report
 from id3gen.verify.trial import Case, routed

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.errors import NotInstalled
+from id3gen.errors import ArtifactFailed
 from id3gen.model.model import Model, Rule
 from id3gen.options import Style
 from id3gen.schema.routing import Inputs, coded, fell_back, leaves_in, outcomes_of
@@ -40,10 +39,6 @@ class Subject(NamedTuple):
         raise ArtifactFailed(f"found no {what} in it")
 
 
-class ArtifactFailed(Exception):
-    """The artifact did not compile or run."""
-
-
 class Raised(NamedTuple):
     """Stands for the answer on a row where the artifact raised an error."""
 
@@ -62,14 +57,6 @@ class Trial:
     note: str = ""
     refuses: Callable[[Row], bool] = lambda row: False
     """Whether it must raise an error for the row, whatever the model's answer."""
-
-
-def tool(*names: str) -> str:
-    """The path of the first of these programs that is installed."""
-    for name in names:
-        if path := shutil.which(name):
-            return path
-    raise NotInstalled(f"{names[0]} is not installed")
 
 
 def execute(

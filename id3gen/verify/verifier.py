@@ -5,13 +5,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from id3gen.errors import Id3genError, NotInstalled, counted
+from id3gen.databases.urls import dialect_of
+from id3gen.errors import (
+    ArtifactFailed,
+    Id3genError,
+    NotInstalled,
+    counted,
+)
 from id3gen.files import PathLike, read_text
-from id3gen.sheets.compiling import Reference
 from id3gen.model.model import Model
 from id3gen.options import Reading, Style
-from id3gen.read.opening import Data
-from id3gen.read.urls import dialect_of
+from id3gen.sheets.compiling import Reference
+from id3gen.sources import Data
 from id3gen.targets import code, registry
 from id3gen.targets.registry import TARGETS
 from id3gen.targets.sql.dialects import DIALECTS, dialect_name
@@ -21,7 +26,6 @@ from id3gen.verify.report import Report, Verification
 from id3gen.verify.sheet import check_sheet
 from id3gen.verify.tables import check_cases
 from id3gen.verify.trial import (
-    ArtifactFailed,
     Case,
     Raised,
     Row,

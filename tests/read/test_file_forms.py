@@ -16,7 +16,7 @@ from support import CHURN, LOAN
 
 import id3gen
 from id3gen.options import Reading
-from id3gen.read.opening import open_source
+from id3gen.sources import open_source
 
 CLEAN = """\
 city,price,share,y

@@ -9,7 +9,7 @@ from support import CHURN, need_module
 
 import id3gen
 from id3gen.options import Reading
-from id3gen.read.opening import open_source
+from id3gen.sources import open_source
 
 FRAME = pd.read_csv(CHURN)
 

@@ -14,9 +14,9 @@ from score.rows import rows_for
 from support import frame_of, noisy_frame, tree_of
 
 import id3gen
+from id3gen.databases.urls import dialect_of
 from id3gen.model import storage
 from id3gen.options import Reading, Style, Weighting
-from id3gen.read.urls import dialect_of
 from id3gen.score import counting
 from id3gen.score.counting import drift_notes
 from id3gen.score.refit import exact_counts

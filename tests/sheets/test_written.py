@@ -13,10 +13,10 @@ from support import assert_agrees, frame_of
 
 import id3gen
 from id3gen import training
-from id3gen.sheets.contradictions import contradictions
 from id3gen.model import storage
 from id3gen.options import Reading
-from id3gen.read.opening import open_source
+from id3gen.sheets.contradictions import contradictions
+from id3gen.sources import open_source
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.sheet import check_sheet
 

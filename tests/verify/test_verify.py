@@ -14,12 +14,13 @@ from models import random_list, random_sum, showcase_shapes
 from support import CHURN, TENNIS, absent, reports
 
 import id3gen
+from id3gen.errors import ArtifactFailed
 from id3gen.options import Style
 from id3gen.targets.registry import TARGETS
 from id3gen.verify import python, rules, sql
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.report import Report
-from id3gen.verify.trial import ArtifactFailed, Subject, cases_of
+from id3gen.verify.trial import Subject, cases_of
 from id3gen.verify.verifier import RUNNABLE
 
 GRID = {

@@ -8,11 +8,10 @@ import pytest
 from sql_support import PORTABLE_ENGINES, cut_at, split_by
 
 import id3gen
-from id3gen.errors import Id3genError
+from id3gen.databases.connections import connect
+from id3gen.databases.scratch import TABLE, Scratch
+from id3gen.errors import ArtifactFailed, Id3genError
 from id3gen.model.dates import Date, DateFormat, Derived, day_number
-from id3gen.read.database import connect
-from id3gen.verify.engines import TABLE, Scratch
-from id3gen.verify.trial import ArtifactFailed
 
 # Leap days, ends of centuries, and both sides of the pivot of two-digit years.
 EDGES = [(1969, 1, 1), (2000, 2, 29), (2021, 12, 31), (2024, 2, 29), (2068, 11, 9)]

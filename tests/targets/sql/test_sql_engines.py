@@ -29,12 +29,12 @@ from support import (
 )
 
 import id3gen
+from id3gen.databases.connections import connect
+from id3gen.databases.scratch import TABLE, Scratch, engine_for, spark_session
+from id3gen.errors import ArtifactFailed
 from id3gen.model.numbers import Number, NumberFormat
-from id3gen.read.database import connect
 from id3gen.targets.sql.dialects import DIALECTS
 from id3gen.targets.sql.names import written
-from id3gen.verify.engines import TABLE, Scratch, engine_for, spark_session
-from id3gen.verify.trial import ArtifactFailed
 
 
 @pytest.mark.slow

@@ -9,9 +9,9 @@ from servers import writer
 from support import CHURN, assert_agrees, reports, tree_of
 
 import id3gen
+from id3gen.databases.connections import connect
+from id3gen.databases.urls import dialect_of
 from id3gen.options import Query
-from id3gen.read.database import connect
-from id3gen.read.urls import dialect_of
 
 NUMBERS = count()
 

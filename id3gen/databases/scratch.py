@@ -8,13 +8,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from id3gen.errors import Id3genError, NotInstalled, import_extra
+from id3gen.databases.connections import connect
+from id3gen.databases.engines import Database
+from id3gen.errors import (
+    ArtifactFailed,
+    Id3genError,
+    NotInstalled,
+    find_program,
+    import_extra,
+)
 from id3gen.lower.blocks import in_batches
-from id3gen.read.database import connect
-from id3gen.read.engines import Database
 from id3gen.targets.sql.dialects import DIALECTS
 from id3gen.targets.sql.names import written
-from id3gen.verify.trial import ArtifactFailed, tool
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -107,7 +112,7 @@ def engine_for(dialect: str, url: str | None) -> Engine:
         return _on_zetasql
     if dialect == "spark":
         import_extra("pyspark", "spark")
-        tool("java")
+        find_program("java")
         return _on_spark
     title = DIALECTS[dialect].title
     if dialect in ("postgres", "mysql"):

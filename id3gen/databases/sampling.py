@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.databases.connections import Relation
 from id3gen.read.cells import Cells
-from id3gen.read.database import Relation
 from id3gen.read.header import column_names
 from id3gen.read.source import MOST_CLASSES, Batch, Sample, Sampled, Source
 from id3gen.targets.sql.dialect import NUMERIC, stored_as

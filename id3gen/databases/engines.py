@@ -22,11 +22,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from urllib.parse import quote, urlencode
 from zoneinfo import ZoneInfo
 
+from id3gen.databases.urls import file_of, options_of
 from id3gen.errors import Id3genError, import_extra, listed
 from id3gen.lower.blocks import in_batches
 from id3gen.model.column import DatabaseType
 from id3gen.model.dates import is_zone
-from id3gen.read.urls import file_of, options_of
 from id3gen.targets.sql.dialect import NUMERIC, Storage, standard_string, stored_as
 from id3gen.targets.sql.dialects import DIALECTS
 from id3gen.targets.sql.names import quoted

@@ -14,13 +14,13 @@ import pytest
 import servers
 
 import id3gen
+from id3gen.databases.connections import column_types, connect
+from id3gen.databases.urls import file_of
 from id3gen.model.column import DatabaseType
 from id3gen.options import Reading
 from id3gen.read.cells import cells_of_objects, join
-from id3gen.read.database import column_types, connect
-from id3gen.read.opening import open_source
 from id3gen.read.source import Sample
-from id3gen.read.urls import file_of
+from id3gen.sources import open_source
 
 ROWS = 40_000
 ENGINES = ["sqlite", "duckdb", "postgres", "mariadb", "mysql", "spark"]

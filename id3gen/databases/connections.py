@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from id3gen.databases.urls import dialect_of, file_of, without_passwords
 from id3gen.errors import Id3genError
 from id3gen.model.column import DatabaseType
 from id3gen.options import Query
-from id3gen.read.urls import dialect_of, file_of, without_passwords
 
 if TYPE_CHECKING:
-    from id3gen.read.engines import Database
+    from id3gen.databases.engines import Database
 
 _LONGEST_MESSAGE = 300
 
@@ -35,7 +35,7 @@ def in_engine(data: Any) -> bool:
 def open_rows(data: Any) -> Iterator[Relation]:
     """The rows of a `Query` or a PySpark DataFrame."""
     if not isinstance(data, Query):
-        from id3gen.read.engines import Spark
+        from id3gen.databases.engines import Spark
 
         spark = Spark(data.sparkSession)
         with _reported(Spark), spark.view_of(data) as view:
@@ -55,7 +55,7 @@ def open_rows(data: Any) -> Iterator[Relation]:
 @contextmanager
 def connect(url: str, temporary_tables: bool = False) -> Iterator["Database"]:
     """A connection that never commits. It can write only temporary tables, if those."""
-    from id3gen.read.engines import ENGINES
+    from id3gen.databases.engines import ENGINES
 
     engine, path = ENGINES[dialect_of(url)], file_of(url)
     if path and not Path(path).is_file():

@@ -1,0 +1,1 @@
+"""Connections to databases, what each engine can do, and sampling and counting there."""

@@ -26,10 +26,10 @@ def train(
     **flags: Any,
 ) -> Tree:
     """Train a tree on a file, a DataFrame or a `Query`. The label defaults to the last column."""
-    from id3gen import training
+    from id3gen import intake, training
 
-    with training.opened(data, {"label": label, "method": method, **flags}) as opened:
-        trained = opened.train()
+    with intake.opened(data, {"label": label, "method": method, **flags}) as opened:
+        trained = training.train(opened)
     return Tree.of(trained.model, trained.notes, trained.job, opened.reference)
 
 
@@ -49,7 +49,7 @@ def from_sklearn(
 def distil(model: Any, frame: "pd.DataFrame", **flags: Any) -> Tree:
     """One readable tree that imitates any fitted model. Its notes give the fidelity."""
     from id3gen.fitted import distilling
-    from id3gen.training import with_recipe
+    from id3gen.recipes import with_recipe
 
     old, flags = with_recipe(frame, flags)
     return Tree.of(*distilling.distil(model, frame, old, **flags))
@@ -64,8 +64,8 @@ def evaluate(
     **flags: Any,
 ) -> "Evaluation":
     """Estimate, by five-fold cross-validation, how the tree of `train` does on new rows."""
+    from id3gen.intake import prepare
     from id3gen.score.evaluation import cross_validate
-    from id3gen.training import prepare
 
     flags |= {"label": label, "method": method}
     return cross_validate(*prepare(data, flags, by))

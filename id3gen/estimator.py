@@ -17,7 +17,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from id3gen import training
+from id3gen import intake, recipes
 from id3gen.arrays import Array
 from id3gen.learn.steady import fit_like, with_old_values
 from id3gen.model.objectives import Amounts, Classes, Objective
@@ -82,17 +82,18 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError("A written table has no y; give it to id3gen.train.")
         label = _free_name(str(name or "label"), frame)
         weights = _counts_and_importance(sample_weight, len(frame))
-        old, flags = training.with_recipe(frame, self.get_params(deep=False))
+        old, flags = recipes.with_recipe(frame, self.get_params(deep=False))
         if old:  # Its table had the label and the weights, and other columns besides.
             flags = {n: v for n, v in flags.items() if n in vars(self)}
             for role in flags.keys() & {"ignore", "category", "number"}:
                 flags[role] = [column for column in flags[role] if column in frame]
-        with training.opened(frame, flags) as given:
-            inputs = given.source, given.reading, given.roles
+        with intake.opened(frame, flags) as given:
+            inputs = given.source, given.options.reading, given.options.roles
             table = labelled_table(*inputs, label, objective, labels, *weights)
         table = with_old_values(table, old)
-        fitted = fit_like(old, table, given.settings)
-        self.tree_ = Tree.of(given.recorded(fitted.model, table), fitted.notes)
+        fitted = fit_like(old, table, given.options.settings)
+        model = recipes.recorded(fitted.model, given.options, given.name, table)
+        self.tree_ = Tree.of(model, fitted.notes)
         shares = self.tree_.importance
         self.feature_importances_ = np.array(
             [shares.get(c.strip(), 0.0) for c in frame.columns]

@@ -16,11 +16,11 @@ from id3gen.options import Reading, Style, scoring_options
 if TYPE_CHECKING:
     import pandas as pd
 
+    from id3gen.intake import Job
     from id3gen.score.evaluation import Evaluation
     from id3gen.sheets.compiling import Reference
     from id3gen.sources import Data
     from id3gen.targets.target import Target
-    from id3gen.training import Job
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from support import ROOT
 
 SHARED = {"arrays", "errors", "files", "options", "parallel", "version"}
-JOINING = {"api", "training", "tree"}
+JOINING = {"api", "intake", "recipes", "training", "tree"}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(
         ".__init__"
@@ -43,6 +43,16 @@ def test_each_stage_imports_only_what_the_docs_allow():
             n.split(".")[1] for n in imported_by(package) if n.startswith("id3gen.")
         }
         assert used <= allowed, package
+
+
+def test_the_front_end_does_not_stand_on_the_back_end():
+    for package in ("read", "schema", "learn"):
+        used = {n.split(".")[1] for n in imported_by(package) if "id3gen." in n}
+        assert not used & {"databases", "sources", "targets", "score"}, package
+
+
+def test_the_trunk_stays_short():
+    assert len(MODULES["id3gen.training"].read_bytes().splitlines()) < 100
 
 
 def test_no_module_imports_itself_through_others():

@@ -47,8 +47,8 @@ def evaluate(
             options = Reading.take(rest), Weighting.take(rest)
             result = score(sources.loaded(model, rest), table, *options, by)
         else:
-            with sources.opened(data, rest) as training:
-                job = training.job(by)
+            with sources.opened(data, rest) as intake:
+                job = intake.job(by)
             result = cross_validate(*job, progress)
     each = list(result.values()) if isinstance(result, dict) else [result]
     if not as_json:

@@ -17,7 +17,8 @@ from id3gen.model.objectives import Classes
 from id3gen.options import Query, Roles
 
 if TYPE_CHECKING:
-    from id3gen.training import Trained, Training
+    from id3gen.intake import Intake
+    from id3gen.training import Trained
 
 
 def is_model(source: str | None) -> bool:
@@ -44,19 +45,21 @@ def take_data(source: str | None, flags: Flags) -> str | Query:
     return source
 
 
-def opened(source: str | None, flags: Flags) -> AbstractContextManager["Training"]:
-    from id3gen import training
+def opened(source: str | None, flags: Flags) -> AbstractContextManager["Intake"]:
+    from id3gen import intake
 
     flags = given(flags)
-    return training.opened(take_data(source, flags), flags)
+    return intake.opened(take_data(source, flags), flags)
 
 
 def train(source: str | None, flags: Flags) -> "Trained":
+    from id3gen import training
+
     with (
         console.progress_bar("Training") as progress,
-        opened(source, flags) as training,
+        opened(source, flags) as intake,
     ):
-        return training.train(progress)
+        return training.train(intake, progress)
 
 
 def summary(trained: "Trained") -> Iterator[str]:

@@ -71,16 +71,19 @@ def verify(
 def _tree_and_rows(
     source: str | None, given: flags.Flags
 ) -> tuple[Model, "list[Case]", "Reference | None"]:
+    from id3gen.training import train
     from id3gen.verify.tables import raw_cases
 
     if source and sources.is_model(source):
         return sources.loaded(source, given), [], None
     with (
         console.progress_bar("Training") as progress,
-        sources.opened(source, given) as training,
+        sources.opened(source, given) as intake,
     ):
-        model, _, _, job, _ = training.train(progress)
+        model, _, _, job, _ = train(intake, progress)
         # A written table's cells are conditions, and a database's are for --table.
         has_rows = job is not None and source is not None
-        rows = raw_cases(model, training.source, training.reading) if has_rows else []
-        return model, rows, training.reference
+        rows = (
+            raw_cases(model, intake.source, intake.options.reading) if has_rows else []
+        )
+        return model, rows, intake.reference

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from id3gen.errors import Id3genError, listed
+from id3gen.errors import Id3genError, counted, listed
 from id3gen.learn.assemble import Assembled, Reasons
 from id3gen.learn.growing import Progress, quietly
 from id3gen.learn.method import grown
@@ -54,8 +54,12 @@ def fit(
         model = finish(model, _Request(table, settings, progress, restate, recount))
     if settings.trees > 1 and not model.sum:
         reason += ", and a sum would do no better than one tree"
-    notes = _notes_on(model, settings, table)
-    return Fitted(model, reason, (*table.notes, *notes), split_reasons)
+    notes = (
+        *_sample_note(table, model),
+        *table.notes,
+        *_notes_on(model, settings, table),
+    )
+    return Fitted(model, reason, notes, split_reasons)
 
 
 class _Request(NamedTuple):
@@ -134,6 +138,17 @@ PASSES = (
     _record_recipe,
 )
 """What is done to a grown tree, in order."""
+
+
+def _sample_note(table: Table, model: Model) -> Iterator[str]:
+    if sampled := table.sampled:
+        rare = f", all {sampled.kept_whole:,} of its rare classes among them"
+        counts = "those rows" if model.sum else "all rows in the database"
+        yield (
+            f"Grew the {model.shape} on a sample of {sampled.rows:,} of the table's"
+            f" {counted(sampled.total, 'row')}{rare if sampled.kept_whole else ''}, and"
+            f" counted {counts}. --sample changes the size."
+        )
 
 
 def _notes_on(model: Model, settings: Settings, table: Table) -> Iterator[str]:

@@ -1,15 +1,20 @@
 """Reduced-error pruning: a split stays only if it gets more of the held-out rows right."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from id3gen.errors import Id3genError
+from id3gen.learn.assemble import Assembled
+from id3gen.learn.fit import Fitted, Recount, fit
+from id3gen.learn.growing import Progress
 from id3gen.model.building import collector_paused
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes
 from id3gen.model.parts import Node
 from id3gen.options import Reading, Settings, Weighting
+from id3gen.schema.table import Table
 from id3gen.score.counting import tally_of
 from id3gen.score.tally import Request, figure
 
@@ -72,3 +77,26 @@ def prune(
     pruned = model.with_nodes(nodes).tidied()
     notes = [f"In {settings.prune_on}: {text}" for text in tally.warnings]
     return Pruning(pruned, figure(sums[0].sum()), right_before, steps, notes)
+
+
+def fit_pruned(
+    table: Table,
+    settings: Settings,
+    reading: Reading,
+    weighting: Weighting,
+    progress: Progress,
+    recount: Recount | None,
+) -> Fitted:
+    """Grow a classic tree, and prune it on the rows of --prune-on."""
+    notes: list[str] = []
+
+    def revise(tree: Assembled, *_: object) -> Assembled:
+        pruning = prune(tree.model, settings, reading, weighting)
+        notes.extend(pruning.notes)
+        return tree._replace(model=pruning.model)
+
+    method = "classic" if settings.method == "auto" else settings.method
+    growing = replace(settings, method=method, prune_on=None)
+    fitted = fit(table, growing, progress, recount, revise)
+    reason = f"pruned on {settings.prune_on}"
+    return fitted._replace(reason=reason, notes=(*fitted.notes, *notes))

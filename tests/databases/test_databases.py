@@ -12,7 +12,7 @@ from servers import PASSWORD
 from support import noisy_frame
 
 import id3gen
-from id3gen.training import prepare
+from id3gen.intake import prepare
 
 CASELESS = {"sqlite": "TEXT COLLATE NOCASE", "duckdb": "TEXT COLLATE NOCASE"}
 

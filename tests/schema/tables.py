@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from id3gen.training import prepare
+from id3gen.intake import prepare
 
 
 def table_of(cells, name="c", **flags):

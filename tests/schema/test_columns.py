@@ -11,9 +11,9 @@ from schema.tables import column_of, table_of
 from support import frame_of
 
 import id3gen
+from id3gen.intake import prepare
 from id3gen.model.numbers import Number
 from id3gen.schema.table import Feature
-from id3gen.training import prepare
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from schema.tables import column_of, table_of
 from support import EXAMPLES
 
 import id3gen
+from id3gen.intake import prepare
 from id3gen.model.dates import day_number
-from id3gen.training import prepare
 
 DAYS = [date(2024, 1, 5), date(2023, 9, 13), date(1969, 12, 31), date(2024, 5, 5)]
 NUMBERS = list(map(day_number, DAYS))

@@ -6,9 +6,9 @@ import pytest
 from support import frame_of
 
 import id3gen
+from id3gen.intake import prepare
 from id3gen.model.numbers import NumberFormat
 from id3gen.model.objectives import Amounts
-from id3gen.training import prepare
 
 
 def labelled(labels, name="y", **flags):

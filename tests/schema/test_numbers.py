@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from schema.tables import column_of, table_of
 
 import id3gen
+from id3gen.intake import prepare
 from id3gen.model.numbers import NumberFormat
 from id3gen.read.cells import cells_of_objects
 from id3gen.schema.numbers import NumberCells, written
-from id3gen.training import prepare
 
 
 @pytest.mark.parametrize(

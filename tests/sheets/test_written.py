@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import assert_agrees, frame_of
 
 import id3gen
-from id3gen import training
+from id3gen import intake, training
 from id3gen.model import storage
 from id3gen.options import Reading
 from id3gen.sheets.contradictions import contradictions
@@ -30,8 +30,8 @@ APPLICANTS = (
 def compiled(data, method="table", **flags):
     """The model as it is saved, once it has been held to its sheet, and its notes."""
     data = frame_of(data) if isinstance(data, str) else data
-    with training.opened(data, {"method": method, **flags}) as opened:
-        trained = opened.train()
+    with intake.opened(data, {"method": method, **flags}) as opened:
+        trained = training.train(opened)
     model = storage.loads(storage.dumps(trained.model), "the table")
     report = check_sheet(model, opened.reference, probe_rows(model))
     assert report.passed, str(report)

@@ -9,7 +9,7 @@ import pytest
 from support import assert_agrees, frame_of
 
 import id3gen
-from id3gen import training
+from id3gen import intake, training
 from id3gen.verify.sheet import check_sheet
 
 
@@ -138,7 +138,7 @@ def test_serials_seasons_and_names_mark_no_rules(save, keys, width):
     for n in range(200):
         numbers = (str(random.randrange(1000) / 10) for _ in range(width))
         lines.append(",".join([*keys(n), *numbers]))
-    with training.opened(save("\n".join(lines)), {}) as table:
+    with intake.opened(save("\n".join(lines)), {}) as table:
         assert table.sheet is None
 
 
@@ -394,8 +394,8 @@ DEFAULT = "<defaultOutputEntry><text>1</text></defaultOutputEntry>"
 def test_hit_policies(save, policy, output, expected):
     rules = ("<5", "5"), ("[0..10)", "7"), ("not(>1)", "2")
     path = dmn(save, policy, *rules, output=output)
-    with training.opened(path, {}) as opened:
-        trained = opened.train()
+    with intake.opened(path, {}) as opened:
+        trained = training.train(opened)
     model = trained.model
     assert [model.answer({"x": x}) for x in (1.0, 6.0, 10.0)] == expected
     assert check_sheet(model, opened.reference, []).passed
@@ -441,8 +441,8 @@ def test_what_dmn_can_say_beyond_simple_tests_is_refused(save, rule, details, me
 
 
 def test_a_model_that_departs_from_its_sheet_fails():
-    with training.opened(frame_of("n,y / <5,a / *,b"), {}) as opened:
-        trained = opened.train()
+    with intake.opened(frame_of("n,y / <5,a / *,b"), {}) as opened:
+        trained = training.train(opened)
     other = id3gen.train(frame_of("n,y / <=5,a / *,b"))
     report = check_sheet(
         replace(trained.model, parts=other.parts), opened.reference, []

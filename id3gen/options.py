@@ -211,6 +211,9 @@ class Writing(Options):
     blank: Literal["any", "above", "missing"] | None = option(
         "any|above|missing", "What a blank condition stands for."
     )
+    percent: Literal["points", "fraction"] | None = option(
+        "points|fraction", "Whether 60% is met by the input 60 or by 0.6."
+    )
 
 
 @dataclass(frozen=True)

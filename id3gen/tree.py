@@ -1,7 +1,7 @@
 """The tree that users hold. NumPy and Arrow are imported only when it meets a table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
@@ -11,6 +11,7 @@ from id3gen.files import PathLike, replacing
 from id3gen.lower.paths import rule_clauses
 from id3gen.model import storage
 from id3gen.model.model import HeldOut, Model
+from id3gen.model.objectives import Quality
 from id3gen.options import Reading, Style, scoring_options
 
 if TYPE_CHECKING:
@@ -50,12 +51,12 @@ class Tree(Model):
         return {f.name: getattr(self, f.name) for f in fields(self)} | {"_job": None}
 
     @cached_property
-    def _judged(self) -> Model:
+    def _cross_validated(self) -> Quality | None:
         if self._job is None:
-            return self
+            return None
         from id3gen.score.evaluation import quality_of
 
-        return replace(self, cross_validated=quality_of(*self._job))
+        return quality_of(*self._job)
 
     def predict(self, data: "Data", **flags: Any) -> "pd.Series[Any] | pd.DataFrame":
         """Each row's answer, with a column for each of several results.
@@ -142,7 +143,7 @@ class Tree(Model):
 
 
 def check_shows_test(targets: Iterable["Target"]) -> None:
-    if not any(target.shows_test for target in targets):
+    if not any(target.write_validated for target in targets):
         raise Id3genError("--test goes with --target rules, markdown or html.")
 
 
@@ -150,8 +151,9 @@ def rendered(
     model: Model, target: "Target", style: Style, test: HeldOut | None = None
 ) -> str:
     """An artifact, with cross-validated figures if it shows them and the rows are at hand."""
+    from id3gen.targets.target import Validation
+
+    cross_validated = None
     if target.shows_quality and isinstance(model, Tree):
-        model = model._judged
-    if test and target.shows_test:
-        model = replace(model, held_out=test)
-    return target.render(model, style)
+        cross_validated = model._cross_validated
+    return target.render(model, style, Validation(cross_validated, test))

@@ -6,7 +6,7 @@ that each rule's counts are exactly those of its leaves.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from id3gen.lower.boxes import (
@@ -42,8 +42,9 @@ class ShortRule(NamedTuple):
     label: Answer | None
 
 
-def shorten(model: Model) -> list[ShortRule]:
-    search, usual = _Search(model), _usual_answers(model)
+def shorten(model: Model, tested: Container[int] = ()) -> list[ShortRule]:
+    """`tested` has the numbers of the rules that took test rows, which stay whole too."""
+    search, usual = _Search(model, tested), _usual_answers(model)
     lists = [search.cover(order) for order in search.orders(usual)]
 
     def rank(rules: list[Labelled]) -> tuple[object, ...]:
@@ -60,10 +61,12 @@ def shorten(model: Model) -> list[ShortRule]:
     ]
 
 
-def leaves_under(model: Model, rules: Sequence[ShortRule]) -> list[list[Rule]]:
+def leaves_under(
+    model: Model, rules: Sequence[ShortRule], tested: Container[int] = ()
+) -> list[list[Rule]]:
     """For each short rule, the tree's own rules whose training rows it decides."""
     atoms = atoms_of(model)
-    leaves = _Leaves(model, atoms)
+    leaves = _Leaves(model, atoms, tested)
     found, remaining = [], leaves.counted
     for clauses, _ in rules:
         taken = remaining & leaves.index.overlapping(box_of(clauses, atoms))
@@ -96,13 +99,14 @@ def _box(conditions: list[tuple[str, int]]) -> Box:
 class _Leaves:
     """The leaves that an input can reach. A set of them is a bit mask."""
 
-    def __init__(self, model: Model, atoms: dict[str, Atoms]) -> None:
+    def __init__(
+        self, model: Model, atoms: dict[str, Atoms], tested: Container[int]
+    ) -> None:
         self._atoms, boxes = atoms, node_boxes(model.tree, atoms)
         self.rules: list[Rule] = []
         self.boxes: list[Labelled] = []
         self.counted = 0
         """Those that had training rows, or have test rows."""
-        tested = model.held_out.rules if model.held_out else {}
         for leaf in _small_branches_first(model):
             if all((box := boxes[leaf]).values()):
                 has_rows = model.nodes[leaf].stats or model.nodes[leaf].rule in tested
@@ -139,10 +143,10 @@ def _small_branches_first(model: Model) -> Iterator[int]:
 
 
 class _Search:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, tested: Container[int]) -> None:
         self.atoms = atoms_of(model)
         self.steps_left = _SEARCH_STEPS
-        self.tree = _Leaves(model, self.atoms)
+        self.tree = _Leaves(model, self.atoms, tested)
         self.leaves, self.index = self.tree.boxes, self.tree.index
         self.labelled = self.tree.labelled
         self.stand_ins = {

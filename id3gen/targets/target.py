@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from id3gen.errors import Id3genError, counted
 from id3gen.files import PathLike, read_text
 from id3gen.model.building import collector_paused
 from id3gen.model.cells import number_text
-from id3gen.model.model import Model
+from id3gen.model.model import HeldOut, Model
+from id3gen.model.objectives import Quality
 from id3gen.options import Style
 from id3gen.targets import literals
 
@@ -18,6 +19,16 @@ if TYPE_CHECKING:
     import jinja2
 
 Context = dict[str, Any]
+
+
+class Validation(NamedTuple):
+    """How a model did on rows that it did not learn from. A saved model has neither."""
+
+    cross_validated: Quality | None = None
+    held_out: HeldOut | None = None
+
+
+NO_VALIDATION = Validation()
 
 
 @dataclass(frozen=True)
@@ -30,12 +41,17 @@ class Target:
     """The fields of `Style` that it takes."""
     file_stem: str | None = None
     """Its default --name, in a language that names a file after its class."""
+    write_validated: Callable[[Model, Style, Validation], str] | None = None
+    """Takes the place of `write`, in a target that can show a validation's figures."""
     shows_quality: bool = False
     """Whether it is worth a cross-validation, where the training rows are at hand."""
-    shows_test: bool = False
 
-    def render(self, model: Model, style: Style) -> str:
+    def render(
+        self, model: Model, style: Style, validation: Validation = NO_VALIDATION
+    ) -> str:
         with collector_paused():
+            if self.write_validated:
+                return self.write_validated(model, style, validation)
             return self.write(model, style)
 
 

@@ -1,14 +1,20 @@
 """Diagrams and the page."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from id3gen.errors import Id3genError
 from id3gen.model.model import Model
 from id3gen.options import Style
 from id3gen.targets import code, sql
 from id3gen.targets.pictures import diagrams, page
-from id3gen.targets.target import Context, Target, Templates, basics
+from id3gen.targets.target import (
+    NO_VALIDATION,
+    Context,
+    Target,
+    Templates,
+    Validation,
+    basics,
+)
 from id3gen.targets.text import wording
 from id3gen.targets.text.figures import rounded
 
@@ -27,17 +33,16 @@ def _target(
     endings: str,
     template: str,
     context: Callable[[Model, Style], Context],
-    *options: str,
 ) -> Target:
     def write(model: Model, style: Style) -> str:
         return _TEMPLATES.render(
             f"{name}/{template}.j2", basics(model) | context(model, style)
         )
 
-    return Target(name, tuple(endings.split()), write, options)
+    return Target(name, tuple(endings.split()), write)
 
 
-def _page(model: Model, style: Style) -> Context:
+def _page(model: Model, style: Style, validation: Validation = NO_VALIDATION) -> str:
     targets = {target.name: target for target in (*code.TARGETS, *sql.TARGETS)}
     artifacts = {}
     for language in ("Python", "SQL", "JavaScript"):
@@ -48,7 +53,8 @@ def _page(model: Model, style: Style) -> Context:
             if own.dialect:
                 raise
             artifacts[language] = str(refusal)
-    return page.context(model, artifacts)
+    context = basics(model) | page.context(model, artifacts, validation)
+    return _TEMPLATES.render("html/page.html.j2", context)
 
 
 TARGETS = (
@@ -56,9 +62,12 @@ TARGETS = (
     _target("tree", ".tree.txt", "tree.txt", diagrams.context),
     _target("mermaid", ".mmd", "tree.mmd", diagrams.context),
     _target("dot", ".dot .gv", "tree.dot", diagrams.context),
-    replace(
-        _target("html", ".html .htm", "page.html", _page, "dialect"),
+    Target(
+        "html",
+        (".html", ".htm"),
+        _page,
+        ("dialect",),
+        write_validated=_page,
         shows_quality=True,
-        shows_test=True,
     ),
 )

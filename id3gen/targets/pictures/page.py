@@ -25,7 +25,7 @@ from id3gen.model.objectives import (
 from id3gen.options import Style
 from id3gen.targets.pictures.diagrams import Shown, colours, shown_nodes
 from id3gen.targets.pictures.drawing import draw
-from id3gen.targets.target import Context
+from id3gen.targets.target import Context, Validation
 from id3gen.targets.text import rules
 from id3gen.targets.text.figures import Figures
 from id3gen.targets.text.rules import Item
@@ -38,11 +38,11 @@ _LONGEST_CONDITION, _OPENING = 240, 100
 _MOST_CHOICES = 30
 
 
-def context(model: Model, artifacts: dict[str, str]) -> Context:
+def context(model: Model, artifacts: dict[str, str], validation: Validation) -> Context:
     model = model.with_columns(map(_with_units, model.columns))
-    listed = rules.context(model, Style())
+    listed = rules.context(model, Style(), validation.held_out)
     figures = listed["figures"]
-    quality = model.cross_validated or model.training_quality
+    quality = validation.cross_validated or model.training_quality
     drawing = None
     if model.shape == "tree" and model.columns:
         drawing = draw(model, [_for_page(model, node) for node in shown_nodes(model)])
@@ -50,6 +50,7 @@ def context(model: Model, artifacts: dict[str, str]) -> Context:
         "results_of": partial(_results, model),
         "amount": partial(_amount, model.results[0].objective),
         "colours": colours(model),
+        "validation": validation,
         "quality": quality,
         "costs": quality and _cost_of_mistakes(model, quality),
         "ranking": Ranking(listed["items"], figures),

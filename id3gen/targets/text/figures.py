@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import cast
 
@@ -58,10 +58,23 @@ def is_weighted(model: Model) -> bool:
     )
 
 
+def pooled_rule(model: Model, label: Answer | None, rules: Sequence[Rule]) -> Rule:
+    """Return one rule with the rows of several, under the number of the first."""
+    number = rules[0].number if rules else 0
+    rules = [rule for rule in rules if rule.sums and not rule.is_fallback]
+    rows = sum(rule.rows for rule in rules)
+    sums = model.objective.pooled(rule.sums for rule in rules)
+    expected = ([c * sum(r.sums) for c in r.probabilities] for r in rules)
+    chances = tuple(sum(own) / sum(sums) for own in zip(*expected))
+    is_fallback = bool(model.n_rows) and not rules and label is not None
+    return Rule(number, label, rows, sums, chances, None, is_fallback, 0)
+
+
 class Figures:
     """The figures of one model's rules."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, tested: Mapping[int, Stats] | None = None) -> None:
+        """`tested` has the rows of a test table that each rule took, by its number."""
         self.model = model
         self.whole: Sums = () if model.sum else model.expected.sums
         self.is_amounts = isinstance(model.results[0].objective, Amounts)
@@ -72,7 +85,7 @@ class Figures:
         is_sure = not self.is_sample or model.recipe.imitates
         self.has_ranges = not (is_sure or self.is_amounts)
         self.thin_rows = 0 if is_sure else round(_THIN_ROWS * model.recipe.overcount)
-        self._tested = dict(model.held_out.rules) if model.held_out else {}
+        self._tested = tested or {}
         rules = () if model.sum else model.rules.values()
         self._parts = Counter(rule.source_row for rule in rules)
         self._part: dict[int, int] = {}
@@ -80,20 +93,6 @@ class Figures:
         for rule in rules:
             seen[rule.source_row] += 1
             self._part[rule.number] = seen[rule.source_row]
-
-    def pooled(self, label: Answer | None, rules: Sequence[Rule]) -> Rule:
-        """One rule with the rows of several, under the number of the first."""
-        objective, number = self.model.objective, rules[0].number if rules else 0
-        if tested := [
-            self._tested[r.number] for r in rules if r.number in self._tested
-        ]:
-            self._tested[number] = Stats.pooled(objective, tested)
-        rules = [rule for rule in rules if rule.sums and not rule.is_fallback]
-        rows, sums = sum(r.rows for r in rules), objective.pooled(r.sums for r in rules)
-        expected = ([c * sum(r.sums) for c in r.probabilities] for r in rules)
-        chances = tuple(sum(own) / sum(sums) for own in zip(*expected))
-        is_fallback = bool(self.model.n_rows) and not rules and label is not None
-        return Rule(number, label, rows, sums, chances, None, is_fallback, 0)
 
     def place(self, rule: Rule) -> int:
         """The class whose rate the rule gives: the positive one, or else its own."""

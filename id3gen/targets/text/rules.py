@@ -1,7 +1,7 @@
 """What the templates of rule lists are given: the rules, and the notes under them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import NamedTuple
 
@@ -12,14 +12,14 @@ from id3gen.model.cells import is_number
 from id3gen.model.column import BLANK, Column
 from id3gen.model.conditions import Condition
 from id3gen.model.dates import Date
-from id3gen.model.model import Model, Rule
+from id3gen.model.model import HeldOut, Model, Rule
 from id3gen.model.numbers import Number, NumberFormat
-from id3gen.model.parts import Part, RuleList
+from id3gen.model.parts import Part, RuleList, Stats
 from id3gen.options import Style
 from id3gen.targets.literals import width
 from id3gen.targets.target import Context, Templates, typed_flags
 from id3gen.targets.text import wording
-from id3gen.targets.text.figures import Figures, deviation, rounded
+from id3gen.targets.text.figures import Figures, deviation, pooled_rule, rounded
 from id3gen.targets.text.wording import Phrasing
 from id3gen.targets.text.words import (
     MISSING,
@@ -75,15 +75,16 @@ class _Line(NamedTuple):
     score: int = 0
 
 
-def context(model: Model, style: Style) -> Context:
-    phrasing, figures = Phrasing.of(model), Figures(model)
+def context(model: Model, style: Style, test: HeldOut | None = None) -> Context:
+    phrasing, test_rows = Phrasing.of(model), test.rules if test else {}
     is_short = style.short and model.shape == "tree"
     is_list = any(isinstance(part, RuleList) for part in model.parts)
-    groups = (
-        _groups(model)
-        if model.sum
-        else [_short(figures) if is_short else _plain(model)]
-    )
+    if is_short:
+        lines, test_rows = _short(model, test_rows)
+        groups = [lines]
+    else:
+        groups = _groups(model) if model.sum else [_plain(model)]
+    figures = Figures(model, test_rows)
     items = []
     for group in groups:
         for place, (tag, rule, clauses, score) in enumerate(group):
@@ -112,7 +113,9 @@ def context(model: Model, style: Style) -> Context:
         "figures": figures,
         "is_long": any(item.is_long for item in items),
         "method": _sentences("method", model=model, notes=notes, **facts),
-        "overview": _sentences("overview", model=model, figures=figures, items=items),
+        "overview": _sentences(
+            "overview", model=model, figures=figures, items=items, test=test
+        ),
         "notes": notes,
         "recipe": _sentences(
             "recipe",
@@ -141,12 +144,18 @@ def _plain(model: Model) -> list[_Line]:
     return [n for n in lines if n.rule.label is not None or (is_list and n.clauses)]
 
 
-def _short(figures: Figures) -> list[_Line]:
-    short = shorten(model := figures.model)
-    return [
-        _Line(letters(place), figures.pooled(rule.label, leaves), rule.clauses)
-        for place, (rule, leaves) in enumerate(zip(short, leaves_under(model, short)))
-    ]
+def _short(
+    model: Model, tested: Mapping[int, Stats]
+) -> tuple[list[_Line], dict[int, Stats]]:
+    """Return the short list, and the test rows of each of its rules."""
+    short = shorten(model, tested)
+    lines, pooled_tests = [], {}
+    for rule, leaves in zip(short, leaves_under(model, short, tested)):
+        pooled = pooled_rule(model, rule.label, leaves)
+        lines.append(_Line(letters(len(lines)), pooled, rule.clauses))
+        if found := [tested[leaf.number] for leaf in leaves if leaf.number in tested]:
+            pooled_tests[pooled.number] = Stats.pooled(model.objective, found)
+    return lines, pooled_tests
 
 
 def _groups(model: Model) -> list[list[_Line]]:

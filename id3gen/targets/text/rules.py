@@ -149,7 +149,8 @@ def _short(
 ) -> tuple[list[_Line], dict[int, Stats]]:
     """Return the short list, and the test rows of each of its rules."""
     short = shorten(model, tested)
-    lines, pooled_tests = [], {}
+    lines: list[_Line] = []
+    pooled_tests: dict[int, Stats] = {}
     for rule, leaves in zip(short, leaves_under(model, short, tested)):
         pooled = pooled_rule(model, rule.label, leaves)
         lines.append(_Line(letters(len(lines)), pooled, rule.clauses))

@@ -5,7 +5,8 @@ import math
 from support import assert_agrees, need_module
 
 import id3gen
-from id3gen.databases.scratch import TABLE, Scratch, engine_for
+from id3gen.databases.connections import runner_for
+from id3gen.databases.scratch import TABLE, Scratch
 from id3gen.model.building import build
 from id3gen.model.column import Interval
 from id3gen.model.objectives import Classes
@@ -24,7 +25,7 @@ class Engine:
         self.is_slow = name in MODULES
         if name in MODULES:
             need_module(MODULES[name])
-        self.run = engine_for(self.dialect, self.url)
+        self.run = runner_for(self.dialect, self.url)
 
     def sql(self, tree, **flags):
         return id3gen.compile(tree, "sql", dialect=self.dialect, **flags)

@@ -1,19 +1,25 @@
-"""Connections to a user's database, which keep its password out of every message."""
+"""Connections to a user's database, which keep its password out of every message.
+
+The engines are imported only once one is needed, since most commands use none.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from id3gen.databases.scratch import Scratch, SqlRunner
 from id3gen.databases.urls import dialect_of, file_of, without_passwords
-from id3gen.errors import Id3genError
+from id3gen.errors import ArtifactFailed, Id3genError, NotInstalled
 from id3gen.model.column import DatabaseType
 from id3gen.options import Query
 
 if TYPE_CHECKING:
-    from id3gen.databases.engines import Database
+    from id3gen.databases.database import Database, ResultRows
 
 _LONGEST_MESSAGE = 300
+"""An engine's error may quote the whole query."""
 
 
 class Relation(NamedTuple):
@@ -27,20 +33,21 @@ class Relation(NamedTuple):
 
 
 def in_engine(data: Any) -> bool:
-    """Whether this is a `Query` or a PySpark DataFrame."""
+    """Return whether this is a `Query` or a PySpark DataFrame."""
     return isinstance(data, Query) or hasattr(type(data), "createTempView")
 
 
 @contextmanager
 def open_rows(data: Any) -> Iterator[Relation]:
-    """The rows of a `Query` or a PySpark DataFrame."""
+    """Open the rows of a `Query` or a PySpark DataFrame."""
     if not isinstance(data, Query):
-        from id3gen.databases.engines import Spark
+        from id3gen.databases.spark import Spark
 
         spark = Spark(data.sparkSession)
-        with _reported(Spark), spark.view_of(data) as view:
+        with _reporting_errors(Spark), spark.view_of(data) as view:
             yield Relation(spark, view, "the DataFrame")
         return
+
     if (data.table is None) == (data.sql is None):
         raise Id3genError("With --db, give either --from TABLE or --query SQL.")
     with connect(data.url) as database:
@@ -48,19 +55,20 @@ def open_rows(data: Any) -> Iterator[Relation]:
             rows, name = database.table(data.table), f"the table {data.table}"
         else:
             select = str(data.sql).strip().rstrip(";")
+            # The line break ends any comment on the query's last line.
             rows, name = f"({select}\n) AS source", "the query"
         yield Relation(database, rows, name)
 
 
 @contextmanager
 def connect(url: str, temporary_tables: bool = False) -> Iterator["Database"]:
-    """A connection that never commits. It can write only temporary tables, if those."""
+    """Open a connection that never commits, and at most writes temporary tables."""
     from id3gen.databases.engines import ENGINES
 
     engine, path = ENGINES[dialect_of(url)], file_of(url)
     if path and not Path(path).is_file():
         raise Id3genError(f"There is no database file {without_passwords(path, url)}.")
-    with _reported(engine, url), engine.open(url, temporary_tables) as database:
+    with _reporting_errors(engine, url), engine.open(url, temporary_tables) as database:
         yield database
 
 
@@ -71,8 +79,42 @@ def column_types(url: str, table: str) -> dict[str, DatabaseType]:
         return {name: kind for name, kind in kinds if kind}
 
 
+def runner_for(dialect: str, url: str | None) -> SqlRunner:
+    """Return a way to run SQL on a scratch table: at the URL, or else on this machine."""
+    from id3gen.databases.engines import ENGINES, LOCAL_RUNNERS
+    from id3gen.targets.sql.dialects import DIALECTS
+
+    if url is not None:
+        return partial(_run_at, url)
+    if dialect in LOCAL_RUNNERS:
+        return LOCAL_RUNNERS[dialect]()
+
+    engine, title = ENGINES.get(dialect), DIALECTS[dialect].title
+    if engine is None:
+        raise NotInstalled(f"id3gen has no way to run {title}")
+    if engine.memory_url is None:
+        raise NotInstalled(f"{title} needs a server: give its URL with --db")
+    engine.module()  # Raises NotInstalled now, before any rows are made.
+    return partial(_run_at, engine.memory_url)
+
+
+def _run_at(url: str, table: Scratch, select: str) -> "ResultRows":
+    """Run a SELECT on a scratch table. Only its own errors count against the artifact."""
+    is_loaded = False
+    try:
+        with connect(url, temporary_tables=True) as database:
+            database.load(table)
+            is_loaded = True
+            return database.rows(select)
+    except Id3genError as error:
+        if is_loaded:
+            raise ArtifactFailed(str(error)) from error
+        raise
+
+
 @contextmanager
-def _reported(engine: type["Database"], url: str = "") -> Iterator[None]:
+def _reporting_errors(engine: type["Database"], url: str = "") -> Iterator[None]:
+    """Turn a driver's error into a message of one line, with no password in it."""
     errors = engine.errors()
     try:
         yield

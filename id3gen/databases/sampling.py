@@ -9,6 +9,7 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.databases.connections import Relation
+from id3gen.databases.database import HASH_RANGE
 from id3gen.read.cells import Cells
 from id3gen.read.header import column_names
 from id3gen.read.source import MOST_CLASSES, Batch, Sample, Sampled, Source
@@ -131,7 +132,7 @@ def _sample(rows: Rows, size: int, by: str = "", most: int = 1) -> Selection:
         return Selection(rows.collapsed(), has_repeats=True)
 
     usual, raised = _rates(strata, size)
-    hashes = rows.database.HASHES
+    hashes = HASH_RANGE
 
     def below(rate: float) -> str:
         """The hash below which that share of rows lies."""

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, get_args
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
-from id3gen.databases.connections import connect
-from id3gen.databases.engines import Database
-from id3gen.databases.scratch import ROW_NUMBER, TABLE, Scratch, engine_for
+from id3gen.databases.connections import connect, runner_for
+from id3gen.databases.database import Database
+from id3gen.databases.scratch import ROW_NUMBER, TABLE, Scratch
 from id3gen.errors import ArtifactFailed, Id3genError, counted
 from id3gen.lower.sampling import distinct
 from id3gen.model.cells import text_of
@@ -68,7 +68,7 @@ class Statement(NamedTuple):
 
 def trials(subject: Subject, engine_name: str) -> list[Trial]:
     """One on typed columns, and one on imported text if the SQL reads any."""
-    engine, style = engine_for(engine_name, subject.database), subject.style
+    engine, style = runner_for(engine_name, subject.database), subject.style
     dialect, statement = find_dialect(style.dialect), _statement_of(subject)
     select = statement.on(TABLE, ROW_NUMBER)
     note = _ONLY_EXPRESSIONS if subject.is_file and statement.select else ""

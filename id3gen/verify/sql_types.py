@@ -47,7 +47,7 @@ class Holder(NamedTuple):
 
     column: Column
     kind: str
-    """One of `Scratch.types`."""
+    """One of `STANDARD_TYPES`."""
     takes_nan: bool = True
     takes_infinity: bool = True
     gaps: list[str] | None = None

@@ -36,6 +36,7 @@ Storage = Known | Literal["unknown", "any", "trusted"]
 is --trust-types."""
 
 NUMERIC = ("integer", "decimal", "double", "float")
+TIMES: tuple[Storage, ...] = ("date", "timestamp", "instant")
 
 # The first pattern that matches a whole type's name decides.
 _PATTERNS: dict[Known, str] = {

@@ -29,8 +29,9 @@ from support import (
 )
 
 import id3gen
-from id3gen.databases.connections import connect
-from id3gen.databases.scratch import TABLE, Scratch, engine_for, spark_session
+from id3gen.databases.connections import connect, runner_for
+from id3gen.databases.scratch import TABLE, Scratch
+from id3gen.databases.spark import local_session
 from id3gen.errors import ArtifactFailed
 from id3gen.model.numbers import Number, NumberFormat
 from id3gen.targets.sql.dialects import DIALECTS
@@ -119,7 +120,7 @@ def test_a_column_named_like_its_table_on_bigquery(request):
     tree = tree_of(f"{TABLE},y / p,a / q,b")
     sql = id3gen.compile(tree, "sql", dialect="bigquery", table=TABLE, keep=TABLE)
     need_module("zetasql")
-    rows = engine_for("bigquery", None)(Scratch({TABLE: "text"}, [("q",)]), sql)
+    rows = runner_for("bigquery", None)(Scratch({TABLE: "text"}, [("q",)]), sql)
     assert rows == [["q", "b"]]
 
 
@@ -305,9 +306,9 @@ def _import_clickhouse(path, sql, request):
 
 def _import_spark(path, sql, request):
     need_module("pyspark")
-    table = spark_session().read.csv(str(path), header=True, inferSchema=True)
+    table = local_session().read.csv(str(path), header=True, inferSchema=True)
     table.createOrReplaceTempView("t")
-    return [row[0] for row in spark_session().sql(f"SELECT {sql} FROM t").collect()]
+    return [row[0] for row in local_session().sql(f"SELECT {sql} FROM t").collect()]
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,20 @@ def with_blank(column: Column) -> Column:
     return replace(column, spellings={**column.spellings, BLANK: texts})
 
 
+def refusing_numbers(model: Model, *, on_scales: bool) -> Model:
+    """Return the model with a number that no band names made an error, not a fallback.
+
+    With `on_scales`, that also holds for steps such as `2, 4, more`, and for 0 and 1.
+    """
+    changed = []
+    for column in model.inputs:
+        if isinstance(column, Category):
+            refuses = bool(column.band) or (on_scales and column.is_scale)
+            if refuses != column.refuses_numbers:
+                changed.append(replace(column, refuses_numbers=refuses))
+    return model.with_columns(changed) if changed else model
+
+
 def with_presence_tests(model: Model) -> Model:
     """Where a split only asks if a category is there, an unseen one counts as there."""
 

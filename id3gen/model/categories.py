@@ -34,6 +34,10 @@ class Category(Column):
 
     is_ordered: bool = field(default=False, kw_only=True)
     """Whether its values are levels, listed from the lowest."""
+    matches_exactly: bool = field(default=False, kw_only=True)
+    """Whether `GOLD` is an unseen value, as it is to a library, and not a form of `Gold`."""
+    refuses_numbers: bool = field(default=False, kw_only=True)
+    """Whether a number that it does not name is an error, as among bands like `<=30`."""
 
     @property
     def has_order(self) -> bool:

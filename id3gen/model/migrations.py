@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
+from id3gen.model.categories import Boolean, Category
+
 Record = dict[str, Any]
 
 
@@ -51,7 +53,38 @@ def _column_from_version_2(column: Record) -> Record:
     return column | {"of": sources} if sources else column
 
 
+def _from_version_3(file: Record) -> Record:
+    """Write into each column how it is read, which the method and the recipe implied."""
+    method = file["method"]
+    is_exact = file.pop("matches_exactly", False) or method == "imported"
+    has_recipe = bool(file.get("recipe", {}).get("version"))
+    is_learned = has_recipe and method in ("classic", "pruned")
+
+    for record in file["columns"]:
+        if record["kind"] not in (Category.kind, Boolean.kind):
+            continue
+        column = _named_column(record)
+        record["matches_exactly"] = is_exact
+        if is_learned:
+            record["refuses_numbers"] = bool(column.band) or column.is_scale
+        else:
+            record["refuses_numbers"] = bool(column.band) and not is_exact
+    return file
+
+
+def _named_column(record: Record) -> Category:
+    """Return as much of a column as shows whether its values are bands or a scale."""
+    kind = Boolean if record["kind"] == Boolean.kind else Category
+    return kind(
+        record["name"],
+        spellings=dict(record["spellings"]),
+        missing=tuple(record.get("missing", ())),
+        is_ordered=record.get("is_ordered", False),
+    )
+
+
 MIGRATIONS: dict[int, Callable[[Record], Record]] = {
     1: _from_version_1,
     2: _from_version_2,
+    3: _from_version_3,
 }

@@ -116,12 +116,6 @@ class Model:
     monotone: tuple[tuple[str, Direction], ...] = ()
     """The columns along which the answer was made to move only one way."""
     recipe: Recipe = field(default_factory=Recipe, compare=False)
-    matches_exactly: bool = False
-    """Whether other spellings are unseen values even in a table, as in format 1."""
-    cross_validated: Quality | None = field(default=None, compare=False)
-    """Figures for the page. They take the training rows, so a saved model has none."""
-    held_out: HeldOut | None = field(default=None, compare=False)
-    """Figures for the rules and the page, from a test table. They are not saved."""
 
     @property
     def shape(self) -> Shape:
@@ -378,8 +372,10 @@ class Model:
 
     @cached_property
     def tidies(self) -> bool:
-        """Whether a table's `GOLD` is read as `Gold`. An imported model's is not."""
-        return not self.matches_exactly and self.method != "imported"
+        """Whether its booleans are read without their outer spaces."""
+        named = (column for column in self.inputs if isinstance(column, Category))
+        is_exact = any(column.matches_exactly for column in named)
+        return not is_exact and self.method != "imported"
 
     @cached_property
     def guarded(self) -> dict[str, dict[str, list[str]]]:
@@ -400,13 +396,14 @@ class Model:
     @cached_property
     def banded(self) -> dict[str, Category]:
         """The bands and scales, which refuse a number that they do not name."""
-        # A model from before recipes were kept must still give the answers that it gave.
         is_learned = self.recipe.version and self.method in ("classic", "pruned")
         return {
             c.name: c
             for c in self.inputs
-            if isinstance(c, Category) and (c.name in self.guarded or is_learned)
-            if c.band or (c.is_scale and is_learned)
+            if isinstance(c, Category)
+            if c.refuses_numbers
+            or (c.band and (c.name in self.guarded or is_learned))
+            or (c.is_scale and is_learned)
         }
 
     def refusal(self, name: str, cell: Any) -> str | None:

@@ -23,11 +23,19 @@ from id3gen.model.sums import Sum
 from id3gen.model.validation import require, validate
 
 FORMAT = "id3gen-model"
-VERSION = 3
+VERSION = 4
 
 _COLUMNS = {kind.kind: kind for kind in (Category, Boolean, Number, Date)}
 _OBJECTIVES = {kind.kind: kind for kind in (Classes, Amounts)}
 _LIMITS = {">": "above", ">=": "at_least", "<": "below", "<=": "at_most"}
+_SIGNS_OF_DAMAGE = (
+    AttributeError,
+    KeyError,
+    OverflowError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
@@ -81,7 +89,6 @@ class _File(_Record, kw_only=True):
     format: str
     version: int
     method: Method
-    matches_exactly: bool = False
     recipe: dict[str, Any] = msgspec.field(default_factory=dict)
     results: list[dict[str, Any]]
     columns: list[dict[str, Any]]
@@ -95,7 +102,6 @@ def dumps(model: Model) -> str:
         format=FORMAT,
         version=VERSION,
         method=model.method,
-        matches_exactly=model.matches_exactly,
         recipe=_changed(model.recipe),
         results=[
             {"name": name, "kind": objective.kind} | _changed(objective)
@@ -144,7 +150,7 @@ def loads(text: str, source: str) -> Model:
         return model
     except Id3genError:
         raise
-    except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise Id3genError(
             f"{source} is a damaged model: {reason}. Mend it, or train it again."
@@ -232,7 +238,6 @@ def _model(file: _File) -> Model:
         None if file.sum is None else _filled(Sum, file.sum),
         tuple(file.monotone.items()),
         _filled(Recipe, file.recipe),
-        file.matches_exactly,
     )
 
 

@@ -97,7 +97,7 @@ def test_damage_is_reported(cli, save, damage):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ('{"format": "id3gen-model", "version": 4}', "Upgrade id3gen"),
+        ('{"format": "id3gen-model", "version": 5}', "Upgrade id3gen"),
         ('{"format": "id3gen-model", "vers', "damaged"),
     ],
 )

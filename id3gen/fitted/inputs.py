@@ -100,10 +100,14 @@ class Input:
             values = {str(v): v for v in ((False, True) if is_bool else (0, 1))}
             spellings: dict[str, tuple[str, ...]]
             spellings = dict(zip(values, (FALSE_WORDS, TRUE_WORDS)))
-            column: Column = Boolean(self.name, position, spellings, missing=own)
+            column: Column = Boolean(
+                self.name, position, spellings, missing=own, matches_exactly=True
+            )
         else:
             spellings = {text: _spellings(text, v) for text, v in values.items()}
-            column = Category(self.name, position, spellings, missing=own)
+            column = Category(
+                self.name, position, spellings, missing=own, matches_exactly=True
+            )
         self.column = with_blank(column)
         gaps += (np.nan if is_missing(marker) else marker for marker in self._markers)
         blanks = [(BLANK, gap) for gap in gaps or [np.nan]]

@@ -48,7 +48,7 @@ def assemble(
     tree: GrownTree, is_split: Array, table: Table, method: Method
 ) -> Assembled:
     """The table's rows are the tree's first examples, and they alone give the figures."""
-    leaves = tree.ends(is_split).take(tree.leaf[: len(table.labels)])
+    leaves = tree.pruned_to(is_split).take(tree.leaf[: len(table.labels)])
     figures = leaf_figures(
         table.objective, leaves, table.labels, table.weights, table.counts
     )

@@ -13,6 +13,7 @@ from id3gen.learn.counting import Level
 from id3gen.learn.criterion import Criterion, Entropy, Gini, Variance
 from id3gen.learn.examples import examples_of
 from id3gen.learn.search import Choice, Members, Search, Splitter
+from id3gen.learn.shape import TreeShape
 from id3gen.model.objectives import Classes
 from id3gen.options import Settings
 from id3gen.parallel import gathered
@@ -23,13 +24,9 @@ Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
-class GrownTree:
+class GrownTree(TreeShape):
     """Nodes come level by level, with siblings side by side. A forest has many roots."""
 
-    levels: list[int]
-    """Each level's first node, and then the number of nodes."""
-    parent: Array
-    """[node]. A root is its own parent."""
     column: Array
     """[node]: the column that it splits on, or -1."""
     penalty: Array
@@ -42,40 +39,11 @@ class GrownTree:
     leaf: Array
     """[row]: the node where each example ended."""
 
-    @property
-    def size(self) -> int:
-        return len(self.parent)
-
     @cached_property
     def first_child(self) -> Array:
         """[node]. It means nothing for a leaf."""
-        roots = self.levels[1]
+        roots = len(self.levels[0])
         return roots + np.searchsorted(self.parent[roots:], np.arange(self.size))
-
-    @cached_property
-    def below_roots(self) -> list[slice]:
-        """The nodes of each level but the first, from the top down."""
-        return list(map(slice, self.levels[1:], self.levels[2:]))
-
-    def add_upward(self, values: Array, add: np.ufunc = np.add) -> Array:
-        """[..., node]: each node's values, with those of all the nodes below it."""
-        totals = values.copy()
-        for level in reversed(self.below_roots):
-            add.at(totals.T, self.parent[level], totals[..., level].T.copy())
-        return totals
-
-    def total_of_children(self, values: Array) -> Array:
-        """[node], in a tree with one root."""
-        return np.bincount(self.parent[1:], values[1:], self.size)
-
-    def ends(self, is_split: Array) -> Array:
-        """[node]: itself, or the leaf that it is under if only these splits are kept."""
-        end = np.arange(self.size)
-        for level in self.below_roots:
-            parent = self.parent[level]
-            is_cut = ~is_split[parent] | (end[parent] != parent)
-            end[level] = np.where(is_cut, end[parent], end[level])
-        return end
 
 
 def quietly(done: float) -> None:
@@ -144,9 +112,7 @@ def grow(
     column[ids], penalty[ids], reason[ids] = chosen
     every = Members(*map(np.concatenate, zip(*members)))
     parent = np.concatenate(parents)
-    return GrownTree(
-        levels, parent, column, penalty, reason, np.hstack(sums), every, leaf
-    )
+    return GrownTree(parent, column, penalty, reason, np.hstack(sums), every, leaf)
 
 
 def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter:

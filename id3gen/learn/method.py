@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn import many_values, pruning, teacher
+from id3gen.learn import costs, many_values, pruning, teacher
 from id3gen.learn.assemble import Assembled, assemble
 from id3gen.learn.counting import Level
 from id3gen.learn.criterion import Criterion, Variance, xlogx
@@ -95,7 +95,7 @@ def _classic_model(table: Table, settings: Settings, progress: Progress) -> Asse
         errors = strategy.splitter.criterion.errors(tree.sums, tree.sums)
         extra = _fallback_rules(tree, strategy.splitter)
         is_split = pruning.within_budget(
-            tree, is_split, errors, extra, settings.max_leaves
+            tree, is_split, errors, settings.max_leaves, extra
         )
     return assemble(tree, is_split, table, "classic")
 
@@ -103,8 +103,8 @@ def _classic_model(table: Table, settings: Settings, progress: Progress) -> Asse
 def _fallback_rules(tree: GrownTree, splitter: Splitter) -> Array:
     """[node]: 1 if its split will get a leaf just for missing and unseen values."""
     examples, (node, code, _) = splitter.examples, tree.members
-    rules = (~examples.is_numeric[tree.column]).astype(np.intp)
-    rules[node[code == examples.sizes[tree.column[node]]]] = 0
+    rules = ~examples.is_numeric[tree.column]
+    rules[node[code == examples.sizes[tree.column[node]]]] = False
     return rules
 
 
@@ -139,7 +139,7 @@ def _pruned_model(table: Table, settings: Settings, progress: Progress) -> Assem
     pools = pools_for(splitter, settings)
     learner = _Learner(many_values.pooled(splitter, pools), settings, progress)
     tree = learner.grow(Evidence(learner.splitter))
-    is_split = learner.significant(tree, pruning.robust_bits(tree, learner.criterion))
+    is_split = learner.significant(tree, costs.robust_bits(tree, learner.criterion))
     if not is_split[0]:
         return assemble(tree, is_split, table, "pruned")
     if is_small:
@@ -182,19 +182,19 @@ class _Learner:
 
     def significant(self, tree: GrownTree, bits: Array) -> Array:
         """The part of the tree that explains more bits than it takes to describe."""
-        cost = pruning.description_length(tree, self.splitter) - bits
+        cost = costs.description_length(tree, self.splitter) - bits
         return self.cheapest(tree, np.zeros(tree.size), cost)
 
     def leaf_cost(self, tree: GrownTree, errors: float) -> float:
-        cost = pruning.leaf_cost(self.criterion, tree.sums[:, 0], errors)
+        cost = costs.leaf_cost(self.criterion, tree.sums[:, 0], errors)
         return cost * _POLICY_LEAF_COST if self.settings.has_policy else cost
 
     def pruned(self, tree: GrownTree, may_stay: Array) -> Pruned:
         errors = self.criterion.errors(tree.sums, tree.sums)
-        loss = pruning.leaf_loss(self.criterion, tree.sums, errors)
-        if_sure = pruning.cost_if_sure(tree, self.splitter, errors)
+        loss = costs.leaf_loss(self.criterion, tree.sums, errors)
+        if_sure = costs.cost_if_sure(tree, self.splitter, errors)
         tiny = min(_TINY_BRANCH, self.splitter.examples.n_rows / 1_000)
-        is_tiny = pruning.has_branch_under(tree, self.splitter, tiny)
+        is_tiny = costs.has_branch_under(tree, self.splitter, tiny)
         # A leaf's cost depends on the errors that are left, which each round measures anew.
         found = Pruned(tree, np.zeros(tree.size, bool), errors, tree.sums)
         for _ in range(_ROUNDS):
@@ -209,7 +209,9 @@ class _Learner:
     def leaves(self) -> Array:
         """[row]: its leaf in a plain pruned tree."""
         tree = self.grow(Evidence(self.splitter))
-        return tree.ends(self.pruned(tree, tree.column >= 0).is_split).take(tree.leaf)
+        return tree.pruned_to(self.pruned(tree, tree.column >= 0).is_split).take(
+            tree.leaf
+        )
 
     def without_outliers(self, plain: Pruned) -> Pruned:
         """Grown again with no tiny branch, if noisy amounts gave much to such branches.
@@ -219,7 +221,7 @@ class _Learner:
         search, tree, left = self.splitter.search, plain.tree, plain.errors_left
         if self.fewest_rows < 2:
             return plain
-        is_tiny = plain.is_split & pruning.has_branch_under(
+        is_tiny = plain.is_split & costs.has_branch_under(
             tree, self.splitter, self.fewest_rows
         )
         saved = (plain.errors - tree.total_of_children(plain.errors))[is_tiny].sum()
@@ -243,9 +245,9 @@ class _Learner:
         # Many classes mean many small nodes, and so more that pass their penalty by chance.
         rivals, margin = [], np.log2(max(self.criterion.freedom(first.sums)[0], 1)) / 2
         for tree in trees:
-            bits = pruning.explained_bits(tree, self.criterion) - margin
+            bits = costs.explained_bits(tree, self.criterion) - margin
             is_split = self.significant(tree, bits)
-            saved = bits - pruning.description_length(tree, splitter)
+            saved = bits - costs.description_length(tree, splitter)
             rivals.append((round(saved[is_split].sum(), 6), tree, is_split))
         return self.pruned(*max(rivals, key=lambda rival: rival[0])[1:])
 
@@ -265,7 +267,7 @@ class _Learner:
     def with_teacher(self, plain: Pruned) -> Pruned:
         """The tree that a forest teaches, unless the plain one knows better than the forest."""
         # A forest would blur small amounts that lie beside large ones.
-        is_free = pruning.cost_if_sure(plain.tree, self.splitter, plain.errors) == 0
+        is_free = costs.cost_if_sure(plain.tree, self.splitter, plain.errors) == 0
         if plain.errors_left < 1e-9 or (plain.is_split & is_free).any():
             return plain
         lesson = teacher.teach(self.splitter.examples, self.criterion)
@@ -287,7 +289,7 @@ class _Learner:
         own = real.responses.add_up(tree.leaf[: real.codes.shape[1]], tree.size)
         real_sums = tree.add_upward(own)
         errors = self.criterion.errors(tree.sums, real_sums)
-        loss = pruning.leaf_loss(self.criterion, tree.sums, errors)
+        loss = costs.leaf_loss(self.criterion, tree.sums, errors)
         # A leaf costs a little less here, but more for each bit that its split was penalised.
         cost = each * (0.85 + tree.penalty / 10)
         return Pruned(tree, self.cheapest(tree, loss, cost), errors, real_sums)
@@ -297,14 +299,14 @@ class _Learner:
         tree = replace(found.tree, sums=found.real_sums)
         errors = self.criterion.errors(tree.sums, tree.sums)
         mends = errors - tree.total_of_children(errors) > 1e-9 * (1 + errors)
-        bits = pruning.explained_bits(tree, self.criterion)
+        bits = costs.explained_bits(tree, self.criterion)
         # One that mends is worth all the splits on the way to it.
         bits[mends] = tree.size * _LEAST_BITS
         cost = np.where(found.is_split, _LEAST_BITS - bits, np.inf)
         return found._replace(is_split=self.cheapest(tree, np.zeros(tree.size), cost))
 
     def within_budget(self, found: Pruned, budget: int) -> Pruned:
-        tree, no_extra = found.tree, np.zeros(found.tree.size, np.intp)
-        loss = pruning.leaf_loss(self.criterion, tree.sums, found.errors)
-        is_split = pruning.within_budget(tree, found.is_split, loss, no_extra, budget)
+        tree = found.tree
+        loss = costs.leaf_loss(self.criterion, tree.sums, found.errors)
+        is_split = pruning.within_budget(tree, found.is_split, loss, budget)
         return self.without_idle_splits(found._replace(is_split=is_split))

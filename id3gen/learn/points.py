@@ -239,8 +239,7 @@ class _SmallTree:
     def grown(self) -> GrownTree:
         nodes = sorted([*self.members, *self.paths], key=lambda p: (len(p), p))
         places = {path: place for place, path in enumerate(nodes)}
-        depths, size = [len(path) for path in nodes], len(nodes)
-        levels = np.searchsorted(depths, range(depths[-1] + 2)).tolist()
+        size = len(nodes)
         parent, column = np.array([places[p[:-1]] for p in nodes]), np.full(size, -1)
         column[parent[1:]] = [path[-1][0] for path in nodes[1:]]
         members = (
@@ -250,7 +249,7 @@ class _SmallTree:
         every = Members(*map(np.concatenate, zip(*members)))
         leaf = np.take([places[path] for path in self.paths], self.leaf)
         unused = np.zeros(size), np.full(size, "", object), np.zeros((0, size))
-        return GrownTree(levels, parent, column, *unused, every, leaf)
+        return GrownTree(parent, column, *unused, every, leaf)
 
 
 class _Growth:

@@ -1,168 +1,126 @@
-"""Pruning: what leaves lose and splits cost, and the subtree that costs least.
+"""The pruner: it finds the part of a tree that loses least.
 
-A pruned tree is given as `is_split` [node]: the splits that stay.
+Training, --like and --prune-on differ only in what they say that a leaf loses and a split
+costs. A pruned tree is given as `is_split` [node], which marks the splits that stay.
 """
 
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.criterion import Criterion, Gini, Variance
-from id3gen.learn.evidence import bic_penalty
-from id3gen.learn.examples import total_by
-from id3gen.learn.growing import GrownTree
-from id3gen.learn.search import Splitter
+from id3gen.learn.costs import leaf_loss as leaf_loss  # noqa: PLC0414
+from id3gen.learn.shape import TreeShape
+from id3gen.model.objectives import Objective
+from id3gen.model.parts import DecisionTree, Node
 
-_QUIET_ROWS = 30
-
-
-def description_length(tree: GrownTree, splitter: Splitter) -> Array:
-    """[node]: the bits that it takes to describe its split."""
-    return np.asarray(bic_penalty(splitter, tree.sums) + tree.penalty)
+TOLERANCE = 1e-9
+"""Losses closer than this are equal, and the smaller tree then wins."""
 
 
-def explained_bits(tree: GrownTree, criterion: Criterion) -> Array:
-    """[node]: the evidence for its split."""
-    purity = criterion.purity(tree.sums)
-    return criterion.bits(tree.total_of_children(purity) - purity, tree.sums)
-
-
-def robust_bits(tree: GrownTree, criterion: Criterion) -> Array:
-    """As `explained_bits`, but an outlying amount counts as just one row that is high.
-
-    This is the score test with White's standard error.
-    """
-    if not isinstance(criterion, Variance):
-        return explained_bits(tree, criterion)
-    weight, total, squares = tree.sums
-    mean, share = criterion.mean(tree.sums)[tree.parent], weight / weight[tree.parent]
-    surplus = total - weight * mean
-    signal = tree.total_of_children(surplus**2 / 2)
-    noise = tree.total_of_children(
-        (squares - mean * (total + surplus)) * (1 - share) ** 2
-    )
-    return np.asarray(signal / np.maximum(noise, 1e-100) / (2 * np.log(2)))
-
-
-def leaf_loss(criterion: Criterion, sums: Array, errors: Array) -> Array:
-    """[node]. With the Gini index in it, a split that only ranks the risk can stay.
-
-    That index hardly tells a risk of 1% from one of 0.1%, and the entropy does.
-    """
-    if isinstance(criterion, Variance):
-        return errors
-    return np.asarray(
-        0.5 * errors + 0.4 * Gini().impurity(sums) + 0.06 * criterion.impurity(sums)
-    )
-
-
-def leaf_cost(criterion: Criterion, root: Array, errors: float) -> float:
-    """The loss that one more leaf must save, in a tree that leaves these errors.
-
-    What a split saves by chance grows as the square root of the table's errors.
-    """
-    weight = float(criterion.weight(root))
-    if isinstance(criterion, Variance):
-        return float(errors / weight * weight**0.5 / 6)
-    # Only the errors between a split's two rival classes are its to save.
-    rivals = max(2 ** (float(criterion.impurity(root)) / weight) - 1, 1)
-    return float(0.36 + (errors / rivals) ** 0.5 / 8)
-
-
-def cost_if_sure(tree: GrownTree, splitter: Splitter, errors: Array) -> Array:
-    """[node]: a lower cost, for a split that gives an almost pure branch another answer.
-
-    The noise elsewhere in a large table says nothing against a small, clean rule. Nor
-    does that of the cars' prices against a split that parts pens from books.
-    """
-    if isinstance(criterion := splitter.criterion, Variance):
-        bits, cost = explained_bits(tree, criterion), description_length(tree, splitter)
-        is_sure = (tree.total_of_children(errors) < errors / 2) & (bits > 2 * cost)
-        return np.where(is_sure & is_quiet(tree, criterion, errors), 0, np.inf)
-    below = tree.add_upward(errors * (tree.column < 0))
-    answers = tree.sums.argmax(axis=0)
-    differs = answers != answers[tree.parent]
-    cleanest = np.full(tree.size, np.inf)
-    np.minimum.at(cleanest, tree.parent[differs], np.maximum(below[differs], 0))
-    return np.asarray(0.3 * description_length(tree, splitter) + np.sqrt(cleanest))
-
-
-def has_branch_under(tree: GrownTree, splitter: Splitter, least: float) -> Array:
-    """[node]: whether one of its branches has fewer rows than `least`."""
-    rows = tree.add_upward(total_by(tree.leaf, splitter.examples.counts, tree.size))
-    return np.asarray(np.bincount(tree.parent[rows < least], minlength=tree.size) > 0)
-
-
-def is_quiet(tree: GrownTree, criterion: Criterion, errors: Array) -> Array:
-    """[node]: whether its amounts have a tenth of the spread of the average leaf's."""
-    weight, left = criterion.weight(tree.sums), errors[tree.column < 0].sum()
-    is_slight = errors / weight < left / weight[0] / 100
-    # A few rows may be alike by chance.
-    return np.asarray(is_slight & (weight >= _QUIET_ROWS))
+def losses_as_splits(tree: TreeShape, leaf_loss: Array, split_cost: Array) -> Array:
+    """Return what each node loses and costs if it splits, and all below it is pruned."""
+    as_split = np.where(tree.has_children, split_cost, np.inf)
+    for level in reversed(tree.below_roots):
+        least = np.minimum(as_split[level], leaf_loss[level])
+        np.add.at(as_split, tree.parent[level], least)
+    return as_split
 
 
 def cheapest(
-    tree: GrownTree, leaf_loss: Array, split_cost: Array, keeps_root: bool = False
+    tree: TreeShape, leaf_loss: Array, split_cost: Array, keeps_root: bool = False
 ) -> Array:
-    """Cost-complexity pruning: a split stays if the losses that it saves repay its cost."""
-    best, if_split = leaf_loss.copy(), split_cost.copy()
-    is_split = np.zeros(tree.size, bool)
-    for level in reversed(tree.below_roots):
-        parents = tree.parent[level]
-        np.add.at(if_split, parents, best[level])
-        is_split[parents] = if_split[parents] < leaf_loss[parents] - 1e-9
-        best[parents] = np.minimum(if_split[parents], leaf_loss[parents])
-    is_split[0] |= keeps_root and tree.size > 1
-    return np.asarray(is_split & (tree.ends(is_split) == np.arange(tree.size)))
+    """Return the splits that save more loss than they cost (cost-complexity pruning).
+
+    An infinite cost forbids a split. With `keeps_root`, the root's split stays anyway.
+    """
+    pays = losses_as_splits(tree, leaf_loss, split_cost) < leaf_loss - TOLERANCE
+    if keeps_root:
+        pays[0] = tree.has_children[0]
+    is_reached = tree.pruned_to(pays) == np.arange(tree.size)
+    return np.asarray(pays & is_reached)
 
 
-def leaves_of(tree: GrownTree, is_split: Array) -> Array:
-    """[node]: whether it is a leaf of the pruned tree."""
-    is_leaf = is_split[tree.parent] & ~is_split
-    is_leaf[0] = not is_split[0]
-    return np.asarray(is_leaf)
+def leaves_of(tree: TreeShape, is_split: Array) -> Array:
+    """Return for each node whether it is a leaf of the pruned tree."""
+    return np.asarray((tree.is_root | is_split[tree.parent]) & ~is_split)
 
 
 def within_budget(
-    tree: GrownTree, is_split: Array, leaf_loss: Array, extra_rules: Array, budget: int
+    tree: TreeShape,
+    is_split: Array,
+    leaf_loss: Array,
+    budget: int,
+    has_fallback: Array | None = None,
 ) -> Array:
-    """The least loss with at most `budget` rules. A split adds its `extra_rules`."""
-    if leaves_of(tree, is_split).sum() + extra_rules[is_split].sum() <= budget:
+    """Return those of the splits that lose least with at most `budget` rules.
+
+    Each leaf is a rule, and a split that `has_fallback` will be given one more.
+    """
+    if has_fallback is None:
+        has_fallback = np.zeros(tree.size, bool)
+    n_rules = leaves_of(tree, is_split).sum() + has_fallback[is_split].sum()
+    if n_rules <= budget:
         return is_split
-    shallow = tree.levels[min(budget, len(tree.levels) - 1)]
-    nodes = np.flatnonzero(is_split[tree.parent[:shallow]]).tolist()
-    # best[node][n] is the least loss with exactly n rules, of the children merged so far.
-    best: dict[int, Array] = {}
-    shares: dict[int, Array] = {}
+    nodes = np.flatnonzero(is_split[tree.parent] & (tree.depth < budget)).tolist()
+
+    # Going up, least[node][n] is the least loss of n rules, over the children so far.
+    least: dict[int, Array] = {}
+    child_rules: dict[int, Array] = {}
     for node in reversed(nodes):
-        losses = best.pop(node, np.full(2, np.inf))
+        losses = least.pop(node, np.full(2, np.inf))
         losses[1] = leaf_loss[node]
         if node == 0:
             break
         parent = int(tree.parent[node])
-        if parent not in best:
-            best[parent] = np.append(np.full(extra_rules[parent], np.inf), 0.0)
-        best[parent], shares[node] = _merge(best[parent], losses, budget)
+        if parent not in least:
+            least[parent] = np.array([np.inf, 0.0] if has_fallback[parent] else [0.0])
+        least[parent], child_rules[node] = _merge(least[parent], losses, budget)
 
+    # Going down, each child takes its part of the rules that its parent has left.
     rules = np.zeros(tree.size, np.int64)
-    rules[0] = np.argmax(losses <= losses.min() + 1e-9)
+    rules[0] = np.argmax(losses <= losses.min() + TOLERANCE)
     stays = np.zeros(tree.size, bool)
     stays[0] = rules[0] > 1
     for node in nodes[1:]:
-        if stays[parent := int(tree.parent[node])]:
-            rules[node] = shares[node][rules[parent]]
+        parent = int(tree.parent[node])
+        if stays[parent]:
+            rules[node] = child_rules[node][rules[parent]]
             rules[parent] -= rules[node]
             stays[node] = rules[node] > 1
     return stays
 
 
-def _merge(others: Array, child: Array, budget: int) -> tuple[Array, Array]:
-    """The least loss for each total of rules, and how many of them the child takes."""
-    size = min(len(others) + len(child) - 1, budget + 1)
-    losses, share = np.full(size, np.inf), np.zeros(size, np.int32)
-    shorter, longer = sorted((child, others), key=len)
-    for rules in np.flatnonzero(np.isfinite(shorter[:size])):
-        total = longer[: size - rules] + shorter[rules]
-        rest = np.flatnonzero(total < losses[rules : rules + len(total)])
-        losses[rules + rest] = total[rest]
-        share[rules + rest] = rules if shorter is child else rest
-    return losses, share
+def _merge(siblings: Array, child: Array, budget: int) -> tuple[Array, Array]:
+    """Share each number of rules between a child and its siblings, at the least loss.
+
+    Both arrays give a loss for each number of rules. Return the joint losses, and for
+    each number how many of those rules are the child's.
+    """
+    size = min(len(siblings) + len(child) - 1, budget + 1)
+    losses = np.full(size, np.inf)
+    child_rules = np.zeros(size, np.int32)
+    shorter, longer = sorted((child, siblings), key=len)
+    for in_shorter in np.flatnonzero(np.isfinite(shorter[:size])):
+        joint = shorter[in_shorter] + longer[: size - in_shorter]
+        so_far = losses[in_shorter : in_shorter + len(joint)]
+        in_longer = np.flatnonzero(joint < so_far)
+        totals = in_shorter + in_longer
+        losses[totals] = joint[in_longer]
+        child_rules[totals] = in_shorter if shorter is child else in_longer
+    return losses, child_rules
+
+
+def with_only(
+    tree: DecisionTree, is_split: Array, objective: Objective
+) -> DecisionTree:
+    """Return a model's tree with just these splits. A new leaf answers by its rows."""
+    nodes = list(tree.nodes)
+    pending = [0]
+    while pending:
+        index = pending.pop()
+        node = nodes[index]
+        if is_split[index]:
+            pending += node.children
+        elif node.column:
+            answer = objective.answer(node.stats.sums) if node.stats else None
+            nodes[index] = Node(answer, node.stats)
+    return DecisionTree(tuple(nodes)).tidied()

@@ -90,7 +90,7 @@ class Forest:
         line *= goes_high.shape[1]
         low_child = np.where(is_split, trees.first_child, np.arange(trees.size))
         column_start, rows = np.maximum(trees.column, 0) * n_rows, np.arange(n_rows)
-        at = np.arange(trees.levels[1])[:, None].repeat(n_rows, axis=1)
+        at = trees.levels[0][:, None].repeat(n_rows, axis=1)
         for _ in trees.below_roots:
             code = codes.take(column_start.take(at) + rows)
             at = low_child.take(at) + goes_high.take(line.take(at) + code)

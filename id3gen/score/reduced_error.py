@@ -1,18 +1,25 @@
-"""Reduced-error pruning: a split stays only if it gets more of the held-out rows right."""
+"""--prune-on: counting held-out rows, for reduced-error pruning.
 
-from dataclasses import replace
+A split stays only if it gets more of those rows right than a leaf would.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from id3gen.arrays import Array
 from id3gen.errors import Id3genError
+from id3gen.learn import pruning
 from id3gen.learn.assemble import Assembled
 from id3gen.learn.fit import Fitted, Recount, fit
 from id3gen.learn.growing import Progress
+from id3gen.learn.shape import TreeShape, shape_of
 from id3gen.model.building import collector_paused
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes
-from id3gen.model.parts import Node
 from id3gen.options import Reading, Settings, Weighting
 from id3gen.schema.table import Table
 from id3gen.score.counting import tally_of
@@ -31,52 +38,97 @@ class Step(NamedTuple):
     is_pruned: bool
 
 
-class Pruning(NamedTuple):
-    model: Model
-    rows: float
-    right_before: float
-    steps: list[Step]
-    """The deepest first."""
+@dataclass(frozen=True)
+class Pruning:
+    """A classic tree, and the held-out rows that it is pruned on."""
+
+    unpruned: Model
+    held_out: Array
+    """[class, node]: the weight of the held-out rows that end in each leaf."""
+    keeps_root: bool
     notes: list[str]
     """On held-out values that may have been given a wrong answer."""
+
+    @cached_property
+    def model(self) -> Model:
+        no_cost = np.zeros(self._shape.size)
+        is_split = pruning.cheapest(self._shape, -self._right, no_cost, self.keeps_root)
+        tree = pruning.with_only(self.unpruned.tree, is_split, self.unpruned.objective)
+        return self.unpruned.with_nodes(tree.nodes).tidied()
+
+    @property
+    def rows(self) -> float:
+        return figure(self.held_out.sum())
+
+    @property
+    def right_before(self) -> float:
+        return figure(self._right[~self._shape.has_children].sum())
+
+    @property
+    def steps(self) -> Iterator[Step]:
+        """The working for each split, from the deepest up."""
+        shape, no_cost = self._shape, np.zeros(self._shape.size)
+        right_as_split = -pruning.losses_as_splits(shape, -self._right, no_cost)
+        is_pruned = right_as_split <= self._right + pruning.TOLERANCE
+        if self.keeps_root:
+            is_pruned[0] = False
+        for level in reversed(shape.levels):
+            for node in level[shape.has_children[level]].tolist():
+                answer = self._answers[node]
+                assert answer is not None
+                yield Step(
+                    node=node,
+                    answer=answer,
+                    rows=figure(self._sums[:, node].sum()),
+                    right_as_split=figure(right_as_split[node]),
+                    right_as_leaf=figure(self._right[node]),
+                    is_pruned=bool(is_pruned[node]),
+                )
+
+    @cached_property
+    def _shape(self) -> TreeShape:
+        return shape_of(self.unpruned.tree)
+
+    @cached_property
+    def _sums(self) -> Array:
+        return self._shape.add_upward(self.held_out)
+
+    @cached_property
+    def _answers(self) -> list[Answer | None]:
+        """What each node would answer as a leaf."""
+        answer_of = self.unpruned.objective.answer
+        return [
+            answer_of(node.stats.sums) if node.column and node.stats else node.answer
+            for node in self.unpruned.nodes
+        ]
+
+    @cached_property
+    def _right(self) -> Array:
+        """[node]: the held-out rows that it would get right as a leaf."""
+        classes = np.array([*self.unpruned.classes], object)[:, None]
+        is_answer = classes == np.array(self._answers, object)
+        return np.asarray((self._sums[: len(classes)] * is_answer).sum(axis=0))
 
 
 @collector_paused()
 def prune(
     model: Model, settings: Settings, reading: Reading, weighting: Weighting
 ) -> Pruning:
-    if not isinstance(objective := model.objective, Classes) or objective.costs:
+    """Count the rows of --prune-on in the model's leaves, ready to prune it on them."""
+    if not isinstance(model.objective, Classes) or model.objective.costs:
         raise Id3genError(
             "--prune-on counts right answers, so it needs classes, and no --cost or"
             " --balance."
         )
     if model.method != "classic":
         raise Id3genError("--prune-on needs a classic tree; leave out --method pruned.")
+
     tally = tally_of(Request([model], reading, weighting), str(settings.prune_on))
-    sums = np.zeros((len(model.nodes), len(tally.classes)))
-    for leaf, stats in tally.by_leaf().items():
-        sums[leaf] = stats.sums
-    nodes, depths, steps = list(model.nodes), model.tree.depths, []
-    right = [
-        0 if node.answer is None else figure(own[objective.places[node.answer]])
-        for node, own in zip(nodes, sums)
-    ]
-    right_before = figure(sum(right))
-    for index in sorted(range(len(nodes)), key=lambda index: -depths[index]):
-        if not ((node := nodes[index]).column and node.stats):
-            continue
-        sums[index] = sums[node.children].sum(axis=0)
-        answer = objective.answer(node.stats.sums)
-        as_split = figure(sum(right[child] for child in node.children))
-        as_leaf = figure(sums[index, objective.places[answer]])
-        is_pruned = as_leaf >= as_split and not (settings.first and index == 0)
-        right[index] = as_leaf if is_pruned else as_split
-        nodes[index] = Node(answer, node.stats) if is_pruned else node
-        rows = figure(sums[index].sum())
-        steps.append(Step(index, answer, rows, as_split, as_leaf, is_pruned))
-    pruned = model.with_nodes(nodes).tidied()
+    groups = tally.labelled()
+    held_out = np.zeros((len(tally.classes), len(model.nodes)))
+    np.add.at(held_out, (groups.labels, groups.leaves[0]), groups.weights)
     notes = [f"In {settings.prune_on}: {text}" for text in tally.warnings]
-    return Pruning(pruned, figure(sums[0].sum()), right_before, steps, notes)
+    return Pruning(model, held_out, bool(settings.first), notes)
 
 
 def fit_pruned(
@@ -91,9 +143,9 @@ def fit_pruned(
     notes: list[str] = []
 
     def revise(tree: Assembled, *_: object) -> Assembled:
-        pruning = prune(tree.model, settings, reading, weighting)
-        notes.extend(pruning.notes)
-        return tree._replace(model=pruning.model)
+        pruned = prune(tree.model, settings, reading, weighting)
+        notes.extend(pruned.notes)
+        return tree._replace(model=pruned.model)
 
     method = "classic" if settings.method == "auto" else settings.method
     growing = replace(settings, method=method, prune_on=None)

@@ -173,8 +173,6 @@ def test_what_cannot_be_kept_is_refused(old):
     rows = customers(0, 500)
     with pytest.raises(Id3genError, match="has amounts here, and had classes"):
         id3gen.train(rows.assign(leaves=rows.fee / 7), like=old)
-    with pytest.raises(Id3genError, match="cannot go with --trees"):
-        id3gen.train(rows, like=old, trees=5)
     with pytest.raises(Id3genError, match="not an id3gen model"):
         id3gen.train(rows, like=TENNIS)
 

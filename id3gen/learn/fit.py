@@ -14,7 +14,8 @@ from id3gen.learn.planning import plan
 from id3gen.learn.points import better_sum, sample_note
 from id3gen.learn.policy import precision_note, with_policy
 from id3gen.learn.statistics import luck_in, overcount_of, with_own_figures
-from id3gen.model.building import refusing_unseen, with_presence_tests
+from id3gen.model.building import refusing_numbers, refusing_unseen, with_presence_tests
+from id3gen.model.categories import Category
 from id3gen.model.model import Model
 from id3gen.model.objectives import Classes
 from id3gen.options import Settings
@@ -119,8 +120,12 @@ def _route_unseen(model: Model, request: _Request) -> Model:
     if model.method == "pruned":
         return with_presence_tests(model)
     # So small a table may have been meant as rules, and even SQL must then not guess.
-    bands = [name for name, column in model.banded.items() if column.band]
+    bands = [c.name for c in model.inputs if isinstance(c, Category) and c.band]
     return refusing_unseen(model, bands) if bands else model
+
+
+def _refuse_numbers(model: Model, request: _Request) -> Model:
+    return refusing_numbers(model, on_scales=True)
 
 
 def _record_recipe(model: Model, request: _Request) -> Model:
@@ -135,6 +140,7 @@ PASSES = (
     _apply_policy,
     _require_first,
     _route_unseen,
+    _refuse_numbers,
     _record_recipe,
 )
 """What is done to a grown tree, in order."""

@@ -1,0 +1,199 @@
+"""Types the columns of a DMN file, and says what each of their FEEL cells stands for."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date
+from decimal import Decimal
+from typing import TypeVar
+
+from id3gen.model.building import with_blank
+from id3gen.model.categories import Boolean, Category
+from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS
+from id3gen.model.column import Column
+from id3gen.model.dates import Date, day_number
+from id3gen.model.model import Result
+from id3gen.model.numbers import Number
+from id3gen.model.objectives import Amounts, Classes, Label
+from id3gen.options import Reading, Roles
+from id3gen.sheets import feel
+from id3gen.sheets.cells import Accepts, Input
+from id3gen.sheets.compiling import Output, Reference
+from id3gen.sheets.feel import Constant, UnaryTests
+from id3gen.sheets.sheet import Sheet, Written
+
+# More whole numbers than this are amounts, as they are in any written table.
+_MOST_CLASSES = 20
+_NULL = Constant("null", None)
+_EMPTY = Constant("string", "")
+
+Parsed = TypeVar("Parsed")
+
+
+def read_cells(sheet: Sheet, reading: Reading, roles: Roles) -> Reference:
+    """Return the sheet of a DMN file with every cell read."""
+    inputs = []
+    for column in sheet.conditions:
+        parsed = _parse_each(column, column.cells, feel.parse_condition)
+        conditions = {cell: own for cell, own in parsed.items() if own is not None}
+        if conditions:
+            inputs.append((column, _read_input(column, conditions, reading)))
+
+    adds_or_compares = sheet.policy in ("sum", "min", "max")
+    outputs = [
+        _read_output(column, adds_or_compares or column.name in roles.number, roles)
+        for column in sheet.results
+    ]
+    return Reference(sheet, inputs, outputs)
+
+
+def _parse_each(
+    column: Written, cells: Iterable[str], parse: Callable[[str], Parsed]
+) -> dict[str, Parsed]:
+    """Parse each distinct cell, and name the row and the column of one that fails."""
+    parsed = {}
+    for cell in dict.fromkeys(cells):
+        try:
+            parsed[cell] = parse(cell)
+        except feel.FeelError as error:
+            raise column.error(cell, str(error)) from None
+    return parsed
+
+
+def _kind_of(column: Written, constants: Mapping[str, list[Constant]]) -> str:
+    """Return the one kind of constant in a column. `constants` has those of each cell."""
+    kind = column.kind
+    for cell, found in constants.items():
+        for constant in found:
+            if constant == _NULL:
+                continue
+            if "\0" in str(constant.value):
+                raise column.error(cell, "holds a NUL character.")
+            kind = kind or constant.kind
+            # Camunda declares the type date, and writes its constants with a time.
+            is_camundas = (kind, constant.kind) == ("date", "date and time")
+            if constant.kind != kind and not is_camundas:
+                problem = f"has a {constant.kind}, but its column's type is {kind}."
+                raise column.error(cell, problem)
+    return kind or "string"
+
+
+def _read_input(
+    column: Written, conditions: Mapping[str, UnaryTests], reading: Reading
+) -> Input:
+    constants = {cell: _constants_in(own) for cell, own in conditions.items()}
+    kind = _kind_of(column, constants)
+    accepts = {cell: _accepts(column, cell, own) for cell, own in conditions.items()}
+
+    name, position, missing = column.name, column.position, reading.missing
+    if kind == "number":
+        return Input(Number(name, position, missing=missing), accepts)
+    if kind in ("date", "date and time"):
+        return Input(Date(name, position, missing=missing), accepts)
+
+    typed: Column
+    if kind == "boolean":
+        words: dict[str, tuple[str, ...]] = {"false": FALSE_WORDS, "true": TRUE_WORDS}
+        typed = Boolean(name, position, words, missing=missing)
+    else:
+        _refuse_markers(column, constants, missing)
+        texts = sorted({text for own in accepts.values() for text in own.values})
+        words = {text: (text,) for text in texts}
+        typed = Category(name, position, words, missing=missing, matches_exactly=True)
+    if any(own.is_negated or own.missing for own in accepts.values()):
+        typed = with_blank(typed)
+    return Input(typed, accepts)
+
+
+def _constants_in(condition: UnaryTests) -> list[Constant]:
+    return [relation.constant for test in condition.tests for relation in test]
+
+
+def _accepts(column: Written, cell: str, condition: UnaryTests) -> Accepts:
+    """Sort a condition's tests into named values, numeric bands and the missing value."""
+    values, bands, names_missing = [], [], False
+    for test in condition.tests:
+        constant = test[0].constant
+        if constant in (_NULL, _EMPTY):
+            names_missing = True
+        elif constant.kind == "string":
+            values.append(str(constant.value))
+        elif constant.kind == "boolean":
+            values.append("true" if constant.value else "false")
+        else:
+            _refuse_parts_of_days(column, cell, test)
+            bands.append(tuple((sign, _as_float(limit)) for sign, limit in test))
+
+    # A missing value passes no test but null, so it fits a negation that leaves null out.
+    fits_missing = names_missing != condition.is_negated
+    return Accepts(tuple(values), tuple(bands), condition.is_negated, fits_missing)
+
+
+def _as_float(constant: Constant) -> float:
+    """Return a number, or a date's number of days. Adding 0.0 turns -0.0 into 0.0."""
+    if isinstance(constant.value, date):
+        return day_number(constant.value)
+    assert isinstance(constant.value, Decimal)
+    return float(constant.value) + 0.0
+
+
+def _refuse_parts_of_days(column: Written, cell: str, test: feel.UnaryTest) -> None:
+    """Only `>=` and `<` give every moment of a day the same answer as its midnight."""
+    for sign, constant in test:
+        if constant.kind == "date and time" and sign not in (">=", "<"):
+            raise column.error(
+                cell,
+                "tells midnight from the rest of its day, and id3gen compares whole days."
+                " Use >= or < with a date and time.",
+            )
+
+
+def _refuse_markers(
+    column: Written, constants: Mapping[str, list[Constant]], missing: Iterable[str]
+) -> None:
+    """Refuse a column that tells apart texts which id3gen reads as one missing value."""
+    markers = [Constant("string", text) for text in ("?", *missing) if text]
+    has_empty = any(_EMPTY in found for found in constants.values())
+    for cell, found in constants.items():
+        if any(marker in found for marker in markers):
+            raise column.error(cell, "has a text that id3gen reads as a missing value.")
+        if has_empty and _NULL in found and _EMPTY not in found:
+            raise column.error(
+                cell, 'tells null from "", and id3gen reads both as a missing value.'
+            )
+
+
+def _read_output(column: Written, must_be_amounts: bool, roles: Roles) -> Output:
+    cells = [*column.cells, column.default]
+    parsed = _parse_each(column, cells, feel.parse_result)
+    kind = _kind_of(column, {cell: [constant] for cell, constant in parsed.items()})
+    given = {cell: own.value for cell, own in parsed.items() if own != _NULL}
+    if not given:
+        raise column.error("", "gives no result in any row.")
+    if must_be_amounts and kind != "number":
+        raise column.error(next(iter(given)), "is not an amount.")
+
+    values: dict[str, Label | float | None] = dict.fromkeys(parsed)
+    if kind == "number" and column.name not in roles.category:
+        numbers = {cell: Decimal(str(value)) for cell, value in given.items()}
+        if must_be_amounts or not _are_classes(set(numbers.values())):
+            values |= {cell: float(number) + 0.0 for cell, number in numbers.items()}
+            amounts = Amounts(decimals=_padded_decimals(numbers.values()))
+            return Output(Result(column.name, amounts), values)
+        labels: dict[str, Label] = {cell: int(own) for cell, own in numbers.items()}
+    elif kind == "boolean":
+        labels = {cell: bool(value) for cell, value in given.items()}
+    else:
+        labels = {cell: str(value) for cell, value in given.items()}
+    classes = Classes(tuple(sorted(set(labels.values()))))
+    return Output(Result(column.name, classes), values | labels)
+
+
+def _are_classes(numbers: set[Decimal]) -> bool:
+    """Whether these are a few whole numbers, small enough for every target to hold."""
+    are_whole = all(str(abs(n)).isdecimal() and abs(n) < 10**15 for n in numbers)
+    return are_whole and len(numbers) <= _MOST_CLASSES
+
+
+def _padded_decimals(numbers: Iterable[Decimal]) -> int:
+    """Return how many decimals keep the last zero of an amount such as 3.50."""
+    fractions = (f"{number:f}".partition(".")[2] for number in numbers)
+    return max((len(own) for own in fractions if own.endswith("0")), default=0)

@@ -34,6 +34,8 @@ class Tree(Model):
     """What it was learned from, which the page cross-validates."""
     _sheet: "Reference | None" = field(default=None, compare=False)
     """What it was compiled from, which `verify` holds it to."""
+    _library_file: bytes | None = field(default=None, compare=False)
+    """The LightGBM or XGBoost file that it was read from, which `verify` holds it to."""
 
     @classmethod
     def of(
@@ -42,9 +44,12 @@ class Tree(Model):
         notes: tuple[str, ...] = (),
         job: "Job | None" = None,
         sheet: "Reference | None" = None,
+        library_file: bytes | None = None,
     ) -> Self:
         own = {f.name: getattr(model, f.name) for f in fields(Model)}
-        return cls(**own, notes=notes, _job=job, _sheet=sheet)
+        return cls(
+            **own, notes=notes, _job=job, _sheet=sheet, _library_file=library_file
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle must not carry the training rows."""

@@ -67,6 +67,10 @@ SUMS = {
     "softmax": ("text", Sum("softmax", (0.1, 0.0, -0.3))),
     "forest": ("integers", Sum(base=(0.0, 0.0, 0.0), divisor=2.0)),
 }
+MORE_SUMS = {
+    "rate": ("amounts", Sum("logistic", (0.25,))),
+    "one against the rest": ("text", Sum("logistic", (0.1, 0.0, -0.3))),
+}
 FORMS = ("trained", "unseen error", "written")
 
 
@@ -199,7 +203,7 @@ def _condition(random, column, cuts):
 
 def random_sum(seed, kind="logistic", parts=4, splits=4, names=None):
     """A sum of trees, or for the kind "points" of written lists."""
-    random, (objective, total) = Random(seed), SUMS[kind]
+    random, (objective, total) = Random(seed), (SUMS | MORE_SUMS)[kind]
     is_share = total.link == "identity" and objective != "amounts"
 
     def addend():

@@ -1,4 +1,7 @@
-"""How the parts of a sum give one answer. Every target does this arithmetic, in this order."""
+"""How the parts of a sum give one answer.
+
+Every target does this arithmetic in this order, so that all get the same last bit.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,17 +11,32 @@ from typing import Literal
 Link = Literal["identity", "logistic", "softmax", "exponential"]
 
 
+def exp(power: float) -> float:
+    """Return e to the power. Past the largest float that is infinity, as it is in C."""
+    try:
+        return math.exp(power)
+    except OverflowError:
+        return math.inf
+
+
+def logistic(score: float) -> float:
+    return 1 / (1 + exp(-score))
+
+
 @dataclass(frozen=True)
 class Sum:
     """A score is its base plus its parts, added from first to last, over the divisor.
 
-    | Scores     | Link                  | Answer                                        |
-    | one        | identity, exponential | An amount: the link of the score              |
-    | one        | identity, logistic    | Of two classes, the second if past the cutoff |
-    | each class | identity, softmax     | The first class that has the highest score    |
+    | Scores     | Link                            | Answer                              |
+    | one        | identity, exponential, logistic | An amount: the link of the score    |
+    | one        | identity, logistic              | Class two if it is past the cutoff  |
+    | each class | identity, softmax, logistic     | The first class with the top score  |
+
+    With a score for each class, the logistic link sets each class against the rest, so
+    the probabilities need not add up to 1.
 
     A class is chosen before the link, since libraries round `exp` differently. If any
-    part has no answer for a row, nor has the sum.
+    part has no answer for a row, the sum has none.
     """
 
     link: Link = "identity"
@@ -33,31 +51,47 @@ class Sum:
 
     @property
     def sign(self) -> str:
-        """How a score compares with the cutoff if it is past it."""
+        """The operator that compares a score with the cutoff."""
         return ">=" if self.is_inclusive else ">"
 
     def scores(self, added: Iterable[tuple[int, float]]) -> list[float]:
-        """From each part's score and what its leaf adds."""
+        """Return the scores, given which score each part adds to and how much."""
         totals = list(self.base)
         for score, amount in added:
             totals[score] += amount
         return [total / self.divisor for total in totals]
 
     def amount(self, scores: Sequence[float]) -> float:
-        return math.exp(scores[0]) if self.link == "exponential" else scores[0]
+        (score,) = scores
+        if self.link == "exponential":
+            return exp(score)
+        if self.link == "logistic":
+            return logistic(score)
+        return score
 
     def winner(self, scores: Sequence[float]) -> int:
-        """The place of the class that is the answer."""
+        """Return the index of the class that is the answer."""
         if len(scores) > 1:
             return scores.index(max(scores))
-        is_at_cutoff = self.is_inclusive and scores[0] == self.cutoff
-        return int(scores[0] > self.cutoff or is_at_cutoff)
+        if scores[0] == self.cutoff:
+            return 1 if self.is_inclusive else 0
+        return 1 if scores[0] > self.cutoff else 0
 
     def probabilities(self, scores: Sequence[float]) -> tuple[float, ...]:
+        if len(scores) == 1:
+            if self.link == "identity":
+                return 1 - scores[0], scores[0]
+            return _softmax([0.0, scores[0]])
+
         if self.link == "identity":
-            return tuple(scores) if len(scores) > 1 else (1 - scores[0], scores[0])
-        scores = scores if len(scores) > 1 else (0.0, scores[0])
-        top = max(scores)  # Taken off, so that nothing overflows.
-        odds = [math.exp(score - top) for score in scores]
-        total = sum(odds)
-        return tuple(part / total for part in odds)
+            return tuple(scores)
+        if self.link == "logistic":
+            return tuple(map(logistic, scores))
+        return _softmax(scores)
+
+
+def _softmax(scores: Sequence[float]) -> tuple[float, ...]:
+    top = max(scores)  # It is subtracted so that nothing overflows.
+    odds = [math.exp(score - top) for score in scores]
+    total = sum(odds)
+    return tuple(part / total for part in odds)

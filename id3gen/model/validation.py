@@ -59,7 +59,7 @@ def _validate_sum(model: Model, total: Sum) -> None:
     scores, classes = len(total.base), len(model.classes)
     fits = {
         "identity": scores == (classes or 1) or (scores, classes) == (1, 2),
-        "logistic": (scores, classes) == (1, 2),
+        "logistic": scores == (classes or 1) or (scores, classes) == (1, 2),
         "softmax": scores == classes > 1,
         "exponential": (scores, classes) == (1, 0),
     }

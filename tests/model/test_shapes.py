@@ -52,6 +52,15 @@ def test_a_sum_adds_divides_and_links():
     assert mean.n_leaves == 4
 
 
+def test_the_logistic_link_also_gives_a_rate_or_each_class_against_the_rest():
+    rate = summed(Amounts(), Sum("logistic"), step(math.log(3), -900.0))
+    assert [rate.predict_one({"age": a}) for a in (30, 50)] == pytest.approx([0.75, 0])
+    parts = step(0.0, 0.0, 0), step(math.log(3), 0.0, 1)
+    model = summed(Classes(("a", "b")), Sum("logistic", (0.0, 0.0)), *parts)
+    assert model.predict_one({"age": 30}) == "b"
+    assert model.probabilities({"age": 30.0}) == pytest.approx((0.5, 0.75))
+
+
 @pytest.mark.parametrize("is_inclusive, answer", [(False, "no"), (True, "yes")])
 def test_a_score_at_the_cutoff(is_inclusive, answer):
     total = Sum("logistic", is_inclusive=is_inclusive)

@@ -15,9 +15,9 @@ from id3gen.databases.scratch import STANDARD_TYPES, TABLE, Scratch
 from id3gen.errors import Id3genError, import_extra, listed
 from id3gen.model.column import DatabaseType
 from id3gen.model.dates import is_zone
-from id3gen.targets.sql.dialect import NUMERIC, TIMES, Storage, stored_as
 from id3gen.targets.sql.dialects import DIALECTS
 from id3gen.targets.sql.names import quoted
+from id3gen.targets.sql.storage import NUMERIC, TIMES, Storage, stored_as
 
 if TYPE_CHECKING:
     from id3gen.read.cells import Cells

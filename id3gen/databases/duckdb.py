@@ -17,7 +17,8 @@ from id3gen.databases.scratch import TABLE, Scratch
 from id3gen.databases.urls import file_of, options_of
 from id3gen.errors import Id3genError
 from id3gen.model.column import DatabaseType
-from id3gen.targets.sql.dialect import standard_string, stored_as
+from id3gen.targets.sql.literals import standard_string
+from id3gen.targets.sql.storage import stored_as
 
 if TYPE_CHECKING:
     from id3gen.read.cells import Cells

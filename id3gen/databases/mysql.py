@@ -13,7 +13,7 @@ from id3gen.databases.database import (
 )
 from id3gen.databases.scratch import STANDARD_TYPES
 from id3gen.model.column import DatabaseType
-from id3gen.targets.sql.dialect import stored_as
+from id3gen.targets.sql.storage import stored_as
 
 _EXACT_COLLATIONS = ("binary", "_0900_bin", "_nopad_bin")
 """Their endings. The plain `_bin` collations still ignore trailing spaces."""

@@ -13,7 +13,7 @@ from id3gen.databases.database import HASH_RANGE
 from id3gen.read.cells import Cells
 from id3gen.read.header import column_names
 from id3gen.read.source import MOST_CLASSES, Batch, Sample, Sampled, Source
-from id3gen.targets.sql.dialect import NUMERIC, stored_as
+from id3gen.targets.sql.storage import NUMERIC, stored_as
 
 # More different numbers than these are amounts, of which none is rarer than another.
 _FEW_NUMBERS = 20

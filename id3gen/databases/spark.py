@@ -14,7 +14,7 @@ from id3gen.databases.database import FETCHED_ROWS, Database, ResultRows
 from id3gen.databases.scratch import TABLE, Scratch, SqlRunner
 from id3gen.errors import ArtifactFailed, find_program, import_extra
 from id3gen.model.column import DatabaseType
-from id3gen.targets.sql.dialect import stored_as
+from id3gen.targets.sql.storage import stored_as
 
 _IDLE_WARNINGS = r"\[RETRIES_EXCEEDED|PySpark does not yet fully support pandas"
 _DECLARED_TYPE = "__CHAR_VARCHAR_TYPE_STRING"

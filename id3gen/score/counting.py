@@ -32,10 +32,13 @@ def _scanned(request: Request, data: Data) -> tuple[Tally, str]:
 
 
 def _in_engine(request: Request, data: Data) -> tuple[Tally, str]:
-    from id3gen.score.engine import Aggregation, EngineRows, NotInSql
+    from id3gen.databases.counting import CountedRows, NotInSql
+    from id3gen.databases.sampling import read_query
+    from id3gen.score.engine import Aggregation
 
     with open_rows(data) as relation:
-        rows = EngineRows(relation, request)
+        source = request.named(read_query(relation))
+        rows = CountedRows(relation, source, request.models, request.reading.missing)
         try:
             if request.models[0].sum:
                 raise NotInSql("a sum has no leaves to count them by")

@@ -27,10 +27,10 @@ from id3gen.score.counting import drift_notes
 from id3gen.targets import sql
 from id3gen.targets.literals import comment, uncomment
 from id3gen.targets.registry import TARGETS
-from id3gen.targets.sql.dialect import Known, Storage, storage_of
-from id3gen.targets.sql.dialects import DIALECTS, dialect_name, find_dialect
-from id3gen.targets.sql.expressions import outputs_of
+from id3gen.targets.sql import outputs_of
+from id3gen.targets.sql.dialects import DIALECTS, dialect_name, find_dialect, storage_of
 from id3gen.targets.sql.names import database_name, found_in, is_bare, written
+from id3gen.targets.sql.storage import KnownStorage, Storage
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.report import Report
 from id3gen.verify.sql_types import UNFIT, Holder, holders, is_unreadable
@@ -41,8 +41,6 @@ _ONLY_EXPRESSIONS = "Only its expressions ran; --db with --table runs its SELECT
 _SHOWN_VALUES = 5
 
 _SQLGLOT_NAMES = {None: "sqlite", "sqlserver": "tsql"}
-_ANY_TABLE = "\ud800"
-"""Stands for a statement's table. No text can hold it."""
 _FLAGS = re.compile(r"(?m)^(?:--)? +Flags: (--.*)")
 _FLAG = re.compile(r'--([a-z-]+) (?:("(?:[^"\\]|\\.)*")|(\S+))')
 _HEADER = re.compile(r"(?s)\s*((?:(?:\{#.*?#\}|\{%.*?%\}|/\*.*?\*/|--[^\n]*)\s*)*)")
@@ -53,16 +51,20 @@ class Statement(NamedTuple):
     """The bare expression, or each item that has an alias."""
     select: str | None = None
     """The whole SELECT, unless there is none or only dbt can name its table."""
-    steps: str = ""
-    """Its WITH, if it has one."""
-    rows: str = _ANY_TABLE
-    """What follows its last FROM."""
+    alias: str = ""
+    """What its expressions call the table."""
+    steps: tuple[str, str] | None = None
+    """Its WITH, if it has one: the text before the table, and the text after it."""
+    last_step: str = ""
 
     def on(self, table: str, *columns: str) -> str:
         """A SELECT of these columns and then the expressions, from another table."""
         items = "\n, ".join([*columns, *self.expressions])
-        return f"{self.steps}SELECT {items}\nFROM {self.rows}".replace(
-            _ANY_TABLE, table
+        if self.steps is None:
+            return f"SELECT {items}\nFROM {table} {self.alias}"
+        before, after = self.steps
+        return (
+            f"{before}{table} {self.alias}{after}SELECT {items}\nFROM {self.last_step}"
         )
 
 
@@ -139,7 +141,7 @@ def _statement_of(subject: Subject) -> Statement:
 def _expectation(subject: Subject) -> Callable[[Rule, bool], Any]:
     outputs = outputs_of(subject.model, subject.style)
     return lambda rule, fell_back: _answer_of(
-        [output.report(rule) for output in outputs]
+        [output.value_for(rule) for output in outputs]
     )
 
 
@@ -298,7 +300,7 @@ def style_in_header(text: str, style: Style) -> Style:
 def _storage_written_for(column: Column, subject: Subject) -> Storage:
     """A file lists the types that it relies on, and its model need not know them."""
     style, header = subject.style, _header(subject.text)
-    name, kinds = re.escape(comment(column.name)), get_args(Known)
+    name, kinds = re.escape(comment(column.name)), get_args(KnownStorage)
     listed = re.search(rf"(?m)(?:^(?:--)? +|, ){name}: (\w+)(?:,|\r?$)", header)
     if listed and listed[1] in kinds:
         found: Storage = kinds[kinds.index(listed[1])]
@@ -370,10 +372,10 @@ def _split(text: str, style: Style) -> Statement:
         raise ArtifactFailed("only a SELECT from one plain table can be checked")
     # What the expressions call the table becomes the alias of the other one.
     opening = tokens[select if steps is None else steps].start
-    renamed = f"{_ANY_TABLE} {text[names[-1].start : names[-1].end + 1]}"
+    alias = text[names[-1].start : names[-1].end + 1]
     if steps is None:
-        return Statement(items, text[opening:end], "", renamed)
+        return Statement(items, text[opening:end], alias)
     before = text[opening : names[0].start]
     after = text[names[-1].end + 1 : tokens[select].start]
     last = text[tokens[rows].end + 1 : end]
-    return Statement(items, text[opening:end], before + renamed + after, last)
+    return Statement(items, text[opening:end], alias, (before, after), last)

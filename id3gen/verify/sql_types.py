@@ -16,8 +16,10 @@ from id3gen.model.dates import Date, date_of
 from id3gen.model.numbers import Number
 from id3gen.targets.sql import conditions, dates, numbers
 from id3gen.targets.sql.cells import expected_gaps
-from id3gen.targets.sql.dialect import NUMERIC, Dialect, Storage, sqlite_number
+from id3gen.targets.sql.dialect import Dialect
 from id3gen.targets.sql.dialects import DIALECTS, PORTABLE
+from id3gen.targets.sql.literals import sqlite_number
+from id3gen.targets.sql.storage import NUMERIC, Storage
 
 UNFIT: Any = object()
 """Stands for a cell that a type cannot hold."""

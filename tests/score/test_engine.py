@@ -20,7 +20,7 @@ from id3gen.options import Reading, Style, Weighting
 from id3gen.score import counting
 from id3gen.score.counting import drift_notes
 from id3gen.score.refit import exact_counts
-from id3gen.targets.sql.expressions import Expressions
+from id3gen.targets.sql.expressions import CaseWriter
 
 pytestmark = pytest.mark.filterwarnings("ignore::id3gen.Id3genWarning")
 
@@ -165,7 +165,7 @@ def test_a_tree_too_large_for_sql_fetches_its_columns(tmp_path, monkeypatch):
     def refuse(*arguments):
         raise id3gen.Id3genError("The CASE has more branches than SQLite takes.")
 
-    monkeypatch.setattr(Expressions, "per_leaf", refuse)
+    monkeypatch.setattr(CaseWriter, "cases", refuse)
     frame = noisy_frame(200)
     tree = id3gen.train(frame)
     result = tree.evaluate(store(f"sqlite:///{tmp_path / 'rows.db'}", frame))

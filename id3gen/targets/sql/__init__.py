@@ -4,68 +4,77 @@ import keyword
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 from id3gen.errors import Id3genError, unknown
-from id3gen.model.column import DatabaseType
+from id3gen.model.column import Column, DatabaseType
 from id3gen.model.model import Model
 from id3gen.model.numbers import Number
 from id3gen.options import Style
 from id3gen.targets.literals import comment, fill, wrapped
-from id3gen.targets.sql.cells import Scope
+from id3gen.targets.outputs import Output, parse_outputs
+from id3gen.targets.sql.cells import Cell
 from id3gen.targets.sql.conditions import ConditionWriter
-from id3gen.targets.sql.dialect import (
-    BREAK,
-    Dialect,
-    bracketed,
-    dbt_escaped,
-    indented,
-    storage_of,
-)
-from id3gen.targets.sql.dialects import dialect_name, find_dialect
-from id3gen.targets.sql.expressions import Expressions, Output, outputs_of, too_large
+from id3gen.targets.sql.dialect import Dialect
+from id3gen.targets.sql.dialects import dialect_name, find_dialect, storage_of
+from id3gen.targets.sql.expressions import CaseWriter, too_large
+from id3gen.targets.sql.layout import bracketed, indented
+from id3gen.targets.sql.literals import dbt_escaped
 from id3gen.targets.sql.names import (
     check_distinct,
     database_name,
     found_in,
+    in_case,
     is_bare,
     table_parts,
     unused,
     written,
 )
-from id3gen.targets.target import Target, Templates, basics, typed_flags
+from id3gen.targets.sql.scope import Scope
+from id3gen.targets.sql.steps import SourceTable, as_subquery, with_clause
+from id3gen.targets.sql.storage import UNDECLARED
+from id3gen.targets.sql.sums import SumWriter, is_large
+from id3gen.targets.target import Context, Target, Templates, basics, typed_flags
 
-_TEMPLATES = Templates({"dbt": dbt_escaped, "indented": indented})
-_FEW_STEPS = 7
-_TABLE = "\ud802"
-"""Stands for the table until the rest is escaped for dbt, which must see its `ref`."""
+_TEMPLATES = Templates({})
 _FLAGS_WIDTH = 78
 _OPTIONS = (
-    *("dialect", "untyped", "trust_types", "table", "keep", "alias", "view", "dbt"),
-    *("name", "output", "rename", "column_case"),
+    "dialect",
+    "untyped",
+    "trust_types",
+    "table",
+    "keep",
+    "alias",
+    "view",
+    "dbt",
+    "name",
+    "output",
+    "rename",
+    "column_case",
 )
 
 
 def for_table(model: Model, types: Mapping[str, DatabaseType], style: Style) -> Model:
-    """The model with the column types of the table that its SQL is to run on."""
-    engine = next((held.dialect for held in types.values()), style.dialect)
+    """Return the model with the column types of the table that its SQL is to run on."""
+    engine = next((declared.dialect for declared in types.values()), style.dialect)
     dialect = find_dialect(style.dialect or engine)
     if dialect is not find_dialect(engine):
         raise Id3genError(f"The SQL is for {dialect.title}, but --db is {engine}.")
-    names = (
-        found_in(database_name(c.name, style), types, dialect) for c in model.inputs
-    )
-    typed = (replace(c, database_type=types[n]) for c, n in zip(model.inputs, names))
-    return model.with_columns(typed)
+
+    columns = []
+    for column in model.inputs:
+        name = found_in(database_name(column.name, style), types, dialect)
+        columns.append(replace(column, database_type=types[name]))
+    return model.with_columns(columns)
 
 
-class Source(NamedTuple):
-    """The table of a SELECT."""
-
-    text: str
-    alias: str
-    name: str
-    """What the rest of the SELECT calls it."""
+def outputs_of(model: Model, style: Style) -> list[Output]:
+    """Return the outputs, under the names that --as and --column-case give them."""
+    outputs = parse_outputs(model, style.output)
+    if len(style.alias) > len(outputs):
+        raise Id3genError("Give --as once for each --output, in the same order.")
+    names = [in_case(output.name, style) for output in outputs]
+    names[: len(style.alias)] = style.alias
+    return [output._replace(name=name) for output, name in zip(outputs, names)]
 
 
 def _write(model: Model, style: Style) -> str:
@@ -74,174 +83,191 @@ def _write(model: Model, style: Style) -> str:
     _check_form(style)
     columns = list(dict.fromkeys([*(c.name for c in model.inputs), *style.keep]))
     _check_names(columns, dialect, style, outputs)
-    names = [database_name(column, style) for column in columns]
-    source = _source(model, names, dialect, style) if style.table else None
-    table = source.name if source else ""
-    if model.sum:
-        writers = [_expressions(model, style, table)]
-        values = writers[0].of_sum(outputs)
+    table = _source_table(model, columns, style) if style.table else None
+
+    if model.sum:  # The outputs share the scores, and so the steps.
+        writers = [_case_writer(model, style, table)]
+        values = SumWriter(writers[0]).outputs(outputs)
+        scopes = [writers[0].scope for _ in outputs]
     else:
-        writers = [_expressions(model, style, table) for _ in outputs]
-        values = [w.output(output) for w, output in zip(writers, outputs)]
-    steps, rows = "", source and _TABLE
-    everything = dialect.names.all_columns.format(x=table)
-    if model.sum and source:  # The outputs share the scores, and so the steps.
-        steps, rows = _steps(scope := writers[0].scope, source)
-        if steps and dialect.names.all_but:
-            own = f",{BREAK}".join(name for step in scope.steps for name in step)
-            everything = indented(dialect.names.all_but.format(x=bracketed(own)))
-    else:
-        values = [_with_steps(value, w.scope) for value, w in zip(values, writers)]
-    kept = [_column(name, style, table) for name in style.keep]
-    context = {
-        "engine": dialect.title,
-        "flags": _flags(style),
-        "more_flags": _more_flags(style),
-        "has_dialect": bool(style.dialect),
-        "types": _types(model, [w.writer for w in writers]),
-        "notes": [
-            *(
-                f"{comment(database_name(c.name, style))} is read {c.scale}."
-                for c in model.inputs
-                if isinstance(c, Number) and c.scale and not c.is_duration
-            ),
-            *{note: None for w in writers for note in w.scope.notes},
-        ],
-        "steps": steps,
-        "outputs": [(written(o.name, dialect), v) for o, v in zip(outputs, values)],
-        "source": source and f"{rows} {source.alias}".strip(),
-        "kept": kept or [everything],
-        "view": style.view and ".".join(table_parts(style.view, dialect, style)),
-        "macro": style.dbt and _macro_name(style.name or "predict"),
-    }
-    text = _TEMPLATES.render("sql/model.sql.j2", basics(model) | context)
-    text = text.replace(BREAK, "\n").replace(_TABLE, source.text if source else "")
+        writers = [_case_writer(model, style, table) for _ in outputs]
+        values = [writer.output(output) for writer, output in zip(writers, outputs)]
+        scopes = [writer.scope for writer in writers]
+    shared_scope = scopes[0] if model.sum and table else None
+    if shared_scope is None:
+        values = list(map(as_subquery, values, scopes))
+
+    context = basics(model) | _header(model, style, writers)
+    context |= _select(table, shared_scope, style)
+    context["outputs"] = [
+        (
+            _escaped(written(output.name, dialect), style),
+            _escaped(indented(value, dialect) if table else value, style),
+        )
+        for output, value in zip(outputs, values)
+    ]
+    text = _TEMPLATES.render("sql/model.sql.j2", context)
     _check_length(text, model, style)
     return text
 
 
-def _expressions(model: Model, style: Style, table: str) -> Expressions:
-    """`table` is what the query calls its table, if there is a query."""
+def _escaped(sql: str, style: Style) -> str:
+    """Protect SQL from dbt. Only the table's `ref` is meant for its Jinja."""
+    return dbt_escaped(sql) if style.dbt else sql
+
+
+def _case_writer(model: Model, style: Style, table: SourceTable | None) -> CaseWriter:
     dialect = find_dialect(style.dialect)
-    names = [database_name(column.name, style) for column in model.inputs]
+    has_own_steps = bool(model.sum and table)
     labels = (label for result in model.results for label in result.objective.labels)
     scope = Scope(
-        dialect, [*names], dialect.can_name_values, " ".join(map(str, labels))
+        dialect,
+        taken=[database_name(column.name, style) for column in model.inputs],
+        can_name=has_own_steps or dialect.can_name_values,
+        labels=" ".join(map(str, labels)),
+        prefix="id3gen_" if has_own_steps else "",
     )
-    if model.sum and table:
-        scope.can_name, scope.prefix = True, "id3gen_"
-    expressions = Expressions(model, writer := ConditionWriter(scope))
-    hides_steps = bool(scope.prefix and dialect.names.all_but)
-    writer.names_readings = hides_steps and expressions.is_large
-    for column, name in zip(model.inputs, names):
-        sql = _column(column.name, style, table)
-        writer.add(column, sql, storage_of(column, style))
-        if table or style.trust_types or not _could_be_text(name, dialect):
+    cells = [
+        Cell(
+            column, _column(column.name, style, table), storage_of(column, style), scope
+        )
+        for column in model.inputs
+    ]
+
+    # Many named values would crowd the result, unless the engine can leave them out.
+    names_readings = has_own_steps and bool(dialect.names.all_but) and is_large(model)
+    conditions = ConditionWriter.for_model(model, scope, cells, names_readings)
+    if table or style.trust_types:
+        return CaseWriter(model, conditions)
+    return CaseWriter(model, conditions, _absence_tests(cells, style))
+
+
+def _absence_tests(cells: list[Cell[Column]], style: Style) -> dict[str, str]:
+    """Return a test for each column that SQLite, if it is absent, reads as its own name."""
+    tests = {}
+    for cell in cells:
+        name = database_name(cell.column.name, style)
+        if not _could_be_text(name, cell.dialect):
             continue
-        if any(name in texts for texts in column.spellings.values()):
+        if any(name in texts for texts in cell.column.spellings.values()):
             raise Id3genError(
                 f"The column {name!r} holds its own name, which is also how SQLite reads"
                 " it when it is absent. Name your engine with --dialect, or add --table."
             )
-        text = writer.cells[column.name].text
-        expressions.is_absent[column.name] = f"{text} = {dialect.text.literal(name)}"
-    return expressions
+        tests[cell.column.name] = f"{cell.text} = {cell.dialect.text.literal(name)}"
+    return tests
 
 
 def _could_be_text(name: str, dialect: Dialect) -> bool:
     return dialect.names.unknown_is_text and not is_bare(name, dialect)
 
 
-def _column(column: str, style: Style, table: str) -> str:
+def _column(column: str, style: Style, table: SourceTable | None) -> str:
+    """Return a column as SQL. After its table's name, it cannot be taken for text."""
     name, dialect = database_name(column, style), find_dialect(style.dialect)
-    owner = f"{table}." if table and _could_be_text(name, dialect) else ""
-    return owner + written(name, dialect)
+    if table and _could_be_text(name, dialect):
+        return f"{table.name}.{written(name, dialect)}"
+    return written(name, dialect)
 
 
-def _steps(scope: Scope, source: Source | None = None) -> tuple[str, str]:
-    """A WITH that gives the scope's values their names, and its last table."""
-    rows, alias = (_TABLE, source.alias) if source else ("", "")
-    everything = scope.dialect.names.all_columns.format(x=alias) if alias else "*"
-    tables, how = [], scope.dialect.unmerged * (len(scope.steps) > _FEW_STEPS)
-    for number, step in enumerate(scope.steps, start=1):
-        items = [f"{value} AS {name}" for name, value in step.items()]
-        select = f"SELECT {everything}," if rows else "SELECT"
-        lines = [select + indented(BREAK + f",{BREAK}".join(items))]
-        lines += [f"FROM {rows} {alias}".strip()] * bool(rows)
-        lines += [scope.dialect.fence] * bool(scope.is_fenced and scope.dialect.fence)
-        rows = f"id3gen_step_{number}" if source else f"step_{number}"
-        tables.append(f"{rows} AS {how}{bracketed(BREAK.join(lines))}")
-    return f"WITH {', '.join(tables)}" if tables else "", rows
-
-
-def _with_steps(value: str, scope: Scope) -> str:
-    """The value as a subquery of its own, if it calls anything by a name."""
-    if not scope.steps:
-        return value
-    steps, rows = _steps(scope)
-    select = "SELECT" + indented(BREAK + value)
-    return bracketed(BREAK.join([steps, select, f"FROM {rows}"]))
-
-
-def _check_length(text: str, model: Model, style: Style) -> None:
+def _select(table: SourceTable | None, scope: Scope | None, style: Style) -> Context:
+    """Return what stands around the outputs. `scope` has the steps that they share."""
+    if table is None:
+        return {"view": None, "steps": "", "source": None}
     dialect = find_dialect(style.dialect)
-    sizes = [("bytes", len(text.encode()), dialect.limits.bytes, "")]
-    if style.view:
-        sizes += [
-            ("characters", len(text), dialect.limits.view_characters, " in a view")
+    clause, rows = "", table.sql
+    everything = dialect.names.all_columns.format(x=table.name)
+
+    if scope and scope.steps:
+        steps = [
+            {name: _escaped(value, style) for name, value in step.items()}
+            for step in scope.steps
         ]
-    for unit, size, most, where in sizes:
-        if size > most:
-            limit = f"{dialect.title} takes about {most:,}{where}"
-            raise too_large(f"The SQL is {size:,} {unit}, and {limit}.", model)
+        clause, rows = with_clause(steps, dialect, scope.has_scores, table)
+        if dialect.names.all_but:
+            names = bracketed(",\n".join(n for step in steps for n in step), dialect)
+            everything = indented(dialect.names.all_but.format(x=names), dialect)
+
+    kept = [_escaped(_column(name, style, table), style) for name in style.keep]
+    return {
+        "view": style.view and ".".join(table_parts(style.view, dialect, style)),
+        "steps": clause,
+        "kept": kept or [everything],
+        "source": table.aliased(rows),
+    }
 
 
-def _flags(style: Style) -> list[str]:
-    """The flags that `verify` needs to know, and reads from the header."""
-    flags = [f"--dialect {dialect_name(style.dialect)}"] if style.dialect else []
-    return flags + ["--untyped"] * style.untyped + ["--trust-types"] * style.trust_types
-
-
-def _more_flags(style: Style) -> list[str]:
-    """Lines of the others that cannot be seen in the statement itself."""
-    names = ("output", "rename", "column_case")
-    flags = typed_flags({n: value for n, value in style.given.items() if n in names})
-    return fill(map(comment, flags), _FLAGS_WIDTH)
-
-
-def _types(model: Model, writers: list[ConditionWriter]) -> list[str]:
-    """The lines that say which types the tests rely on."""
-    cells = {name: w.cells[name] for w in writers for name in w.used}
-    known = [
-        f"{comment(column.name)}: {cell.storage}"
-        for column in model.inputs
-        if (cell := cells.get(column.name))
-        and cell.storage not in ("unknown", "any", "trusted")
-    ]
-    return wrapped(known, "").split("\n") if known else []
-
-
-def _source(model: Model, columns: list[str], dialect: Dialect, style: Style) -> Source:
-    names, table = dialect.names, str(style.table)
+def _source_table(model: Model, columns: list[str], style: Style) -> SourceTable:
+    dialect, table = find_dialect(style.dialect), str(style.table)
+    names = [database_name(column, style) for column in columns]
     parts = table_parts(table, dialect, style)
-    text = _dbt_relation(table) if style.dbt else ".".join(parts)
-    is_named = names.all_columns != "*" or any(
-        _could_be_text(c, dialect) for c in columns
+
+    is_mentioned = dialect.names.all_columns != "*" or any(
+        _could_be_text(name, dialect) for name in names
     )
     # Neither dbt's relation nor a sum's step goes by the table's own name.
-    needs_alias = is_named and bool(style.dbt or model.sum)
-    if names.table_hides_column:
-        needs_alias |= table.rpartition(".")[2].lower() in map(str.lower, columns)
-    alias = unused("source", columns) if needs_alias else ""
-    return Source(text, alias, alias or parts[-1])
+    needs_alias = is_mentioned and bool(style.dbt or model.sum)
+    if dialect.names.table_hides_column:
+        needs_alias |= table.rpartition(".")[2].lower() in map(str.lower, names)
+
+    alias = unused("source", names) if needs_alias else ""
+    sql = _dbt_relation(table) if style.dbt else ".".join(parts)
+    return SourceTable(sql, alias, name=alias or parts[-1])
 
 
 def _dbt_relation(table: str) -> str:
-    """Through these, dbt builds the table first and finds it in any schema."""
-    *schema, _ = parts = table.split(".")
-    if len(schema) > 1:
-        raise Id3genError("With --dbt, --table takes a model's name, or SOURCE.TABLE.")
-    return f"{{{{ {'source' if schema else 'ref'}({', '.join(map(repr, parts))}) }}}}"
+    """Return a `ref` or a `source`, by which dbt finds the table and builds it first."""
+    match table.split("."):
+        case [model]:
+            call = f"ref({model!r})"
+        case [source, name]:
+            call = f"source({source!r}, {name!r})"
+        case _:
+            raise Id3genError(
+                "With --dbt, --table takes a model's name, or SOURCE.TABLE."
+            )
+    return "{{ " + call + " }}"
+
+
+def _header(model: Model, style: Style, writers: list[CaseWriter]) -> Context:
+    """Return what the opening comment says. `verify` reads its flags and types back."""
+    flags = [f"--dialect {dialect_name(style.dialect)}"] if style.dialect else []
+    if style.untyped:
+        flags.append("--untyped")
+    if style.trust_types:
+        flags.append("--trust-types")
+    hidden = {
+        name: value
+        for name, value in style.given.items()
+        if name in ("output", "rename", "column_case")
+    }
+
+    notes = [
+        f"{comment(database_name(column.name, style))} is read {column.scale}."
+        for column in model.inputs
+        if isinstance(column, Number) and column.scale and not column.is_duration
+    ]
+    notes += dict.fromkeys(note for writer in writers for note in writer.scope.notes)
+    return {
+        "engine": find_dialect(style.dialect).title,
+        "has_dialect": bool(style.dialect),
+        "flags": flags,
+        "more_flags": fill(map(comment, typed_flags(hidden)), _FLAGS_WIDTH),
+        "types": _type_lines(model, style, writers),
+        "notes": notes,
+        "macro": style.dbt and _macro_name(style.name or "predict"),
+    }
+
+
+def _type_lines(model: Model, style: Style, writers: list[CaseWriter]) -> list[str]:
+    """Return the lines that say which column types the tests rely on."""
+    used = {name for writer in writers for name in writer.conditions.used}
+    types = [
+        f"{comment(column.name)}: {storage_of(column, style)}"
+        for column in model.inputs
+        if column.name in used and storage_of(column, style) not in UNDECLARED
+    ]
+    return wrapped(types, "").splitlines()
 
 
 def _macro_name(name: str) -> str:
@@ -253,6 +279,7 @@ def _macro_name(name: str) -> str:
 
 
 def _check_form(style: Style) -> None:
+    """Refuse flags that contradict each other, or that need another."""
     if style.dbt and style.view:
         raise Id3genError(
             "dbt creates its own views, so --view cannot go with --dbt. Give the model"
@@ -270,8 +297,8 @@ def _check_form(style: Style) -> None:
         "--view": style.view,
         "More than one --output": len(style.output) > 1,
     }
-    for flag, given in needing_table.items():
-        if given and not style.table:
+    for flag, is_given in needing_table.items():
+        if is_given and not style.table:
             raise Id3genError(
                 f"{flag} makes a whole SELECT, so it needs --table TABLE."
             )
@@ -280,6 +307,7 @@ def _check_form(style: Style) -> None:
 def _check_names(
     columns: list[str], dialect: Dialect, style: Style, outputs: list[Output]
 ) -> None:
+    """Refuse to rename an unknown column, or to write names that the engine confuses."""
     for old in style.rename:
         if old not in columns:
             raise unknown("column in this SQL to rename called", old, columns)
@@ -287,6 +315,17 @@ def _check_names(
     if style.table or len(outputs) > 1:
         names += [(output.name, "--as NAME") for output in outputs]
     check_distinct(names, dialect)
+
+
+def _check_length(text: str, model: Model, style: Style) -> None:
+    dialect = find_dialect(style.dialect)
+    limits, size = dialect.limits, len(text.encode())
+    if size > limits.bytes:
+        limit = f"{dialect.title} takes about {limits.bytes:,}"
+        raise too_large(f"The SQL is {size:,} bytes, and {limit}.", model)
+    if style.view and len(text) > limits.view_characters:
+        limit = f"{dialect.title} takes about {limits.view_characters:,} in a view"
+        raise too_large(f"The SQL is {len(text):,} characters, and {limit}.", model)
 
 
 TARGETS = (Target("sql", (".sql",), _write, _OPTIONS),)

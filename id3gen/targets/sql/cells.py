@@ -1,68 +1,19 @@
-"""A column's cell as SQL, and what reading it adds to the expression around it."""
+"""A column's cell as SQL, and the markers that stand for a missing one."""
 
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from id3gen.model.cells import MISSING_NUMBER, MISSING_TEXT, is_number
 from id3gen.model.column import Column
-from id3gen.targets.sql.dialect import BREAK, Dialect, Storage
-from id3gen.targets.sql.names import unused
+from id3gen.targets.sql.dialect import Dialect
+from id3gen.targets.sql.scope import Scope
+from id3gen.targets.sql.storage import Storage
 
-_LONGEST_INLINE = 90
 _MOST_NULLIFS = 2
+"""More of them in a row are harder to read than one list of all markers."""
 
 C_co = TypeVar("C_co", bound=Column, covariant=True)
-
-
-@dataclass
-class Scope:
-    """What an expression needs besides its tests."""
-
-    dialect: Dialect
-    taken: list[str] = field(default_factory=list)
-    """The names in use."""
-    can_name: bool = False
-    labels: str = ""
-    """All the texts that the CASE can give."""
-    prefix: str = ""
-    """Starts each name, where names stand beside a table's unknown columns."""
-    steps: list[dict[str, str]] = field(default_factory=list)
-    """Values by their names. Each step may use those of the steps before it."""
-    is_fenced: bool = False
-    """Whether the steps are too costly to compute at each use."""
-    refusals: dict[tuple[str, ...], None] = field(default_factory=dict)
-    """Conditions under which the tests would misread a row, which so gets no answer."""
-    notes: dict[str, None] = field(default_factory=dict)
-
-    def note(self, text: str) -> None:
-        if text:
-            self.notes[text] = None
-
-    def refuse(self, note: str, *terms: str) -> None:
-        self.refusals[terms] = self.notes[note] = None
-
-    def new_name(self, wanted: str) -> str:
-        name = self.prefix + re.sub(r"\W+", "_", wanted.lower(), flags=re.ASCII)[-50:]
-        self.taken.append(unused(name if name[0].isalpha() else "x" + name, self.taken))
-        return self.taken[-1]
-
-    def named(self, value: str, name: str, always: bool = False) -> str:
-        """A long value's name, so that it is written once, or else the value itself."""
-        is_long = always or BREAK in value or len(value) > _LONGEST_INLINE
-        if not (self.can_name and is_long):
-            return re.sub(f"{BREAK} *", " ", value)
-        known = {value: name for step in self.steps for name, value in step.items()}
-        if value in known or value in known.values():
-            return known.get(value, value)
-        name = self.new_name(name)
-        used = set(re.findall(r"\w+", value))
-        after = [n for n, step in enumerate(self.steps) if not used.isdisjoint(step)]
-        if (place := max(after, default=-1) + 1) == len(self.steps):
-            self.steps.append({})
-        self.steps[place][name] = value
-        return name
 
 
 def text_gaps(column: Column) -> list[str]:

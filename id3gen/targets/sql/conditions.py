@@ -1,9 +1,10 @@
 """Conditions on columns, as SQL in one dialect."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from id3gen.lower.blocks import in_batches
 from id3gen.model.categories import Boolean
@@ -11,39 +12,72 @@ from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS, is_number, is_true, text
 from id3gen.model.column import BLANK, Column, Interval
 from id3gen.model.conditions import Condition
 from id3gen.model.dates import Date
+from id3gen.model.model import Model
 from id3gen.model.numbers import Number
 from id3gen.targets.literals import wrapped
 from id3gen.targets.sql import dates, numbers
-from id3gen.targets.sql.cells import Cell, Scope, text_gaps
-from id3gen.targets.sql.dialect import BREAK, NUMERIC, Dialect, Storage, indented
+from id3gen.targets.sql.cells import Cell, text_gaps
+from id3gen.targets.sql.dialect import Dialect
+from id3gen.targets.sql.layout import any_of
+from id3gen.targets.sql.scope import Scope
+from id3gen.targets.sql.storage import NUMERIC, Storage
 
 _NUMBER_LIKE = re.compile(r"\s*[-+.]*[0-9]")
 _LONGEST_INLINE_LIST = 50
-_LINE_WIDTH = 72
 _FEW_VALUES = 50
 """A named test is worked out for every row, which does not pay for rare values."""
 
 
 class ConditionWriter:
-    """Writes tests on the columns that were added, and gathers in `scope` what they need."""
+    """Writes tests on some cells, and gathers in `scope` what the tests need."""
 
-    def __init__(self, scope: Scope) -> None:
-        self.scope, self.dialect = scope, scope.dialect
-        self.cells: dict[str, Cell[Any]] = {}
+    def __init__(
+        self,
+        scope: Scope,
+        cells: Iterable[Cell[Any]],
+        *,
+        zero_one_columns: Collection[str] = (),
+        has_many_dates: bool = False,
+        names_readings: bool = False,
+    ) -> None:
+        """`zero_one_columns` hold numbers, but their tests only part 0 from 1.
+
+        With `names_readings`, each number is read and each text is compared just once,
+        in a step of the scope.
+        """
+        self.scope = scope
+        self.dialect = scope.dialect
+        self.cells = {cell.column.name: cell for cell in cells}
+        self.zero_one_columns = zero_one_columns
+        self.has_many_dates = has_many_dates
+        self.names_readings = names_readings
         self.used: set[str] = set()
         """The columns that have been read."""
-        self.flags: set[str] = set()
-        """Number columns in which the tests only part 0 from 1."""
-        self.has_many_dates = False
-        self.names_readings = False
-        """Whether numbers are read and texts compared once, in a step, for all tests."""
         self._texts: dict[str, tuple[str, str]] = {}
         self._dates: dict[str, str] = {}
         self._numbers: dict[str, numbers.NumberReading] = {}
 
-    def add(self, column: Column, sql: str, storage: Storage) -> None:
-        """Say where a column is. Conditions on one of its name then read this one."""
-        self.cells[column.name] = Cell(column, sql, storage, self.scope)
+    @classmethod
+    def for_model(
+        cls,
+        model: Model,
+        scope: Scope,
+        cells: Iterable[Cell[Any]],
+        names_readings: bool,
+    ) -> Self:
+        """Return a writer that suits the tests which this model makes."""
+        zero_one_columns = set()
+        for column in model.inputs:
+            ends = {end for test in model.tested.get(column.name, ()) for end in test}
+            if ends <= {-math.inf, 0.5, math.inf}:
+                zero_one_columns.add(column.name)
+        return cls(
+            scope,
+            cells,
+            zero_one_columns=zero_one_columns,
+            has_many_dates=sum(column.is_dated for column in model.columns) > 1,
+            names_readings=names_readings,
+        )
 
     def terms(self, conditions: Iterable[Condition]) -> list[str]:
         """The parts to join with AND. A row that does not fit makes one false or unknown."""
@@ -84,7 +118,7 @@ class ConditionWriter:
             else:
                 untrue = self.dialect.booleans.untrue
                 choices.append(untrue.format(x=" AND ".join(present)))
-        return [any_of(choices)]
+        return [any_of(choices, self.dialect)]
 
     def _within(self, condition: Condition) -> list[str]:
         """The tests for one interval."""
@@ -113,11 +147,13 @@ class ConditionWriter:
             tests = self._value_tests(cell, values, negated)
         is_null = f"{name} IS NULL"
         if not negated:
-            return [any_of([is_null] * (BLANK in values) + tests)]
+            return [any_of([is_null] * (BLANK in values) + tests, self.dialect)]
         # A NULL fails <> and NOT IN as it fails = and IN.
         if BLANK in values:
             return tests or [f"{name} IS NOT NULL"]
-        return [any_of([" AND ".join(tests), is_null]) if tests else "1 = 1"]
+        return [
+            any_of([" AND ".join(tests), is_null], self.dialect) if tests else "1 = 1"
+        ]
 
     def _value_tests(
         self, cell: Cell[Any], values: list[str], negated: bool
@@ -158,8 +194,7 @@ class ConditionWriter:
                 return f"{value} {'<>' if negated else '='} {batch[0]}"
             listed = ", ".join(batch)
             if len(listed) > _LONGEST_INLINE_LIST:
-                lines = wrapped(batch, BREAK).replace("\n" + BREAK, BREAK)
-                listed = indented(BREAK + lines, 4) + BREAK
+                listed = f"\n    {wrapped(batch, '    ')}\n"
             return f"{value} {'NOT IN' if negated else 'IN'} ({listed})"
 
         return list(map(test, in_batches(literals, self.dialect.limits.values)))
@@ -176,7 +211,7 @@ class ConditionWriter:
                 bare = reading.below._replace(value=days[1:-1])
                 reading = reading._replace(below=bare, above=bare)
             else:
-                is_flag = column.name in self.flags
+                is_flag = column.name in self.zero_one_columns
                 reading = numbers.read_number(cell := self._cell(column.name), is_flag)
                 if self.names_readings and (above := reading.above).value != cell.name:
                     named = above._replace(value=cell.named(above.value, "value", True))
@@ -188,19 +223,6 @@ class ConditionWriter:
         if name not in self._dates:
             self._dates[name] = dates.read_date(self._cell(name), self.has_many_dates)
         return self._dates[name]
-
-
-def joined(terms: Sequence[str], word: str) -> str:
-    """Terms on one line if they are short, and else under each other."""
-    if sum(map(len, terms)) <= _LINE_WIDTH:
-        return f" {word} ".join(terms)
-    return f"{BREAK}{word:>4} ".join(terms)
-
-
-def any_of(tests: Sequence[str]) -> str:
-    if len(tests) == 1:
-        return tests[0]
-    return indented(f"({joined(tests, 'OR') or '1 = 0'})", 4)
 
 
 def _opposite(form: str) -> str:

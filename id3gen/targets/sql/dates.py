@@ -14,8 +14,11 @@ from id3gen.model.dates import (
     Date,
     DateFormat,
 )
-from id3gen.targets.sql.cells import Cell, Scope, text_gaps
-from id3gen.targets.sql.dialect import BREAK, Dialect, Storage, case
+from id3gen.targets.sql.cells import Cell, text_gaps
+from id3gen.targets.sql.dialect import Dialect
+from id3gen.targets.sql.layout import case
+from id3gen.targets.sql.scope import Scope
+from id3gen.targets.sql.storage import Storage
 
 _WIDTHS = {"%Y": [4], "%y": [2], "%m": [1, 2], "%d": [1, 2], "%b": [3]}
 _NAME_WIDTHS = list(range(3, 10))
@@ -157,7 +160,7 @@ def _shapes(text: str, form: DateFormat, dialect: Dialect) -> list[str]:
             following = f"{style.substring}({spaced}, {len(like) + 1}, 1)"
             fits += f" AND {following} IN (' ', ',', 'T')"
         iso = (piece for code in _ISO_ORDER for piece in pieces.get(code, ()))
-        arms.append(f"WHEN {fits}{BREAK}  THEN {joined(*iso)}")
+        arms.append(f"WHEN {fits}\n  THEN {joined(*iso)}")
     return arms
 
 
@@ -198,7 +201,7 @@ def _hour(sources: dict[str, str], cell: Cell[Date]) -> str:
             f"WHEN UPPER({text}) LIKE '%PM%' AND {text} NOT LIKE '% 12:%' THEN 12",
             "ELSE 0",
         )
-        hour = f"{dates.hour_in.format(x=text)}{BREAK}+ {shift}"
+        hour = f"{dates.hour_in.format(x=text)}\n+ {shift}"
     elif cell.storage in ("timestamp", "instant"):
         hour = dates.hour.format(x=_moved(cell) or cell.name)
     else:
@@ -237,9 +240,7 @@ def _day_number(date: str, name: str, scope: Scope) -> str:
     def whole(value: str, by: int) -> str:  # DuckDB's / does not round down.
         return f"({value} - {value} % {by}) / {by}"
 
-    years = (
-        f"365 * {y} + {whole(y, 4)}{BREAK}  - {whole(y, 100)}{BREAK}  + {whole(y, 400)}"
-    )
+    years = f"365 * {y} + {whole(y, 4)}\n  - {whole(y, 100)}\n  + {whole(y, 400)}"
     months = whole(f"(153 * {m} + 2)", 5)
-    days = f"{years}{BREAK}  + {months}{BREAK}  + {_field(date, 9, 2)}"
+    days = f"{years}\n  + {months}\n  + {_field(date, 9, 2)}"
     return scope.named(days, f"{name}_days", always=True)

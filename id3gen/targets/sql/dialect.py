@@ -1,191 +1,14 @@
 """What a dialect says of its engine. In each template, `{x}` is the operand."""
 
-import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from id3gen.model.cells import number_text
-from id3gen.model.column import Column, DatabaseType
 from id3gen.model.dates import WEEKDAYS
-from id3gen.options import Style
-
-Known = Literal[
-    "integer",
-    "decimal",
-    "double",
-    "float",
-    "money",
-    "interval",
-    "boolean",
-    "date",
-    "timestamp",
-    "instant",
-    "text",
-    "collated",
-    "enum",
-    "other",
-]
-"""`float` has 32 bits, and an `instant` is a timestamp with a zone. `collated` is text
-whose `=` ignores case, accents or padding."""
-
-Storage = Known | Literal["unknown", "any", "trusted"]
-"""`unknown` is what the training file would load as, `any` is --untyped, and `trusted`
-is --trust-types."""
-
-NUMERIC = ("integer", "decimal", "double", "float")
-TIMES: tuple[Storage, ...] = ("date", "timestamp", "instant")
-
-# The first pattern that matches a whole type's name decides.
-_PATTERNS: dict[Known, str] = {
-    "other": r".*\]|interval.*(year|month)",
-    "boolean": r"boolean|bit\(1\)",
-    "integer": r"(u?(tiny|small|medium|big|huge)?int(eger)?|year|bit)\b.*",
-    "decimal": r"(numeric|decimal)\b.*",
-    "double": r"double\b.*",
-    "float": r"(float|real)\b.*",
-    "money": "money",
-    "interval": r"interval\b.*",
-    "date": "date",
-    "instant": r"timestamp.* with time zone",
-    "timestamp": r"(timestamp|datetime).*",
-    "text": r"((tiny|medium|long|ci)?text|(var|bp)?char(acter)?|string)\b.*",
-    "enum": r"enum\b.*",
-}
-_EXCEPTIONS: dict[tuple[str, str], Known] = {
-    ("sqlite", "real"): "double",
-    ("postgres", "bit"): "other",
-    ("duckdb", "bit"): "other",
-    ("spark", "timestamp"): "instant",
-}
-_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "sqlserver"}
-
-_CONTROL = re.compile(r"([\x01-\x1f\x7f])")
-_EXACT_DIGITS = 15
-_TINY = 1e-280
-_SCALE = 2**62
-
-BREAK = "\ud800"
-"""Ends a line of the layout. Unlike a newline, no name or text can hold it."""
-
-
-def canonical_name(dialect: str) -> str:
-    """The name that a `DatabaseType` records for a dialect."""
-    return _OTHER_NAMES.get(dialect.lower(), dialect.lower())
-
-
-def storage_of(column: Column, style: Style) -> Storage:
-    if style.trust_types or style.untyped:
-        return "trusted" if style.trust_types else "any"
-    held = column.database_type
-    is_known = held and held.dialect == canonical_name(style.dialect or "")
-    return stored_as(held if is_known else None)
-
-
-def stored_as(held: DatabaseType | None) -> Storage:
-    if held is None:
-        return "unknown"
-    if exception := _EXCEPTIONS.get((held.dialect, re.split("[ (]", held.name)[0])):
-        return exception
-    for storage, pattern in _PATTERNS.items():
-        if re.fullmatch(pattern, held.name, re.DOTALL):
-            return "collated" if storage == "text" and not held.is_exact else storage
-    return "other"
-
-
-def standard_string(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def concatenating(
-    character: str, join: str = " || ", prefix: str = "", also: str = ""
-) -> Callable[[str], str]:
-    """Standard strings, with control characters by code: clients rewrite raw ones."""
-    coded = re.compile(rf"([\x01-\x1f\x7f{also}])")
-
-    def literal(text: str) -> str:
-        parts = [
-            (
-                character.format(ord(part))
-                if coded.match(part)
-                else prefix + standard_string(part)
-            )
-            for part in coded.split(text)
-            if part
-        ]
-        return f"({join.join(parts)})" if len(parts) > 1 else "".join(parts) or "''"
-
-    return literal
-
-
-def backslashed(code: str, also: str = "") -> Callable[[str], str]:
-    """Strings in which a backslash escapes. What `also` matches is written by code."""
-    coded = re.compile("|".join(filter(None, [r"[\x01-\x1f\x7f]", also])))
-
-    def literal(text: str) -> str:
-        escaped = text.replace("\\", "\\\\").replace("'", "\\'")
-        return "'" + coded.sub(lambda match: code.format(ord(match[0])), escaped) + "'"
-
-    return literal
-
-
-def postgres_string(text: str) -> str:
-    # E'...' reads the same whatever standard_conforming_strings says.
-    if "\\" not in text and not _CONTROL.search(text):
-        return standard_string(text)
-    escaped = standard_string(text.replace("\\", "\\\\"))
-    return "E" + _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", escaped)
-
-
-def mysql_string(text: str) -> str:
-    # Hexadecimal reads the same whatever NO_BACKSLASH_ESCAPES says.
-    if "\\" in text or _CONTROL.search(text):
-        return f"_utf8mb4 x'{text.encode().hex()}'"
-    return (
-        standard_string(text) if text.isascii() else "_utf8mb4" + standard_string(text)
-    )
-
-
-def exact_number(value: float) -> str:
-    """A literal that every engine turns into this float64."""
-    text = number_text(value)
-    # Engines read plain digits as a decimal, and do not all round long ones rightly.
-    is_long = len(text.strip("-").replace(".", "")) > _EXACT_DIGITS
-    return text + "e0" if is_long and "e" not in text else text
-
-
-def sqlite_number(value: float) -> str:
-    """As `exact_number`, but safe from the double rounding of SQLite before 3.47."""
-    if value and abs(value) < _TINY:
-        return (
-            f"({sqlite_number(value * _SCALE * _SCALE * _SCALE)}{f' / {_SCALE}' * 3})"
-        )
-    text = number_text(value)
-    error = abs(Fraction(text) - Fraction(value)) / Fraction(math.ulp(value))
-    # Only a decimal that lies almost halfway between two floats can be misread.
-    if error < (0.498 if not value or 1e-5 < abs(value) < 1e15 else 0.4):
-        return exact_number(value)
-    return f"{value:.16e}".replace("e+", "e")
-
-
-def dbt_escaped(sql: str) -> str:
-    """SQL that dbt's own Jinja gives back unchanged."""
-    return re.sub(r"\{(?=[{%#])|\r", lambda match: f"{{{{ {match[0]!r} }}}}", sql)
-
-
-def indented(sql: str, spaces: int = 2) -> str:
-    """With its later lines moved to the right."""
-    return sql.replace(BREAK, BREAK + " " * spaces)
-
-
-def bracketed(sql: str) -> str:
-    return f"({indented(BREAK + sql)}{BREAK})"
-
-
-def case(*arms: str) -> str:
-    return "".join(["CASE", *(f"{BREAK}  {arm}" for arm in arms), f"{BREAK}END"])
+from id3gen.targets.sql.literals import exact_number, standard_string
+from id3gen.targets.sql.storage import Storage
 
 
 class Compared(NamedTuple):
@@ -227,6 +50,8 @@ class Names:
 class Text:
     cast: str
     literal: Callable[[str], str] = standard_string
+    takes_backslashes: bool = False
+    """Whether a backslash in a literal escapes the quote after it."""
     exact: str = "{x}"
     """Text that compares by its characters alone, whatever its column's collation."""
     exact_literal: str = "{x}"
@@ -353,3 +178,32 @@ class Dialect:
     """Ends a subquery, whose values the engine would otherwise compute at each use."""
     misread_elsewhere: str | None = None
     """Matches the strings that an engine which is not meant would read otherwise."""
+
+    def literal(self, value: object) -> str:
+        """Return a class, an amount, a whole number or None as SQL."""
+        if value is None:
+            return "NULL"
+        if isinstance(value, bool):
+            return self.booleans.literals[value]
+        if isinstance(value, str):
+            return self.text.literal(value)
+        if not isinstance(value, float):
+            return str(value)
+        text = self.numbers.literal(value)
+        # With a point, a whole amount is not divided as an integer later on.
+        return text + ".0" if re.fullmatch(r"-?\d+", text) else text
+
+    @cached_property
+    def verbatim_pattern(self) -> str:
+        """A regular expression for one string, quoted name or comment."""
+        string = _quoted_pattern("''", self.text.takes_backslashes)
+        name = _quoted_pattern(self.names.quotes, self.names.take_backslashes)
+        return f"{string}|{name}|--.*"
+
+
+def _quoted_pattern(quotes: str, takes_backslashes: bool) -> str:
+    """Return a pattern for quoted text, in which a quote is escaped or else doubled."""
+    opening, closing = map(re.escape, quotes)
+    if takes_backslashes:
+        return rf"{opening}(?:[^{closing}\\]|\\.)*{closing}"
+    return rf"{opening}(?:[^{closing}]|{closing}{closing})*{closing}"

@@ -2,6 +2,8 @@
 
 from id3gen.errors import Id3genError, unknown
 from id3gen.model.cells import NUMBER_PATTERN
+from id3gen.model.column import Column
+from id3gen.options import Style
 from id3gen.targets.sql.dialect import (
     Booleans,
     Compared,
@@ -11,15 +13,17 @@ from id3gen.targets.sql.dialect import (
     Names,
     Numbers,
     Text,
+)
+from id3gen.targets.sql.layout import case
+from id3gen.targets.sql.literals import (
     backslashed,
-    canonical_name,
-    case,
     concatenating,
     mysql_string,
     postgres_string,
     sqlite_number,
 )
 from id3gen.targets.sql.names import reserved_in
+from id3gen.targets.sql.storage import Storage, stored_as
 
 _ANY_LETTERS = r"[^\W\d]\w*"
 _FROM_MONDAY = tuple("0123456")
@@ -260,6 +264,7 @@ _SPARK = Dialect(
     Text(
         "CAST({x} AS STRING)",
         backslashed("\\u{:04x}", also=r"\$(?=\{)"),
+        takes_backslashes=True,
         is_text="typeof({x}) = 'string'",
         matches="{x} RLIKE {pattern}",
         replace="regexp_replace({x}, {pattern}, '{to}')",
@@ -305,6 +310,7 @@ _CLICKHOUSE = Dialect(
     Text(
         "toString({x})",
         backslashed("\\x{:02x}"),
+        takes_backslashes=True,
         substring="substringUTF8",
         matches="match({x}, {pattern})",
         replace="replaceRegexpOne({x}, {pattern}, '{to}')",
@@ -423,6 +429,7 @@ _BIGQUERY = Dialect(
     Text(
         "CAST({x} AS STRING)",
         backslashed("\\x{:02x}"),
+        takes_backslashes=True,
         exact="COLLATE({x}, '')",
         matches="REGEXP_CONTAINS({x}, {pattern})",
         replace="REGEXP_REPLACE({x}, {pattern}, '{to}')",
@@ -454,6 +461,7 @@ _SNOWFLAKE = Dialect(
     Text(
         "{x}::VARCHAR",
         backslashed("\\x{:02x}"),
+        takes_backslashes=True,
         exact="COLLATE({x}, '')",
         is_text="SYSTEM$TYPEOF({x}) LIKE 'VARCHAR%'",
         matches="REGEXP_LIKE({x}, {pattern})",
@@ -492,6 +500,7 @@ DIALECTS = {
     "bigquery": _BIGQUERY,
     "snowflake": _SNOWFLAKE,
 }
+_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "sqlserver"}
 # Engines that have no dialect here, by the dialect that they were modelled on.
 _RELATIVES = {
     "spark": "databricks",
@@ -499,20 +508,39 @@ _RELATIVES = {
     "mysql": "tidb oceanbase doris starrocks",
     "sqlserver": "tsql synapse fabric",
     "duckdb": "motherduck",
-    None: "athena db2 hana hive presto teradata trino vertica",
 }
+_UNRELATED = "athena db2 hana hive presto teradata trino vertica"
 
 
 def dialect_name(given: str) -> str:
-    if (name := canonical_name(given)) in DIALECTS:
+    """Return the key of `DIALECTS` that a user means, or say which dialect is nearest."""
+    name = _OTHER_NAMES.get(given.lower(), given.lower())
+    if name in DIALECTS:
         return name
-    for nearest, others in _RELATIVES.items():
-        if name in others.split():
-            hint = f"The nearest is --dialect {nearest}, which is not tested there."
-            hint = hint if nearest else "None of the others is near it."
-            raise Id3genError(f"There is no dialect {given!r}. {hint}")
+    for nearest, engines in _RELATIVES.items():
+        if name in engines.split():
+            raise Id3genError(
+                f"There is no dialect {given!r}. The nearest is --dialect {nearest},"
+                " which is not tested there."
+            )
+    if name in _UNRELATED.split():
+        raise Id3genError(
+            f"There is no dialect {given!r}. None of the others is near it."
+        )
     raise unknown("dialect", given, DIALECTS)
 
 
 def find_dialect(given: str | None) -> Dialect:
     return PORTABLE if given is None else DIALECTS[dialect_name(given)]
+
+
+def storage_of(column: Column, style: Style) -> Storage:
+    """Return what the SQL may assume of a column. A type counts only on its own engine."""
+    if style.trust_types:
+        return "trusted"
+    if style.untyped:
+        return "any"
+    declared = column.database_type
+    if declared and style.dialect and declared.dialect == dialect_name(style.dialect):
+        return stored_as(declared)
+    return "unknown"

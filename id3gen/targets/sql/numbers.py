@@ -6,8 +6,11 @@ from typing import NamedTuple
 from id3gen.model.column import Comparison, Interval
 from id3gen.model.conditions import Condition
 from id3gen.model.numbers import Number, NumberFormat
-from id3gen.targets.sql.cells import Cell, Scope, expected_gaps, text_gaps
-from id3gen.targets.sql.dialect import BARE, BREAK, NUMERIC, Compared, Dialect, case
+from id3gen.targets.sql.cells import Cell, expected_gaps, text_gaps
+from id3gen.targets.sql.dialect import BARE, Compared, Dialect
+from id3gen.targets.sql.layout import case
+from id3gen.targets.sql.scope import Scope
+from id3gen.targets.sql.storage import NUMERIC
 
 _WIDE = 2.0**53
 """From here on, an engine may compare an integer that id3gen would round."""
@@ -166,7 +169,7 @@ def _plain(
         text = _replaced(text, units)
         units = {}
     if is_text:
-        fits = f"{is_text}{BREAK}   AND {fits}"
+        fits = f"{is_text}\n   AND {fits}"
     plain = _replaced(text, units | marks)
     return case(f"WHEN {fits}", f"THEN {plain}", f"ELSE {text}")
 
@@ -176,8 +179,8 @@ def _groups_by_dots(x: str, dialect: Dialect) -> str:
     first = f"{dialect.text.substring}({x}, 1, 1)"
     return (
         f"({x} LIKE '%,%' OR {x} LIKE '%.%.%'"
-        f"{BREAK}    OR ({x} LIKE '%_.___' AND {x} NOT LIKE '%____.%'"
-        f"{BREAK}        AND {first} NOT IN ('0', '+') AND LOWER({x}) NOT LIKE '%e%'))"
+        f"\n    OR ({x} LIKE '%_.___' AND {x} NOT LIKE '%____.%'"
+        f"\n        AND {first} NOT IN ('0', '+') AND LOWER({x}) NOT LIKE '%e%'))"
     )
 
 

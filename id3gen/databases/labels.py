@@ -1,0 +1,100 @@
+"""A row's label and its weights as SQL, for counting in an engine."""
+
+from collections.abc import Sequence
+
+from id3gen.databases.counting import ALWAYS, CellSql, CountedRows, NotInSql, when
+from id3gen.model.model import Model
+from id3gen.model.numbers import Number
+from id3gen.model.objectives import Amounts
+from id3gen.options import Weighting
+from id3gen.schema.apply import TestLabels
+
+
+class LabelSql:
+    """The terms that a labelled row adds to its group."""
+
+    def __init__(
+        self,
+        rows: CountedRows,
+        model: Model,
+        reader: TestLabels | None,
+        weighting: Weighting,
+    ) -> None:
+        """With no `reader` of the labels, every row counts once and weighs nothing."""
+        self._rows = rows
+        self.count = "1"
+        self.weight = "0"
+        self.amount: str | None = None
+        self.keys = ["''"]
+        """What groups rows by their class. The first gives a key of `places`."""
+        self.places: dict[str, int] = {}
+        """For each text of the label, the place of its class, or -1 if it is missing."""
+        self.bad_weights: dict[str, str] = {}
+        """For each column of weights, a condition that no row may meet."""
+        if reader and model.classes:
+            self._weigh(weighting, self._read_classes(model, reader))
+        elif reader:
+            self._weigh(weighting, self._read_amounts(model, reader))
+
+    @property
+    def is_kept(self) -> str:
+        """1 for a row that has a label and weighs something, and else 0."""
+        return when(f"{self.weight} > 0", "1")
+
+    @property
+    def kept_count(self) -> str:
+        """What such a row counts for."""
+        return when(f"{self.weight} > 0", self.count)
+
+    def error_terms(self, answers: Sequence[str], mean: float) -> list[str]:
+        """Return the terms for amounts, each times the row's weight.
+
+        They are the first answer's error, its square, and then the absolute error of
+        each answer and of the mean.
+        """
+        guesses = [*answers, f"{mean:.17e}"]
+        errors = [f"({self.amount} - ({guess}))" for guess in guesses]
+        terms = [errors[0], f"POWER({errors[0]}, 2)", *(f"ABS{e}" for e in errors)]
+        return [f"{self.weight} * {term}" for term in terms]
+
+    def _read_classes(self, model: Model, reader: TestLabels) -> str:
+        """Find each text's class, and return the condition that a row has a label."""
+        name, rows = model.label, self._rows
+        for cells in rows.distinct(name, ["1"]):
+            places = reader.read(cells.batch, [0]).labels.tolist()
+            self.places.update(zip(cells.texts, places))
+        # The text alone would group by MySQL's collation.
+        self.keys = [rows.text(name), rows.exact(name)]
+        if -1 not in self.places.values():
+            return ALWAYS
+
+        coded = [(text, 0 if place >= 0 else -1) for text, place in self.places.items()]
+        cell = rows.category_cell(name, ["known"], coded)
+        return CellSql(rows, [cell]).has(cell.column, "known")
+
+    def _read_amounts(self, model: Model, reader: TestLabels) -> str:
+        """Set the amount's SQL, and return the condition that a row has one."""
+        name, objective = model.label, model.objective
+        assert isinstance(objective, Amounts)
+        self.amount = self._value_of(Number(name, format=objective.format))
+        is_finite = f"ABS({self.amount}) < 1e308"
+
+        unread = list(self._rows.distinct(name, ["1"], f"{when(is_finite, '1')} = 0"))
+        if any(reader.read(cells.batch, [0]).known.any() for cells in unread):
+            raise NotInSql(f"its SQL cannot read every cell of {name!r}")
+        return is_finite if unread else ALWAYS
+
+    def _weigh(self, weighting: Weighting, has_label: str) -> None:
+        """Set the count and the weight, which are 0 for a row without a label."""
+        factors = []
+        for name in filter(None, (weighting.count, weighting.weight)):
+            value = self._value_of(Number(name))
+            factors.append(value)
+            is_valid = when(f"{value} BETWEEN 0 AND 1e15", "1")
+            self.bad_weights[name] = f"{has_label} AND {is_valid} = 0"
+        if weighting.count:
+            self.count = when(has_label, factors[0])
+        self.weight = when(has_label, " * ".join(factors) or "1")
+
+    def _value_of(self, column: Number) -> str:
+        return CellSql(self._rows, [self._rows.ordered_cell(column)]).value(column)

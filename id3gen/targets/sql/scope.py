@@ -1,0 +1,92 @@
+"""What an expression needs around its tests: named values, refusals and notes.
+
+A long value is written once, in a step of a WITH, and the tests call it by its name:
+
+    WITH step_1 AS (SELECT TRIM(price) AS price_text),
+         step_2 AS (SELECT *, CAST(price_text AS REAL) AS price_number FROM step_1)
+    SELECT CASE WHEN price_number > 9 THEN ... END FROM step_2
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from id3gen.targets.sql.dialect import Dialect
+from id3gen.targets.sql.layout import on_one_line
+from id3gen.targets.sql.names import unused
+
+_LONGEST_INLINE = 90
+"""A value of more characters would not fit on a line, and so gets a name."""
+_LONGEST_NAME = 50
+"""With a prefix, this is within PostgreSQL's 63 bytes."""
+
+Step = dict[str, str]
+"""Values by their names."""
+
+
+@dataclass
+class Scope:
+    dialect: Dialect
+    taken: list[str] = field(default_factory=list)
+    """The names in use."""
+    can_name: bool = False
+    labels: str = ""
+    """All the texts that the CASE can give."""
+    prefix: str = ""
+    """Starts each name, where names stand beside a table's unknown columns."""
+
+    steps: list[Step] = field(default_factory=list, init=False)
+    """Each step may use the names of those before it."""
+    has_scores: bool = field(default=False, init=False)
+    """Whether the steps hold a sum's scores, which are too costly to compute twice."""
+    refusals: list[tuple[str, ...]] = field(default_factory=list, init=False)
+    """A row that meets all the terms of one would be misread, and so gets no answer."""
+    notes: list[str] = field(default_factory=list, init=False)
+    """Sentences for the comment above the SQL."""
+
+    def note(self, text: str) -> None:
+        if text and text not in self.notes:
+            self.notes.append(text)
+
+    def refuse(self, note: str, *terms: str) -> None:
+        self.note(note)
+        if terms not in self.refusals:
+            self.refusals.append(terms)
+
+    def new_name(self, wanted: str) -> str:
+        """Return an unused name that needs no quotes, as near as can be to this one."""
+        plain = re.sub(r"\W+", "_", wanted.lower(), flags=re.ASCII)
+        name = self.prefix + plain[-_LONGEST_NAME:]
+        if not name[0].isalpha():
+            name = "x" + name
+        name = unused(name, self.taken)
+        self.taken.append(name)
+        return name
+
+    def named(self, value: str, wanted: str, always: bool = False) -> str:
+        """Return a name for a long value, if there can be one, and else the value."""
+        is_long = "\n" in value or len(value) > _LONGEST_INLINE
+        if not self.can_name or not (always or is_long):
+            return on_one_line(value, self.dialect)
+        for step in self.steps:
+            for name, known in step.items():
+                if value in (name, known):
+                    return name
+
+        name = self.new_name(wanted)
+        self._first_step_for(value)[name] = value
+        return name
+
+    def _first_step_for(self, value: str) -> Step:
+        """Return the step after the last one whose names the value uses."""
+        words = set(re.findall(r"\w+", value))
+        place = 0
+        for number, step in enumerate(self.steps, start=1):
+            if not words.isdisjoint(step):
+                place = number
+        if place == len(self.steps):
+            self.steps.append({})
+        return self.steps[place]
+
+    def add_scores(self, scores: Step) -> None:
+        self.steps.append(scores)
+        self.has_scores = True

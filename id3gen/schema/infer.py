@@ -14,16 +14,12 @@ from id3gen.read.source import SAMPLE_ROWS, Sample, Source
 from id3gen.schema.candidate import (
     Candidate,
     Inferred,
-    names_identifier,
-    names_subject,
     settled,
 )
 from id3gen.schema.clusters import clustered
 from id3gen.schema.dates import with_derived
 from id3gen.schema.features import (
     EMPTY,
-    FREE_TEXT,
-    IDENTIFIER,
     infer_feature,
     with_boolean_words,
 )
@@ -41,11 +37,14 @@ from id3gen.schema.gathering import (
     resolved,
     weighed,
 )
+from id3gen.schema.headers import names_identifier, names_subject
+from id3gen.schema.identifiers import FREE_TEXT, IDENTIFIER
 from id3gen.schema.labels import (
     Labels,
     as_amounts,
     class_labels,
     label_numbers,
+    refuse_identifier,
     unlabelled,
 )
 from id3gen.schema.numbers import is_numeric
@@ -102,7 +101,10 @@ def read_table(
     time = inference.time(roles.time) if roles.time else None
     candidate = inference.candidate(label)
     inferred = inference.infer_all()
-    labels = as_amounts(candidate, inferred.pop(label)) or class_labels(
+    numbers = inferred.pop(label)
+    if label not in (roles.label, *roles.category, *roles.number):
+        refuse_identifier(candidate, numbers)
+    labels = as_amounts(candidate, numbers) or class_labels(
         label, candidate.cells, inference.weights, roles.keep_case
     )
     if isinstance(labels.objective, Classes):

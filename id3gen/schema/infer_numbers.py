@@ -16,10 +16,9 @@ from id3gen.schema.candidate import (
     Ambiguous,
     Candidate,
     Inferred,
-    names_amount,
-    names_quantity,
     wrong_cell,
 )
+from id3gen.schema.headers import names_amount, names_quantity
 from id3gen.schema.numbers import (
     NumberCells,
     ambiguous_mark,

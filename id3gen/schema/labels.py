@@ -1,4 +1,4 @@
-"""The label: classes or amounts."""
+"""Inferring whether the label holds classes or amounts, and coding it."""
 
 import shlex
 from collections.abc import Collection, Sequence
@@ -15,13 +15,9 @@ from id3gen.model.objectives import Amounts, Classes, Objective
 from id3gen.read.arrays import looked_up, narrow
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES
-from id3gen.schema.candidate import (
-    Candidate,
-    Inferred,
-    names_amount,
-    names_kind,
-    names_quantity,
-)
+from id3gen.schema import headers
+from id3gen.schema.candidate import Candidate, Inferred
+from id3gen.schema.identifiers import is_numbering, why_text_is_useless
 from id3gen.schema.infer_numbers import (
     FEW_CODES,
     LONGEST_SCALE,
@@ -37,14 +33,20 @@ from id3gen.schema.spellings import (
     sample_of,
     whole_digits,
 )
+from id3gen.schema.table import SMALL_TABLE
 
 # Sums of squares must not overflow.
 _LARGEST_AMOUNT = 1e100
 # Whole numbers with more values than this are seldom meant as classes.
 _MOST_UNNAMED_CODES = 50
+# Where there are many values, each must have this many rows on average to be a class.
 _ROWS_OF_A_CLASS = 4
 # By chance alone, the roots of equally common values' counts vary by a half.
-_UNEVEN = 1
+_UNEVEN_HEIGHTS = 1
+# By chance, three codes in ten end in 0, 5 or 9. Most prices do.
+_ROUND_PRICES = 0.6
+# Spellings merge, but not so many that a list this much longer is worth reading.
+_MOST_SPELLINGS = 10 * MOST_CLASSES
 
 
 class Labels(NamedTuple):
@@ -55,66 +57,156 @@ class Labels(NamedTuple):
 
 
 def unlabelled(cells: Cells, missing: Sequence[str], markers: Collection[str]) -> Array:
-    """Which rows have no label. `markers` are those of the table's numbers."""
+    """Return which rows have no label. `markers` are those of the table's numbers."""
     if cells.is_numbers or is_numeric(cells):
         numbers = NumberCells(cells, missing, trusts_points=True)
         return cells.spread(np.isnan(numbers.floats(".")) & ~numbers.words)
-    own = markers_in(cells)
-    if not (own and boolean_texts({*sample_of(cells), *own}, missing)):
-        own &= set(markers)
-    return cells.spread(among(cells.texts(), [*MISSING_TEXT, *missing, *own]))
+
+    # NA may be a class, unless the others are booleans or the numbers use it too.
+    label_markers = markers_in(cells)
+    if label_markers and not boolean_texts(
+        {*sample_of(cells), *label_markers}, missing
+    ):
+        label_markers &= set(markers)
+    return cells.spread(among(cells.texts(), [*MISSING_TEXT, *missing, *label_markers]))
 
 
 def label_numbers(candidate: Candidate) -> Inferred:
-    """The label as a column of numbers, if it is one."""
+    """Return the label as a column of numbers, if it is one."""
     cells = candidate.cells
     sample = sample_of(cells) if cells.is_text else []
     return infer_number(candidate, sample) or Inferred(None)
 
 
+def refuse_identifier(candidate: Candidate, numbers: Inferred) -> None:
+    """Stop if the last column, which nobody chose as the label, only names the rows."""
+    if candidate.n_rows <= SMALL_TABLE:
+        return  # A lookup table may have another answer in each row.
+    if numbers.feature is None:
+        is_identifier = why_text_is_useless(candidate) is not None
+    else:
+        is_whole = are_whole(numbers.feature.inputs())
+        is_identifier = is_whole and is_numbering(candidate, numbers.feature)
+    if is_identifier:
+        raise Id3genError(
+            f"The last column, {candidate.name!r}, has another value in most rows, as an"
+            " identifier does. Name the column to predict with --label COLUMN."
+        )
+
+
 def as_amounts(candidate: Candidate, numbers: Inferred) -> Labels | None:
-    """The label as amounts, unless its numbers name classes."""
-    feature, name = numbers.feature, candidate.name
-    if not feature or not isinstance(column := feature.column, Number):
+    """Return the label as amounts, or None if it is text or its numbers name classes."""
+    if not numbers.feature or not isinstance(numbers.feature.column, Number):
         return None
-    floats, note = feature.inputs(), ""
+    column, amounts = numbers.feature.column, numbers.feature.inputs()
+
+    note = ""
     has_unit = column.format and column.format.unit
     if not candidate.is_number and not has_unit:
-        if _are_class_codes(candidate, floats):
+        values = np.unique(amounts)
+        if _are_class_codes(candidate, amounts, values):
             return None
-        if (
-            column.is_whole
-            and (n_values := len(np.unique(floats))) <= _MOST_UNNAMED_CODES
-        ):
+        if column.is_whole and len(values) <= _MOST_UNNAMED_CODES:
             note = (
-                f"{name!r} is predicted as an amount; --category {shlex.quote(name)}"
-                f" makes each of its {n_values} numbers a class."
+                f"{column.name!r} is predicted as an amount; --category"
+                f" {shlex.quote(column.name)} makes each of its {len(values)} numbers a"
+                " class."
             )
-    if (huge := ~(np.abs(floats) <= _LARGEST_AMOUNT)).any():
+
+    is_huge = ~(np.abs(amounts) <= _LARGEST_AMOUNT)
+    if is_huge.any():
         raise Id3genError(
-            f"{candidate.where(int(huge.argmax()))}: an amount must be a number from"
+            f"{candidate.where(int(is_huge.argmax()))}: an amount must be a number from"
             " -1e100 to 1e100."
         )
-    return Labels(Amounts(column.format), floats, note)
+    return Labels(Amounts(column.format), amounts, note)
+
+
+def _are_class_codes(candidate: Candidate, numbers: Array, values: Array) -> bool:
+    """Whether the label's numbers name classes. `values` are the distinct ones, sorted."""
+    if len(values) <= 2:
+        return True
+    if len(values) > MOST_CLASSES or not are_whole(values):
+        return False
+
+    header = candidate.name
+    rows_each = candidate.n_rows / len(values)
+    if len(values) <= FEW_CODES:
+        do_recur = rows_each >= 2 or _is_numbered_list(values)
+    else:
+        do_recur = rows_each >= _ROWS_OF_A_CLASS
+    if headers.names_kind(header):
+        return do_recur or candidate.n_rows <= SMALL_TABLE
+    if not do_recur or headers.names_amount(header):
+        return False
+    if len(values) <= LONGEST_SCALE:
+        return True
+    if headers.names_quantity(header):
+        return False
+
+    # Public data sets head amounts `class` too, so that word needs a numbering.
+    if header.lower() in ("class", "label") and _is_numbered_list(values):
+        return True
+    histogram = np.bincount(np.searchsorted(values, numbers), candidate.counts)
+    return _look_like_codes(values, histogram)
+
+
+def _look_like_codes(values: Array, histogram: Array) -> bool:
+    """Whether over ten whole numbers that recur are codes, going by the cells alone."""
+    if len(values) <= FEW_CODES:
+        # So few steps are often smooth by chance, unless their heights really differ.
+        is_uneven = np.sqrt(histogram).std() > _UNEVEN_HEIGHTS
+        return not (_is_run(values) and is_uneven and _is_smooth(histogram))
+    if len(values) > _MOST_UNNAMED_CODES:
+        return False
+    if _is_numbered_list(values):
+        return not _is_smooth(histogram)
+    return _are_like_postcodes(values)
+
+
+def _is_run(values: Array) -> bool:
+    return bool(values[-1] - values[0] == len(values) - 1)
+
+
+def _is_numbered_list(values: Array) -> bool:
+    """Whether they count up without a gap from 0, 1, 100, 101 or the like."""
+    return _is_run(values) and values[0] % 100 in (0, 1)
+
+
+def _is_smooth(histogram: Array) -> bool:
+    """Whether neighbours are about as common as each other, and unlike far-off values.
+
+    The histogram of an amount is smooth. That of codes is flat or jagged.
+    """
+    heights = np.sqrt(histogram) - np.sqrt(histogram).mean()
+    autocovariance = heights[1:] @ heights[:-1]
+    return bool(autocovariance > heights @ heights / 2)
+
+
+def _are_like_postcodes(values: Array) -> bool:
+    """Whether they have one length of five digits or more, and are not round like prices."""
+    lengths = {len(f"{value:.0f}") for value in values}
+    round_share = np.isin(values % 10, (0, 5, 9)).mean()
+    return bool(values[0] >= 1e4 and len(lengths) == 1 and round_share < _ROUND_PRICES)
 
 
 def class_labels(
     name: str, cells: Cells, weights: Array | None, keep_case: bool
 ) -> Labels:
-    # Spellings merge, but not so many that a far longer list is worth reading.
-    if len(cells.values) > 10 * MOST_CLASSES:
-        _check_count(name, pc.count_distinct(cells.values).as_py(), 10 * MOST_CLASSES)
+    """Return the label as classes. Those that are whole numbers go in numeric order."""
+    if len(cells.values) > _MOST_SPELLINGS:
+        _check_count(name, pc.count_distinct(cells.values).as_py(), _MOST_SPELLINGS)
     found = categorise(cells, weights, (), keep_case)
     _check_count(name, len(found.spellings), MOST_CLASSES)
-    shown, codes = list(found.spellings), found.codes
-    digits = list(filter(None, map(whole_digits, shown)))
-    if len(digits) == len(shown):
-        shown = sorted(digits, key=int)
-        places = {text: place for place, text in enumerate(shown)}
-        codes = looked_up(
-            narrow(np.array([places[d] for d in digits]), len(shown)), codes
-        )
-    return Labels(Classes.parsed(shown), codes, found.note(name))
+
+    classes, codes = list(found.spellings), found.codes
+    digits = list(filter(None, map(whole_digits, classes)))
+    if len(digits) == len(classes):
+        classes = sorted(digits, key=int)
+        places = {text: place for place, text in enumerate(classes)}
+        new_codes = np.array([places[text] for text in digits])
+        codes = looked_up(narrow(new_codes, len(classes)), codes)
+    return Labels(Classes.parsed(classes), codes, found.note(name))
 
 
 def _check_count(name: str, count: int, most: int) -> None:
@@ -123,47 +215,3 @@ def _check_count(name: str, count: int, most: int) -> None:
             f"The label {name!r} has {count:,} different values, and the limit is"
             f" {MOST_CLASSES:,} classes. Choose the label with --label COLUMN."
         )
-
-
-def _are_class_codes(candidate: Candidate, floats: Array) -> bool:
-    name, values = candidate.name, np.unique(floats)
-    if len(values) <= 2:
-        return True
-    if not are_whole(values) or names_amount(name):
-        return False
-    if names_kind(name):
-        return len(values) <= MOST_CLASSES
-    is_run = values[-1] - values[0] == len(values) - 1
-    is_numbering = is_run and values[0] % 100 in (0, 1)
-    rows_each = candidate.n_rows / len(values)
-    # Public data sets head amounts `class` too, so that word needs a numbering.
-    is_class = name.lower() in ("class", "label")
-    rows = np.bincount(np.searchsorted(values, floats), candidate.counts)
-    if len(values) <= FEW_CODES:
-        # So few steps are often smooth by chance, unless their heights really differ.
-        is_hill = is_run and np.sqrt(rows).std() > _UNEVEN and _is_smooth(rows)
-        is_measured = names_quantity(name) or (is_hill and not is_class)
-        is_short = len(values) <= LONGEST_SCALE
-        return bool(is_numbering or rows_each >= 2) and (is_short or not is_measured)
-    if rows_each < _ROWS_OF_A_CLASS or names_quantity(name):
-        return False
-    if is_numbering and is_class:
-        return len(values) <= MOST_CLASSES
-    if len(values) > _MOST_UNNAMED_CODES:
-        return False
-    return not _is_smooth(rows) if is_numbering else _are_like_postcodes(values)
-
-
-def _is_smooth(rows: Array) -> bool:
-    """Whether neighbours are about as common as each other, and unlike far-off values.
-
-    The histogram of an amount is so. That of codes is flat or jagged.
-    """
-    heights = np.sqrt(rows) - np.sqrt(rows).mean()
-    return bool(heights[1:] @ heights[:-1] > heights @ heights / 2)
-
-
-def _are_like_postcodes(values: Array) -> bool:
-    """Whether they have one length of five digits or more, and are not round as prices are."""
-    is_one_length = values[0] >= 1e4 and len({len(f"{v:.0f}") for v in values}) == 1
-    return bool(is_one_length and np.isin(values % 10, (0, 5, 9)).mean() < 0.6)

@@ -16,7 +16,7 @@ from id3gen.model.objectives import Amounts, Answer, Classes, Label, Quality, Su
 from id3gen.model.parts import Stats
 from id3gen.options import Reading, Settings, Weighting
 from id3gen.schema.apply import Truth
-from id3gen.schema.candidate import names_subject
+from id3gen.schema.headers import names_subject
 from id3gen.schema.routing import has_answer, outcomes_of
 from id3gen.schema.table import Table
 from id3gen.score import measures

@@ -270,3 +270,17 @@ def test_under_a_count_only_a_named_identifier_is_left_out():
     towns = [f"t{n}" for n in range(60)]
     frame = pd.DataFrame({"id": range(60), "town": towns, "n": 9, "y": [*"ab"] * 30})
     assert [c.name for c in prepare(frame, {"count": "n"}).table.columns] == ["town"]
+
+
+@pytest.mark.parametrize("name", ["follower_num", "FollowerNumber", "followers"])
+@pytest.mark.parametrize("low, high", [(0, 50_000), (1_000, 10_000), (0, 150)])
+def test_a_decisive_count_is_kept_under_any_header(name, low, high):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({name: random.integers(low, high, 600)})
+    frame["noise"] = random.random(600)
+    frame["y"] = frame[name] > high / 2
+    assert list(id3gen.train(frame).importance) == [name]
+
+
+def test_long_numbers_of_one_width_are_an_identifier():
+    assert not column_of(range(10**7, 10**8, 300_000), "account_number")

@@ -155,3 +155,33 @@ def test_classes_are_offered_only_for_a_few_amounts(n_values, is_offered):
     table = labelled([7 * n * n for n in range(n_values)], "price")
     assert isinstance(table.objective, Amounts)
     assert any("--category price" in note for note in table.notes) == is_offered
+
+
+@pytest.mark.parametrize(
+    "name", ["Revenue (local currency)", "spend in local currency", "North region"]
+)
+def test_numbers_that_seldom_repeat_are_amounts_under_any_header(name):
+    amounts = np.random.default_rng(0).integers(1_000, 5_000, 600)
+    assert labelled(amounts, name).objective == Amounts()
+
+
+@pytest.mark.parametrize("name", ["price_tier", "Income band", "cost_centre", "y"])
+def test_only_the_head_of_a_header_makes_a_few_codes_amounts(name):
+    codes = drawn(range(1, 6), 300)
+    assert labelled(codes, name).classes == (1, 2, 3, 4, 5)
+    assert labelled(codes, "tier_price").objective == Amounts()
+
+
+@pytest.mark.parametrize(
+    "name, ids",
+    [
+        ("ref", [f"A-{n * 37}" for n in range(240)]),
+        ("Kunde", range(1_000, 1_240)),
+        ("order_id", range(10**7, 10**8, 375_000)),
+    ],
+)
+def test_a_last_column_of_identifiers_is_not_taken_for_the_label(name, ids):
+    with pytest.raises(id3gen.Id3genError, match=f"'{name}'.*--label"):
+        labelled(ids, name)
+    assert len(labelled(ids, name, label=name).labels) == 240
+    assert len(labelled(ids[:20], name).labels) == 20

@@ -16,7 +16,7 @@ from id3gen.schema.candidate import (
     Inferred,
     settled,
 )
-from id3gen.schema.clusters import clustered
+from id3gen.schema.clusters import clustered, keys_of
 from id3gen.schema.dates import with_derived
 from id3gen.schema.features import (
     EMPTY,
@@ -37,7 +37,7 @@ from id3gen.schema.gathering import (
     resolved,
     weighed,
 )
-from id3gen.schema.headers import names_identifier, names_subject
+from id3gen.schema.headers import names_identifier, names_kind, names_subject
 from id3gen.schema.identifiers import FREE_TEXT, IDENTIFIER
 from id3gen.schema.labels import (
     Labels,
@@ -144,9 +144,13 @@ def _ignored_ids(roles: Roles) -> list[str]:
     return [n for n in roles.ignore if names_identifier(n) or names_subject(n)]
 
 
+def _ignored_kinds(roles: Roles) -> list[str]:
+    return [name for name in roles.ignore if names_kind(name)]
+
+
 def _aside(source: Source, roles: Roles, by: str | None = None) -> list[str]:
     """The columns that may part the rows. A database sends no column unasked."""
-    ids = () if source.sample_batches else _ignored_ids(roles)
+    ids = () if source.sample_batches else _ignored_ids(roles) + _ignored_kinds(roles)
     return [name for name in (by, roles.group, roles.time, *ids) if name]
 
 
@@ -275,6 +279,11 @@ class _Inference:
             self.counts,
             tuple(dates),
             left_out=left_out | dict.fromkeys(sorted(_unused(roles)), "as asked"),
+            ignored_keys={
+                name: keys_of(cells)
+                for name, cells in self.aside.items()
+                if name in _ignored_kinds(roles)
+            },
         )
         ids = {
             n: c.cells

@@ -161,7 +161,9 @@ class Table:
     """The groups that an evaluation gives figures for. Training does not see them."""
     clusters: Clusters | None = None
     time: Feature | None = None
-    """What puts the rows in order, if a tree is to be tested on later ones."""
+    """What --time names, so that a tree is tested on later rows."""
+    ignored_keys: dict[str, Array] = field(default_factory=dict)
+    """Ignored columns such as a country, which may still group the rows in a test."""
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -220,6 +222,7 @@ class Table:
             by=self.by and self.by.take(rows),
             clusters=clusters and clusters._replace(numbers=clusters.numbers[rows]),
             time=self.time and self.time.take(rows),
+            ignored_keys={name: keys[rows] for name, keys in self.ignored_keys.items()},
             weights=weights,
             counts=counts,
         )

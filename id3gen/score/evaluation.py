@@ -16,13 +16,13 @@ from id3gen.model.objectives import Amounts, Answer, Classes, Label, Quality, Su
 from id3gen.model.parts import Stats
 from id3gen.options import Reading, Settings, Weighting
 from id3gen.schema.apply import Truth
-from id3gen.schema.headers import names_subject
 from id3gen.schema.routing import has_answer, outcomes_of
 from id3gen.schema.table import Table
 from id3gen.score import measures
 from id3gen.score.counting import tally_of, warn
+from id3gen.score.design import design_for, with_advice
 from id3gen.score.drift import Change, Shift, outcome_changes, shifts
-from id3gen.score.folds import FOLDS, design_of, folds, held_out_inputs, with_time
+from id3gen.score.folds import FOLDS, folds, held_out_inputs
 from id3gen.score.measures import Catch, Errors, Tested
 from id3gen.score.tally import Groups, Request, Tally, figure
 from id3gen.sources import Data
@@ -194,8 +194,8 @@ def cross_validate(
     table: Table, settings: Settings, progress: Progress = quietly
 ) -> Evaluation:
     table, settings, _ = plan(table, settings)
-    table, tallies = with_time(table, settings), []
-    for done, (training, testing) in enumerate(folds(table)):
+    design, tallies = design_for(table, settings), []
+    for done, (training, testing) in enumerate(folds(table, design)):
         progress(done / FOLDS)
         model = fit(training, settings).model
         rows = len(testing.labels)
@@ -207,13 +207,10 @@ def cross_validate(
         tally.add_rows([outcomes], truth)
         if testing.by:
             tally.add_parts(testing.by, outcomes, truth)
-    time = table.time.column.name if table.time else None
+    time = design.time.column.name if design.time else None
     found = _evaluation(tallies, table.notes, time)
-    design = design_of(table)
-    known = [n for n in found.importance if names_subject(n) and not table.clusters]
-    if known and found.importance[known[0]] >= 0.1:
-        design += f" For rows of a new {known[0]!r}, name it in --group."
-    return replace(found, design=design)
+    design = with_advice(design, table, found.importance)
+    return replace(found, design=design.description)
 
 
 def quality_of(table: Table, settings: Settings) -> Quality | None:

@@ -1,95 +1,186 @@
 """The interpreter for whole columns.
 
 A row's *outcome* is all that its answer follows from: its leaf in a tree or a list, or
-its scores under a sum, which are NaN if a part has no answer.
+its scores under a sum, which are NaN if a part has no answer. Outcomes are an array [row]
+of leaves, or [row, score].
 """
 
 import math
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from functools import reduce
-from operator import or_
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.lower.lookup import ColumnTable, Lookup, lookups
 from id3gen.model.column import Column, Interval, Value
 from id3gen.model.conditions import Condition
 from id3gen.model.model import Model
 from id3gen.model.parts import DecisionTree, Node, Part, RuleList
-from id3gen.parallel import parallel_map
+from id3gen.parallel import in_blocks, parallel_map
 
-# A block should fit the cache, and yet give each node enough rows to be worth a call.
-_BLOCK_ROWS, _ROWS_A_NODE = 1 << 17, 1_000
+# A block of rows should fit the cache.
+_BLOCK_ROWS = 1 << 17
+# Yet it should give each node enough rows to be worth a call.
+_ROWS_A_NODE = 1_000
 # Up to this size, it is quicker to try every test on every row than to part the rows.
 _FEW_NODES = 128
+# A few arrays [row, tree] of this many cells fit a core's cache.
+_CACHED_CELLS = 1 << 16
+# `math.exp` raises an error past this, where C and the interpreter give infinity.
+_LARGEST_EXPONENT = math.log(sys.float_info.max)
 
 Inputs = Mapping[str, Array]
 """By column: floats with NaN for missing, or codes with the last for missing or unseen."""
 
 
 def fitting(condition: Condition, values: Array) -> Array:
-    """Which of a column's floats or codes fit a condition."""
+    """Return which of a column's floats or codes fit a condition."""
     column, takes_missing = condition.column, condition.takes_missing
     if column.is_numeric:
-        found = [np.isnan(values)] if takes_missing else []
-        for low, high in condition.intervals:
-            inside = values <= high if low == -math.inf else values > low
-            is_bounded = math.isfinite(low) and math.isfinite(high)
-            found.append(inside & (values <= high) if is_bounded else inside)
-        return reduce(or_, found) if found else np.zeros(len(values), bool)
+        fits = np.isnan(values) if takes_missing else np.zeros(len(values), bool)
+        for interval in condition.intervals:
+            fits |= _inside(interval, values)
+        return np.asarray(fits)
+
     codes = [column.codes[str(value)] for value in condition.test]
     if len(codes) == 1:
         return np.asarray(values != codes[0] if takes_missing else values == codes[0])
-    table = np.full(len(column.codes) + 1, takes_missing)
-    table[codes] = not takes_missing
-    return table.take(values)
+    does_code_fit = np.full(len(column.codes) + 1, takes_missing)
+    does_code_fit[codes] = not takes_missing
+    return does_code_fit.take(values)
+
+
+def _inside(interval: Interval, values: Array) -> Array:
+    if interval.low == -math.inf:
+        return values <= interval.high
+    if interval.high == math.inf:
+        return values > interval.low
+    return (values > interval.low) & (values <= interval.high)
 
 
 def coded(column: Column, values: Iterable[Value]) -> Array:
-    """Read values as a column's floats or codes."""
+    """Return read values as a column's floats or codes."""
     if column.is_numeric:
         return np.array([v if isinstance(v, float) else np.nan for v in values], float)
     codes = cast(Mapping[Value, int], column.codes)
     return np.array([codes.get(value, len(codes)) for value in values], np.intp)
 
 
+class Router:
+    """Finds the outcomes of batch after batch, and builds a sum's tables only once."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    @cached_property
+    def _lookups(self) -> dict[int, Lookup]:
+        """The tables of a sum, by the place of their first tree."""
+        return {lookup.places.start: lookup for lookup in lookups(self._model.parts)}
+
+    def outcomes(self, inputs: Inputs, n_rows: int) -> Array:
+        model = self._model
+        if model.sum is None:
+            return leaves_in(model.part, inputs, n_rows)
+
+        totals = np.repeat(np.array(model.sum.base, float)[:, None], n_rows, axis=1)
+        place = 0
+        while place < len(model.parts):
+            if lookup := self._lookups.get(place):
+                scores = [model.parts[each].score for each in lookup.places]
+                _add_by_lookup(lookup, scores, inputs, totals)
+                place = lookup.places.stop
+            else:
+                part = model.parts[place]
+                totals[part.score] += _amounts(part).take(
+                    leaves_in(part, inputs, n_rows)
+                )
+                place += 1
+        totals[:, np.isnan(totals).any(axis=0)] = np.nan
+        return np.transpose(totals / model.sum.divisor)
+
+
 def outcomes_of(model: Model, inputs: Inputs, n_rows: int) -> Array:
-    if model.sum is None:
-        return leaves_in(model.part, inputs, n_rows)
-    totals = np.repeat(np.array(model.sum.base, np.float64)[:, None], n_rows, axis=1)
-    for part in model.parts:
-        totals[part.score] += _amounts(part).take(leaves_in(part, inputs, n_rows))
-    totals[:, np.isnan(totals).any(axis=0)] = np.nan
-    return np.transpose(totals / model.sum.divisor)
+    return Router(model).outcomes(inputs, n_rows)
+
+
+def _add_by_lookup(
+    lookup: Lookup, scores: list[int], inputs: Inputs, totals: Array
+) -> None:
+    """Add the trees of some tables to `totals` [score, row], each to its own score."""
+    n_trees, n_leaves = lookup.amounts.shape
+    first_leaves = n_leaves * np.arange(n_trees)[:, None]
+    trees_by_score = {s: np.flatnonzero(np.equal(scores, s)) for s in set(scores)}
+    step = _CACHED_CELLS // n_trees
+
+    def add_block(rows: slice) -> None:
+        bins = [_bins(t, inputs[t.column.name][rows]) for t in lookup.columns]
+        block = totals[:, rows]
+        for start in range(0, block.shape[1], step):
+            some = slice(start, start + step)
+            leaves = _looked_up_leaves(lookup, [each[some] for each in bins])
+            amounts = lookup.amounts.take(leaves.T + first_leaves)
+            for score, trees in trees_by_score.items():
+                _add_in_order(block[score, some], amounts[trees])
+
+    in_blocks(add_block, totals.shape[1])
+
+
+def _bins(table: ColumnTable, values: Array) -> Array:
+    """NumPy sorts NaN after infinity, so a missing number falls in the last bin."""
+    return np.searchsorted(table.thresholds, values) if table.thresholds else values
+
+
+def _looked_up_leaves(lookup: Lookup, bins: list[Array]) -> Array:
+    """Return an array [row, tree] of leaves, from each column's bins."""
+    ruled_out = lookup.columns[0].ruled_out.take(bins[0], axis=0)
+    for table, column_bins in zip(lookup.columns[1:], bins[1:]):
+        ruled_out |= table.ruled_out.take(column_bins, axis=0)
+    ones_below_first_zero = ruled_out & ~(ruled_out + 1)
+    return np.asarray(np.bitwise_count(ones_below_first_zero))
+
+
+def _add_in_order(totals: Array, amounts: Array) -> None:
+    """Add `amounts` [tree, row] a tree at a time, since another order rounds otherwise."""
+    amounts[0] += totals
+    if amounts.shape[1] > 1:
+        amounts.sum(axis=0, out=totals)
+    else:
+        totals[:] = amounts.cumsum()[-1]  # NumPy would sum a lone column in pairs.
 
 
 def leaves_in(part: Part, inputs: Inputs, n_rows: int) -> Array:
+    """Return the node of each row's leaf."""
     leaves = np.empty(n_rows, np.intp)
     size = max(_BLOCK_ROWS, _ROWS_A_NODE * len(part.nodes))
 
     def route(start: int) -> None:
-        own = leaves[start : start + size]
-        block = {name: values[start : start + size] for name, values in inputs.items()}
-        if isinstance(part, RuleList):
-            reached = _decided(part, block, len(own))
-        elif len(part.nodes) > _FEW_NODES:
-            reached = visit(part, block, len(own))
-        else:
-            own[:] = _selected(part, block)
-            return
-        for index, rows in reached:
-            if part.nodes[index].column is None:
-                own[rows] = index
+        rows = slice(start, start + size)
+        block = {name: values[rows] for name, values in inputs.items()}
+        _fill_leaves(part, block, leaves[rows])
 
     parallel_map(route, range(0, n_rows, size), n_rows - size)
     return leaves
 
 
+def _fill_leaves(part: Part, inputs: Inputs, leaves: Array) -> None:
+    if isinstance(part, RuleList):
+        for leaf, rows in _rows_of_rules(part, inputs, len(leaves)):
+            leaves[rows] = leaf
+    elif len(part.nodes) <= _FEW_NODES:
+        leaves[:] = _leaves_from_below(part, inputs)
+    else:
+        for index, rows in visit(part, inputs, len(leaves)):
+            if part.nodes[index].column is None:
+                leaves[rows] = index
+
+
 def visit(
     tree: DecisionTree | Model, inputs: Inputs, n_rows: int
 ) -> Iterator[tuple[int, Array]]:
-    """Each node that some row reaches, from the top of the page down, with those rows."""
+    """Yield each node that some row reaches, in reading order, with those rows."""
     pending = [(0, np.arange(n_rows))]
     while pending:
         index, rows = pending.pop()
@@ -98,50 +189,63 @@ def visit(
         if node.column is None:
             continue
         values = inputs[node.column.name]
-        children = node.children
-        place = child_places(node, node.column, values.take(rows) if index else values)
-        if len(children) == 2:
-            parts = [rows.compress(place == 0), rows.compress(place.view(bool))]
-        else:
-            ends = np.cumsum(np.bincount(place, minlength=len(children)))
-            parts = np.split(rows.take(np.argsort(place, kind="stable")), ends[:-1])
-        pending += [pair for pair in zip(children, parts) if len(pair[1])][::-1]
+        if index > 0:  # The root has every row.
+            values = values.take(rows)
+        places = child_places(node, node.column, values)
+        parted = zip(node.children, _parted(rows, places, len(node.children)))
+        pending += reversed([(child, own) for child, own in parted if len(own)])
 
 
-def _selected(tree: DecisionTree, inputs: Inputs) -> Array:
-    """Each row's leaf, worked out from the bottom up. Sums of bytes may wrap around."""
-    below: dict[int, Array] = {}
-    for index, node in reversed(list(enumerate(tree.nodes))):
+def _parted(rows: Array, places: Array, n_places: int) -> list[Array]:
+    """Return the rows that have each place."""
+    if n_places == 2:
+        is_second = places.view(bool)
+        return [rows.compress(~is_second), rows.compress(is_second)]
+    ends = np.cumsum(np.bincount(places, minlength=n_places))
+    return np.split(rows.take(np.argsort(places, kind="stable")), ends[:-1])
+
+
+def _leaves_from_below(tree: DecisionTree, inputs: Inputs) -> Array:
+    """Return each row's leaf, by finding where each node would send it, from the last up."""
+    leaves_from: dict[int, Array] = {}
+    for index in reversed(range(len(tree.nodes))):
+        node = tree.nodes[index]
         if node.column is None:
-            below[index] = np.array([index], np.uint8)
+            leaves_from[index] = np.array([index], np.uint8)
             continue
-        leaves, values = below.pop(node.otherwise), inputs[node.column.name]
+        leaves, values = leaves_from.pop(node.otherwise), inputs[node.column.name]
         for test, child in node.branches:
             if child != node.otherwise:
-                fits = fitting(Condition(node.column, test), values).view(np.uint8)
-                leaves = leaves + fits * (below.pop(child) - leaves)
-        below[index] = leaves
-    return below[0]
+                fits = fitting(Condition(node.column, test), values)
+                leaves = _choose_bytes(fits, leaves_from.pop(child), leaves)
+        leaves_from[index] = leaves
+    return leaves_from[0]
 
 
-def _decided(
+def _choose_bytes(is_chosen: Array, chosen: Array, others: Array) -> Array:
+    """Do what `np.where` does, several times as fast. Bytes wrap round and back again."""
+    return np.asarray(others + is_chosen.view(np.uint8) * (chosen - others))
+
+
+def _rows_of_rules(
     part: RuleList, inputs: Inputs, n_rows: int
 ) -> Iterator[tuple[int, Array]]:
-    """Each rule of a list, with the rows that it is the first to fit."""
-    rows, is_open, left = np.arange(n_rows), np.ones(n_rows, bool), n_rows
+    """Yield each rule of a list, with the rows that it is the first to fit."""
+    rows, is_open, n_open = np.arange(n_rows), np.ones(n_rows, bool), n_rows
     for leaf, (first, *others) in enumerate(part.conditions):
         taken = np.flatnonzero(is_open & fitting(first, inputs[first.column.name]))
         for other in others:
-            taken = taken.compress(
-                fitting(other, inputs[other.column.name].take(taken))
-            )
+            values = inputs[other.column.name].take(taken)
+            taken = taken.compress(fitting(other, values))
         yield leaf, rows.take(taken)
+
         is_open[taken] = False
-        if not (left := left - len(taken)):
+        n_open -= len(taken)
+        if n_open == 0:
             return
-        if 2 * left < len(rows):
+        if n_open < len(rows) / 2:  # Later rules need not look at the others.
             inputs = {name: values.compress(is_open) for name, values in inputs.items()}
-            rows, is_open = rows.compress(is_open), np.ones(left, bool)
+            rows, is_open = rows.compress(is_open), np.ones(n_open, bool)
     yield len(part.conditions), rows.compress(is_open)
 
 
@@ -152,86 +256,104 @@ def has_answer(model: Model, outcomes: Array) -> Array:
 
 
 def labels_of(model: Model, outcomes: Array) -> Array:
-    """Each outcome's class, as a place among the classes, or -1 for no answer."""
-    if (total := model.sum) is None:
+    """Return each outcome's class, as a place among the classes, or -1 for no answer."""
+    if model.sum is None:
         places: dict[object, int] = {label: n for n, label in enumerate(model.classes)}
         by_node = [places.get(node.answer, -1) for node in model.part.nodes]
         return np.array(by_node).take(outcomes)
-    if len(total.base) > 1:
+    if len(model.sum.base) > 1:
         winners = outcomes.argmax(axis=1)
+    elif model.sum.is_inclusive:
+        winners = outcomes[:, 0] >= model.sum.cutoff
     else:
-        is_past = np.greater_equal if total.is_inclusive else np.greater
-        winners = is_past(outcomes[:, 0], total.cutoff)
+        winners = outcomes[:, 0] > model.sum.cutoff
     return np.where(has_answer(model, outcomes), winners, -1)
 
 
 def amounts_of(model: Model, outcomes: Array) -> Array:
-    """Each outcome's amount, or NaN for no answer."""
+    """Return each outcome's amount, or NaN for no answer."""
     if model.sum is None:
         return _amounts(model.part).take(outcomes)
-    return _exp(outcomes[:, 0]) if model.sum.link == "exponential" else outcomes[:, 0]
+    scores = outcomes[:, 0]
+    if model.sum.link == "exponential":
+        return _exp(scores)
+    return _logistic(scores) if model.sum.link == "logistic" else scores
 
 
 def probabilities_of(model: Model, outcomes: Array) -> Array:
-    """Each outcome's chance of each class, or NaN for no answer."""
+    """Return an array [outcome, class] of probabilities, with NaN for no answer."""
     if model.sum is None:
-        chances = np.full((len(model.part.nodes), len(model.classes)), np.nan)
+        by_node = np.full((len(model.part.nodes), len(model.classes)), np.nan)
         for leaf, rule in model.rules.items():
-            chances[leaf] = rule.probabilities or np.nan
-        return chances.take(outcomes, axis=0)
-    is_share = model.sum.link == "identity"
-    if outcomes.shape[1] == 1:
-        other = 1 - outcomes if is_share else np.zeros_like(outcomes)
-        outcomes = np.hstack([other, outcomes])
-    if is_share:
-        return outcomes
-    odds = _exp(outcomes - outcomes.max(axis=1, keepdims=True))
+            by_node[leaf] = rule.probabilities or np.nan
+        return by_node.take(outcomes, axis=0)
+
+    has_one_score = outcomes.shape[1] == 1
+    if model.sum.link == "identity":
+        return np.hstack([1 - outcomes, outcomes]) if has_one_score else outcomes
+    if has_one_score:
+        return _softmax(np.hstack([np.zeros_like(outcomes), outcomes]))
+    return _logistic(outcomes) if model.sum.link == "logistic" else _softmax(outcomes)
+
+
+def _logistic(scores: Array) -> Array:
+    return 1 / (1 + _exp(-scores))
+
+
+def _softmax(scores: Array) -> Array:
+    odds = _exp(scores - scores.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.cumsum(axis=1)[:, -1:])  # Added from first to last.
 
 
-def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
-    """Which rows had a missing or unseen value at some split on their way."""
-    took = np.zeros(n_rows, bool)
-    for tree in (part for part in model.parts if isinstance(part, DecisionTree)):
-        for index, rows in visit(tree, inputs, n_rows):
-            if (column := (node := tree.nodes[index]).column) is None:
-                continue
-            values = inputs[column.name].take(rows)
-            if column.is_numeric:
-                took[rows] |= np.isnan(values)
-            else:
-                took[rows] |= (_branches(node, column, -1, np.intp) < 0).take(values)
-    return took
+def _exp(values: Array) -> Array:
+    """Use the interpreter's own function, since NumPy's may differ in the last digit."""
+    exponents = np.where(values > _LARGEST_EXPONENT, math.inf, values)
+    powers = np.fromiter(map(math.exp, exponents.ravel().tolist()), np.float64)
+    return powers.reshape(values.shape)
 
 
 def _amounts(part: Part) -> Array:
     return np.array([node.answer for node in part.nodes], np.float64)
 
 
-def _exp(values: Array) -> Array:
-    """The interpreter's own, since NumPy's may differ from it in the last digit."""
-    powers = np.fromiter(map(math.exp, values.ravel().tolist()), np.float64)
-    return powers.reshape(values.shape)
+def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
+    """Return which rows had a missing or unseen value at some split on their way."""
+    took_fallback = np.zeros(n_rows, bool)
+    trees = (part for part in model.parts if isinstance(part, DecisionTree))
+    for tree in trees:
+        for index, rows in visit(tree, inputs, n_rows):
+            node = tree.nodes[index]
+            if node.column is None:
+                continue
+            values = inputs[node.column.name].take(rows)
+            if node.column.is_numeric:
+                took_fallback[rows] |= np.isnan(values)
+            else:
+                has_no_branch = _branch_of_codes(node, node.column, -1, np.intp) < 0
+                took_fallback[rows] |= has_no_branch.take(values)
+    return took_fallback
 
 
 def child_places(node: Node, column: Column, values: Array) -> Array:
-    """Each value's child, as a place among the node's children."""
+    """Return each value's child, as a place among the node's children."""
     otherwise = node.children.index(node.otherwise)
-    kind = np.min_scalar_type(len(node.children)).type
+    place_type = np.min_scalar_type(len(node.children)).type
     if not column.is_numeric:
-        return _branches(node, column, otherwise, kind).take(values)
-    places = np.zeros(len(values), kind)
+        return _branch_of_codes(node, column, otherwise, place_type).take(values)
+    places = np.zeros(len(values), place_type)
     for test, _ in node.branches[1:]:
         assert isinstance(test, Interval)
         places += values > test.low
-    if otherwise:
+    if otherwise > 0:
         places[np.isnan(values)] = otherwise
     return places
 
 
-def _branches(node: Node, column: Column, otherwise: int, kind: type) -> Array:
-    """The branch that each code takes."""
-    table: Array = np.full(len(column.codes) + 1, otherwise, kind)
+def _branch_of_codes(
+    node: Node, column: Column, otherwise: int, place_type: type
+) -> Array:
+    """Return the place of the branch that each code takes, or else `otherwise`."""
+    places: Array = np.full(len(column.codes) + 1, otherwise, place_type)
     for place, (test, _) in enumerate(node.branches):
-        table[[column.codes[str(value)] for value in test]] = place
-    return table
+        places[[column.codes[str(value)] for value in test]] = place
+    return places

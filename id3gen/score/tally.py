@@ -24,7 +24,7 @@ from id3gen.schema.apply import (
     Truth,
     position_of,
 )
-from id3gen.schema.routing import Inputs, amounts_of, has_answer, outcomes_of
+from id3gen.schema.routing import Inputs, Router, amounts_of, has_answer
 from id3gen.schema.subgroups import subgroups
 from id3gen.schema.table import Feature
 from id3gen.sources import Data, open_source
@@ -351,12 +351,12 @@ class _Read(NamedTuple):
     counts: Array | None
 
 
-def _outcomes(model: Model, inputs: Sequence[Inputs], rows: list[int]) -> list[Array]:
+def _outcomes(router: Router, inputs: Sequence[Inputs], rows: list[int]) -> list[Array]:
     """Each batch's outcomes, found together."""
     if len(rows) == 1:
-        return [outcomes_of(model, inputs[0], rows[0])]
+        return [router.outcomes(inputs[0], rows[0])]
     joined = {name: np.concatenate([own[name] for own in inputs]) for name in inputs[0]}
-    return np.split(outcomes_of(model, joined, sum(rows)), np.cumsum(rows[:-1]))
+    return np.split(router.outcomes(joined, sum(rows)), np.cumsum(rows[:-1]))
 
 
 class Scan:
@@ -367,6 +367,7 @@ class Scan:
         self.readers = [InputReader(m, source, request.reading) for m in request.models]
         self.labels = request.labels_in(source)
         self.tally = Tally(request.models, columns=self.readers[0].tallies)
+        self._routers = [Router(model) for model in request.models]
         self._marks = marks(request.models[0])
         self._by = [position_of(request.by, source)] if request.by else []
         self._parted: list[tuple[Cells, Array, Truth]] = []
@@ -378,8 +379,8 @@ class Scan:
         places = {position: place for place, position in enumerate(positions)}
         for group in self._read(positions, places):
             rows = [read.batch.rows for read in group]
-            by_model = zip(self.request.models, zip(*(read.inputs for read in group)))
-            found = [_outcomes(model, inputs, rows) for model, inputs in by_model]
+            by_model = zip(self._routers, zip(*(read.inputs for read in group)))
+            found = [_outcomes(router, inputs, rows) for router, inputs in by_model]
             for (batch, inputs, truth, counts), *outcomes in zip(group, *found):
                 self.tally.add_rows(outcomes, truth, counts)
                 self._add_columns(inputs[0], truth, counts)

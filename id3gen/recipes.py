@@ -94,7 +94,8 @@ def _old_model(like: object) -> Model | None:
         return None
     if not isinstance(like, Model):
         raise TypeError(f"like= takes a tree or its file, not {type(like).__name__}")
-    like.require("--like", "tree")
+    if like.method == "table":
+        raise Id3genError("--like needs a learned model, but this is a written table.")
     return like
 
 

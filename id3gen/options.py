@@ -299,18 +299,19 @@ class Style(Options):
     name: str | None = option("NAME", "The function, class or dbt macro.")
     package: str | None = option("NAME", "The package or namespace.")
     explain: bool = option("", "Code: add the rule number and probabilities.", False)
+    fast: bool = option("", "C: a sum as look-up tables, for the same answers.", False)
     short: bool = option("", "Rules: a short list, where the first match wins.", False)
     template: str | os.PathLike[str] | None = option(
         "FILE", "Render your own Jinja template."
     )
     dialect: str | None = option("NAME", "SQL: the engine.")
     untyped: bool = option("", "SQL: any column may be text, in any collation.", False)
-    trust_types: bool = option("", "SQL: no casts or guards at all.", False)
+    trust_types: bool = option("", "Take typed values, with no casts or guards.", False)
     output: Names = option(
-        "WHAT", "SQL: label, rule, row, confidence or probability:CLASS.", ()
+        "WHAT", "What to give: label, rule, row, confidence or probability:CLASS.", ()
     )
     rename: Mapping[str, str] = option(
-        "OLD=NEW", "SQL: a column's name in the database.", {}
+        "OLD=NEW", "Another name for one of the model's columns.", {}
     )
     column_case: Literal["lower", "upper"] | None = option(
         "lower|upper", "SQL: the case of names."

@@ -1,0 +1,139 @@
+"""What C's template is given to write a sum as look-up tables, for --fast.
+
+`lower/lookup.py` explains the tables. Here their trees are taken in blocks. One block tests
+few of a column's thresholds, so many of its bins have the same row of masks. Each distinct
+row is stored once, and an index leads from a bin and a block to its row.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from id3gen.arrays import Array
+from id3gen.lower.lookup import ColumnTable, Lookup, lookups
+from id3gen.model.cells import is_true
+from id3gen.model.column import BLANK, Column
+from id3gen.model.model import Model
+from id3gen.targets.code.signature import Input
+
+# A row of masks fills four cache lines, which was quicker than one or two.
+_ROW_BYTES = 256
+# The factor of the template's hash function, Bernstein's.
+_HASH_FACTOR = 33
+
+
+class Binning(NamedTuple):
+    """How the code finds a column's bin. Only the fields for its type are filled."""
+
+    input: Input
+    first_bin: int
+    """Where its bins start in the index, which has those of all the columns."""
+    last_bin: int
+    """The bin of a missing number, or of an unseen text."""
+    thresholds: list[float]
+    slots: list[tuple[str, int] | None]
+    """A hash table from a text to its bin."""
+    truths: Mapping[bool | None, int]
+    """The bins of true, false and missing."""
+
+
+class Tables(NamedTuple):
+    """One function that adds some trees, and its tables."""
+
+    places: range
+    binnings: list[Binning]
+    mask_bits: int
+    block_size: int
+    rows: list[list[int]]
+    """[row, tree of the block]: the leaves that are ruled out."""
+    index: list[list[int]]
+    """[bin, block]: the row."""
+    amounts: list[list[float]]
+    """[tree, leaf]."""
+    scores: list[int]
+    """The score that each tree adds to."""
+
+
+def tables_for(model: Model, inputs: Mapping[str, Input]) -> list[Tables]:
+    """Return the tables of a sum whose function has these inputs."""
+    model.require("--fast", "sum")
+
+    def can_bin(column: Column) -> bool:
+        # A column whose tests make no difference is no input.
+        return column.name in inputs and inputs[column.name].holds != "date"
+
+    return [_tables(model, lookup, inputs) for lookup in lookups(model.parts, can_bin)]
+
+
+def call(tables: Tables, name: str, total: str) -> str:
+    """Return the statement that adds these trees. `total` points to the scores."""
+    arguments = [binning.input.variable for binning in tables.binnings]
+    return f"{name}_trees_{tables.places.start + 1}({', '.join([*arguments, total])});"
+
+
+def _tables(model: Model, lookup: Lookup, inputs: Mapping[str, Input]) -> Tables:
+    binnings, first_bin = [], 0
+    for table in lookup.columns:
+        binnings.append(_binning(table, inputs[table.column.name], first_bin))
+        first_bin += len(table.ruled_out)
+
+    masks = np.concatenate([table.ruled_out for table in lookup.columns])
+    block_size = min(_ROW_BYTES // masks.itemsize, len(lookup.places))
+    rows, index = _distinct_rows(masks, block_size)
+    return Tables(
+        lookup.places,
+        binnings,
+        8 * masks.itemsize,
+        block_size,
+        rows,
+        index,
+        lookup.amounts.tolist(),
+        [model.parts[place].score for place in lookup.places],
+    )
+
+
+def _distinct_rows(
+    masks: Array, block_size: int
+) -> tuple[list[list[int]], list[list[int]]]:
+    """Return the distinct rows of all blocks, and each bin's row in each block."""
+    n_bins, n_trees = masks.shape
+    padded = np.pad(masks, [(0, 0), (0, -n_trees % block_size)])
+    numbers: dict[tuple[int, ...], int] = {}
+    index: list[list[int]] = [[] for _ in range(n_bins)]
+    for start in range(0, n_trees, block_size):
+        for bin, row in enumerate(padded[:, start : start + block_size].tolist()):
+            index[bin].append(numbers.setdefault(tuple(row), len(numbers)))
+    return [list(row) for row in numbers], index
+
+
+def _binning(table: ColumnTable, input: Input, first_bin: int) -> Binning:
+    column, last_bin = table.column, len(table.ruled_out) - 1
+    slots: list[tuple[str, int] | None] = []
+    truths: dict[bool | None, int] = dict.fromkeys((True, False, None), last_bin)
+    if input.holds == "text":
+        slots = _hash_table(column)
+    elif input.holds == "boolean":
+        for value, code in column.codes.items():
+            truths[None if value == BLANK else is_true(value)] = code
+    return Binning(input, first_bin, last_bin, table.thresholds, slots, truths)
+
+
+def _hash_table(column: Column) -> list[tuple[str, int] | None]:
+    """Put each spelling in its slot, or in the next free one. Most slots stay free."""
+    codes = {
+        text: code
+        for value, code in column.codes.items()
+        for text in column.spellings[value]
+    }
+    size = 2 ** math.ceil(math.log2(4 * len(codes)))
+    slots: list[tuple[str, int] | None] = [None] * size
+    for text, code in codes.items():
+        slot = 0
+        for byte in text.encode():
+            slot = (slot * _HASH_FACTOR + byte) % size
+        while slots[slot]:
+            slot = (slot + 1) % size
+        slots[slot] = text, code
+    return slots

@@ -297,7 +297,7 @@ def probabilities_of(model: Model, outcomes: Array) -> Array:
 
 
 def _logistic(scores: Array) -> Array:
-    return 1 / (1 + _exp(-scores))
+    return np.asarray(1 / (1 + _exp(-scores)))
 
 
 def _softmax(scores: Array) -> Array:

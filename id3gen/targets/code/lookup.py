@@ -48,7 +48,7 @@ class Tables(NamedTuple):
     block_size: int
     rows: list[list[int]]
     """[row, tree of the block]: the leaves that are ruled out."""
-    index: list[list[int]]
+    row_of_bin: list[list[int]]
     """[bin, block]: the row."""
     amounts: list[list[float]]
     """[tree, leaf]."""

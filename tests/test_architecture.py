@@ -61,9 +61,11 @@ def test_no_module_imports_itself_through_others():
 
 
 def test_a_saved_model_compiles_without_array_libraries():
-    for package in ("model", "lower", "targets"):
-        libraries = {name.partition(".")[0] for name in imported_by(package)}
-        assert not libraries & {"numpy", "pandas", "pyarrow"}, package
+    """Only --fast needs them, and imports its two modules when it is given."""
+    for module in MODULES:
+        if re.match(r"id3gen\.(model|lower|targets)\b(?!.*\.lookup)", module):
+            libraries = {name.partition(".")[0] for name in imports_of(module)}
+            assert not libraries & {"numpy", "pandas", "pyarrow"}, module
 
 
 def test_every_package_is_shipped():

@@ -44,6 +44,8 @@ class Database(ABC):
     driver: ClassVar[str]
     memory_url: ClassVar[str | None] = None
     """The URL of an empty database, if the engine needs no server."""
+    counts_in_place: ClassVar[bool] = True
+    """Whether it should count rows itself: it is quicker at that, or far away."""
     read_as: ClassVar[Mapping[Storage, str]] = {}
     """SQL for the types whose values the driver would otherwise cut or refuse."""
     zone_setting: ClassVar = "current_setting('TimeZone')"

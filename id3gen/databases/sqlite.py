@@ -25,6 +25,8 @@ class SQLite(Database):
     dialect = "sqlite"
     driver = "sqlite3"
     memory_url = "sqlite://"
+    # It sorts all rows for each GROUP BY, which takes longer than fetching them once.
+    counts_in_place = False
     placeholder = "?"
 
     @classmethod

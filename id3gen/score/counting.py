@@ -1,13 +1,12 @@
-"""Tallying a table where it lies: in its database if it has one, and else in Python."""
+"""Tallying a table where that is quickest: in its database, or else in Python."""
 
 import warnings
-from collections import deque
 from collections.abc import Iterable
 from inspect import currentframe
-from itertools import takewhile
 from traceback import walk_stack
 
-from id3gen.databases.connections import connect, in_engine, open_rows
+from id3gen.databases.connections import Relation, connect, in_engine, open_rows
+from id3gen.databases.sampling import read_query
 from id3gen.errors import Id3genError, Id3genWarning
 from id3gen.model.model import Model
 from id3gen.options import Query, Reading, Style
@@ -18,7 +17,11 @@ from id3gen.targets.sql.names import database_name
 
 
 def tally_of(request: Request, data: Data) -> Tally:
-    tally, name = (_in_engine if in_engine(data) else _scanned)(request, data)
+    """Return what a table comes to under the request's models."""
+    if in_engine(data):
+        tally, name = _from_database(request, data)
+    else:
+        tally, name = _scanned(request, data)
     if request.weighting and request.needs_label and not len(tally.labelled().labels):
         label = request.models[0].label
         raise Id3genError(f"{name} has no data rows with a value in {label!r}.")
@@ -26,42 +29,58 @@ def tally_of(request: Request, data: Data) -> Tally:
 
 
 def _scanned(request: Request, data: Data) -> tuple[Tally, str]:
+    """Read every row in Python. Return the tally, and the table's name."""
     with scanning(request, data) as scan:
-        deque(scan.batches(), maxlen=0)
+        for _ in scan.batches():
+            pass
     return scan.finished(), scan.source.name
 
 
-def _in_engine(request: Request, data: Data) -> tuple[Tally, str]:
-    from id3gen.databases.counting import CountedRows, NotInSql
-    from id3gen.databases.sampling import read_query
-    from id3gen.score.engine import Aggregation
+def _from_database(request: Request, data: Data) -> tuple[Tally, str]:
+    """Count in the engine if it should and can, and else fetch the rows and say why."""
+    from id3gen.databases.counting import NotInSql
 
+    notes = []
     with open_rows(data) as relation:
-        source = request.named(read_query(relation))
-        rows = CountedRows(relation, source, request.models, request.reading.missing)
-        try:
-            if request.models[0].sum:
-                raise NotInSql("a sum has no leaves to count them by")
-            if request.by:
-                raise NotInSql("--by reads its column as a file's")
-            tally = Aggregation(request.weighed_for(rows.source), rows).run()
-            return tally, relation.name
-        except NotInSql as error:
-            reason = str(error)
-        except relation.database.errors():
-            if not rows.parses_text:
-                raise
-            reason = "it failed on the numbers or dates that it holds as text"
+        if relation.database.counts_in_place:
+            try:
+                return _counted_in_place(request, relation), relation.name
+            except NotInSql as reason:
+                notes.append(f"Fetched the rows from the database, since {reason}.")
+    # This opens a new connection, since a failed query spoils PostgreSQL's transaction.
     tally, name = _scanned(request, data)
-    tally.notes.append(f"Fetched the rows from the database, since {reason}.")
+    tally.notes += notes
     return tally, name
 
 
+def _counted_in_place(request: Request, relation: Relation) -> Tally:
+    from id3gen.databases.counting import CountedRows, NotInSql
+    from id3gen.score.engine import Aggregation
+
+    if request.models[0].sum:
+        raise NotInSql("a sum has no leaves to count them by")
+    if request.by:
+        raise NotInSql("--by reads its column as a file's")
+
+    source = request.named(read_query(relation))
+    rows = CountedRows(relation, source, request.models, request.reading.missing)
+    try:
+        return Aggregation(request.weighed_for(source), rows).run()
+    except relation.database.errors() as error:
+        if not rows.parses_text:
+            raise
+        reason = "it failed on the numbers or dates that it holds as text"
+        raise NotInSql(reason) from error
+
+
 def drift_notes(model: Model, url: str, table: str, style: Style) -> list[str]:
-    """How a database's table differs from the training rows. `style` names its columns."""
+    """Say how a database's table differs from the training rows.
+
+    `style` has the names that the model's columns go by in that table.
+    """
     with connect(url) as database:
-        names = (database.quote(database_name(c.name, style)) for c in model.inputs)
-        items = ", ".join(f"{name} AS c{n}" for n, name in enumerate(names))
+        names = [database.quote(database_name(c.name, style)) for c in model.inputs]
+        items = ", ".join(f"{name} AS c{place}" for place, name in enumerate(names))
         select = f"SELECT {items or '1 AS c'} FROM {database.table(table)}"
     request = Request([model], Reading(), is_in_order=True)
     tally = tally_of(request, Query(url, sql=select))
@@ -70,10 +89,10 @@ def drift_notes(model: Model, url: str, table: str, style: Style) -> list[str]:
 
 def warn(texts: Iterable[str]) -> None:
     """Issue warnings, each shown at the user's own line."""
-    modules = (
-        frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe())
-    )
-    own = takewhile(lambda name: name.startswith("id3gen."), modules)
-    level = len(list(own)) + 1
+    level = 1
+    for frame, _ in walk_stack(currentframe()):
+        if not frame.f_globals.get("__name__", "").startswith("id3gen."):
+            break
+        level += 1
     for text in texts:
         warnings.warn(text, Id3genWarning, stacklevel=level)

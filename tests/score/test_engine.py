@@ -72,10 +72,11 @@ def stored(request, tmp_path):
 
 @pytest.fixture
 def no_scan(monkeypatch):
-    """Fails any attempt to read a database's rows."""
+    """Fails any attempt to read a database's rows, but for SQLite's."""
 
     def guarded(request, data):
-        assert not isinstance(data, id3gen.Query)
+        is_fetched = isinstance(data, id3gen.Query)
+        assert not is_fetched or dialect_of(data.url) == "sqlite"
         return scanning(request, data)
 
     scanning = counting.scanning
@@ -163,20 +164,27 @@ def test_numbers_held_as_text(stored):
 
 def test_a_tree_too_large_for_sql_fetches_its_columns(tmp_path, monkeypatch):
     def refuse(*arguments):
-        raise id3gen.Id3genError("The CASE has more branches than SQLite takes.")
+        raise id3gen.Id3genError("The CASE has more branches than DuckDB takes.")
 
     monkeypatch.setattr(CaseWriter, "cases", refuse)
     frame = noisy_frame(200)
     tree = id3gen.train(frame)
-    result = tree.evaluate(store(f"sqlite:///{tmp_path / 'rows.db'}", frame))
+    result = tree.evaluate(store(f"duckdb:///{tmp_path / 'rows.db'}", frame))
     assert result.rules == tree.evaluate(frame).rules
     assert "too large" in result.notes[-1]
+
+
+def test_sqlite_has_its_rows_fetched_without_a_note(tmp_path, monkeypatch):
+    monkeypatch.delattr(CaseWriter, "cases")
+    frame = noisy_frame(200)
+    tree, query = id3gen.train(frame), store(f"sqlite:///{tmp_path}/rows.db", frame)
+    assert tree.evaluate(query).as_json() == near(tree.evaluate(frame).as_json())
 
 
 def test_mistakes(stored):
     tree = tree_of("c,y / p,a / q,b")
     query = stored(pd.DataFrame({"c": "p", "y": "a", "w": [1, -1]}))
-    with pytest.raises(id3gen.Id3genError, match="column 'w': a weight must be"):
+    with pytest.raises(id3gen.Id3genError, match="column 'w': .*weight"):
         tree.evaluate(query, weight="w")
     with pytest.raises(id3gen.Id3genError, match="no data rows"):
         tree.refit(id3gen.Query(query.url, sql="SELECT * FROM scored WHERE w > 5"))

@@ -23,6 +23,13 @@ from id3gen.targets.sql.storage import Storage
 _WIDTHS = {"%Y": [4], "%y": [2], "%m": [1, 2], "%d": [1, 2], "%b": [3]}
 _NAME_WIDTHS = list(range(3, 10))
 _ISO_ORDER = ("%Y", "%y", "%m", "%b", "%B", "%d")
+_CITIES = {
+    "CET": "Europe/Brussels",
+    "MET": "Europe/Brussels",
+    "EET": "Europe/Athens",
+    "WET": "Europe/Lisbon",
+}
+"""PostgreSQL takes these zones for fixed offsets. The tz database links each to a city."""
 _OFFSET = ".*:[0-9.]+ ?(Z|UTC|[-+][0-9]).*"
 
 
@@ -78,7 +85,9 @@ def _moved(cell: Cell[Date]) -> str | None:
     if not zone or cell.storage in ("date", "timestamp"):
         return None
     assert dates.in_zone and dialect.text.matches
-    moved = dates.in_zone.format(x=cell.name, zone=dialect.text.literal(zone))
+    moved = dates.in_zone.format(
+        x=cell.name, zone=dialect.text.literal(_CITIES.get(zone, zone))
+    )
     if cell.storage == "instant":
         return moved
     says_zone = dialect.text.matches.format(x=_text(cell), pattern=f"'{_OFFSET}'")

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 import duckdb
 import pytest
-from sql_support import PORTABLE_ENGINES, cut_at, split_by
+from sql_support import PORTABLE_ENGINES, Engine, cut_at, split_by
 
 import id3gen
 from id3gen.databases.connections import connect
@@ -159,6 +159,16 @@ def test_an_instant_is_moved_to_the_zone_of_training_or_is_loud(engine, zone):
     else:
         with pytest.raises(Id3genError, match="cannot move a timestamp"):
             engine.sql(tree)
+
+
+@pytest.mark.parametrize("zone", ["CET", "EET", "WET"])
+def test_postgres_keeps_summer_time_in_a_zone_that_is_also_an_abbreviation(
+    request, postgres, zone
+):
+    dates = [Date("x", zone=zone, has_times=True)]
+    tree = cut_at(Derived.by("hour", "x"), range(23), dates)
+    texts = ["2024-07-01 12:30:00Z", "2024-01-01 12:30:00Z"]
+    assert_reads(Engine(request, "postgres"), tree, "text", texts, is_portable=False)
 
 
 def test_a_year_of_either_century_is_loud(engine):

@@ -8,6 +8,7 @@ a long sum is added in steps of a WITH, each of which starts from the subtotal b
     SELECT 1 / (1 + EXP(-score)) FROM step_2
 """
 
+import heapq
 from collections.abc import Sequence
 
 from id3gen.errors import Id3genError
@@ -25,12 +26,30 @@ _MANY_NODES = 1_000
 _MOST_STEPS = 50
 """With many more, DuckDB takes longer to plan the query than short steps save."""
 
+_SAFE_POWER = 700
+"""Not far beyond this, in either direction, EXP fails the query on some engines."""
+_LARGEST_POWER = 709.782712893384
+"""The logarithm of the largest float64."""
+
 Addends = dict[int, list[str]]
 """For each score's place, the lines `+ CASE ... END` that are added to it."""
 
 
 def is_large(model: Model) -> bool:
     return sum(len(part.nodes) for part in model.parts) > _MANY_NODES
+
+
+def _reach(model: Model) -> float:
+    """Return a bound on the size of the scores, and of the difference between two."""
+    assert model.sum is not None
+    sizes = list(map(abs, model.sum.base))
+    for part in model.parts:
+        amounts = (node.answer for node in part.nodes)
+        sizes[part.score] += max(
+            (abs(amount) for amount in amounts if isinstance(amount, float | int)),
+            default=0,
+        )
+    return sum(heapq.nlargest(2, sizes)) / abs(model.sum.divisor)
 
 
 class SumWriter:
@@ -42,6 +61,7 @@ class SumWriter:
         self.scope = cases.scope
         self.dialect = cases.dialect
         self.part_word = "part" if self.model.method == "table" else "tree"
+        self.may_overflow = _reach(self.model) > _SAFE_POWER
 
     def outputs(self, outputs: Sequence[Output]) -> list[str]:
         """Return the SQL of each output. They share the scores."""
@@ -169,11 +189,10 @@ class SumWriter:
 
     def _only_near_a_tie(self, total: str, other_share: str, is_last: bool) -> str:
         total = bracketed(total, self.dialect)
-        near_tie = f"WHEN ABS({other_share} - 0.5) < 1e-9 THEN {total}"
-        lines = [indented(near_tie, self.dialect)]
+        branches = [f"WHEN ABS({other_share} - 0.5) < 1e-9 THEN {total}"]
         if is_last:
-            lines.append(f"ELSE 1 - {other_share}")
-        return case(*lines)
+            branches.append(f"ELSE 1 - {other_share}")
+        return self._case(*branches)
 
     def _name(self, place: int, stem: str) -> str:
         """Return a new name for a score, which ends in its class if there are several."""
@@ -184,7 +203,7 @@ class SumWriter:
 
     def _output(self, output: Output, scores: list[str]) -> str:
         if not self.model.classes:
-            return f"EXP({scores[0]})" if self.sum.link == "exponential" else scores[0]
+            return self._amount(scores[0])
 
         branches = []
         if output.kind == "probability":
@@ -195,14 +214,15 @@ class SumWriter:
                 branches.append(f"{when_all(terms)} {self._of(place, output, scores)}")
             otherwise = self._of(last_place, output, scores)
 
-        # A NULL score passes no test, and a share does not depend on the other scores.
-        is_share = len(scores) > 1 and self.sum.link == "identity"
-        if (branches or is_share) and (self.model.has_gaps or self.scope.refusals):
+        # A NULL score passes no test, and only softmax hands it on to every class.
+        ignores_others = len(scores) > 1 and self.sum.link != "softmax"
+        if (branches or ignores_others) and (
+            self.model.has_gaps or self.scope.refusals
+        ):
             branches.insert(0, f"WHEN {' + '.join(scores)} IS NULL THEN NULL")
         if not branches:
             return otherwise
-        lines = [*branches, f"ELSE {otherwise}"]
-        return case(*(indented(line, self.dialect) for line in lines))
+        return self._case(*branches, f"ELSE {otherwise}")
 
     def _wins(self, scores: list[str]) -> tuple[dict[int, list[str]], int]:
         """Return the tests that make each class the answer, and the class that is left.
@@ -230,12 +250,45 @@ class SumWriter:
             [score] = scores
             if self.sum.link == "identity":
                 return score if place == 1 else f"1 - {score}"
-            exponent = f"-{score}" if place == 1 else score
-            return f"1 / (1 + EXP({exponent}))"
+            return self._one_in([f"-{score}" if place == 1 else score])
 
         own = scores[place]
         if self.sum.link == "identity":
             return own
+        if self.sum.link == "logistic":
+            return self._one_in([f"-{own}"])
         others = scores[:place] + scores[place + 1 :]
-        odds = [f"EXP({other} - {own})" for other in others]
+        return self._one_in([f"{other} - {own}" for other in others])
+
+    def _one_in(self, log_odds: list[str]) -> str:
+        """Return the probability of something, from the log odds of each rival against it."""
+        if self.may_overflow:
+            log_odds = list(map(self._clamped, log_odds))
+        odds = [f"EXP({power})" for power in log_odds]
         return f"1 / ({joined(['1', *odds], '+')})"
+
+    def _clamped(self, power: str) -> str:
+        """Keep a power within what EXP takes. LEAST and GREATEST would drop a NULL."""
+        self.scope.note(
+            f"EXP is kept within {_SAFE_POWER} of 0, so that it cannot fail."
+        )
+        return self._case(
+            f"WHEN {power} > {_SAFE_POWER} THEN {_SAFE_POWER}",
+            f"WHEN {power} < -{_SAFE_POWER} THEN -{_SAFE_POWER}",
+            f"ELSE {power}",
+        )
+
+    def _amount(self, score: str) -> str:
+        if self.sum.link == "identity":
+            return score
+        if self.sum.link == "logistic":
+            return self._one_in([f"-{score}"])
+        if not self.may_overflow:
+            return f"EXP({score})"
+        branches = [f"WHEN {score} < -{_SAFE_POWER} THEN 0"]
+        if infinity := self.dialect.numbers.infinity:
+            branches.append(f"WHEN {score} > {_LARGEST_POWER} THEN {infinity}")
+        return self._case(*branches, f"ELSE EXP({score})")
+
+    def _case(self, *branches: str) -> str:
+        return case(*(indented(branch, self.dialect) for branch in branches))

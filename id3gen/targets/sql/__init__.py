@@ -16,8 +16,9 @@ from id3gen.targets.sql.cells import Cell
 from id3gen.targets.sql.conditions import ConditionWriter
 from id3gen.targets.sql.dialect import Dialect
 from id3gen.targets.sql.dialects import dialect_name, find_dialect, storage_of
-from id3gen.targets.sql.expressions import CaseWriter, too_large
+from id3gen.targets.sql.expressions import CaseWriter
 from id3gen.targets.sql.layout import bracketed, indented
+from id3gen.targets.sql.limits import check_size
 from id3gen.targets.sql.literals import dbt_escaped
 from id3gen.targets.sql.names import (
     check_distinct,
@@ -107,7 +108,7 @@ def _write(model: Model, style: Style) -> str:
         for output, value in zip(outputs, values)
     ]
     text = _TEMPLATES.render("sql/model.sql.j2", context)
-    _check_length(text, model, style)
+    check_size(text, model, dialect, is_view=bool(style.view))
     return text
 
 
@@ -173,7 +174,7 @@ def _column(column: str, style: Style, table: SourceTable | None) -> str:
 def _select(table: SourceTable | None, scope: Scope | None, style: Style) -> Context:
     """Return what stands around the outputs. `scope` has the steps that they share."""
     if table is None:
-        return {"view": None, "steps": "", "source": None}
+        return {"create_view": None, "steps": "", "source": None}
     dialect = find_dialect(style.dialect)
     clause, rows = "", table.sql
     everything = dialect.names.all_columns.format(x=table.name)
@@ -189,8 +190,9 @@ def _select(table: SourceTable | None, scope: Scope | None, style: Style) -> Con
             everything = indented(dialect.names.all_but.format(x=names), dialect)
 
     kept = [_escaped(_column(name, style, table), style) for name in style.keep]
+    view = style.view and ".".join(table_parts(style.view, dialect, style))
     return {
-        "view": style.view and ".".join(table_parts(style.view, dialect, style)),
+        "create_view": dialect.create_view.format(x=view) if view else None,
         "steps": clause,
         "kept": kept or [everything],
         "source": table.aliased(rows),
@@ -285,6 +287,8 @@ def _check_form(style: Style) -> None:
             "dbt creates its own views, so --view cannot go with --dbt. Give the model"
             " that calls the macro materialized='view'."
         )
+    if style.view and style.view == style.table:
+        raise Id3genError("A view cannot read itself. Give --view a name of its own.")
     if style.untyped and style.trust_types:
         raise Id3genError("--untyped and --trust-types are opposites. Give only one.")
     if style.untyped and not style.dialect:
@@ -315,17 +319,6 @@ def _check_names(
     if style.table or len(outputs) > 1:
         names += [(output.name, "--as NAME") for output in outputs]
     check_distinct(names, dialect)
-
-
-def _check_length(text: str, model: Model, style: Style) -> None:
-    dialect = find_dialect(style.dialect)
-    limits, size = dialect.limits, len(text.encode())
-    if size > limits.bytes:
-        limit = f"{dialect.title} takes about {limits.bytes:,}"
-        raise too_large(f"The SQL is {size:,} bytes, and {limit}.", model)
-    if style.view and len(text) > limits.view_characters:
-        limit = f"{dialect.title} takes about {limits.view_characters:,} in a view"
-        raise too_large(f"The SQL is {len(text):,} characters, and {limit}.", model)
 
 
 TARGETS = (Target("sql", (".sql",), _write, _OPTIONS),)

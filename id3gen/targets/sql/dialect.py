@@ -95,6 +95,8 @@ class Numbers:
     """Whether `below` and `above` are right for any text as well."""
     exponent: str = "e0"
     """Makes digits a float64, where they would be a decimal that is rounded twice."""
+    infinity: str | None = None
+    """What EXP should give where it fails instead, if the engine has such a value."""
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,8 @@ class Limits:
     """How many parts of a large sum it adds in one step without slowing down."""
     bytes: int = 1 << 30
     view_characters: int = 1 << 30
+    operands: int | None = None
+    """The names and constants in all of a SELECT's outputs."""
 
 
 @dataclass(frozen=True)
@@ -168,6 +172,8 @@ class Dialect:
     booleans: Booleans
     dates: Dates
     limits: Limits = Limits()
+    create_view: str = "CREATE OR REPLACE VIEW {x} AS"
+    """Starts a view, in the place of any earlier one."""
     casts_quietly: bool = False
     """Whether a cast of unfit text gives 0 or NULL, and no error."""
     can_name_values: bool = False

@@ -29,6 +29,7 @@ _ANY_LETTERS = r"[^\W\d]\w*"
 _FROM_MONDAY = tuple("0123456")
 _BY_CASE = "CASE WHEN {x} THEN 1 END IS NULL"
 _BITS = Booleans(("0", "1"), ("{x} = 0", "{x} = 1"), untrue=_BY_CASE)
+_DROP_AND_CREATE = "DROP VIEW IF EXISTS {x};\nCREATE VIEW {x} AS"
 _NAN_NOTE = "NULLIF makes NaN missing, where it would pass a > test."
 
 
@@ -74,6 +75,7 @@ PORTABLE = Dialect(
         literal="'{x}'",
     ),
     Limits(depth=9),
+    create_view=_DROP_AND_CREATE,
     casts_quietly=True,
     can_name_values=True,
     misread_elsewhere=r"[\\']|\$\{",
@@ -123,6 +125,7 @@ _SQLITE = Dialect(
         literal="'{x}'",
     ),
     Limits(depth=9),
+    create_view=_DROP_AND_CREATE,
     casts_quietly=True,
     can_name_values=True,
     fence="LIMIT -1 OFFSET 0",
@@ -195,6 +198,7 @@ _POSTGRES = Dialect(
             "interval": "EXTRACT(EPOCH FROM {x})",
         },
         exponent="",
+        infinity="'Infinity'::float8",
     ),
     Booleans(
         from_words=("NOT {x}::boolean", "{x}::boolean"),
@@ -335,6 +339,7 @@ _CLICKHOUSE = Dialect(
         hour="toHour({x})",
     ),
     Limits(bytes=250_000),  # max_query_size is 256 KiB, for the whole query.
+    create_view=_DROP_AND_CREATE,  # OR REPLACE would take the place of a table too.
     casts_quietly=True,  # In a Nullable column.
 )
 
@@ -376,7 +381,11 @@ _SQLSERVER = Dialect(
         timestamp="CAST({x} AS DATETIME2)",
         hour="DATEPART(hour, {x})",
     ),
-    Limits(depth=7),  # Ten levels of CASE, less those that read a column.
+    Limits(
+        depth=7,  # Ten levels of CASE, less those that read a column.
+        operands=65_535,  # Error 8632. Steps do not help, as they are expanded first.
+    ),
+    create_view="CREATE OR ALTER VIEW {x} AS",
 )
 
 _ORACLE = Dialect(
@@ -438,6 +447,7 @@ _BIGQUERY = Dialect(
         "CAST({x} AS FLOAT64)",
         "SAFE_CAST({x} AS FLOAT64)",
         is_present="NOT IS_NAN({x})",
+        infinity="CAST('inf' AS FLOAT64)",
         exponent="",
     ),
     Booleans(as_text=("'false'", "'true'")),
@@ -486,6 +496,7 @@ _SNOWFLAKE = Dialect(
         in_zone="CONVERT_TIMEZONE({zone}, {x}::TIMESTAMP_TZ)::TIMESTAMP_NTZ",
     ),
     Limits(bytes=1_000_000),
+    create_view="CREATE OR REPLACE VIEW {x} COPY GRANTS AS",
 )
 
 DIALECTS = {

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from id3gen.errors import Id3genError
 from id3gen.lower.blocks import Block, flatten, lines
 from id3gen.lower.merge import to_blocks
 from id3gen.model.conditions import Condition
@@ -11,6 +10,7 @@ from id3gen.model.parts import DecisionTree, Part
 from id3gen.targets.outputs import Output
 from id3gen.targets.sql.conditions import ConditionWriter
 from id3gen.targets.sql.layout import indented, joined, when_all
+from id3gen.targets.sql.limits import too_large
 
 _SUBQUERY_DEPTH = 2
 """The levels of CASE that a subquery, or a sum, costs SQLite's parser."""
@@ -20,17 +20,6 @@ _ABSENCE_NOTE = (
 
 LeafSql = Callable[[int], str]
 """Gives the SQL for a leaf, from its place among the nodes."""
-
-
-def too_large(problem: str, model: Model) -> Id3genError:
-    """Return an error for a limit that the SQL passes, with advice for this model."""
-    if model.method == "table":
-        advice = "Use a table with fewer rows, or another target."
-    elif model.sum:
-        advice = "Use fewer trees, or let id3gen.distil imitate them with one."
-    else:
-        advice = "Train a smaller tree with --max-leaves or --max-depth."
-    return Id3genError(f"{problem} {advice}")
 
 
 class CaseWriter:

@@ -7,9 +7,11 @@ import pytest
 import sqlglot
 from hypothesis import given, settings
 from models import random_list, random_sum, shaped_models, showcase_shapes
+from sql_support import split_by
 from support import assert_agrees, need_module, reports
 
 import id3gen
+from id3gen.model.categories import Category
 from id3gen.model.objectives import Amounts
 
 PLAIN = ("plan", "age", "senior")
@@ -35,6 +37,36 @@ def test_every_output_of_a_sum(engine, kind):
     is_plain = engine.is_slow and kind != "logistic"
     model = random_sum(3, kind, names=PLAIN if is_plain else None)
     engine.check(model, table="t", output=chances(model))
+
+
+@pytest.mark.parametrize("kind", ["rate", "one against the rest"])
+def test_the_other_uses_of_the_logistic_link(engine, kind):
+    model = random_sum(3, kind, names=("age",))
+    engine.check(model, table="t", output=chances(model) if model.classes else "label")
+
+
+@pytest.mark.parametrize("kind", ["logistic", "softmax", "rate", "exponential"])
+def test_a_huge_score_does_not_fail_the_query(engine, kind):
+    model = random_sum(3, kind, names=("age",))
+    model = replace(model, sum=replace(model.sum, divisor=0.001))
+    if kind == "exponential":
+        if engine.dialect == "mysql":  # It has no infinity, so only tiny amounts fit.
+            model = replace(model, sum=replace(model.sum, base=(-20.0,)))
+        engine.check(model, table="t")
+    else:
+        output = chances(model) if model.classes else "label"
+        engine.check(model, table="t", output=output)
+
+
+def test_sql_server_is_refused_more_constants_than_it_takes():
+    def sql_for(n_values):
+        values = {f"v{n}": (f"v{n}",) for n in range(n_values)}
+        tree = split_by(Category("x", spellings=values), [frozenset(values)])
+        return id3gen.compile(tree, "sql", dialect="sqlserver")
+
+    assert "'v64999'" in sql_for(65_000)
+    with pytest.raises(id3gen.Id3genError, match="SQL Server takes about 65,535"):
+        sql_for(65_536)
 
 
 def test_a_long_sum_is_added_in_steps(engine):

@@ -148,6 +148,20 @@ def test_categories_in_a_column_that_is_not_text(table, kind, cells, test):
     assert_agrees(tree, "sql", dialect="duckdb")
 
 
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres", "mariadb"])
+def test_a_view_takes_the_place_of_the_one_before(table, engine):
+    url, name = table(engine, "INTEGER", above(1, 9))
+    for answer in ("old", "new"):
+        tree = tree_of(f"x,y / 1,low / 9,{answer}")
+        flags = {"dialect": dialect_of(url), "table": name, "view": f"{name}_view"}
+        with writer(url) as execute:
+            for statement in id3gen.compile(tree, "sql", **flags).split(";\n")[:-1]:
+                execute(statement)
+    with connect(url) as database:
+        rows = database.rows(f"SELECT prediction FROM {name}_view WHERE x = 9")
+    assert rows == [("new",)]
+
+
 def test_types_from_one_engine_say_nothing_of_another(table):
     url, name = table("sqlite", "INTEGER", above(1, 9))
     tree = id3gen.train(Query(url, name), method="classic")

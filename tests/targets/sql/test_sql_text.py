@@ -231,6 +231,7 @@ def test_verify_reads_the_flags_and_none_of_the_prose():
         (["--dialect", "trino"], "None of the others is near"),
         (["--output", "rule", "--output", "label"], "needs --table"),
         (["--view", "v"], "needs --table"),
+        (["--view", "t", "--table", "t"], "cannot read itself"),
         (["--output", "probability:yess"], "Did you mean 'yes'"),
         (["--rename", "outlok=x"], "Did you mean 'outlook'"),
         (["--rename", "outlook"], "OLD=NEW"),

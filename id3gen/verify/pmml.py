@@ -16,6 +16,7 @@ from id3gen.model.dates import INSTANT_PATTERN, Date
 from id3gen.model.model import Model, Rule
 from id3gen.model.numbers import Number
 from id3gen.targets.formats import TEMPLATES
+from id3gen.targets.formats.pmml_nodes import NO_RULE
 from id3gen.verify.trial import Raised, Row, Subject, Trial, execute
 
 
@@ -97,7 +98,7 @@ def _result(model: Model, result: Any) -> Any:
         return Raised(
             f"its target is {target!r}, and its predicted value {predicted!r}"
         )
-    if target is None:
+    if target is None or (target == NO_RULE and len(model.results) > 1):
         return None
     if model.classes and not model.sum:
         return target, rest[0], *_rounded(rest[1:])

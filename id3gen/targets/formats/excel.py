@@ -121,6 +121,9 @@ def _around_total(model: Model) -> tuple[str, str]:
         return f"IF({opening}", f"{closing}{test},{yes},{no})"
     if total.link == "exponential":
         return f"EXP({opening}", f"{closing})"
+    if total.link == "logistic":
+        # Past 709, EXP gives an error.
+        return f"1/(1+EXP(MIN(700,-{opening}", f"{closing})))"
     return opening, closing
 
 

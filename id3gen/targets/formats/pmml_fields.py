@@ -21,7 +21,7 @@ _DAY = "(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578
 _DATE = f"^([0-9]{{4}}-({_DAY})|({_LEAP_YEAR})-02-29)$"
 
 
-class Ref(NamedTuple):
+class FieldRef(NamedTuple):
     field: str
 
 
@@ -30,10 +30,10 @@ class Apply(NamedTuple):
     arguments: tuple["Expression", ...]
 
 
-Expression = Apply | Ref | str | int | float
+Expression = Apply | FieldRef | str | int | float
 
 
-class Input(NamedTuple):
+class InputField(NamedTuple):
     name: str
     type: str
     values: Iterable[str]
@@ -41,7 +41,7 @@ class Input(NamedTuple):
     stand_in: str | None
 
 
-class Derived(NamedTuple):
+class DerivedField(NamedTuple):
     name: str
     type: str
     expression: Expression
@@ -68,13 +68,13 @@ class Fields:
         self.target = self.fresh("rule" if model.results[1:] else model.label)
         """What the model predicts. Several results are looked up from their rule."""
         self._tidies = model.tidies
-        self.inputs: list[Input] = []
-        self.derived: list[Derived] = []
+        self.inputs: list[InputField] = []
+        self.derived: list[DerivedField] = []
         self.tested = {column.name: column.name for column in model.inputs}
         """The field that holds each column's value."""
         self.stand_ins: set[str] = set()
         """The columns whose fields are never missing or unseen."""
-        self._day_numbers: dict[str, Ref] = {}
+        self._day_numbers: dict[str, FieldRef] = {}
         for column in model.inputs:
             stand_in = model.stand_ins.get(column.name)
             if isinstance(column, Date):
@@ -97,8 +97,8 @@ class Fields:
     def _derive(self, name: str, kind: str, value: Expression, *sources: str) -> str:
         """A field that is missing if one of its sources is. No function takes those."""
         for source in sources:
-            value = call("if", call("isNotMissing", Ref(source)), value)
-        self.derived.append(Derived(name := self.fresh(name), kind, value))
+            value = call("if", call("isNotMissing", FieldRef(source)), value)
+        self.derived.append(DerivedField(name := self.fresh(name), kind, value))
         return name
 
     def _add(
@@ -114,7 +114,7 @@ class Fields:
             self.stand_ins.add(column.name)
             shown = column.show(stand_in or 0.0)
         missing = dict.fromkeys(missing)
-        self.inputs.append(Input(column.name, kind, values, missing, shown))
+        self.inputs.append(InputField(column.name, kind, values, missing, shown))
 
     def _category(self, column: Column, stand_in: str | float | None) -> None:
         named = {v: texts for v, texts in column.spellings.items() if v != BLANK}
@@ -127,7 +127,7 @@ class Fields:
             return
         missing += tuple(m for m in column.missing if not column.read(m))
         self._add(column, "string", missing, stand_in)
-        cell = Ref(column.name)
+        cell = FieldRef(column.name)
         lower = call("lowercase", call("trimBlanks", cell) if self._tidies else cell)
         value: Expression = str(stand_in) if stand_in else lower
         for shown, words in named.items():
@@ -144,7 +144,7 @@ class Fields:
         for marker in column.missing_numbers:
             markers += repr(marker), marks.write(marker)
         self._add(column, "string", (*column.missing_words, *markers))
-        text = call("trimBlanks", Ref(column.name))
+        text = call("trimBlanks", FieldRef(column.name))
         dropped = filter(None, (marks.prefix, marks.suffix, marks.thousands))
         changes = [(literal_pattern(mark), "") for mark in dropped]
         plain = _replaced(text, changes + [(",", ".")] * (marks.decimal == ","))
@@ -172,8 +172,8 @@ class Fields:
                 late = f"{tens}[{units}-9]|[{tens + 1}-9][0-9]"
                 changes += (f"^({late})-", "19$1-"), ("^([0-9]{2})-", "20$1-")
             changes.append((r"-([0-9])\b", "-0$1"))
-        text = _replaced(call("trimBlanks", Ref(column.name)), changes)
-        iso = Ref(self._derive(f"iso({column.name})", "string", text, column.name))
+        text = _replaced(call("trimBlanks", FieldRef(column.name)), changes)
+        iso = FieldRef(self._derive(f"iso({column.name})", "string", text, column.name))
         # Evaluators differ in their support for dates, so each is a number: 20240131.
         digits = _replaced(iso, [("-", "")])
         error = call("concat", "no date: ", iso)
@@ -197,12 +197,12 @@ class Fields:
             column.name, kind, value, *column.sources
         )
 
-    def _day(self, source: str) -> Ref:
+    def _day(self, source: str) -> FieldRef:
         """The days since the year 0. Its years start in March, so leap days come last."""
         if source not in self._day_numbers:
-            date = Ref(self.tested[source])
+            date = FieldRef(self.tested[source])
             year = _whole(call("-", date, 300), 10_000)
-            year = Ref(
+            year = FieldRef(
                 self._derive(f"year from March({source})", "double", year, source)
             )
             month = call("modulo", call("+", self._month(source), 10), 12)
@@ -214,24 +214,24 @@ class Fields:
                 call("modulo", date, 100),
             )
             name = self._derive(f"day({source})", "double", days, source)
-            self._day_numbers[source] = Ref(name)
+            self._day_numbers[source] = FieldRef(name)
         return self._day_numbers[source]
 
     def _weekday(self, *of: str) -> Apply:
         return call("modulo", call("+", self._day(*of), 1), 7)
 
     def _month(self, *of: str) -> Apply:
-        month = call("modulo", _whole(Ref(self.tested[of[0]]), 100), 100)
+        month = call("modulo", _whole(FieldRef(self.tested[of[0]]), 100), 100)
         return call("-", month, 1)
 
     def _days(self, *of: str) -> Apply:
         return call("-", *map(self._day, reversed(of)))
 
     def _hour(self, *of: str) -> Apply:
-        text = Ref(of[0])
+        text = FieldRef(of[0])
         digits = call("replace", text, f"^.*?{CLOCK_PATTERN}.*", "$1")
         found = call("if", call("matches", text, CLOCK_PATTERN), digits)
-        shown = Ref(self._derive(f"clock({of[0]})", "integer", found, *of))
+        shown = FieldRef(self._derive(f"clock({of[0]})", "integer", found, *of))
         half = call("modulo", shown, 12)
         value: Expression = shown
         for letter, hour in ("[Aa]", half), ("[Pp]", call("+", half, 12)):

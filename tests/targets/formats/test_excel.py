@@ -111,7 +111,7 @@ def test_lists_agree(seed, goal):
 
 
 @pytest.mark.parametrize(
-    "kind", ["amounts", "points", "exponential", "logistic", "share"]
+    "kind", ["amounts", "points", "exponential", "logistic", "share", "rate"]
 )
 def test_small_sums_agree(kind):
     assert_ironcalc_agrees(random_sum(1, kind, parts=3, splits=3))

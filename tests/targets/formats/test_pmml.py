@@ -7,7 +7,14 @@ from zipfile import ZipFile
 import pandas as pd
 import pytest
 from hypothesis import given, settings
-from models import models, random_model, shaped_models, showcase_models, showcase_shapes
+from models import (
+    models,
+    random_model,
+    random_sum,
+    shaped_models,
+    showcase_models,
+    showcase_shapes,
+)
 from support import (
     CHURN,
     awkward_tree,
@@ -80,6 +87,7 @@ def test_agrees_on_every_kind_of_model():
 @pytest.mark.slow
 def test_agrees_on_lists_and_sums():
     found = showcase_shapes()
+    found += (random_sum(1, kind) for kind in ("rate", "one against the rest"))
 
     @settings(max_examples=20)
     @given(shaped_models(["plan", "doors", "member", "age", "score"]))
@@ -128,6 +136,13 @@ def test_text_that_is_no_number_or_date_is_an_error():
         (random_model(1, names=["signup"]), [{"signup": "2022-02-30"}]),
     ]
     assert [type(result) for (result,) in evaluate(jobs)] == [Raised] * 3
+
+
+def test_several_results_are_missing_where_no_rule_holds():
+    table = tree_of("in:kg,out:carrier,out:price / <5,post,3.50 / 5..30,van,9.00")
+    assert evaluate([(table, [{"kg": 40.0}, {"kg": 4.0}])]) == [
+        [None, ("1", "post", 3.5)]
+    ]
 
 
 def test_is_valid_by_the_schema():

@@ -1,0 +1,181 @@
+"""A tree or a list as PMML's nodes, in the order of the file.
+
+The template prints them in one loop, so that nothing recurses. Each node therefore
+carries its indent, and the indents of the nodes that end with it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from id3gen.lower.paths import branch_clauses, rule_clauses
+from id3gen.model.categories import Boolean
+from id3gen.model.column import BLANK, Column, Interval
+from id3gen.model.conditions import Condition
+from id3gen.model.dates import Date
+from id3gen.model.model import Model, Rule
+from id3gen.model.objectives import Answer
+from id3gen.model.parts import DecisionTree, Part, RuleList, Stats
+from id3gen.targets.formats.pmml_fields import Fields
+
+OPERATORS = {
+    "<": "lessThan",
+    "<=": "lessOrEqual",
+    ">": "greaterThan",
+    ">=": "greaterOrEqual",
+}
+NO_RULE = "none"
+"""What a model of several results predicts where it has no answer. After a missing
+prediction, JPMML fails to look the results up."""
+_NOT_IN_ARRAYS = re.compile(r'["\\\t\n\r]')
+"""Evaluators differ in how they read these inside an array."""
+_MOST_INDENTS = 30
+"""Past this depth the file would be mostly spaces."""
+
+
+class Predicate(NamedTuple):
+    operator: str
+    field: str = ""
+    values: Sequence[str] = ()
+    parts: Sequence["Predicate"] = ()
+
+
+class XmlNode(NamedTuple):
+    id: str
+    predicate: Predicate | None
+    """None is always true."""
+    score: Answer | None = None
+    rows: float | None = None
+    source_row: int = 0
+    shares: Sequence[tuple[Answer, float, float]] = ()
+    """Each class, with its count and its probability."""
+    indent: str = ""
+    closes: Sequence[str] = ()
+
+
+def nodes_of(model: Model, part: Part, fields: Fields, depth: int) -> Iterator[XmlNode]:
+    """Return a part's nodes, with the root indented by `depth` levels."""
+    if isinstance(part, DecisionTree):
+        return _tree_nodes(model, part, fields, depth)
+    assert isinstance(part, RuleList)
+    leaves = []
+    for rule, conditions in rule_clauses(model, part):
+        tests = [_predicate(condition, fields) for condition in conditions]
+        leaves.append(_leaf(model, rule, _joined("and", tests) if tests else None))
+    return under_one_root(leaves, depth)
+
+
+def under_one_root(leaves: list[XmlNode], depth: int) -> Iterator[XmlNode]:
+    """Yield a root and these leaves. One with no score gets a child that no row fits."""
+    root, middle, inner = _indent(depth), _indent(depth + 1), _indent(depth + 2)
+    yield XmlNode("all", None, indent=root)
+    for number, leaf in enumerate(leaves, start=1):
+        closes = [middle, root] if number == len(leaves) else [middle]
+        if leaf.score is None:
+            yield leaf._replace(indent=middle)
+            child = XmlNode(f"none{number}", Predicate("False"))
+            yield child._replace(indent=inner, closes=[inner, *closes])
+        else:
+            yield leaf._replace(indent=middle, closes=closes)
+
+
+def _tree_nodes(
+    model: Model, tree: DecisionTree, fields: Fields, root_depth: int
+) -> Iterator[XmlNode]:
+    """Yield a tree's nodes. A row that fits no child gets no answer."""
+    rules, is_written = model.rules_of(tree), _leads_to_a_score(model, tree)
+    pending: list[tuple[int, int, Predicate | None]] = [(0, root_depth, None)]
+    while pending:
+        index, depth, predicate = pending.pop()
+        node = tree.nodes[index]
+        if node.column:
+            xml_node, clauses = XmlNode(f"split{index}", predicate), branch_clauses(
+                node
+            )
+            for child in reversed(node.children):
+                if is_written[child]:
+                    test = _predicate(clauses[child], fields)
+                    pending.append((child, depth + 1, test))
+        else:
+            xml_node = _leaf(model, rules[index], predicate)
+
+        rows, sums, _ = node.stats or Stats(0)
+        next_depth = pending[-1][1] if pending else root_depth
+        yield xml_node._replace(
+            rows=float(model.objective.weight(sums) if sums else rows),
+            indent=_indent(depth),
+            closes=[_indent(level) for level in range(depth, next_depth - 1, -1)],
+        )
+
+
+def _leads_to_a_score(model: Model, tree: DecisionTree) -> list[bool]:
+    """Return for each node whether it is, or lies above, a leaf that has a score."""
+    if len(model.results) > 1:
+        return [True for _ in tree.nodes]
+    found = [node.answer is not None and not node.column for node in tree.nodes]
+    for index in reversed(range(1, len(tree.nodes))):
+        found[tree.parents[index]] |= found[index]
+    return found
+
+
+def _leaf(model: Model, rule: Rule, predicate: Predicate | None) -> XmlNode:
+    score = rule.label
+    if len(model.results) > 1:
+        score = NO_RULE if rule.label is None else str(rule.number)
+    counts = rule.sums
+    if rule.is_fallback or not counts:
+        counts = (0.0,) * len(model.classes)
+    shares = list(zip(model.classes, counts, rule.probabilities))
+    return XmlNode(str(rule.number), predicate, score, None, rule.source_row, shares)
+
+
+def _indent(depth: int) -> str:
+    return "  " * (2 + min(depth, _MOST_INDENTS))
+
+
+def _predicate(condition: Condition, fields: Fields) -> Predicate:
+    """Return a test that is true by itself, and says where missing values go."""
+    column, test = condition.column, condition.test
+    field = fields.tested[column.name]
+    may_be_missing = column.name not in fields.stand_ins
+
+    if isinstance(test, Interval):
+        choices = [_within(field, column, span) for span in condition.intervals]
+        takes_missing = condition.takes_missing and may_be_missing
+    else:
+        is_negated = condition.takes_missing
+        if is_negated and not may_be_missing:  # The other values can all be listed.
+            test, is_negated = frozenset(column.spellings) - test, False
+        texts = column.in_order(test - {BLANK})
+        if not isinstance(column, Boolean):
+            texts = [text for value in texts for text in column.spellings[value]]
+        choices = [_among(field, texts, is_negated)] if texts or is_negated else []
+        takes_missing = BLANK not in test if is_negated else BLANK in test
+
+    if takes_missing or not choices:
+        choices.append(Predicate("isMissing", field))
+    return _joined("or", choices)
+
+
+def _within(field: str, column: Column, interval: Interval) -> Predicate:
+    limits = []
+    for sign, value in column.comparisons(interval):
+        text = column.show(value)
+        if isinstance(column, Date):  # Its field holds a number such as 20240131.
+            text = text.replace("-", "")
+        limits.append(Predicate(OPERATORS[sign], field, [text]))
+    return _joined("and", limits or [Predicate("isNotMissing", field)])
+
+
+def _among(field: str, texts: list[str], is_negated: bool) -> Predicate:
+    if not texts:
+        return Predicate("isNotMissing", field)
+    if len(texts) > 1 and not any(map(_NOT_IN_ARRAYS.search, texts)):
+        return Predicate("isNotIn" if is_negated else "isIn", field, texts)
+    if is_negated:
+        return _joined("and", [Predicate("notEqual", field, [text]) for text in texts])
+    return _joined("or", [Predicate("equal", field, [text]) for text in texts])
+
+
+def _joined(operator: str, parts: list[Predicate]) -> Predicate:
+    return parts[0] if len(parts) == 1 else Predicate(operator, parts=parts)

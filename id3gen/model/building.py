@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from id3gen.model.categories import Category
-from id3gen.model.cells import MISSING_TEXT
+from id3gen.model.categories import Boolean, Category
+from id3gen.model.cells import MISSING_NUMBER, MISSING_TEXT
 from id3gen.model.column import BLANK, Column
 from id3gen.model.model import Method, Model, Result
 from id3gen.model.objectives import Objective
@@ -38,11 +38,14 @@ def build(
 
 
 def with_blank(column: Column) -> Column:
-    """The column with missing as a value, so that a tree can tell it from unseen ones."""
-    probe = replace(column, spellings={**column.spellings, BLANK: MISSING_TEXT})
-    own = [text for text in (*column.missing, *column.gaps) if probe.read(text) is None]
-    own = [text.lower() for text in own] if column.kind == "boolean" else own
-    texts = tuple(dict.fromkeys([*MISSING_TEXT, *own]))
+    """Return the column with missing as a value, so that a tree can tell it from unseen."""
+    markers = [*column.missing, *column.gaps]
+    markers = [text for text in markers if column.read(text) in (None, BLANK)]
+    if isinstance(column, Boolean):
+        if not column.matches_exactly:
+            markers += MISSING_NUMBER
+        markers = [text.lower() for text in markers]
+    texts = tuple(dict.fromkeys([*MISSING_TEXT, *markers]))
     return replace(column, spellings={**column.spellings, BLANK: texts})
 
 

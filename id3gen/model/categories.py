@@ -12,17 +12,29 @@ from id3gen.model.cells import (
     FALSE_WORDS,
     MISSING_TEXT,
     TRUE_WORDS,
+    folded,
     is_number,
     is_true,
     text_of,
 )
 from id3gen.model.column import BLANK, Column, Value
 
-_UNSEEN = "never seen"
+# It has moved to cells.py, and is here until its importers follow.
+__all__ = ["folded"]
+
+CODE_PATTERN = "-?[0-9]+([.]0*)?"
+
+# A step of a scale is a number under 100. Longer ones are codes.
 _STEP = re.compile(r"-?[1-9]?[0-9]([.][0-9]+)?")
 _BAND = re.compile(
-    r"(?i)(?:[<>≤≥＜＞]=?|under|over) ?\W?\d.*|\W?[\d.,]+\w? ?(?:\+|[-–~]|\.\.+|…|to) ?\W?[\d.,]*\w?"
-    r"|[\d.]+ ?<=? ?\w+ ?<.+|[(\[]-?[\d.]+, ?[\d.]+[)\]]|\d+\D?以[上下]"
+    r"""
+      (?:[<>≤≥＜＞]=?|under|over)[ ]?\W?\d.*                        # <=30, over $5
+    | \W?[\d.,]+\w?[ ]?(?:\+|[-–~]|\.\.+|…|to)[ ]?\W?[\d.,]*\w?     # 31-40, 50k+
+    | [\d.]+[ ]?<=?[ ]?\w+[ ]?<.+                                   # 0<=X<200
+    | [(\[]-?[\d.]+,[ ]?[\d.]+[)\]]                                 # (30, 40]
+    | \d+\D?以[上下]                                                # 60岁以上
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -38,6 +50,8 @@ class Category(Column):
     """Whether `GOLD` is an unseen value, as it is to a library, and not a form of `Gold`."""
     refuses_numbers: bool = field(default=False, kw_only=True)
     """Whether a number that it does not name is an error, as among bands like `<=30`."""
+    holds_codes: bool = field(default=False, kw_only=True)
+    """Whether its values are a library's whole-number codes, so other text is an error."""
 
     @property
     def has_order(self) -> bool:
@@ -45,30 +59,44 @@ class Category(Column):
 
     @cached_property
     def levels(self) -> list[str]:
+        """Its values, without the one for missing cells."""
         return [value for value in self.spellings if value != BLANK]
 
     @cached_property
     def band(self) -> str | None:
-        """One of its values, if they are bands such as `<=30`, in which a number may lie."""
-        bands = list(filter(_BAND.fullmatch, self.levels))
-        counts = sum(map(str.isdecimal, self.levels))
-        return (
-            bands[0] if bands and len(bands) + counts > len(self.levels) / 2 else None
-        )
+        """An example of its values, if most are bands such as `<=30` or whole numbers."""
+        bands = [level for level in self.levels if _BAND.fullmatch(level)]
+        whole_numbers = [level for level in self.levels if level.isdecimal()]
+        if bands and len(bands) + len(whole_numbers) > len(self.levels) / 2:
+            return bands[0]
+        return None
 
     @cached_property
     def is_scale(self) -> bool:
         """Whether most of its values are steps, as in `2, 4, more`, and not codes."""
-        steps = sum(_STEP.fullmatch(value) is not None for value in self.levels)
+        steps = [level for level in self.levels if _STEP.fullmatch(level)]
         has_words = not all(map(is_number, self.levels))
-        return steps > len(self.levels) / 2 and (has_words or self.is_ordered)
+        return len(steps) > len(self.levels) / 2 and (has_words or self.is_ordered)
+
+    @cached_property
+    def _value_by_spelling(self) -> dict[str, str]:
+        return {
+            text: value for value, texts in self.spellings.items() for text in texts
+        }
+
+    def read(self, cell: Any) -> Value:
+        return self._value_by_spelling.get(text_of(cell))
 
     def refusal(self, cell: Any) -> str | None:
-        """Why a number that is none of its values must not get a fallback."""
-        text = text_of(cell)
-        if not (self.band or self.is_scale) or not is_number(text):
+        """Return the error for a cell that is neither a value, missing, nor just unseen."""
+        text = text_of(cell).strip()
+        if text in (*MISSING_TEXT, *self.missing, *self.gaps):
             return None
-        if text in (*self.missing, *self.gaps) or self.read(cell) is not None:
+        if self.read(cell) is not None:
+            return None
+        if self.holds_codes and not re.fullmatch(CODE_PATTERN, text_of(cell)):
+            return f"{self.name} takes a category's whole-number code, not {cell!r}."
+        if not (self.refuses_numbers and is_number(folded(text))):
             return None
         if not self.band:
             return f"{self.name} takes {listed(self.levels)}, not the number {text}."
@@ -77,37 +105,40 @@ class Category(Column):
             " table's rows were rules, compile it with --method table."
         )
 
-    @cached_property
-    def _shown(self) -> dict[str, str]:
-        return {s: shown for shown, texts in self.spellings.items() for s in texts}
+    def spellings_by_fold(self, values: Iterable[str]) -> dict[str, list[str]]:
+        """Map each folded spelling of these values to every known text that folds to it."""
+        by_fold: dict[str, list[str]] = {
+            folded(text): []
+            for value in self.in_order(values)
+            for text in self.spellings[value]
+        }
+        for text in dict.fromkeys(
+            [*self._value_by_spelling, *self.missing, *self.gaps]
+        ):
+            if folded(text) in by_fold:
+                by_fold[folded(text)].append(text)
+        return by_fold
 
-    def read(self, cell: Any) -> Value:
-        return self._shown.get(text_of(cell))
+    @property
+    def _unseen_cell(self) -> str:
+        return "987654" if self.holds_codes else "never seen"
 
     def cell_for(self, value: Value) -> Any:
         if value is None and BLANK in self.spellings:
-            return _UNSEEN
+            return self._unseen_cell
         return value or None
 
     def cells_for(self, value: Value) -> list[Any]:
-        if not value:
-            cells = [None, math.nan, *MISSING_TEXT, *self.missing, _UNSEEN]
-            return [cell for cell in cells if self.read(cell) == value]
-        return self._forms(str(value))
+        if value:
+            return self._cells_for_level(str(value))
+        cells = [None, math.nan, *MISSING_TEXT, *self.missing, self._unseen_cell]
+        return [cell for cell in cells if self.read(cell) == value]
 
-    def guarded(self, tested: Iterable[object]) -> dict[str, list[str]]:
-        """For each tested text once folded, all that training knew which fold to it."""
-        texts = (text for v in self.in_order(tested) for text in self.spellings[v])
-        alike: dict[str, list[str]] = {folded(text): [] for text in texts}
-        for text in dict.fromkeys((*self._shown, *self.missing, *self.gaps)):
-            if folded(text) in alike:
-                alike[folded(text)].append(text)
-        return alike
-
-    def _forms(self, value: str) -> list[Any]:
-        texts = self.spellings[value]
-        is_whole = is_number(value) and f"{float(value):.0f}" in texts
-        return [*texts, int(float(value)), float(value)] if is_whole else list(texts)
+    def _cells_for_level(self, level: str) -> list[Any]:
+        cells: list[Any] = list(self.spellings[level])
+        if is_number(level) and f"{float(level):.0f}" in cells:
+            cells += [int(float(level)), float(level)]
+        return cells
 
 
 @dataclass(frozen=True)
@@ -118,39 +149,36 @@ class Boolean(Category):
 
     @cached_property
     def is_scale(self) -> bool:
-        """A column of only 0 and 1 may have been a count, unless other numbers mean gaps."""
-        is_open = BLANK not in self.spellings and not any(map(is_number, self.missing))
-        return is_open and set(self.levels) == {"0", "1"}
-
-    def refusal(self, cell: Any) -> str | None:
-        if refusal := super().refusal(text_of(cell).strip(" ")):
-            return f"{refusal} If it is a count, train with --number."
-        return None
+        """Whether it is 0 and 1, which may be a count, and no other number has a meaning."""
+        if BLANK in self.spellings or any(map(is_number, self.missing)):
+            return False
+        return set(self.levels) == {"0", "1"}
 
     def read(self, cell: Any) -> Value:
-        return self._shown.get(text_of(cell).lower())
+        text = text_of(cell)
+        value = self._value_by_spelling.get(text.lower())
+        if value is None and not self.matches_exactly:
+            return self._value_by_spelling.get(folded(text))
+        return value
+
+    def refusal(self, cell: Any) -> str | None:
+        if refusal := super().refusal(cell):
+            return f"{refusal} If it is a count, train with --number."
+        return None
 
     def cell_for(self, value: Value) -> Any:
         return is_true(str(value)) if value else super().cell_for(value)
 
-    def near_misses(self, value: str) -> list[str]:
-        """Not one with outer spaces, which a model may take off before it is read."""
-        return [text for text in super().near_misses(value) if text == text.strip(" ")]
-
-    def _forms(self, value: str) -> list[Any]:
-        truth, texts = is_true(value), self.spellings[value]
-        return [truth, int(truth), float(truth), *texts, *map(str.upper, texts)]
-
-
-def folded(text: str) -> str:
-    """What texts share that differ only by case or outer spaces."""
-    return text.strip().lower()
+    def _cells_for_level(self, level: str) -> list[Any]:
+        truth, words = is_true(level), self.spellings[level]
+        return [truth, int(truth), float(truth), *words, *map(str.upper, words)]
 
 
 def boolean_words(columns: Iterable[Column]) -> dict[bool, tuple[str, ...]]:
-    """The words for true and for false, which all of a model's boolean columns share."""
+    """Return the words for true and for false, which all of a model's booleans share."""
     words: dict[bool, tuple[str, ...]] = {True: TRUE_WORDS, False: FALSE_WORDS}
     for column in columns:
         if isinstance(column, Boolean):
-            words |= {is_true(v): texts for v, texts in column.spellings.items() if v}
+            for level in column.levels:
+                words[is_true(level)] = column.spellings[level]
     return words

@@ -1,6 +1,11 @@
-"""The words and forms that a cell may take, in every column and every target."""
+"""The words and forms that a cell may take, in every column and every target.
+
+docs/inputs.md specifies how a cell is read, and the `read` of each column type is that
+specification in code.
+"""
 
 import re
+import unicodedata
 from typing import Any
 
 MISSING_TEXT = ("", "?")
@@ -9,26 +14,27 @@ NUMBER_PATTERN = r"[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
 # A real boolean, 1 or 0 is one of these too, once it is written as text.
 TRUE_WORDS = ("true", "t", "yes", "y", "1", "1.0")
 FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0")
-# How None, NaN and pandas' markers print.
+# How None, NaN and pandas' missing values print.
 NULL_TEXTS = ("None", "nan", "NaN", "<NA>", "NaT")
 
 _NUMBER = re.compile(NUMBER_PATTERN)
+_ZERO_DECIMALS = re.compile(r"\.0+$")
 
 
 def is_number(text: str) -> bool:
-    """Whether the text is a plain number, outer spaces aside."""
+    """Return whether the text is a plain number, ignoring outer spaces."""
     return _NUMBER.fullmatch(text.strip(" ")) is not None
 
 
 def is_true(word: str) -> bool:
-    """Which of a boolean column's two values this is."""
+    """Return whether a boolean column's value is its true one."""
     return word.lower() in TRUE_WORDS
 
 
 def text_of(cell: Any) -> str:
-    """The text that a cell is matched by. It is blank for a missing cell."""
+    """Return the text that a cell is matched by: "" if it is missing, and "2" for 2.0."""
     if isinstance(cell, str):
-        return str.__str__(cell)  # A str enum's value, which str() would not give.
+        return str.__str__(cell)  # For a str enum, str() would give the member's name.
     text = str(cell)
     if text in NULL_TEXTS:
         return ""
@@ -39,13 +45,24 @@ def text_of(cell: Any) -> str:
     return str(int(cell)) if is_whole else text
 
 
+def folded(text: str) -> str:
+    """Return the text without its case, width, outer white space and zero decimals.
+
+    Two texts that `predict` takes for one category always fold to the same text.
+    """
+    plain = unicodedata.normalize("NFKC", text).strip().casefold()
+    return _ZERO_DECIMALS.sub("", plain)
+
+
 def number_text(value: float) -> str:
-    """The shortest text that reads back as the same float64 in every language."""
+    """Return the shortest text that reads back as the same float64 in every language."""
     text = repr(float(value))
-    # Some languages would take a longer run of digits for an integer that overflows.
-    return text.removesuffix(".0") if abs(value) < 2**31 else text.replace("e+", "e")
+    if abs(value) < 2**31:
+        return text.removesuffix(".0")
+    # Without its point, some languages would take it for an integer that overflows.
+    return text.replace("e+", "e")
 
 
 def literal_pattern(text: str) -> str:
-    """A pattern for just this text, in the syntax that every regex engine shares."""
+    """Return a pattern for just this text, in the syntax that all regex engines share."""
     return re.sub(r"[$()*+.?{|}]", r"[\g<0>]", text)

@@ -138,11 +138,6 @@ class Column(ABC):
         """A cell of each form that is read as this value, to probe an artifact with."""
         return [self.cell_for(value)]
 
-    def near_misses(self, value: str) -> list[str]:
-        """Unseen cells that a careless comparison would take for this value."""
-        misses = [value.swapcase(), value + " ", "0" + value]
-        return [text for text in misses if self.read(text) is None]
-
     def in_order(self, values: Iterable[object]) -> list[str]:
         """Named values, in the order in which they are listed."""
         return sorted(map(str, values), key=self.codes.__getitem__)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from id3gen.model.categories import Boolean, Category
+from id3gen.model.cells import MISSING_NUMBER
+from id3gen.model.column import BLANK
 
 Record = dict[str, Any]
 
@@ -69,6 +71,12 @@ def _from_version_3(file: Record) -> Record:
             record["refuses_numbers"] = bool(column.band) or column.is_scale
         else:
             record["refuses_numbers"] = bool(column.band) and not is_exact
+
+        # `predict` took these words for missing, though a boolean did not list them.
+        spellings = record["spellings"]
+        if isinstance(column, Boolean) and BLANK in spellings and not is_exact:
+            words = [*spellings[BLANK], *map(str.lower, MISSING_NUMBER)]
+            spellings[BLANK] = list(dict.fromkeys(words))
     return file
 
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self, cast
 
 from id3gen.errors import Id3genError, NoAnswer, counted, listed
-from id3gen.model.categories import Boolean, Category, folded
-from id3gen.model.cells import text_of
+from id3gen.model.categories import Category
+from id3gen.model.cells import folded, text_of
 from id3gen.model.column import BLANK, Column, Test, Value
 from id3gen.model.dates import Date
 from id3gen.model.objectives import Answer, Classes, Label, Objective, Quality, Sums
@@ -371,70 +371,75 @@ class Model:
                 )
 
     @cached_property
+    def categories(self) -> dict[str, Category]:
+        """The inputs whose values are named: categories and booleans."""
+        return {c.name: c for c in self.inputs if isinstance(c, Category)}
+
+    @cached_property
     def tidies(self) -> bool:
-        """Whether its booleans are read without their outer spaces."""
-        named = (column for column in self.inputs if isinstance(column, Category))
-        is_exact = any(column.matches_exactly for column in named)
-        return not is_exact and self.method != "imported"
+        """Whether a boolean is read once it is `folded`, and not just in lower case."""
+        return not any(column.matches_exactly for column in self.categories.values())
 
     @cached_property
     def guarded(self) -> dict[str, dict[str, list[str]]]:
-        """The categories whose near misses are refused, as `Category.guarded` has them."""
-        columns = (c for c in self.inputs if self.tidies and c.kind == "category")
-        return {
-            column.name: cast(Category, column).guarded(values)
-            for column in columns
-            if (values := set().union(*self.tested.get(column.name, ())))
-        }
+        """For each category, the folded texts whose near misses are errors in code.
 
-    def meant(self, name: str, cell: Any) -> str | None:
-        """The tested text that an unseen cell differs from only by case or outer spaces."""
-        text = text_of(cell)
-        alike = self.guarded.get(name, {}).get(folded(text))
-        return alike[0] if alike and text not in alike else None
+        `predict` reads `GOLD` as `Gold`, while code takes it for an unseen value. That
+        can change the answer only if `Gold` goes another way than an unseen value does,
+        so only such values are guarded. Each folded text has its known spellings.
+        """
+        values: defaultdict[str, set[str]] = defaultdict(set)
+        for part in self.parts:
+            for column, test in part.tests_unlike_unseen():
+                if isinstance(test, frozenset):
+                    values[column.name] |= test
+        return {
+            name: column.spellings_by_fold(values[name])
+            for name, column in self.categories.items()
+            if values[name] and column.kind == "category" and not column.matches_exactly
+        }
 
     @cached_property
     def banded(self) -> dict[str, Category]:
         """The bands and scales, which refuse a number that they do not name."""
-        is_learned = self.recipe.version and self.method in ("classic", "pruned")
-        return {
-            c.name: c
-            for c in self.inputs
-            if isinstance(c, Category)
-            if c.refuses_numbers
-            or (c.band and (c.name in self.guarded or is_learned))
-            or (c.is_scale and is_learned)
-        }
+        return {n: c for n, c in self.categories.items() if c.refuses_numbers}
+
+    def meant(self, name: str, cell: Any) -> str | None:
+        """Return the guarded spelling that the cell is a near miss of, if it is one."""
+        text = text_of(cell)
+        known = self.guarded.get(name, {}).get(folded(text))
+        return known[0] if known and text not in known else None
 
     def refusal(self, name: str, cell: Any) -> str | None:
-        """Why code refuses a cell of a guarded column, if it does."""
-        if (meant := self.meant(name, cell)) is not None:
+        """Return the error for a cell that must not be taken for an unseen value."""
+        meant = self.meant(name, cell)
+        if meant is not None:
             return (
-                f"{name} is {text_of(cell)!r}, which differs from {meant!r} only by case"
-                " or outer spaces. Write it as the model knows it."
+                f"{name} is {text_of(cell)!r}, but should be {meant!r}. Write it as the"
+                " model knows it."
             )
-        return self.banded[name].refusal(cell) if name in self.banded else None
+        return self.categories[name].refusal(cell) if name in self.categories else None
 
     def read_row(self, row: Mapping[str, Any]) -> dict[str, Value]:
-        """Read every column that the model uses, so a bad row fails on any path."""
+        """Read every column that the model uses, so that a bad row fails on any path."""
         values = {}
         for column in self.inputs:
             try:
                 cell = row[column.name]
             except KeyError:
                 raise Id3genError(f"The row has no column {column.name!r}.") from None
-            if isinstance(cell, str) and isinstance(column, Boolean) and self.tidies:
-                cell = cell.strip(" ")
             values[column.name] = column.read(cell)
+
         for column in self.columns:
-            if given := tuple(values[name] for name in column.sources):
-                values[column.name] = None if None in given else column.read(given)
+            if column.sources:
+                dates = tuple(values[name] for name in column.sources)
+                values[column.name] = None if None in dates else column.read(dates)
         return values
 
     def _read_strictly(self, row: Mapping[str, Any]) -> dict[str, Value]:
-        """A near miss would fall back here, and so not get the answer of `predict`."""
+        """Read a row as code does, with an error for each cell that has a `refusal`."""
         values = self.read_row(row)
-        for name in self.guarded | self.banded:
+        for name in self.categories:
             if values[name] is None and (refusal := self.refusal(name, row[name])):
                 raise Id3genError(refusal)
         return values

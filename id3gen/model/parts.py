@@ -108,6 +108,13 @@ class DecisionTree:
             if node.column:
                 yield from ((node.column, test) for test, _ in node.branches)
 
+    def tests_unlike_unseen(self) -> Iterator[tuple[Column, Test]]:
+        """Yield the tests whose values go another way than an unseen value does."""
+        for node in self.nodes:
+            for test, child in node.branches:
+                if node.column and child != node.otherwise:
+                    yield node.column, test
+
     def leaf_for(self, values: Mapping[str, Value]) -> int:
         """The leaf that read values reach."""
         index = 0
@@ -162,6 +169,10 @@ class RuleList:
         for conditions in self.conditions:
             for own in conditions:
                 yield from ((own.column, test) for test in (own.test, *own.also))
+
+    def tests_unlike_unseen(self) -> Iterator[tuple[Column, Test]]:
+        """A condition lists just the values that it treats unlike an unseen one."""
+        return self.tests()
 
     def leaf_for(self, values: Mapping[str, Value]) -> int:
         for leaf, conditions in enumerate(self.conditions):

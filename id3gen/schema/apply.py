@@ -135,8 +135,6 @@ class InputReader:
             self.reading,
             lambda row: self.source.place(self._rows_above + row, column.name),
             self._largest[column.name],
-            self.model.tidies,
-            column.name in self.model.banded,
         )
 
 

@@ -17,20 +17,17 @@ from id3gen.arrays import Array
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.cells import is_number
 from id3gen.model.column import Column
-from id3gen.model.dates import (
+from id3gen.model.date_formats import (
     CLOCK_PATTERN,
-    HOUR_STEP,
     IN_EITHER_CENTURY,
     IN_EITHER_ORDER,
     ISO,
     NO_DATE,
+    PACKED,
     WEEKDAYS,
-    Date,
+    ZONE_PATTERN,
     DateFormat,
-    Derived,
-    at_hour,
     date_problem,
-    day_number,
     formats_of,
     hour_in,
     local_text,
@@ -38,6 +35,7 @@ from id3gen.model.dates import (
     parse_date,
     simplified,
 )
+from id3gen.model.dates import HOUR_STEP, Date, Derived, at_hour, day_number
 from id3gen.options import Reading
 from id3gen.read.arrays import encoded, matches, select, to_numpy
 from id3gen.read.cells import Cells
@@ -45,48 +43,53 @@ from id3gen.schema.candidate import (
     Ambiguous,
     Candidate,
     Inferred,
-    names_identifier,
     wrong_cell,
 )
+from id3gen.schema.headers import names_identifier
 from id3gen.schema.spellings import among, gaps_of, is_gap, own_markers
 from id3gen.schema.table import Feature, ordered_feature
 
 _LONGEST_DAY = date(2000, 12, 28)
-_BEFORE_CLOCK = r"^(.{6,}?)(?:T|,? +)[0-9]{1,2}:[0-9]{2}.*"
-_PACKED = DateFormat("%Y%m%d")
+_MINUTES_AND_SECONDS = r"(:|\d[T ]\d\d?\.)[0-5]\d(?:[:.][0-9.]+)?"
+# With words beside no more dates than this, a column is more likely a scale of options.
 _FEW_DATES = 10
+# More different words than this among dates are no slips.
 _FEW_SLIPS = 5
 _FULL_YEARS = "Write years with four digits"
 _WITHOUT_ZEROS = r"\s*\d{4}-(?:\d-.*|\d\d-\d(?:\D.*)?)"
 
 
 class Days(NamedTuple):
+    """Each array has one item for each of `Cells.values`."""
+
     floats: Array
     """Each value as `Date.read` gives it, or NaN if it is missing or is a word."""
     words: Array
     """Which values are neither dates nor missing."""
     irregular: Array
-    """Which are dates that are neither ISO nor in the format."""
+    """Which values are dates that are neither ISO nor in the format."""
 
 
 def read_days(column: Date, cells: Cells, reading: Reading) -> Days:
     """Read cells as a column's dates, in training and in scoring alike."""
-    missing = (*column.missing, *reading.missing)
+    column = replace(column, missing=(*column.missing, *reading.missing))
     if cells.is_dates:
-        days = Days(
-            _typed(column, cells.values), *np.zeros((2, len(cells.values)), bool)
-        )
+        nowhere = np.zeros(len(cells.values), bool)
+        days = Days(_read_typed(column, cells.values), nowhere, nowhere)
     else:
-        days = _from_texts(column, cells, missing, reading.date_order)
-    if marked := [day_number(day) for day in map(ISO.read, missing) if day]:
-        days.floats[np.isin(np.ceil(days.floats), marked)] = np.nan
+        days = _read_texts(column, cells, reading.date_order)
+
+    if column.missing_days:
+        markers = [day_number(day) for day in column.missing_days]
+        days.floats[np.isin(np.ceil(days.floats), markers)] = np.nan
     return days
 
 
-def _typed(column: Date, values: pa.Array) -> Array:
+def _read_typed(column: Date, values: pa.Array) -> Array:
     if zone := getattr(values.type, "tz", None):
         zoned = pa.timestamp(values.type.unit, column.zone or zone)
         values = pc.local_timestamp(values.cast(zoned))
+
     days = values.cast(pa.date32(), safe=False).cast(pa.int32()).cast(pa.float64())
     floats = to_numpy(days.fill_null(np.nan) if days.null_count else days)
     # Databases have dates beyond Python's, such as infinity.
@@ -96,49 +99,73 @@ def _typed(column: Date, values: pa.Array) -> Array:
     return floats
 
 
-def _from_texts(
-    column: Date, cells: Cells, missing: Sequence[str], order: str | None
-) -> Days:
-    format, texts = column.format, pc.utf8_trim_whitespace(cells.texts())
-    is_marked = among(texts, missing)
-    if zone := column.zone:
-        texts = pa.array([local_text(t, zone) for t in texts.to_pylist()], pa.string())
+def _read_texts(column: Date, cells: Cells, order: str | None) -> Days:
+    texts = pc.utf8_trim_whitespace(cells.texts())
+    is_marker = among(texts, column.missing)
+    if column.zone:
+        local = [local_text(text, column.zone) for text in texts.to_pylist()]
+        texts = pa.array(local, pa.string())
 
-    def day(text: str, may_be_irregular: bool = False) -> float:
-        found, is_irregular = parse_date(text, format, order)
-        is_read = may_be_irregular or not is_irregular
-        return day_number(found) if found and is_read else np.nan
+    floats = _read_plain(column, texts)
+    floats[is_marker] = np.nan
+    unread = np.isnan(floats) & ~is_marker
+    is_word = np.zeros(len(floats), bool)
+    if unread.any():
+        # Without minutes, a million timestamps are only some thousands of texts.
+        others = pc.replace_substring_regex(
+            select(texts, unread), _MINUTES_AND_SECONDS, r"\100", max_replacements=1
+        )
+        if not column.zone:  # Only plain text can be moved to another zone.
+            floats[unread] = _each_once(partial(_read_irregular, column, order), others)
+        is_word[unread] = _each_once(lambda text: not is_gap(text), others)
+
+    is_irregular = unread & ~np.isnan(floats)
+    return Days(floats, is_word & ~is_irregular, is_irregular)
+
+
+def _read_plain(column: Date, texts: pa.Array) -> Array:
+    """Return the value of each text that is a plain date, and NaN for the others."""
+    format = column.format or ISO
+
+    def day_at_start(text: str) -> float:
+        day = ISO.read_start(text) or format.read_start(text)
+        return day_number(day) if day else np.nan
 
     # Without their times, a million timestamps are only a few thousand days.
-    floats = _each_once(day, pc.utf8_slice_codeunits(texts, 0, _width(format) + 1))
-    floats[is_marked] = np.nan
-    words, irregular = np.zeros((2, len(floats)), bool)
-    if (rest := np.isnan(floats) & ~is_marked).any():
-        others = pc.replace_substring_regex(select(texts, rest), _BEFORE_CLOCK, r"\1")
-        # Only ISO text can be moved to another zone.
-        floats[rest] = _each_once(lambda text: day(text, not zone), others)
-        irregular = rest & ~np.isnan(floats)
-        words[rest] = _each_once(lambda text: not is_gap(text), others)
+    width = max(_most_characters(ISO), _most_characters(format))
+    floats = _each_once(day_at_start, pc.utf8_slice_codeunits(texts, 0, width))
+    floats[~matches(texts, f"{ISO.pattern}|{format.pattern}")] = np.nan
+    if column.zone:  # A time that still names a zone could not be moved.
+        floats[to_numpy(pc.match_substring_regex(texts, ZONE_PATTERN))] = np.nan
+
     if column.has_times:
         # Likewise, they have only a few hours.
         clocks = pc.replace_substring_regex(
-            texts, f"^.*?{CLOCK_PATTERN}.*", r"0 \1:00\2"
+            texts, f"^.*?{CLOCK_PATTERN}.*", r" \1:00\2"
         )
         floats += _each_once(lambda text: at_hour(0.0, hour_in(text)), clocks)
-    return Days(floats, words & ~irregular, irregular)
+    return floats
+
+
+def _read_irregular(column: Date, order: str | None, text: str) -> float:
+    day = parse_date(text, column.format, order).day
+    if day is None:
+        return np.nan
+    hour = hour_in(simplified(text)) if column.has_times else None
+    return at_hour(day_number(day), hour)
 
 
 def _each_once(read: Callable[[str], float], texts: pa.Array) -> Array:
+    """Apply a function to every text, calling it only once for each distinct one."""
     distinct, places = encoded(texts)
-    return np.array(list(map(read, distinct.to_pylist())), float).take(places)
+    return np.array([read(text) for text in distinct.to_pylist()], float).take(places)
 
 
-def _width(format: DateFormat | None) -> int:
-    """The most characters that a date takes, in ISO or in the format."""
-    formats = (ISO, format or ISO)
-    return max(
-        len(f.write(_LONGEST_DAY)) + len("tember") * ("%B" in f.codes) for f in formats
-    )
+def _most_characters(format: DateFormat) -> int:
+    width = len(format.write(_LONGEST_DAY))
+    if "%B" in format.codes:
+        width += len("September") - len("Sep")
+    return width
 
 
 def new_dates(
@@ -146,23 +173,27 @@ def new_dates(
 ) -> Days:
     """Read new rows of a trained column. A cell that is no date is an error."""
     format = column.format
-    if (
-        format
-        and order_of(format)
-        and reading.date_order not in (None, order_of(format))
-    ):
-        format = replace(
-            format, codes=format.codes.translate(str.maketrans("dm", "md"))
-        )
+    trained_order = order_of(format)
+    if format and trained_order and reading.date_order not in (None, trained_order):
+        swapped = format.codes.translate(str.maketrans("dm", "md"))
+        format = replace(format, codes=swapped)
+
     days = read_days(replace(column, format=format), cells, reading)
-    if days.words.any():
-        row, text = cells.first_row(days.words)
-        problem = date_problem(text, format)
+    if not days.words.any():
+        return days
+
+    row, text = cells.first_row(days.words)
+    problem = date_problem(text, format)
+    if column.zone and parse_date(text.strip(), format).day:
+        problem = f"cannot be moved to {column.zone}"
+        ways = ["write it as in 2024-01-31 19:00:00-08:00"]
+    elif problem == IN_EITHER_CENTURY:
+        ways = [_FULL_YEARS.lower()]
+    elif problem == NO_DATE:
+        ways = []
+    else:
         ways = ["give the file's order with --date-order"]
-        if problem in (NO_DATE, IN_EITHER_CENTURY):
-            ways = [_FULL_YEARS.lower()] * (problem != NO_DATE)
-        raise wrong_cell(where(row), text, problem, *ways)
-    return days
+    raise wrong_cell(where(row), text, problem, *ways)
 
 
 class UnreadableDates(Id3genError):
@@ -184,7 +215,9 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
         return None
     if len(formats) > 1:
         formats = _likely_orders(candidate, sample, formats)
-    has_times = cells.is_dates or any(hour_in(text) is not None for text in sample)
+    has_times = cells.is_dates or any(
+        hour_in(simplified(text)) is not None for text in sample
+    )
     column = Date(candidate.name, zone=_zone(candidate), has_times=has_times)
     readings = {
         f: read_days(replace(column, format=f), cells, reading) for f in formats
@@ -198,7 +231,7 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
         words = cells.distinct(days.words)[0]
         is_doubtful = any(date_problem(w, format) == IN_EITHER_CENTURY for w in words)
         is_scale = n_dates <= _FEW_DATES and not any(map(formats_of, words))
-        if format == _PACKED or is_scale or not (n_dates or is_doubtful):
+        if format == PACKED or is_scale or not (n_dates or is_doubtful):
             return None
         _refuse_unread(candidate, days.words, words, format)
         notes.append(
@@ -294,7 +327,7 @@ def _formats(candidate: Candidate, sample: list[str]) -> list[DateFormat]:
         head = cells.numbers()[:100]
         if not (head > 19e6).any() or (head > 21e6).any() or (head < 19e6).any():
             return []
-        formats = [_PACKED]
+        formats = [PACKED]
     else:
         if not any(map(_may_be_date, sample)):
             return []
@@ -310,7 +343,7 @@ def _formats(candidate: Candidate, sample: list[str]) -> list[DateFormat]:
             )
         )
     is_digits = candidate.is_number or names_identifier(candidate.name)
-    return [] if formats == [_PACKED] and is_digits else formats
+    return [] if formats == [PACKED] and is_digits else formats
 
 
 def _may_be_date(text: str) -> bool:

@@ -1,7 +1,11 @@
-"""Reading cells as a trained column. Each value is read alone, so none changes another."""
+"""Reading a table's cells as a trained column.
+
+This is `Column.read` for whole columns. It also takes the untidy cells that people's
+tables have, and remarks on them. Each cell is read alone, so none changes another's value.
+"""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +13,7 @@ from id3gen.arrays import Array
 from id3gen.errors import Id3genError
 from id3gen.model.categories import Boolean, Category
 from id3gen.model.cells import MISSING_TEXT, is_number
-from id3gen.model.column import BLANK, Column
+from id3gen.model.column import BLANK, Column, Value
 from id3gen.model.dates import Date
 from id3gen.model.numbers import Number, NumberFormat
 from id3gen.options import Reading
@@ -38,7 +42,7 @@ NEW_SIGN = "{name} has {values} with a sign that training lacked, such as {examp
 RESPELLED = "{name} has {values}, such as {examples}, that artifacts cannot read."
 REMARKS = UNSEEN, TIDIED, NEW_SIGN, RESPELLED
 
-# Halfway, by ratio, between a number of seconds and as many days.
+# A duration that is this many times smaller than usual is nearer to days than to seconds.
 _DAYS_OR_SECONDS = 86_400**0.5
 
 
@@ -51,88 +55,119 @@ class Origin(NamedTuple):
     """Names a row's cell for a message."""
     largest: float = 0
     """The size of the largest number that the model has for the column."""
-    tidies: bool = True
-    """Whether training merged spellings, and so new ones are merged with them."""
-    is_banded: bool = False
 
 
 class ReadColumn(NamedTuple):
-    """Each array has one item for each of the cells' values."""
+    """Each array has one item for each of `Cells.values`."""
 
     values: Array
+    """Floats with NaN for missing, or codes with the last for missing or unseen."""
     missing: Array
     remarks: dict[str, Array]
+    """Which values each of the `REMARKS` is true of."""
 
 
 def read_as(column: Column, cells: Cells, origin: Origin) -> ReadColumn:
-    return _BY_KIND[column.kind](column, cells, origin)
+    if isinstance(column, Category):
+        return _read_categories(column, cells, origin)
+    if isinstance(column, Number):
+        return _read_numbers(column, cells, origin)
+    assert isinstance(column, Date)
+    days = new_dates(column, cells, origin.reading, origin.where)
+    return ReadColumn(days.floats, np.isnan(days.floats), {RESPELLED: days.irregular})
 
 
-def _names(column: Category, cells: Cells, origin: Origin) -> ReadColumn:
+def _read_categories(column: Category, cells: Cells, origin: Origin) -> ReadColumn:
     texts, places = cells.distinct()
-    marked, none = origin.reading.missing, len(column.codes)
-    blanks = {*MISSING_TEXT, *column.missing, *marked}
-    codes = np.full(len(texts), none)
-    missing, tidied = np.zeros((2, len(texts)), bool)
+    no_code = len(column.codes)
+    codes = np.full(len(texts), no_code)
+    is_missing = np.zeros(len(texts), bool)
+    is_tidied = np.zeros(len(texts), bool)
     matcher = None
+
     for place, text in enumerate(texts):
-        value = column.read("" if text in marked else text)
-        if value is None and origin.source.is_padded:
-            value = column.read(text.removeprefix(" "))
+        value = _value_as_written(column, text, origin)
         if isinstance(value, str):
-            codes[place], missing[place] = column.codes[value], value == BLANK
-        elif tidy(text) in blanks or (isinstance(column, Boolean) and is_marker(text)):
-            missing[place] = True
-            codes[place] = column.codes.get(BLANK, none) if origin.tidies else none
-        elif origin.tidies:
-            matcher = matcher or Matcher.of(column)
-            if (code := matcher.code(text)) is not None:
-                codes[place], tidied[place] = code, True
-            elif origin.is_banded and (refusal := column.refusal(text)):
-                row, _ = cells.first_row(places == place)
-                raise Id3genError(f"{origin.where(row)}: {refusal}")
-    unseen = (codes == none) & ~missing
-    remarks = {UNSEEN: unseen.take(places), TIDIED: tidied.take(places)}
-    return ReadColumn(narrow(codes, none).take(places), missing.take(places), remarks)
+            codes[place] = column.codes[value]
+            is_missing[place] = value == BLANK
+            continue
+        if _is_untidy_marker(column, text, origin):
+            is_missing[place] = True
+            if not column.matches_exactly:
+                codes[place] = column.codes.get(BLANK, no_code)
+            continue
+
+        matcher = matcher or Matcher.of(column)  # Most batches never need one.
+        code = None if column.matches_exactly else matcher.code(text)
+        if code is not None:
+            codes[place] = code
+            is_tidied[place] = True
+        elif refusal := column.refusal(text):
+            row, _ = cells.first_row(places == place)
+            raise Id3genError(f"{origin.where(row)}: {refusal}")
+
+    is_unseen = (codes == no_code) & ~is_missing
+    remarks = {UNSEEN: is_unseen.take(places), TIDIED: is_tidied.take(places)}
+    codes = narrow(codes, no_code)
+    return ReadColumn(codes.take(places), is_missing.take(places), remarks)
 
 
-def _numbers(column: Number, cells: Cells, origin: Origin) -> ReadColumn:
-    format, chosen = column.format or NumberFormat(), origin.reading.decimal
-    mark, unit = chosen or format.decimal, unit_key(format.unit)
-    suspect = "" if chosen else _suspect_marks(column, origin)
-    missing = (*column.missing, *origin.reading.missing)
-    numbers = NumberCells(cells, missing, mark == "." and "." not in suspect, unit)
-    if chosen and chosen != format.decimal:
-        mark = numbers.mark(chosen)
+def _value_as_written(column: Category, text: str, origin: Origin) -> Value:
+    value = column.read("" if text in origin.reading.missing else text)
+    if value is None and origin.source.is_padded:
+        return column.read(text.removeprefix(" "))
+    return value
+
+
+def _is_untidy_marker(column: Category, text: str, origin: Origin) -> bool:
+    """Return whether a text that is none of the column's spellings stands for no value."""
+    if tidy(text) in (*MISSING_TEXT, *column.missing, *origin.reading.missing):
+        return True
+    # Artifacts know only the column's own words, and take any other for an unseen value.
+    is_like_unseen = BLANK not in column.spellings
+    return isinstance(column, Boolean) and is_like_unseen and is_marker(text)
+
+
+def _read_numbers(column: Number, cells: Cells, origin: Origin) -> ReadColumn:
+    format = column.format or NumberFormat()
+    unit = unit_key(format.unit)
+    given_mark = origin.reading.decimal
+    mark = given_mark or format.decimal
+    suspect_marks = "" if given_mark else _suspect_marks(column, origin)
+
+    markers = (*column.missing, *origin.reading.missing)
+    trusts_points = mark == "." and "." not in suspect_marks
+    numbers = NumberCells(cells, markers, trusts_points, unit)
+    if given_mark and given_mark != format.decimal:
+        mark = numbers.mark(given_mark)
     floats = numbers.floats(mark)
 
     # A workbook's cells lose their currency sign, which its export as text has.
-    signed = numbers.where(lambda f: not unit and f.unit != "%" and is_sign(f.unit))
-    if (strays := numbers.strays(chosen and mark, unit) & ~signed).any():
+    def has_new_sign(form: Written) -> bool:
+        return not unit and form.unit != "%" and is_sign(form.unit)
+
+    newly_signed = numbers.where(has_new_sign)
+    strays = numbers.strays(mark if given_mark else None, unit) & ~newly_signed
+    if strays.any():
         row, text = cells.first_row(strays)
         raise wrong_cell(origin.where(row), text, not_a_number(unit))
 
-    if not numbers.needing(mark) and numbers.needing("." if mark == "," else ","):
-        suspect = ".,"
-
-    def is_doubtful(form: Written) -> bool:
-        in_artifacts = format.plain(form.text)
-        if is_number(in_artifacts) and float(in_artifacts) != form.value(mark):
-            return True
-        is_suspect = form.is_ambiguous and form.separators in suspect
-        return is_suspect and not (unit and form.unit)
-
-    if not chosen and (doubtful := numbers.where(is_doubtful)).any():
-        row, text = cells.first_row(doubtful)
-        raise Id3genError(ambiguous_mark(origin.where(row), text))
+    if not given_mark:
+        doubtful = _with_doubtful_mark(numbers, format, suspect_marks)
+        if doubtful.any():
+            row, text = cells.first_row(doubtful)
+            raise Id3genError(ambiguous_mark(origin.where(row), text))
     if unit == "%" or (column.is_duration and not cells.is_duration):
-        bare = np.where(numbers.where(lambda form: form.unit), 0, np.abs(floats))
-        _refuse_other_scale(column, cells, bare, origin)
-    return ReadColumn(floats, np.isnan(floats), {NEW_SIGN: signed})
+        bare_sizes = np.where(numbers.where(lambda form: form.unit), 0, np.abs(floats))
+        _refuse_other_scale(column, cells, bare_sizes, origin)
+    return ReadColumn(floats, np.isnan(floats), {NEW_SIGN: newly_signed})
 
 
 def _suspect_marks(column: Number, origin: Origin) -> str:
-    """The marks that, as in `1.250`, the file's layout reads one way and the model another."""
+    """Return the marks that the file's delimiter reads one way and the model another.
+
+    In a file with semicolons, for example, `1.250` is likely to be over a thousand.
+    """
     format, delimiter = column.format or NumberFormat(), origin.source.delimiter
     is_as_trained = delimiter == column.delimiter
     if format.decimal == ",":
@@ -143,40 +178,51 @@ def _suspect_marks(column: Number, origin: Origin) -> str:
     return ".," if delimiter == ";" and may_be_thousands and not is_as_trained else ","
 
 
+def _with_doubtful_mark(
+    numbers: NumberCells, format: NumberFormat, suspect_marks: str
+) -> Array:
+    """Return which values the table or an artifact may mean with the other decimal mark."""
+    mark = format.decimal
+    other_mark = "." if mark == "," else ","
+    if numbers.needing(other_mark) and not numbers.needing(mark):
+        suspect_marks = ".,"
+
+    def is_doubtful(form: Written) -> bool:
+        in_artifacts = format.plain(form.text)
+        if is_number(in_artifacts) and float(in_artifacts) != form.value(mark):
+            return True
+        if format.unit and form.unit:  # It is written just as training's were.
+            return False
+        return form.is_ambiguous and form.separators in suspect_marks
+
+    return numbers.where(is_doubtful)
+
+
 def _refuse_other_scale(
     column: Number, cells: Cells, sizes: Array, origin: Origin
 ) -> None:
-    """Raise if bare numbers are fractions for percentages, or days for seconds."""
+    """Raise if most bare numbers look like fractions for percentages, or days for seconds."""
+    # A workbook holds every duration in days, and every percentage as a fraction.
     is_workbook = origin.source.is_layout and not origin.source.delimiter
     if column.is_duration:
-        limit = abs(float(column.typical or origin.largest)) / _DAYS_OR_SECONDS
+        usual = abs(float(column.typical or origin.largest))
+        limit = np.inf if is_workbook else usual / _DAYS_OR_SECONDS
         problem = (
             "may be days, but training had durations, which are compared in seconds."
             " Give durations, or seconds in a file that is no workbook."
         )
     else:
-        limit = 1 if origin.largest > 1 else 0
+        if origin.largest > 1:
+            limit = 1
+        else:  # Its percentages are as small as fractions, so size shows nothing.
+            limit = np.inf if is_workbook else 0
         problem = (
             "may be a fraction, but training read 45% as 45. Multiply fractions by 100,"
             " or write each percentage as text with its sign."
         )
-    given = sizes > 0
-    # A workbook holds every duration in days, and every percentage as a fraction.
-    is_sure = is_workbook and (column.is_duration or not limit)
-    small = given if is_sure else given & (sizes < limit)
-    if cells.rows_with(small, None) > cells.rows_with(given, None) / 2:
-        row, text = cells.first_row(small)
+
+    is_given = sizes > 0
+    is_small = is_given & (sizes < limit)
+    if cells.rows_with(is_small, None) > cells.rows_with(is_given, None) / 2:
+        row, text = cells.first_row(is_small)
         raise Id3genError(f"{origin.where(row)}: {text!r} {problem}")
-
-
-def _dates(column: Date, cells: Cells, origin: Origin) -> ReadColumn:
-    days = new_dates(column, cells, origin.reading, origin.where)
-    return ReadColumn(days.floats, np.isnan(days.floats), {RESPELLED: days.irregular})
-
-
-_BY_KIND: dict[str, Callable[[Any, Cells, Origin], ReadColumn]] = {
-    Category.kind: _names,
-    Boolean.kind: _names,
-    Number.kind: _numbers,
-    Date.kind: _dates,
-}

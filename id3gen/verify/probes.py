@@ -78,12 +78,6 @@ def _in_every_form(
         if is_early and isinstance(value, float) and value in atoms.edges:
             values = list(dict.fromkeys([*values, *_around(atoms.column, value)]))
         yield from sampler.rows(Probe(box, name, values), is_early)
-        if is_early and isinstance(value, str) and not atoms.column.sources:
-            row = sampler.row_in(box)
-            texts = atoms.column.near_misses(value) + ["37.5"] * (
-                name in sampler.model.banded
-            )
-            yield from (row | {name: text} for text in texts)
 
 
 def _around(column: Column, threshold: float) -> list[float]:

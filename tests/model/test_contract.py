@@ -109,7 +109,6 @@ def test_a_boolean_may_have_outer_spaces():
 
 @given(trees())
 def test_whole_columns_are_read_as_single_rows_are(tree):
-    untidy = {t for c in tree.inputs for v in c.spellings for t in c.near_misses(v)}
-    rows = [row for row in probe_rows(tree) if untidy.isdisjoint(row.values())]
+    rows = probe_rows(tree)
     frame = pd.DataFrame([row | {"spare": 0} for row in rows], dtype=object)
     assert list(tree.predict(frame)) == [tree.predict_one(row) for row in rows]

@@ -11,7 +11,7 @@ from id3gen.errors import counted, listed
 from id3gen.model.model import Model
 from id3gen.verify.trial import Case, Raised
 
-_SHOWN = 3
+_SHOWN_ROWS = 3
 # Libraries differ in the last digits of `exp`. Sums themselves are exact.
 _TOLERANCE = 1e-12
 
@@ -26,6 +26,8 @@ class Report:
     disagreements: int = 0
     examples: dict[str, str] = field(default_factory=dict)
     """What went wrong in the first few rows, or in every one from a file of cases."""
+    misread: set[str] = field(default_factory=set)
+    """The kinds of awkward cell that got a wrong answer."""
     failure: str = ""
     """Why the artifact did not compile or run."""
     not_run: str = ""
@@ -33,47 +35,78 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        # The nodes of all the parts lie end to end in one array.
         sizes = [len(part.nodes) for part in self.model.parts]
-        self._starts = np.cumsum([0, *sizes[:-1]])
-        self._reached = np.zeros(sum(sizes), bool)
+        self._part_starts = np.cumsum([0, *sizes[:-1]])
+        self._is_reached = np.zeros(sum(sizes), bool)
 
     @property
     def leaves(self) -> int:
         """How many leaves the rows reached, in all parts."""
-        return int(self._reached.sum())
+        return int(self._is_reached.sum())
 
     @property
     def all_leaves(self) -> int:
-        return sum(n.column is None for n in self.model.every_node())
+        return sum(node.column is None for node in self.model.every_node())
 
     @property
     def passed(self) -> bool:
-        return self.rows > 0 and not (
-            self.disagreements or self.failure or self.not_run
-        )
+        has_problem = self.disagreements or self.failure or self.not_run
+        return self.rows > 0 and not has_problem
 
     def compare(
         self, case: Case, expected: Any, got: Any, who: str = "the artifact"
     ) -> None:
+        """Count a row, and record it if `who` gave another answer than was expected."""
         self.rows += 1
-        self._reached[self._starts + case.leaves] = True
-        if got == expected or (expected is None and isinstance(got, Raised)):
+        if not case.awkward:
+            self._is_reached[self._part_starts + case.leaves] = True
+        if self.agrees(expected, got):
             return
-        if self.model.sum and _is_close(expected, got):
-            return
+
         self.disagreements += 1
+        if case.awkward:
+            self.misread.add(case.awkward)
+        if case.place or len(self.examples) < _SHOWN_ROWS:
+            text = f"{self._source(case)} gives {_shown(expected)}, and {who} {_shown(got)}"
+            if names := self._differing_results(expected, got):
+                text += f"; they differ in {listed(names)}"
+            self.examples[self._row_name(case)] = text
+
+    def agrees(self, expected: Any, got: Any) -> bool:
+        """Return whether an answer is the expected one. An error counts as no answer."""
+        if got == expected or (expected is None and isinstance(got, Raised)):
+            return True
+        return self.model.sum is not None and _is_close(expected, got)
+
+    def _row_name(self, case: Case) -> str:
         if case.place:
-            row, source = f"{case.place}: {_cells(case, self.model)}", "the file"
-        elif len(self.examples) < _SHOWN:
-            row, source = f"row {case.row!r}", f"the {self.model.shape}"
-            if number := case.rule.source_row:
-                source = f"row {number} of the sheet"
-        else:
-            return
-        text = f"{source} gives {_shown(expected)}, and {who} {_shown(got)}"
-        if names := self._differing(expected, got):
-            text += f"; they differ in {listed(names)}"
-        self.examples[row] = text
+            cells = {column.name: case.row[column.name] for column in self.model.inputs}
+            return f"{case.place}: {cells!r}"
+        return f"row {case.row!r}"
+
+    def _source(self, case: Case) -> str:
+        """Return what the expected answer comes from."""
+        if case.place:
+            return "the file"
+        if case.rule.source_row:
+            return f"row {case.rule.source_row} of the sheet"
+        return f"the {self.model.shape}"
+
+    def _differing_results(self, expected: Any, got: Any) -> list[str]:
+        """Return the names of the results or outputs that differ, where there are several."""
+        expected, got = self._by_name(expected), self._by_name(got)
+        if not (isinstance(expected, dict) and isinstance(got, dict)):
+            return []
+        return [
+            str(name)
+            for name, value in expected.items()
+            if not _is_close(value, got.get(name))
+        ]
+
+    def _by_name(self, answer: Any) -> Any:
+        is_record = type(answer) is tuple and len(answer) == len(self.model.results)
+        return self.model.named(answer) if is_record else answer
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
@@ -90,23 +123,13 @@ class Report:
                 f" {self.leaves:,} of {counted(self.all_leaves, 'leaf', 'leaves')},"
                 f" {counted(self.disagreements, 'disagreement')}"
             )
-        yield from (f"  {row}\n    {text}" for row, text in self.examples.items())
-        yield from (f"  Note: {note}" for note in self.notes)
-
-    def _differing(self, expected: Any, got: Any) -> list[str]:
-        """The names of the results or outputs that differ, where there are several."""
-        names = [result.name for result in self.model.results]
-        expected, got = (
-            dict(zip(names, a)) if type(a) is tuple and len(a) == len(names) else a
-            for a in (expected, got)
-        )
-        if not (isinstance(expected, dict) and isinstance(got, dict)):
-            return []
-        return [str(n) for n in expected if not _is_close(expected[n], got.get(n))]
-
-
-def _cells(case: Case, model: Model) -> str:
-    return repr({column.name: case.row[column.name] for column in model.inputs})
+        for row, text in self.examples.items():
+            yield f"  {row}\n    {text}"
+        if self.misread:
+            kinds = "; ".join(sorted(self.misread))
+            yield f"  These awkward cells get a wrong answer: {kinds}"
+        for note in self.notes:
+            yield f"  Note: {note}"
 
 
 def _shown(answer: Any) -> str:
@@ -116,7 +139,7 @@ def _shown(answer: Any) -> str:
 
 
 def _is_close(expected: Any, got: Any) -> bool:
-    """Equal but for the last digits of amounts and chances."""
+    """Return whether two answers are equal but for the last digits of their floats."""
     if isinstance(expected, float) and isinstance(got, int | float):
         return math.isclose(expected, got, rel_tol=_TOLERANCE, abs_tol=1e-15)
     if isinstance(expected, dict) and isinstance(got, dict):

@@ -15,11 +15,16 @@ from id3gen.arrays import Array
 from id3gen.errors import ArtifactFailed
 from id3gen.model.model import Model, Rule
 from id3gen.options import Style
-from id3gen.schema.routing import Inputs, coded, fell_back, leaves_in, outcomes_of
+from id3gen.schema.routing import Inputs, coded, fell_back, leaves_in
 
-_SECONDS = 1800
+# Building a thousand trees takes some compilers many minutes.
+_TIMEOUT_SECONDS = 1800
+_SHOWN_OUTPUT = 1500
 
 Row = dict[str, Any]
+
+NO_RULE = Rule(0, None, 0, (), (), None, False, 0)
+"""What the model says of a row that it has no answer for."""
 
 
 class Subject(NamedTuple):
@@ -33,9 +38,9 @@ class Subject(NamedTuple):
     """Whether the text is a user's file, and not fresh from the compiler."""
 
     def find(self, pattern: str, what: str) -> str:
-        """The first group of a pattern in the artifact's text."""
-        if found := re.search(pattern, self.text, re.MULTILINE):
-            return found[1]
+        """Return the first group of a pattern in the artifact's text."""
+        if match := re.search(pattern, self.text, re.MULTILINE):
+            return match[1]
         raise ArtifactFailed(f"found no {what} in it")
 
 
@@ -47,16 +52,21 @@ class Raised(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
+    """How to run an artifact in one way, such as on a table of one set of types."""
+
     run: Callable[[Sequence[Row]], Sequence[Any]]
-    """The artifact's answer for each row."""
+    """Returns the artifact's answer for each row."""
     accepts: Callable[[Row], bool] = lambda row: True
-    """Whether the language or table can hold the row at all."""
+    """Whether the artifact must answer a row of plain cells."""
     expected: Callable[[Rule, bool], Any] = lambda rule, fell_back: rule.label
+    """What `run` should return for a row that the model gives this rule."""
     more_rows: Sequence[Row] = ()
     """Probes that only this kind of artifact needs."""
     note: str = ""
     refuses: Callable[[Row], bool] = lambda row: False
     """Whether it must raise an error for the row, whatever the model's answer."""
+    holds: Callable[[Row], bool] | None = None
+    """Whether it can be given a row of awkward cells at all, if that is not `accepts`."""
 
 
 def execute(
@@ -73,25 +83,23 @@ def execute(
             cwd=folder,
             env={**os.environ, **(environment or {})},
             capture_output=True,
-            timeout=_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             check=False,
         )
     except subprocess.TimeoutExpired as error:
         raise ArtifactFailed(f"{Path(command[0]).name} did not finish") from error
     if done.returncode:
-        raise ArtifactFailed(
-            (done.stderr + done.stdout).decode(errors="replace")[:1500].strip()
-        )
+        output = (done.stderr + done.stdout).decode(errors="replace")
+        raise ArtifactFailed(output[:_SHOWN_OUTPUT].strip())
     return done.stdout.decode(errors="replace")
 
 
-_NO_RULE = Rule(0, None, 0, (), (), None, False, 0)
-
-
 class Case(NamedTuple):
+    """A row, and what the model says of it."""
+
     row: Row
     rule: Rule
-    """What the model says. A sum has no rules, so its answer comes in one numbered 0."""
+    """A sum has no rules, so its answer comes in one numbered 0."""
     leaves: Array
     """The leaf that it reaches in each part."""
     fell_back: bool = False
@@ -99,36 +107,54 @@ class Case(NamedTuple):
     """Whether its cells are as a table wrote them, so that an artifact may refuse them."""
     place: str = ""
     """Where it is in a file of cases, if it is from one."""
+    awkward: str = ""
+    """Which column has an awkward cell, and of what kind. An artifact may refuse it."""
+    if_unseen: "Case | None" = None
+    """What the model says if a plain `=` takes that cell for an unseen value."""
 
 
 def cases_of(model: Model, rows: Sequence[Row]) -> list[Case]:
-    """Cells are read one by one, but routed together, since a model may be large."""
+    """Read each row as the interpreter does, and route them together for speed."""
     values = [model.read_row(row) for row in rows]
-    inputs = {c.name: coded(c, (own[c.name] for own in values)) for c in model.columns}
+    inputs = {
+        column.name: coded(column, (row[column.name] for row in values))
+        for column in model.columns
+    }
     return routed(model, rows, inputs)
 
 
 def routed(model: Model, rows: Sequence[Row], inputs: Inputs) -> list[Case]:
-    kind = np.min_scalar_type(max(len(part.nodes) for part in model.parts))
-    leaves = np.empty((len(rows), len(model.parts)), kind)
-    for place, part in enumerate(model.parts):
-        leaves[:, place] = leaves_in(part, inputs, len(rows))
+    """Return the case of each row, given the rows' values by column."""
+    leaf_type = np.min_scalar_type(max(len(part.nodes) for part in model.parts))
+    leaves = np.empty((len(rows), len(model.parts)), leaf_type)
+    for index, part in enumerate(model.parts):
+        leaves[:, index] = leaves_in(part, inputs, len(rows))
+
     if model.sum:
-        return list(map(Case, rows, _added(model, inputs, len(rows)), leaves))
-    rules = (model.rules[leaf] for leaf in leaves[:, 0].tolist())
-    took = fell_back(model, inputs, len(rows)).tolist()
-    return list(map(Case, rows, rules, leaves, took))
+        return list(map(Case, rows, _rules_of_sum(model, leaves), leaves))
+    rules = [model.rules[leaf] for leaf in leaves[:, 0].tolist()]
+    took_fallback = fell_back(model, inputs, len(rows)).tolist()
+    return list(map(Case, rows, rules, leaves, took_fallback))
 
 
-def _added(model: Model, inputs: Inputs, n_rows: int) -> Iterator[Rule]:
+def _rules_of_sum(model: Model, leaves: Array) -> Iterator[Rule]:
+    """Yield each row's answer, given its leaves [row, part]."""
     total = model.sum
     assert total is not None
-    for scores in outcomes_of(model, inputs, n_rows).tolist():
-        if math.isnan(scores[0]):
-            yield _NO_RULE
+    totals = np.tile(np.array(total.base, float), (len(leaves), 1))
+    for index, part in enumerate(model.parts):
+        amounts = np.array([node.answer for node in part.nodes], float)
+        totals[:, part.score] += amounts.take(leaves[:, index])
+
+    for scores in (totals / total.divisor).tolist():
+        if any(map(math.isnan, scores)):
+            yield NO_RULE
         elif model.classes:
-            place, chances = total.winner(scores), total.probabilities(scores)
-            rule = _NO_RULE._replace(label=model.classes[place], probabilities=chances)
-            yield rule._replace(confidence=chances[place])
+            winner, probabilities = total.winner(scores), total.probabilities(scores)
+            yield NO_RULE._replace(
+                label=model.classes[winner],
+                probabilities=probabilities,
+                confidence=probabilities[winner],
+            )
         else:
-            yield _NO_RULE._replace(label=total.amount(scores))
+            yield NO_RULE._replace(label=total.amount(scores))

@@ -1,0 +1,139 @@
+"""Rows that each have one awkward cell, in a place where misreading it would show."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from id3gen.errors import Id3genError
+from id3gen.model.categories import Boolean, Category
+from id3gen.model.cells import text_of
+from id3gen.model.column import Column
+from id3gen.model.model import Model
+from id3gen.verify.awkward import awkward_cells, meaning
+from id3gen.verify.trial import NO_RULE, Case, Row, cases_of
+
+# Columns that are read alike share their code, and each may cost an engine many queries.
+_COLUMNS_READ_ALIKE = 2
+# A misread number or date may by chance get the right answer in one row, but not in four.
+_ROWS_FOR_A_COLUMN = 4
+# The probes that are searched for those rows.
+_SEARCHED_PROBES = 400
+
+
+class _Change(NamedTuple):
+    """An awkward cell, put into a probe's row."""
+
+    kind: str
+    row: Row
+    meant: Row | None
+    """The same row with a plain cell of that value. None if it has no value."""
+    as_unseen: Row | None
+    """The same row with an unseen value, if a plain `=` would take the cell for one."""
+
+
+def awkward_cases(model: Model, probes: Sequence[Case]) -> list[Case]:
+    """Return a case for every awkward cell, for each way in which the model reads one."""
+    changes = [
+        change
+        for column, rows in _rows_that_depend_on_each(model, probes)
+        for change in _changes(column, rows)
+    ]
+
+    plain_rows = [row for c in changes for row in (c.meant, c.as_unseen) if row]
+    plain_cases = iter(cases_of(model, plain_rows))
+    cases = []
+    for change in changes:
+        if change.meant:
+            case = next(plain_cases)
+        else:
+            case = Case(change.row, NO_RULE, probes[0].leaves)
+        if_unseen = next(plain_cases) if change.as_unseen else None
+        cases.append(
+            case._replace(row=change.row, awkward=change.kind, if_unseen=if_unseen)
+        )
+    return cases
+
+
+def _rows_that_depend_on_each(
+    model: Model, probes: Sequence[Case]
+) -> Iterator[tuple[Column, list[Row]]]:
+    """Yield columns, each with a few rows whose answer changes if its cell is lost."""
+    columns = list(_columns_to_try(model))
+    searched = probes[:: len(probes) // _SEARCHED_PROBES + 1]
+    rows = [c.row | {o.name: o.cell_for(None)} for o in columns for c in searched]
+    without_cell = iter(cases_of(model, rows))
+
+    for column in columns:
+        row_by_value = {}
+        for case in searched:
+            if _outcome(case) != _outcome(next(without_cell)):
+                row_by_value[column.read(case.row[column.name])] = case.row
+        if row_by_value:
+            yield column, _evenly_spaced(list(row_by_value.values()))
+
+
+def _outcome(case: Case) -> tuple[Any, ...]:
+    """Return what an artifact has to read a cell for. Equal leaves may have been merged."""
+    is_sum = case.rule.number == 0
+    return case.rule.label, case.rule.probabilities if is_sum else ()
+
+
+def _evenly_spaced(rows: list[Row]) -> list[Row]:
+    step = max(len(rows) // _ROWS_FOR_A_COLUMN, 1)
+    return rows[::step][:_ROWS_FOR_A_COLUMN]
+
+
+def _columns_to_try(model: Model) -> Iterator[Column]:
+    """Yield the first few inputs of each way of reading, in the order first tested."""
+    columns = {column.name: column for column in model.columns}
+    names = (
+        source for name in model.tested for source in columns[name].sources or [name]
+    )
+    tried: Counter[tuple[Any, ...]] = Counter()
+    for name in dict.fromkeys(names):
+        column = columns[name]
+        way = _way_of_reading(column)
+        tried[way] += 1
+        if tried[way] <= _COLUMNS_READ_ALIKE:
+            yield column
+
+
+def _way_of_reading(column: Column) -> tuple[Any, ...]:
+    way: list[Any] = [column.kind, column.missing, column.gaps, column.database_type]
+    for setting in ("format", "zone", "has_times", "refuses_numbers", "holds_codes"):
+        way.append(getattr(column, setting, None))
+    way.append(all(map(str.isascii, column.spellings)))
+    return tuple(way)
+
+
+def _changes(column: Column, rows: list[Row]) -> Iterator[_Change]:
+    for row in rows:
+        value = column.read(row[column.name])
+        cells = awkward_cells(column, None) | awkward_cells(column, value)
+        for kind, cell in cells.items():
+            yield _changed(row, column, kind, cell)
+
+
+def _changed(row: Row, column: Column, kind: str, cell: Any) -> _Change:
+    try:
+        meant = row | {column.name: column.cell_for(meaning(column, cell))}
+    except Id3genError:
+        meant = None
+
+    as_unseen = None
+    if isinstance(column, Category):
+        is_refused_number = meant is None and column.refuses_numbers
+        if _is_unseen_to_equals(column, cell) and not is_refused_number:
+            as_unseen = row | {column.name: column.cell_for(None)}
+
+    changed = row | {column.name: cell}
+    return _Change(f"{kind} in {column.name!r}", changed, meant, as_unseen)
+
+
+def _is_unseen_to_equals(column: Category, cell: Any) -> bool:
+    """A boolean is compared in lower case, and without the spaces that SQL's TRIM drops."""
+    if isinstance(column, Boolean) and not column.matches_exactly:
+        exact = replace(column, matches_exactly=True)
+        return exact.read(text_of(cell).strip(" ")) is None
+    return column.read(cell) is None

@@ -1,77 +1,161 @@
-"""Fitted trees and ensembles, with their pipelines folded into tests on the raw columns."""
+"""Fitted trees and ensembles, with their pipelines folded into tests on the raw columns.
+
+A reader turns each library's model into `trees.FittedModel`. `pipeline` follows the raw
+columns through the steps, `translating` restates every split on a raw column, and
+`checking` holds the result to the library's own answers.
+"""
 
 import os
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from id3gen.errors import Id3genError
-from id3gen.fitted import boosters, scikit
-from id3gen.fitted.nodes import translate
-from id3gen.fitted.pipeline import Feature, is_skipped, kind_of, through
+from id3gen.fitted import lightgbm_model, scikit, xgboost_model
+from id3gen.fitted.features import FittedFeature
+from id3gen.fitted.inputs import RawColumn
+from id3gen.fitted.pipeline import class_name, features_after, is_skipped
+from id3gen.fitted.translating import Imported, translate
+from id3gen.fitted.trees import FittedModel, objective_of_estimator, unnamed
+from id3gen.fitted.wrappers import unwrapped, with_threshold
 from id3gen.model.model import Model
 from id3gen.model.validation import validate
 
-
-def from_sklearn(estimator: Any, frame: Any = None, label: str = "prediction") -> Model:
-    """Only the names and types of `frame`'s columns are used."""
-    *steps, last = _steps(estimator)
-    is_booster = kind_of(last).startswith(("lightgbm.", "xgboost."))
-    fitted = boosters.read(last) if is_booster else scikit.read(last)
-    names = fitted.names
-    if first := [step for step in steps if not is_skipped(step)][:1]:
-        if not hasattr(first[0], "n_features_in_"):
-            through(first[0], [])  # An unknown step is refused by its name.
-        names = scikit.names_in(first[0])
-    names, types = _columns(names, frame)
-    features = [Feature(source, dtype) for source, dtype in enumerate(types)]
-    for step in steps:
-        features = through(step, features)
-    return translate(fitted, fitted.prepare(features), names, types, label)
+_SPARSE_NOTE = (
+    "Zeros are taken as numbers. XGBoost takes a sparse matrix's zeros as missing, so if"
+    " you give it one, pass the model and that matrix to id3gen.from_sklearn."
+)
 
 
-def from_booster_text(text: str, source: str, label: str = "prediction") -> Model:
-    """From the file that LightGBM or XGBoost saved."""
-    read = boosters.lightgbm if text.startswith("tree") else boosters.xgboost
-    try:
-        fitted = read(text)
-        features = fitted.prepare([Feature(n) for n in range(len(fitted.names))])
-        model = translate(fitted, features, fitted.names, [None] * len(features), label)
-        validate(model)
-        return model
-    except Id3genError:
-        raise
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise Id3genError(
-            f"{source} is a damaged model: {reason}. Save it again."
-        ) from error
+def from_estimator(
+    estimator: Any, frame: Any = None, label: str = "prediction"
+) -> tuple[Model, tuple[str, ...]]:
+    """Return the model of a fitted estimator, once it is checked, and notes about it."""
+    from id3gen.fitted import checking, rows
 
-
-def _steps(estimator: Any) -> list[Any]:
     if isinstance(estimator, str | bytes | os.PathLike):
         raise Id3genError(
             "from_sklearn takes a fitted model, not a file. id3gen.load reads LightGBM's"
             " and XGBoost's files, but never a pickle, since that can run any code."
         )
-    steps = [estimator]
-    while True:
-        if kind_of(steps[-1]) == "Pipeline":
-            steps[-1:] = [step for _, step in steps[-1].steps]
-        elif hasattr(steps[-1], "best_estimator_"):
-            steps[-1] = steps[-1].best_estimator_
+    steps, last, threshold_wrapper = unwrapped(estimator)
+    fitted = _read(last)
+    if threshold_wrapper is not None:
+        fitted = with_threshold(fitted, threshold_wrapper)
+
+    sample = rows.sample_of(frame, _input_names(steps, fitted))
+    features = [
+        FittedFeature(position, column.dtype, is_sparse=sample.is_sparse)
+        for position, column in enumerate(sample.columns)
+    ]
+    for step in steps:
+        features = features_after(step, features)
+    imported = translate(fitted, sample.columns, features, label)
+
+    ask = partial(checking.answers_of, estimator, imported.model)
+    notes = checking.check(imported, sample, ask)
+    if frame is None and not steps and _may_take_sparse_rows(fitted, class_name(last)):
+        notes.append(_SPARSE_NOTE)
+    return imported.model, tuple(notes)
+
+
+def from_file(
+    saved: bytes, source: str, label: str = "prediction"
+) -> tuple[Model, tuple[str, ...]]:
+    """Return the model in a file that LightGBM or XGBoost saved, and notes about it."""
+    imported = import_file(saved, source, label)
+    notes = imported.fitted.notes
+    if _may_take_sparse_rows(imported.fitted, library_of(saved)):
+        notes += (_SPARSE_NOTE,)
+    return imported.model, notes
+
+
+def library_of(saved: bytes) -> str:
+    """Return the module that saved a booster's file: `lightgbm` or `xgboost`."""
+    return "lightgbm" if saved.startswith(b"tree") else "xgboost"
+
+
+def import_file(saved: bytes, source: str, label: str) -> Imported:
+    """Read a booster's file. Whatever goes wrong in it becomes one message."""
+    try:
+        if library_of(saved) == "lightgbm":
+            fitted = lightgbm_model.read_text(saved.decode())
         else:
-            return steps
+            fitted = xgboost_model.read_file(saved)
+        columns = [RawColumn(name, name) for name in fitted.names]
+        features = [FittedFeature(position) for position in range(len(columns))]
+        imported = translate(fitted, columns, features, label)
+        validate(imported.model)
+    except Id3genError:
+        raise
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise Id3genError(
+            f"{source} is a damaged model: {reason}. Save it again."
+        ) from error
+    return imported
 
 
-def _columns(names: list[str], frame: Any) -> tuple[list[str], list[Any]]:
-    """Each raw column's name, and its type if the frame has it."""
-    if frame is None:
-        return names, [None] * len(names)
-    import pandas as pd
+def _read(estimator: Any) -> FittedModel:
+    """Read the last step of a pipeline, whichever library it is from."""
+    library, name = class_name(estimator).split(".")[0], type(estimator).__name__
+    if library not in ("lightgbm", "xgboost"):
+        return scikit.read_estimator(estimator)
+    if name == "Booster" and library == "lightgbm":
+        return lightgbm_model.read_text(estimator.model_to_string())
+    if name == "Booster":
+        return xgboost_model.read_booster(estimator)
+    if not hasattr(estimator, "get_params"):
+        raise Id3genError(f"{name} is neither one booster nor an estimator.")
+    if not estimator.__sklearn_is_fitted__():
+        raise Id3genError(f"The {name} is not fitted yet.")
 
-    types = pd.DataFrame(frame).dtypes
-    # LightGBM writes a space in a name as an underscore.
-    own = {str(name).replace(" ", "_"): name for name in types.index}
-    own |= {f"x{place}": place for place in types.index if isinstance(place, int)}
-    found = [name if name in types.index else own.get(name) for name in names]
-    names = [new if isinstance(new, str) else old for old, new in zip(names, found)]
-    return names, [None if key is None else types[key] for key in found]
+    if library == "lightgbm":
+        fitted = lightgbm_model.read_text(estimator.booster_.model_to_string())
+    else:
+        fitted = xgboost_model.read_estimator(estimator)
+    return _with_estimators_objective(fitted, estimator)
+
+
+def _with_estimators_objective(fitted: FittedModel, estimator: Any) -> FittedModel:
+    """A booster numbers its classes, and only its estimator knows what it predicts."""
+    assert fitted.sum is not None
+    objective = objective_of_estimator(estimator)
+    # One logistic score is a classifier's probability, or a regressor's rate.
+    is_rate = fitted.sum.link == "logistic" and len(fitted.sum.base) == 1
+    class_counts = (0, 2) if is_rate else (len(fitted.objective.labels),)
+    if len(objective.labels) not in class_counts:
+        raise Id3genError(
+            f"The objective {estimator.objective!r} does not give the kind of answer"
+            f" that this {type(estimator).__name__} has."
+        )
+    return replace(fitted, objective=objective)
+
+
+def _input_names(steps: list[Any], fitted: FittedModel) -> list[str]:
+    """Return the names of the raw columns, which the pipeline's first step knows."""
+    first = next((step for step in steps if not is_skipped(step)), None)
+    if first is None:
+        return fitted.names
+    if not hasattr(first, "n_features_in_"):
+        features_after(first, [])  # This refuses an unknown step by its name.
+    return scikit.input_names(first)
+
+
+def _may_take_sparse_rows(fitted: FittedModel, library: str) -> bool:
+    """Whether it is XGBoost's and was fitted on a matrix, which may have been sparse."""
+    return library.startswith("xgboost") and fitted.names == unnamed(len(fitted.names))
+
+
+def from_sklearn(estimator: Any, frame: Any = None, label: str = "prediction") -> Model:
+    return from_estimator(estimator, frame, label)[0]
+
+
+def from_booster_text(text: str, source: str, label: str = "prediction") -> Model:
+    return from_file(text.encode(), source, label)[0]

@@ -1,4 +1,8 @@
-"""A raw column of a fitted model, and which of its values go left at each split."""
+"""A raw column that a fitted model tests, and which of its values go left at each split.
+
+A category has few values, so each is run through the pipeline to see where it goes. A
+number's thresholds are moved back through the pipeline instead.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,158 +13,215 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, listed
-from id3gen.fitted.pipeline import REJECTED, UNSEEN, Feature, is_missing
+from id3gen.fitted.features import REJECTED, UNSEEN, FittedFeature, is_missing
+from id3gen.fitted.thresholds import before_scaling
 from id3gen.model.building import with_blank
 from id3gen.model.categories import Boolean, Category
 from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, text_of
 from id3gen.model.column import BLANK, Column, Interval, Value
 from id3gen.model.numbers import Number
 
-_LARGEST = np.finfo(np.float64).max
+
+class RawColumn(NamedTuple):
+    """A column of the table that the library is given."""
+
+    name: str
+    """Its name in the user's frame, or else the library's."""
+    library_name: str
+    dtype: Any = None
+    """Its type in the user's frame, if there is one."""
 
 
-class Splits(NamedTuple):
+class FeatureSplits(NamedTuple):
     """Some splits on one feature, in the terms of a `FittedTree`."""
 
-    limits: Array
+    thresholds: Array
     missing_goes_left: Array
-    members: Sequence[int | None]
+    left_codes: Sequence[frozenset[int] | None]
 
 
-class Left(NamedTuple):
+class LeftSide(NamedTuple):
     """What goes left at a split."""
 
     values: frozenset[Value]
     """Of a number column, this holds at most None, for a missing value."""
-    spans: tuple[Interval, ...] = ()
+    intervals: tuple[Interval, ...] = ()
     """The numbers, in rising order."""
 
     @property
     def is_one_cut(self) -> bool:
-        return not self.spans or self.spans[-1].low == -math.inf
+        """Whether the numbers that go left are all those up to one threshold."""
+        return not self.intervals or self.intervals[-1].low == -math.inf
 
 
-class Input:
+class Example(NamedTuple):
+    """One value of the model's column, and a raw value that stands for it."""
+
+    value: Value
+    raw: Any
+
+
+class FittedInput:
+    """A raw column that some tree tests, with the column that the model gets for it."""
+
     def __init__(
         self,
-        name: str,
-        features: Sequence[Feature],
-        tested: Sequence[Feature],
-        dtype: Any,
+        raw: RawColumn,
+        features: Sequence[FittedFeature],
+        tested: Sequence[FittedFeature],
     ) -> None:
         """`features` are all that come from the column, and `tested` are the trees'."""
-        dtype_kind = getattr(dtype, "kind", "O")
-        self.name, self._is_whole = name, dtype_kind in "iu"
-        self._markers = [marker for f in features for marker in f.markers]
-        position, encoded = features[0].source, [f for f in features if f.categories]
+        self.name = raw.name
         is_measured = any(f.categories is None and not f.is_indicator for f in tested)
-        if is_measured and any(f.categories for f in tested):
+        if is_measured and any(feature.categories for feature in tested):
             raise Id3genError(
-                f"The model tests {name!r} both as a number and as a category."
+                f"The model tests {self.name!r} both as a number and as a category."
             )
-        known = [value for f in encoded for value in f.categories or ()]
-        own = tuple(dict.fromkeys(filter(None, map(text_of, self._markers))))
-        self.column: Column
-        self._probes: list[tuple[Value, Any]]
-        """Each of the column's values, with a raw value that stands for it."""
-        if dtype_kind == "b" and is_measured:
-            self._set_categories(position, [False, True], own, np.nan)
-        elif is_measured or not encoded:
-            self.column = Number(name, position, missing=own, is_whole=self._is_whole)
-            marker = next((m for m in self._markers if not is_missing(m)), np.nan)
-            self._probes = [(None, marker)]
-            features = [f for f in features if f.categories is None]
+
+        # The examples are run only through the features that can take them.
+        if is_measured and getattr(raw.dtype, "kind", "") == "b":
+            column, examples = _category(raw, features, [False, True], unseen=np.nan)
+        elif is_measured or not any(feature.categories for feature in features):
+            column, examples = _number(raw, features)
+            features = [feature for feature in features if feature.categories is None]
         else:
-            self._set_categories(position, known, own, UNSEEN)
+            encodings = {id(f.categories): f.categories or () for f in features}
+            known = [value for own in encodings.values() for value in own]
+            column, examples = _category(raw, features, known, unseen=UNSEEN)
             features = [f for f in features if f.categories or f.is_indicator]
-        self._set_typical(tested[0].filler)
-        self._raw = np.array([raw for _, raw in self._probes], object)
-        # One feature for each encoder tells all that the encoder rejects.
-        telling = {(id(f.categories or f), f.is_indicator): f for f in features}
-        outputs = [f.of(self._raw).astype(np.float64) for f in telling.values()]
-        self._accepted = ~np.any(np.equal(outputs, REJECTED), axis=0)
-        self.values = frozenset(value for value, _ in self._probes)
-        self.accepted = self._chosen(self._accepted)
+
+        self.column = _with_typical(column, examples, tested[0].fill_value)
+        self._examples = examples
+        self._raw_values = np.array([example.raw for example in examples], object)
+        self._is_accepted = _accepted(features, self._raw_values)
+        self.values = frozenset(example.value for example in examples)
+        self.accepted = self._values_where(self._is_accepted)
         """The values for which the library has an answer."""
 
-    def _set_categories(
-        self, position: int, known: list[Any], own: tuple[str, ...], unseen: Any
-    ) -> None:
-        if odd := [v for v in known if not isinstance(v, str | int | float | None)]:
-            raise Id3genError(
-                f"Column {self.name!r} has categories that are not text or numbers,"
-                f" such as {odd[0]!r}."
-            )
-        gaps = [v for v in known if text_of(v) in (*MISSING_TEXT, *own)]
-        values = {
-            text_of(v): v for v in known if text_of(v) not in (*MISSING_TEXT, *own)
-        }
-        if values and all(value in (0, 1) for value in values.values()):
-            is_bool = all(isinstance(value, bool) for value in values.values())
-            values = {str(v): v for v in ((False, True) if is_bool else (0, 1))}
-            spellings: dict[str, tuple[str, ...]]
-            spellings = dict(zip(values, (FALSE_WORDS, TRUE_WORDS)))
-            column: Column = Boolean(
-                self.name, position, spellings, missing=own, matches_exactly=True
-            )
-        else:
-            spellings = {text: _spellings(text, v) for text, v in values.items()}
-            column = Category(
-                self.name, position, spellings, missing=own, matches_exactly=True
-            )
-        self.column = with_blank(column)
-        gaps += (np.nan if is_missing(marker) else marker for marker in self._markers)
-        blanks = [(BLANK, gap) for gap in gaps or [np.nan]]
-        self._probes = [*values.items(), *blanks, (None, unseen)]
+    @property
+    def accepted_examples(self) -> list[Example]:
+        return [self._examples[n] for n in np.flatnonzero(self._is_accepted)]
 
-    def _set_typical(self, filler: Any) -> None:
-        """Rules can then name an imputer's value once, and leave `or missing` unsaid."""
-        if self.column.is_numeric:
-            is_usable = isinstance(filler, int | float) and math.isfinite(filler)
-            typical: Value = float(filler) if is_usable else None
-        else:
-            typical = next((v for v, raw in self._probes if v and raw == filler), None)
-        self.column = replace(self.column, typical=typical)
+    def left_sides(
+        self, feature: FittedFeature, splits: FeatureSplits
+    ) -> list[LeftSide]:
+        """Return what goes left at each of these splits on one of its features."""
+        # Many splits part the examples alike, so each pattern is turned into a set once.
+        patterns = [row.tobytes() for row in self._goes_left(feature, splits)]
+        sets = {p: self._left_values(np.frombuffer(p, bool)) for p in set(patterns)}
+        if not isinstance(self.column, Number):
+            return [LeftSide(sets[pattern]) for pattern in patterns]
 
-    def _chosen(self, chosen: Array) -> frozenset[Value]:
-        return frozenset(self._probes[place][0] for place in np.flatnonzero(chosen))
+        def raw_thresholds(thresholds: Array) -> list[float]:
+            if feature.scalings:
+                thresholds = before_scaling(thresholds, feature.scalings)
+            if isinstance(self.column, Number) and self.column.is_whole:
+                thresholds = np.floor(thresholds)
+            return list((thresholds + 0.0).tolist())  # This turns -0.0 into 0.0.
 
-    def lefts(self, feature: Feature, splits: Splits) -> list[Left]:
-        values = feature.of(self._raw).astype(np.float64)
-        is_gap = np.isnan(values)
-        if gap := feature.gap:
-            is_gap |= (gap.low < values) & (values <= gap.high)
-        is_left = values <= splits.limits[:, None]
-        codes = np.where((values >= 0) & (values != REJECTED), values, -1).astype(int)
-        for place, bits in enumerate(splits.members):
-            if bits is not None:
-                is_left[place] = [c >= 0 and bits >> c & 1 for c in codes.tolist()]
-        is_left[:, is_gap] = splits.missing_goes_left[:, None]
-        patterns = list(map(bytes, is_left))
-        sets = {key: self._left_values(np.frombuffer(key, bool)) for key in {*patterns}}
-        lefts = [sets[key] for key in patterns]
-        if not self.column.is_numeric:
-            return list(map(Left, lefts))
-
-        ends = np.append(splits.limits, gap or ())
-        ends = _before_scaling(ends, feature) if feature.scalings else ends
-        limits = ((np.floor(ends) if self._is_whole else ends) + 0.0).tolist()
-        gap = Interval(*limits[-2:]) if gap else None
+        as_missing = None
+        if feature.missing_range:
+            as_missing = Interval(*raw_thresholds(np.array(feature.missing_range)))
+        thresholds = raw_thresholds(splits.thresholds)
         sides = splits.missing_goes_left.tolist()
         return [
-            Left(left, _spans(limit, gap, side))
-            for left, limit, side in zip(lefts, limits, sides)
+            LeftSide(sets[pattern], _left_intervals(threshold, as_missing, side))
+            for pattern, threshold, side in zip(patterns, thresholds, sides)
         ]
 
-    def _left_values(self, is_left: Array) -> frozenset[Value]:
-        left = self._chosen(is_left & self._accepted)
-        if BLANK in left and BLANK in self._chosen(~is_left & self._accepted):
-            gaps = dict.fromkeys(raw for value, raw in self._probes if value == BLANK)
+    def _goes_left(self, feature: FittedFeature, splits: FeatureSplits) -> Array:
+        """Return whether each example goes left at each split, as [split, example]."""
+        values = feature.of(self._raw_values)
+        goes_left = values <= splits.thresholds[:, None]
+
+        is_code = (values >= 0) & (values != REJECTED)
+        codes = np.where(is_code, values, -1).astype(int).tolist()
+        for split, left_codes in enumerate(splits.left_codes):
+            if left_codes is not None:
+                goes_left[split] = [code in left_codes for code in codes]
+
+        missing = np.isnan(values)
+        if feature.missing_range:
+            low, high = feature.missing_range
+            missing |= (low < values) & (values <= high)
+        goes_left[:, missing] = splits.missing_goes_left[:, None]
+        return np.asarray(goes_left)
+
+    def _left_values(self, goes_left: Array) -> frozenset[Value]:
+        """Return the accepted values that go left, given which examples do."""
+        left = self._values_where(goes_left & self._is_accepted)
+        right = self._values_where(~goes_left & self._is_accepted)
+        if BLANK in left and BLANK in right:
+            blanks = dict.fromkeys(e.raw for e in self._examples if e.value == BLANK)
             raise Id3genError(
-                f"The model tells apart {listed(gaps)} in {self.name!r}, and id3gen reads"
+                f"The model tells apart {listed(blanks)} in {self.name!r}, and id3gen reads"
                 " them all as missing. Write missing values in one way, and fit again."
             )
         return left
+
+    def _values_where(self, chosen: Array) -> frozenset[Value]:
+        return frozenset(self._examples[n].value for n in np.flatnonzero(chosen))
+
+
+def _markers(features: Sequence[FittedFeature]) -> tuple[list[Any], tuple[str, ...]]:
+    """Return the raw values that imputers take as missing, and those that are texts."""
+    markers = [marker for feature in features for marker in feature.markers]
+    texts = (text_of(marker) for marker in markers)
+    return markers, tuple(dict.fromkeys(text for text in texts if text))
+
+
+def _number(
+    raw: RawColumn, features: Sequence[FittedFeature]
+) -> tuple[Column, list[Example]]:
+    """Return a number column, whose one example is its missing value."""
+    markers, missing = _markers(features)
+    is_whole = getattr(raw.dtype, "kind", "") in ("i", "u")
+    column = Number(raw.name, features[0].source, missing=missing, is_whole=is_whole)
+    marker = next((own for own in markers if not is_missing(own)), np.nan)
+    return column, [Example(None, marker)]
+
+
+def _category(
+    raw: RawColumn, features: Sequence[FittedFeature], known: list[Any], unseen: Any
+) -> tuple[Column, list[Example]]:
+    """Return a column of the known values, and examples of them, missing and unseen."""
+    for value in known:
+        if not isinstance(value, str | int | float | None):
+            raise Id3genError(
+                f"Column {raw.name!r} has categories that are not text or numbers,"
+                f" such as {value!r}."
+            )
+    markers, missing = _markers(features)
+    blank_texts = (*MISSING_TEXT, *missing)
+    values = {text_of(v): v for v in known if text_of(v) not in blank_texts}
+    blanks = [value for value in known if text_of(value) in blank_texts]
+    for marker in markers:
+        # An imputer may look for None, and takes any other kind of missing value as NaN.
+        blanks.append(np.nan if is_missing(marker) and marker is not None else marker)
+
+    spellings: dict[str, tuple[str, ...]]
+    if values and all(value in (0, 1) for value in values.values()):
+        are_bools = all(isinstance(value, bool) for value in values.values())
+        values = {"False": False, "True": True} if are_bools else {"0": 0, "1": 1}
+        spellings = dict(zip(values, (FALSE_WORDS, TRUE_WORDS)))
+        column_type: type[Category] = Boolean
+    else:
+        spellings = {text: _spellings(text, value) for text, value in values.items()}
+        column_type = Category
+    codings = {feature.coding for feature in features}
+    column = column_type(
+        raw.name,
+        features[0].source,
+        spellings,
+        missing=missing,
+        matches_exactly=True,
+        refuses_numbers="inferred pandas" in codings,
+        holds_codes="codes" in codings,
+    )
+
+    examples = [Example(text, value) for text, value in values.items()]
+    examples += [Example(BLANK, blank) for blank in blanks or [np.nan]]
+    return with_blank(column), [*examples, Example(None, unseen)]
 
 
 def _spellings(text: str, value: Any) -> tuple[str, ...]:
@@ -169,53 +230,37 @@ def _spellings(text: str, value: Any) -> tuple[str, ...]:
     return (text, f"{text}.0") if is_whole else (text,)
 
 
-def _spans(limit: float, gap: Interval | None, takes_gap: bool) -> tuple[Interval, ...]:
-    """The numbers up to a limit, with or without those that count as missing."""
-    if gap is None or gap.low == gap.high:
-        return (Interval(-math.inf, limit),) if limit > -math.inf else ()
-    if not takes_gap:
-        spans = [Interval(high=min(limit, gap.low)), Interval(gap.high, limit)]
-    elif limit < gap.low:
-        spans = [Interval(high=limit), gap]
+def _with_typical(column: Column, examples: list[Example], fill_value: Any) -> Column:
+    """Make an imputer's value the typical one, so that rules can name it just once."""
+    if not column.is_numeric:
+        filled = (value for value, raw in examples if value and raw == fill_value)
+        return replace(column, typical=next(filled, None))
+    if isinstance(fill_value, int | float) and math.isfinite(fill_value):
+        return replace(column, typical=float(fill_value))
+    return column
+
+
+def _accepted(features: Sequence[FittedFeature], raw_values: Array) -> Array:
+    """Return which raw values no step raises an error for."""
+    # An encoder's features share their categories, and one of them shows what it rejects.
+    distinct = {(id(f.categories or f), f.is_indicator): f for f in features}
+    is_accepted = np.ones(len(raw_values), bool)
+    for feature in distinct.values():
+        is_accepted &= feature.of(raw_values) != REJECTED
+    return is_accepted
+
+
+def _left_intervals(
+    threshold: float, as_missing: Interval | None, missing_goes_left: bool
+) -> tuple[Interval, ...]:
+    """Return the numbers up to a threshold, with or without those that count as missing."""
+    if as_missing is None or as_missing.low == as_missing.high:
+        return (Interval(-math.inf, threshold),) if threshold > -math.inf else ()
+    if not missing_goes_left:
+        below = Interval(high=min(threshold, as_missing.low))
+        intervals = [below, Interval(as_missing.high, threshold)]
+    elif threshold < as_missing.low:
+        intervals = [Interval(high=threshold), as_missing]
     else:
-        spans = [Interval(high=max(limit, gap.high))]
-    return tuple(span for span in spans if span.low < span.high)
-
-
-def before_rounding(limits: Array) -> Array:
-    """The largest float64 that is within each limit once it is rounded to float32."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        below = limits.astype(np.float32)
-        below = np.where(below > limits, np.nextafter(below, -np.inf), below)
-        half = (below.astype(np.float64) + np.nextafter(below, np.inf)) / 2
-        is_left = half.astype(np.float32) == below
-    return np.where(is_left, half, np.nextafter(half, -np.inf))
-
-
-def _before_scaling(limits: Array, feature: Feature) -> Array:
-    """The largest raw number within each limit, or an infinity if all or none are.
-
-    Arithmetic cannot be undone exactly, so this searches the floats by halving.
-    """
-    limits, spread = np.unique(limits, return_inverse=True)
-
-    def passes(places: Array) -> Array:
-        numbers = _number_at(places)
-        for scaling in feature.scalings:
-            numbers = scaling(numbers)
-        return np.asarray(numbers <= limits)
-
-    high = np.full(len(limits), _LARGEST).view(np.int64)
-    low = -high
-    with np.errstate(over="ignore", invalid="ignore"):
-        ends = [passes(high), ~passes(low)]
-        for _ in range(64):
-            middle = (low >> 1) + (high >> 1) + (low & high & 1)
-            is_left = passes(middle)
-            low, high = np.where(is_left, middle, low), np.where(is_left, high, middle)
-    return np.asarray(np.select(ends, [np.inf, -np.inf], _number_at(low))[spread])
-
-
-def _number_at(places: Array) -> Array:
-    """Floats in order, counted from zero. Their bits count up with their size."""
-    return np.asarray(np.copysign(np.abs(places).view(np.float64), places))
+        intervals = [Interval(high=max(threshold, as_missing.high))]
+    return tuple(own for own in intervals if own.low < own.high)

@@ -1,8 +1,8 @@
-"""What a pipeline's steps do to each raw column, as one function for each feature."""
+"""What each supported step of scikit-learn makes of the features that it is given."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,318 +10,270 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, import_extra
-from id3gen.model.cells import text_of
-from id3gen.model.column import Interval
+from id3gen.fitted.features import (
+    DISTIL_HINT,
+    REJECTED,
+    UNSEEN,
+    FittedFeature,
+    Transform,
+    is_marker,
+    is_missing,
+    position_finder,
+)
 
-Function = Callable[[Array], Array]
-
-UNSEEN = "\0 unseen"
-REJECTED = np.inf
-"""A feature's value where scikit-learn raises an error, as it does for infinity."""
-
-_DISTIL = "id3gen.distil imitates any model."
 _SUPPORTED = (
     "OneHotEncoder, OrdinalEncoder, SimpleImputer, MissingIndicator, StandardScaler,"
     " MinMaxScaler, MaxAbsScaler, RobustScaler, Binarizer and feature selectors"
 )
 
-
-@dataclass(frozen=True)
-class Feature:
-    """A column of some step's output."""
-
-    source: int
-    """The place of the raw column that it comes from."""
-    dtype: Any = None
-    """The type that holds it, if that is known."""
-    steps: tuple[Function, ...] = ()
-    scalings: tuple[Function, ...] = ()
-    """What the steps do to a number that is not missing. None of them turns it around."""
-    categories: tuple[Any, ...] | None = None
-    """The raw values that its encoder knows, if it has one."""
-    markers: tuple[Any, ...] = ()
-    """The raw values that its imputers take as missing."""
-    filler: Any = None
-    """The raw value that an imputer puts in their place, if that is its first step."""
-    is_indicator: bool = False
-    is_sparse: bool = False
-    gap: Interval | None = None
-    """The values, such as zero, that the trees send the way of a missing one."""
-
-    def of(self, values: Array) -> Array:
-        for step in self.steps:
-            values = step(values)
-        return values
-
-    def then(self, step: Function, **changes: Any) -> "Feature":
-        return replace(self, steps=(*self.steps, step), **changes)
-
-    def scaled(self, scaling: Function) -> "Feature":
-        def step(values: Array) -> Array:
-            numbers = values.astype(np.float64)
-            return np.where(numbers == REJECTED, REJECTED, scaling(numbers))
-
-        return self.then(step, scalings=(*self.scalings, scaling))
-
-    def refusing_missing(self) -> "Feature":
-        return self.then(lambda x: np.where(_is_marker(np.nan, x), REJECTED, x))
-
-    def coded(self, known: Sequence[Any], code: Function, **changes: Any) -> "Feature":
-        """After an encoder that knows these values."""
-
-        def step(values: Array) -> Array:
-            return np.where(_is_marker(REJECTED, values), REJECTED, code(values))
-
-        if self.is_indicator:
-            return self.then(step, scalings=(*self.scalings, step), **changes)
-        if self.categories is None and self.scalings:
-            raise Id3genError("A column cannot be scaled and then taken as categories.")
-        known = tuple(known) if self.categories is None else self.categories
-        return self.then(step, scalings=(), categories=known, **changes)
+Features = list[FittedFeature]
 
 
-def unread(what: str) -> Id3genError:
-    return Id3genError(f"id3gen does not read {what}. {_DISTIL}")
+def class_name(step: Any) -> str:
+    """Return the name of a class of scikit-learn, or the dotted name of any other.
 
-
-def is_missing(value: Any) -> bool:
-    return not isinstance(value, str) and not text_of(value)
-
-
-def rows_of(known: Sequence[Any]) -> Function:
-    """Finds each value's place among the known ones, or else -1."""
-
-    def key(value: Any) -> Any:
-        # NaN equals nothing, so it cannot be looked up as it is.
-        return nan if isinstance(value, float) and np.isnan(value) else value
-
-    nan = object()
-    rows = {key(value): row for row, value in enumerate(known)}
-    return lambda values: np.array([rows.get(key(value), -1) for value in values])
-
-
-def kind_of(step: Any) -> str:
-    """A scikit-learn class's name. A subclass may do anything, so it does not count."""
-    kind = type(step)
-    is_own = kind.__module__.startswith("sklearn.")
-    return kind.__name__ if is_own else f"{kind.__module__}.{kind.__name__}"
+    A subclass may do anything, so it does not pass for its parent.
+    """
+    module, name = type(step).__module__, type(step).__name__
+    return name if module.startswith("sklearn.") else f"{module}.{name}"
 
 
 def is_skipped(step: Any) -> bool:
     return step is None or step == "passthrough"
 
 
-def through(step: Any, features: list[Feature]) -> list[Feature]:
-    """The features that a fitted step makes of these."""
-    kind = kind_of(step)
-    if is_skipped(step) or (kind == "FunctionTransformer" and step.func is None):
+def features_after(step: Any, features: Features) -> Features:
+    """Return the features that a fitted step makes of these."""
+    name = class_name(step)
+    if is_skipped(step) or (name == "FunctionTransformer" and step.func is None):
         return features
-    if hasattr(step, "get_support") and "." not in kind:
-        kind = "SelectorMixin"
-    if kind not in _STEPS:
+    if name == "FrozenEstimator":
+        return features_after(step.estimator, features)
+    if name == "Pipeline":
+        for _, inner in step.steps:
+            features = features_after(inner, features)
+        return features
+
+    is_selector = hasattr(step, "get_support") and "." not in name
+    follow = _selector if is_selector else _STEPS.get(name)
+    if follow is None:
         raise Id3genError(
             f"The step {type(step).__name__} cannot be folded into a tree's tests. Only"
-            f" {_SUPPORTED} can. {_DISTIL}"
+            f" {_SUPPORTED} can. {DISTIL_HINT}"
         )
-    features = list(_STEPS[kind](step, features))
-    if kind == "Pipeline" or _gives_frames(step):
+    features = list(follow(step, features))
+    if _gives_frames(step):
         return features
+    # An array has one type for all of its columns.
     dtype = _shared_type(features)
-    return [f if f.dtype is dtype else replace(f, dtype=dtype) for f in features]
+    return [replace(feature, dtype=dtype) for feature in features]
 
 
 def _gives_frames(step: Any) -> bool:
-    usual = import_extra("sklearn", "sklearn").get_config()["transform_output"]
-    chosen = getattr(step, "_sklearn_output_config", {}).get("transform", usual)
+    """Whether `set_output` or the global setting makes a step return DataFrames."""
+    default = import_extra("sklearn", "sklearn").get_config()["transform_output"]
+    chosen = getattr(step, "_sklearn_output_config", {}).get("transform", default)
     return bool(chosen != "default")
 
 
-def _shared_type(features: Sequence[Feature]) -> Any:
-    """The type of one array that holds them all, if that is known."""
+def _shared_type(features: Sequence[FittedFeature]) -> Any:
+    """Return the type of one array that holds all the features, or None if unknown."""
     types = {feature.dtype for feature in features}
-    if not types or not all(isinstance(own, np.dtype) for own in types):
-        return None if None in types else np.dtype(object)
-    is_numeric = all(own.kind in "biuf" for own in types)
-    return np.result_type(*types) if is_numeric else np.dtype(object)
+    if any(dtype is None for dtype in types):
+        return None
+    is_numeric = [isinstance(own, np.dtype) and own.kind in "biuf" for own in types]
+    return np.result_type(*types) if types and all(is_numeric) else np.dtype(object)
 
 
-def _float_type(features: Sequence[Feature], fitted: Any = None) -> Any:
-    """What a step computes in. Without a frame, what it has fitted may show that."""
+def _float_type(features: Sequence[FittedFeature]) -> Any:
+    """Return the type that a step computes in: that of its floats, or else float64."""
     dtype = _shared_type(features)
-    dtype = getattr(fitted, "dtype", None) if dtype is None else dtype
     return dtype if dtype is not None and dtype.kind == "f" else np.dtype(np.float64)
 
 
-def _pipeline(pipeline: Any, features: list[Feature]) -> Iterator[Feature]:
-    for _, step in pipeline.steps:
-        features = through(step, features)
-    yield from features
+def _column_transformer(whole: Any, features: Features) -> Iterator[FittedFeature]:
+    def weighted(weight: float, dtype: Any, numbers: Array) -> Array:
+        return np.asarray(numbers.astype(dtype) * weight, np.float64)
 
-
-def _side_by_side(whole: Any, features: list[Feature]) -> Iterator[Feature]:
-    import pandas as pd
-
-    def weighted(weight: float, feature: Feature, numbers: Array) -> Array:
-        return np.asarray(numbers.astype(_float_type([feature])) * weight, np.float64)
-
-    places = pd.Series(range(len(features)), getattr(whole, "feature_names_in_", None))
-    for name, step, chosen in whole.transformers_:
-        first = chosen.start or chosen.stop if isinstance(chosen, slice) else chosen
-        is_named = any(isinstance(key, str) for key in np.ravel(first))
-        picked = np.ravel(places.loc[chosen] if is_named else places.iloc[chosen])
-        if step == "drop" or not len(picked):
+    for name, step, selection in whole.transformers_:
+        chosen = [features[n] for n in _positions(whole, selection, len(features))]
+        if step == "drop" or not chosen:
             continue
         weight = (whole.transformer_weights or {}).get(name, 1)
         if weight <= 0:
             raise Id3genError(f"The weight of the step {name!r} must be above 0.")
-        for feature in through(step, [features[place] for place in picked]):
+        for feature in features_after(step, chosen):
             if weight != 1:
-                feature = feature.scaled(partial(weighted, weight, feature))
+                dtype = _float_type([feature])
+                feature = feature.scaled(partial(weighted, weight, dtype))
             yield replace(feature, is_sparse=whole.sparse_output_)
 
 
-def _scaler(scaler: Any, features: list[Feature]) -> Iterator[Feature]:
-    """Each does scikit-learn's arithmetic in its order, so that both round alike."""
-    kind, is_clipped = kind_of(scaler), getattr(scaler, "clip", False)
-    limits = getattr(scaler, "feature_range", (-1.0, 1.0))
-    centres, sizes = getattr(scaler, "center_", None), scaler.scale_
-    dtype = _float_type(features, sizes if centres is None else centres)
-    if getattr(scaler, "with_mean", False):
-        centres = scaler.mean_
-    # Since 1.8, a StandardScaler rounds its own figures to the type of dense rows.
-    release = import_extra("sklearn", "sklearn").__version__.split(".")[:2]
-    is_rounded = kind == "StandardScaler" and [*map(int, release)] >= [1, 8]
+def _positions(transformer: Any, selection: Any, width: int) -> Array:
+    """Return the columns that a ColumnTransformer selects by name, position or mask."""
+    import pandas as pd
 
-    def scale(place: int, is_sparse: bool, numbers: Array) -> Array:
-        def own(figures: Array) -> Any:
-            return dtype.type(figures[place]) if is_rounded else figures[place]
-
-        numbers = numbers.astype(dtype)
-        if centres is not None:
-            numbers -= own(centres)
-        if kind == "MinMaxScaler":
-            numbers *= sizes[place]
-            numbers += scaler.min_[place]
-        elif sizes is not None and is_sparse:
-            numbers *= 1 / sizes[place]
-        elif sizes is not None:
-            numbers /= own(sizes)
-        numbers = np.clip(numbers, *limits) if is_clipped else numbers
-        return numbers.astype(np.float64)
-
-    for place, feature in enumerate(features):
-        scaled = feature.scaled(partial(scale, place, feature.is_sparse))
-        yield replace(scaled, dtype=dtype)
+    names = getattr(transformer, "feature_names_in_", None)
+    positions = pd.Series(range(width), names)
+    is_slice = isinstance(selection, slice)
+    keys = [selection.start, selection.stop] if is_slice else np.ravel(selection)
+    if any(isinstance(key, str) for key in keys):
+        return np.ravel(positions.loc[selection])
+    return np.ravel(positions.iloc[selection])
 
 
-def _binarizer(binarizer: Any, features: list[Feature]) -> Iterator[Feature]:
+def _scaler(scaler: Any, features: Features) -> Iterator[FittedFeature]:
+    dtype = _float_type(features)
+    for position, feature in enumerate(features):
+        scale = partial(_scale, scaler, position, dtype, feature.is_sparse)
+        yield replace(feature.scaled(scale), dtype=dtype)
+
+
+def _scale(
+    scaler: Any, position: int, dtype: Any, is_sparse: bool, numbers: Array
+) -> Array:
+    """Scale one column by scikit-learn's arithmetic, in its order, to round as it does."""
+    name, scales = class_name(scaler), scaler.scale_
+    has_mean = getattr(scaler, "with_mean", False)
+    centres = scaler.mean_ if has_mean else getattr(scaler, "center_", None)
+
+    def parameter(of_each_column: Array) -> Any:
+        # Since 1.8, a StandardScaler rounds its parameters to the type of dense rows.
+        is_rounded = name == "StandardScaler" and _sklearn_release() >= (1, 8)
+        value = of_each_column[position]
+        return dtype.type(value) if is_rounded else value
+
+    numbers = numbers.astype(dtype)
+    if centres is not None:
+        numbers -= parameter(centres)
+    if name == "MinMaxScaler":
+        numbers *= scales[position]
+        numbers += scaler.min_[position]
+    elif scales is not None and is_sparse:
+        numbers *= 1 / scales[position]
+    elif scales is not None:
+        numbers /= parameter(scales)
+    if getattr(scaler, "clip", False):
+        numbers = np.clip(numbers, *getattr(scaler, "feature_range", (-1.0, 1.0)))
+    return numbers.astype(np.float64)
+
+
+def _sklearn_release() -> tuple[int, int]:
+    major, minor, *_ = import_extra("sklearn", "sklearn").__version__.split(".")
+    return int(major), int(minor)
+
+
+def _binarizer(binarizer: Any, features: Features) -> Iterator[FittedFeature]:
     dtype = _float_type(features)
 
     def flags(numbers: Array) -> Array:
         return np.asarray(numbers.astype(dtype) > binarizer.threshold, np.float64)
 
-    return (feature.refusing_missing().scaled(flags) for feature in features)
+    for feature in features:
+        yield feature.rejecting_missing().scaled(flags)
 
 
-def _selector(selector: Any, features: list[Feature]) -> Iterator[Feature]:
+def _selector(selector: Any, features: Features) -> Iterator[FittedFeature]:
+    kept = [features[position] for position in selector.get_support(indices=True)]
+    if _gives_frames(selector):  # It then picks columns without looking at them.
+        yield from kept
+        return
     tags = import_extra("sklearn.utils", "sklearn").get_tags(selector)
-    takes_nan = tags.input_tags.allow_nan or _gives_frames(selector)
     dtype = _shared_type(features)
-    for place in selector.get_support(indices=True):
-        feature = features[place]
-        feature = feature if _gives_frames(selector) else replace(feature, dtype=dtype)
-        yield feature if takes_nan else feature.refusing_missing()
+    for feature in kept:
+        feature = replace(feature, dtype=dtype)
+        yield feature if tags.input_tags.allow_nan else feature.rejecting_missing()
 
 
-def _is_marker(marker: Any, values: Array) -> Array:
-    gaps = np.array([is_missing(value) for value in values.tolist()], bool)
-    if is_missing(marker):
-        return gaps
-    # pandas' NA is neither equal nor unequal to anything.
-    return np.asarray(np.where(gaps, np.nan, values) == marker)
-
-
-def _marked(step: Any, feature: Feature) -> Feature:
-    marker = step.missing_values
-    if feature.steps and not is_missing(marker):
-        raise Id3genError(
-            f"A {kind_of(step)} for the value {marker!r} must be its column's first step."
-        )
-    return feature if feature.steps else replace(feature, markers=(marker,))
-
-
-def _imputer(imputer: Any, features: list[Feature]) -> Iterator[Feature]:
-    def fill(usual: Any, values: Array) -> Array:
+def _imputer(imputer: Any, features: Features) -> Iterator[FittedFeature]:
+    def fill(fill_value: Any, values: Array) -> Array:
         filled = values.astype(object)
-        filled[_is_marker(imputer.missing_values, values)] = usual
+        filled[is_marker(imputer.missing_values, values)] = fill_value
         return filled
 
     statistics, dtype = imputer.statistics_, _shared_type(features)
-    for place, feature in enumerate(features):
-        # It drops a column that had no values at all.
-        if imputer.keep_empty_features or not is_missing(statistics[place]):
-            kind = getattr(imputer, "_fill_dtype", statistics.dtype)
-            (usual,) = statistics[place : place + 1].astype(kind).tolist()
-            filler = feature.filler if feature.steps else usual
-            marked = _marked(imputer, feature)
-            yield marked.then(partial(fill, usual), filler=filler, dtype=dtype)
+    fill_type = getattr(imputer, "_fill_dtype", statistics.dtype)
+    for position, feature in enumerate(features):
+        if is_missing(statistics[position]) and not imputer.keep_empty_features:
+            continue  # It drops a column that had no values at all.
+        (fill_value,) = statistics[[position]].astype(fill_type).tolist()
+        if not feature.steps:
+            feature = replace(feature, fill_value=fill_value)
+        yield _marked(imputer, feature).then(partial(fill, fill_value), dtype=dtype)
     if imputer.add_indicator:
         yield from _indicator(imputer.indicator_, features)
 
 
-def _indicator(indicator: Any, features: list[Feature]) -> Iterator[Feature]:
+def _indicator(indicator: Any, features: Features) -> Iterator[FittedFeature]:
     def flags(values: Array) -> Array:
-        is_marker = _is_marker(indicator.missing_values, values)
-        is_rejected = _is_marker(REJECTED, values)
-        return np.where(is_rejected, REJECTED, is_marker)
+        is_flagged = is_marker(indicator.missing_values, values)
+        return np.where(is_marker(REJECTED, values), REJECTED, is_flagged)
 
-    for place in indicator.features_:
-        feature = replace(_marked(indicator, features[place]), dtype=np.dtype(bool))
-        yield feature.then(flags, scalings=(np.zeros_like,), is_indicator=True)
+    for position in indicator.features_:
+        # Every number that is not missing gets the flag 0.
+        yield _marked(indicator, features[position]).then(
+            flags, scalings=(np.zeros_like,), is_indicator=True, dtype=np.dtype(bool)
+        )
 
 
-def _encoder(encoder: Any, features: list[Feature]) -> Iterator[Feature]:
+def _marked(step: Any, feature: FittedFeature) -> FittedFeature:
+    """Record which raw value an imputer or an indicator takes as missing."""
+    marker = step.missing_values
+    if not feature.steps:
+        return replace(feature, markers=(marker,))
+    if not is_missing(marker):
+        raise Id3genError(
+            f"A {class_name(step)} for the value {marker!r} must be its column's first step."
+        )
+    return feature
+
+
+def _encoder(encoder: Any, features: Features) -> Iterator[FittedFeature]:
     """The encoder itself codes each category once, so all of its options count."""
     known = [categories.tolist() for categories in encoder.categories_]
     takes_unseen = encoder.handle_unknown != "error"
-    probes = np.empty((max(map(len, known)) + 1, len(known)), object)
-    for place, values in enumerate(known):
-        probes[:, place] = UNSEEN if takes_unseen else values[0]
-        probes[: len(values), place] = values
+
+    # Row n holds each column's category n, and the last row an unseen value if it may.
+    rows = np.empty((max(map(len, known)) + 1, len(known)), object)
+    for position, values in enumerate(known):
+        rows[:, position] = UNSEEN if takes_unseen else values[0]
+        rows[: len(values), position] = values
     with warnings.catch_warnings(action="ignore"):
-        coded = encoder.transform(probes)
-    is_sparse = hasattr(coded, "tocsc")
-    coded = coded.tocsc() if is_sparse else np.asarray(coded)
+        table = encoder.transform(rows)
+    is_sparse = hasattr(table, "tocsc")
+    table = table.tocsc() if is_sparse else np.asarray(table)
 
-    def code(output: int, rows: Function, values: Array) -> Array:
-        column: Any = coded[:, [output]]
+    def encode(output: int, find_rows: Transform, values: Array) -> Array:
+        column: Any = table[:, [output]]
         codes = np.ravel(column.toarray() if is_sparse else column).astype(np.float64)
-        codes[-1] = codes[-1] if takes_unseen else REJECTED
-        return np.asarray(codes[rows(values)])
+        if not takes_unseen:
+            codes[-1] = REJECTED
+        return np.asarray(codes[find_rows(values)])
 
-    outputs = iter(range(coded.shape[1]))
-    for place, (feature, values) in enumerate(zip(features, known)):
-        rows = rows_of(values)
-        for _ in range(_width(encoder, place)):
-            step = partial(code, next(outputs), rows)
-            yield feature.coded(values, step, is_sparse=is_sparse, dtype=coded.dtype)
+    outputs = iter(range(table.shape[1]))
+    for position, (feature, values) in enumerate(zip(features, known)):
+        find_rows = position_finder(values)
+        for _ in range(_output_width(encoder, position)):
+            step = partial(encode, next(outputs), find_rows)
+            encoded = feature.encoded(values, step, "encoder")
+            yield replace(encoded, is_sparse=is_sparse, dtype=table.dtype)
 
 
-def _width(encoder: Any, place: int) -> int:
-    """How many features an encoder makes of one column."""
-    if kind_of(encoder) == "OrdinalEncoder":
+def _output_width(encoder: Any, position: int) -> int:
+    """Return how many features an encoder makes of one column."""
+    if class_name(encoder) == "OrdinalEncoder":
         return 1
-    width = len(encoder.categories_[place])
-    rare = getattr(encoder, "infrequent_categories_", None)
-    if rare is not None and rare[place] is not None:
-        width -= len(rare[place]) - 1
-    dropped = encoder.drop_idx_
-    return width - (dropped is not None and dropped[place] is not None)
+    width = len(encoder.categories_[position])
+    infrequent = getattr(encoder, "infrequent_categories_", None)
+    if infrequent is not None and infrequent[position] is not None:
+        width -= len(infrequent[position]) - 1  # They share one feature.
+    if encoder.drop_idx_ is not None and encoder.drop_idx_[position] is not None:
+        width -= 1
+    return width
 
 
-_STEPS: dict[str, Callable[[Any, list[Feature]], Iterator[Feature]]] = {
-    "Pipeline": _pipeline,
-    "ColumnTransformer": _side_by_side,
+_STEPS: dict[str, Callable[[Any, Features], Iterator[FittedFeature]]] = {
+    "ColumnTransformer": _column_transformer,
     "OneHotEncoder": _encoder,
     "OrdinalEncoder": _encoder,
     "SimpleImputer": _imputer,
@@ -331,5 +283,4 @@ _STEPS: dict[str, Callable[[Any, list[Feature]], Iterator[Feature]]] = {
     "MaxAbsScaler": _scaler,
     "RobustScaler": _scaler,
     "Binarizer": _binarizer,
-    "SelectorMixin": _selector,
 }

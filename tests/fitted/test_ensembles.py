@@ -203,6 +203,7 @@ def test_pipelines(family, seed):
         ("lightgbm", "amounts", {"objective": "l1"}),
         ("lightgbm", "amounts", {"min_child_samples": 200}),
         ("lightgbm", "two", {"sigmoid": 0.7}),
+        ("lightgbm", "many", {"objective": "multiclassova", "sigmoid": 0.7}),
         ("lightgbm", "two", {"objective": "cross_entropy"}),
         ("lightgbm", "two", {"boosting_type": "dart"}),
         ("lightgbm", "many", {"boosting_type": "rf", "colsample_bytree": 0.6}),
@@ -412,7 +413,6 @@ def test_an_import_reaches_the_targets(family, job, options, target):
         ("gradient", "amounts", {"init": LinearRegression()}, "LinearRegression"),
         ("lightgbm", "amounts", {"linear_tree": True}, "linear_tree"),
         ("lightgbm", "amounts", {"reg_sqrt": True}, "reg_sqrt"),
-        ("lightgbm", "many", {"objective": "multiclassova"}, "multiclassova"),
         ("lightgbm", "two", {"objective": "huber"}, "huber"),
         ("lightgbm", "amounts", {"objective": lambda y, x: (x - y, y)}, "custom"),
         ("xgboost", "two", {"objective": "binary:hinge"}, "binary:hinge"),
@@ -432,7 +432,6 @@ def test_refusals(family, job, options, message):
 
 def test_files_that_are_refused(cli, save, tmp_path):
     estimator, _ = stopped_early("xgboost", "two")
-    estimator.save_model("model.ubj")
     record = json.loads(saved(estimator, tmp_path).read_text())
     record["learner"]["gradient_booster"]["model"]["trees"][1]["left_children"][1] = 0
     for form in ("text", "json"):
@@ -440,12 +439,12 @@ def test_files_that_are_refused(cli, save, tmp_path):
     light, _ = stopped_early("lightgbm", "two")
     text = saved(light, tmp_path).read_bytes()
     for path, message in [
-        ("model.ubj", "ends in .json"),
+        (save(b"binf" + bytes(200), "old.bin"), "ends in .json"),
         ("dump.text", "Use save_model"),
         ("dump.json", "Use save_model"),
         (save(json.dumps(light.booster_.dump_model()), "light.json"), "Use save_model"),
         (save(pickle.dumps(estimator), "model.pkl"), "pickle"),
-        (save(json.dumps(record), "circle.json"), "tree 1 is not whole"),
+        (save(json.dumps(record), "circle.json"), "tree 1 are not a tree"),
         (save(text[: len(text) // 2], "half.txt"), "cut off"),
         (save(text.replace(b"threshold=", b"threshold=x"), "odd.txt"), "damaged"),
     ]:

@@ -32,7 +32,7 @@ from sklearn.tree import (
 from support import assert_agrees
 
 import id3gen
-from id3gen.fitted import from_sklearn
+from id3gen import from_sklearn
 from id3gen.model import storage
 from id3gen.model.column import Interval
 

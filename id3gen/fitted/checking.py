@@ -1,0 +1,200 @@
+"""Holds an imported model to its source, by asking the library for its own answers."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from id3gen.arrays import Array
+from id3gen.errors import Id3genError, counted
+from id3gen.fitted import xgboost_model
+from id3gen.fitted.features import DISTIL_HINT
+from id3gen.fitted.pipeline import class_name
+from id3gen.fitted.rows import FrameSample, RowMaker
+from id3gen.fitted.translating import Imported
+from id3gen.model.cells import text_of
+from id3gen.model.model import Model
+from id3gen.model.numbers import Number
+from id3gen.schema import routing
+
+
+class LibraryAnswers(NamedTuple):
+    predictions: Array
+    """Each row's class or amount."""
+    probabilities: Array | None = None
+    """As [row, class], if the library gives them."""
+
+
+AskLibrary = Callable[[Any], LibraryAnswers]
+
+
+class ComparedTable(NamedTuple):
+    """One table of rows, and how the model did on it."""
+
+    cells: pd.DataFrame
+    """The tested columns, under the model's names."""
+    differences: dict[int, tuple[Any, Any]]
+    """The model's answer and the library's, for each row on which they differ."""
+    error: str = ""
+    """What the library raised, if it would not answer the table."""
+
+    def rows(self) -> list[dict[Any, Any]]:
+        return list(self.cells.to_dict("index").values())
+
+
+def check(imported: Imported, sample: FrameSample, ask: AskLibrary) -> list[str]:
+    """Refuse a model that differs from its estimator. Return notes on rows not checked."""
+    hint = DISTIL_HINT
+    if not sample.cells:
+        hint = f"Pass the training frame too, which gives the columns' types. {hint}"
+
+    tables = list(compared_tables(imported, sample, ask))
+    for table in tables:
+        if table.differences:
+            number = min(table.differences)
+            row = table.rows()[number]
+            ours, theirs = table.differences[number]
+            raise Id3genError(
+                f"id3gen cannot reproduce this model. For the row {row}, the"
+                f" estimator gives {theirs} and the tree would give {ours}. {hint}"
+            )
+    failed = [table for table in tables if table.error]
+    if len(failed) == len(tables):
+        raise Id3genError(
+            "id3gen cannot check the tree, since the estimator raised an error for every"
+            f" table that it was given: {failed[0].error} {hint}"
+        )
+    return [
+        f"The tree was not checked on {counted(len(table.cells), 'row')}, for which the"
+        f" estimator raised an error: {table.error}"
+        for table in failed
+    ]
+
+
+def answers_of(estimator: Any, model: Model, rows: Any) -> LibraryAnswers:
+    """Return the answers of an estimator, or of either library's Booster object."""
+    if class_name(estimator) == "xgboost.core.Booster":
+        settings = xgboost_model.PredictSettings()
+        return booster_answers(model, xgboost_model.predict(estimator, settings, rows))
+    predictions = np.asarray(estimator.predict(rows))
+    if class_name(estimator) == "lightgbm.basic.Booster":
+        return booster_answers(model, predictions)
+    if model.classes:
+        return LibraryAnswers(predictions, np.asarray(estimator.predict_proba(rows)))
+    return LibraryAnswers(predictions)
+
+
+def booster_answers(model: Model, output: Array) -> LibraryAnswers:
+    """Interpret a Booster's output, which for classes is mostly their probabilities."""
+    assert model.sum is not None
+    if model.classes and len(model.sum.base) == 1:
+        output = np.column_stack([1 - output, output])
+    if output.ndim == 1:
+        return LibraryAnswers(output)
+    return LibraryAnswers(output.argmax(axis=1), output)
+
+
+def compared_tables(
+    imported: Imported, sample: FrameSample, ask: AskLibrary
+) -> Iterator[ComparedTable]:
+    """Give each table of rows to the model and to the library."""
+    model, maker = imported.model, RowMaker(imported, sample)
+
+    def ask_about(rows: pd.DataFrame) -> LibraryAnswers | str:
+        """Return the library's answers, or the message of the error that it raises."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ask(maker.for_library(rows))
+        except Exception as error:  # noqa: BLE001 - Each library has errors of its own.
+            return f"{type(error).__name__}: {error}".splitlines()[0][:200]
+
+    for table in maker.tables():
+        cells = table.rename(columns={c.position: c.name for c in model.columns})
+        outcomes = routing.outcomes_of(model, _read(model, cells), len(table))
+        has_answer = routing.has_answer(model, outcomes)
+        answered, refused = np.flatnonzero(has_answer), np.flatnonzero(~has_answer)
+
+        # Where the model has no answer, the library must raise an error.
+        differences = {}
+        if len(refused) > 0:
+            answers = ask_about(table.iloc[refused[:1]])
+            if not isinstance(answers, str):
+                differences[int(refused[0])] = None, _answer_at(answers, 0)
+
+        answers = ask_about(table.iloc[answered])
+        if isinstance(answers, str):
+            yield ComparedTable(cells, differences, answers)
+            continue
+        ours = _model_answers(model, outcomes[answered])
+        differs = _differ(imported, outcomes[answered], ours, answers)
+        for n in np.flatnonzero(differs).tolist():
+            differences[int(answered[n])] = _answer_at(ours, n), _answer_at(answers, n)
+        yield ComparedTable(cells, differences)
+
+
+def _read(model: Model, cells: pd.DataFrame) -> dict[str, Array]:
+    """Read the tested columns as the model reads a row's cells."""
+    inputs = {}
+    for column in model.columns:
+        own = cells[column.name]
+        if isinstance(column, Number) and own.dtype.kind in "biuf":
+            numbers = own.to_numpy(np.float64)
+            is_marker = np.isin(numbers, column.missing_numbers)
+            inputs[column.name] = np.where(is_marker, np.nan, numbers)
+        else:
+            inputs[column.name] = routing.coded(column, map(column.read, own.tolist()))
+    return inputs
+
+
+def _model_answers(model: Model, outcomes: Array) -> LibraryAnswers:
+    """Return the model's answers in the form of the library's."""
+    if not model.classes:
+        return LibraryAnswers(routing.amounts_of(model, outcomes))
+    labels = np.array(model.classes, object)[routing.labels_of(model, outcomes)]
+    return LibraryAnswers(labels, routing.probabilities_of(model, outcomes))
+
+
+def _differ(
+    imported: Imported, outcomes: Array, ours: LibraryAnswers, theirs: LibraryAnswers
+) -> Array:
+    """Return which rows have answers that differ by more than the library's rounding."""
+    model, tolerance = imported.model, imported.fitted.tolerance
+    if theirs.predictions.shape != ours.predictions.shape:
+        return np.ones(len(outcomes), bool)
+    if not model.classes:
+        # A small amount may be the difference of large ones, and has their rounding.
+        size = np.abs(ours.predictions).max()
+        is_close = np.isclose(ours.predictions, theirs.predictions, 0, tolerance * size)
+        return np.asarray(~is_close)
+
+    pairs = zip(ours.predictions.tolist(), theirs.predictions.tolist())
+    differs = np.array([text_of(one) != text_of(other) for one, other in pairs])
+    differs &= ~_is_near_tie(model, outcomes, tolerance)
+    if ours.probabilities is not None and theirs.probabilities is not None:
+        is_close = np.isclose(ours.probabilities, theirs.probabilities, 0, tolerance)
+        differs |= ~is_close.all(axis=1)
+    return differs
+
+
+def _is_near_tie(model: Model, outcomes: Array, tolerance: float) -> Array:
+    """Return the rows whose class a booster's rounding may decide.
+
+    A forest's ties are common, and are reproduced exactly.
+    """
+    if model.sum is None or model.sum.link == "identity":
+        return np.zeros(len(outcomes), bool)
+    if outcomes.shape[1] == 1:
+        margins = np.abs(outcomes[:, 0] - model.sum.cutoff)
+    else:
+        ranked = np.sort(outcomes, axis=1)
+        margins = ranked[:, -1] - ranked[:, -2]
+    return np.asarray(margins <= tolerance)
+
+
+def _answer_at(answers: LibraryAnswers, row: int) -> Any:
+    prediction = answers.predictions[[row]].tolist()[0]
+    if answers.probabilities is None:
+        return prediction
+    return {"class": prediction, "chances": answers.probabilities[row].tolist()}

@@ -1,0 +1,281 @@
+"""Reads LightGBM's text format, which its boosters and estimators also give.
+
+The text has a header, a block of `key=value` lines for each tree, the parameters, and,
+if Python wrote it, the categories of the training frame. LightGBM is not needed to read
+it. treelite reads it too, but loses the categories' names and zero as missing.
+"""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from id3gen.arrays import Array
+from id3gen.errors import Id3genError
+from id3gen.fitted.features import FRAME_HINT, Coding, FittedFeature, unsupported
+from id3gen.fitted.trees import (
+    FittedModel,
+    FittedTree,
+    codes_in,
+    link_of,
+    objective_of_link,
+    row_counts,
+    tested_codes,
+    unnamed,
+    validate_trees,
+)
+from id3gen.model.column import Interval
+from id3gen.model.sums import Link, Sum
+from id3gen.model.validation import require
+
+_LINKS: dict[Link, str] = {
+    "identity": "regression regression_l1 huber fair quantile mape lambdarank"
+    " rank_xendcg",
+    "exponential": "poisson gamma tweedie",
+    "logistic": "binary cross_entropy multiclassova",
+    "softmax": "multiclass",
+}
+# LightGBM reads a number as zero if it is no larger than this.
+_TINY = float(np.float32(1e-35))
+_ZEROS = Interval(math.nextafter(-_TINY, -1), _TINY)
+
+# A split's decision_type has these two flags, and its missing type in the bits above.
+_CATEGORICAL_FLAG = 1
+_DEFAULT_LEFT_FLAG = 2
+_MISSING_TYPE_SHIFT = 2
+_NOTHING_IS_MISSING = 0
+_ZERO_IS_MISSING = 1
+_NAN_IS_MISSING = 2
+
+_Block = Mapping[str, str]
+
+
+def read_text(text: str) -> FittedModel:
+    body, end, tail = text.replace("\r\n", "\n").partition("\nend of trees\n")
+    ends_parameters = ("\nparameters:" in tail) == ("\nend of parameters" in tail)
+    require(end and ends_parameters, "its end is cut off")
+    header, *blocks = map(_block, body.split("\nTree="))
+    sizes = header.get("tree_sizes", "").split()
+    require(len(sizes) in (0, len(blocks)), f"it should have {len(sizes)} trees")
+
+    link, sigmoid = _link(header)
+    scores = int(header["num_tree_per_iteration"])
+    trees = [_tree(block, n % scores, sigmoid) for n, block in enumerate(blocks)]
+    names = header["feature_names"].split(" ")
+    validate_trees(trees, len(names), scores)
+    if names == [f"Column_{position}" for position in range(len(names))]:
+        names = unnamed(len(names))
+
+    rounds = len(trees) // scores
+    divisor = float(rounds) if "average_output" in header else 1.0
+    total = Sum(link, (0.0,) * scores, divisor)
+    ranges = header["feature_infos"].split(" ")
+    codes = _category_codes(ranges, tail, trees)
+    columns = _Columns(
+        names, ranges, codes, _pandas_lists(tail), _missing_types(blocks)
+    )
+    return FittedModel(trees, objective_of_link(total), total, names, columns.prepare)
+
+
+def _block(text: str) -> _Block:
+    lines = (line.partition("=") for line in text.split("\n"))
+    return {key: value for key, _, value in lines}
+
+
+def _link(header: _Block) -> tuple[Link, float]:
+    """Return the link, and the factor of a score, from a line such as `binary sigmoid:1`."""
+    objective, *words = header.get("objective", "custom").split()
+    if "sqrt" in words:
+        raise unsupported("LightGBM's reg_sqrt")
+    settings = dict(word.split(":") for word in words if ":" in word)
+    return link_of(objective, _LINKS, "LightGBM"), float(settings.get("sigmoid", 1))
+
+
+def _numbers(block: _Block, key: str, dtype: type = int) -> Array:
+    return np.array(block.get(key, "").split(), dtype)
+
+
+def _tree(block: _Block, score: int, factor: float) -> FittedTree:
+    """Read a tree, which numbers its splits from 0 up and its leaves from -1 down.
+
+    In the result the leaves follow the splits.
+    """
+    if block.get("is_linear") == "1":
+        raise unsupported("LightGBM's linear_tree")
+    features = _numbers(block, "split_feature")
+    thresholds = _numbers(block, "threshold", float)
+    leaf_values = _numbers(block, "leaf_value", float) * factor + 0.0
+    n_splits, n_leaves = len(features), len(leaf_values)
+    require(n_leaves == n_splits + 1, "a tree has too many leaves or too few")
+
+    decision_types = _numbers(block, "decision_type")
+    missing_types = decision_types >> _MISSING_TYPE_SHIFT
+    if (missing_types > _NAN_IS_MISSING).any():
+        raise unsupported(f"LightGBM's decision_type {decision_types.max()}")
+    is_categorical = (decision_types & _CATEGORICAL_FLAG) != 0
+    default_left = (decision_types & _DEFAULT_LEFT_FLAG) != 0
+    # Where training had no missing values, one is read as zero.
+    is_read_as_zero = missing_types == _NOTHING_IS_MISSING
+    missing_goes_left = np.where(is_read_as_zero, thresholds >= 0, default_left)
+    missing_goes_left &= ~is_categorical
+
+    # A split on categories has the number of its bitset in the place of a threshold.
+    bitsets = _bitsets(block)
+    by_category = np.flatnonzero(is_categorical).tolist()
+    left_codes = {n: bitsets[int(thresholds[n])] for n in by_category}
+
+    def with_leaves(of_splits: Array) -> Array:
+        return np.append(of_splits, np.full(n_leaves, -1))
+
+    def children(key: str) -> Array:
+        numbers = _numbers(block, key)
+        return with_leaves(np.where(numbers < 0, n_splits - numbers - 1, numbers))
+
+    rows = np.append(_numbers(block, "internal_count"), _numbers(block, "leaf_count"))
+    return FittedTree(
+        children("left_child"),
+        children("right_child"),
+        with_leaves(features),
+        with_leaves(thresholds),
+        with_leaves(missing_goes_left),
+        row_counts(rows if len(rows) else np.zeros(n_splits + n_leaves)),
+        {score: [0.0] * n_splits + leaf_values.tolist()},
+        left_codes,
+    )
+
+
+def _bitsets(block: _Block) -> list[frozenset[int]]:
+    """Return the codes that go left at each of a tree's splits on categories."""
+    boundaries = _numbers(block, "cat_boundaries").tolist() or [0]
+    words = _numbers(block, "cat_threshold")
+    require(len(words) == boundaries[-1], "a tree lacks its sets of categories")
+    return [codes_in(words[start:end]) for start, end in pairwise(boundaries)]
+
+
+def _missing_types(blocks: Sequence[_Block]) -> dict[int, set[int]]:
+    """Return, for each feature that is split as a number, what its splits take as missing."""
+    found: dict[int, set[int]] = {}
+    for block in blocks:
+        features = _numbers(block, "split_feature").tolist()
+        decision_types = _numbers(block, "decision_type").tolist()
+        for feature, decision_type in zip(features, decision_types):
+            if not decision_type & _CATEGORICAL_FLAG:
+                missing_type = decision_type >> _MISSING_TYPE_SHIFT
+                found.setdefault(feature, set()).add(missing_type)
+    return found
+
+
+def _category_codes(
+    ranges: Sequence[str], tail: str, trees: Sequence[FittedTree]
+) -> dict[int, set[int]]:
+    """Return the codes of each categorical feature.
+
+    The header describes only the rows of the last fit. After `init_model` or `refit`,
+    earlier trees may name other codes too.
+    """
+    codes = tested_codes(trees)
+    for position, text in enumerate(ranges):
+        # A number has a range such as [0:9], and a category its codes, as in -1:2:0:1.
+        if text != "none" and not text.startswith("["):
+            listed = {int(code) for code in text.split(":")}
+            codes.setdefault(position, set()).update(listed - {-1})
+    declared = re.search(r"(?m)^\[categorical_feature: ([0-9,]+)\]", tail)
+    if declared:
+        for position in map(int, declared[1].split(",")):
+            codes.setdefault(position, set())
+    return codes
+
+
+def _pandas_lists(tail: str) -> list[list[Any]]:
+    """Return the categories of the frame's category columns, which are not named."""
+    saved = re.search(r"(?m)^pandas_categorical:(.*)", tail)
+    lists = json.loads(saved[1]) if saved else None
+    return list(lists or [])
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """What the file says of its features. The mappings are by position."""
+
+    names: Sequence[str]
+    ranges: Sequence[str]
+    codes: Mapping[int, set[int]]
+    pandas_lists: Sequence[list[Any]]
+    missing_types: Mapping[int, set[int]]
+
+    def prepare(self, features: list[FittedFeature]) -> list[FittedFeature]:
+        """Return the features as LightGBM's trees see them."""
+        features = self._with_pandas_categories(features)
+        for position, codes in self.codes.items():
+            if "pandas" in features[position].coding or not codes:
+                continue
+            if position in self.missing_types:
+                raise Id3genError(
+                    f"The model tests {self.names[position]!r} both as a number and as a"
+                    " category."
+                )
+            features[position] = features[position].as_codes(sorted(codes))
+
+        for position, missing_types in self.missing_types.items():
+            feature = features[position]
+            if {_ZERO_IS_MISSING, _NAN_IS_MISSING} <= missing_types:
+                raise Id3genError("Only some of the trees have zero_as_missing.")
+            if _ZERO_IS_MISSING in missing_types:
+                feature = replace(feature, missing_range=_ZEROS)
+            if not feature.is_sparse:
+                feature = feature.scaled(_with_tiny_as_zero)
+            features[position] = feature
+        return features
+
+    def _with_pandas_categories(
+        self, features: list[FittedFeature]
+    ) -> list[FittedFeature]:
+        """Give each list of categories to its column, which the file does not name.
+
+        The user's frame shows which they are. Without it, they are taken to be the
+        categorical features.
+        """
+        owners = [n for n, f in enumerate(features) if hasattr(f.dtype, "categories")]
+        is_from_frame = len(owners) == len(self.pandas_lists)
+        if not is_from_frame:
+            owners = sorted(self.codes)
+        if self.pandas_lists and len(owners) != len(self.pandas_lists):
+            raise _unknown_owners()
+
+        features = list(features)
+        for position, names in zip(owners, self.pandas_lists):
+            if not is_from_frame and max(self.codes[position], default=0) >= len(names):
+                raise _unknown_owners()
+            coding = "pandas" if is_from_frame else self._inferred_coding(names)
+            features[position] = features[position].as_pandas_category(names, coding)
+        return features
+
+    def _inferred_coding(self, names: list[Any]) -> Coding:
+        """Say how sure it is that a list is a categorical feature's, or refuse the file.
+
+        An ordered category is split as a number, from 0 to its last code. If a feature
+        has that range the list may be its own, and the categorical feature then holds
+        codes. Only where the names are texts will a row show that.
+        """
+        has_rival = f"[0:{len(names) - 1}]" in self.ranges
+        if not has_rival or names == list(range(len(names))):
+            return "pandas"
+        if not all(isinstance(name, str) for name in names):
+            raise _unknown_owners()
+        return "inferred pandas"
+
+
+def _unknown_owners() -> Id3genError:
+    return Id3genError(
+        "LightGBM has not saved which columns its lists of categories belong to."
+        f" {FRAME_HINT}"
+    )
+
+
+def _with_tiny_as_zero(numbers: Array) -> Array:
+    return np.where(np.abs(numbers) <= _TINY, 0.0, numbers)

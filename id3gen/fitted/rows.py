@@ -1,0 +1,216 @@
+"""The rows on which an imported model is compared with its library.
+
+Some are a sample of the user's frame. The others are made up: each follows one random
+path down a tree, with its cells on the thresholds of that path. A table here holds only
+the tested columns, with the types that the library expects, and `for_library` adds the
+others.
+"""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from id3gen.fitted.features import UNSEEN, FittedFeature, is_missing
+from id3gen.fitted.inputs import Example, FittedInput, RawColumn
+from id3gen.fitted.translating import Imported
+from id3gen.lower.paths import branch_clauses
+from id3gen.model.column import Interval
+from id3gen.model.conditions import Condition, conjoin
+from id3gen.model.numbers import Number
+from id3gen.model.parts import Part, RuleList
+
+# A misreading is systematic, so it shows in this many rows of each kind.
+_MOST_ROWS = 500
+# Fewer rows are tried on a very wide table or a very large model, to stay quick.
+_MOST_CELLS = 2_000_000
+_MOST_NODES_TIMES_ROWS = 20_000_000
+_FEWEST_ROWS = 50
+# Libraries refuse numbers that are too large for float32, and id3gen does not.
+_LARGEST_NUMBER = 1e30
+
+
+class FrameSample(NamedTuple):
+    """What the user's frame says of the library's columns."""
+
+    columns: Sequence[RawColumn]
+    cells: dict[int, list[Any]]
+    """The cells of some rows, for the position of each column that the frame has."""
+    is_sparse: bool = False
+
+
+def sample_of(frame: Any, names: list[str]) -> FrameSample:
+    """Find the library's columns in a frame, an array or a sparse matrix, or in None."""
+    columns = [RawColumn(name, name) for name in names]
+    if frame is None:
+        return FrameSample(columns, {})
+
+    is_sparse = hasattr(frame, "tocsr")
+    if is_sparse:
+        table = pd.DataFrame(frame.tocsr()[: _row_count(len(names))].toarray())
+    else:
+        table = pd.DataFrame(
+            frame.to_pandas() if hasattr(frame, "to_pandas") else frame
+        )
+        table = table.sample(min(len(table), _row_count(len(names))), random_state=0)
+
+    # LightGBM writes a space in a name as an underscore, and XGBoost a number as a text.
+    keys: dict[str, Any] = {str(key).replace(" ", "_"): key for key in table.columns}
+    keys |= {f"x{key}": key for key in table.columns if isinstance(key, int)}
+    keys |= {key: key for key in table.columns}
+    cells = {}
+    for position, name in enumerate(names):
+        if name in keys:
+            key = keys[name]
+            own_name = key if isinstance(key, str) else name
+            columns[position] = RawColumn(own_name, name, table[key].dtype)
+            cells[position] = [np.nan if c is pd.NA else c for c in table[key].tolist()]
+    return FrameSample(columns, cells, is_sparse)
+
+
+def _row_count(width: int, nodes: int = 1) -> int:
+    most = min(_MOST_ROWS, _MOST_CELLS // width, _MOST_NODES_TIMES_ROWS // nodes)
+    return max(most, _FEWEST_ROWS)
+
+
+class RowMaker:
+    """Makes the tables of one imported model."""
+
+    def __init__(self, imported: Imported, sample: FrameSample) -> None:
+        self._imported, self._sample = imported, sample
+        self._random = random.Random(0)
+        nodes = sum(len(part.nodes) for part in imported.model.parts)
+        self._size = _row_count(len(imported.columns), nodes)
+        self._encoded = {f.source: f for f in imported.features if f.categories}
+        """A feature that knows its categories, for each raw column that has one."""
+
+    def tables(self) -> list[pd.DataFrame]:
+        """Return the frame's rows, made-up rows, and those with missing and unseen values.
+
+        They are kept apart since one row that the library refuses stops a whole table.
+        """
+        tables = [self._made_up(False), self._made_up(True)]
+        positions = [own.column.position for own in self._imported.inputs]
+        cells = self._sample.cells
+        if positions and all(cells.get(position) for position in positions):
+            real = {position: cells[position][: self._size] for position in positions}
+            tables.insert(0, self._table(real))
+        return tables
+
+    def for_library(self, table: pd.DataFrame) -> Any:
+        """Return a table with all of the library's columns, under the library's names."""
+        columns = self._imported.columns
+        if self._sample.is_sparse:
+            from scipy.sparse import csr_matrix
+
+            matrix = np.zeros((len(table), len(columns)), columns[0].dtype)
+            matrix[:, table.columns.to_numpy(int)] = table.to_numpy()
+            return csr_matrix(matrix)
+
+        whole = {}
+        for position, column in enumerate(columns):
+            if position in table.columns:
+                cells = table[position].reset_index(drop=True)
+            else:
+                cells = self._typed(position, [self._filler(position)] * len(table))
+            whole[column.library_name] = cells
+        return pd.DataFrame(whole)
+
+    def _filler(self, position: int) -> Any:
+        """Return a cell that the library accepts, for a column that no tree tests."""
+        feature = self._encoded.get(position)
+        known = feature.categories if feature else None
+        cells = [*(known or ()), *self._sample.cells.get(position, ())]
+        return next((cell for cell in cells if not is_missing(cell)), 0.0)
+
+    def _made_up(self, with_missing: bool) -> pd.DataFrame:
+        """Return rows of random cells, each changed so as to reach one random leaf."""
+        model = self._imported.model
+        examples, cells = {}, {}
+        for own in self._imported.inputs:
+            position = own.column.position
+            examples[position] = _examples(own, with_missing)
+            choices = [example.raw for example in examples[position]]
+            if isinstance(own.column, Number):
+                tests = model.tested.get(own.name, [])
+                some = self._random.sample(tests, min(len(tests), self._size))
+                choices += [0.0, *_edges(own.column, some)]
+            cells[position] = self._random.choices(choices or [np.nan], k=self._size)
+
+        for row in range(self._size):
+            for condition in self._random_path(self._random.choice(model.parts)):
+                column = condition.column
+                fitting = [
+                    e.raw for e in examples[column.position] if condition.fits(e.value)
+                ]
+                if isinstance(column, Number):
+                    fitting += _edges(column, condition.intervals)
+                if fitting:
+                    cells[column.position][row] = self._random.choice(fitting)
+        return self._table(cells)
+
+    def _random_path(self, part: Part) -> tuple[Condition, ...]:
+        """Return the conditions on the way to one of a part's leaves that has an answer."""
+        if isinstance(part, RuleList):
+            return self._random.choice([*part.conditions, ()])
+        node, path = part.nodes[0], []
+        while node.column is not None:
+            clauses = branch_clauses(node)
+            children = [(part.nodes[child], own) for child, own in clauses.items()]
+            live = [(n, c) for n, c in children if n.column or n.answer is not None]
+            node, clause = self._random.choice(live or children)
+            path.append(clause)
+        return conjoin((), tuple(path))
+
+    def _table(self, cells: dict[int, list[Any]]) -> pd.DataFrame:
+        """Return a table whose columns are labelled by their position."""
+        columns = {
+            position: self._typed(position, own) for position, own in cells.items()
+        }
+        return pd.DataFrame(columns) if columns else pd.DataFrame(index=[0])
+
+    def _typed(self, position: int, cells: list[Any]) -> "pd.Series[Any]":
+        """Return cells as a column of the type that the library expects."""
+        dtype = self._imported.columns[position].dtype
+        feature: FittedFeature | None = self._encoded.get(position)
+        coding = feature.coding if feature else ""
+        if feature and "pandas" in coding:
+            dtype = pd.CategoricalDtype(list(feature.categories or ()))
+
+        column = pd.Series(cells, dtype=object)
+        if isinstance(dtype, pd.CategoricalDtype) and coding != "encoder":
+            return column.where(column.isin(dtype.categories)).astype(dtype)
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            numbers = column.to_numpy(np.float64)
+            if dtype.kind != "f":  # Such a column cannot hold a missing value.
+                numbers = np.nan_to_num(numbers)
+            return pd.Series(numbers.astype(dtype))
+        if coding == "encoder" or any(isinstance(cell, str) for cell in cells):
+            return column
+        return pd.to_numeric(column, errors="coerce").astype(np.float64)
+
+
+def _examples(tested: FittedInput, with_missing: bool) -> list[Example]:
+    """Return the examples that the library accepts, with a likely unseen value."""
+    present = [example for example in tested.accepted_examples if example.value]
+    if not with_missing:
+        return present
+    numbers = [example.raw for example in present if not isinstance(example.raw, str)]
+    unseen = max(numbers) + 1 if numbers else "never seen"
+    return [
+        Example(value, unseen if raw is UNSEEN else raw)
+        for value, raw in tested.accepted_examples
+    ]
+
+
+def _edges(column: Number, intervals: Sequence[Any]) -> list[float]:
+    """Return the lowest and the highest number of each interval, where it has them."""
+    edges = []
+    for interval in intervals:
+        assert isinstance(interval, Interval)
+        low, high = interval
+        edges += [low + 1 if column.is_whole else math.nextafter(low, math.inf), high]
+    return [edge for edge in edges if abs(edge) < _LARGEST_NUMBER]

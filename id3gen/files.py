@@ -14,17 +14,19 @@ PathLike = str | os.PathLike[str]
 
 # These name a stream that is already open, even where a shell pointed it at a file.
 _OPEN_STREAM = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
+# How each kind of saved model starts.
 _MODEL_STARTS = {
     "id3gen": rb'.*"id3gen-model"',
-    "booster": rb'tree\s+version=v|\{\s*"learner"\s*:\s*\{\s*"attributes"',
-    "ubjson": rb"\{L.{8}learner",
+    "booster": rb"tree\s+version=v"  # LightGBM's text
+    rb'|\{\s*"learner"\s*:\s*\{\s*"attributes"'  # XGBoost's JSON
+    rb"|\{L.{8}learner|binf.{4}.{0,3}\x00",  # Its UBJSON, and its old binary format
     "dump": rb'booster\[0\]:|\[\s*\{\s*"nodeid"|\{\s*"name": ?"tree",\s*"version"',
     "pickle": rb"\x80[\x02-\x05]",
 }
 
 
 def model_kind(path: PathLike) -> str | None:
-    """Which kind of saved model a file starts like, if any. A pipe is left unread."""
+    """Return the kind of saved model that a file starts like. A pipe is left unread."""
     with suppress(OSError):
         if Path(path).is_file():
             with open(path, "rb") as file:
@@ -35,38 +37,50 @@ def model_kind(path: PathLike) -> str | None:
     return None
 
 
-def read_text(path: PathLike, what: str = "UTF-8 text") -> str:
-    """A UTF-8 file's text, with its line ends as they are."""
+def read_bytes(path: PathLike) -> bytes:
     try:
-        return Path(path).read_bytes().decode("utf-8-sig")
+        return Path(path).read_bytes()
     except OSError as error:
         raise Id3genError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_text(path: PathLike, what: str = "UTF-8 text") -> str:
+    """Return a UTF-8 file's text, with its line ends as they are."""
+    try:
+        return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise Id3genError(f"Cannot read {path}: it is not {what}.") from error
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block finishes."""
+    """Open a file that takes the place of `path` only if the block finishes."""
     target = Path(os.path.realpath(path))
+    try:
+        with open(path, "ab") if _is_stream(path) else _draft_of(target) as stream:
+            yield stream
+    except OSError as error:
+        has_folder = target.parent.exists()
+        reason = error.strerror if has_folder else "its folder does not exist"
+        raise Id3genError(f"Cannot write {path}: {reason}.") from error
+
+
+def _is_stream(path: PathLike) -> bool:
+    """Whether it is a device or a pipe, which can be written to but not replaced."""
+    is_device = Path(path).exists() and not Path(path).is_file()
+    return is_device or _OPEN_STREAM.fullmatch(os.path.abspath(path)) is not None
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[BinaryIO]:
+    """Open a hidden file beside the target, and rename it once it is written."""
     draft = target.with_name(f".id3gen-{os.urandom(6).hex()}.tmp")
     try:
-        is_device = Path(path).exists() and not Path(path).is_file()
-        if is_device or _OPEN_STREAM.fullmatch(os.path.abspath(path)):
-            with open(path, "ab") as stream:
-                yield stream
-            return
-        try:
-            with draft.open("xb") as stream:
-                yield stream
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            if draft.exists():
-                draft.unlink()
-    except OSError as error:
-        reason = (
-            error.strerror if target.parent.exists() else "its folder does not exist"
-        )
-        raise Id3genError(f"Cannot write {path}: {reason}.") from error
+        with draft.open("xb") as stream:
+            yield stream
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
+from id3gen.model.building import refusing_numbers
 from id3gen.model.column import BLANK, Column, Interval
 from id3gen.model.conditions import Condition
 from id3gen.model.dates import CALENDAR, Date
@@ -122,7 +123,7 @@ def compiled(reference: Reference) -> Model:
     )
     readings = (*sheet.readings, *units, *_readings(inputs, tests))
     recipe = Recipe(readings=readings, findings=tuple(notes))
-    return replace(model, recipe=recipe).tidied()
+    return refusing_numbers(replace(model, recipe=recipe).tidied(), on_scales=False)
 
 
 def _with_decimal_mark(sheet: Sheet, reading: Reading) -> Reading:

@@ -86,9 +86,11 @@ class Intake:
         """The same with each cell read, which `verify` holds the model to."""
         if self.sheet is None:
             return None
-        from id3gen.sheets.compiling import read_cells
+        from id3gen.sheets import compiling, dmn_cells
 
         _refuse_learning_flags(self.options)
+        is_feel = self.sheet.format == "feel"
+        read_cells = dmn_cells.read_cells if is_feel else compiling.read_cells
         return read_cells(self.sheet, self.options.reading, self.options.roles)
 
     def job(self, by: str | None = None) -> Job:

@@ -38,10 +38,9 @@ def sheet_in(
 ) -> Sheet | None:
     """The written rules that a table holds, if it holds any."""
     if table.dmn:
-        from id3gen.sheets import dmn, layouts
+        from id3gen.sheets import dmn_file
 
-        sheet = dmn.read_model(table.dmn, table.name, reading.sheet)
-        return layouts.laid_out(sheet, reading, roles, writing)
+        return dmn_file.read_model(table.dmn, table.name, reading, roles)
     if table.grids:
         grids = table.grids(MOST_ROWS + HEAD_ROWS)
     else:
@@ -66,9 +65,9 @@ def sheet_in(
 
 
 def _chosen(grids: list[Grid], name: str, reading: Reading) -> tuple[Grid, Sheet]:
-    from id3gen.sheets import dmn
+    from id3gen.sheets import dmn_layouts
 
-    if found := dmn.table_in(grids, name):
+    if found := dmn_layouts.table_in(grids, name):
         return found
     sizes = [(g.title, len(g.numbers), max(map(len, g.rows))) for g in grids]
     place, notes = first_table(sizes, name)

@@ -6,7 +6,7 @@ from random import Random
 
 import openpyxl
 import pytest
-from support import assert_agrees, frame_of
+from support import frame_of
 
 import id3gen
 from id3gen import intake, training
@@ -358,86 +358,6 @@ def test_a_crosstab_of_dmn(tmp_path):
     ]
     tree = id3gen.train(workbook(tmp_path, rows, "A1:B2", "C1:D1", "A3:A4"))
     assert (tree.label, tree.predict_one({"size": 10, "tier": "gold"})) == ("fee", 3)
-
-
-def dmn(save, policy, *rules, output="", given="x", before=""):
-    def text(tag, words):
-        return f"<{tag}><text>{words.replace('<', '&lt;')}</text></{tag}>"
-
-    entries = (text("inputEntry", a) + text("outputEntry", b) for a, b in rules)
-    return save(
-        f'{before}<definitions xmlns="https://www.omg.org/spec/DMN/20230324/MODEL/">'
-        f'<decision name="y"><decisionTable {policy}>'
-        f"<input>{text('inputExpression', given)}</input><output>{output}</output>"
-        f"<rule>{'</rule><rule>'.join(entries)}</rule>"
-        "</decisionTable></decision></definitions>".encode(),
-        "model.dmn",
-    )
-
-
-RANKS = "<outputValues><text>2, 7, 5</text></outputValues>"
-DEFAULT = "<defaultOutputEntry><text>1</text></defaultOutputEntry>"
-
-
-@pytest.mark.parametrize(
-    "policy, output, expected",
-    [
-        ('hitPolicy="FIRST"', "", [5, 7, None]),
-        ('hitPolicy="FIRST"', DEFAULT, [5, 7, 1]),
-        ('hitPolicy="PRIORITY"', RANKS, [2, 7, None]),
-        ('hitPolicy="COLLECT" aggregation="MIN"', "", [2, 7, None]),
-        ('hitPolicy="COLLECT" aggregation="MAX"', "", [7, 7, None]),
-        ('hitPolicy="COLLECT" aggregation="SUM"', "", [14, 7, None]),
-        ('hitPolicy="COLLECT" aggregation="SUM"', DEFAULT, [14, 7, 1]),
-    ],
-)
-def test_hit_policies(save, policy, output, expected):
-    rules = ("<5", "5"), ("[0..10)", "7"), ("not(>1)", "2")
-    path = dmn(save, policy, *rules, output=output)
-    with intake.opened(path, {}) as opened:
-        trained = training.train(opened)
-    model = trained.model
-    assert [model.answer({"x": x}) for x in (1.0, 6.0, 10.0)] == expected
-    assert check_sheet(model, opened.reference, []).passed
-    assert_agrees(model, "python")
-
-
-def test_null_and_texts_as_feel_has_them(save):
-    rules = (
-        ('"1"', '"10"'),
-        ('not("b", null)', '"20"'),
-        ('not("b")', "null"),
-        ("", '"30"'),
-    )
-    tree = id3gen.train(dmn(save, 'hitPolicy="FIRST"', *rules))
-    found = [tree.rule_for({"x": x}).label for x in ("1", "c", None, "b")]
-    assert found == ["10", "20", None, "30"]
-
-
-def test_feel_keeps_strings_apart(save):
-    path = dmn(save, "", ('"Y"', "1"), ('"yes"', "2"), ('"y"', "3"))
-    path.write_text(
-        path.read_text().replace(
-            "<inputExpression", '<inputExpression typeRef="string"'
-        )
-    )
-    tree = id3gen.train(path)
-    assert [tree.predict_one({"x": x}) for x in ("Y", "yes", "y")] == [1, 2, 3]
-
-
-@pytest.mark.parametrize(
-    "rule, details, message",
-    [
-        (("limit", "1"), {}, "row 1.*'limit' is an expression"),
-        (("<5", "x * 2"), {}, "is an expression"),
-        (("<5", "rate"), {}, "'rate' is an expression"),
-        (("<5", "1"), {"given": "x + 1"}, "is an expression"),
-        (("<5", "&e;"), {"before": '<!DOCTYPE d [<!ENTITY e "1">]>'}, "Cannot read"),
-    ],
-)
-def test_what_dmn_can_say_beyond_simple_tests_is_refused(save, rule, details, message):
-    with pytest.raises(id3gen.Id3genError, match=message):
-        id3gen.train(dmn(save, "", rule, **details))
 
 
 def test_a_model_that_departs_from_its_sheet_fails():

@@ -12,9 +12,16 @@ from id3gen.errors import Id3genError, listed, unknown
 
 Names = tuple[str, ...]
 
+_OUTPUT_HELP = "What to give: label, rule, row, confidence or probability:CLASS."
+_RENAME_HELP = "Another name for one of the model's columns."
+
 
 def option(metavar: str, help: str, default: Any = None, **details: Any) -> Any:
-    """`details` may give the `flag`, where it is not the name, and the `least` value."""
+    """Declare an option.
+
+    `details` may give its `flag`, where that is not its name, the `least` number that it
+    takes, and whether it `is_share` or `is_repeatable`.
+    """
     metadata = {"metavar": metavar, "help": help, **details}
     if default == {}:
         return field(default_factory=dict, metadata=metadata)
@@ -26,7 +33,7 @@ def flag_of(declared: Field[Any]) -> str:
 
 
 def choices_of(annotation: Any) -> tuple[str, ...]:
-    """The words that an option of this type takes, or nothing if it takes any."""
+    """Return the words that an option of this type takes, or nothing if it takes any."""
     if get_origin(annotation) is Literal:
         return get_args(annotation)
     return tuple(word for part in get_args(annotation) for word in choices_of(part))
@@ -39,13 +46,18 @@ class Options:
     @classmethod
     def take(cls, flags: dict[str, Any]) -> Self:
         """Build the group, and remove its options from `flags`."""
-        given = ((f, flags.pop(f.name, None)) for f in fields(cls) if f.metadata)
-        return cls(**{f.name: _checked(f, v) for f, v in given if v is not None})
+        values = {}
+        for declared in fields(cls):
+            value = flags.pop(declared.name, None) if declared.metadata else None
+            if value is not None:
+                values[declared.name] = _checked(declared, value)
+        return cls(**values)
 
     @classmethod
     def of(cls, flags: Mapping[str, Any]) -> Self:
         """Build the group from flags that must all be its own."""
-        group = cls.take(rest := dict(flags))
+        rest = dict(flags)
+        group = cls.take(rest)
         refuse_leftovers(rest)
         return group
 
@@ -56,8 +68,8 @@ class Options:
     @property
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        usual = vars(type(self)())
-        return {name: v for name, v in vars(self).items() if v != usual[name]}
+        defaults = vars(type(self)())
+        return {name: v for name, v in vars(self).items() if v != defaults[name]}
 
 
 def refuse_leftovers(flags: dict[str, Any]) -> None:
@@ -67,13 +79,14 @@ def refuse_leftovers(flags: dict[str, Any]) -> None:
 
 
 def _checked(declared: Field[Any], value: Any) -> Any:
-    kind = get_origin(declared.type)
-    if kind is tuple:
+    """Return what a user typed or passed, as the option's declared type."""
+    container = get_origin(declared.type)
+    if container is tuple:
         return _names(value)
-    if kind is Mapping:
+    if container is Mapping:
         pairs = value.items() if isinstance(value, Mapping) else _pairs(declared, value)
-        return {str(key): _value(declared, item) for key, item in pairs}
-    return _value(declared, value)
+        return {str(key): _one_value(declared, item) for key, item in pairs}
+    return _one_value(declared, value)
 
 
 def _names(value: Any) -> Names:
@@ -81,42 +94,67 @@ def _names(value: Any) -> Names:
     return tuple(map(str, [value] if is_one else value))
 
 
+def _takes_lists(declared: Field[Any]) -> bool:
+    """Whether each key has a list for its value, as in `--order size=S,M,L`."""
+    return Names in get_args(declared.type)
+
+
+def _malformed(declared: Field[Any]) -> Id3genError:
+    return Id3genError(f"{flag_of(declared)} takes {declared.metadata['metavar']}.")
+
+
 def _pairs(declared: Field[Any], texts: str | Iterable[str]) -> list[tuple[str, str]]:
     # A level such as >=65 may hold the sign, as may a class before a plain value.
-    split = str.partition if Names in get_args(declared.type) else str.rpartition
+    split = str.partition if _takes_lists(declared) else str.rpartition
     pairs = [split(text, "=") for text in _names(texts)]
     if not all(key and value for key, _, value in pairs):
-        raise Id3genError(f"{flag_of(declared)} takes {declared.metadata['metavar']}.")
+        raise _malformed(declared)
     return [(key, value) for key, _, value in pairs]
 
 
-def _value(declared: Field[Any], value: Any) -> Any:
-    flag, choices = flag_of(declared), choices_of(declared.type)
+def _one_value(declared: Field[Any], value: Any) -> Any:
+    choices = choices_of(declared.type)
     if choices and value not in choices:
-        raise unknown(flag, str(value), choices)
-    if Names in get_args(declared.type):
-        if isinstance(value, str):
-            (value,) = csv.reader([" ".join(value.splitlines())], skipinitialspace=True)
-        if not (items := _names(value)) or not all(items):
-            raise Id3genError(f"{flag} takes {declared.metadata['metavar']}.")
-        return items
+        raise unknown(flag_of(declared), str(value), choices)
+    if _takes_lists(declared):
+        return _list(declared, value)
     if declared.metadata.get("is_share"):
-        return _share(flag, value)
-    if (least := declared.metadata.get("least")) is None:
-        is_text = str in get_args(declared.type) and not isinstance(value, os.PathLike)
-        return str(value) if is_text else value
+        return _share(flag_of(declared), value)
+    if "least" in declared.metadata:
+        return _number(declared, value)
+    is_text = str in get_args(declared.type) and not isinstance(value, os.PathLike)
+    return str(value) if is_text else value
+
+
+def _list(declared: Field[Any], value: Any) -> Names:
+    """Return a list's items. In text they are parted by commas, and may be quoted."""
+    if isinstance(value, str):
+        (value,) = csv.reader([" ".join(value.splitlines())], skipinitialspace=True)
+    items = _names(value)
+    if not items or not all(items):
+        raise _malformed(declared)
+    return items
+
+
+def _number(declared: Field[Any], value: Any) -> float:
+    flag, least = flag_of(declared), declared.metadata["least"]
     try:
         number = float(value)
-    except ValueError:
+    except (TypeError, ValueError):
         raise Id3genError(f"{flag} takes a number, not {value!r}.") from None
     if not least <= number < float("inf"):
         raise Id3genError(f"{flag} must be {least:g} or more, not {value}.")
-    return int(number) if declared.type in (int, int | None) else number
+    if declared.type not in (int, int | None):
+        return number
+    if not number.is_integer():
+        raise Id3genError(f"{flag} takes a whole number, not {value}.")
+    return int(number)
 
 
 def _share(flag: str, value: Any) -> float:
     text = str(value).strip()
     with suppress(ValueError):
+        # An exponent moves the point exactly, which dividing by 100 would not.
         share = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
         if 0 < share < 1:
             return share
@@ -169,7 +207,7 @@ class Roles(Options):
 
     label: str | None = option(
         "COL",
-        "The column to predict. Default: the last. A written table may have several.",
+        "The column to predict. Default: the last.",
         is_repeatable=True,
     )
     ignore: Names = option("COL", "Leave a column out.", ())
@@ -196,7 +234,7 @@ class Roles(Options):
     def given(self) -> dict[str, Any]:
         given = super().given
         labels = given.pop("labels", ())
-        return given | {"label": labels} if labels[1:] else given
+        return given | {"label": labels} if len(labels) > 1 else given
 
 
 @dataclass(frozen=True)
@@ -282,13 +320,22 @@ TRAINING = (Roles, Settings, Retraining, Weighting, Reading, Writing)
 
 
 def recorded_flags(*groups: Options) -> dict[str, Any]:
-    """Those that were given, as a saved model will give them back."""
+    """Return the options that were given, as a saved model will give them back."""
     flags = {name: value for group in groups for name, value in group.given.items()}
     return dict(json.loads(json.dumps(flags, default=str)))
 
 
+@dataclass(frozen=True)
+class Predicting(Options):
+    """Predicting"""
+
+    output: Names = option("WHAT", _OUTPUT_HELP, ())
+    rename: Mapping[str, str] = option("OLD=NEW", _RENAME_HELP, {})
+
+
 def scoring_options(flags: Mapping[str, Any]) -> tuple[Reading, Weighting]:
-    weighting = Weighting.take(rest := dict(flags))
+    rest = dict(flags)
+    weighting = Weighting.take(rest)
     return Reading.of(rest), weighting
 
 
@@ -304,19 +351,17 @@ class Style(Options):
     template: str | os.PathLike[str] | None = option(
         "FILE", "Render your own Jinja template."
     )
-    dialect: str | None = option("NAME", "SQL: the engine.")
+    dialect: str | None = option("NAME", "SQL: the engine, such as postgres.")
     untyped: bool = option("", "SQL: any column may be text, in any collation.", False)
     trust_types: bool = option("", "Take typed values, with no casts or guards.", False)
-    output: Names = option(
-        "WHAT", "What to give: label, rule, row, confidence or probability:CLASS.", ()
-    )
-    rename: Mapping[str, str] = option(
-        "OLD=NEW", "Another name for one of the model's columns.", {}
-    )
+    output: Names = option("WHAT", _OUTPUT_HELP, ())
+    rename: Mapping[str, str] = option("OLD=NEW", _RENAME_HELP, {})
     column_case: Literal["lower", "upper"] | None = option(
         "lower|upper", "SQL: the case of names."
     )
-    table: str | None = option("TABLE", "SQL: a whole SELECT from this table.")
+    table: str | None = option(
+        "TABLE", "SQL: a whole SELECT from this table. With --db, for its types."
+    )
     keep: Names = option("COL", "SQL: select this column, and not all.", ())
     alias: Names = option("NAME", "SQL: the name of each output.", (), flag="--as")
     view: str | None = option("NAME", "SQL: create a view of that SELECT.")

@@ -82,7 +82,7 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError("A written table has no y; give it to id3gen.train.")
         label = _free_name(str(name or "label"), frame)
         weights = _counts_and_importance(sample_weight, len(frame))
-        old, flags = recipes.with_recipe(frame, self.get_params(deep=False))
+        old, flags = recipes.with_recipe(frame, self._changed_parameters())
         if old:  # Its table had the label and the weights, and other columns besides.
             flags = {n: v for n, v in flags.items() if n in vars(self)}
             for role in flags.keys() & {"ignore", "category", "number"}:
@@ -99,6 +99,15 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
             [shares.get(c.strip(), 0.0) for c in frame.columns]
         )
         return self
+
+    def _changed_parameters(self) -> dict[str, Any]:
+        """Return those that differ from their defaults, and so replace those of `like`."""
+        defaults = type(self)().get_params(deep=False)
+        return {
+            name: value
+            for name, value in self.get_params(deep=False).items()
+            if not (isinstance(value, str | int | float) and value == defaults[name])
+        }
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

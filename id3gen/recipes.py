@@ -1,7 +1,9 @@
 """A model's recipe: the options that it was trained by, which --like uses again."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +26,11 @@ from id3gen.options import (
 )
 from id3gen.schema.table import Table
 from id3gen.sources import Data
+from id3gen.targets.target import typed_flags
 from id3gen.version import VERSION
+
+# These describe one kind of file, and would be refused for another.
+_FILE_FLAGS = ("sheet", "encoding", "delimiter", "header")
 
 
 @dataclass(frozen=True)
@@ -58,14 +64,11 @@ def recorded(
     model: Model, options: TrainingOptions, source: str, table: Table | None = None
 ) -> Model:
     """Return the model with its recipe, which says nothing of where a file lies."""
-    roles, settings = options.roles, options.settings
     if table:
-        roles = replace(roles, label=table.label)
-    flags = recorded_flags(
-        roles, settings, options.weighting, options.reading, options.writing
-    )
-    if settings.prune_on:
-        flags["prune_on"] = os.path.basename(settings.prune_on)
+        options = replace(options, roles=replace(options.roles, label=table.label))
+    flags = _flags_in(options)
+    if options.settings.prune_on:
+        flags["prune_on"] = os.path.basename(options.settings.prune_on)
     recipe = replace(
         model.recipe,
         version=VERSION,
@@ -77,13 +80,25 @@ def recorded(
     return replace(model, recipe=recipe)
 
 
+def _flags_in(options: TrainingOptions) -> dict[str, Any]:
+    return recorded_flags(
+        options.roles,
+        options.settings,
+        options.weighting,
+        options.reading,
+        options.writing,
+    )
+
+
 def with_recipe(
     data: Data, flags: Mapping[str, Any]
 ) -> tuple[Model | None, dict[str, Any]]:
-    """The model that --like names, if any, and the other flags laid over its own."""
-    rest = dict(flags)
-    old = _old_model(Retraining.take(rest).like)
-    return old, _over(_flags_of(old, data), rest) if old else rest
+    """Return the model that --like names, if any, and the other flags laid over its own."""
+    given = dict(flags)
+    old = _old_model(Retraining.take(given).like)
+    if old is None:
+        return None, given
+    return old, _merged(_inherited_flags(old, data), given)
 
 
 def _old_model(like: object) -> Model | None:
@@ -94,43 +109,87 @@ def _old_model(like: object) -> Model | None:
         return None
     if not isinstance(like, Model):
         raise TypeError(f"like= takes a tree or its file, not {type(like).__name__}")
-    if like.method == "table":
-        raise Id3genError("--like needs a learned model, but this is a written table.")
+    like.require("--like", "tree", "sum")
+    like.require_one_result("--like")
     return like
 
 
-def _flags_of(old: Model, data: Data) -> dict[str, Any]:
-    """The old model's flags, less those that only its own kind of source takes."""
+def _inherited_flags(old: Model, data: Data) -> dict[str, Any]:
+    """Return the old model's flags, less those that only its own kind of source takes."""
     flags = {"label": old.label, "monotone": dict(old.monotone), **old.recipe.flags}
     flags.pop("prune_on", None)
+    if not in_engine(data):
+        flags.pop("sample", None)
+
     is_file = isinstance(data, str | os.PathLike)
-    if not (is_file and Path(str(data)).suffix == Path(old.recipe.source).suffix):
-        flags |= dict.fromkeys(("sheet", "encoding", "delimiter", "header"))
+    if is_file and Path(str(data)).suffix == Path(old.recipe.source).suffix:
+        return flags
+    if is_file or in_engine(data):
         # The old source may have declared an order that this one cannot.
         levels = {
-            c.name: list(filter(None, c.spellings))
-            for c in old.inputs
-            if c.has_order and c.spellings
+            column.name: [level for level in column.spellings if level]
+            for column in old.inputs
+            if column.has_order and column.spellings
         }
-        flags["order"] = (levels if is_file or in_engine(data) else {}) | flags.get(
-            "order", {}
-        )
-    return flags if in_engine(data) else flags | {"sample": None}
+        flags["order"] = levels | flags.get("order", {})
+    return {name: value for name, value in flags.items() if name not in _FILE_FLAGS}
 
 
-def _over(earlier: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
-    """Earlier flags hold unless they are given anew. A repeatable one adds to them."""
+def _merged(inherited: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Lay new flags over inherited ones. A repeatable flag adds to its earlier values."""
+    for name, value in list(given.items()):
+        values = value if isinstance(value, tuple | list) else [value]
+        if any(isinstance(each, str) and not each for each in values):
+            inherited.pop(name, None)
+            given[name] = [each for each in values if each != ""] or None
+    if given.get("max_share") or given.get("min_precision"):
+        inherited.pop("balance", None)  # A switch has no value to drop it by.
+
+    named = {
+        name for name, value in given.items() if isinstance(value, str | int | float)
+    }
     merged: dict[str, Any] = {}
     for group in TRAINING:
-        before, now = group.take(earlier).given, group.take(flags).given
+        before, now = group.take(inherited).given, group.take(given).given
         for name, value in now.items():
             if isinstance(value, Mapping):
                 now[name] = {**before.get(name, {}), **value}
             elif isinstance(value, tuple) and name != "label":
                 now[name] = tuple(dict.fromkeys((*before.get(name, ()), *value)))
-        merged |= before | now
-    if earlier:
+        # A flag that is given its default value, such as --trees 1, replaces one too.
+        merged |= {name: v for name, v in before.items() if name not in named} | now
+    if inherited:
         raise Id3genError(
-            f"The model of --like has the unknown flag {listed(earlier)}."
+            f"The model of --like has the unknown flag {listed(inherited)}."
         )
-    return merged | flags
+    return merged | given
+
+
+@contextmanager
+def naming_the_recipe(options: TrainingOptions) -> Iterator[None]:
+    """Add to an error the flags of --like that it concerns, since the user did not type them."""
+    try:
+        yield
+    except Id3genError as error:
+        inherited = options.old.recipe.flags if options.old else {}
+        in_use = _flags_in(options)
+        concerned = {
+            name: value
+            for name, value in inherited.items()
+            if name in in_use and _mentions(str(error), name, value)
+        }
+        if not concerned:
+            raise
+        example = "--" + next(iter(concerned)).replace("_", "-")
+        raise Id3genError(
+            f"{error} The recipe of the --like model has {' '.join(typed_flags(concerned))}."
+            f" To drop a flag of the recipe, give it no value, as in {example} ''."
+        ) from None
+
+
+def _mentions(message: str, flag: str, value: object) -> bool:
+    """Whether a message names a flag, or a column or class that the flag is given."""
+    if re.search(rf"--{flag.replace('_', '-')}(?![\w-])", message):
+        return True
+    values = value if isinstance(value, list | dict) else [value]
+    return any(repr(each) in message for each in values if isinstance(each, str))

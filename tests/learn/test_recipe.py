@@ -73,3 +73,29 @@ def test_any_change_to_the_rows_changes_the_fingerprint():
         pd.concat([rows, rows]),
     ]
     assert len(set(map(fingerprint, [rows, *changed]))) == 1 + len(changed)
+
+
+@pytest.mark.parametrize(
+    "old_flags, new_flags, dropped",
+    [
+        ({"monotone": {"months": "down"}}, {"ignore": "months"}, "monotone"),
+        ({"max_share": 0.2}, {"cost": {"leaves": 3}}, "max_share"),
+        ({"weight": "w"}, {}, "weight"),
+    ],
+)
+def test_a_flag_of_the_recipe_that_no_longer_fits_is_named_and_can_be_dropped(
+    rows, old_flags, new_flags, dropped
+):
+    old = id3gen.train(rows.assign(w=1.5), "churn", **old_flags)
+    flag = "--" + dropped.replace("_", "-")
+    with pytest.raises(id3gen.Id3genError, match=f"recipe of the --like .*{flag} ''"):
+        id3gen.train(rows, like=old, **new_flags)
+    new = id3gen.train(rows, like=old, **new_flags, **{dropped: ""})
+    assert dropped not in new.recipe.flags
+
+
+def test_a_sums_flags_are_used_again_unless_they_are_given_their_defaults(rows):
+    old = id3gen.train(rows, trees=3, ignore="region")
+    again = id3gen.train(pd.read_csv(CHURN), like=old)
+    assert again.shape == "sum" and again.recipe.flags == old.recipe.flags
+    assert id3gen.train(rows, like=old, trees=1).shape == "tree"

@@ -11,7 +11,6 @@ from id3gen.errors import Id3genError
 from id3gen.options import Reading
 from id3gen.parallel import parallel_map
 from id3gen.read.cells import Cells
-from id3gen.schema.headers import names_identifier as names_identifier  # noqa: PLC0414
 from id3gen.schema.table import Feature
 
 

@@ -20,15 +20,24 @@ from id3gen.version import VERSION
 COMMANDS = {
     "compile": "compiling",
     "train": "compiling",
-    "predict": "service",
+    "predict": "predicting",
     "evaluate": "evaluating",
-    "refit": "service",
-    "diff": "service",
+    "refit": "refitting",
+    "diff": "diffing",
     "gains": "gains",
     "verify": "verifying",
 }
 # Flags that other commands have, and what people mean by them here.
 _MEANT = {"--target": "--label", "--table": "--from"}
+
+
+def _prepare_process() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if threading.current_thread() is threading.main_thread():
+        # Ending by an exception lets half-written files be removed.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 class _Commands(click.Group):
@@ -40,12 +49,8 @@ class _Commands(click.Group):
         return super().main(*arguments, windows_expand_args=False, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-        if threading.current_thread() is threading.main_thread():
-            # Ending by an exception lets half-written files be removed.
-            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        """Run a command, and turn a user's mistake into one message with no password."""
+        _prepare_process()
         words = list(ctx.args)  # A database's URL may be given in any place.
         try:
             # Commands print the same texts as notes.
@@ -67,8 +72,10 @@ class _Commands(click.Group):
         self, ctx: click.Context, formatter: click.HelpFormatter
     ) -> None:
         # click would cut each summary off at the end of its line.
-        commands = (self.get_command(ctx, name) for name in COMMANDS)
-        rows = [(str(c.name), c.get_short_help_str(200)) for c in commands if c]
+        rows = []
+        for name in COMMANDS:
+            if command := self.get_command(ctx, name):
+                rows.append((name, command.get_short_help_str(limit=200)))
         with formatter.section("Commands"):
             formatter.write_dl(rows)
 
@@ -77,7 +84,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         # All are loaded for an unknown name, so that click can suggest the nearest.
-        for wanted in [name] if name in COMMANDS else COMMANDS:
+        to_load = [name] if name in COMMANDS else list(COMMANDS)
+        for wanted in to_load:
             module = import_module(f"id3gen.cli.{COMMANDS[wanted]}")
             self.add_command(getattr(module, wanted))
         return self.commands.get(name)

@@ -3,16 +3,17 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
+from id3gen.api import is_saved_model
 from id3gen.cli import console, flags, sources
 from id3gen.databases.urls import dialect_of
 from id3gen.errors import Id3genError
 from id3gen.files import read_text
 from id3gen.model import storage
-from id3gen.model.model import Model
+from id3gen.model.model import HeldOut, Model
 from id3gen.options import Reading, Style
 from id3gen.targets import registry
 from id3gen.tree import Tree, check_shows_test, rendered
@@ -35,6 +36,15 @@ def train(data: str | None, path: str | None, **rest: Any) -> None:
     console.tell(sources.summary(trained))
 
 
+class _Artifact(NamedTuple):
+    """One text to write."""
+
+    target: str | None
+    """None for the user's own template."""
+    style: Style
+    file: str | None
+
+
 @click.command(cls=flags.Command)
 @click.argument("source", required=False)
 @flags.flag(
@@ -43,17 +53,23 @@ def train(data: str | None, path: str | None, **rest: Any) -> None:
     "targets",
     metavar="NAME",
     multiple=True,
-    help="What to write; the default is python. Repeatable, with a folder for -o.",
+    help="What to write: python (the default), sql, rules, html and more.",
     names=registry.TARGETS.keys,
 )
 @flags.flag(
     "-o", "path", metavar="FILE", help="Where to write. Its ending implies a target."
 )
 @flags.flag(
-    "--check", is_flag=True, help="Write nothing, and exit 1 if FILE is out of date."
+    "--check",
+    is_flag=True,
+    help="Write nothing, and exit 1 if the file of -o is out of date.",
+    heading=Style.__doc__,
 )
 @flags.flag(
-    "--test", metavar="FILE", help="Rules and the page: add a hold-out table's figures."
+    "--test",
+    metavar="FILE",
+    help="Rules and the page: add a hold-out table's figures.",
+    heading=Style.__doc__,
 )
 @flags.of(Style)
 @flags.training
@@ -67,9 +83,6 @@ def compile(
 ) -> None:
     """Turn a table or a saved model into code, rules or a picture.
 
-    SOURCE is a table, - for standard input, or a model.json. With a model, --db and
-    --table give the column types to write the SQL for.
-
     \b
     Examples:
       id3gen compile data.csv --target sql --dialect postgres
@@ -77,54 +90,36 @@ def compile(
       id3gen compile model.json --target rules --short
     """
     style = Style.take(rest)
+    artifacts = _plan(targets, path, style, rest["db"])
     if check and path is None:
         raise Id3genError("--check compares with a file, so it needs -o FILE.")
-    if style.template and targets:
-        raise Id3genError("--template takes the place of --target. Give only one.")
-    plan = [] if style.template else _plan(targets, path, style, rest["db"])
-    for file in [file for _, _, file in plan] or [path]:
-        console.protect_inputs(file, source, test, style.template, rest["prune_on"])
-        console.protect_inputs(file, rest["like"], sources.database_file(rest))
-
     if test:
-        check_shows_test(registry.TARGETS[name] for name, _, _ in plan)
-    is_saved = sources.is_model(source)
-    # A saved model leaves the flags for reading to the test table.
-    reading = Reading.take(rest if test and is_saved else dict(rest))
+        check_shows_test(registry.TARGETS[a.target] for a in artifacts if a.target)
+    inputs = [source, test, style.template, rest["prune_on"], rest["like"]]
+    for artifact in artifacts:
+        console.protect_inputs(artifact.file, *inputs, sources.database_file(rest))
 
-    summary: list[str] = []
-    if source and is_saved:
-        model = _loaded(source, style, rest)
-    else:
-        trained = sources.train(source, rest)
-        model = Tree.of(trained.model, job=trained.job)
-        summary = list(sources.summary(trained))
-    if any(
-        name == "sql" and not (own.dialect or model.dialect) for name, own, _ in plan
+    # A saved model leaves the flags for reading to the test table.
+    reading = Reading.take(rest if test and is_saved_model(source) else dict(rest))
+    model, summary = _model(source, style, rest)
+    if (
+        any(a.target == "sql" and not a.style.dialect for a in artifacts)
+        and not model.dialect
     ):
         summary.append("Note: --dialect names your engine, and gives plainer SQL.")
-    figures = None
-    if test:
-        from id3gen.score.evaluation import held_out
 
-        figures, notes = held_out(model, test, reading)
-        summary += (f"Note: In {test}: {note}" for note in notes)
-    texts = {
-        file: rendered(model, registry.TARGETS[name], own, figures)
-        for name, own, file in plan
-    }
-    if style.template:
-        from id3gen.targets.code.custom import render_template
+    with console.progress_bar("Compiling"):
+        figures = None
+        if test:
+            from id3gen.score.evaluation import held_out
 
-        texts = {path: render_template(model, style)}
+            figures, notes = held_out(model, test, reading)
+            summary += (f"Note: In {test}: {note}" for note in notes)
+        texts = {a.file: _text(a, model, figures) for a in artifacts}
+
     if check:
-        stale = [
-            file for file, text in texts.items() if not _is_current(str(file), text)
-        ]
-        console.tell(
-            f"{file} is out of date. Run this without --check." for file in stale
-        )
-        raise SystemExit(1 if stale else 0)
+        _check(texts)
+        return
     if path is not None and path not in texts:
         _make_folder(path)
     for file, text in texts.items():
@@ -132,58 +127,100 @@ def compile(
     console.tell(summary)
 
 
-def _loaded(path: str, style: Style, given: flags.Flags) -> Model:
-    url = given.pop("db")
-    model = sources.loaded(path, given)
-    if url and not style.table:
-        raise Id3genError("With a model, --db gives column types, so it needs --table.")
-    if not (url and style.table):
-        return model
-    from id3gen.databases.connections import column_types
-    from id3gen.targets import sql
-
-    return sql.for_table(model, column_types(url, style.table), style)
-
-
 def _plan(
     targets: tuple[str, ...], path: str | None, style: Style, url: str | None
-) -> list[tuple[str, Style, str | None]]:
-    """Each target, its flags, and its file."""
+) -> list[_Artifact]:
+    registry.check_template(style, targets)
+    if style.template:
+        return [_Artifact(None, style, path)]
     if path and path.lower().endswith((".png", ".svg", ".pdf", ".jpg")):
         raise Id3genError(
             f"id3gen writes text. For {path}, pipe --target dot into Graphviz:"
             f" | dot -T{path[-3:].lower()} -o {path}. Or use --target html."
         )
-    implied = registry.target_of_file(path) if path and not targets else None
-    names = targets or (
-        implied or ("sql" if style.dialect or style.table else "python"),
-    )
-    styles = registry.styles_for(names, style)
+
+    if path and (
+        len(set(targets)) > 1 or os.path.isdir(path) or path.endswith(("/", os.sep))
+    ):
+        styles = _styles(targets, style, url)
+        return [
+            _Artifact(name, own, os.path.join(path, registry.file_name(name, own)))
+            for name, own in styles.items()
+        ]
+    if len(set(targets)) > 1:
+        raise Id3genError("Several targets need a folder to go to: add -o FOLDER.")
+    if path and not targets:
+        targets = (_implied_target(path),)
+    ((name, style),) = _styles(targets, style, url).items()
+    return [_Artifact(name, registry.style_for_file(name, style, path or ""), path)]
+
+
+def _implied_target(path: str) -> str:
+    if target := registry.target_of_file(path):
+        return target
+    hint = " `id3gen train` saves a model." if path.endswith(".json") else ""
+    raise Id3genError(f"The name {path} implies no target. Add --target.{hint}")
+
+
+def _styles(
+    targets: tuple[str, ...], style: Style, url: str | None
+) -> dict[str, Style]:
+    """Return each target's flags. SQL is for the engine of --db, unless --dialect says."""
+    default = "sql" if style.dialect or style.table else "python"
+    styles = registry.styles_for(targets or [default], style)
     if "sql" in styles and url and not style.dialect:
         styles["sql"] = replace(styles["sql"], dialect=dialect_of(url))
-    if path is None and len(styles) > 1:
-        raise Id3genError("Several targets need a folder to go to: add -o FOLDER.")
-    if path and (
-        len(styles) > 1 or os.path.isdir(path) or path.endswith(("/", os.sep))
-    ):
-        return [
-            (n, s, os.path.join(path, registry.file_name(n, s)))
-            for n, s in styles.items()
-        ]
-    if path and not targets and not implied:
-        hint = " `id3gen train` saves a model." if path.endswith(".json") else ""
-        raise Id3genError(f"The name {path} implies no target. Add --target.{hint}")
-    return [
-        (n, registry.style_for_file(n, s, path or ""), path) for n, s in styles.items()
-    ]
+    return styles
+
+
+def _model(
+    source: str | None, style: Style, rest: flags.Flags
+) -> tuple[Model, list[str]]:
+    """Load or train the model, and return it with the lines of its summary.
+
+    Beside a file, --db and --table give the column types to write the SQL for.
+    """
+    url = rest.pop("db") if source else None
+    if url and not style.table:
+        raise Id3genError(
+            "Beside a file, --db gives column types, so it needs --table."
+        )
+
+    if source and is_saved_model(source):
+        with console.progress_bar("Loading"):
+            model, summary = sources.loaded(source, rest), []
+    else:
+        trained = sources.train(source, rest)
+        model = Tree.of(trained.model, job=trained.job)
+        summary = list(sources.summary(trained))
+
+    if url and style.table:
+        from id3gen.databases.connections import column_types
+        from id3gen.targets import sql
+
+        return sql.for_table(model, column_types(url, style.table), style), summary
+    return model, summary
+
+
+def _text(artifact: _Artifact, model: Model, figures: HeldOut | None) -> str:
+    if artifact.target is None:
+        from id3gen.targets.code.custom import render_template
+
+        return render_template(model, artifact.style)
+    return rendered(model, registry.TARGETS[artifact.target], artifact.style, figures)
+
+
+def _check(texts: dict[str | None, str]) -> None:
+    stale = [file for file, text in texts.items() if not _is_current(str(file), text)]
+    console.tell(f"{file} is out of date. Run this without --check." for file in stale)
+    if stale:
+        raise SystemExit(1)
 
 
 def _is_current(file: str, text: str) -> bool:
     # Git may have changed the line ends on checkout.
-    return os.path.isfile(file) and read_text(file) in (
-        text,
-        text.replace("\n", "\r\n"),
-    )
+    versions = text, text.replace("\n", "\r\n")
+    return os.path.isfile(file) and read_text(file) in versions
 
 
 def _make_folder(path: str) -> None:

@@ -13,6 +13,7 @@ from id3gen.errors import Id3genError
 from id3gen.files import replacing
 
 _PATIENCE_SECONDS = 0.7
+_STANDARD_INPUT = 0
 
 
 def tell(lines: Iterable[str]) -> None:
@@ -26,6 +27,7 @@ def note(notes: Iterable[str]) -> None:
 
 @contextmanager
 def destination(path: str | None) -> Iterator[BinaryIO]:
+    """Open the file of -o, or else standard output."""
     if path is None or path == "-":
         try:
             yield sys.stdout.buffer
@@ -48,64 +50,62 @@ def write(text: str, path: str | None = None) -> None:
 
 def protect_inputs(output: str | None, *inputs: str | os.PathLike[str] | None) -> None:
     """Refuse an output that is one of the inputs, under any name."""
+    if not output or not os.path.isfile(output):
+        return
     for path in filter(None, inputs):
         with suppress(OSError):
-            status = os.stat(0 if path == "-" else path)
-            if (
-                output
-                and os.path.isfile(output)
-                and os.path.samestat(status, os.stat(output))
-            ):
+            status = os.stat(_STANDARD_INPUT if path == "-" else path)
+            if os.path.samestat(status, os.stat(output)):
                 raise Id3genError(f"{output} is an input. Give -o another name.")
 
 
 def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
-    """A table with its first column to the left and the others to the right."""
+    """Return a table's lines, with its first column to the left and the others to the right."""
     from id3gen.targets.literals import width
 
     widths = [max(map(width, column)) for column in zip(*rows)]
     lines = []
     for row in rows:
-        pads = [" " * (most - width(cell)) for cell, most in zip(row, widths)]
-        cells = [
-            row[0] + pads[0],
-            *(pad + cell for pad, cell in zip(pads[1:], row[1:])),
-        ]
+        cells = []
+        for place, (cell, column_width) in enumerate(zip(row, widths)):
+            padding = " " * (column_width - width(cell))
+            cells.append(cell + padding if place == 0 else padding + cell)
         lines.append((indent + "  ".join(cells)).rstrip())
     return lines
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """A bar that shows on a terminal, once the work has taken a moment."""
+    """Show a bar on a terminal, once the work has taken a moment.
+
+    It yields a function to call with the share that is done. Until then the bar only pulses.
+    """
     if not sys.stderr.isatty():
         yield lambda done: None
         return
     shares: list[float] = []
     finished = threading.Event()
-
-    def show() -> None:
-        if finished.wait(_PATIENCE_SECONDS):
-            return
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TimeElapsedColumn
-
-        columns = title, BarColumn(), TimeElapsedColumn()
-        with Progress(
-            *columns,
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-        ) as bar:
-            task = bar.add_task(title, total=None)
-            while not finished.wait(0.1):
-                if shares:
-                    bar.update(task, total=1, completed=max(shares))
-
-    painter = threading.Thread(target=show)
+    painter = threading.Thread(target=_paint, args=(title, shares, finished))
     painter.start()
     try:
         yield shares.append
     finally:
         finished.set()
         painter.join()
+
+
+def _paint(title: str, shares: list[float], finished: threading.Event) -> None:
+    if finished.wait(_PATIENCE_SECONDS):
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = title, BarColumn(), TimeElapsedColumn()
+    console = Console(stderr=True)
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(title, total=None)
+        while not finished.wait(0.1):
+            if shares:
+                bar.update(task, total=1, completed=max(shares))

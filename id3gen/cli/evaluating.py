@@ -1,19 +1,25 @@
 """`id3gen evaluate`, and its figures as a screenful of text."""
 
-import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from id3gen.cli import console, flags, sources
+from id3gen.api import is_saved_model
+from id3gen.cli import console, flags, reports, sources
+from id3gen.cli.reports import MOST_LINES, amount, more, table
 from id3gen.errors import Id3genError, counted, percent
 from id3gen.options import Reading, Weighting
 from id3gen.targets.text.words import name, shown, word
 
 if TYPE_CHECKING:
     from id3gen.score.evaluation import Evaluation
+
+_MOST_GROUPS = 20
+# A confusion matrix of more classes would not fit across a terminal.
+_MOST_CONFUSED = 7
+_FEW_LINES = 5
 
 
 @click.command(cls=flags.Command)
@@ -33,78 +39,41 @@ def evaluate(
     """
     from id3gen.score.evaluation import cross_validate, score
 
-    model = (
-        files[0] if len(files) == 2 or (files and sources.is_model(files[0])) else None
-    )
-    data = files[-1] if len(files) > bool(model) else None
-    if len(files) > 2 or (model and not (data or rest["db"])):
-        raise Id3genError(
-            "evaluate takes DATA to cross-validate on, or MODEL and then DATA."
-        )
+    model, data = _model_and_data(files, has_database=bool(rest["db"]))
     with console.progress_bar("Evaluating") as progress:
         if model:
-            table = sources.take_data(data, rest)
-            options = Reading.take(rest), Weighting.take(rest)
-            result = score(sources.loaded(model, rest), table, *options, by)
+            test = sources.take_data(data, rest)
+            reading, weighting = Reading.take(rest), Weighting.take(rest)
+            result = score(sources.loaded(model, rest), test, reading, weighting, by)
         else:
             with sources.opened(data, rest) as intake:
-                job = intake.job(by)
-            result = cross_validate(*job, progress)
-    each = list(result.values()) if isinstance(result, dict) else [result]
+                result = cross_validate(*intake.job(by), progress)
+
+    results = list(result.values()) if isinstance(result, dict) else [result]
     if not as_json:
-        console.write("\n".join(report_text(_lines(own)) for own in each))
+        reports.write_lines(["\n\n".join("\n".join(_lines(each)) for each in results)])
     elif isinstance(result, dict):
-        console.write(report_text({own.label: own.as_json() for own in each}))
+        reports.write_lines(reports.json_lines({r.label: r.as_json() for r in results}))
     else:
-        console.write(report_text(result.as_json()))
-    console.note(list(dict.fromkeys(note for own in each for note in own.notes)))
+        reports.write_lines(reports.json_lines(result.as_json()))
+    console.note(dict.fromkeys(note for each in results for note in each.notes))
 
 
-_MOST_LINES, _MOST_GROUPS = 10, 20
-_MOST_CONFUSED = 7
-_FEW_LINES = 5
-
-
-def report_text(result: dict[str, Any] | Iterable[str]) -> str:
-    """A record as JSON, or lines as they are."""
-    if isinstance(result, dict):
-        return json.dumps(result, ensure_ascii=False, indent=2) + "\n"
-    return "".join(f"{line}\n" for line in result)
-
-
-def amount(number: float) -> str:
-    """To about four digits, but with every digit before the point."""
-    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
-
-
-def _thousandths(number: float) -> str:
-    return f"{round(number, 3) + 0.0:.3f}"
-
-
-_COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
-    "rows": ("Rows", amount),
-    "expected": ("Stated", percent),
-    "cost": ("Cost", amount),
-    "mean": ("Mean", amount),
-    "answer": ("Mean answer", amount),
-    "auc": ("AUC", _thousandths),
-    "r2": ("R²", _thousandths),
-    "mae": ("MAE", amount),
-    "rmse": ("RMSE", amount),
-}
-"""The title and form of each figure that is not a share."""
-
-
-def table(
-    heading: list[str], rows: Sequence[list[str]], what: str, most: int = _MOST_LINES
-) -> list[str]:
-    """The first rows, and how many more there are. With no rows it has no heading."""
-    lines = console.aligned([heading, *rows[:most]]) if rows else []
-    return lines + more(len(rows) - most, what)
-
-
-def more(number: int, what: str) -> list[str]:
-    return [f"... and {number:,} more; --json lists all the {what}."] * (number > 0)
+def _model_and_data(
+    files: tuple[str, ...], has_database: bool
+) -> tuple[str | None, str | None]:
+    match files:
+        case ():
+            return None, None
+        case (data,) if not is_saved_model(data):
+            return None, data
+        case (model,) if has_database:
+            return model, None
+        case (model, data):
+            return model, data
+    raise Id3genError(
+        "evaluate takes DATA to cross-validate on, or MODEL and then DATA."
+    )
 
 
 def _lines(result: "Evaluation") -> Iterator[str]:
@@ -115,27 +84,27 @@ def _lines(result: "Evaluation") -> Iterator[str]:
     else:
         sections.append(_errors(result))
     sections += [_catches(result), _sizes(result), _groups(result), _rules(result)]
-    for section in (*sections, _importance(result), _drift(result)):
-        if section:
-            yield from ("", *section)
+    sections += [_importance(result), _drift(result)]
+    for section in filter(None, sections):
+        yield ""
+        yield from section
 
 
 def _heading(result: "Evaluation") -> Iterator[str]:
-    rows, trees = counted(result.rows, "row"), len(result.methods)
+    label, rows = name(result.label), counted(result.rows, "row")
     leaves = counted(round(result.leaves, 1), "leaf", "leaves")
     if result.design:
+        n_folds = len(result.methods)
         methods = ", ".join(f"{m} in {n}" for m, n in Counter(result.methods).items())
-        yield f"{trees}-fold cross-validation of {name(result.label)} on {rows}."
+        yield f"{n_folds}-fold cross-validation of {label} on {rows}."
         yield result.design
-        yield f"Method {methods} of {trees} folds, with {leaves} on average."
+        yield f"Method {methods} of {n_folds} folds, with {leaves} on average."
     else:
-        method = result.methods[0]
-        kind = {"table": "a written", "imported": "an imported"}.get(
-            method, f"a {method}"
-        )
-        if result.shape == "list":
-            leaves = counted(result.leaves, "rule")
-        yield f"{name(result.label)} on {rows}, by {kind} {result.shape} of {leaves}."
+        (method,) = result.methods
+        kinds = {"table": "a written", "imported": "an imported"}
+        kind = kinds.get(method, f"a {method}")
+        size = counted(result.leaves, "rule") if result.shape == "list" else leaves
+        yield f"{label} on {rows}, by {kind} {result.shape} of {size}."
     if result.is_weighted:
         yield "Every rate is weighted, and so are the rows of each class."
     if result.unanswered:
@@ -144,37 +113,47 @@ def _heading(result: "Evaluation") -> Iterator[str]:
 
 def _summary(result: "Evaluation") -> list[str]:
     accuracy, baseline = _share(result.accuracy), _share(result.baseline)
-    found = [f"Accuracy {accuracy}; the majority baseline is {baseline}."]
+    lines = [f"Accuracy {accuracy}; the majority baseline is {baseline}."]
     if result.cost is not None:
-        found.append(
+        lines.append(
             f"By the tree's costs, its mistakes come to {amount(result.cost)}; the best"
             f" single answer's come to {_amount(result.baseline_cost)}."
         )
     if result.auc is not None and result.lift is not None:
-        found.append(
+        lines.append(
             f"AUC {result.auc:.3f}. Lift {result.lift:.1f} in the tenth of rows ranked"
             f" likeliest to be {word(result.positive)}."
         )
     elif result.auc is not None:
-        found.append(f"AUC {result.auc:.3f}, averaged over the classes.")
+        lines.append(f"AUC {result.auc:.3f}, averaged over the classes.")
     if result.flagged is not None:
-        found.append(
+        lines.append(
             f"It answers {word(result.positive)} for {percent(result.flagged)} of rows."
         )
-    return found
+    return lines
 
 
 def _errors(result: "Evaluation") -> list[str]:
-    answers = {f"The {result.shape}": [result.r2, result.mae, result.rmse]}
-    answers |= {"The mean": [*result.mean_errors]} if result.mean_errors else {}
-    return _figures("", list(answers), ["r2", "mae", "rmse"], list(answers.values()))
+    own = {"r2": result.r2, "mae": result.mae, "rmse": result.rmse}
+    rows = [(f"The {result.shape}", own)]
+    if result.mean_errors:
+        rows.append(("The mean", result.mean_errors._asdict()))
+    return _table_of_figures("", rows)
 
 
 def _classes(result: "Evaluation") -> list[str]:
     scores = result.per_class
-    if len(scores) > _MOST_LINES:
+    if len(scores) > MOST_LINES:
         scores.sort(key=lambda score: -score.rows)
-    rows = [[word(c), amount(n), *map(_share, shares)] for c, n, *shares in scores]
+    rows = [
+        [
+            word(score.label),
+            amount(score.rows),
+            _share(score.precision),
+            _share(score.recall),
+        ]
+        for score in scores
+    ]
     return table(["Class", "Rows", "Precision", "Recall"], rows, "classes")
 
 
@@ -186,81 +165,123 @@ def _confusion(result: "Evaluation") -> list[str]:
             "Confusion matrix: true class down the side, predicted class along the top.",
             *console.aligned([["", *names], *counts]),
         ]
-    mistakes = Counter(
-        {
-            (truth, answer): weight
-            for truth, row in zip(names, result.confusion)
-            for answer, weight in zip(names, row)
-            if weight and truth != answer
-        }
-    )
-    rows = [
-        [f"{truth} taken for {answer}", amount(weight)]
-        for (truth, answer), weight in mistakes.most_common(_FEW_LINES)
+
+    mistakes = [
+        (f"{truth} taken for {answer}", weight)
+        for truth, row in zip(names, result.confusion)
+        for answer, weight in zip(names, row)
+        if weight and truth != answer
     ]
-    return console.aligned([["Commonest mistakes", "Rows"], *rows]) if rows else []
+    mistakes.sort(key=lambda mistake: -mistake[1])
+    rows = [[text, amount(weight)] for text, weight in mistakes[:_FEW_LINES]]
+    return table(["Commonest mistakes", "Rows"], rows, "mistakes")
 
 
 def _catches(result: "Evaluation") -> list[str]:
-    """Less the smallest shares, unless the class is rare."""
-    least = min((result.rate or 0) / 10, 0.05)
-    rows = [list(map(percent, own)) for own in result.catches if own.flagged >= least]
+    # Shares under 5% matter only where the class is rare.
+    least_share = min((result.rate or 0) / 10, 0.05)
+    catches = [catch for catch in result.catches if catch.flagged >= least_share]
     heading = ["Rows flagged", f"Caught of {word(result.positive)}", "Precision"]
-    return console.aligned([heading, *rows]) if rows else []
+    return table(heading, [list(map(percent, catch)) for catch in catches], "shares")
 
 
 def _sizes(result: "Evaluation") -> list[str]:
-    rules = [amount(round(size.rules, 1)) for size in result.sizes]
     names = ["accuracy", "cost", "auc", "r2", "rmse"]
-    rows = [[getattr(size, name) for name in names] for size in result.sizes]
-    return _figures("Rules", rules, names, rows)
+    rows = [
+        (amount(round(size.rules, 1)), {name: getattr(size, name) for name in names})
+        for size in result.sizes
+    ]
+    return _table_of_figures("Rules", rows)
 
 
 def _groups(result: "Evaluation") -> list[str]:
-    groups, rows = list(result.by.items()), []
+    groups = list(result.by.items())
     if len(groups) > _MOST_GROUPS:
         groups.sort(key=lambda group: -group[1].rows)
-    names = ["rows", "rate", "expected", "flagged", "precision", "recall", "accuracy"]
-    names = (
-        [*names, "auc"] if result.classes else ["rows", "mean", "answer", "mae", "r2"]
-    )
-    for _, own in groups[:_MOST_GROUPS]:
-        scores = (s._asdict() for s in own.per_class if s.label == own.positive)
-        known = next(scores, {}) | {"rows": own.rows}
-        known |= {"mean": own.rate, "answer": own.expected}
-        rows.append([known.get(name, getattr(own, name, None)) for name in names])
-    titles = [shown(group) for group, _ in groups]
-    lines = _figures(name(result.by_column), titles, names, rows)
+    rows = [(shown(value), _figures_of(own)) for value, own in groups[:_MOST_GROUPS]]
+    lines = _table_of_figures(name(result.by_column), rows)
     return lines + more(len(groups) - _MOST_GROUPS, "groups")
 
 
-def _figures(
-    heading: str, titles: list[str], names: list[str], rows: list[list[Any]]
+def _figures_of(group: "Evaluation") -> dict[str, float | None]:
+    if not group.classes:
+        return {
+            "rows": group.rows,
+            "mean": group.rate,
+            "answer": group.expected,
+            "mae": group.mae,
+            "r2": group.r2,
+        }
+    positive = next((s for s in group.per_class if s.label == group.positive), None)
+    return {
+        "rows": group.rows,
+        "rate": group.rate,
+        "expected": group.expected,
+        "flagged": group.flagged,
+        "precision": positive.precision if positive else None,
+        "recall": positive.recall if positive else None,
+        "accuracy": group.accuracy,
+        "auc": group.auc,
+    }
+
+
+def _thousandths(number: float) -> str:
+    return f"{round(number, 3) + 0.0:.3f}"  # Adding zero turns -0.0 into 0.0.
+
+
+# The title and the form of each figure that is not a share under its own name.
+_FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
+    "rows": ("Rows", amount),
+    "expected": ("Stated", percent),
+    "cost": ("Cost", amount),
+    "mean": ("Mean", amount),
+    "answer": ("Mean answer", amount),
+    "auc": ("AUC", _thousandths),
+    "r2": ("R²", _thousandths),
+    "mae": ("MAE", amount),
+    "rmse": ("RMSE", amount),
+}
+
+
+def _table_of_figures(
+    heading: str, rows: Sequence[tuple[str, Mapping[str, float | None]]]
 ) -> list[str]:
-    """A table of named figures, less those that no row has."""
+    """Return a table of titled rows of figures, less the figures that no row has."""
+    if not rows:
+        return []
+    titles, records = zip(*rows)
     columns = [[heading, *titles]]
-    for own, figures in zip(names, zip(*rows)):
-        title, show = _COLUMNS.get(own, (own.capitalize(), percent))
+    for key in records[0]:
+        title, show = _FIGURES.get(key, (key.capitalize(), percent))
+        figures = [record[key] for record in records]
         if any(figure is not None for figure in figures):
             columns.append([title, *("-" if f is None else show(f) for f in figures)])
-    return console.aligned(list(zip(*columns))) if rows else []
+    return console.aligned(list(zip(*columns)))
 
 
 def _rules(result: "Evaluation") -> list[str]:
     rules = [rule for rule in result.rules if rule.rows or rule.training_rows]
-    if len(rules) > _MOST_LINES:
+    if len(rules) > MOST_LINES:
         rules.sort(key=lambda rule: -rule.rows)
-    kind, show = ("rate", _share) if result.classes else ("mean", _amount)
-    title = f"Rate of {word(result.positive)}" if result.classes else "Mean"
-    title = "Right" if result.classes and result.positive is None else title
-    heading = ["Rule", "Answer", "Rows", title, "Training rows", f"Training {kind}"]
-    rows = [
-        [str(rule), word(answer), amount(n), show(now), amount(trained), show(before)]
-        for rule, answer, n, now, trained, before in rules
-    ]
-    # A written table has no training figures.
-    width = None if any(rule.training_rows for rule in rules) else -2
-    return table(heading[:width], [r[:width] for r in rows], "rules")
+
+    if not result.classes:
+        title, training_title, show = "Mean", "Training mean", _amount
+    elif result.positive is None:
+        title, training_title, show = "Right", "Training rate", _share
+    else:
+        title, training_title, show = (
+            f"Rate of {word(result.positive)}",
+            "Training rate",
+            _share,
+        )
+
+    heading = ["Rule", "Answer", "Rows", title]
+    rows = [[str(r.rule), word(r.answer), amount(r.rows), show(r.rate)] for r in rules]
+    if any(rule.training_rows for rule in rules):  # A written table has none.
+        heading += ["Training rows", training_title]
+        for row, rule in zip(rows, rules):
+            row += [amount(rule.training_rows), show(rule.training_rate)]
+    return table(heading, rows, "rules")
 
 
 def _importance(result: "Evaluation") -> list[str]:
@@ -269,8 +290,9 @@ def _importance(result: "Evaluation") -> list[str]:
 
 
 def _outcomes(result: "Evaluation") -> list[str]:
-    is_steady = result.watches_drift and not result.drift
-    title = f"The outcomes have changed{', though the inputs have not' * is_steady}:"
+    title = "The outcomes have changed:"
+    if result.watches_drift and not result.drift:
+        title = "The outcomes have changed, though the inputs have not:"
     return _findings(title, [change.text for change in result.outcomes], "changes")
 
 
@@ -282,8 +304,10 @@ def _drift(result: "Evaluation") -> list[str]:
 
 
 def _findings(title: str, texts: list[str], what: str) -> list[str]:
+    if not texts:
+        return []
     lines = [f"  {text}" for text in texts[:_FEW_LINES]]
-    return [title, *lines, *more(len(texts) - _FEW_LINES, what)] if texts else []
+    return [title, *lines, *more(len(texts) - _FEW_LINES, what)]
 
 
 def _share(share: float | None, /) -> str:

@@ -1,7 +1,7 @@
-"""Turning the declared options into flags, and showing them under headings."""
+"""Turning the declared options into flags, and showing them in the help."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import Field, dataclass, fields
 from typing import Any, TypeVar, get_args, get_origin
 
 import click
@@ -11,12 +11,13 @@ from id3gen.options import TRAINING, Options, flag_of, option
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 Flags = dict[str, Any]
 
-# What a newcomer needs leads the help, beside the flags that are the command's own.
-_FIRST, _MOST_USED = "Most used", ("label", "ignore", "max_leaves", "dialect")
+# `--help` shows only the flags under this heading, which include a command's own.
+_MOST_USED = "Most used"
+_SHOWS_ALL = "id3gen.shows_all_flags"
 
 
 @dataclass(frozen=True)
-class Database(Options):
+class DatabaseFlags(Options):
     """Reading a database"""
 
     db: str | None = option("URL", "A SQLAlchemy URL, or sc://host:port for Spark.")
@@ -29,29 +30,23 @@ class Flag(click.Option):
 
     def __init__(
         self,
-        *args: Any,
-        heading: str = _FIRST,
+        declarations: list[str],
+        heading: str = _MOST_USED,
         names: Callable[[], Iterable[str]] | None = None,
         **details: Any,
     ) -> None:
-        """`names` gives what the help lists, and is called only for the help."""
-        is_switch = details.get("is_flag") or "/" in args[0][0]
-        if not is_switch and not details.get("multiple"):
+        """`names` gives the values that `--help-all` lists, and is called only then."""
+        if not details.get("is_flag") and not details.get("multiple"):
             details |= {"multiple": True, "callback": _only_one}
-        super().__init__(*args, **details)
+        super().__init__(declarations, **details)
         self.heading, self._names = heading, names
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
         record = super().get_help_record(ctx)
-        if record is None or self._names is None:
+        if record is None or self._names is None or not ctx.meta.get(_SHOWS_ALL):
             return record
-        return record[0], f"{record[1]} One of {', '.join(self._names())}."
-
-
-def _dialects() -> Iterable[str]:
-    from id3gen.targets.sql.dialects import DIALECTS
-
-    return DIALECTS
+        usage, help = record
+        return usage, f"{help} One of {', '.join(self._names())}."
 
 
 def _only_one(ctx: click.Context, flag: click.Parameter, values: Any) -> Any:
@@ -61,22 +56,42 @@ def _only_one(ctx: click.Context, flag: click.Parameter, values: Any) -> Any:
 
 
 class Command(click.Command):
+    """A command whose `--help` fits a screen, and whose `--help-all` has every flag."""
+
+    def __init__(self, *arguments: Any, **details: Any) -> None:
+        super().__init__(*arguments, **details)
+        help_all = Flag(
+            ["--help-all"],
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=_show_all_flags,
+            help="Show every flag.",
+        )
+        self.params.append(help_all)
+
     def format_options(
         self, ctx: click.Context, formatter: click.HelpFormatter
     ) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {_FIRST: []}
-        for param in self.get_params(ctx):
-            record = param.get_help_record(ctx)
-            if record and isinstance(param, click.Option):
-                heading = getattr(param, "heading", _FIRST)
-                sections.setdefault(heading, []).append(record)
+        sections: dict[str, list[tuple[str, str]]] = {_MOST_USED: []}
+        for flag in self.params:
+            if isinstance(flag, Flag) and (record := flag.get_help_record(ctx)):
+                sections.setdefault(flag.heading, []).append(record)
         for heading, records in sections.items():
-            with formatter.section(heading):
-                formatter.write_dl(records)
+            if heading == _MOST_USED or ctx.meta.get(_SHOWS_ALL):
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+
+def _show_all_flags(ctx: click.Context, flag: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        ctx.meta[_SHOWS_ALL] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
 
 
 def flag(*names: str, **details: Any) -> Callable[[Callback], Callback]:
-    """A flag that only one command has."""
+    """Declare a flag that only one command has."""
     return click.option(*names, cls=Flag, **details)
 
 
@@ -90,39 +105,49 @@ as_json = flag("--json", "as_json", is_flag=True, help="Print the result as JSON
 
 
 def of(
-    *groups: type[Options], without: Collection[str] = ()
+    *groups: type[Options],
+    without: Collection[str] = (),
+    most_used: Collection[str] = ("label", "ignore", "max_leaves", "dialect"),
 ) -> Callable[[Callback], Callback]:
-    """The flags of these groups. One that is not given is None or empty."""
+    """Declare the flags of these groups. One that is not given is None or empty."""
 
     def decorate(command: Callback) -> Callback:
-        declared = [
-            (group, field)
-            for group in groups
-            for field in fields(group)
-            if field.metadata
-        ]
-        for group, field in reversed(declared):
-            heading = _FIRST if field.name in _MOST_USED else group.__doc__
-            details: Flags = {"help": field.metadata["help"], "heading": heading}
-            if field.name == "dialect":
-                details["names"] = _dialects
-            if bool in (field.type, *get_args(field.type)):
-                details |= {"is_flag": True, "default": None}
-            else:
-                details["metavar"] = field.metadata["metavar"]
-            details["multiple"] = field.metadata.get("is_repeatable", False)
-            if get_origin(field.type) in (tuple, Mapping):
-                details |= {"multiple": True, "help": f"{details['help']} Repeatable."}
-            if field.name not in without:
-                command = flag(flag_of(field), field.name, **details)(command)
+        # Decorators apply from the last to the first.
+        for group in reversed(groups):
+            for field in reversed(fields(group)):
+                if field.metadata and field.name not in without:
+                    heading = _MOST_USED if field.name in most_used else group.__doc__
+                    details = _details_of(field) | {"heading": heading}
+                    command = flag(flag_of(field), field.name, **details)(command)
         return command
 
     return decorate
 
 
-training = of(*TRAINING, Database)
+def _details_of(field: Field[Any]) -> Flags:
+    """Return click's keywords for a declared option."""
+    details: Flags = {"help": field.metadata["help"]}
+    if bool in (field.type, *get_args(field.type)):
+        return details | {"is_flag": True, "default": None}
+
+    details["metavar"] = field.metadata["metavar"]
+    details["multiple"] = field.metadata.get("is_repeatable", False)
+    if get_origin(field.type) in (tuple, Mapping):
+        details |= {"multiple": True, "help": f"{details['help']} Repeatable."}
+    if field.name == "dialect":
+        details["names"] = _dialects
+    return details
+
+
+def _dialects() -> Iterable[str]:
+    from id3gen.targets.sql.dialects import DIALECTS
+
+    return DIALECTS
+
+
+training = of(*TRAINING, DatabaseFlags)
 
 
 def given(flags: Flags) -> Flags:
-    """The flags that the user set."""
+    """Return the flags that the user set."""
     return {name: value for name, value in flags.items() if value not in (None, ())}

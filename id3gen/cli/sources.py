@@ -1,48 +1,60 @@
 """From a command's SOURCE and flags to a tree, by loading it or by training it."""
 
-import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from id3gen.api import load
+from id3gen.api import is_saved_model, load
 from id3gen.cli import console
-from id3gen.cli.flags import Database, Flags, given
+from id3gen.cli.flags import DatabaseFlags, Flags, given
 from id3gen.databases.urls import file_of
 from id3gen.errors import Id3genError, counted, listed, percent
 from id3gen.files import model_kind
 from id3gen.model.model import Model
 from id3gen.model.objectives import Classes
 from id3gen.options import Query, Roles
+from id3gen.tree import Tree
 
 if TYPE_CHECKING:
     from id3gen.intake import Intake
     from id3gen.training import Trained
 
+_MOST_NAMES = 12
 
-def is_model(source: str | None) -> bool:
-    """Whether it is a saved model. A .json file that is absent was surely meant to be."""
-    if source is None:
-        return False
-    if os.path.isfile(source):
-        return model_kind(source) is not None
-    return source.lower().endswith(".json")
+is_model = is_saved_model
 
 
 def take_data(source: str | None, flags: Flags) -> str | Query:
-    """The table to read: a file, or what --db and its flags name, which are removed."""
-    database = Database.take(flags)
+    """Return the table to read: a file, or what --db and its flags name, which are removed."""
+    database = DatabaseFlags.take(flags)
     if database.db is not None and source is None:
         return Query(database.db, database.from_table, database.query)
     if source is None or database.given or "://" in source:
         raise Id3genError(
             "Give either a data file, or --db URL with --from or --query."
         )
-    if is_model(source) and Path(source).exists():
+    if is_saved_model(source) and Path(source).exists():
         kind = "pickle" if model_kind(source) == "pickle" else "saved model"
         raise Id3genError(f"{source} is a {kind}, and this needs a table.")
     return source
+
+
+def database_file(flags: Flags) -> str | None:
+    """Return the file behind --db, if it is one."""
+    return file_of(flags["db"]) if flags["db"] else None
+
+
+def loaded(source: str, flags: Flags) -> Tree:
+    """Load a saved model, and refuse the training flags that the command has not taken."""
+    extra = given(flags)
+    label = Roles.of({"label": extra.pop("label", None)}).label
+    if extra:
+        flag = "--" + min(extra).removesuffix("_table").replace("_", "-")
+        raise Id3genError(f"{source} is a trained model, so {flag} does not apply.")
+    tree = load(source, label)
+    console.note(tree.notes)
+    return tree
 
 
 def opened(source: str | None, flags: Flags) -> AbstractContextManager["Intake"]:
@@ -63,50 +75,58 @@ def train(source: str | None, flags: Flags) -> "Trained":
 
 
 def summary(trained: "Trained") -> Iterator[str]:
-    from id3gen.targets.text.figures import Figures
+    """Yield what a user should check after training: the label, the columns and the size."""
+    model, is_learned = trained.model, trained.job is not None
+    yield _label_line(model)
 
-    model, job = trained.model, trained.job
-    answers = counted(len(model.classes), "class", "classes")
-    rows = f" in {counted(model.n_rows, 'row')}" if model.n_rows else ""
-    if model.results[1:]:
-        yield f"Results: {listed((result.name for result in model.results), most=12)}."
-    else:
-        yield f"Label {model.label!r}: {answers if model.classes else 'amounts'}{rows}."
     used = [column.name for column in model.inputs]
     columns = counted(len(used), "column")
-    if job:
-        offered = sum(not column.sources for column in job.table.columns)
-        columns = f"{len(used)} of {counted(offered, 'column')}"
-    yield f"Uses {columns}{': ' if used else ''}{listed(used, most=12)}."
-    yield f"Method {model.method} ({trained.reason})."
+    if trained.job:
+        offered = [c for c in trained.job.table.columns if not c.sources]
+        columns = f"{len(used)} of {counted(len(offered), 'column')}"
+    yield (
+        f"Uses {columns}: {listed(used, _MOST_NAMES)}." if used else f"Uses {columns}."
+    )
+
+    if not is_learned:
+        yield f"Method table ({trained.reason})."
+    elif trained.reason:
+        yield trained.reason
+    yield f"{_size(model, is_learned)}.{_training_score(model)}"
+    for note in trained.notes:
+        yield f"Note: {note}"
+
+
+def _label_line(model: Model) -> str:
+    if len(model.results) > 1:
+        return f"Results: {listed((r.name for r in model.results), _MOST_NAMES)}."
+    answers = (
+        counted(len(model.classes), "class", "classes") if model.classes else "amounts"
+    )
+    rows = f" in {counted(model.n_rows, 'row')}" if model.n_rows else ""
+    return f"Label {model.label!r}: {answers}{rows}."
+
+
+def _size(model: Model, is_learned: bool) -> str:
     leaves = counted(model.n_leaves, "leaf", "leaves")
     if model.sum:
-        leaves += f" in a sum of {counted(len(model.parts), 'tree' if job else 'rule')}"
-    elif not job:
-        leaves = counted(model.n_leaves, "rule")
-    elif others := len(model.rules) - model.n_leaves:
-        leaves += f", and {others:,} more for missing or unseen values"
-    if (score := model.training_score) is not None:
-        figure = f"accuracy {percent(score)}" if model.classes else f"R² {score:.3f}"
-        leaves += f". Training {figure}"
-        if isinstance(model.objective, Classes) and model.objective.costs:
-            leaves += ", though the answers aim at the least cost and not at accuracy"
-        elif isinstance(model.objective, Classes) and model.objective.has_policy:
-            leaves += f", with {percent(Figures(model).flagged)} of rows flagged"
-    yield f"{leaves}."
-    yield from (f"Note: {note}" for note in trained.notes)
+        parts = counted(len(model.parts), "tree" if is_learned else "rule")
+        return f"{leaves} in a sum of {parts}"
+    return leaves if is_learned else counted(model.n_leaves, "rule")
 
 
-def loaded(source: str, flags: Flags) -> Model:
-    """A saved model, given the training flags that the command has not taken."""
-    extra = given(flags)
-    label = Roles.of({"label": extra.pop("label", None)}).label
-    if extra:
-        flag = "--" + min(extra).removesuffix("_table").replace("_", "-")
-        raise Id3genError(f"{source} is a trained model, so {flag} does not apply.")
-    return load(source, label)
+def _training_score(model: Model) -> str:
+    from id3gen.targets.text.figures import Figures
 
-
-def database_file(flags: Flags) -> str | None:
-    """The file behind --db, if it is one."""
-    return file_of(flags["db"]) if flags["db"] else None
+    score = model.training_score
+    if score is None:
+        return ""
+    text = f"accuracy {percent(score)}" if model.classes else f"R² {score:.3f}"
+    if isinstance(model.objective, Classes) and model.objective.costs:
+        text += ", though the answers aim at the least cost and not at accuracy"
+    elif isinstance(model.objective, Classes) and model.objective.has_policy:
+        text += f", with {percent(Figures(model).flagged)} of rows flagged"
+    advice = (
+        "; `id3gen evaluate` tests it on new rows" if model.method == "pruned" else ""
+    )
+    return f" Training {text}{advice}."

@@ -1,6 +1,6 @@
-"""The cells that `predict` adds to a row: its answer, and the reason for it."""
+"""The cells that `predict` adds to a row: its outputs, and the reason for its answer."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -11,104 +11,124 @@ from id3gen.lower.paths import rule_clauses
 from id3gen.model.cells import number_text
 from id3gen.model.column import BLANK, Column
 from id3gen.model.conditions import Condition
-from id3gen.model.model import Model, Rule
+from id3gen.model.model import Model
 from id3gen.model.parts import moves
-from id3gen.schema.routing import (
-    Inputs,
-    amounts_of,
-    fell_back,
-    has_answer,
-    labels_of,
-    leaves_in,
-    probabilities_of,
-)
+from id3gen.schema.routing import Inputs, fell_back, has_answer, labels_of, leaves_in
+from id3gen.score.outputs import Choices, values_of
+from id3gen.targets.outputs import Output, parse_outputs
 from id3gen.targets.text import wording
 from id3gen.targets.text.wording import Phrasing
 from id3gen.targets.text.words import title
 
-_REASONS = 3
+_MOST_REASONS = 3
+# The effects of this many rows stay in a core's cache while a tree is added to them.
 _CACHED_ROWS = 2048
 # A list of values that takes more characters than this is only counted.
 _LONGEST_CLAUSE = 300
-_GAPS = ("", "missing", "unseen", "missing or unseen")
+# What a row may lack in a column. An array of absences has places in this list.
+_ABSENCES = ("", "missing", "unseen", "missing or unseen")
 
 
-class Texts(NamedTuple):
-    """Some cells, and each row's place among them."""
+class AddedCells(NamedTuple):
+    """The texts of an added column, and each row's place among them."""
 
     texts: list[str]
     places: Array
 
 
 class Additions:
-    """The columns that are added under one model."""
+    """The columns that `predict` adds under one model."""
 
-    def __init__(self, model: Model, explain: bool) -> None:
-        self._model, self._explain = model, explain
-        results = [name for name, _ in model.results]
-        self.names = results if len(results) > 1 else ["prediction"]
+    def __init__(self, model: Model, asked: Sequence[str], explain: bool) -> None:
+        self._model = model
+        self.outputs = parse_outputs(model, asked)
+        self.names = [output.name for output in self.outputs]
+        self._reasons: _RuleReasons | _SumReasons | None = None
         if explain:
-            self._reasons = _Moves(model) if model.sum else _Rules(model)
-            self.names += self._reasons.names
+            self._reasons = _SumReasons(model) if model.sum else _RuleReasons(model)
+            self.names += filter(self._is_new, self._reasons.names)
 
-    def columns(self, inputs: Inputs, outcomes: Array) -> Iterator[Texts]:
-        """In the order of the names."""
-        model = self._model
-        for own in model.each_result():
-            if own.classes:
-                yield _texts([None, *own.classes], labels_of(own, outcomes) + 1)
-            elif own.sum:
-                yield _numbers(amounts_of(own, outcomes))
-            else:
-                texts, _ = _texts((node.answer for node in own.part.nodes), outcomes)
-                yield Texts(list(map(own.objective.padded, texts)), outcomes)
-        if self._explain:
-            yield from self._reasons.columns(inputs, outcomes)
+    def _is_new(self, name: str) -> bool:
+        """Whether --output has not already asked for this part of an explanation."""
+        return all(o.name != name or o.kind == "label" for o in self.outputs)
+
+    def columns(self, inputs: Inputs, outcomes: Array) -> Iterator[AddedCells]:
+        """Yield the columns in the order of their names."""
+        for output in self.outputs:
+            yield _output_cells(output, self._model, outcomes)
+        if self._reasons:
+            columns = self._reasons.columns(inputs, outcomes)
+            for name, cells in zip(self._reasons.names, columns):
+                if self._is_new(name):
+                    yield cells
 
 
-class _Rules:
+def _output_cells(output: Output, model: Model, outcomes: Array) -> AddedCells:
+    found = values_of(output, model, outcomes)
+    if not isinstance(found, Choices):
+        return _numbers(found)
+    texts = list(map(_text, found.values))
+    if output.kind == "label":
+        texts = list(map(model.results[output.place].objective.padded, texts))
+    return AddedCells(texts, found.places)
+
+
+class _RuleReasons:
     """A tree or a list explains an answer by its rule."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._phrasing = model, Phrasing.of(model)
-        self._clauses = dict(zip(model.rules, (own for _, own in rule_clauses(model))))
-        self._texts = dict(zip(model.rules, (t for _, t in wording.sentences(model))))
-        self._sentence = cache(self._worded)
-        self.names = ["rule", *["source_row"] * (model.method == "table"), "text"]
-        if model.n_rows:
-            self.names += [*["confidence"] * bool(model.classes), "rows"]
-        self.names.append("fallback")
+        clauses = (clauses for _, clauses in rule_clauses(model))
+        sentences = (sentence for _, sentence in wording.sentences(model))
+        self._clauses = dict(zip(model.rules, clauses))
+        self._sentences = dict(zip(model.rules, sentences))
+        self._cached_sentence = cache(self._sentence)
 
-    def columns(self, inputs: Inputs, leaves: Array) -> Iterator[Texts]:
-        columns = self._model.columns
-        gaps = {c.name: own for c in columns if (own := _gaps(c, inputs[c.name])).any()}
-        # Rows that have the same leaf and the same gaps share all of these cells.
-        keys = leaves
-        for own in gaps.values():
-            if keys.max() > 2**60 // len(_GAPS):
-                keys = np.unique(keys, return_inverse=True)[1]
-            keys = keys * len(_GAPS) + own
-        _, rows, places = np.unique(keys, return_index=True, return_inverse=True)
+        is_shown = {
+            "rule": True,
+            "source_row": model.method == "table",
+            "text": True,
+            "confidence": bool(model.n_rows and model.classes),
+            "rows": bool(model.n_rows),
+        }
+        self._rule_columns = [name for name in is_shown if is_shown[name]]
+        self.names = [*self._rule_columns, "fallback"]
+
+    def columns(self, inputs: Inputs, leaves: Array) -> Iterator[AddedCells]:
+        absences = {c.name: _absences(c, inputs[c.name]) for c in self._model.columns}
+        examples, places = _alike_rows(leaves, absences.values())
         records = []
-        for row, leaf in zip(rows, leaves[rows].tolist()):
+        for row in examples:
+            leaf = int(leaves[row])
             names = (clause.column.name for clause in self._clauses[leaf])
-            found = tuple(_GAPS[gaps[n][row]] if n in gaps else "" for n in names)
-            text = self._sentence(leaf, found)
-            records.append(_figures(self._model.rules[leaf]) | {"text": text})
-        for name in self.names[:-1]:
-            yield _texts((record[name] for record in records), places)
-        took = fell_back(self._model, inputs, len(leaves))
-        yield Texts(["false", "true"], took.view(np.uint8))
+            lacks = tuple(_ABSENCES[absences[name][row]] for name in names)
+            records.append(self._record(leaf, lacks))
 
-    def _worded(self, leaf: int, gaps: tuple[str, ...]) -> str:
-        """The rule's text, which claims nothing of a value that the row lacks."""
+        for name in self._rule_columns:
+            yield AddedCells([_text(record[name]) for record in records], places)
+        took_fallback = fell_back(self._model, inputs, len(leaves))
+        yield AddedCells(["false", "true"], took_fallback.astype(np.uint8))
+
+    def _record(self, leaf: int, lacks: tuple[str, ...]) -> dict[str, object]:
+        rule = self._model.rules[leaf]
+        return {
+            "rule": rule.number,
+            "source_row": rule.source_row or None,
+            "text": self._cached_sentence(leaf, lacks),
+            "confidence": rule.confidence and str(rule.confidence),
+            "rows": float(rule.rows),
+        }
+
+    def _sentence(self, leaf: int, lacks: tuple[str, ...]) -> str:
+        """Return the rule's text, changed to claim nothing of a value that the row lacks."""
         clauses = self._clauses[leaf]
         premise = " AND ".join(
-            f"{title(clause.column)} is {gap}" if gap else self._short(clause)
-            for clause, gap in zip(clauses, gaps)
+            f"{title(clause.column)} is {lack}" if lack else self._short(clause)
+            for clause, lack in zip(clauses, lacks)
             if self._phrasing.clause(clause)
         )
-        return self._texts[leaf].replace(self._phrasing.conditions(clauses), premise, 1)
+        usual_premise = self._phrasing.conditions(clauses)
+        return self._sentences[leaf].replace(usual_premise, premise, 1)
 
     def _short(self, clause: Condition) -> str:
         text = self._phrasing.clause(clause)
@@ -121,91 +141,109 @@ class _Rules:
         return f"{title(clause.column)} {verb} {len(side.values):,} values"
 
 
-def _figures(rule: Rule) -> dict[str, object]:
-    return {
-        "rule": rule.number,
-        "source_row": rule.source_row or None,
-        "confidence": rule.confidence and str(rule.confidence),
-        "rows": float(rule.rows),
-    }
+def _alike_rows(leaves: Array, absences: Iterable[Array]) -> tuple[Array, Array]:
+    """Return one row for each leaf and set of absences, and each row's place among those."""
+    keys = leaves
+    for column in filter(np.any, absences):
+        if keys.max() > 2**60 // len(_ABSENCES):  # The next step would overflow.
+            _, keys = np.unique(keys, return_inverse=True)
+        keys = keys * len(_ABSENCES) + column
+    _, examples, places = np.unique(keys, return_index=True, return_inverse=True)
+    return examples, places
 
 
-def _gaps(column: Column, values: Array) -> Array:
-    """What each row lacks in the column, as a place among `_GAPS`."""
+def _absences(column: Column, values: Array) -> Array:
+    """Return what each row lacks in the column, as a place in `_ABSENCES`."""
+    missing, unseen, either = range(1, len(_ABSENCES))
     if column.is_numeric:
-        return np.isnan(values).view(np.uint8)
-    gaps = np.zeros(len(column.codes) + 1, np.uint8)
+        return np.where(np.isnan(values), np.uint8(missing), np.uint8(0))
+    by_code = np.zeros(len(column.codes) + 1, np.uint8)
     if BLANK in column.codes:
-        gaps[[column.codes[BLANK], -1]] = 1, 2
+        by_code[column.codes[BLANK]] = missing
+        by_code[-1] = unseen
     else:
-        gaps[-1] = 1 if column.sources else 3
-    return gaps.take(values)
+        by_code[-1] = missing if column.sources else either
+    return by_code.take(values)
 
 
-class _Moves:
+class _SumReasons:
     """A sum explains an answer by the inputs that moved it most."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self.names = ["confidence"] * bool(model.classes)
-        self._count = min(_REASONS, len(model.inputs))
-        for number in range(1, self._count + 1):
+        self._n_reasons = min(_MOST_REASONS, len(model.inputs))
+        self.names = ["confidence"] if model.classes else []
+        for number in range(1, self._n_reasons + 1):
             self.names += [f"reason_{number}", f"effect_{number}"]
+
+        # Each part has an array [node, input] of how far the input moved its leaf.
         places = {column.name: place for place, column in enumerate(model.inputs)}
-        self._tables = [np.zeros((len(p.nodes), len(places))) for p in model.parts]
-        for part, table in zip(model.parts, self._tables):
+        self._moves = [np.zeros((len(p.nodes), len(places))) for p in model.parts]
+        for part, table in zip(model.parts, self._moves):
             for leaf, moved in moves(part).items():
                 table[leaf, [places[name] for name in moved]] = list(moved.values())
 
-    def columns(self, inputs: Inputs, scores: Array) -> Iterator[Texts]:
+    def columns(self, inputs: Inputs, scores: Array) -> Iterator[AddedCells]:
         model, rows = self._model, np.arange(len(scores))
-        effects = self._effects(inputs, scores)
         if model.classes:
-            yield _numbers(
-                probabilities_of(model, scores)[rows, labels_of(model, scores)]
-            )
+            yield _output_cells(Output("confidence", "confidence"), model, scores)
+
+        effects = self._effects(inputs, scores)
         # What told against a class is no reason for it.
         sizes = effects if model.classes else abs(effects)
-        names = [own.name for own in model.inputs]
-        gaps = np.array([_gaps(own, inputs[own.name]) for own in model.inputs])
-        titles = [f"{n} is {gap}" if gap else n for n in names for gap in _GAPS]
-        for place in np.argsort(-sizes, kind="stable").T[: self._count]:
-            is_reason = (sizes[rows, place] > 0) & has_answer(model, scores)
-            named = place * len(_GAPS) + gaps[place, rows]
-            yield Texts(["", *titles], (named + 1) * is_reason)
-            yield _numbers(np.where(is_reason, effects[rows, place], np.nan))
+        largest_first = np.argsort(-sizes, kind="stable")
+        absences = np.array([_absences(c, inputs[c.name]) for c in model.inputs])
+        reasons = [
+            f"{column.name} is {lack}" if lack else column.name
+            for column in model.inputs
+            for lack in _ABSENCES
+        ]
+        for rank in range(self._n_reasons):
+            input = largest_first[:, rank]
+            is_reason = (sizes[rows, input] > 0) & has_answer(model, scores)
+            reason = input * len(_ABSENCES) + absences[input, rows]
+            yield AddedCells([*reasons, ""], np.where(is_reason, reason, len(reasons)))
+            yield _numbers(np.where(is_reason, effects[rows, input], np.nan))
 
     def _effects(self, inputs: Inputs, scores: Array) -> Array:
-        """[row, input]: how far it moved the score, and for a class toward that class."""
-        model, n_rows = self._model, len(scores)
-        assert model.sum is not None
-        toward = np.ones_like(scores)
-        if model.classes and (n_scores := scores.shape[1]) > 1:
-            is_own = labels_of(model, scores)[:, None] == np.arange(n_scores)
-            toward = np.where(is_own, 1, -1 / (n_scores - 1))
-        elif model.classes:
-            toward[labels_of(model, scores) == 0] = -1
-        effects = np.zeros((n_rows, len(model.inputs)))
+        """Return an array [row, input] of how far it moved the score toward the answer."""
+        assert self._model.sum is not None
+        directions = self._toward_answer(scores)
+        effects = np.zeros((len(scores), len(self._model.inputs)))
         for score in range(scores.shape[1]):
-            moved = np.zeros_like(effects)
-            for part, table in zip(model.parts, self._tables):
-                if part.score == score:
-                    leaves = leaves_in(part, inputs, n_rows)
-                    for start in range(0, n_rows, _CACHED_ROWS):
-                        rows = slice(start, start + _CACHED_ROWS)
-                        moved[rows] += table.take(leaves[rows], axis=0)
-            effects += moved * toward[:, score, None]
-        return np.asarray(effects / model.sum.divisor).round(6)
+            moved = self._moves_of_score(score, inputs, len(scores))
+            effects += moved * directions[:, score, None]
+        return np.asarray(effects / self._model.sum.divisor).round(6)
+
+    def _toward_answer(self, scores: Array) -> Array:
+        """Return an array [row, score] of how much a rise in it favours the row's answer."""
+        if not self._model.classes:
+            return np.ones_like(scores)
+        answers, n_scores = labels_of(self._model, scores)[:, None], scores.shape[1]
+        if n_scores == 1:
+            return np.where(answers == 0, -1.0, 1.0)
+        return np.where(answers == np.arange(n_scores), 1, -1 / (n_scores - 1))
+
+    def _moves_of_score(self, score: int, inputs: Inputs, n_rows: int) -> Array:
+        moved = np.zeros((n_rows, len(self._model.inputs)))
+        for part, table in zip(self._model.parts, self._moves):
+            if part.score != score:
+                continue
+            leaves = leaves_in(part, inputs, n_rows)
+            for start in range(0, n_rows, _CACHED_ROWS):
+                rows = slice(start, start + _CACHED_ROWS)
+                moved[rows] += table.take(leaves[rows], axis=0)
+        return moved
 
 
-def _texts(cells: Iterable[object], places: Array) -> Texts:
-    def text(cell: object) -> str:
-        return number_text(cell) if isinstance(cell, float) else str(cell)
+def _text(value: object) -> str:
+    if value is None:
+        return ""
+    return number_text(value) if isinstance(value, float) else str(value)
 
-    return Texts(["" if cell is None else text(cell) for cell in cells], places)
 
-
-def _numbers(numbers: Array) -> Texts:
-    """NaN is left blank."""
+def _numbers(numbers: Array) -> AddedCells:
+    """Return the numbers as cells, with NaN left blank."""
     distinct, places = np.unique(numbers, return_inverse=True)
-    return _texts(np.where(np.isnan(distinct), None, distinct).tolist(), places)  # type: ignore[call-overload]
+    present = distinct[~np.isnan(distinct)].tolist()
+    return AddedCells([*map(number_text, present), ""], places)  # NaN is sorted last.

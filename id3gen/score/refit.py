@@ -78,7 +78,14 @@ def refit(
     if update_answers:
         model.require("--update-answers", "tree", "list")
     model.require_one_result("refit")
-    request = Request([model], reading, weighting, keeps_values=True, as_trained=True)
+    request = Request(
+        [model],
+        reading,
+        weighting,
+        keeps_values=True,
+        as_trained=True,
+        measures_drift=False,
+    )
     tally = tally_of(request, data)
     warn(tally.warnings)
     new = _recounted_sum(tally) if model.sum else _recounted(tally)
@@ -113,7 +120,9 @@ def exact_counts(
     model: Model, data: Data, reading: Reading, weighting: Weighting
 ) -> Model:
     """A tree that was grown on a sample, with the counts of the whole table."""
-    return _recounted(tally_of(Request([model], reading, weighting), data))
+    return _recounted(
+        tally_of(Request([model], reading, weighting, measures_drift=False), data)
+    )
 
 
 def _recounted(tally: Tally) -> Model:

@@ -1,4 +1,8 @@
-"""What a table comes to under a model. Evaluation, drift, refit and diff start here."""
+"""What a table comes to under a model. Evaluation, drift, refit and diff start here.
+
+Rows that reach the same leaves and have the same class differ in nothing that a figure
+needs. So they are added up into groups, as a GROUP BY would, and the table is not kept.
+"""
 
 import math
 from collections import defaultdict
@@ -6,11 +10,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.errors import unknown
 from id3gen.model.model import Model
 from id3gen.model.objectives import Amounts, Label
 from id3gen.model.parts import Stats
@@ -35,17 +41,19 @@ _FEW_GROUPS = 1 << 20
 _MOST_MARKED = 150
 # A visit to a node takes about as long as reading this many rows.
 _ROWS_A_NODE = 20
+# A leaf of amounts keeps its weight, its total, and its squares around the mean.
+_SUMS_OF_AMOUNTS = 3
 
 
 class Groups(NamedTuple):
-    """Sums over the rows that share their leaves and class. Each has an item a group."""
+    """Sums over the rows that share their leaves and class."""
 
     leaves: Array
-    """A row for each model. Under a sum, they are places among the tally's scores."""
+    """[model, group]. Under a sum, they are places among the tally's scores."""
     labels: Array
-    """The place of the class, 0 for any amount, or -1 for no label."""
+    """[group]: the place of the class, 0 for any amount, or -1 for no label."""
     sums: Array
-    """A row for each of the properties below."""
+    """[term, group], with the terms in the order of the properties below."""
 
     @property
     def rows(self) -> Array:
@@ -57,7 +65,7 @@ class Groups(NamedTuple):
 
     @property
     def errors(self) -> Array:
-        """Amounts less the first model's answer. So centred, their squares lose no digits."""
+        """The amounts less the first model's answer, so that squares lose no digits."""
         return np.asarray(self.sums[2])
 
     @property
@@ -66,7 +74,7 @@ class Groups(NamedTuple):
 
     @property
     def distances(self) -> Array:
-        """Absolute errors: a row for each tree, and last one for the training mean."""
+        """The absolute errors of each model, and last those of the training mean."""
         return self.sums[4:]
 
     @property
@@ -74,11 +82,11 @@ class Groups(NamedTuple):
         return not np.allclose(self.weights, self.rows)
 
     def rows_by_leaf(self, model: Model) -> Array:
-        """The rows at each node of the first model. Only those of leaves are filled."""
+        """Return the rows at each node of the first model. Only leaves have any."""
         return np.bincount(self.leaves[0], self.rows, len(model.part.nodes))
 
     def where(self, chosen: Array) -> "Groups":
-        return Groups(*(part[..., chosen] for part in self))
+        return Groups(self.leaves[:, chosen], self.labels[chosen], self.sums[:, chosen])
 
 
 class Values(NamedTuple):
@@ -108,20 +116,24 @@ class Tally:
     """Those of the notes that cast doubt on the answers."""
 
     def __post_init__(self) -> None:
-        trees, total = len(self.models), self.models[0].sum
-        # A sum has no leaves to share, so each labelled row keeps its scores. The other
-        # rows share these two, for an answer and for none.
-        self._scores = np.repeat([[0.0], [np.nan]], len(total.base) if total else 0, 1)
-        terms = 5 + trees if self._has_amounts else 2
-        nothing = np.zeros((trees + 1, 0), np.intp)
-        self.groups = Groups(nothing[1:], nothing[0], np.zeros((terms, 0)))
+        n_models, total = len(self.models), self.models[0].sum
+        # A sum has no leaves to share, so each labelled row keeps its scores here. The
+        # other rows share the first two places, for an answer and for none.
+        n_scores = len(total.base) if total else 0
+        self._scores = np.array([[0.0] * n_scores, [np.nan] * n_scores])
+
+        n_terms = 2  # Rows and weights.
+        if self._has_amounts:
+            n_terms += 2 + n_models + 1  # Errors, squares and distances.
+        no_leaves, no_labels = np.zeros((n_models, 0), np.intp), np.zeros(0, np.intp)
+        self.groups = Groups(no_leaves, no_labels, np.zeros((n_terms, 0)))
 
     @property
     def _has_amounts(self) -> bool:
         return isinstance(self.models[0].results[0].objective, Amounts)
 
     def outcomes(self, groups: Groups) -> Array:
-        """Each group's outcome under the first model."""
+        """Return each group's outcome under the first model."""
         places = groups.leaves[0]
         return np.asarray(self._scores[places] if self.models[0].sum else places)
 
@@ -133,39 +145,49 @@ class Tally:
     ) -> None:
         """Count rows by each model's outcome. `counts` is for rows with no `truth`."""
         leaves = outcomes
-        if self.models[0].sum and truth:
-            leaves = [len(self._scores) + np.arange(len(outcomes[0]))]
-            self._scores = np.vstack([self._scores, outcomes[0]])
-        elif self.models[0].sum:
-            leaves = [np.isnan(outcomes[0][:, 0]).astype(np.intp)]
+        if self.models[0].sum:
+            leaves = [self._places_of_scores(outcomes[0], are_kept=truth is not None)]
+
         if truth is None:
             self.add(leaves, None, [counts])
         elif self._has_amounts:
             terms = [truth.counts, truth.weights, *self._amount_terms(outcomes, truth)]
-            self.add(leaves, truth.known - 1, terms)
+            self.add(leaves, np.where(truth.known, 0, -1), terms)
         else:
             labels = np.where(truth.known, truth.labels, np.intp(-1))
             self.add(leaves, labels, [truth.counts, truth.weights])
 
+    def _places_of_scores(self, scores: Array, are_kept: bool) -> Array:
+        if not are_kept:
+            return np.where(np.isnan(scores[:, 0]), 1, 0)
+        places = len(self._scores) + np.arange(len(scores))
+        self._scores = np.vstack([self._scores, scores])
+        return places
+
     def add_parts(self, by: Feature, outcomes: Array, truth: Truth) -> None:
         """Count all the rows again, apart for each value of a column."""
-        self.by, order = by.column.name, np.argsort(by.codes, kind="stable")
+        self.by = by.column.name
+        order = np.argsort(by.codes, kind="stable")
         ends = np.bincount(by.codes, minlength=by.size).cumsum()
-        for name, rows in zip(by.column.spellings, np.split(order, ends)):
-            self.parts[name] = part = Tally(self.models, self.classes)
+        for value, rows in zip(by.column.spellings, np.split(order, ends)):
+            self.parts[value] = Tally(self.models, self.classes)
             if len(rows):
-                own = (None if each is None else each[rows] for each in truth)
-                part.add_rows([outcomes[rows]], Truth._make(own))
+                arrays = (None if array is None else array[rows] for array in truth)
+                self.parts[value].add_rows([outcomes[rows]], Truth._make(arrays))
 
     def _amount_terms(self, outcomes: Sequence[Array], truth: Truth) -> list[Array]:
+        """Return each row's error, square and distances, as `Groups` has them."""
         amounts = np.where(truth.known, truth.labels, 0)
         weights = truth.known if truth.weights is None else truth.weights
-        answers = (
-            np.nan_to_num(amounts_of(*pair)) for pair in zip(self.models, outcomes)
-        )
-        errors = [amounts - a for a in (*answers, training_mean(self.models[0]) or 0)]
-        first = weights * errors[0]
-        return [first, first * errors[0], *(weights * abs(e) for e in errors)]
+        errors = [
+            amounts - np.nan_to_num(amounts_of(model, model_outcomes))
+            for model, model_outcomes in zip(self.models, outcomes)
+        ]
+        errors.append(amounts - (training_mean(self.models[0]) or 0))
+
+        weighted = weights * errors[0]
+        distances = [weights * abs(error) for error in errors]
+        return [weighted, weighted * errors[0], *distances]
 
     def add(
         self,
@@ -174,36 +196,42 @@ class Tally:
         terms: Sequence[Array | None],
     ) -> None:
         """Add rows, or sums over rows, to their groups. A term of None is all ones."""
-        last = 0 if labels is None else int(labels.max(initial=0))
-        classes = max(last, int(self.groups.labels.max(initial=0))) + 2
-        sizes = (len(self._scores if m.sum else m.part.nodes) for m in self.models)
-        shape = (classes, *sizes)
+        last_label = int(self.groups.labels.max(initial=0))
+        if labels is not None:
+            last_label = int(labels.max(initial=last_label))
+        # A group's key is its place in an array [label + 1, leaf, other model's leaf].
+        n_leaves = [len(self._scores if m.sum else m.part.nodes) for m in self.models]
+        shape = (last_label + 2, *n_leaves)
 
         def keys_of(leaves: Iterable[Array], labels: Array | None) -> Array:
             keys = None if labels is None else labels.astype(np.intp) + 1
-            for size, own in zip(shape[1:], leaves):
-                keys = own if keys is None else keys * size + own
+            for size, model_leaves in zip(n_leaves, leaves):
+                keys = model_leaves if keys is None else keys * size + model_leaves
             return np.asarray(keys)
 
-        keys, sums = _summed(keys_of(leaves, labels), terms, math.prod(shape))
-        sums = np.pad(sums, ((0, len(self.groups.sums) - len(sums)), (0, 0)))
-        keys = np.concatenate([keys_of(self.groups.leaves, self.groups.labels), keys])
-        keys, sums = _summed(keys, np.hstack([self.groups.sums, sums]), math.inf)
-        places = np.array(np.unravel_index(keys, shape))
-        self.groups = Groups(places[1:], places[0] - 1, sums)
+        new_keys, new_sums = _summed(keys_of(leaves, labels), terms, math.prod(shape))
+        absent_terms = len(self.groups.sums) - len(new_sums)
+        new_sums = np.pad(new_sums, [(0, absent_terms), (0, 0)])
+
+        old_keys = keys_of(self.groups.leaves, self.groups.labels)
+        keys = np.concatenate([old_keys, new_keys])
+        keys, sums = _summed(keys, np.hstack([self.groups.sums, new_sums]), math.inf)
+        labels_from_one, *group_leaves = np.unravel_index(keys, shape)
+        self.groups = Groups(np.array(group_leaves), labels_from_one - 1, sums)
 
     def labelled(self) -> Groups:
-        """The groups that have a label, with weights that add up to their rows."""
+        """Return the groups that have a label, with weights that add up to their rows."""
         groups = self.groups.where(self.groups.labels >= 0)
         if len(groups.labels):
-            groups.sums[1:] *= groups.rows.sum() / groups.weights.sum()
+            weighted_terms = groups.sums[1:]
+            weighted_terms *= groups.rows.sum() / groups.weights.sum()
         return groups
 
     def by_leaf(self) -> dict[int, Stats]:
-        """The labelled rows of each leaf of the first model that has any."""
+        """Return the labelled rows of each leaf of the first model that has any."""
         model, groups = self.models[0], self.labelled()
         leaves, rows = groups.leaves[0], groups.rows_by_leaf(model)
-        sums = np.zeros((len(rows), len(self.classes) or 3))
+        sums = np.zeros((len(rows), len(self.classes) or _SUMS_OF_AMOUNTS))
         if self.classes:
             sums[leaves, groups.labels] = groups.weights
         else:
@@ -214,30 +242,30 @@ class Tally:
         }
 
     def whole(self) -> Stats:
-        """All the labelled rows."""
+        """Return all the labelled rows."""
         model, groups = self.models[0], self.labelled()
         if self.classes:
-            sums = np.bincount(
-                groups.labels, groups.weights, len(self.classes)
-            ).tolist()
+            weights = np.bincount(groups.labels, groups.weights, len(self.classes))
+            sums = weights.tolist()
         else:
-            each = amount_sums(model, groups, self.outcomes(groups)).tolist()
-            sums = model.objective.pooled(each)
+            by_group = amount_sums(model, groups, self.outcomes(groups)).tolist()
+            sums = model.objective.pooled(by_group)
         return Stats(figure(groups.rows.sum()), tuple(map(figure, sums)))
 
     def take_notes(self, readers: Sequence[InputReader]) -> None:
-        """What the readers say, in an order that does not depend on how they were used."""
+        """Keep what the readers say, in an order that does not depend on how they were used."""
         self.warnings = sorted({text for r in readers for text in r.warnings()})
         others = {text for r in readers for text in r.notes()}.difference(self.warnings)
         self.notes += sorted(others) + self.warnings
 
     def unanswered(self) -> float:
-        """How many rows the first model has no answer for."""
+        """Return how many rows the first model has no answer for."""
         is_answered = has_answer(self.models[0], self.outcomes(self.groups))
         return float(self.groups.rows[~is_answered].sum())
 
 
 def amount_sums(model: Model, groups: Groups, outcomes: Array) -> Array:
+    """Return an array [group, 3] of each one's weight, total, and squares around its mean."""
     weights = groups.weights
     totals = groups.errors + weights * np.nan_to_num(amounts_of(model, outcomes))
     squares = groups.squares - groups.errors**2 / weights
@@ -247,7 +275,7 @@ def amount_sums(model: Model, groups: Groups, outcomes: Array) -> Array:
 
 
 def marks(model: Model) -> dict[str, list[float]]:
-    """The values that drift counts rows up to, in each ordered column that is tested.
+    """Return the values that drift counts rows up to, in each number or date that is tested.
 
     The first and the last are the limits beyond which a value is far out of range. The
     others lie midway between the inner quantiles, and so hold however those are rounded.
@@ -256,12 +284,15 @@ def marks(model: Model) -> dict[str, list[float]]:
     found = {}
     for name, column in tested.items():
         quantiles = column.profile.quantiles if column.profile else ()
-        if len(distinct := sorted(set(quantiles))) > 1:
-            # Each tail's own length again, since a skewed column's two differ widely.
-            low = 2 * distinct[0] - max(quantiles[2], distinct[1])
-            high = 2 * distinct[-1] - min(quantiles[-3], distinct[-2])
-            middles = [(a + b) / 2 for a, b in pairwise(quantiles[1:-1])]
-            found[name] = [math.nextafter(low, -math.inf), *middles, high]
+        distinct = sorted(set(quantiles))
+        if len(distinct) < 2:
+            continue
+        # A limit lies as far out again as its tail is long. A skewed column's two differ.
+        _, _, lower_quartile, _, upper_quartile, _, _ = quantiles
+        low = 2 * distinct[0] - max(lower_quartile, distinct[1])
+        high = 2 * distinct[-1] - min(upper_quartile, distinct[-2])
+        middles = [(a + b) / 2 for a, b in pairwise(quantiles[1:-1])]
+        found[name] = [math.nextafter(low, -math.inf), *middles, high]
     return dict(islice(found.items(), _MOST_MARKED))
 
 
@@ -271,7 +302,7 @@ def training_mean(model: Model) -> float | None:
 
 
 def figure(number: float) -> float:
-    """A sum without the last digits, which depend on the order of the rows."""
+    """Return a sum without its last digits, which depend on the order of the rows."""
     if float(number).is_integer() and abs(number) < 2**53:
         return int(number)
     rounded = float(f"{number:.12g}")
@@ -279,10 +310,10 @@ def figure(number: float) -> float:
 
 
 def _summed(
-    keys: Array, terms: Iterable[Array | None], possible: float
+    keys: Array, terms: Iterable[Array | None], n_possible_keys: float
 ) -> tuple[Array, Array]:
-    """The distinct keys, and each term's sum for each. The first term counts rows."""
-    if possible > _FEW_GROUPS:
+    """Return the distinct keys, and each term's sum for each. The first term counts rows."""
+    if n_possible_keys > _FEW_GROUPS:
         distinct, keys = np.unique(keys, return_inverse=True)
     else:
         distinct = np.arange(keys.max(initial=-1) + 1)
@@ -306,6 +337,10 @@ class Request(NamedTuple):
     """A column to part the rows by."""
     as_trained: bool = False
     """Whether, by default, rows are counted and weighed as in training."""
+    measures_drift: bool = True
+    """Whether to count the rows up to each of the `marks`."""
+    rename: Mapping[str, str] = MappingProxyType({})
+    """The table's names for some of the inputs."""
 
     @property
     def names(self) -> list[str]:
@@ -313,136 +348,165 @@ class Request(NamedTuple):
         return list(dict.fromkeys(c.name for m in self.models for c in m.inputs))
 
     def named(self, source: Source) -> Source:
-        return replace(source, names=self.names) if self.is_in_order else source
+        """Return the source with its columns under the names that the models know."""
+        if self.is_in_order:
+            return replace(source, names=self.names)
+        if not self.rename:
+            return source
+        # Another column may have had the model's name.
+        names = [f"{n} (unused)" if n in self.rename else n for n in source.names]
+        for old, new in self.rename.items():
+            if old not in self.names:
+                raise unknown("column", old, self.names)
+            names[position_of(new, source)] = old
+        return replace(source, names=names)
 
     def weighed_for(self, source: Source) -> "Request":
-        """With the columns that counted and weighed the training rows, if it has them."""
+        """Return it with the columns that weighed the training rows, if the source has them."""
         if not self.as_trained or self.weighting != Weighting():
             return self
         flags = self.models[0].recipe.flags
-        known = {
-            k: flags[k] for k in ("count", "weight") if flags.get(k) in source.names
-        }
-        return self._replace(weighting=Weighting(**known))
+        columns = {flag: flags.get(flag) for flag in ("count", "weight")}
+        present = {flag: n for flag, n in columns.items() if n in source.names}
+        return self._replace(weighting=Weighting(**present))
 
     def labels_in(self, source: Source) -> TestLabels | None:
+        """Return the reader of the source's labels, unless they are not to be read."""
         model, weighting = self.models[0], self.weighting
-        is_wanted = self.needs_label or model.label.casefold() in map(
-            str.casefold, source.names
-        )
-        if weighting is None or not (is_wanted or weighting.given):
+        if weighting is None:
+            return None
+        has_label = model.label.casefold() in map(str.casefold, source.names)
+        if not (self.needs_label or has_label or weighting.given):
             return None
         return TestLabels(model, source, self.reading, weighting)
 
 
 class Scored(NamedTuple):
-    """A batch under the first model."""
+    """A batch of rows, as the models read and route it."""
 
-    batch: Batch
-    inputs: Inputs
-    outcomes: Array
-
-
-class _Read(NamedTuple):
     batch: Batch
     inputs: Sequence[Inputs]
-    """For each model."""
+    """Those of each model."""
     truth: Truth | None
     counts: Array | None
-
-
-def _outcomes(router: Router, inputs: Sequence[Inputs], rows: list[int]) -> list[Array]:
-    """Each batch's outcomes, found together."""
-    if len(rows) == 1:
-        return [router.outcomes(inputs[0], rows[0])]
-    joined = {name: np.concatenate([own[name] for own in inputs]) for name in inputs[0]}
-    return np.split(router.outcomes(joined, sum(rows)), np.cumsum(rows[:-1]))
+    outcomes: Sequence[Array] = ()
+    """Those of each model."""
 
 
 class Scan:
     """One pass over a source, which tallies the rows as it goes."""
 
-    def __init__(self, request: Request, source: Source) -> None:
+    def __init__(self, request: Request, source: Source, every_column: bool) -> None:
         self.request, self.source = request, source
         self.readers = [InputReader(m, source, request.reading) for m in request.models]
         self.labels = request.labels_in(source)
         self.tally = Tally(request.models, columns=self.readers[0].tallies)
         self._routers = [Router(model) for model in request.models]
-        self._marks = marks(request.models[0])
-        self._by = [position_of(request.by, source)] if request.by else []
-        self._parted: list[tuple[Cells, Array, Truth]] = []
+        self._marks = marks(request.models[0]) if request.measures_drift else {}
+        self._by = position_of(request.by, source) if request.by else None
+        self._to_part: list[tuple[Cells, Array, Truth]] = []
+        self._positions = self._positions_to_read(every_column)
 
-    def batches(self, every_column: bool = False) -> Iterator[Scored]:
-        needed = [p for r in (*self.readers, self.labels) if r for p in r.positions]
-        positions = list(range(len(self.source.names)) if every_column else needed)
-        positions = list(dict.fromkeys(positions + self._by)) or [0]
-        places = {position: place for place, position in enumerate(positions)}
-        for group in self._read(positions, places):
-            rows = [read.batch.rows for read in group]
-            by_model = zip(self._routers, zip(*(read.inputs for read in group)))
-            found = [_outcomes(router, inputs, rows) for router, inputs in by_model]
-            for (batch, inputs, truth, counts), *outcomes in zip(group, *found):
-                self.tally.add_rows(outcomes, truth, counts)
-                self._add_columns(inputs[0], truth, counts)
-                if self._by and truth:
-                    cells = batch.columns[places[self._by[0]]]
-                    self._parted.append((cells, outcomes[0], truth))
-                yield Scored(batch, inputs[0], outcomes[0])
+    def _positions_to_read(self, every_column: bool) -> list[int]:
+        if every_column:
+            return list(range(len(self.source.names)))
+        positions = [p for reader in self.readers for p in reader.positions]
+        if self.labels:
+            positions += self.labels.positions
+        if self._by is not None:
+            positions.append(self._by)
+        return list(dict.fromkeys(positions)) or [0]  # Any column counts the rows.
 
-    def _read(
-        self, positions: list[int], places: dict[int, int]
-    ) -> Iterator[list[_Read]]:
-        """The batches, in groups with enough rows to be worth a visit to every node."""
+    def batches(self) -> Iterator[Scored]:
+        """Yield each batch, once it is in the tally."""
+        for scored in self.untallied_batches():
+            self.tally.add_rows(scored.outcomes, scored.truth, scored.counts)
+            self._add_columns(scored.inputs[0], scored.truth, scored.counts)
+            if self._by is not None and scored.truth:
+                cells = scored.batch.columns[self._positions.index(self._by)]
+                self._to_part.append((cells, scored.outcomes[0], scored.truth))
+            yield scored
+
+    def untallied_batches(self) -> Iterator[Scored]:
+        """Route several batches at once, until they are worth a visit to every node."""
         nodes = max(len(part.nodes) for m in self.request.models for part in m.parts)
-        group: list[_Read] = []
-        for batch in self.source.batches(positions):
-            truth = None
-            if labels := self.labels:
-                truth = labels.read(batch, [places[p] for p in labels.positions])
-            counts = truth.counts if truth else batch.repeats
-            inputs = [
-                reader.read(batch, [places[p] for p in reader.positions], counts)
-                for reader in self.readers
-            ]
-            group.append(_Read(batch, inputs, truth, counts))
-            if sum(read.batch.rows for read in group) >= _ROWS_A_NODE * nodes:
-                yield group
-                group = []
-        if group:
-            yield group
+        waiting: list[Scored] = []
+        for batch in self.source.batches(self._positions):
+            waiting.append(self._read(batch))
+            if sum(each.batch.rows for each in waiting) >= _ROWS_A_NODE * nodes:
+                yield from self._routed(waiting)
+                waiting = []
+        if waiting:
+            yield from self._routed(waiting)
+
+    def _read(self, batch: Batch) -> Scored:
+        places = {position: place for place, position in enumerate(self._positions)}
+        truth, counts = None, batch.repeats
+        if self.labels:
+            truth = self.labels.read(batch, [places[p] for p in self.labels.positions])
+            counts = truth.counts
+        inputs = [
+            reader.read(batch, [places[p] for p in reader.positions], counts)
+            for reader in self.readers
+        ]
+        return Scored(batch, inputs, truth, counts)
+
+    def _routed(self, batches: list[Scored]) -> Iterator[Scored]:
+        sizes = [each.batch.rows for each in batches]
+        by_model = []
+        for place, router in enumerate(self._routers):
+            inputs = _joined_inputs([each.inputs[place] for each in batches])
+            outcomes = router.outcomes(inputs, sum(sizes))
+            by_model.append(np.split(outcomes, np.cumsum(sizes)[:-1]))
+        for each, batch_outcomes in zip(batches, zip(*by_model)):
+            yield each._replace(outcomes=batch_outcomes)
 
     def _add_columns(
         self, inputs: Inputs, truth: Truth | None, counts: Array | None
     ) -> None:
-        rows = np.count_nonzero if counts is None else counts.dot
-        for name, own in self._marks.items():
-            below = np.array([rows(inputs[name] <= m) for m in (*own, math.inf)])
-            self.tally.below[name] = self.tally.below.get(name, 0) + below
+        count_rows = np.count_nonzero if counts is None else counts.dot
+        for name, limits in self._marks.items():
+            below = [count_rows(inputs[name] <= limit) for limit in (*limits, math.inf)]
+            self.tally.below[name] = self.tally.below.get(name, 0) + np.array(below)
         if truth and self.request.keeps_values:
             kept = None if counts is None else counts[truth.known]
             for name, values in inputs.items():
                 self.tally.values[name].append(Values(values[truth.known], kept))
 
     def finished(self) -> Tally:
-        """The tally, with what the readers have to say."""
-        tally, labels = self.tally, self.labels
+        """Return the tally, with what the readers have to say."""
+        tally = self.tally
         tally.notes = list(self.source.notes)
         tally.take_notes(self.readers)
-        if labels:
-            tally.classes = labels.classes
-            tally.notes += labels.notes()
-        if self._parted:
-            cells, outcomes, truths = zip(*self._parted)
-            truth = Truth._make(
-                None if own[0] is None else np.concatenate(own) for own in zip(*truths)
-            )
-            name, reading = self.source.names[self._by[0]], self.request.reading
+        if self.labels:
+            tally.classes = self.labels.classes
+            tally.notes += self.labels.notes()
+        if self._by is not None and self._to_part:
+            cells, outcomes, truths = zip(*self._to_part)
+            truth = joined_truths(truths)
+            name, reading = self.source.names[self._by], self.request.reading
             by = subgroups(name, join(cells), truth.counts, self.source, reading)
             tally.add_parts(by, np.concatenate(outcomes), truth)
         return tally
 
 
+def _joined_inputs(batches: Sequence[Inputs]) -> Inputs:
+    if len(batches) == 1:
+        return batches[0]
+    return {n: np.concatenate([batch[n] for batch in batches]) for n in batches[0]}
+
+
+def joined_truths(truths: Sequence[Truth]) -> Truth:
+    return Truth._make(
+        None if arrays[0] is None else np.concatenate(arrays) for arrays in zip(*truths)
+    )
+
+
 @contextmanager
-def scanning(request: Request, data: Data) -> Iterator[Scan]:
-    with open_source(data, request.reading, request.names) as source:
-        yield Scan(request.weighed_for(source), request.named(source))
+def scanning(request: Request, data: Data, copies_rows: bool = False) -> Iterator[Scan]:
+    """Open a table for one pass. To copy its rows, each batch has all their cells."""
+    expected = [request.rename.get(name, name) for name in request.names]
+    with open_source(data, request.reading, expected) as source:
+        # A delimited file's batches hold the text of every column anyway.
+        every_column = copies_rows and not source.delimiter
+        yield Scan(request.weighed_for(source), request.named(source), every_column)

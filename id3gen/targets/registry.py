@@ -1,6 +1,6 @@
 """Finding a target by its name or its file, and giving it its share of the options."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import PurePath
@@ -21,7 +21,9 @@ class _Targets(Mapping[str, Target]):
     """Importing every family takes longer than a small job, so each waits until needed."""
 
     def __getitem__(self, name: str) -> Target:
-        for family in sorted(_FAMILIES, key=lambda family: family != name):
+        # A family that has the target's own name is likeliest to hold it.
+        families = [name] if name in _FAMILIES else []
+        for family in (*families, *_FAMILIES):
             for target in _family(family):
                 if target.name == name:
                     return target
@@ -49,29 +51,36 @@ def find_target(name: str) -> Target:
 
 
 def target_of_file(path: str) -> str | None:
-    """The target that a file's name implies."""
+    """Return the target that a file's name implies."""
     names = {ending: t.name for t in TARGETS.values() for ending in t.endings}
     endings = [ending for ending in names if path.lower().endswith(ending.lower())]
     return names[max(endings, key=len)] if endings else None
 
 
 def file_name(name: str, style: Style) -> str:
-    """What to call a target's file in a folder."""
+    """Return what to call a target's file in a folder."""
     target = TARGETS[name]
-    stem = (style.name or target.file_stem) if target.file_stem else "model"
+    stem = "model"
+    if target.file_stem:
+        stem = style.name or target.file_stem
     return stem + target.endings[0]
 
 
 def style_for_file(name: str, style: Style, path: str) -> Style:
-    """The style, with a class named after its file where the language wants that."""
+    """Return the style, with a class named after its file where the language wants that."""
     target = TARGETS[name]
     if target.file_stem and not style.name and path.endswith(target.endings):
         return replace(style, name=PurePath(path).stem)
     return style
 
 
+def check_template(style: Style, targets: Sequence[str]) -> None:
+    if style.template is not None and targets:
+        raise Id3genError("--template takes the place of --target. Give only one.")
+
+
 def styles_for(names: Iterable[str], style: Style) -> dict[str, Style]:
-    """Each target's share of the options. One that none of them takes is an error."""
+    """Return each target's share of the options. One that none of them takes is an error."""
     targets = {name: find_target(name) for name in names}
     given = style.given
     for option in given:

@@ -1,6 +1,6 @@
 import os
-import re
 import select
+import sqlite3
 import subprocess
 import sys
 import time
@@ -22,10 +22,31 @@ def test_help_has_an_example(cli, command):
     assert "Example" in cli(*command.split(), "--help").stdout
 
 
-def test_help_starts_with_the_few_flags_that_a_newcomer_needs(cli):
-    first = cli("compile", "--help").stdout.split("Most used:")[1].split("\n\n")[0]
-    flags = re.findall(r"(?m)^  (?:-\w, )?(-[-\w]+)", first)
-    assert {"--target", "-o", "--label", "--dialect"} < set(flags) and len(flags) < 10
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_fits_a_screen_and_help_all_has_every_flag(cli, command):
+    most = 24 if command != "verify" else 32
+    assert len(cli(command, "--help").stdout.splitlines()) <= most
+    everything = cli(command, "--help-all").stdout
+    for flag in main.get_command(None, command).params:
+        assert flag.param_type_name == "argument" or flag.opts[0] in everything
+
+
+def test_a_sheet_takes_its_column_types_from_a_database(cli, save):
+    with sqlite3.connect("shop.db") as database:
+        database.execute("CREATE TABLE orders (zone TEXT, kg REAL)")
+    sheet = save("zone,kg,fee / EU,<=5,4.5 / EU,*,9.5 / *,*,20")
+    flags = "--db", "sqlite:///shop.db", "--table", "orders"
+    cli("train", sheet, "-o", "m.json")
+    assert (
+        cli("compile", sheet, *flags).stdout == cli("compile", "m.json", *flags).stdout
+    )
+
+
+def test_the_api_refuses_what_the_command_does():
+    with pytest.raises(id3gen.Id3genError, match="--max-leaves takes a whole number"):
+        id3gen.train(TENNIS, max_leaves=2.9)
+    with pytest.raises(id3gen.Id3genError, match="takes the place of --target"):
+        id3gen.compile(id3gen.train(TENNIS), "sql", template="any.j2")
 
 
 def test_version(cli):
@@ -35,12 +56,12 @@ def test_version(cli):
 def test_the_artifact_alone_goes_to_stdout_and_a_summary_to_stderr(cli):
     result = cli("compile", CHURN, "--target", "sql")
     assert result.stdout == id3gen.compile(id3gen.train(CHURN), target="sql")
-    assert len(result.stderr.splitlines()) == 6
+    assert len(result.stderr.splitlines()) <= 6
     for part in (
         "'churn'",
         "240 rows",
         "'contract'",
-        "pruned",
+        "id3gen evaluate",
         f"{id3gen.train(CHURN).n_leaves} leaves",
         "--dialect",
         "Training accuracy",

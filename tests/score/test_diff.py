@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from models import DAYS, FORMS, random_list, random_model, random_sum
+from models import DAYS, FORMS, random_list, random_model
 from score.rows import rows_for
 from support import CHURN, staircase, tree_of
 
@@ -191,9 +191,62 @@ def test_of_several_results_those_that_change_are_named(cli):
     assert id3gen.diff(old, new).as_json()["regions"][0]["new"]["price"] == 1234
 
 
-def test_a_sum_is_refused_by_name():
-    with pytest.raises(id3gen.Id3genError, match="diff needs .* a sum of 4 trees"):
-        id3gen.diff(random_model(0), random_sum(0))
+def test_sums_are_compared_on_a_table(cli):
+    frame = pd.read_csv(CHURN)
+    old, new = id3gen.train(frame[:120], trees=2), id3gen.train(frame, trees=3)
+    before, after = old.predict(frame), new.predict(frame)
+    moves = (old.predict_proba(frame) - new.predict_proba(frame))["leaves"].abs()
+    differs = before != after
+
+    found = id3gen.diff(old, new, CHURN)
+    assert not found.agree and found.changed.rows == differs.sum() > 0
+    assert found.changed.new_right == (after == frame.churn)[differs].sum()
+    assert sum(switch.outcome.rows for switch in found.switches) == differs.sum()
+    assert found.moves[0].mean_distance == pytest.approx(moves.mean())
+    lines = [row["row"] for row in found.as_json()["changed_rows"]]
+    assert sorted(lines) == list(frame.index[differs] + 2)
+    assert moves[lines[0] - 2] == moves[differs].max()
+
+    old.save("old.json"), new.save("new.json")
+    printed = cli("diff", "old.json", "new.json", CHURN, status=1).stdout
+    assert "The chance of leaves moves by" in printed
+    assert "Add DATA" in cli("diff", "old.json", "new.json", status=2).stderr
+
+
+def test_a_sum_of_amounts_is_compared_with_a_tree():
+    frame = pd.DataFrame(product(range(12), range(12), range(3)), columns=[*"abc"])
+    frame["y"] = 3.5 * frame.a + 2 * frame.b
+    old, new = (id3gen.train(frame, method="pruned", trees=n) for n in (1, 4))
+    assert new.shape == "sum"
+    found = id3gen.diff(old, new, frame)
+    before, after = old.predict(frame), new.predict(frame)
+    assert found.changed.rows == (before != after).sum()
+    assert found.moves[0].largest_distance == pytest.approx(
+        (before - after).abs().max()
+    )
+
+
+def test_a_recounted_sum_agrees_with_itself():
+    model = id3gen.train(CHURN, trees=3)
+    assert id3gen.diff(model, model.refit(pd.read_csv(CHURN)[:100])).agree
+
+
+def test_two_sheets_are_compared_as_they_are_and_no_price_is_hidden(cli, save):
+    def sheet(name, rise):
+        rows = " / ".join(f"z{n},*,{10 + 2 * n + rise}.5" for n in range(30))
+        return save(f"zone,kg,price / {rows}", name)
+
+    printed = cli("diff", sheet("old.csv", 0), sheet("new.csv", 1), status=1).stdout
+    assert printed.count("THEN price goes from") == 30 and "more" not in printed
+    assert "from 12.5 to 13.5    [old row 3; new row 3]" in printed
+    assert id3gen.diff("old.csv", "old.csv", method="table").agree
+
+
+def test_a_change_in_how_categories_are_read_is_a_difference():
+    old = id3gen.train(CHURN)
+    contract = next(column for column in old.columns if column.name == "contract")
+    new = old.with_columns([replace(contract, matches_exactly=True)])
+    assert "only the old tree ignores case" in id3gen.diff(old, new).readings[0]
 
 
 def _is_plainest(row, *models):

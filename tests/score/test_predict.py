@@ -350,3 +350,25 @@ def test_arrow_and_polars_tables():
     tree, table = id3gen.train(frame), pa.table(frame)
     for other in (table, need_module("polars").from_arrow(table)):
         assert tree.predict(other).equals(tree.predict(frame))
+
+
+@pytest.mark.parametrize("trees", [1, 3])
+def test_outputs_and_renamed_columns(cli, trees):
+    frame = pd.read_csv(CHURN)
+    tree = id3gen.train(frame, trees=trees)
+    tree.save("m.json")
+    frame.rename(columns={"months": "tenure"}).assign(months=0).to_csv(
+        "new.csv", index=False
+    )
+    flags = ["--rename", "months=tenure", "-o", "out.csv", "--explain"]
+    for output in ("probability:leaves", "confidence", "label"):
+        flags += ["--output", output]
+    cli("predict", "m.json", "new.csv", *flags)
+
+    scored, chances = pd.read_csv("out.csv"), tree.predict_proba(frame)
+    assert list(scored.prediction) == list(tree.predict(frame))
+    assert list(scored.probability_leaves) == pytest.approx(list(chances["leaves"]))
+    assert list(scored.confidence) == pytest.approx(list(chances.max(axis=1)))
+    assert "confidence_2" not in scored and list(scored.tenure) == list(frame.months)
+    wrong = cli("predict", "m.json", "new.csv", "--rename", "month=tenure", status=2)
+    assert "Did you mean 'months'" in wrong.stderr

@@ -81,9 +81,12 @@ def answers_of(estimator: Any, model: Model, rows: Any) -> LibraryAnswers:
     predictions = np.asarray(estimator.predict(rows))
     if class_name(estimator) == "lightgbm.basic.Booster":
         return booster_answers(model, predictions)
-    if model.classes:
-        return LibraryAnswers(predictions, np.asarray(estimator.predict_proba(rows)))
-    return LibraryAnswers(predictions)
+    if not model.classes:
+        return LibraryAnswers(predictions)
+    classes = [text_of(label) for label in estimator.classes_]
+    in_models_order = [classes.index(text_of(label)) for label in model.classes]
+    probabilities = np.asarray(estimator.predict_proba(rows))
+    return LibraryAnswers(predictions, probabilities[:, in_models_order])
 
 
 def booster_answers(model: Model, output: Array) -> LibraryAnswers:

@@ -4,10 +4,13 @@ import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from id3gen.errors import Id3genError
 from id3gen.fitted.features import unsupported
 from id3gen.fitted.pipeline import class_name
 from id3gen.fitted.trees import FittedModel
+from id3gen.model.objectives import Classes
 from id3gen.model.sums import Sum
 
 _THRESHOLD_WRAPPERS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
@@ -48,17 +51,10 @@ def with_threshold(fitted: FittedModel, wrapper: Any) -> FittedModel:
     positive, threshold = _positive_and_threshold(wrapper)
     if fitted.sum is None:
         return _with_leaves_relabelled(fitted, positive, threshold)
-
-    # A sum's one score belongs to the second class, which wins past the cutoff.
     if fitted.sum.link == "identity":
-        # A forest may have a score for each class, of which only the last is kept.
-        last = len(fitted.sum.base) - 1
-        trees = [replace(own, answers={0: own.answers[last]}) for own in fitted.trees]
-        # Rounding makes 1 - 0.9 the 0.1 that a tenth of the votes gives.
-        cutoff = threshold if positive == 1 else round(1 - threshold, 15)
-        total = Sum("identity", (0.0,), fitted.sum.divisor, cutoff, positive == 1)
-        return replace(fitted, trees=trees, sum=total)
+        return _with_share_of_votes(fitted, positive, threshold)
 
+    # Boosting has one score, which is for the second class.
     if len(fitted.sum.base) > 1:
         raise unsupported(f"a {class_name(wrapper)} on a score for each class")
     if not _compares_scores(wrapper):
@@ -69,6 +65,27 @@ def with_threshold(fitted: FittedModel, wrapper: Any) -> FittedModel:
     threshold -= fitted.tolerance / 10
     cutoff = threshold if positive == 1 else -threshold
     return replace(fitted, sum=replace(fitted.sum, cutoff=cutoff, is_inclusive=False))
+
+
+def _with_share_of_votes(
+    forest: FittedModel, positive: int, threshold: float
+) -> FittedModel:
+    """Add up only the positive class's shares, so that they round as scikit-learn's do.
+
+    A sum with one score gives its second class, so the positive one is put second.
+    """
+    trees = []
+    for tree in forest.trees:
+        if len(tree.answers) == 2:
+            shares = tree.answers[positive]
+        else:  # It has the second class's shares, which are exact.
+            second = np.array(tree.answers[0])
+            shares = (second if positive == 1 else 1 - second).tolist()
+        trees.append(replace(tree, answers={0: shares}))
+    labels = forest.objective.labels
+    classes = Classes((labels[1 - positive], labels[positive]))
+    total = Sum("identity", (0.0,), float(len(trees)), threshold, is_inclusive=True)
+    return replace(forest, trees=trees, objective=classes, sum=total)
 
 
 def _compares_scores(wrapper: Any) -> bool:

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 
 from support import ROOT
 
-SHARED = {"arrays", "errors", "files", "options", "parallel", "version"}
+SHARED = {"arrays", "errors", "files", "options", "parallel", "questions", "version"}
 JOINING = {"api", "intake", "recipes", "training", "tree"}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(

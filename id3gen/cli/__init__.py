@@ -14,6 +14,7 @@ import click
 
 from id3gen.databases.urls import without_passwords
 from id3gen.errors import Id3genError, Id3genWarning
+from id3gen.questions import Question
 from id3gen.version import VERSION
 
 # Each command and its module, which is imported only when the command is wanted.
@@ -65,7 +66,12 @@ class _Commands(click.Group):
             message = without_passwords(error.format_message(), *words)
             raise click.UsageError(message, error.ctx) from None
         except Id3genError as error:
-            click.echo(without_passwords(f"Error: {error}", *words), err=True)
+            message = str(error)
+            if isinstance(error, Question):
+                message = error.with_commands(
+                    ["id3gen", str(ctx.invoked_subcommand), *words]
+                )
+            click.echo(without_passwords(f"Error: {message}", *words), err=True)
             ctx.exit(2)
 
     def format_commands(

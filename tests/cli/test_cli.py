@@ -24,8 +24,7 @@ def test_help_has_an_example(cli, command):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_fits_a_screen_and_help_all_has_every_flag(cli, command):
-    most = 24 if command != "verify" else 32
-    assert len(cli(command, "--help").stdout.splitlines()) <= most
+    assert len(cli(command, "--help").stdout.splitlines()) <= 24
     everything = cli(command, "--help-all").stdout
     for flag in main.get_command(None, command).params:
         assert flag.param_type_name == "argument" or flag.opts[0] in everything

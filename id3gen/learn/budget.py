@@ -1,0 +1,343 @@
+"""Filling a budget, by splitting the leaf that it ends in.
+
+Each column ranks the leaf's rows from the riskiest value down, and the column with the
+strongest evidence is cut as late as the budget allows. With 30 rows of budget left:
+
+    late_payments   4    3    2  |  1    0
+    rows            5   10   12  | 40   90
+
+The next value has 40 rows, so much of the budget may still be left. The same is then done
+among just those rows, by another column. Neither the ranking nor the places where it may be
+cut depend on the budget, so a larger budget flags all that a smaller one does.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from id3gen.arrays import Array
+from id3gen.learn.assemble import threshold
+from id3gen.learn.statistics import leaf_figures, rounded_chances
+from id3gen.lower.paths import paths
+from id3gen.model.column import Column, Interval, Test
+from id3gen.model.dates import Date
+from id3gen.model.flagging import Flagging
+from id3gen.model.model import Model
+from id3gen.model.objectives import Classes, Label, Sums
+from id3gen.model.parts import Branch, Node, Stats
+from id3gen.options import Settings
+from id3gen.schema.routing import fitting
+from id3gen.schema.table import Feature, Table
+
+# A difference of this factor in the flagged weight is too small to matter. A threshold may
+# leave that much of the budget to be a round number, and a new rule must add more.
+_SMALL_STEP = 1.03
+# A value that would multiply the flagged weight by more than this is worth splitting again.
+_LARGE_STEP = 1.1
+# Each further column makes the last rules longer, and fills less of the budget.
+_MOST_COLUMNS = 3
+# A rule of fewer rows is an anecdote.
+_FEWEST_ROWS = 3
+# A column with more categories ranks a leaf's few rows mostly by luck.
+_MOST_CATEGORIES = 16
+# The parts of a leaf were chosen to differ, so each one's chance moves only halfway from the
+# leaf's to its own rate when the smaller part has this many rows.
+_PRIOR_ROWS = 50
+
+
+def answer_for(classes: Classes, sums: Sums, is_flagged: bool) -> Label:
+    """Return the positive class if flagged, and otherwise the commonest of the others."""
+    positive = classes.positive or 0
+    if is_flagged:
+        return classes.labels[positive]
+    others = [place for place in range(len(sums)) if place != positive]
+    return classes.labels[max(others, key=sums.__getitem__)]
+
+
+class _ColumnRanking(NamedTuple):
+    """A leaf's rows in the order of one column, from the riskiest value down."""
+
+    name: str
+    evidence: float
+    """How well it ranks them, on the scale of a chi-squared statistic."""
+    values: Array
+    """[rank]: each distinct number or category code."""
+    ranks: Array
+    """[row of the table]: the rank of its value, if the row is in the leaf."""
+
+
+class _Cut(NamedTuple):
+    """It may come after any rank from `first` to `last`, so that its threshold is round."""
+
+    first: int
+    last: int
+    flagged_weight: float
+    """The weight that the whole tree flags if the cut comes after `last`."""
+
+
+class BudgetFiller:
+    """Flags more and more of one leaf. Each split changes `model`, `leaf` and `rows`."""
+
+    def __init__(self, model: Model, leaf: int, table: Table, settings: Settings):
+        self.model, self.leaf = model, leaf
+        self.table, self.settings = table, settings
+        self.classes = cast(Classes, model.objective)
+        self.described = cache(lambda name: table.described([name]))
+        self.fewest_rows = max(settings.min_leaf or 0, _FEWEST_ROWS)
+        self.table_rate = Flagging(model).table_rate
+        # A date would not do, since all new rows fall on one side of it.
+        self.features = [
+            feature
+            for feature in table.features
+            if not isinstance(feature.column, Date)
+            and len(feature.column.spellings) <= _MOST_CATEGORIES
+        ]
+
+        self.rows = np.arange(len(table.labels))
+        features = {feature.column.name: feature for feature in table.features}
+        for name, condition in paths(model)[leaf].items():
+            inputs = features[name].take(self.rows).inputs()
+            self.rows = self.rows[fitting(condition, inputs)]
+
+        # The table may be a sample, so its weights are scaled to the leaf's in the tree.
+        self.counts = table.each_count
+        weights = self.counts if table.weights is None else table.weights
+        self.weights = weights * sum(model.rules[leaf].sums) / weights[self.rows].sum()
+        self.positive_weights = self.weights * (table.labels == self.classes.positive)
+
+    def steps(self, budget: float) -> Iterator[Model]:
+        """Yield the tree each time that a split has flagged more, within the budget."""
+        for step in range(1, _MOST_COLUMNS + 1):
+            best = self._best_ranking(is_last=step == _MOST_COLUMNS)
+            if best is None:
+                return
+            ranking, cuts = best
+            # A second cut in one column would flag a sliver from the middle of its range.
+            self.features = [f for f in self.features if f.column.name != ranking.name]
+            affordable = [cut for cut in cuts if cut.flagged_weight <= budget]
+            if affordable:
+                if not self._split(ranking, affordable[-1], flags_first_side=True):
+                    return
+                yield self.model
+
+            # Go on among the rows up to the next cut, or all that are left, if they are many.
+            flagged = Flagging(self.model).flagged_weight
+            if len(affordable) == len(cuts):
+                if flagged + self.weights[self.rows].sum() <= _LARGE_STEP * flagged:
+                    return
+                continue
+            next_cut = cuts[len(affordable)]
+            if next_cut.flagged_weight <= _LARGE_STEP * flagged:
+                return
+            if not self._split(ranking, next_cut, flags_first_side=False):
+                return
+
+    def _best_ranking(self, is_last: bool) -> tuple[_ColumnRanking, list[_Cut]] | None:
+        """Return the best of the columns that can be cut, with its cuts."""
+
+        def merit(ranking: _ColumnRanking) -> tuple[bool, float, int]:
+            # No column follows the last one, so it should have fine steps.
+            is_preferred = is_last and len(ranking.values) > _MOST_CATEGORIES
+            return is_preferred, ranking.evidence, len(ranking.values)
+
+        rankings = filter(None, map(self._ranking, self.features))
+        for ranking in sorted(rankings, key=merit, reverse=True):
+            if cuts := self._cuts(ranking):
+                return ranking, cuts
+        return None
+
+    def _cuts(self, ranking: _ColumnRanking) -> list[_Cut]:
+        """Return where the ranking may be cut. Index i of each array is a cut after rank i."""
+        ranks = ranking.ranks[self.rows]
+        weights = np.bincount(ranks, self.weights[self.rows])
+        positives = np.bincount(ranks, self.positive_weights[self.rows])
+        counts = np.bincount(ranks, self.counts[self.rows])
+        flagged_before = Flagging(self.model).flagged_weight
+        flagged = flagged_before + weights.cumsum()
+
+        # What a cut flags must be riskier than the table, and no safer than the rest.
+        rates = (positives.cumsum() / weights.cumsum())[:-1].round(9)
+        is_allowed = rates > round(self.table_rate, 9)
+        is_allowed &= rates >= round(positives.sum() / weights.sum(), 9)
+        rows = counts.cumsum()[:-1]
+        is_allowed &= np.minimum(rows, counts.sum() - rows) >= self.fewest_rows
+        is_allowed &= flagged[:-1] > _SMALL_STEP * flagged_before
+
+        # A cut between categories, or beside a common number, has just one place. Other
+        # cuts are grouped into runs that differ by a small step.
+        is_common = flagged > _LARGE_STEP * (flagged - weights)
+        is_fixed = is_common[:-1] | is_common[1:] | (ranking.values.dtype.kind != "f")
+        ends_run = np.diff(np.log(flagged) // math.log(_SMALL_STEP)) > 0
+        is_last = is_allowed & (is_fixed | ends_run)
+
+        cuts = []
+        can_join_next = is_allowed & ~is_last
+        for last in np.flatnonzero(is_last).tolist():
+            first = last
+            while first > 0 and can_join_next[first - 1] and not is_fixed[last]:
+                first -= 1
+            cuts.append(_Cut(first, last, flagged[last]))
+        return cuts
+
+    def _ranking(self, feature: Feature) -> _ColumnRanking | None:
+        """Rank the leaf's rows by one column, if they differ in it."""
+        inputs = self._inputs(feature)
+        if inputs is None:
+            return None
+        values, places = np.unique(inputs, return_inverse=True)
+        if len(values) < 2:
+            return None
+
+        # Each value's positive rows beyond the leaf's average, in standard deviations.
+        weights = np.bincount(places, self.weights[self.rows])
+        positives = np.bincount(places, self.positive_weights[self.rows])
+        rate = positives.sum() / weights.sum()
+        surplus = (positives - rate * weights) / math.sqrt(max(rate * (1 - rate), 1e-9))
+
+        column = feature.column
+        if column.has_order:
+            trend = _trend(weights, surplus)
+            way = self.settings.monotone.get(column.name, "up" if trend > 0 else "down")
+            sign = 1 if way == "up" else -1
+            risks = sign * np.arange(len(values))
+            evidence = sign * trend * abs(trend) * weights.sum()
+        else:
+            risks = surplus / (weights + 1)
+            # Each category beyond two adds 1 to a chi-squared statistic by luck alone.
+            evidence = risks**2 @ weights - (len(values) - 2)
+
+        # Rounding keeps the order of the table's rows from breaking ties.
+        order = np.argsort(-risks.round(9), kind="stable")
+        ranks = np.zeros(len(self.weights), np.min_scalar_type(len(values)))
+        ranks[self.rows] = np.argsort(order).take(places)
+        return _ColumnRanking(column.name, round(evidence, 6), values[order], ranks)
+
+    def _inputs(self, feature: Feature) -> Array | None:
+        """Return a column's values in the leaf, as a split will see them.
+
+        A missing value becomes the typical one, and --cuts leaves one value for each band.
+        """
+        column, inputs = feature.column, feature.take(self.rows).inputs()
+        is_missing = np.isnan(inputs) if column.is_numeric else inputs == feature.size
+        if is_missing.any():
+            typical = self.described(column.name)[column.name].typical
+            if typical is None:
+                return None
+            stand_in = typical if column.is_numeric else column.codes[str(typical)]
+            inputs = np.where(is_missing, stand_in, inputs)
+        if cuts := self.table.cuts.get(column.name):
+            inputs = np.append(cuts, np.inf).take(np.searchsorted(cuts, inputs))
+        return inputs
+
+    def _split(
+        self, ranking: _ColumnRanking, cut: _Cut, flags_first_side: bool
+    ) -> bool:
+        """Split the leaf at a cut, and return whether the limits allowed it.
+
+        The filling goes on in the second side if the first is flagged, or else in the first.
+        """
+        columns = self.described(ranking.name)
+        column = columns[ranking.name]
+        tests, is_first = self._tests(column, ranking, cut)
+        rows = self.rows
+        sides = leaf_figures(
+            self.classes,
+            np.where(is_first, 0, 1),
+            self.table.labels[rows],
+            self.weights[rows],
+            self.counts[rows],
+        )
+        is_too_small = min(side.rows for side in sides.values()) < self.fewest_rows
+        is_too_deep = self.model.tree.depths[self.leaf] == self.settings.max_depth
+        if is_too_small or is_too_deep:
+            return False
+
+        first, second = self._with_chances(sides[0], sides[1])
+        leaves = [
+            Node(answer_for(self.classes, first.sums, flags_first_side), first),
+            Node(answer_for(self.classes, second.sums, is_flagged=False), second),
+        ]
+        first_leaf = len(self.model.nodes)
+        model = _also_using(self.model, columns)
+        self.model = _with_split(model, self.leaf, column, tests, leaves)
+        if flags_first_side:
+            self.leaf, self.rows = first_leaf + 1, rows[~is_first]
+        else:
+            self.leaf, self.rows = first_leaf, rows[is_first]
+        return True
+
+    def _tests(
+        self, column: Column, ranking: _ColumnRanking, cut: _Cut
+    ) -> tuple[list[Test], Array]:
+        """Return the tests for the two sides of a cut, and which rows are on the first."""
+        ranks, values = ranking.ranks[self.rows], ranking.values
+        if not column.has_order:
+            categories = list(column.spellings)
+            names = [categories[code] for code in values.tolist()]
+            # The split that flagged the first ranks has taken them away.
+            first, second = names[ranks.min() : cut.last + 1], names[cut.last + 1 :]
+            return [frozenset(first), frozenset(second)], ranks <= cut.last
+
+        low, high = sorted(values[[cut.first, cut.last + 1]].tolist())
+        limit = threshold(
+            column, low, high, False, self.table.cuts.get(column.name, ())
+        )
+        tests: list[Test] = [Interval(high=limit), Interval(low=limit)]
+        if not column.is_numeric:
+            lower = frozenset(v for v, code in column.codes.items() if code <= limit)
+            tests = [lower, frozenset(column.codes) - lower]
+        is_lower = values.take(ranks) <= limit
+        if values[0] < values[1]:
+            return tests, is_lower
+        return tests[::-1], ~is_lower
+
+    def _with_chances(self, first: Stats, second: Stats) -> list[Stats]:
+        """Give the two sides the leaf's chances, moved toward their own rates."""
+        rule = self.model.rules[self.leaf]
+        evidence = min(first.rows, second.rows) / self.model.recipe.overcount
+        # New chances could cross those of other leaves, which --monotone holds in order.
+        trust = 0 if self.settings.monotone else evidence / (evidence + _PRIOR_ROWS)
+        sides = []
+        for side in (first, second):
+            shift = trust * (_shares(side.sums) - _shares(rule.sums))
+            exact = _shares(np.maximum(rule.probabilities + shift, 1e-6))
+            chances = rounded_chances(self.classes, exact.tolist())
+            sides.append(side._replace(probabilities=chances))
+        return sides
+
+
+def _with_split(
+    model: Model, leaf: int, column: Column, tests: list[Test], leaves: list[Node]
+) -> Model:
+    """Return the tree in which a leaf has become a split. The new leaves come last."""
+    nodes = list(model.nodes)
+    children = [len(nodes), len(nodes) + 1]
+    branches = list(map(Branch, tests, children))
+    if column.is_numeric:
+        branches.sort()
+    elif column.has_order:
+        branches.sort(key=lambda branch: min(column.codes[str(v)] for v in branch.test))
+    split = Node(None, nodes[leaf].stats, column, tuple(branches))
+    nodes[leaf] = replace(split, otherwise=split.follow(column.typical) or children[1])
+    return model.with_nodes(nodes + leaves)
+
+
+def _also_using(model: Model, columns: dict[str, Column]) -> Model:
+    """Return the model with those of the columns that it lacks, in the table's order."""
+    known = columns | {column.name: column for column in model.columns}
+    in_order = sorted(known.values(), key=lambda column: column.position)
+    return replace(model, columns=tuple(in_order))
+
+
+def _shares(parts: Sums | Array) -> Array:
+    return np.asarray(np.divide(parts, sum(parts)))
+
+
+def _trend(weights: Array, surplus: Array) -> float:
+    """Return the correlation of the positive class with the ranks of the values."""
+    ranks = weights.cumsum() - weights / 2 - weights.sum() / 2
+    return float(ranks @ surplus / math.sqrt(ranks**2 @ weights * weights.sum()))

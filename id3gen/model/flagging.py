@@ -1,0 +1,159 @@
+"""Which rules a budget (--max-share) or a precision (--min-precision) may flag, and why.
+
+A rule is *flagged* if its answer is the positive class. A *rate* is that class's share of
+the counted rows, by weight, and a *chance* is the estimate for new rows. Whoever recounts
+the rows must find that a flagged rule is riskier than the whole table, and that it is not
+the safer side of a split. The learner holds a tree to that, and the rules explain it.
+"""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import cast
+
+from id3gen.errors import percent
+from id3gen.model.model import Model, Rule
+from id3gen.model.objectives import Classes, Sums, rate_range
+
+# A rule's chance must clear --min-precision by this many standard errors, since the best
+# of many rules looks better than it is.
+_PRECISION_MARGIN = 1.0
+# Round thresholds leave a little of any budget. More than this share needs explaining.
+_NOTABLY_UNSPENT = 0.05
+# Weights are floats, so two figures that should be equal may differ by this factor.
+_ROUNDING = 1 + 1e-9
+
+
+class Flagging:
+    """The flagged rules of a tree, and the limits that they are held to."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._classes = cast(Classes, model.objective)
+        self.positive = self._classes.positive_for(model.training.sums) or 0
+        self.rules = {
+            leaf: rule
+            for leaf, rule in model.rules.items()
+            if rule.sums and not rule.is_fallback
+        }
+        """The rules that have rows, by their leaf."""
+        label = model.classes[self.positive]
+        self.flagged = {leaf for leaf, r in self.rules.items() if r.label == label}
+        self.flagged_weight = sum(sum(self.rules[leaf].sums) for leaf in self.flagged)
+        self._total_weight = sum(model.training.sums)
+        self.table_rate = self.rate(model.training.sums)
+        self.budget = (self._classes.max_share or 1) * self._total_weight * _ROUNDING
+        """The most weight that may be flagged."""
+
+    @property
+    def flagged_share(self) -> float:
+        return self.flagged_weight / self._total_weight
+
+    def rate(self, sums: Sums) -> float:
+        return sums[self.positive] / sum(sums)
+
+    def chance(self, rule: Rule) -> float:
+        return rule.probabilities[self.positive]
+
+    def is_risky(self, rule: Rule) -> bool:
+        """Return whether both its rate and its chance are above those of the whole table."""
+        is_counted_higher = self.rate(rule.sums) > self.table_rate
+        return is_counted_higher and self.chance(rule) > self._mean_chance
+
+    def meets_precision(self, rule: Rule) -> bool:
+        effective_rows = rule.rows / self._model.recipe.overcount
+        lowest, _ = rate_range(self.chance(rule), effective_rows, _PRECISION_MARGIN)
+        return lowest >= (self._classes.min_precision or 0)
+
+    @cached_property
+    def _mean_chance(self) -> float:
+        expected = sum(self.chance(r) * sum(r.sums) for r in self.rules.values())
+        return expected / self._total_weight
+
+    def safer_sides(self, flagged: Collection[int]) -> Iterator[tuple[int, int]]:
+        """Yield the pairs of sibling nodes that flagging these leaves gets the wrong way round.
+
+        All of the first node is flagged, and none of the second, whose rate is higher.
+        """
+        nodes = self._model.nodes
+        rates = {i: self.rate(n.stats.sums) for i, n in enumerate(nodes) if n.stats}
+        wholly_flagged = set(flagged)
+        unflagged = set(self.rules) - wholly_flagged
+        for index in reversed(rates):
+            children = {child for child in nodes[index].children if child in rates}
+            if children and children <= wholly_flagged:
+                wholly_flagged.add(index)
+            elif children and children <= unflagged:
+                unflagged.add(index)
+            for one in children & wholly_flagged:
+                for other in children & unflagged:
+                    if rates[one] * _ROUNDING < rates[other]:
+                        yield one, other
+
+    def leaves_under(self, index: int) -> Iterator[int]:
+        """Yield the leaves with rows at or below a node."""
+        pending = [index]
+        while pending:
+            index = pending.pop()
+            pending += self._model.nodes[index].children
+            if index in self.rules:
+                yield index
+
+    def unjustified(self) -> set[int]:
+        """Return the flagged leaves that the counted rows speak against."""
+        found = {
+            leaf
+            for leaf in self.flagged
+            if self.rate(self.rules[leaf].sums) <= self.table_rate
+        }
+        for safer, _ in self.safer_sides(self.flagged):
+            found.update(self.leaves_under(safer))
+        return found
+
+    def why_not_flagged(self, rule: Rule) -> str:
+        """Return why a rule is not flagged, if its rate is so high that a reader would ask.
+
+        That is a rate of over a half, or as high as a flagged rule's or as --min-precision.
+        """
+        if rule.label == self._model.classes[self.positive]:
+            return ""
+        rate, precision = self.rate(rule.sums), self._classes.min_precision
+        if rate <= 0.5 and rate < min(self._lowest_flagged_rate, precision or 1):
+            return ""
+
+        if rate <= self.table_rate:
+            return "no riskier than the whole table"
+        if precision and rate < precision:
+            return f"under the precision of {percent(precision)}"
+        has_budget = self._classes.max_share is not None
+        if precision and not (has_budget and self.meets_precision(rule)):
+            return f"too few rows to be sure of {percent(precision)}"
+        if self.flagged and self.chance(rule) < self._lowest_flagged_chance:
+            return "the budget went to rules with a higher expected rate"
+        if sum(rule.sums) > self.budget - self.flagged_weight:
+            return "too many rows for what is left of the budget"
+        if self._model.monotone:
+            return "it would break the order that --monotone asks for"
+        return "other rules came first when the budget was filled"
+
+    @cached_property
+    def _lowest_flagged_rate(self) -> float:
+        rates = (self.rate(self.rules[leaf].sums) for leaf in self.flagged)
+        return min(rates, default=1.0)
+
+    @cached_property
+    def _lowest_flagged_chance(self) -> float:
+        return min(self.chance(self.rules[leaf]) for leaf in self.flagged)
+
+    def why_unspent(self) -> str:
+        """Return why a notable part of the budget is left, or "" if none is."""
+        is_spent = self.flagged_weight >= (1 - _NOTABLY_UNSPENT) * self.budget
+        if not self._classes.max_share or is_spent:
+            return ""
+        others = (r for leaf, r in self.rules.items() if leaf not in self.flagged)
+        risky = list(filter(self.is_risky, others))
+        if not risky:
+            return "no unflagged rule is riskier than the whole table"
+        precision = self._classes.min_precision
+        if precision and not any(map(self.meets_precision, risky)):
+            return f"no unflagged rule is sure of {percent(precision)}"
+        return "the next riskiest group of rows would not fit"

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from id3gen.errors import Id3genError
 from id3gen.files import PathLike, replacing
-from id3gen.lower.paths import rule_clauses
 from id3gen.model import storage
 from id3gen.model.model import HeldOut, Model
 from id3gen.model.objectives import Quality
@@ -94,33 +93,12 @@ class Tree(Model):
         return Tree.of(found.model, (*found.summary, *found.notes))
 
     def rules_frame(self) -> "pd.DataFrame":
-        """One row for each rule, by its number, with its conditions, answer and figures."""
+        """Return a row for each rule, with its conditions, answer, counts and chances."""
         import pandas as pd
 
-        from id3gen.targets.text.figures import Figures
-        from id3gen.targets.text.wording import Phrasing
+        from id3gen.targets.text.frame import rule_records
 
-        self.require("rules_frame", "tree", "list")
-        phrasing, figures, records = Phrasing.of(self), Figures(self), {}
-        for rule, clauses in rule_clauses(self):
-            record: dict[str, Any] = {"conditions": phrasing.conditions(clauses)}
-            if len(self.results) == 1:
-                is_gap = (
-                    rule.label is None and self.classes
-                )  # None would make 1 into 1.0.
-                record["prediction"] = pd.NA if is_gap else rule.label
-            elif isinstance(rule.label, tuple):
-                names = (f"prediction:{result.name}" for result in self.results)
-                record |= zip(names, rule.label)
-            if self.method == "table":
-                record["source_row"] = rule.source_row or pd.NA
-            if self.n_rows:
-                record["rows"] = 0 if rule.is_fallback else rule.rows
-                names = (f"probability:{label}" for label in self.classes)
-                record |= zip(names, rule.probabilities)
-            if figures.has_ranges and rule.sums and not rule.is_fallback:
-                record["low"], record["high"] = figures.range(rule)
-            records[rule.number] = record
+        records = rule_records(self, blank=pd.NA)
         return pd.DataFrame(records.values(), pd.Index(records, name="rule"))
 
     def save(self, path: PathLike) -> None:

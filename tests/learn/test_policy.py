@@ -7,6 +7,7 @@ from support import CHURN, TENNIS, need_module
 
 import id3gen
 from id3gen.learn.monotone import conflicts
+from id3gen.learn.policy import policy_notes
 
 pytestmark = pytest.mark.filterwarnings("ignore::id3gen.Id3genWarning")
 
@@ -121,6 +122,75 @@ def test_a_refit_reports_only_the_rules_that_break_the_policy():
 )
 def test_what_makes_no_policy_is_refused(cli, flags, message):
     assert message in cli("train", CHURN, *flags.split(), status=2).stderr
+
+
+def assert_defensible(tree):
+    """No flagged rule is as safe as the table, or safer than the unflagged rule beside it."""
+
+    def rate(node):
+        return node.stats.sums[tree.classes.index(True)] / sum(node.stats.sums)
+
+    for node in tree.nodes:
+        children = [tree.nodes[child] for child in node.children]
+        for flagged in (child for child in children if child.answer is True):
+            assert rate(flagged) > rate(tree.nodes[0])
+            others = (child for child in children if child.answer is False)
+            assert all(rate(other) <= rate(flagged) + 1e-9 for other in others)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_recount_finds_nothing_against_a_flagged_rule(seed):
+    frame, _ = loans(400, seed)
+    frame["w"] = np.random.default_rng(seed).integers(1, 4, len(frame))
+    weighting = {"weight": "w"} if seed % 2 else {"ignore": "w"}
+    for flags in (
+        *({"max_share": share} for share in (0.03, 0.1, 0.2, 0.4, 0.9)),
+        *({"min_precision": precision} for precision in (0.1, 0.4, 0.6)),
+        {"max_share": 0.3, "monotone": {"a": "up"}},
+    ):
+        assert_defensible(id3gen.train(frame, "bad", **flags, **weighting))
+
+
+def groups(**counts):
+    """A table with so many bad and good rows for each value of one column."""
+    rows = [
+        (name, is_bad)
+        for name, (bad, good) in counts.items()
+        for is_bad in [True] * bad + [False] * good
+    ]
+    return pd.DataFrame(rows, columns=["kind", "bad"])
+
+
+def test_a_budget_is_left_unspent_sooner_than_flag_safe_rows():
+    tree = id3gen.train(groups(p=(60, 40), q=(40, 360), r=(5, 495)), max_share="60%")
+    assert tree.predict(pd.DataFrame({"kind": [*"pqr"]})).tolist() == [
+        True,
+        False,
+        False,
+    ]
+    reason = "unspent, since no unflagged rule is riskier than the whole table."
+    assert reason in id3gen.compile(tree, "rules")
+    assert reason in next(policy_notes(tree))
+
+
+def test_the_rules_say_why_a_high_rate_is_not_flagged():
+    frame = groups(p=(90, 10), q=(10, 400))
+    for flags, reason in (
+        ({"max_share": "5%"}, "too many rows for what is left of the budget"),
+        ({"min_precision": "89%"}, "too few rows to be sure of 89%"),
+        ({"min_precision": "95%"}, "under the precision of 95%"),
+    ):
+        tree = id3gen.train(frame, first="kind", **flags)
+        text = id3gen.compile(tree, "rules")
+        assert text.count("not flagged") == 1 and f"[not flagged: {reason}]" in text
+        assert f"| {reason} |" in id3gen.compile(tree, "markdown")
+
+
+def test_a_lone_rule_has_the_rate_of_the_table():
+    tree = id3gen.train(TRAIN[:1_000], min_precision="99%")
+    (rule,) = tree.rules.values()
+    assert rule.confidence == pytest.approx(1 - TRAIN[:1_000].bad.mean(), abs=1e-3)
+    assert "Of all rows" not in id3gen.compile(tree, "rules")
 
 
 def test_a_textbook_table_keeps_to_a_budget():

@@ -1,4 +1,4 @@
-"""Diagrams and the page."""
+"""The targets that draw a model: diagrams, and the HTML page."""
 
 from collections.abc import Callable
 
@@ -28,45 +28,54 @@ _TEMPLATES = Templates(
 )
 
 
-def _target(
+def _diagram(
     name: str,
-    endings: str,
+    endings: tuple[str, ...],
     template: str,
-    context: Callable[[Model, Style], Context],
+    context: Callable[[Model], Context],
 ) -> Target:
     def write(model: Model, style: Style) -> str:
-        return _TEMPLATES.render(
-            f"{name}/{template}.j2", basics(model) | context(model, style)
-        )
+        model.require("A picture", "tree", "list")
+        return _TEMPLATES.render(template, basics(model) | context(model))
 
-    return Target(name, tuple(endings.split()), write)
+    return Target(name, endings, write)
 
 
 def _page(model: Model, style: Style, validation: Validation = NO_VALIDATION) -> str:
-    targets = {target.name: target for target in (*code.TARGETS, *sql.TARGETS)}
-    artifacts = {}
-    for language in ("Python", "SQL", "JavaScript"):
-        own = Style(dialect=style.dialect) if language == "SQL" else Style()
-        try:
-            artifacts[language] = targets[language.lower()].render(model, own)
-        except Id3genError as refusal:
-            if own.dialect:
-                raise
-            artifacts[language] = str(refusal)
-    context = basics(model) | page.context(model, artifacts, validation)
+    context = basics(model) | page.context(model, validation)
+    context["artifacts"] = _code_to_copy(model, style)
     return _TEMPLATES.render("html/page.html.j2", context)
 
 
+def _code_to_copy(model: Model, style: Style) -> dict[str, str]:
+    """Return the model in each of the page's languages, or the reason why it has none."""
+    targets = {target.name: target for target in (*code.TARGETS, *sql.TARGETS)}
+    styles = {
+        "Python": Style(),
+        "SQL": Style(dialect=style.dialect),
+        "JavaScript": Style(),
+    }
+    artifacts = {}
+    for language, own_style in styles.items():
+        try:
+            artifacts[language] = targets[language.lower()].render(model, own_style)
+        except Id3genError as refusal:
+            if own_style.dialect:
+                raise  # The user asked for this one.
+            artifacts[language] = str(refusal)
+    return artifacts
+
+
 TARGETS = (
-    _target("dict", ".dict.txt", "tree.txt", diagrams.dict_context),
-    _target("tree", ".tree.txt", "tree.txt", diagrams.context),
-    _target("mermaid", ".mmd", "tree.mmd", diagrams.context),
-    _target("dot", ".dot .gv", "tree.dot", diagrams.context),
+    _diagram("dict", (".dict.txt",), "dict/tree.txt.j2", diagrams.dict_context),
+    _diagram("tree", (".tree.txt",), "tree/tree.txt.j2", diagrams.context),
+    _diagram("mermaid", (".mmd",), "mermaid/tree.mmd.j2", diagrams.context),
+    _diagram("dot", (".dot", ".gv"), "dot/tree.dot.j2", diagrams.context),
     Target(
         "html",
         (".html", ".htm"),
         _page,
-        ("dialect",),
+        options=("dialect",),
         write_validated=_page,
         shows_quality=True,
     ),

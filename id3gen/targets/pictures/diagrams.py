@@ -1,100 +1,63 @@
-"""What the templates that draw a tree, or a list of rules, are given."""
+"""The context of the templates that draw a tree. A list is drawn as one wide split."""
 
-import colorsys
 import re
-from functools import partial
 from typing import NamedTuple
 
 from id3gen.lower.paths import paths
 from id3gen.model.column import BLANK, Interval, Test
 from id3gen.model.model import Model, Rule
-from id3gen.model.objectives import Answer, Classes
 from id3gen.model.parts import Node
-from id3gen.options import Style
+from id3gen.targets.pictures.colours import NEUTRAL, colours
 from id3gen.targets.target import Context
-from id3gen.targets.text import rules
-from id3gen.targets.text.figures import Figures, positive_class
+from id3gen.targets.text import wording
+from id3gen.targets.text.figures import Figures
+from id3gen.targets.text.rules import tagged_groups
 from id3gen.targets.text.wording import Phrasing
 from id3gen.targets.text.words import shown, title
 
-_JUST_BLANK = frozenset({BLANK})
-
-NEUTRAL = "#e5e7eb"
-# These are apart in lightness as well as in hue.
-_PALETTE = (
-    "#8ecae6 #ffb86b #a7d7a0 #f4a6c6 #c9b8f0 #f2e27a #8fd9cf #e3a18c #c3ccd6 #d4e08a"
-).split()
-_GOLDEN_TURN = 0.381966
-
-_ONE_LINE_NODES = 20
+# Textbooks print a dictionary of about this many nodes on one line.
+_MOST_NODES_ON_ONE_LINE = 20
+# More values than this on a branch would push a diagram's nodes far apart.
 _MOST_VALUES_DRAWN = 8
 
 
-class Entry(NamedTuple):
+class OutlineEntry(NamedTuple):
     id: int
     node: Node
-    rule: Rule | None
-    depth: int
-    parent: int | None
-    test: Test | None
+    depth: int = 0
+    parent: int | None = None
+    test: Test | None = None
     """What leads here from the parent, if any value does by passing a test."""
-    is_last: bool
+    is_last: bool = True
     """Whether it is its parent's last child."""
 
 
-def outline(model: Model) -> list[Entry]:
-    """The nodes from the top of the page down, less those that are there just in case."""
+def outline(model: Model) -> list[OutlineEntry]:
+    """Return the nodes that are drawn, from the top of the page down."""
     entries = []
-    pending = [Entry(0, model.nodes[0], model.rules.get(0), 0, None, None, True)]
+    pending = [OutlineEntry(0, model.nodes[0])]
     while pending:
-        entries.append(entry := pending.pop())
+        entry = pending.pop()
+        entries.append(entry)
         tests = {child: test for test, child in entry.node.branches}
         children = [c for c in entry.node.children if _is_drawn(model, c, tests.get(c))]
-        for place, child in enumerate(reversed(children)):
-            node, rule, depth = (
-                model.nodes[child],
-                model.rules.get(child),
-                entry.depth + 1,
-            )
-            pending.append(
-                Entry(child, node, rule, depth, entry.id, tests.get(child), place == 0)
-            )
+        for child in reversed(children):
+            node, depth, test = model.nodes[child], entry.depth + 1, tests.get(child)
+            is_last = child == children[-1]
+            pending.append(OutlineEntry(child, node, depth, entry.id, test, is_last))
     return entries
 
 
 def _is_drawn(model: Model, index: int, test: Test | None) -> bool:
-    """Not where no training row came, nor where just missing and unseen values get no answer."""
+    """Return False for a node that is only there for missing or unseen values."""
     node = model.nodes[index]
     if model.n_rows:
         return node.stats is not None
-    return (
-        bool(node.column) or node.answer is not None or test not in (None, _JUST_BLANK)
-    )
+    has_answers = node.column is not None or node.answer is not None
+    return has_answers or test not in (None, frozenset({BLANK}))
 
 
-def colours(model: Model) -> dict[Answer | None, str]:
-    """The positive one of two classes is orange. Larger amounts are a deeper blue."""
-    found: dict[Answer | None, str] = {None: NEUTRAL}
-    if model.sum or len(model.results) > 1:
-        return found
-    if isinstance(model.objective, Classes):
-        is_swapped = len(model.classes) == 2 and positive_class(model) == 0
-        for place, label in enumerate(model.classes[:: -1 if is_swapped else 1]):
-            further = _hex(place * _GOLDEN_TURN, 0.62 + place % 3 * 0.09, 0.6)
-            found[label] = _PALETTE[place] if place < len(_PALETTE) else further
-        return found
-    amounts = sorted({r.label for r in model.rules.values() if r.label is not None})
-    for place, amount in enumerate(amounts, start=1):
-        found[amount] = _hex(0.57, 0.93 - 0.33 * place / len(amounts), 0.7)
-    return found
-
-
-def _hex(hue: float, lightness: float, saturation: float) -> str:
-    parts = colorsys.hls_to_rgb(hue % 1, lightness, saturation)
-    return "#" + bytes(round(255 * part) for part in parts).hex()
-
-
-class Shown(NamedTuple):
+class PictureNode(NamedTuple):
     id: int
     parent: int | None
     rule: Rule | None
@@ -102,92 +65,91 @@ class Shown(NamedTuple):
     """A leaf's answer, or the column that a split tests."""
     remarks: list[str]
     """A leaf's number and figures, or a classic split's entropy and gain."""
-    colour: str
-    asked: str
-    """The parent's column."""
-    branch: str
-    brief_branch: str
-    guides: str
+    colour: str = NEUTRAL
+    asked: str = ""
+    """The column that its parent tests."""
+    branch: str = ""
+    """The values that lead here from the parent."""
+    brief_branch: str = ""
+    """The same, with a long list cut short."""
+    guides: str = ""
     """The lines that lead to it in indented text."""
 
 
-def context(model: Model, style: Style) -> Context:
-    model.require("A picture", "tree", "list")
-    return {"nodes": shown_nodes(model) if model.shape == "tree" else _fan(model)}
+def context(model: Model) -> Context:
+    return {"nodes": tree_nodes(model) if model.shape == "tree" else _list_nodes(model)}
 
 
-def _fan(model: Model) -> list[Shown]:
-    """A list as one split, with a branch for each rule."""
-    items, palette = rules.context(model, Style())["items"], colours(model)
-    remarks = ["the first branch that fits"]
-    nodes = [Shown(0, None, None, shown(model.label), remarks, NEUTRAL, "", "", "", "")]
-    for place, item in enumerate(items, start=1):
-        branch = " AND ".join(item.conditions) or "otherwise"
-        caption = ", ".join(item.results)
-        remarks = [f"rule {item.tag}", f"sheet row {item.rule.source_row}"]
-        colour = palette.get(item.rule.label, NEUTRAL)
-        guides = "└─ " if place == len(items) else "├─ "
+def _list_nodes(model: Model) -> list[PictureNode]:
+    (listed,) = tagged_groups(model)
+    phrasing, palette = Phrasing.of(model), colours(model)
+    root = PictureNode(
+        0, None, None, shown(model.label), ["the first branch that fits"]
+    )
+    nodes = [root]
+    for place, (tag, rule, clauses, _) in enumerate(listed, start=1):
+        branch = phrasing.conditions(clauses) or "otherwise"
+        remarks = [f"rule {tag}"]
+        if rule.source_row:
+            remarks.append(f"sheet row {rule.source_row}")
         nodes.append(
-            Shown(
-                place,
-                0,
-                item.rule,
-                caption,
-                remarks,
-                colour,
-                "",
-                branch,
-                branch,
-                guides,
+            PictureNode(
+                id=place,
+                parent=0,
+                rule=rule,
+                caption=", ".join(wording.results(model, rule.label)),
+                remarks=remarks,
+                colour=palette.get(rule.label, NEUTRAL),
+                branch=branch,
+                brief_branch=branch,
+                guides="└─ " if place == len(listed) else "├─ ",
             )
         )
     return nodes
 
 
-def shown_nodes(model: Model) -> list[Shown]:
+def tree_nodes(model: Model) -> list[PictureNode]:
     phrasing, figures, palette = Phrasing.of(model), Figures(model), colours(model)
-    nodes, stems, clauses = [], [""], paths(model)
+    clauses, nodes = paths(model), []
+    margins = {0: ""}
+    """For each split, the lines that pass by its children in indented text."""
     for entry in outline(model):
-        asked = None if entry.parent is None else model.nodes[entry.parent].column
-        guides, branches = "", ("", "")
-        if asked:
-            stem = stems[entry.depth - 1]
-            guides = stem + ("└─ " if entry.is_last else "├─ ")
-            stems[entry.depth :] = [stem + ("   " if entry.is_last else "│  ")]
-            say = partial(phrasing.branch, clauses[entry.id][asked.name], entry.test)
-            branches = say(), say(_MOST_VALUES_DRAWN)
         if column := entry.node.column:
-            caption, remarks = shown(column.name), _gain(model, entry.id)
+            remarks = _gain(model, entry.id)
+            node = PictureNode(
+                entry.id, entry.parent, None, shown(column.name), remarks
+            )
         else:
             rule = model.rules[entry.id]
-            caption = shown(rule.label)
-            remarks = [f"rule {rule.number}", figures.phrase(rule, is_brief=True)]
-            remarks = [text for text in remarks if text and rule.label is not None]
-        nodes.append(
-            Shown(
-                entry.id,
-                entry.parent,
-                entry.rule,
-                caption,
-                remarks,
-                palette[entry.rule and entry.rule.label],
-                title(asked) if asked else "",
-                *branches,
-                guides,
+            remarks = []
+            if rule.label is not None:
+                remarks = [f"rule {rule.number}", figures.brief_phrase(rule)]
+            remarks = [text for text in remarks if text]
+            caption, colour = shown(rule.label), palette[rule.label]
+            node = PictureNode(entry.id, entry.parent, rule, caption, remarks, colour)
+
+        if entry.parent is not None and (asked := model.nodes[entry.parent].column):
+            margin, clause = margins[entry.parent], clauses[entry.id][asked.name]
+            margins[entry.id] = margin + ("   " if entry.is_last else "│  ")
+            node = node._replace(
+                asked=title(asked),
+                branch=phrasing.branch(clause, entry.test),
+                brief_branch=phrasing.branch(clause, entry.test, _MOST_VALUES_DRAWN),
+                guides=margin + ("└─ " if entry.is_last else "├─ "),
             )
-        )
+        nodes.append(node)
     return nodes
 
 
 def _gain(model: Model, index: int) -> list[str]:
-    """The figures that a student works out for a split of a classic tree."""
-    node, objective = model.nodes[index], model.objective
-    if model.method != "classic" or not node.stats:
+    """Return the figures that a student works out for a split of a classic tree."""
+    stats = model.nodes[index].stats
+    if model.method != "classic" or not stats:
         return []
-    weight = objective.weight(node.stats.sums)
-    before, gain = model.impurities[index] / weight, model.gain_at(index) / weight
-    measure = "entropy" if isinstance(objective, Classes) else "variance"
-    return [f"{measure} {before:.3f}, gain {gain:.3f}"]
+    weight = model.objective.weight(stats.sums)
+    impurity, gain = model.impurities[index] / weight, model.gain_at(index) / weight
+    measure = "entropy" if model.classes else "variance"
+    return [f"{measure} {impurity:.3f}, gain {gain:.3f}"]
 
 
 class DictItem(NamedTuple):
@@ -195,46 +157,47 @@ class DictItem(NamedTuple):
     key: object
     column: str | None
     rule: Rule | None
-    closes: int
+    closes: int = 0
     """How many splits end with it."""
 
 
-def dict_context(model: Model, style: Style) -> Context:
-    """The textbook's nested dictionary, which has only the branches that rows took."""
-    model.require("A picture", "tree", "list")
+def dict_context(model: Model) -> Context:
+    """Return the items of the textbook's nested dictionary, in the order written."""
     if model.shape == "list":
-        leaves = [DictItem(1, n.branch, None, n.rule, 0) for n in _fan(model)[1:]]
-        leaves[-1] = leaves[-1]._replace(closes=1)
-        root = DictItem(0, None, "first that fits", None, 0)
-        return {"items": [root, *leaves], "one_line": False}
-    entries = outline(model)
+        _, *leaves = _list_nodes(model)
+        items = [DictItem(0, None, "first that fits", None)]
+        items += [DictItem(1, leaf.branch, None, leaf.rule) for leaf in leaves]
+        items[-1] = items[-1]._replace(closes=1)
+        return {"items": items, "one_line": False}
+
+    entries, items = outline(model), []
     next_depths = [entry.depth for entry in entries[1:]] + [0]
-    items = [
-        DictItem(
-            entry.depth,
-            _key(model, entry),
-            entry.node.column.name if entry.node.column else None,
-            entry.rule,
-            max(entry.depth - next_depth, 0),
-        )
-        for entry, next_depth in zip(entries, next_depths)
-    ]
-    return {"items": items, "one_line": len(items) <= _ONE_LINE_NODES}
+    for entry, next_depth in zip(entries, next_depths):
+        column = entry.node.column.name if entry.node.column else None
+        rule, closes = model.rules.get(entry.id), max(entry.depth - next_depth, 0)
+        items.append(DictItem(entry.depth, _key(model, entry), column, rule, closes))
+    return {"items": items, "one_line": len(items) <= _MOST_NODES_ON_ONE_LINE}
 
 
-def _key(model: Model, entry: Entry) -> object:
-    test, asked = entry.test, model.nodes[entry.parent or 0].column
-    if asked and isinstance(test, Interval):
-        return asked.limits(test)
-    return test and (min(test) if len(test) == 1 else tuple(sorted(test)))
+def _key(model: Model, entry: OutlineEntry) -> object:
+    """Return a branch's key: a value, several values, a range, or None for all else."""
+    if entry.parent is None or entry.test is None:
+        return None
+    if isinstance(entry.test, Interval):
+        asked = model.nodes[entry.parent].column
+        assert asked is not None
+        return asked.limits(entry.test)
+    values = tuple(sorted(entry.test))
+    return values[0] if len(values) == 1 else values
 
 
 def mermaid(text: str) -> str:
-    """A quoted label, with Mermaid's own entity codes for all punctuation but a few."""
+    """Quote a label, with Mermaid's entity codes for all punctuation but a safe few."""
     escaped = re.sub(r"[^\w .,()=+/?!'%-]|_|%(?=%)", lambda m: f"#{ord(m[0])};", text)
     return '"' + escaped.replace("#10;", "<br>") + '"'
 
 
 def dot(text: str) -> str:
+    """Quote a label for Graphviz."""
     escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
     return '"' + escaped.replace("\n", "\\n") + '"'

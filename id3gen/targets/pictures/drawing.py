@@ -1,122 +1,143 @@
-"""Where each part of the page's tree goes. It grows to the right, with a leaf on each row."""
+"""The layout of the page's tree, in pixels. It grows to the right, with a leaf on each row.
+
+Each node has a horizontal *band* that holds it and all that grows from it. A split's band is
+its children's bands, one above another, so nothing can overlap.
+"""
 
 import re
-from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from id3gen.model.model import Model
 from id3gen.targets.literals import width
-from id3gen.targets.pictures.diagrams import Shown
+from id3gen.targets.pictures.diagrams import PictureNode
 
-# All in pixels. The style sheet has the same two font sizes.
-_CAPTION_FONT, _SMALL_FONT = 14, 12
-# Captions are bold, and in some fonts that much wider.
+# The style sheet has the same two font sizes, and the template the same line and padding.
+_CAPTION_FONT = 14
+_SMALL_FONT = 12
+_LINE_HEIGHT = 15
+_PADDING = 9
+_MARGIN = 12
+_BRANCH_LENGTH = 40
+_WIDEST_TEXT = 190
+_NARROWEST_CAPTION = 24
+# The thickness of a branch that takes every row, of one that takes few, and of one without counts.
+_THICKEST = 22
+_THINNEST = 1.25
+_PLAIN_THICKNESS = 2
+# A split is level with the middle of its band, but no further down, so that it is soon seen.
+_LOWEST_IN_BAND = 300
+# Captions are bold, which in some fonts is this much wider.
 _BOLD = 1.12
-_LINE, _PADDING, _MARGIN, _ROW_GAP, _BRANCH_LENGTH = 15, 9, 12, 9, 40
-_WIDEST_TEXT, _THICKEST, _THINNEST = 190, 22, 1.25
-# A split is level with the middle of its branches, but near enough to their top to be seen.
-_LOWEST = 300
-_NARROW, _WIDE = frozenset("fijlrt!'(),-./:;I[]| \""), frozenset("mwMW%@")
 
 
-@dataclass
-class Box:
-    node: Shown
-    label: list[str]
-    """The lines above it, which say what leads here."""
-    caption: list[str]
-    remark: str
-    """Below a split's caption, or beside a leaf."""
-    thickness: float
-    """That of the branch that leads here."""
-    children: list["Box"] = field(default_factory=list)
-    x: int = _MARGIN
-    y: int = 0
-    branch: str = ""
-    """The SVG path from its parent."""
+class DrawnNode:
+    """A node's box. Its text gives its size, and `draw` then gives its place."""
 
-    def __post_init__(self) -> None:
-        inside = [round(_BOLD * _length(line, _CAPTION_FONT)) for line in self.caption]
-        self.label_width = max((_length(t, _SMALL_FONT) for t in self.label), default=0)
-        self.height = _LINE * len(self.caption) + _PADDING
-        if self.node.rule:
-            self.width = max(*inside, 24) + 2 * _PADDING
-            beside = self.width + _PADDING + _length(self.remark, _SMALL_FONT)
-            self.reach = max(beside, self.label_width)
+    def __init__(self, node: PictureNode, thickness: float) -> None:
+        self.node = node
+        self.thickness = thickness
+        """That of the branch that leads here."""
+        self.label = _lines(node.brief_branch, _SMALL_FONT)
+        """The lines above the box, which say what leads here."""
+        self.caption = _lines(node.caption, _CAPTION_FONT)
+        self.remark = "; ".join(node.remarks)
+        """It stands below a split's caption, or beside a leaf."""
+        self.children: list[DrawnNode] = []
+        self.x, self.y = _MARGIN, 0
+        self.branch = ""
+        """The SVG path from its parent."""
+
+        caption = round(_BOLD * _widest(self.caption, _CAPTION_FONT))
+        label = _widest(self.label, _SMALL_FONT)
+        remark = _text_width(self.remark, _SMALL_FONT)
+        self.height = _LINE_HEIGHT * len(self.caption) + _PADDING
+        if node.rule:
+            self.width = max(caption, _NARROWEST_CAPTION) + 2 * _PADDING
+            self.full_width = max(self.width + _PADDING + remark, label)
         else:
-            inside.append(_length(self.remark, _SMALL_FONT))
-            self.width = self.reach = max(max(inside) + 2 * _PADDING, self.label_width)
-            self.height += _LINE * bool(self.remark)
-        self.above = _LINE * len(self.label) + _ROW_GAP
-        self.band = self.above + self.height
-        """The height of the box and of all that grows from it."""
+            self.width = max(max(caption, remark) + 2 * _PADDING, label)
+            self.full_width = self.width
+            if self.remark:
+                self.height += _LINE_HEIGHT
+        self.label_height = _LINE_HEIGHT * len(self.label) + _PADDING
+        self.band_height = self.label_height + self.height
 
 
-@dataclass(frozen=True)
-class Drawing:
-    boxes: list[Box]
+class Drawing(NamedTuple):
+    boxes: list[DrawnNode]
     width: int
     height: int
 
 
-def draw(model: Model, nodes: list[Shown]) -> Drawing:
-    boxes: dict[int, Box] = {}
+def draw(model: Model, nodes: list[PictureNode]) -> Drawing:
+    """Lay out the nodes, of which each comes after its parent."""
+    boxes: dict[int, DrawnNode] = {}
     for node in nodes:
         stats = model.nodes[node.id].stats
-        thickness = _THICKEST * stats.rows / model.n_rows if stats else 2
-        label, caption = _lines(node.brief_branch, _SMALL_FONT), _lines(
-            node.caption, _CAPTION_FONT
-        )
-        boxes[node.id] = Box(node, label, caption, "; ".join(node.remarks), thickness)
+        thickness = _THICKEST * stats.rows / model.n_rows if stats else _PLAIN_THICKNESS
+        boxes[node.id] = DrawnNode(node, thickness)
         if node.parent is not None:
             boxes[node.parent].children.append(boxes[node.id])
+
     for box in reversed(boxes.values()):
-        box.band = max(box.band, sum(child.band for child in box.children))
-    tops = {0: 0}
+        children_height = sum(child.band_height for child in box.children)
+        box.band_height = max(box.band_height, children_height)
+
+    band_tops = {0: 0}
     for box in boxes.values():
-        top = tops[box.node.id]
-        box.y = top + box.above + min((box.band - box.above - box.height) // 2, _LOWEST)
+        top = band_tops[box.node.id]
+        spare = box.band_height - box.label_height - box.height
+        box.y = top + box.label_height + min(spare // 2, _LOWEST_IN_BAND)
         for child in box.children:
-            child.x, tops[child.node.id] = box.x + box.width + _BRANCH_LENGTH, top
-            top += child.band
+            child.x = box.x + box.width + _BRANCH_LENGTH
+            band_tops[child.node.id] = top
+            top += child.band_height
+
     for box in boxes.values():
-        _join(box)
-    right = max(box.x + box.reach for box in boxes.values())
-    return Drawing(list(boxes.values()), right + _MARGIN, boxes[0].band + _MARGIN)
+        _draw_branches(box)
+    right = max(box.x + box.full_width for box in boxes.values())
+    return Drawing(
+        list(boxes.values()), right + _MARGIN, boxes[0].band_height + _MARGIN
+    )
 
 
-def _join(box: Box) -> None:
-    """Draw a split's branches, which leave it side by side."""
-    start = box.y + (box.height - sum(child.thickness for child in box.children)) / 2
+def _draw_branches(box: DrawnNode) -> None:
+    """Give a split's children their curves, which leave its right edge side by side."""
+    edge = box.x + box.width
+    bend = edge + _BRANCH_LENGTH // 2
+    top = box.y + (box.height - sum(child.thickness for child in box.children)) / 2
     for child in box.children:
-        left, leaving = box.x + box.width, round(start + child.thickness / 2, 1)
-        bend, arriving = left + _BRANCH_LENGTH // 2, child.y + child.height // 2
-        child.branch = (
-            f"M{left} {leaving}C{bend} {leaving} {bend} {arriving} {child.x} {arriving}"
-        )
-        start += child.thickness
+        start, end = round(top + child.thickness / 2, 1), child.y + child.height // 2
+        child.branch = f"M{edge} {start}C{bend} {start} {bend} {end} {child.x} {end}"
+        top += child.thickness
         child.thickness = round(max(child.thickness, _THINNEST), 2)
 
 
+def _widest(lines: list[str], font: int) -> int:
+    return max((_text_width(line, font) for line in lines), default=0)
+
+
 @lru_cache(maxsize=4096)
-def _length(text: str, font: int) -> int:
-    """A little more than the text takes in Arial or Helvetica."""
-    return round(font * sum(map(_ems, text)))
+def _text_width(text: str, font: int) -> int:
+    """Return a little more than the width of the text in Arial or Helvetica."""
+    return round(font * sum(map(_width_in_ems, text)))
 
 
-def _ems(char: str) -> float:
-    if char in _NARROW:
+@lru_cache(maxsize=4096)
+def _width_in_ems(char: str) -> float:
+    if char in "fijlrt!'(),-./:;I[]| \"":
         return 0.34
-    if char in _WIDE or width(char) > 1:
+    if char in "mwMW%@" or width(char) > 1:
         return 1.02
     return 0.74 if char.isupper() else 0.6
 
 
 def _lines(text: str, font: int) -> list[str]:
-    """The whole text, broken at spaces where it can be."""
+    """Break a text at its spaces, and inside any word of over 24 characters."""
     lines: list[str] = []
     for piece in re.findall(r"\S{1,24} *| +", text):
-        if lines and _length(lines[-1] + piece.rstrip(), font) <= _WIDEST_TEXT:
+        if lines and _text_width(lines[-1] + piece.rstrip(), font) <= _WIDEST_TEXT:
             lines[-1] += piece
         else:
             lines.append(piece)

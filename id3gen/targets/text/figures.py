@@ -1,233 +1,324 @@
-"""What is known of a rule: its rows, a chance with its range and lift, or a spread."""
+"""The figures beside a rule: what was counted, and then what to expect of new rows.
+
+    5 of 15 bad; expect 48% (15% to 71%), 1.6 times the average; thin
+
+Here a *rate* is a class's share of the counted rows, which a GROUP BY would find, and a
+*chance* is the model's estimate. Only a pruned tree has chances that differ from its rates.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import cast
 
 from id3gen.errors import counted, percent
 from id3gen.model.cells import is_number
+from id3gen.model.flagging import Flagging
 from id3gen.model.model import Model, Rule
-from id3gen.model.objectives import Amounts, Answer, Classes, Sums, rate_range
+from id3gen.model.objectives import Answer, Classes, Objective, Sums, rate_range
 from id3gen.model.parts import Stats
 from id3gen.targets.text.words import name, word
 
-_Z = 1.96
+# A range of so many standard errors each way holds the true rate 95% of the time.
+_STANDARD_ERRORS = 1.96
+# The usual rule of thumb for a sample that is too small to lean on.
 _THIN_ROWS = 30
 
 
 def rounded(number: float, digits: int = 3) -> str:
-    """To so many significant digits, with thousands parted: `1,240`, `0.0831`."""
+    """Write a number to so many significant digits, as in `1,240` or `0.0831`."""
     near = float(f"{number:.{digits}g}")
     return f"{near:,.0f}" if 1000 <= abs(near) < 1e15 else f"{near:g}"
 
 
-def times(lift: float) -> str:
-    return f"{lift:,.1f}" if lift >= 0.95 else rounded(lift, 2 if lift >= 0.1 else 1)
-
-
 def deviation(sums: Sums) -> float:
-    """The standard deviation of a node's amounts."""
-    return math.sqrt(sums[2] / sums[0])
+    """Return the standard deviation of a node's amounts."""
+    weight, _, squared_distances = sums
+    return math.sqrt(squared_distances / weight)
 
 
-def _coarse(share: float) -> str:
-    """Whole percents, but for those near none or all."""
-    return percent(round(share, 2) if 0.095 < share < 0.985 else share)
+def count_text(rows: float) -> str:
+    """Write a number of rows without its noun, as in `1,200` or `2.5`."""
+    return counted(rows, "row").split()[0]
+
+
+def _lift_text(lift: float) -> str:
+    if lift >= 0.95:
+        return f"{lift:,.1f}"
+    return rounded(lift, digits=2 if lift >= 0.1 else 1)
+
+
+def _estimate_text(chance: float) -> str:
+    """Write a whole percentage, except near 0% and 100%, where tenths matter."""
+    return percent(round(chance, 2) if 0.095 < chance < 0.985 else chance)
 
 
 def positive_class(model: Model) -> int | None:
-    """The place of the class that every rule gives a rate for, if there is one."""
-    sums = () if model.sum else model.training.sums
+    """Return the index of the class that every rule gives a rate for, if there is one."""
+    sums = model.training.sums
     if not model.classes or not (sums or model.sum):
         return None
     return cast(Classes, model.objective).positive_for(sums)
 
 
 def is_weighted(model: Model) -> bool:
-    """Whether some rows weigh more than others in its figures."""
+    """Return whether some rows weigh more than others in the model's figures."""
     # Weights average 1, so the sums of a single leaf cannot show them.
     if not model.columns:
         return "weight" in model.recipe.flags
-    found = (node.stats for node in model.parts[0].nodes if node.stats)
+    nodes = model.parts[0].nodes
+    return _has_weights(model.objective, (node.stats for node in nodes if node.stats))
+
+
+def _has_weights(objective: Objective, groups: Iterable[Stats]) -> bool:
     return any(
-        not math.isclose(model.objective.weight(stats.sums), stats.rows, rel_tol=1e-6)
-        for stats in found
-        if stats.sums
+        not math.isclose(objective.weight(group.sums), group.rows, rel_tol=1e-6)
+        for group in groups
+        if group.sums
     )
+
+
+def has_rows(rule: Rule) -> bool:
+    """Return whether the rule's figures are those of its own rows."""
+    return bool(rule.sums) and not rule.is_fallback
 
 
 def pooled_rule(model: Model, label: Answer | None, rules: Sequence[Rule]) -> Rule:
     """Return one rule with the rows of several, under the number of the first."""
     number = rules[0].number if rules else 0
-    rules = [rule for rule in rules if rule.sums and not rule.is_fallback]
+    rules = list(filter(has_rows, rules))
     rows = sum(rule.rows for rule in rules)
     sums = model.objective.pooled(rule.sums for rule in rules)
-    expected = ([c * sum(r.sums) for c in r.probabilities] for r in rules)
-    chances = tuple(sum(own) / sum(sums) for own in zip(*expected))
+    expected = [[chance * sum(r.sums) for chance in r.probabilities] for r in rules]
+    chances = tuple(sum(of_class) / sum(sums) for of_class in zip(*expected))
     is_fallback = bool(model.n_rows) and not rules and label is not None
-    return Rule(number, label, rows, sums, chances, None, is_fallback, 0)
+    return Rule(number, label, rows, sums, chances, None, is_fallback, source_row=0)
 
 
 class Figures:
-    """The figures of one model's rules."""
+    """The figures of one model's rules, as numbers, as a phrase and as a table's cells."""
 
     def __init__(self, model: Model, tested: Mapping[int, Stats] | None = None) -> None:
         """`tested` has the rows of a test table that each rule took, by its number."""
         self.model = model
+        self._tested = tested or {}
         self.whole: Sums = () if model.sum else model.expected.sums
-        self.is_amounts = isinstance(model.results[0].objective, Amounts)
+        """The sums of all training rows, or none if the rules have no sums."""
+        self.is_amounts = not model.results[0].objective.labels
         self.is_weighted = bool(self.whole) and is_weighted(model)
         self.positive = positive_class(model)
-        self.is_sample = model.method == "pruned" and bool(self.whole)
-        """Whether its rates are chances for new rows, and not the training rows' own."""
-        is_sure = not self.is_sample or model.recipe.imitates
-        self.has_ranges = not (is_sure or self.is_amounts)
-        self.thin_rows = 0 if is_sure else round(_THIN_ROWS * model.recipe.overcount)
-        self._tested = tested or {}
-        rules = () if model.sum else model.rules.values()
-        self._parts = Counter(rule.source_row for rule in rules)
-        self._part: dict[int, int] = {}
-        seen: Counter[int] = Counter()
-        for rule in rules:
-            seen[rule.source_row] += 1
-            self._part[rule.number] = seen[rule.source_row]
 
-    def place(self, rule: Rule) -> int:
-        """The class whose rate the rule gives: the positive one, or else its own."""
+        is_pruned = model.method == "pruned" and bool(self.whole)
+        self.has_estimates = is_pruned and not self.is_amounts
+        # An imitation's rows are not a sample of true outcomes, so luck plays no part.
+        is_sample = is_pruned and not model.recipe.imitates
+        self.has_ranges = is_sample and not self.is_amounts
+        self.thin_rows = round(_THIN_ROWS * model.recipe.overcount) if is_sample else 0
+
+        self.flagging = None
+        if self.has_estimates and cast(Classes, model.objective).has_policy:
+            self.flagging = Flagging(model)
+
+    def class_index(self, rule: Rule) -> int:
+        """Return the class whose rate a rule gives: the positive one, or else its own."""
         if self.positive is None:
             return self.model.classes.index(rule.label)
         return self.positive
 
     def rate(self, rule: Rule) -> float:
-        if self.is_sample:
-            return rule.probabilities[self.place(rule)]
-        return rule.sums[self.place(rule)] / sum(rule.sums)
+        return rule.sums[self.class_index(rule)] / sum(rule.sums)
+
+    def chance(self, rule: Rule) -> float:
+        if self.has_estimates:
+            return rule.probabilities[self.class_index(rule)]
+        return self.rate(rule)
 
     def range(self, rule: Rule) -> tuple[float, float]:
-        """It holds the 95% intervals around both its chance and its training rate."""
-        rates = self.rate(rule), rule.sums[self.place(rule)] / sum(rule.sums)
-        rows = rule.rows / self.model.recipe.overcount
-        return rate_range(min(rates), rows, _Z)[0], rate_range(max(rates), rows, _Z)[1]
+        """Return a range that holds Wilson's intervals around its chance and its rate."""
+        lower, higher = sorted((self.chance(rule), self.rate(rule)))
+        effective_rows = rule.rows / self.model.recipe.overcount
+        low, _ = rate_range(lower, effective_rows, _STANDARD_ERRORS)
+        _, high = rate_range(higher, effective_rows, _STANDARD_ERRORS)
+        return low, high
 
     def lift(self, rule: Rule) -> float:
-        overall = self.whole[self.place(rule)] / sum(self.whole)
-        return self.rate(rule) / overall if overall else 0.0
+        """Return the rule's chance as a multiple of the whole table's rate."""
+        overall = self.whole[self.class_index(rule)] / sum(self.whole)
+        return self.chance(rule) / overall if overall else 0.0
 
     def is_thin(self, rule: Rule) -> bool:
-        return 0 < rule.rows < self.thin_rows and not rule.is_fallback
+        return rule.rows < self.thin_rows and has_rows(rule)
 
     @property
     def flagged(self) -> float:
         """The share of the training rows that get the positive class."""
-        label, rules = self.model.classes[self.positive or 0], self.model.rules.values()
-        own = (r for r in rules if r.label == label and not r.is_fallback)
-        return sum(sum(rule.sums) for rule in own) / sum(self.whole)
+        return Flagging(self.model).flagged_share
 
-    @property
-    def has_ties(self) -> bool:
-        """Whether rules with the same chances have different answers."""
-        pairs = {
-            (r.probabilities, r.label) for r in self.model.rules.values() if r.sums
-        }
-        return len(pairs) > len(dict(pairs))
+    def why_not_flagged(self, rule: Rule) -> str:
+        if self.flagging and has_rows(rule):
+            return self.flagging.why_not_flagged(rule)
+        return ""
 
-    def source(self, rule: Rule) -> str:
-        """Its row in a written table, which may have become several rules."""
-        if (parts := self._parts[rule.source_row]) <= 1:
+    def sheet_row(self, rule: Rule) -> str:
+        """Return the rule's row in its sheet. One row may have become several rules."""
+        if not rule.source_row:
+            return ""
+        part, parts = self._parts_of_rows.get(rule.number, (1, 1))
+        if parts == 1:
             return str(rule.source_row)
-        return f"{rule.source_row}, part {self._part[rule.number]} of {parts}"
+        return f"{rule.source_row}, part {part} of {parts}"
 
-    def phrase(self, rule: Rule, is_brief: bool = False) -> str:
-        """`1,036 rows; 69.2% Yes (66% to 72%), 2.6 times the average`, as far as is known.
+    @cached_property
+    def _parts_of_rows(self) -> dict[int, tuple[int, int]]:
+        """For each rule, which part of its sheet row it is, and how many there are."""
+        rules = () if self.model.sum else self.model.rules.values()
+        parts = Counter(rule.source_row for rule in rules)
+        seen: Counter[int] = Counter()
+        found = {}
+        for rule in rules:
+            seen[rule.source_row] += 1
+            found[rule.number] = seen[rule.source_row], parts[rule.source_row]
+        return found
 
-        The brief form, for pictures, has no range or lift, nor a rate that is certain.
-        """
-        text = self._trained(rule, is_brief)
-        if self._tested and not is_brief and rule.label is not None:
-            rows, found = self._test_figures(rule)
-            text += f"{'; ' * bool(text)}test: {counted(rows, 'row')}"
-            text += found and f", {'mean ' * self.is_amounts}{found}"
-        return text
+    def phrase(self, rule: Rule) -> str:
+        """Return all that is known of a rule, as the text in its brackets."""
+        pieces = self._training_pieces(rule)
+        if self._tested and rule.label is not None:
+            pieces.append(f"test: {self._test_text(rule)}")
+        return "; ".join(pieces)
 
-    def _trained(self, rule: Rule, is_brief: bool) -> str:
+    def _training_pieces(self, rule: Rule) -> list[str]:
         if rule.source_row:
-            return f"sheet row {self.source(rule)}"
+            return [f"sheet row {self.sheet_row(rule)}"]
         if rule.is_fallback:
-            return "fallback; no rows"
-        rows = counted(rule.rows, "row") + ", thin" * self.is_thin(rule)
-        if self.model.sum or not rule.sums:
-            return rows if rule.rows and self.model.n_rows else ""
+            return ["fallback", "no rows"]
+        rows = counted(rule.rows, "row")
+        if not (self.whole and rule.sums):
+            return [rows] if rule.rows and self.model.n_rows else []
+
         if self.is_amounts:
-            spread = "SD" if is_brief else "standard deviation"
-            text = f"{rows}; {spread} {rounded(deviation(rule.sums))}"
-            return text if rule.sums[2] else rows
-        rate, classes = self.rate(rule), self.model.classes
-        is_pure = rule.sums[classes.index(rule.label)] == sum(rule.sums)
-        if is_pure and is_brief and not self.is_sample:
-            return rows
-        if is_pure and self.model.method == "classic":
-            return rows if rule.rows == 1 else f"{rows}; all {self._named(rule.label)}"
-        text = f"{rows}; {percent(rate)} {self._named(classes[self.place(rule)])}"
-        text += "" if is_brief else self._range_text(rule)
-        if is_brief or not rate or rule.sums == self.whole:
-            return text
-        lift = times(self.lift(rule))
-        return f"{text}, {'about' if lift == '1.0' else lift + ' times'} the average"
+            pieces = [rows, *self._spread(rule, "standard deviation")]
+        elif self.model.method == "classic" and self._is_pure(rule):
+            pieces = [rows, f"all {self._class_text(rule.label)}"]
+            return [rows] if rule.rows == 1 else pieces
+        elif self.has_estimates:
+            estimate = f"expect {self._estimate(rule)}{self._comparison(rule)}"
+            pieces = [self._count(rule), estimate]
+        else:
+            pieces = [self._count(rule) + self._comparison(rule)]
+        return [*pieces, "thin"] if self.is_thin(rule) else pieces
 
-    def _range_text(self, rule: Rule) -> str:
-        low, high = map(_coarse, self.range(rule))
-        return f" ({low} to {high})" * self.has_ranges
-
-    def _test_figures(self, rule: Rule) -> tuple[float, str]:
-        """Its rows in the test table, and their rate or mean."""
-        rows, sums, _ = self._tested.get(rule.number, Stats(0))
-        if not rows or rule.label is None:
-            return rows, ""
+    def brief_phrase(self, rule: Rule) -> str:
+        """Return the figures that fit in a picture, which has no range, lift or test."""
+        if rule.source_row or not (self.whole and has_rows(rule)):
+            return "; ".join(self._training_pieces(rule))
+        rows = counted(rule.rows, "row")
         if self.is_amounts:
-            return rows, rounded(sums[1] / sums[0], 4)
-        return rows, percent(sums[self.place(rule)] / sum(sums))
+            return "; ".join([rows, *self._spread(rule, "SD")])
+        if self.has_estimates:
+            return f"{self._count(rule)}; expect {_estimate_text(self.chance(rule))}"
+        return rows if self._is_pure(rule) else self._count(rule)
 
-    def _named(self, label: Answer | None) -> str:
-        """A number or a truth value says nothing without its column."""
+    def _is_pure(self, rule: Rule) -> bool:
+        return rule.sums[self.model.classes.index(rule.label)] == sum(rule.sums)
+
+    def _count(self, rule: Rule) -> str:
+        """Write `5 of 15 bad`. Weights leave no such count, but only a weighted rate."""
+        index = self.class_index(rule)
+        label = self._class_text(self.model.classes[index])
+        if self.is_weighted:
+            rate = percent(self.rate(rule))
+            return f"{counted(rule.rows, 'row')}, {rate} {label} by weight"
+        return f"{count_text(rule.sums[index])} of {count_text(rule.rows)} {label}"
+
+    def _class_text(self, label: Answer | None) -> str:
+        """Name a class. A number or a truth value says nothing without its column."""
         if isinstance(label, str) and not is_number(label):
             return word(label)
         return f"with {name(self.model.label)} = {word(label)}"
 
+    def _estimate(self, rule: Rule) -> str:
+        chance = _estimate_text(self.chance(rule))
+        if not self.has_ranges:
+            return chance
+        low, high = map(_estimate_text, self.range(rule))
+        return f"{chance} ({low} to {high})"
+
+    def _comparison(self, rule: Rule) -> str:
+        if not self.chance(rule) or rule.rows == self.model.n_rows:
+            return ""
+        lift = _lift_text(self.lift(rule))
+        return ", about the average" if lift == "1.0" else f", {lift} times the average"
+
+    def _spread(self, rule: Rule, heading: str) -> list[str]:
+        pieces = []
+        if mean := self._other_mean(rule):
+            pieces.append(f"mean {mean}")
+        if spread := deviation(rule.sums):
+            pieces.append(f"{heading} {rounded(spread)}")
+        return pieces
+
+    def _other_mean(self, rule: Rule) -> str:
+        """Write the mean of a rule's rows if its answer is another, as after a refit."""
+        mean = cast(float, self.model.objective.answer(rule.sums))
+        is_answer = math.isclose(mean, cast(float, rule.label), rel_tol=1e-6)
+        return "" if is_answer else rounded(mean, 4)
+
+    def _test_text(self, rule: Rule) -> str:
+        rows, sums, _ = self._tested.get(rule.number, Stats(0))
+        if not rows or rule.label is None:
+            return counted(rows, "row")
+        if self.is_amounts:
+            weight, total, _ = sums
+            return f"{counted(rows, 'row')}, mean {rounded(total / weight, 4)}"
+        of_class = sums[self.class_index(rule)]
+        if self._is_test_weighted:
+            return f"{counted(rows, 'row')}, {percent(of_class / sum(sums))} by weight"
+        return f"{count_text(of_class)} of {count_text(rows)}"
+
+    @cached_property
+    def _is_test_weighted(self) -> bool:
+        return _has_weights(self.model.objective, self._tested.values())
+
     @cached_property
     def headings(self) -> list[str]:
-        """The same figures as the columns of a table."""
-        found = ["Rows"] if self.model.n_rows else []
-        if self.model.method == "table" and not self.whole:
-            found = ["Sheet row"]
-        elif self.whole and self.is_amounts:
-            found.append("Standard deviation")
+        """The columns of figures in a table of the rules."""
+        headings = ["Sheet row"] if self.model.method == "table" else []
+        if self.whole and self.is_amounts:
+            rules = filter(has_rows, self.model.rules.values())
+            means = ["Mean"] if any(map(self._other_mean, rules)) else []
+            headings += ["Rows", *means, "Standard deviation"]
+        elif self.has_estimates:
+            headings += ["Counted", "Expect", "Lift"]
         elif self.whole:
-            place, classes = self.positive, self.model.classes
-            named = "answer" if place is None else word(classes[place])
-            found += [f"{'Chance' if self.is_sample else 'Rate'} of {named}", "Lift"]
-            found += ["Training rate"] * self.has_ranges
-        tested = ["Test rows", "Test mean" if self.is_amounts else "Test rate"]
-        return found + tested * bool(self._tested)
+            headings += ["Counted", "Lift"]
+        elif self.model.n_rows:
+            headings.append("Rows")
+        if self._tested:
+            headings.append("Test")
+        if self.flagging and any(map(self.why_not_flagged, self.model.rules.values())):
+            headings.append("Why not flagged")
+        return headings
 
-    def cells(self, rule: Rule) -> list[str]:
-        found = [_number(rule.rows) + " (thin)" * self.is_thin(rule)]
-        if self.model.method == "table" and not self.whole:
-            found = [self.source(rule) if rule.source_row else ""]
-        elif self.whole and (rule.is_fallback or not rule.sums):
-            found = ["0 (fallback)"]
-        elif self.whole and self.is_amounts:
-            found.append(rounded(deviation(rule.sums)))
-        elif self.whole:
-            rate = percent(self.rate(rule)) + self._range_text(rule)
-            own = percent(rule.sums[self.place(rule)] / sum(rule.sums))
-            found += [rate, times(self.lift(rule)), own]
-        rows, rate = self._test_figures(rule)
-        tested = [_number(rows), rate] * bool(self._tested)
-        size = len(self.headings) - len(tested)
-        return [*found, *[""] * size][:size] + tested
-
-
-def _number(rows: float) -> str:
-    return counted(rows, "row").split()[0]
+    def cells(self, rule: Rule) -> dict[str, str]:
+        """Return a rule's text under each of the headings."""
+        cells = {"Sheet row": self.sheet_row(rule), "Rows": count_text(rule.rows)}
+        if self._tested:
+            cells["Test"] = self._test_text(rule)
+        if rule.is_fallback:
+            cells["Rows"] = cells["Counted"] = "0 (fallback)"
+        elif self.whole and rule.sums and self.is_amounts:
+            cells["Rows"] += " (thin)" if self.is_thin(rule) else ""
+            cells["Mean"] = self._other_mean(rule) or word(rule.label)
+            cells["Standard deviation"] = rounded(deviation(rule.sums))
+        elif self.whole and rule.sums:
+            remarks = [] if self.is_weighted else [percent(self.rate(rule))]
+            if self.is_thin(rule):
+                remarks.append("thin")
+            aside = f" ({', '.join(remarks)})" if remarks else ""
+            cells["Counted"] = self._count(rule) + aside
+            cells["Expect"] = self._estimate(rule)
+            cells["Lift"] = _lift_text(self.lift(rule))
+            cells["Why not flagged"] = self.why_not_flagged(rule)
+        return {heading: cells.get(heading, "") for heading in self.headings}

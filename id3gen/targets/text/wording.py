@@ -1,7 +1,12 @@
-"""Clauses in words, and the filters that rules, pictures and code share."""
+"""Conditions and answers in words, and the filters that rules, pictures and code share.
+
+A condition on categories can name the values that fit, or those that do not. It also has to
+settle two special cases: a `missing` value, and an `unseen` one that training never met.
+Neither is mentioned in a column that has a *stand-in*, a value whose way both always take.
+"""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from id3gen.errors import counted, percent
@@ -12,6 +17,7 @@ from id3gen.model.conditions import Condition
 from id3gen.model.model import Model, Rule
 from id3gen.model.objectives import Answer, results_in
 from id3gen.model.parts import RuleList
+from id3gen.targets.literals import width
 from id3gen.targets.target import Filters
 from id3gen.targets.text.figures import deviation, rounded
 from id3gen.targets.text.words import (
@@ -19,6 +25,7 @@ from id3gen.targets.text.words import (
     NO_ANSWER,
     UNSEEN,
     bracketed,
+    letters,
     markdown,
     name,
     shown,
@@ -27,15 +34,19 @@ from id3gen.targets.text.words import (
     words,
 )
 
-# To name `unseen`, the notes must list every known value, so it has to save this many.
+# To name `unseen`, the notes must list every known value, so it counts as this many values.
 _COST_OF_UNSEEN = 4
-# In a longer column, one value more or less is no help to a reader.
-_FEW_VALUES = 20
-_MIRRORED = {">": "<", ">=": "<="}
+# In a column with more categories, one value more or less is no help to a reader.
+_FEW_CATEGORIES = 20
+# A list gets a name if it has more values than a glance takes in, and would not fit on a line.
+_MOST_VALUES_IN_PLACE = 5
+_WIDEST_LIST_IN_PLACE = 70
+
+_MIRRORED_SIGNS = {">": "<", ">=": "<="}
 
 
-class Side(NamedTuple):
-    """The values that a clause on categories names."""
+class NamedValues(NamedTuple):
+    """The values that a condition on categories names."""
 
     values: list[str]
     specials: list[str]
@@ -50,193 +61,288 @@ class Side(NamedTuple):
         return [*map(word, self.values), *self.specials]
 
 
+class ValueLists:
+    """Gives each long list of values a letter, so that the rules can refer to it."""
+
+    def __init__(self) -> None:
+        self.named: dict[tuple[str, str], str] = {}
+        """The letter of each list, by its column's title and its text."""
+
+    def letter_for(self, column: str, values: list[str]) -> str | None:
+        text = bracketed(values)
+        if len(values) <= _MOST_VALUES_IN_PLACE or width(text) <= _WIDEST_LIST_IN_PLACE:
+            return None
+        return self.named.setdefault((column, text), letters(len(self.named)))
+
+
 class Phrasing:
-    """Words clauses, and leaves `missing` unsaid in the columns that have a stand-in."""
+    """Puts one model's conditions into words."""
 
     def __init__(
         self,
         stand_ins: Mapping[str, str | float],
         is_written: bool = False,
-        absent: Collection[tuple[str, str]] = (),
+        unlisted: Collection[tuple[str, str]] = (),
+        lists: ValueLists | None = None,
     ) -> None:
         self.stand_ins = stand_ins
         self._is_written = is_written
-        """Whether a clause names the values that its author did."""
-        self._absent = absent
-        """Columns and values that some split met in no row, and lets through by default."""
+        """Whether a condition must name the values that the sheet's author did."""
+        self._unlisted = unlisted
+        """Each column and value that some split met in no row, and passes by default."""
+        self._lists = lists
         self._texts: dict[Condition, str] = {}
 
     @classmethod
-    def of(cls, model: Model) -> Self:
-        """With the model's stand-ins, and those that hold for its blanks alone."""
+    def of(cls, model: Model, lists: ValueLists | None = None) -> Self:
         if any(isinstance(part, RuleList) for part in model.parts):
-            return cls({}, is_written=True)
-        apart = [column for column in model.columns if BLANK in column.spellings]
-        of_blanks = {column.name: column.typical for column in apart if column.typical}
-        for node in model.every_node():
-            typical = node.column and of_blanks.get(node.column.name)
-            if node.column and typical and node.follow(BLANK) != node.follow(typical):
-                del of_blanks[node.column.name]
-        others = model.stand_ins.keys() - {column.name for column in apart}
-        stand_ins = {name: model.stand_ins[name] for name in others} | of_blanks
-        return cls(stand_ins, absent=set(_absent(model)))
+            return cls({}, is_written=True, lists=lists)
+        return cls(_stand_ins(model), unlisted=_unlisted_values(model), lists=lists)
 
     def conditions(self, clauses: Iterable[Condition]) -> str:
         return " AND ".join(self.each(clauses))
 
     def each(self, clauses: Iterable[Condition]) -> list[str]:
-        """A text for each clause that keeps some value out."""
-        return [text for clause in clauses if (text := self.clause(clause))]
+        """Return a text for each condition that keeps some value out."""
+        return [text for text in map(self.clause, clauses) if text]
 
     def clause(self, clause: Condition) -> str:
-        if clause not in self._texts:
-            say = self._range if clause.column.is_numeric else self._choice
-            self._texts[clause] = say(clause)
-        return self._texts[clause]
+        """Return a condition in words, or "" if every value fits it."""
+        text = self._texts.get(clause)
+        if text is None:
+            say = self._on_numbers if clause.column.is_numeric else self._on_categories
+            text = self._texts[clause] = say(clause)
+        return text
 
-    def side(self, clause: Condition) -> Side:
-        """The values that fit, unless those that do not are clearly fewer."""
+    def side(self, clause: Condition) -> NamedValues:
+        """Return the values that a condition on categories should name."""
         column, listed = clause.column, clause.test
         assert not isinstance(listed, Interval)
-        specials = {} if column.name in self.stand_ins else {MISSING: clause.fits(None)}
-        if BLANK in column.spellings:
-            specials = dict.fromkeys(specials, clause.fits(BLANK))
-            specials[UNSEEN] = clause.takes_missing
+        specials = self._specials(clause)
         if column.has_order and (run := _run_of_levels(clause, specials)):
             return run
-        n_listed = len(listed) - (BLANK in listed)
-        n_rest = len(column.spellings) - (BLANK in column.spellings) - n_listed
 
-        def cost(fits: bool) -> int:
-            named = [special for special in specials if specials[special] == fits]
-            size = n_rest if fits == clause.takes_missing else n_listed
-            return size + len(named) + _COST_OF_UNSEEN * (UNSEEN in named)
-
-        # To say what a row is, not what it is not, is worth one more value. It is not worth
-        # naming `missing`, nor more than `is present` or no condition at all.
-        is_presence = cost(False) == 1 and specials.get(MISSING) is False
-        has_slack = cost(False) > 0 and not is_presence and not specials.get(MISSING)
-        fits = cost(True) <= cost(False) + has_slack
-        if fits and clause.takes_missing and cost(False) <= cost(True):
-            rest = column.spellings.keys() - listed
-            fits = not any((column.name, value) in self._absent for value in rest)
         if self._is_written:
-            fits = not clause.takes_missing
-        values = (
-            column.spellings.keys() - listed if fits == clause.takes_missing else listed
-        )
-        named = [special for special in specials if specials[special] == fits]
-        return Side(column.in_order(values - {BLANK}), named, fits)
+            is_positive = not clause.takes_missing
+        else:
+            is_positive = self._reads_better_as_positive(clause, specials)
+        # A test that takes missing values lists those that do not fit.
+        names_listed = is_positive != clause.takes_missing
+        values = listed if names_listed else column.spellings.keys() - listed
+        named = [special for special, fits in specials.items() if fits == is_positive]
+        return NamedValues(column.in_order(values - {BLANK}), named, is_positive)
 
-    def _choice(self, clause: Condition) -> str:
+    def _specials(self, clause: Condition) -> dict[str, bool]:
+        """Return which of `missing` and `unseen` need a mention, and whether each fits."""
+        tells_them_apart = BLANK in clause.column.spellings
+        specials = {}
+        if clause.column.name not in self.stand_ins:
+            specials[MISSING] = clause.fits(BLANK if tells_them_apart else None)
+        if tells_them_apart:
+            specials[UNSEEN] = clause.takes_missing
+        return specials
+
+    def _reads_better_as_positive(
+        self, clause: Condition, specials: Mapping[str, bool]
+    ) -> bool:
+        """Return whether to name the values that fit, and not those that are kept out."""
+        column, listed = clause.column, clause.test
+        assert not isinstance(listed, Interval)
+        n_listed = len(listed - {BLANK})
+        n_others = len(column.spellings) - len(listed)
+        if BLANK in column.spellings and BLANK not in listed:
+            n_others -= 1
+
+        # The length of each form, counted in values.
+        positive, negative = n_listed, n_others
+        if clause.takes_missing:
+            positive, negative = n_others, n_listed
+        for special, fits in specials.items():
+            cost = 1 + _COST_OF_UNSEEN if special == UNSEEN else 1
+            if fits:
+                positive += cost
+            else:
+                negative += cost
+        if positive < negative:
+            return True
+
+        # The positive form would suggest that rows with such a value were counted here.
+        if clause.takes_missing and positive <= negative + 1:
+            others = column.spellings.keys() - listed
+            if any((column.name, value) in self._unlisted for value in others):
+                return False
+        # To say what a row is, and not what it is not, is worth one more value. But it is
+        # not worth naming `missing`, nor losing `is present` or no condition at all.
+        is_presence = negative == 1 and specials.get(MISSING) is False
+        if negative == 0 or is_presence or specials.get(MISSING):
+            return positive == negative
+        return positive <= negative + 1
+
+    def _on_categories(self, clause: Condition) -> str:
         column, side = title(clause.column), self.side(clause)
         if side.limits:
-            *lower, (sign, level) = side.limits
-            start = "".join(f"{first} <= " for _, first in lower)
-            text = f"{start}{column} {sign} {level}"
+            sign, level = side.limits[-1]
+            text = f"{column} {sign} {level}"
+            if len(side.limits) == 2:
+                _, lowest_level = side.limits[0]
+                text = f"{lowest_level} <= {text}"
             return f"({text} or {MISSING})" if side.specials else text
-        match side.words, side.is_positive:
-            case [], fits:
-                return "never" if fits else ""
+
+        named = side.words
+        match named, side.is_positive:
+            case [], True:
+                return "never"
+            case [], False:
+                return ""
             case ["missing"], False:
                 return f"{column} is present"
             case [only], True:
-                return f"{column} {'is' if side.specials else '='} {only}"
+                return f"{column} is {only}" if side.specials else f"{column} = {only}"
             case [only], False:
                 return f"{column} is not {only}"
+        if self._lists and (letter := self._lists.letter_for(column, named)):
+            return f"{column} {'is' if side.is_positive else 'is not'} in list {letter}"
         verb = "is one of" if side.is_positive else "is none of"
-        return f"{column} {verb} {bracketed(side.words)}"
+        return f"{column} {verb} {bracketed(named)}"
 
-    def _range(self, clause: Condition) -> str:
+    def _on_numbers(self, clause: Condition) -> str:
         column = clause.column
-        called, has_stand_in = title(column), column.name in self.stand_ins
-        or_missing = clause.takes_missing and not has_stand_in
+        has_stand_in = column.name in self.stand_ins
+        names_missing = clause.takes_missing and not has_stand_in
         if not clause.intervals:
-            return f"{called} is missing" if or_missing else "never"
+            return f"{title(column)} is missing" if names_missing else "never"
         if clause.test == Interval():
-            return "" if or_missing or has_stand_in else f"{called} is present"
-        texts = [_within(column, interval) for interval in clause.intervals]
-        texts += [MISSING] * or_missing
-        return f"({' or '.join(texts)})" if texts[1:] else texts[0]
+            fits_all = clause.takes_missing or has_stand_in
+            return "" if fits_all else f"{title(column)} is present"
+        choices = [_within(column, interval) for interval in clause.intervals]
+        if names_missing:
+            choices.append(MISSING)
+        return f"({' or '.join(choices)})" if len(choices) > 1 else choices[0]
 
     def branch(
-        self, clause: Condition, test: Test | None, most: float = math.inf
+        self, clause: Condition, test: Test | None, most_values: float = math.inf
     ) -> str:
-        """What leads down a branch of a picture, with at most so many values."""
+        """Return the label of a branch in a picture, which does not name the column.
+
+        `clause` is all that the path asks of the column, and `test` is the branch's own.
+        """
         column = clause.column
         # Where missing values go is worth drawing only if training had some, or may have.
-        has_gaps = bool(column.gaps) or column.profile is None
+        draws_missing = bool(column.gaps) or column.profile is None
         if column.is_numeric:
             if not isinstance(test, Interval):
                 return MISSING
-            is_said = (
-                has_gaps and clause.takes_missing and column.name not in self.stand_ins
-            )
-            return column.limits(test) + f" or {MISSING}" * is_said
+            takes_missing = clause.takes_missing and column.name not in self.stand_ins
+            text = column.limits(test)
+            return f"{text} or {MISSING}" if draws_missing and takes_missing else text
+
         side = self.side(clause)
         if side.limits:
-            text = " and ".join(map(" ".join, side.limits))
-            return text + f" or {MISSING}" * bool(has_gaps and side.specials)
-        unsaid = {UNSEEN} if has_gaps else {UNSEEN, MISSING}
+            text = " and ".join(f"{sign} {level}" for sign, level in side.limits)
+            return f"{text} or {MISSING}" if draws_missing and side.specials else text
+        unsaid = {UNSEEN} if draws_missing else {UNSEEN, MISSING}
         values = [text for text in side.words if text not in unsaid] or side.words
-        if not side.is_positive and values in ([MISSING], []):
-            return "present" if values else "any"
-        opening = "" if side.is_positive else "not " if len(values) == 1 else "none of "
-        if len(values) > most:
-            kept = int(most) - 1
-            values = [*values[:kept], f"({len(values) - kept} more)"]
-        return opening + ", ".join(values)
+        return _branch_values(values, side.is_positive, most_values)
 
 
-def _run_of_levels(clause: Condition, specials: Mapping[str, bool]) -> Side | None:
-    """The levels that fit, if they are neighbours and not all."""
+def _branch_values(values: list[str], is_positive: bool, most_values: float) -> str:
+    if len(values) > most_values:
+        kept = int(most_values) - 1
+        values = [*values[:kept], f"({len(values) - kept} more)"]
+    if is_positive:
+        return ", ".join(values)
+    match values:
+        case []:
+            return "any"
+        case ["missing"]:
+            return "present"
+        case [only]:
+            return f"not {only}"
+    return f"none of {', '.join(values)}"
+
+
+def _stand_ins(model: Model) -> dict[str, str | float]:
+    """Return the model's stand-ins, and those that hold for a column's blanks alone."""
+    for_blanks = {
+        column.name: column.typical
+        for column in model.columns
+        if BLANK in column.spellings and column.typical
+    }
+    for node in model.every_node():
+        if not node.column or node.column.name not in for_blanks:
+            continue
+        if node.follow(BLANK) != node.follow(node.column.typical):
+            del for_blanks[node.column.name]
+    return model.stand_ins | for_blanks
+
+
+def _unlisted_values(model: Model) -> set[tuple[str, str]]:
+    """Return each column and value for which some split has no branch of its own."""
+    found = set()
+    for node in model.every_node():
+        if node.column and len(node.column.spellings) <= _FEW_CATEGORIES:
+            for value in node.column.spellings:
+                if value != BLANK and node.follow(value) is None:
+                    found.add((node.column.name, value))
+    return found
+
+
+def _run_of_levels(
+    clause: Condition, specials: Mapping[str, bool]
+) -> NamedValues | None:
+    """Return the levels that fit as a range, if they are neighbours and are not all."""
     assert isinstance(clause.column, Category)
     levels = clause.column.levels
-    if not (fitting := list(filter(clause.fits, levels))) or specials.get(UNSEEN):
+    fitting = list(filter(clause.fits, levels))
+    if not fitting or len(fitting) == len(levels) or specials.get(UNSEEN):
         return None
-    start, end = levels.index(fitting[0]), levels.index(fitting[-1]) + 1
-    limits = [(">=", word(fitting[0]))] * (start > 0)
-    limits += [("<=", word(fitting[-1]))] * (end < len(levels))
-    if len(fitting) < end - start or not limits:
+    first, last = fitting[0], fitting[-1]
+    if fitting != levels[levels.index(first) : levels.index(last) + 1]:
         return None
-    if limits[1:] and not fitting[1:]:
-        limits = [("=", word(fitting[0]))]
-    return Side(fitting, [MISSING] * specials.get(MISSING, False), True, limits)
 
-
-def _absent(model: Model) -> Iterator[tuple[str, str]]:
-    for node in model.every_node():
-        if (column := node.column) and len(column.spellings) <= _FEW_VALUES:
-            rest = (v for v in column.spellings if v != BLANK and not node.follow(v))
-            yield from ((column.name, value) for value in rest)
+    if first == levels[0]:
+        limits = [("<=", word(last))]
+    elif last == levels[-1]:
+        limits = [(">=", word(first))]
+    elif first == last:
+        limits = [("=", word(first))]
+    else:
+        limits = [(">=", word(first)), ("<=", word(last))]
+    return NamedValues(
+        fitting, [MISSING] if specials.get(MISSING) else [], True, limits
+    )
 
 
 def _within(column: Column, interval: Interval) -> str:
-    if len(comparisons := column.comparisons(interval)) == 1:
+    """Write an interval as `x < 18`, `x = 18` or `18 <= x < 65`."""
+    comparisons = column.comparisons(interval)
+    if len(comparisons) == 1:
         return f"{title(column)} {column.limits(interval)}"
     if column.after(interval.low) == interval.high:
         return f"{title(column)} = {column.show(interval.high)}"
     low, high = comparisons
-    start = f"{column.show(low.value)} {_MIRRORED[low.sign]}"
+    start = f"{column.show(low.value)} {_MIRRORED_SIGNS[low.sign]}"
     return f"{start} {title(column)} {high.sign} {column.show(high.value)}"
 
 
 def conditions(clauses: Iterable[Condition], model: Model | None = None) -> str:
-    """Clauses joined by AND. Given their model, they lean on its stand-ins as rules do."""
-    return (Phrasing.of(model) if model else Phrasing({})).conditions(clauses)
+    """Join conditions with AND. Given their model, they lean on its stand-ins as rules do."""
+    phrasing = Phrasing.of(model) if model else Phrasing({})
+    return phrasing.conditions(clauses)
 
 
 def results(model: Model, answer: Answer | None) -> list[str]:
-    """Each result's value. A written amount keeps the decimals of its sheet."""
+    """Write the value of each result. A written amount keeps the decimals of its sheet."""
     if answer is None:
         return [NO_ANSWER] * len(model.results)
     return [
-        MISSING if value is None else objective.padded(word(value))
-        for (_, objective), value in zip(model.results, results_in(answer))
+        MISSING if value is None else result.objective.padded(word(value))
+        for result, value in zip(model.results, results_in(answer))
     ]
 
 
 def outcome(model: Model, answer: Answer | None) -> str:
+    """Write what follows THEN, such as `tier = gold, price = 19.90`."""
     if answer is None:
         return NO_ANSWER
     pairs = zip(model.results, results(model, answer))
@@ -244,18 +350,19 @@ def outcome(model: Model, answer: Answer | None) -> str:
 
 
 def sentences(model: Model) -> list[tuple[Rule, str]]:
-    """Each rule, in order, with its whole text but not its number or counts."""
+    """Return each rule, in order, with its whole text but not its number or figures."""
     phrasing, texts = Phrasing.of(model), []
-    last = "ELSE" if len(model.rules) > 1 and model.shape == "list" else "ALWAYS"
+    has_earlier_rules = model.shape == "list" and len(model.rules) > 1
+    unconditional = "ELSE" if has_earlier_rules else "ALWAYS"
     for rule, clauses in rule_clauses(model):
         premise = phrasing.conditions(clauses)
-        opening = f"IF {premise} THEN" if premise else last
+        opening = f"IF {premise} THEN" if premise else unconditional
         texts.append((rule, f"{opening} {outcome(model, rule.label)}"))
     return texts
 
 
 def support(rule: Rule) -> str:
-    """What a rule says of itself. `Figures` sets it against the whole table."""
+    """Write a rule's rows and its chance or spread, for a user's own template."""
     if rule.source_row:
         return f"sheet row {rule.source_row}"
     if not rule.sums:
@@ -269,6 +376,6 @@ def support(rule: Rule) -> str:
 
 
 FILTERS: Filters = {
-    f.__name__: f
-    for f in (word, words, name, conditions, support, shown, percent, markdown)
+    function.__name__: function
+    for function in (word, words, name, conditions, support, shown, percent, markdown)
 }

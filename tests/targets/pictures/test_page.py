@@ -9,10 +9,11 @@ from itertools import pairwise
 
 import pandas as pd
 import pytest
-from models import random_model, showcase_models, showcase_shapes
+from models import random_model, random_sum, showcase_models, showcase_shapes
 from support import (
     CHURN,
     LOAN,
+    ROOT,
     TENNIS,
     awkward_tree,
     chain,
@@ -22,8 +23,11 @@ from support import (
 )
 
 import id3gen
-from id3gen.model.column import Profile
+from id3gen.model.column import Interval, Profile
 from id3gen.model.dates import date_of, hour_of
+from id3gen.model.numbers import NumberFormat
+from id3gen.model.objectives import Amounts
+from id3gen.model.parts import Branch
 from id3gen.targets.text.words import shown
 from id3gen.verify.probes import probe_rows
 
@@ -82,7 +86,7 @@ def test_opens_with_quality_and_the_groups_by_rate(page, show):
     assert "training figures" in quality and "86.2%" in quality and "73.8%" in quality
     assert page.inner_text("#caught").split()[-4:] == ["bad", "71.4%", "good", "91.5%"]
     cells = page.locator("#groups tbody tr").first.locator(".figure")
-    assert cells.all_inner_texts() == ["40", "75%", "2.9"]
+    assert cells.all_inner_texts() == ["30 of 40 bad\n(75%)", "2.9"]
     bar, fill = (
         page.locator(f"#groups {s}").first.bounding_box() for s in (".bar", "i")
     )
@@ -122,7 +126,7 @@ def test_rules_are_sorted_searched_and_filtered(page, show):
     assert listed(page)[:3] == [1, 2, 3]
     page.select_option("#sort", "lowest")
     assert listed(page)[:3] == [3, 2, 1]
-    page.fill("#search", "AGE basic")
+    page.fill("#search", "AGE and basic")
     assert listed(page) == [2, 1]
     page.select_option("#filter", label="good")
     assert listed(page) == [2]
@@ -153,6 +157,10 @@ def customers():
         ("tenure<=6", "a"),
         ("tenure > 6 and male", "b"),
         ("sex = nobody", ""),
+        ("tenure <= 60", ""),
+        ("tenure <= 7", ""),
+        ("kind = c", "c"),
+        ("contract = two ye", "d"),
     ],
 )
 def test_a_search_finds_the_groups_with_that_condition(page, show, search, kinds):
@@ -162,11 +170,11 @@ def test_a_search_finds_the_groups_with_that_condition(page, show, search, kinds
     assert sorted(set(found)) == list(kinds)
 
 
-def test_a_search_follows_the_order_of_levels(page, show):
+def test_a_search_lists_no_rule_for_a_limit_that_it_does_not_print(page, show):
     sizes = ["S", "M", "L", "XL"]
     rows = pd.DataFrame({"size": sizes, "kind": [*"abcd"]})
     show(tree := id3gen.train(rows, order={"size": sizes}))
-    for search, kinds in (("size >= L", "cd"), ("size > L", "d"), ("size<=M", "ab")):
+    for search, kinds in (("size = L", "c"), ("size >= L", ""), ("size<=S", "a")):
         page.fill("#search", search)
         found = page.locator("#groups .answer:visible").all_inner_texts()
         assert sorted(found) == list(kinds)
@@ -179,6 +187,140 @@ def test_a_search_finds_a_rule_by_its_number(page, show):
     show(large())
     page.fill("#search", "rule 6")
     assert listed(page) == [6]
+
+
+SEARCH_EVERY_TEXT = """() => {
+    const search = document.querySelector("#search"), failures = [];
+    const rows = [...document.querySelectorAll("#groups tr[id^=rule-]")];
+    for (const row of rows) {
+        const textsOf = (selector) => [...row.querySelectorAll(selector)].map(e => e.textContent);
+        const conditions = textsOf("li");
+        for (const text of [...conditions, conditions.join(" and "), ...textsOf(".answer, th")]) {
+            search.value = text.trim();
+            search.dispatchEvent(new Event("input"));
+            if (more.textContent.startsWith("Show all") && !more.hidden) more.click();
+            if (row.matches(".left-out")) failures.push([row.id, text]);
+        }
+    }
+    return [rows.length, failures];
+}"""
+EXAMPLES = {
+    "churn.csv": {},
+    "credit.csv": {"max_share": 0.1, "ignore": "collection_calls"},
+    "grant-rules.csv": {},
+    "houses.csv": {},
+    "loan.csv": {},
+    "logins.csv": {"as_of": "as_of"},
+    "play-tennis.csv": {},
+    "shipping-rates.csv": {},
+    "watermelon.csv": {},
+}
+
+
+def test_every_printed_condition_finds_its_own_rule(page, show):
+    trained = (id3gen.train(ROOT / "examples" / n, **f) for n, f in EXAMPLES.items())
+    made_up = [awkward_tree(), random_model(3, splits=12), *showcase_shapes()[:4]]
+    for model in (*map(saved, trained), saved(churn_sum()), *made_up):
+        show(model)
+        n_rules, failures = page.evaluate(SEARCH_EVERY_TEXT)
+        assert n_rules > 1 and failures == []
+
+
+def test_a_search_finds_a_word_inside_a_name(page, show):
+    show(tree_of("MonthlyCharges,y / 1,a / 2,a / 8,b / 9,b"))
+    for search in ("charges", "monthlycharges", "Monthly Charges"):
+        page.fill("#search", search)
+        assert sorted(listed(page)) == [1, 2]
+    page.fill("#search", "charges <= 5")
+    assert listed(page) == [1]
+
+
+@cache
+def churn_sum():
+    return id3gen.train(CHURN, trees=3)
+
+
+def test_a_sum_shows_its_lines_one_total_and_the_chance_of_the_rare_class(page, show):
+    show((tree := churn_sum())._repr_html_())
+    frame = page.frames[1]
+    assert "5-fold" in frame.inner_text("#quality") and frame.is_hidden("#more")
+    row = {"contract": "monthly", "months": 3, "monthly_fee": 80, "autopay": "no"}
+    for column in tree.inputs:
+        if column.is_numeric:
+            field(frame, column.name).fill(str(row[column.name]))
+        else:
+            field(frame, column.name).select_option(label=row[column.name])
+    *points, total = map(int, frame.locator(".working td:last-child").all_inner_texts())
+    assert sum(points) == total and len(points) == 1 + len(tree.parts)
+    chance = tree.predict_proba(pd.DataFrame([row])).leaves[0]
+    assert f"The chance of leaves is {chance:.1%}." in frame.inner_text("#answer")
+    assert "Chance of leaves" in frame.inner_text("#answer .scale")
+    frame.fill("#search", "A2")
+    assert frame.locator("#groups tbody th:visible").all_inner_texts() == ["A2"]
+
+
+def test_the_points_of_a_sum_of_amounts_have_its_units(page, show):
+    model = random_sum(1, "amounts", names=["age", "plan"])
+    show(model.with_objective(Amounts(NumberFormat(thousands=",", prefix="$"))))
+    texts = page.locator("#answer strong, .working td:last-child").all_inner_texts()
+    assert len(texts) > 3 and all("$" in text for text in texts)
+
+
+def test_a_written_table_goes_by_sheet_rows_and_names_a_blank_that_decides(page, show):
+    sheet = "age,plan,tier,fee / <18,*,junior,0 / *,pro,gold,9 / *,*,basic,5"
+    page.set_viewport_size({"width": 390, "height": 800})
+    show(tree_of(sheet, method="table", label=["tier", "fee"]))
+    assert listed(page) == [2, 3, 4] and not re.search(
+        r"[Rr]ule \d", page.inner_text("main")
+    )
+    field(page, "plan").select_option(label="pro")
+    field(page, "age").fill("")
+    assert "By sheet row 3," in page.inner_text("#answer")
+    assert page.inner_text("#answer .caution").startswith("age is blank")
+    page.fill("#search", "sheet row 4")
+    assert listed(page) == [4]
+    name = "cell => getComputedStyle(cell, '::before').content"
+    assert "fee" in page.eval_on_selector("#rule-3 td:last-child", name)
+
+
+def test_a_budget_leads_and_has_its_line_in_the_table(page, show):
+    show(tree := id3gen.train(CHURN, max_share="20%"))
+    flagged, trained, validated = page.locator("#quality .card").all_inner_texts()
+    assert "budget of 20%" in flagged
+    assert "in training" in trained and "in cross-validation" in validated
+    above = page.locator("tr:has(~ #budget-line) .answer").all_inner_texts()
+    assert above == [r.label for r in tree.rules.values() if r.label == "leaves"]
+    page.select_option("#sort", "rows")
+    assert page.is_hidden("#budget-line")
+
+
+def test_a_librarys_long_threshold_is_shortened(page, show):
+    tree = tree_of("x,y / 3.1,a / 3.2,b")
+    low, high = (branch.child for branch in tree.nodes[0].branches)
+    limit = 3.150000095367432
+    branches = Branch(Interval(high=limit), low), Branch(Interval(low=limit), high)
+    show(
+        saved(
+            tree.with_nodes(
+                [replace(tree.nodes[0], branches=branches), *tree.nodes[1:]]
+            )
+        )
+    )
+    assert page.inner_text("#rule-1 li") == "x <= 3.15"
+    field(page, "x").fill("3.15000009")
+    assert page.inner_text("#answer strong") == "y = a"
+
+
+def test_a_zoom_stays_where_the_reader_is(page, show):
+    show(large())
+    page.click("#more")
+    page.click("#rule-1")
+    page.click("#see")
+    page.evaluate("canvas.scrollTo(0, 0.7 * canvas.scrollHeight)")
+    middle = "(canvas.scrollTop + canvas.clientHeight / 2) / canvas.scrollHeight"
+    before = page.evaluate(middle)
+    page.click("#zoom-in")
+    assert page.evaluate(middle) == pytest.approx(before, abs=0.01)
 
 
 def test_the_heading_follows_the_order(page, show):
@@ -210,10 +352,12 @@ def test_showing_fewer_keeps_the_place(page, show):
     assert is_in_view(page, "#more")
 
 
-def test_the_whole_page_shows_one_rule(page, show):
+def test_the_answer_stays_that_of_the_fields_when_a_rule_is_chosen(page, show):
     show(risks())
+    before = page.inner_text("#answer")
     page.click("#rule-3")
-    assert "By rule 3," in page.inner_text("#answer")
+    assert page.inner_text("#answer") == before and "rule 3" not in before
+    assert page.inner_text("#path").startswith("Rule 3.")
     field(page, "plan").select_option(label="basic")
     field(page, "age").fill("70")
     assert "By rule 2," in page.inner_text("#answer")
@@ -230,6 +374,27 @@ def test_an_impossible_date_is_refused(page, show):
     field(page, "day").blur()
     field(page, "day").press_sequentially("04312024")
     assert page.inner_text("#answer") == "day is not a whole date that exists."
+    field(page, "day").fill("0024-04-30")
+    assert "day is in the year 24." in page.inner_text("#answer")
+
+
+def test_the_days_between_two_dates_are_shown(page, show):
+    ages = list(range(100))
+    seen = pd.Timestamp("2024-06-01") - pd.to_timedelta(ages, "D")
+    ends = pd.to_timedelta([37 * age % 200 for age in ages], "D")
+    frame = pd.DataFrame(
+        {"seen": seen + ends, "today": pd.Timestamp("2024-06-01") + ends}
+    )
+    show(
+        saved(
+            id3gen.train(frame.assign(lost=[age > 40 for age in ages]), as_of="today")
+        )
+    )
+    field(page, "seen").fill("2024-03-01")
+    field(page, "today").fill("2024-03-13")
+    assert "Days from seen to today: 12." in page.inner_text("#answer")
+    field(page, "today").fill("2024-02-13")
+    assert "today is before seen." in page.inner_text("#answer")
 
 
 def test_a_column_that_is_mostly_blank_starts_blank(page, show):
@@ -238,6 +403,9 @@ def test_a_column_that_is_mostly_blank_starts_blank(page, show):
     show(saved(id3gen.train(frame)))
     assert page.inner_text("#answer strong") == "y = out"
     assert page.inner_text("form select").split() == ["(blank)", "(present)"]
+    field(page, "cabin").select_option("other")
+    assert page.inner_text("#answer strong") == "y = in"
+    assert page.locator("#answer .caution").count() == 0
 
 
 def test_amounts_and_thresholds_have_their_units(page, show):
@@ -251,7 +419,8 @@ def test_choosing_a_rule_shows_its_path(page, show):
     show(risks())
     page.click("#rule-2")
     assert page.locator("g.on .caption").all_text_contents() == ["plan", "age", "good"]
-    assert page.inner_text("#steps") == "Rule 2. plan: basic → age: > 40 → risk = good"
+    assert page.inner_text("#chosen span") == "Rule 2: risk = good"
+    assert page.inner_text("#path") == "Rule 2. plan: basic → age: > 40 → risk = good"
     widths = page.eval_on_selector_all(
         "path.on", "paths => paths.map(p => +p.getAttribute('stroke-width'))"
     )
@@ -267,9 +436,12 @@ def test_a_large_tree_is_whole_and_fitted_and_can_be_zoomed(page, show):
     assert page.evaluate(spare) > 300
     page.click("#zoom-fit")
     assert page.evaluate(spare) == 0
-    assert len(listed(page)) == 13  # The first twelve, and that of the form's row.
+    *first, of_the_form = listed(page)
+    skipped = page.inner_text("#gap").split()[1]
+    assert page.locator(f"#gap + #rule-{of_the_form}").is_visible() and len(first) == 12
     page.click("#more")
-    assert len(listed(page)) == len(tree.rules)
+    assert len(listed(page)) == len(tree.rules) and page.is_hidden("#gap")
+    assert listed(page).index(of_the_form) == 12 + int(skipped)
     page.click(f"#rule-{tree.n_leaves}")
     page.click("#see")
     assert (
@@ -323,7 +495,12 @@ def test_the_form_gives_the_models_answer_for_every_probe(page, show, model):
             assert answer == "No answer"
         elif not model.sum:
             rule = model.rules[model.part.leaf_for(values)]
-            assert why == f"By rule {rule.number}, because:"
+            name = (
+                f"sheet row {rule.source_row}"
+                if rule.source_row
+                else f"rule {rule.number}"
+            )
+            assert re.fullmatch(f"By {name}(, part .*)?, because:", why)
         elif model.classes:
             assert answer == f"{model.label} = {shown(expected)}"
         else:
@@ -352,6 +529,9 @@ def test_the_form_reads_a_number_by_its_format(page, show):
     assert page.inner_text("#answer strong") == "y = high"
     field(page, "price").fill("abc")
     assert page.inner_text("#answer") == "price takes a number, and “abc” is not one."
+    assert field(page, "price").get_attribute("aria-invalid") == "true"
+    field(page, "price").fill("3")
+    assert page.locator("[aria-invalid]").count() == 0
 
 
 def test_an_answer_names_blanks_and_strange_values(page, show):
@@ -382,7 +562,7 @@ def test_works_by_keyboard_alone(page, show):
 
     assert tab_until("rule") == ["search", "filter", "least", "sort", "rule"]
     page.keyboard.press("ArrowDown")
-    assert page.inner_text("#steps").startswith("Rule 2.")
+    assert page.inner_text("#path").startswith("Rule 2.")
     forwards = tab_until("JavaSc")
     assert {"zoom-in", "canvas", "field-1"} < set(forwards) and len(forwards) < 20
     assert tab_until("rule", "Shift+Tab")[:-1] == forwards[-2::-1]
@@ -413,6 +593,7 @@ def test_prints_every_rule_and_the_whole_tree(page, show, tmp_path):
     assert in_table >= {rule.number for rule in tree.rules.values()}
     drawn = set(map(int, re.findall(r"rule ?(\d+);", text)))
     assert drawn == set(range(1, tree.n_leaves + 1))
+    assert "counts as missing" in " ".join(text.split())
 
 
 def test_follows_dark_mode_but_prints_light(page, show):
@@ -516,5 +697,6 @@ def test_a_long_list_of_values_is_written_once(page, show):
     ]
     show(id3gen.train(pd.DataFrame(rows, columns=["c", "x", "y"]), method="pruned"))
     assert page.inner_text("#rules").count('"country 78"') == 1
-    page.fill("#search", "78")
+    assert "c is in list " in page.inner_text("#groups")
+    page.fill("#search", "country 78")
     assert len(listed(page)) == 4

@@ -14,7 +14,7 @@ from models import (
     random_sum,
     shaped_models,
 )
-from support import TENNIS, assert_agrees, noisy_frame, reports, tree_of
+from support import CHURN, TENNIS, assert_agrees, noisy_frame, reports, tree_of
 
 import id3gen
 from id3gen.lower.shorten import shorten
@@ -26,6 +26,7 @@ from id3gen.model.objectives import Amounts, Classes
 from id3gen.model.parts import Branch, Node, Stats
 from id3gen.targets.text import wording
 from id3gen.targets.text.words import PAGE_WIDTH
+from id3gen.tree import Tree
 
 NAMED = {column.name: column for column in COLUMNS}
 ABROAD = [f"C{n:03}" for n in range(200)]
@@ -95,10 +96,28 @@ def test_an_unseen_value_is_not_named_where_a_short_list_will_do():
 
 def test_a_long_list_is_named_by_its_other_side_and_listed_once():
     rules, notes = rules_and_notes(one_split(COUNTRY, ABROAD))
-    assert "IF country is not HOME THEN" in rules and "IF country = HOME THEN" in rules
+    assert "IF country is not HOME\n" in rules and "IF country = HOME\n" in rules
     assert "C0" not in rules and notes.count("C017") == 1
     assert notes.endswith("C199).\n")
     assert max(map(len, notes.splitlines())) <= PAGE_WIDTH
+
+
+def test_a_long_list_is_named_once_and_then_referred_to():
+    model = one_split(COUNTRY, ABROAD[:40])
+    rules, _ = rules_and_notes(model)
+    assert "IF country is in list A" in rules and "IF country is not in list A" in rules
+    for target in ("rules", "markdown"):
+        text = id3gen.compile(model, target)
+        assert text.count("C017") == 1 and "- List A, for country: (C000, " in text
+        assert_agrees(model, target)
+        for wrong in (text.replace("C017, ", ""), text.replace("- List A", "- List B")):
+            assert not reports(model, target, wrong)[0].passed
+    assert "C017" in Tree.of(model).rules_frame().conditions[1]
+
+
+def test_few_lines_come_before_the_first_rule():
+    lines = id3gen.compile(id3gen.train(CHURN), "rules").splitlines()
+    assert lines[3].startswith("1. IF ")
 
 
 def test_known_values_are_not_listed_where_unseen_ones_go_with_them():
@@ -115,7 +134,7 @@ def test_a_booleans_other_value_needs_no_note():
 def test_a_column_that_matters_by_being_present():
     boat = replace(COUNTRY, name="boat", gaps=("",))
     rules, _ = rules_and_notes(one_split(boat, boat.spellings))
-    assert "IF boat is present THEN" in rules and "IF boat is missing THEN" in rules
+    assert "IF boat is present\n" in rules and "IF boat is missing\n" in rules
 
 
 def test_stand_ins_are_given_once_and_no_rule_says_missing():
@@ -129,24 +148,24 @@ def test_stand_ins_are_given_once_and_no_rule_says_missing():
 def test_a_long_rule_has_a_condition_on_each_line():
     rules, _ = rules_and_notes(random_model(3, splits=9))
     assert "\n   AND " in rules and not re.search(r"\S AND ", rules)
-    assert " AND windy" in rules_and_notes(id3gen.train(TENNIS))[0].splitlines()[5]
+    assert " AND windy" in rules_and_notes(id3gen.train(TENNIS))[0].splitlines()[4]
 
 
 def test_two_classes_give_the_positive_rate_and_lift_and_the_costs():
     objective = Classes(("no", "yes"), costs=(1, 9), positive=1)
     rules, _ = rules_and_notes(one_split(COUNTRY, ["C001"], objective))
-    assert "Of all rows, 6.5% have y = yes." in rules and "passes 10%" in rules
-    assert "y = yes  [40 rows; 25% yes (14% to 40%), 3.8 times the average]" in rules
-    assert (
-        "y = no  [160 rows; 1.9% yes (0.6% to 5.4%), 0.29 times the average]" in rules
-    )
+    assert "Of all rows, 13 (6.5%) have y = yes." in rules and "passes 10%" in rules
+    assert "[10 of 40 yes; expect 25% (14% to 40%), 3.8 times the average]" in rules
+    assert "[3 of 160 yes; expect 1.9% (0.6% to 5.4%), 0.29 times the average]" in rules
     table = id3gen.compile(one_split(COUNTRY, ["C001"], objective), "markdown")
-    assert "| 1 | country = C001 | yes | 40 | 25% (14% to 40%) | 3.8 | 25% |" in table
+    assert (
+        "| 1 | country = C001 | yes | 10 of 40 yes (25%) | 25% (14% to 40%) |" in table
+    )
 
 
 def test_a_rate_of_a_number_names_its_column():
     rules, _ = rules_and_notes(one_split(COUNTRY, ["C001"], Classes((0, 1))))
-    assert "[40 rows; 25% with y = 1 (14% to 40%), 3.8 times the average]" in rules
+    assert "[10 of 40 with y = 1; expect 25% (14% to 40%), 3.8 times" in rules
 
 
 def test_a_textbook_rule_speaks_of_its_own_class():
@@ -165,7 +184,7 @@ def test_a_monotone_tree_says_so():
 def test_amounts_give_rows_and_spread():
     leaf = Node(19.5, Stats(4, (4, 78, 36)))
     rules, _ = rules_and_notes(build("price", Amounts(), [], [leaf], "pruned"))
-    assert "ALWAYS price = 19.5  [4 rows, thin; standard deviation 3]" in rules
+    assert "ALWAYS price = 19.5  [4 rows; standard deviation 3; thin]" in rules
 
 
 def test_a_written_table_gives_its_rows_and_leaves_out_its_gaps():
@@ -195,7 +214,7 @@ def test_short_rules_count_the_rows_that_they_decide(method):
         fits = [all(c.fits(values[c.column.name]) for c in r.clauses) for r in short]
         counts[fits.index(True)] = counts.get(fits.index(True), 0) + 1
     text = id3gen.compile(tree, "rules", short=True)
-    printed = re.findall(r"\[(?:([\d,]+) rows?\b|fallback)", text)
+    printed = re.findall(r"\[(?:(?:[\d,]+ of )?([\d,]+) |fallback)", text)
     assert [int(n.replace(",", "") or 0) for n in printed] == [
         counts.get(p, 0) for p in range(len(short))
     ]
@@ -299,7 +318,9 @@ def test_a_list_keeps_its_rows_in_order_and_its_decimals():
         ("exponential", "exp(total)", "the total"),
         ("logistic", "1 / (1 + exp(-total))", "the total"),
         ("logistic", "total >= 0", "total < 0"),
-        ("share", "by 4", "by 3"),
+        ("share", "total / 4", "total / 3"),
+        ("rate", "1 / (1 + exp(-total))", "exp(total)"),
+        ("one against the rest", "1 / (1 + exp(-total))", "the total"),
         ("softmax", " for low", " for high"),
         ("points", "the first line", "the one line"),
     ],
@@ -313,5 +334,7 @@ def test_verify_follows_what_a_points_table_says(kind, old, new):
 
 def test_a_sum_too_large_to_read_points_to_distil():
     model = random_sum(0)
-    with pytest.raises(id3gen.Id3genError, match="lines of points.*distil"):
+    with pytest.raises(
+        id3gen.Id3genError, match="lines of points.*python.*sql.*distil"
+    ):
         id3gen.compile(replace(model, parts=model.parts * 60), "markdown")

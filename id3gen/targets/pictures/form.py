@@ -1,0 +1,173 @@
+"""The page's "Try a row" form: its fields, and the model as JSON for its script.
+
+To the script every part is a list of rules, of which the first that fits wins. A rule refers
+to its conditions by index, and a condition to its column, so that each is written once.
+"""
+
+import math
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from id3gen.lower.paths import rule_clauses
+from id3gen.model.cells import NUMBER_PATTERN
+from id3gen.model.column import BLANK, Column
+from id3gen.model.conditions import Condition
+from id3gen.model.dates import Date
+from id3gen.model.model import Model, Rule
+from id3gen.model.numbers import Number
+from id3gen.targets.pictures import display
+from id3gen.targets.text.figures import Figures
+from id3gen.targets.text.points import PointsTable
+from id3gen.targets.text.wording import Phrasing
+from id3gen.targets.text.words import letters, shown, title
+
+# A menu is hard to use with more values, so it then offers only those that some rule names.
+_MOST_CHOICES = 30
+
+Json = dict[str, Any]
+
+
+class FormField(NamedTuple):
+    name: str
+    kind: str
+    start: str
+    """The typical value, as the field holds it."""
+    choices: list[tuple[str, str]]
+    """For a menu, each value's code and text."""
+    hint: str = ""
+
+
+def fields_of(model: Model) -> list[FormField]:
+    return [
+        _typed_field(column) if column.is_numeric else _menu(model, column)
+        for column in model.inputs
+    ]
+
+
+def _start(column: Column) -> str | float | None:
+    is_mostly_blank = column.profile is not None and column.profile.missing > 0.5
+    return None if is_mostly_blank else column.typical
+
+
+def _menu(model: Model, column: Column) -> FormField:
+    start = _start(column)
+    values = [value for value in column.spellings if value != BLANK]
+    if len(values) > _MOST_CHOICES:
+        named = {start}.union(*model.tested.get(column.name, ()))
+        values = [value for value in values if value in named]
+    choices = [(str(column.codes[value]), shown(value)) for value in values]
+    choices.append(("other", "(another value)" if values else "(present)"))
+    start_code = str(column.codes[str(start)]) if start else ""
+    return FormField(shown(column.name), column.kind, start_code, choices)
+
+
+def _typed_field(column: Column) -> FormField:
+    kind, start, hints = column.kind, _start(column), []
+    text = "" if start is None else column.show(start)
+    if usual := _usual_range(column):
+        hints.append("usually " + " to ".join(map(column.show, usual)))
+    if isinstance(column, Date) and column.zone:
+        hints.append(f"in the time zone {column.zone}")
+    if isinstance(column, Date) and column.has_times:
+        kind, text = "timestamp", f"{text}T12:00" if text else ""
+    return FormField(shown(column.name), kind, text, [], " ".join(hints))
+
+
+def _usual_range(column: Column) -> tuple[float, float] | None:
+    """Return the range of all but the most extreme training values, if the model has it."""
+    if not (column.profile and column.profile.quantiles):
+        return None
+    low, high = column.profile.quantiles[0], column.profile.quantiles[-1]
+    return (low, high) if math.isfinite(low) and math.isfinite(high) else None
+
+
+def script_data(model: Model, figures: Figures, points: PointsTable | None) -> Json:
+    condition_ids: dict[Condition, int] = {}
+    parts = []
+    for place, part in enumerate(model.parts):
+        letter, rules = letters(place) if model.sum else "", []
+        for leaf, (rule, clauses) in zip(
+            model.rules_of(part), rule_clauses(model, part)
+        ):
+            ids = [condition_ids.setdefault(c, len(condition_ids)) for c in clauses]
+            found = {"tag": f"{letter}{rule.number}", "leaf": leaf, "when": ids}
+            rules.append(found | _outcome(model, figures, rule))
+        parts.append({"score": part.score, "rules": rules})
+
+    column_ids = {column.name: index for index, column in enumerate(model.columns)}
+    stand_ins = Phrasing.of(model).stand_ins
+    return {
+        "label": shown(model.label),
+        "classes": [shown(label) for label in model.classes],
+        "numberPattern": NUMBER_PATTERN,
+        "columns": [
+            _column(c, column_ids, stand_ins.get(c.name)) for c in model.columns
+        ],
+        "conditions": [_condition(c, column_ids[c.column.name]) for c in condition_ids],
+        "parts": parts,
+        "isOrdered": model.method == "table",
+        "parents": model.tree.parents if model.shape == "tree" else {},
+        "sum": _sum(model, points) if points else None,
+    }
+
+
+def _outcome(model: Model, figures: Figures, rule: Rule) -> Json:
+    """Return a rule's answer in words, or a line's points, and its sheet row or its figures."""
+    found: Json = {"answer": rule.label}
+    if rule.source_row:
+        found["sheetRow"] = figures.sheet_row(rule)
+    if model.sum or rule.label is None:
+        return found
+    texts = zip(model.results, display.result_texts(model, rule.label))
+    found["answer"] = ", ".join(
+        f"{shown(r.name)} = {text}" for r, text in texts if text
+    )
+    if not rule.source_row:
+        found["figures"] = figures.phrase(rule)
+    return found
+
+
+def _sum(model: Model, points: PointsTable) -> Json:
+    assert model.sum is not None
+    found = asdict(model.sum) | {"unit": points.unit}
+    if not model.classes:
+        form, decimals = display.amount_format(model.objective)
+        found["format"] = asdict(form) | {"decimals": decimals}
+        found["totalIsTheAmount"] = points.total_is_the_amount
+    elif not points.has_several_totals:
+        found["favoured"] = shown(points.two_classes[0])
+    return found
+
+
+def _condition(condition: Condition, column_id: int) -> Json:
+    column = condition.column
+    found: Json = {"column": column_id, "takesMissing": condition.takes_missing}
+    if not column.is_numeric:
+        return found | {"codes": sorted(column.codes[str(v)] for v in condition.test)}
+    # JSON has no infinity, so an open end is null.
+    ranges = [
+        [end if math.isfinite(end) else None for end in interval]
+        for interval in condition.intervals
+    ]
+    return found | {"ranges": ranges}
+
+
+def _column(
+    column: Column, column_ids: dict[str, int], stand_in: str | float | None
+) -> Json:
+    found: Json = {
+        "name": title(column) if column.sources else shown(column.name),
+        "kind": column.kind,
+        "sources": [column_ids[name] for name in column.sources],
+        "blank": column.codes.get(BLANK),
+        "standIn": None if stand_in is None else shown(column.show(stand_in)),
+        "usual": _usual_range(column),
+    }
+    if column.sources:
+        found["values"] = list(column.spellings)
+    if isinstance(column, Number):
+        found["missingWords"] = column.missing_words
+        found["missingNumbers"] = [repr(number) for number in column.missing_numbers]
+        if column.format:
+            found["format"] = asdict(column.format) | {"pattern": column.format.pattern}
+    return found

@@ -151,11 +151,3 @@ def _input_names(steps: list[Any], fitted: FittedModel) -> list[str]:
 def _may_take_sparse_rows(fitted: FittedModel, library: str) -> bool:
     """Whether it is XGBoost's and was fitted on a matrix, which may have been sparse."""
     return library.startswith("xgboost") and fitted.names == unnamed(len(fitted.names))
-
-
-def from_sklearn(estimator: Any, frame: Any = None, label: str = "prediction") -> Model:
-    return from_estimator(estimator, frame, label)[0]
-
-
-def from_booster_text(text: str, source: str, label: str = "prediction") -> Model:
-    return from_file(text.encode(), source, label)[0]

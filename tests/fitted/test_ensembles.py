@@ -113,6 +113,7 @@ def assert_same(estimator, frame, model=None):
     # Without whole numbers' types, a threshold holds for every number.
     typed = frame.astype({name: float for name in NUMBERS if name in frame})
     model = model or id3gen.from_sklearn(estimator, typed)
+    assert not model.notes
     model = storage.loads(storage.dumps(model), "the import")
     rows = awkward_rows(model, frame)
     read = [model.read_row(row) for row in rows]

@@ -112,7 +112,9 @@ def sklearn_answers(estimator, rows):
 
 
 def assert_same_answers(estimator, frame, seed=0):
-    model = storage.loads(storage.dumps(from_sklearn(estimator)), "the import")
+    tree = from_sklearn(estimator)
+    assert not tree.notes and not from_sklearn(estimator, frame).notes
+    model = storage.loads(storage.dumps(tree), "the import")
     rows = awkward_rows(model, frame, np.random.default_rng(seed))
     # Only the columns that the tree tests can stop it.
     unused = frame.drop(columns=[c.name for c in model.inputs]).iloc[0].to_dict()

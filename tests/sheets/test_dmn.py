@@ -46,7 +46,7 @@ CONSTANTS = {
     "string": [
         *['"Gold"', '"gold"', '" Gold"', '"a,b"', '"1"', '"1.0"', '"-"', '"null"'],
         *[r'"a\"b"', r'"a\\b"', r'"caf\u00e9"', r'"\ud83d\ude00"', r'"t\tab"'],
-        *['"Mon-Fri"', '"not a"', '"<5"', '"yes"', '"any"', '"*"', '"高"', '"a//b"'],
+        *['"Mon-Fri"', '"not a"', '"<a"', '"yes"', '"any"', '"*"', '"高"', '"a//b"'],
     ],
     "boolean": ["true", "false"],
     "date": ['date("2024-03-01")', '@"2024-03-05"', 'date( "2023-12-31" )'],
@@ -57,7 +57,7 @@ INPUTS = {
     "string": [
         *["Gold", "gold", "GOLD", " Gold", "Gold ", "a,b", "a", "1", "1.0", "-", "高"],
         *["null", 'a"b', "a\\b", "café", "😀", "t\tab", "Mon-Fri", "Tue", "not a"],
-        *["<5", "yes", "true", "any", "*", "a//b"],
+        *["<a", "yes", "true", "any", "*", "a//b"],
     ],
     "boolean": [True, False],
     "date": [date(2023, 12, 31), *(date(2024, 3, day) for day in (1, 2, 5, 6))],

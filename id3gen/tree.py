@@ -1,6 +1,6 @@
 """The tree that users hold. NumPy and Arrow are imported only when it meets a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from html import escape
@@ -11,7 +11,7 @@ from id3gen.files import PathLike, replacing
 from id3gen.model import storage
 from id3gen.model.model import HeldOut, Model
 from id3gen.model.objectives import Quality
-from id3gen.options import Reading, Style, scoring_options
+from id3gen.options import Predicting, Reading, Style, scoring_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,19 +63,23 @@ class Tree(Model):
         return quality_of(*self._job)
 
     def predict(self, data: "Data", **flags: Any) -> "pd.Series[Any] | pd.DataFrame":
-        """Each row's answer, with a column for each of several results.
+        """Return each row's answer, or a column for each of several results or outputs.
 
-        `data` is a DataFrame or a file, whose columns are found by name.
+        `data` is a DataFrame or a file, whose columns are found by name. `output` and
+        `rename` are the flags of `id3gen predict`.
         """
         from id3gen.score.predicting import predict_answers
 
-        return predict_answers(self, data, Reading.of(flags))
+        predicting = Predicting.take(flags)
+        return predict_answers(self, data, Reading.of(flags), predicting)
 
-    def predict_proba(self, data: "Data", **flags: Any) -> "pd.DataFrame":
-        """Each row's chance of each class, with one column for each class."""
+    def predict_proba(
+        self, data: "Data", *, rename: Mapping[str, str] | None = None, **flags: Any
+    ) -> "pd.DataFrame":
+        """Return each row's chance of each class, with one column for each class."""
         from id3gen.score.predicting import predict_probabilities
 
-        return predict_probabilities(self, data, Reading.of(flags))
+        return predict_probabilities(self, data, Reading.of(flags), rename)
 
     def evaluate(
         self, data: "Data", *, by: str | None = None, **flags: Any

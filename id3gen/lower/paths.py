@@ -1,6 +1,6 @@
-"""Each leaf's path as one clause for each column, true by itself."""
+"""The path to each node, as one condition for each column that is tested on the way."""
 
-from id3gen.model.column import Interval
+from id3gen.model.column import BLANK, Interval
 from id3gen.model.conditions import NO_NUMBER, Condition, conjoin
 from id3gen.model.model import Model, Rule
 from id3gen.model.parts import DecisionTree, Node, Part, RuleList
@@ -9,31 +9,33 @@ Path = dict[str, Condition]
 
 
 def branch_clauses(node: Node) -> dict[int, Condition]:
-    """What it takes to go from a split to each of its children."""
+    """Return the condition that leads from a split to each of its children."""
     column = node.column
     assert column is not None
     clauses = {
-        child: Condition(column, test, child == node.otherwise)
+        child: Condition(column, test, takes_missing=child == node.otherwise)
         for test, child in node.branches
     }
     if column.is_numeric:
-        clauses.setdefault(node.otherwise, Condition(column, NO_NUMBER, True))
+        only_missing = Condition(column, NO_NUMBER, takes_missing=True)
+        clauses.setdefault(node.otherwise, only_missing)
     else:
+        # A test of categories that takes missing values lists those that do not fit.
         others = (test for test, child in node.branches if child != node.otherwise)
         excluded = frozenset(str(value) for test in others for value in test)
-        clauses[node.otherwise] = Condition(column, excluded, True)
+        clauses[node.otherwise] = Condition(column, excluded, takes_missing=True)
     return clauses
 
 
 def paths(tree: Model | DecisionTree) -> list[Path]:
-    """The clauses that lead to each node, by column, in the order first tested."""
+    """Return the conditions that lead to each node, by column, in the order first tested."""
     found: list[Path] = [{}] * len(tree.nodes)
     for index, node in enumerate(tree.nodes):
         if node.column is not None:
             above = found[index]
-            known = above.get(node.column.name)
+            earlier = above.get(node.column.name)
             for child, clause in branch_clauses(node).items():
-                narrowed = known.narrowed(clause) if known else clause
+                narrowed = earlier.narrowed(clause) if earlier else clause
                 found[child] = above | {node.column.name: narrowed}
     return found
 
@@ -41,27 +43,42 @@ def paths(tree: Model | DecisionTree) -> list[Path]:
 def rule_clauses(
     model: Model, part: Part | None = None
 ) -> list[tuple[Rule, list[Condition]]]:
-    """Each rule of the model or of one part, in order, with its clauses."""
-    rules, part = (model.rules_of(part), part) if part else (model.rules, model.part)
+    """Return each rule of the model, or of one part of a sum, with its conditions."""
+    rules = model.rules_of(part) if part else model.rules
+    part = part or model.part
     if isinstance(part, RuleList):
-        found = [*map(list, part.conditions), []]
+        # The last leaf takes the rows that fit no rule, so it has no conditions.
+        by_node = [list(conditions) for conditions in part.conditions] + [[]]
     else:
-        found = [list(path.values()) for path in paths(part)]
-    return [(rule, found[leaf]) for leaf, rule in rules.items()]
+        by_node = [list(path.values()) for path in paths(part)]
+    return [(rule, by_node[leaf]) for leaf, rule in rules.items()]
+
+
+def asks_presence(node: Node) -> bool:
+    """Return whether a split only parts the rows that lack a category from all others."""
+    return len(node.branches) == 1 and node.branches[0].test == frozenset({BLANK})
 
 
 def without_fallback(model: Model) -> list[tuple[Condition, ...] | None]:
-    """For each node, what a row there must pass to have come by no fallback.
+    """Return, for each node, what a row there must pass to have come by no fallback.
 
-    None where a fallback is the only way in.
+    A row falls back where its value is missing, or has no branch of its own. A node that
+    only such rows reach has None.
     """
     needed: list[tuple[Condition, ...] | None] = [None] * len(model.nodes)
     needed[0] = ()
     for index, node in enumerate(model.nodes):
-        if node.column is not None and (above := needed[index]) is not None:
-            for test, child in node.branches:
-                own = Interval() if isinstance(test, Interval) else test
-                is_shared = child == node.otherwise
-                extra = (Condition(node.column, own),) if is_shared else ()
-                needed[child] = conjoin(above, extra)
+        above = needed[index]
+        if node.column is None or above is None:
+            continue
+        if asks_presence(node):
+            needed[node.otherwise] = above
+            continue
+        for test, child in node.branches:
+            present = Interval() if isinstance(test, Interval) else test - {BLANK}
+            if not present:
+                continue
+            also_takes_fallbacks = child == node.otherwise or BLANK in test
+            extra = (Condition(node.column, present),) if also_takes_fallbacks else ()
+            needed[child] = conjoin(above, extra)
     return needed

@@ -15,7 +15,8 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.lower.lookup import ColumnTable, Lookup, lookups
-from id3gen.model.column import Column, Interval, Value
+from id3gen.lower.paths import asks_presence
+from id3gen.model.column import BLANK, Column, Interval, Value
 from id3gen.model.conditions import Condition
 from id3gen.model.model import Model
 from id3gen.model.parts import DecisionTree, Node, Part, RuleList
@@ -329,8 +330,12 @@ def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
             if node.column.is_numeric:
                 took_fallback[rows] |= np.isnan(values)
             else:
-                has_no_branch = _branch_of_codes(node, node.column, -1, np.intp) < 0
-                took_fallback[rows] |= has_no_branch.take(values)
+                falls_back = _branch_of_codes(node, node.column, -1, np.intp) < 0
+                if asks_presence(node):
+                    falls_back[:] = False
+                if BLANK in node.column.codes:
+                    falls_back[node.column.codes[BLANK]] = True
+                took_fallback[rows] |= falls_back.take(values)
     return took_fallback
 
 

@@ -1,7 +1,7 @@
 """Holds an imported model to its source, by asking the library for its own answers."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from id3gen.fitted.pipeline import class_name
 from id3gen.fitted.rows import FrameSample, RowMaker
 from id3gen.fitted.translating import Imported
 from id3gen.model.cells import text_of
+from id3gen.model.column import Column
 from id3gen.model.model import Model
 from id3gen.model.numbers import Number
 from id3gen.schema import routing
@@ -50,7 +51,7 @@ def check(imported: Imported, sample: FrameSample, ask: AskLibrary) -> list[str]
     if not sample.cells:
         hint = f"Pass the training frame too, which gives the columns' types. {hint}"
 
-    tables = list(compared_tables(imported, sample, ask))
+    tables = compared_tables(imported, sample, ask)
     for table in tables:
         if table.differences:
             number = min(table.differences)
@@ -101,7 +102,7 @@ def booster_answers(model: Model, output: Array) -> LibraryAnswers:
 
 def compared_tables(
     imported: Imported, sample: FrameSample, ask: AskLibrary
-) -> Iterator[ComparedTable]:
+) -> list[ComparedTable]:
     """Give each table of rows to the model and to the library."""
     model, maker = imported.model, RowMaker(imported, sample)
 
@@ -113,42 +114,47 @@ def compared_tables(
         except Exception as error:  # noqa: BLE001 - Each library has errors of its own.
             return f"{type(error).__name__}: {error}".splitlines()[0][:200]
 
-    for table in maker.tables():
+    tables, compared = maker.tables(), []
+    for table, outcomes in zip(tables, _outcomes(model, tables)):
         cells = table.rename(columns={c.position: c.name for c in model.columns})
-        outcomes = routing.outcomes_of(model, _read(model, cells), len(table))
         has_answer = routing.has_answer(model, outcomes)
         answered, refused = np.flatnonzero(has_answer), np.flatnonzero(~has_answer)
 
         # Where the model has no answer, the library must raise an error.
         differences = {}
         if len(refused) > 0:
-            answers = ask_about(table.iloc[refused[:1]])
-            if not isinstance(answers, str):
-                differences[int(refused[0])] = None, _answer_at(answers, 0)
+            theirs = ask_about(table.iloc[refused[:1]])
+            if not isinstance(theirs, str):
+                differences[int(refused[0])] = None, _answer_at(theirs, 0)
 
-        answers = ask_about(table.iloc[answered])
-        if isinstance(answers, str):
-            yield ComparedTable(cells, differences, answers)
+        theirs = ask_about(table.iloc[answered])
+        if isinstance(theirs, str):
+            compared.append(ComparedTable(cells, differences, error=theirs))
             continue
         ours = _model_answers(model, outcomes[answered])
-        differs = _differ(imported, outcomes[answered], ours, answers)
+        differs = _differ(imported, outcomes[answered], ours, theirs)
         for n in np.flatnonzero(differs).tolist():
-            differences[int(answered[n])] = _answer_at(ours, n), _answer_at(answers, n)
-        yield ComparedTable(cells, differences)
+            differences[int(answered[n])] = _answer_at(ours, n), _answer_at(theirs, n)
+        compared.append(ComparedTable(cells, differences))
+    return compared
 
 
-def _read(model: Model, cells: pd.DataFrame) -> dict[str, Array]:
-    """Read the tested columns as the model reads a row's cells."""
-    inputs = {}
-    for column in model.columns:
-        own = cells[column.name]
-        if isinstance(column, Number) and own.dtype.kind in "biuf":
-            numbers = own.to_numpy(np.float64)
-            is_marker = np.isin(numbers, column.missing_numbers)
-            inputs[column.name] = np.where(is_marker, np.nan, numbers)
-        else:
-            inputs[column.name] = routing.coded(column, map(column.read, own.tolist()))
-    return inputs
+def _outcomes(model: Model, tables: list[pd.DataFrame]) -> list[Array]:
+    """Return each table's leaves or scores. A large forest is walked only once."""
+    inputs = {
+        column.name: np.concatenate([_read(column, t[column.position]) for t in tables])
+        for column in model.columns
+    }
+    ends = np.cumsum([len(table) for table in tables])
+    return np.split(routing.outcomes_of(model, inputs, int(ends[-1])), ends[:-1])
+
+
+def _read(column: Column, cells: "pd.Series[Any]") -> Array:
+    """Read cells as the model reads a row's, and numbers all at once."""
+    if isinstance(column, Number) and cells.dtype.kind in "biuf":
+        numbers = cells.to_numpy(np.float64)
+        return np.where(np.isin(numbers, column.missing_numbers), np.nan, numbers)
+    return routing.coded(column, map(column.read, cells.tolist()))
 
 
 def _model_answers(model: Model, outcomes: Array) -> LibraryAnswers:

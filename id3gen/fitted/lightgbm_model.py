@@ -30,6 +30,7 @@ from id3gen.fitted.trees import (
     validate_trees,
 )
 from id3gen.model.column import Interval
+from id3gen.model.objectives import Amounts
 from id3gen.model.sums import Link, Sum
 from id3gen.model.validation import require
 
@@ -79,7 +80,10 @@ def read_text(text: str) -> FittedModel:
     columns = _Columns(
         names, ranges, codes, _pandas_lists(tail), _missing_types(blocks)
     )
-    return FittedModel(trees, objective_of_link(total), total, names, columns.prepare)
+    # cross_entropy is for labels between 0 and 1, so its output is the answer itself.
+    gives_rates = header["objective"].startswith("cross_entropy")
+    objective = Amounts() if gives_rates else objective_of_link(total)
+    return FittedModel(trees, objective, total, names, columns.prepare)
 
 
 def _block(text: str) -> _Block:

@@ -90,7 +90,7 @@ def test_rows_that_the_estimator_will_not_take_are_noted():
 def test_categories_with_fractions_are_refused():
     frame = pd.DataFrame({"size": [0.5, 1.5, 2.5, 3.5] * 50})
     estimator = lightgbm.LGBMRegressor(n_estimators=2, verbose=-1, min_data_per_group=3)
-    estimator.fit(frame, [0, 9, 0, 0] * 50, categorical_feature=["size"])
+    estimator.fit(frame, 9.0 * (frame["size"] == 1.5), categorical_feature=["size"])
     with pytest.raises(id3gen.Id3genError, match="5"):
         id3gen.from_sklearn(estimator, frame)
     with pytest.raises(id3gen.Id3genError, match="whole-number code"):
@@ -161,8 +161,7 @@ def test_a_logistic_regressor_gives_its_rate(estimator, tmp_path):
     frame, _ = loans()
     estimator.set_params(n_jobs=1).fit(frame, frame.debt / 3)
     trees = [id3gen.from_sklearn(estimator)]
-    if isinstance(estimator, xgboost.XGBRegressor):
-        estimator.save_model(tmp_path / "model.ubj")
-        trees.append(id3gen.load(tmp_path / "model.ubj"))
+    getattr(estimator, "booster_", estimator).save_model(tmp_path / "model.ubj")
+    trees.append(id3gen.load(tmp_path / "model.ubj"))
     for tree in trees:
         np.testing.assert_allclose(tree.predict(frame), estimator.predict(frame), 1e-5)

@@ -120,7 +120,11 @@ def _accepts(column: Written, cell: str, condition: UnaryTests) -> Accepts:
             values.append("true" if constant.value else "false")
         else:
             _refuse_parts_of_days(column, cell, test)
-            bands.append(tuple((sign, _as_float(limit)) for sign, limit in test))
+            band = tuple((sign, _as_float(limit)) for sign, limit in test)
+            (_, start), (_, end) = band[0], band[-1]
+            if start > end:
+                raise column.error(cell, "ends before it starts.")
+            bands.append(band)
 
     # A missing value passes no test but null, so it fits a negation that leaves null out.
     fits_missing = names_missing != condition.is_negated

@@ -39,6 +39,7 @@ _KIND_OF_TYPE = {
 }
 # A name may have spaces and dots, and a hyphen between two letters.
 _NAME = re.compile(r"(?!if )[^\W\d][\w.?' ]*(?:(?<=\w)-\w[\w.?' ]*)*")
+_EMPTY_STRING = re.compile(r'(?<!\\)""')
 
 
 def read_model(path: Path, name: str, reading: Reading, roles: Roles) -> Sheet:
@@ -54,7 +55,13 @@ def read_model(path: Path, name: str, reading: Reading, roles: Roles) -> Sheet:
     policy = policy_of(" ".join(policy_words).strip(), name)
     columns = _chosen_columns(_columns(root, table, title, name), roles, name)
     numbering = f"The rules of {title!r} count as rows, from 1."
-    return Sheet(name, columns, policy, "feel", readings=(numbering,))
+    notes = tuple(
+        f'In {column.name!r}, "" also fits a missing value, since id3gen reads an empty'
+        " text as missing."
+        for column in columns
+        if column.role == "in" and any(map(_EMPTY_STRING.search, column.cells))
+    )
+    return Sheet(name, columns, policy, "feel", notes=notes, readings=(numbering,))
 
 
 def policy_of(text: str, name: str) -> Policy:

@@ -172,7 +172,8 @@ class _Parser:
             is_date = token.text == "date"
             return Constant("date" if is_date else "date and time", moment.value)
 
-        is_call = self._peek().text == "("
+        # A function's name may have several words, as `starts with` has.
+        is_call = any(own.text == "(" for own in self._tokens[self._position :])
         if token.kind == "word" and not is_call:
             raise FeelError(
                 f"is an expression, since {token.text} is a name in FEEL. If it is a"

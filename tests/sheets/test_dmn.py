@@ -221,6 +221,8 @@ def test_a_name_may_have_and_in_it(save):
     [
         (("GOLD", "1"), {}, "row 1.*'GOLD' is an expression.*in quotes"),
         (("? > 5", "1"), {}, "is an expression.*at '\\?'"),
+        (('starts with(?, "a")', "1"), {}, "at 'starts'"),
+        (("[5..1]", "1"), {}, "ends before it starts.$"),
         ((">1 and <5", "1"), {}, "at 'and'"),
         (('< "m"', "1"), {}, "order of a string"),
         (('> time("10:00:00")', "1"), {}, "uses time"),
@@ -244,5 +246,6 @@ def test_what_is_outside_the_grammar_is_refused_by_name(save, rule, details, mes
 
 
 def test_null_and_an_empty_string_cannot_be_told_apart(save):
+    assert '"" also fits a missing value' in one_test(save, '""').notes[0]
     with pytest.raises(id3gen.Id3genError, match='tells null from ""'):
         id3gen.train(dmn(save, "", ('""', "1"), ("null", "2")))

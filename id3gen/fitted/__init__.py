@@ -88,18 +88,17 @@ def import_file(saved: bytes, source: str, label: str) -> Imported:
         validate(imported.model)
     except Id3genError:
         raise
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:
-        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise Id3genError(
-            f"{source} is a damaged model: {reason}. Save it again."
-        ) from error
+    except KeyError as error:
+        raise _damaged(source, f"{error} is missing") from error
+    except ValueError as error:
+        raise _damaged(source, str(error)) from error
+    except (ArithmeticError, AttributeError, IndexError, TypeError) as error:
+        raise _damaged(source, "a part of it has the wrong form") from error
     return imported
+
+
+def _damaged(source: str, reason: str) -> Id3genError:
+    return Id3genError(f"{source} is a damaged model: {reason}. Save it again.")
 
 
 def _read(estimator: Any) -> FittedModel:

@@ -133,7 +133,7 @@ def test_an_imitation_is_set_against_the_models_chances_and_not_its_answers():
     tree = distilled(teacher, frame, label="loan")
     assert not tree.evaluate(frame).outcomes
     rules = id3gen.compile(tree, "rules", test=frame)
-    stated = float(rules.split("Of all rows, ")[1].split("%")[0])
+    stated = float(rules.split("The mean chance of loan = bad is ")[1].split("%")[0])
     assert stated == pytest.approx(100 * is_bad.mean(), abs=2)
     assert "% in training)" not in rules
 

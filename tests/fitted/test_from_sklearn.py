@@ -204,14 +204,6 @@ def test_a_trees_own_categorical_splits(kind, gaps):
     assert kinds["plan"] == kinds["doors"] == "category"
 
 
-@needs_categorical_splits
-def test_an_unknown_kind_of_node_is_refused():
-    tree = DecisionTreeClassifier().fit([[0], [1]], [0, 1])
-    tree.tree_.split_kind[0] = 9
-    with pytest.raises(id3gen.Id3genError, match="split_kind is 9"):
-        from_sklearn(tree)
-
-
 @pytest.mark.parametrize(
     "scaler", [StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler]
 )

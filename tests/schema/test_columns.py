@@ -284,3 +284,24 @@ def test_a_decisive_count_is_kept_under_any_header(name, low, high):
 
 def test_long_numbers_of_one_width_are_an_identifier():
     assert not column_of(range(10**7, 10**8, 300_000), "account_number")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["500 g", "1 kg", "750 g", "2 kg"] * 20,
+        ["330ml", "1.5L", "2L"],
+        [f"{n} min" for n in range(30)] + ["2 hours"],
+    ],
+    ids=["mass", "volume", "time"],
+)
+def test_two_units_in_one_column_are_an_error_that_names_a_cell_of_each(cells):
+    with pytest.raises(id3gen.Id3genError, match="column 'c'.* another unit than '"):
+        table_of(cells)
+    assert column_of(cells, category="c").kind == "category"
+
+
+def test_names_that_end_in_other_letters_are_no_mixed_units():
+    seats = [f"{row}{letter}" for row in range(1, 31) for letter in "ABCD"]
+    assert column_of(seats * 3).kind == "category"
+    assert column_of(["6 months", "1 year", "2 years"] * 5).kind == "category"

@@ -23,9 +23,11 @@ class Candidate:
     """Names a row's cell for a message."""
     delimiter: str | None = None
     counts: Array | None = None
+    """How many real rows each one stands for, if not always one."""
     repeats: Array | None = None
+    """The part of that which comes from a database collapsing equal rows."""
     is_number: bool = False
-    """Whether the user said that it is."""
+    """Whether --number names it."""
     is_label: bool = False
 
     @property
@@ -35,20 +37,20 @@ class Candidate:
 
     @property
     def n_listed(self) -> float:
-        """The rows that the table itself has, whatever each is said to stand for."""
+        """How many rows the table itself has, whatever each is said to stand for."""
         return self.cells.n_rows if self.repeats is None else float(self.repeats.sum())
 
     def rows_with(self, chosen: Array) -> float:
         return self.cells.rows_with(chosen, self.counts)
 
     def irregular_note(self, chosen: Array) -> str:
-        """What to say of values that the column's format cannot express."""
+        """Return what to say of values that the column's format cannot express."""
         text = self.cells.first_row(chosen)[1].strip()
         return f"{self.name!r} has cells such as {text!r}, which artifacts cannot read."
 
 
 def wrong_cell(where: str, text: str, problem: str, *ways: str) -> Id3genError:
-    """The error for a cell that does not fit the type of its column."""
+    """Return the error for a cell that does not fit the type of its column."""
     marker = shlex.quote(text.strip()[:40])
     return Id3genError(
         f"{where}: {text[:40]!r} {problem}. {', '.join(['Mend the cell', *ways])},"
@@ -74,7 +76,7 @@ class Ambiguous(Id3genError):
         usual: str | None = None,
         unlikely: Collection[str] = (),
     ):
-        """`unlikely` values are never guessed, even if other columns have them."""
+        """`usual` is the value to guess. `unlikely` ones never are, whatever other columns show."""
         super().__init__(message)
         self.option, self.usual, self.unlikely = option, usual, unlikely
 
@@ -86,8 +88,8 @@ def settled(
 
     The list is emptied as it goes, since the texts are most of the memory in use.
     """
+    n_rows = candidates[0].cells.n_rows if candidates else 0
     pending = dict(enumerate(candidates))
-    rows = candidates[0].cells.n_rows if candidates else 0
     candidates.clear()
 
     def attempt(index: int) -> Inferred | Ambiguous:
@@ -98,18 +100,27 @@ def settled(
         del pending[index]
         return inferred
 
-    attempts = parallel_map(attempt, list(pending), rows)
-    shown = {p for a in attempts if isinstance(a, Inferred) for p in a.shows.items()}
-
-    def again(candidate: Candidate, doubt: Ambiguous) -> Inferred:
-        values = [value for option, value in shown if option == doubt.option]
-        value = values[0] if len(values) == 1 else doubt.usual
-        if not value or value in doubt.unlikely:
-            raise Id3genError(str(doubt))
-        reading = Reading.of(candidate.reading.given | {doubt.option: value})
-        return infer(replace(candidate, reading=reading))
-
+    attempts = parallel_map(attempt, list(pending), n_rows)
+    certain = [each for each in attempts if isinstance(each, Inferred)]
     return [
-        again(pending[index], result) if isinstance(result, Ambiguous) else result
-        for index, result in enumerate(attempts)
+        (
+            infer(_with_guess(pending[index], each, certain))
+            if isinstance(each, Ambiguous)
+            else each
+        )
+        for index, each in enumerate(attempts)
     ]
+
+
+def _with_guess(
+    candidate: Candidate, doubt: Ambiguous, others: list[Inferred]
+) -> Candidate:
+    """Return the column with the option that it needs, or raise if no guess is safe."""
+    shown = {
+        other.shows[doubt.option] for other in others if doubt.option in other.shows
+    }
+    guess = shown.pop() if len(shown) == 1 else doubt.usual
+    if not guess or guess in doubt.unlikely:
+        raise Id3genError(str(doubt))
+    reading = Reading.of(candidate.reading.given | {doubt.option: guess})
+    return replace(candidate, reading=reading)

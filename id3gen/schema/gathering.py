@@ -4,9 +4,10 @@ import math
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -23,11 +24,22 @@ from id3gen.schema.spellings import among, tidy
 
 _RULE_LINE = re.compile(r"(:?-{3,}:?)?")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe|gesamt|合计|总计|合計")
+# A class with fewer rows than this is rare, and a table with fewer is too short to judge.
 _USUAL_CLASS = 4
 
+# Sums of such weights still count single rows.
 _HEAVIEST = 1e15
 # Coarse enough that multiplying every weight by a constant changes none of them.
 _IMPORTANCE_GRID = 2.0**-30
+_BITS_OF_A_FLOAT = 52
+
+# No column may be named by two options of one line.
+_EXCLUSIVE_ROLES = (
+    ("label", "count", "weight", "as_of", "ignore", "order"),
+    ("category", "number"),
+    ("order", "number"),
+    ("group", "time", "label", "count", "weight"),
+)
 
 
 @dataclass
@@ -46,11 +58,11 @@ class Rows:
     _origins: Array | None = None
 
     def origin(self, row: int) -> int:
-        """A row's place in the source."""
+        """Return a row's place in the source."""
         return row if self._origins is None else int(self._origins[row])
 
     def where(self, name: str) -> Callable[[int], str]:
-        """Names a cell of this column for a message."""
+        """Return a function that names a cell of this column, for a message."""
         return lambda row: self.source.place(self.origin(row), name)
 
     def drop(self, rows: Array) -> None:
@@ -75,14 +87,15 @@ class Rows:
             self.notes.append(f"Skipped {counted(float(count), noun)}{reason}.")
 
     def passing(self, suspects: Array, test: Callable[[str, str], object]) -> Array:
-        """The suspects whose every cell passes a test on its column's name and its text."""
+        """Return the suspects whose every cell passes a test on its column's name and text."""
         rows = suspects.copy()
-        for name, whole in self.columns.items():
+        for name, column in self.columns.items():
             if not rows.any():
                 break
-            texts, places = (cells := whole.at(rows)).distinct()
+            cells = column.at(rows)
+            texts, places = cells.distinct()
             passes = [bool(test(name, text.lstrip("\ufeff").strip())) for text in texts]
-            rows[rows.copy()] = cells.spread(np.array(passes).take(places))
+            rows[np.flatnonzero(rows)] = cells.spread(np.array(passes).take(places))
         return rows
 
 
@@ -122,30 +135,35 @@ def is_total(row: Iterable[str]) -> bool:
 def drop_total(rows: Rows, label: str) -> None:
     """Drop a last row of totals, if it has a label of its own."""
     cells = rows.columns[label]
-    if not rows.source.is_layout or (last := cells.n_rows - 1) < _USUAL_CLASS:
+    last = cells.n_rows - 1
+    if not rows.source.is_layout or last < _USUAL_CLASS:
         return
     if is_total(column.text_at(last) for column in rows.columns.values()):
-        labels = cells.spread(cells.distinct()[1])
-        if np.count_nonzero(total := labels == labels[last]) == 1:
-            rows.note_skipped(total, "row", " of totals")
-            rows.drop(total)
+        _, codes = cells.distinct()
+        labels = cells.spread(codes)
+        is_like_last = labels == labels[last]
+        if np.count_nonzero(is_like_last) == 1:
+            rows.note_skipped(is_like_last, "row", " of totals")
+            rows.drop(is_like_last)
 
 
 def lone_label_notes(rows: Rows, cells: Cells, classes: Array) -> list[str]:
-    """Notes on a first or last row that is alone in its class, as a stray line would be."""
+    """Return notes on a first or last row that is alone in its class, as a stray line would be."""
     if not rows.source.is_layout or len(classes) <= _USUAL_CLASS:
         return []
     sizes = np.bincount(classes)
+    if np.count_nonzero(sizes < _USUAL_CLASS) > 1:
+        return []  # Rare classes are usual here.
     return [
         f"Only {rows.source.locate(rows.origin(row))} has the label"
         f" {cells.text_at(row)!r}. If that row is not data, delete it."
         for row in (0, len(classes) - 1)
-        if sizes[classes[row]] == 1 == (sizes < _USUAL_CLASS).sum()
+        if sizes[classes[row]] == 1
     ]
 
 
 def find_column(name: str, source: Source) -> str:
-    """The source's name for a column, allowing for outer spaces and composition."""
+    """Return the source's name for a column, allowing for outer spaces and composition."""
     if name in source.names:
         return name
     for known in source.names:
@@ -157,42 +175,40 @@ def find_column(name: str, source: Source) -> str:
 def resolved(
     roles: Roles, weighting: Weighting, source: Source
 ) -> tuple[Roles, Weighting]:
-    """The options, with each name as the source has it."""
+    """Return the options with each column's name as the source has it."""
 
-    def find(names: Sequence[str | None]) -> tuple[str, ...]:
-        return tuple(find_column(name, source) for name in names if name is not None)
+    def find(name: str | None) -> str | None:
+        return None if name is None else find_column(name, source)
 
-    uses = {
-        "label": find([roles.label]),
-        "count": find([weighting.count]),
-        "weight": find([weighting.weight]),
-        "as-of": find([roles.as_of]),
-        "ignore": find(roles.ignore),
-        "order": find([*roles.order]),
-    }
-    kinds = {"category": find(roles.category), "number": find(roles.number)}
-    orders = {"order": uses["order"], "number": kinds["number"]}
-    parting = {"group": find([roles.group]), "time": find([roles.time])}
-    parting |= {flag: uses[flag] for flag in ("label", "count", "weight")}
-    for flags in (uses, kinds, orders, parting):
-        for first, second in combinations(flags, 2):
-            if both := set(flags[first]) & set(flags[second]):
-                raise Id3genError(
-                    f"{min(both)!r} cannot be both --{first} and --{second}."
-                )
-    only = {flag: min(names, default=None) for flag, names in (uses | parting).items()}
+    def find_all(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(find_column(name, source) for name in names)
+
     roles = replace(
         roles,
-        label=only["label"],
-        as_of=only["as-of"],
-        group=only["group"],
-        time=only["time"],
-        ignore=uses["ignore"],
-        category=kinds["category"],
-        number=kinds["number"],
-        order=dict(zip(uses["order"], roles.order.values())),
+        label=find(roles.label),
+        as_of=find(roles.as_of),
+        group=find(roles.group),
+        time=find(roles.time),
+        ignore=find_all(roles.ignore),
+        category=find_all(roles.category),
+        number=find_all(roles.number),
+        order=dict(zip(find_all(roles.order), roles.order.values())),
     )
-    return roles, Weighting(only["count"], only["weight"])
+    weighting = Weighting(find(weighting.count), find(weighting.weight))
+    _refuse_two_roles(vars(roles) | vars(weighting))
+    return roles, weighting
+
+
+def _refuse_two_roles(options: dict[str, Any]) -> None:
+    def columns_of(option: str) -> set[str]:
+        value = options[option]
+        return {value} if isinstance(value, str) else set(value or ())
+
+    for exclusive in _EXCLUSIVE_ROLES:
+        for first, second in combinations(exclusive, 2):
+            if both := columns_of(first) & columns_of(second):
+                flags = f"--{first} and --{second}".replace("_", "-")
+                raise Id3genError(f"{min(both)!r} cannot be both {flags}.")
 
 
 def gather(
@@ -202,18 +218,20 @@ def gather(
     sample: Sample | None = None,
     also: Collection[str] = (),
 ) -> Rows:
-    """All the rows of the columns that are not ignored, and `also` of some that may be.
+    """Read every column that is not ignored, of which there must be `fewest`.
 
-    There must be `fewest` of the former.
+    The columns in `also` are read even if they are ignored.
     """
     ignored = set(ignored)
     wanted = {n: p for p, n in enumerate(source.names) if n not in ignored or n in also}
-    if len(used := [name for name in wanted if name not in ignored]) < fewest:
+    used = [name for name in wanted if name not in ignored]
+    if len(used) < fewest:
         hint = " If the columns were not told apart, set --delimiter."
         raise Id3genError(
             f"{source.name} needs a label and at least one other column, but has only"
             f" {listed(used) or 'ignored ones'}.{hint if source.delimiter else ''}"
         )
+
     pieces: defaultdict[str, list[Cells]] = defaultdict(list)
     repeats, weights, rows = [], [], 0
     if sample and source.sample_batches:
@@ -230,6 +248,7 @@ def gather(
         if batch.weights is not None:
             weights.append(batch.weights)
         rows += batch.rows
+
     if not rows:
         raise Id3genError(f"{source.name} has a header but no data rows.")
     return Rows(
@@ -265,7 +284,7 @@ def _check_texts(source: Source, name: str, cells: Cells, rows_above: int) -> No
 def read_weights(
     name: str, cells: Cells, origin: Origin, needed: Array | None = None
 ) -> Array:
-    """Each row's weight, which must be a number of 0 or more where it is needed."""
+    """Return each row's weight, which must be a number of 0 or more where it is needed."""
     # A marker such as 0 or -1 is meant for other columns.
     origin = origin._replace(reading=replace(origin.reading, missing=()))
     weights = cells.spread(read_as(Number(name, is_whole=True), cells, origin).values)
@@ -278,7 +297,7 @@ def read_weights(
 
 
 def product(first: Array | None, second: Array | None) -> Array | None:
-    """None stands for all ones."""
+    """Multiply two arrays of weights, where None stands for all ones."""
     if first is None or second is None:
         return second if first is None else first
     return np.asarray(first * second)
@@ -287,24 +306,29 @@ def product(first: Array | None, second: Array | None) -> Array | None:
 def weighed(
     counts: Array | None, importance: Array | None
 ) -> tuple[Array | None, Array | None]:
-    """A table's `weights` and `counts`, from positive counts and importance."""
+    """Return a table's `weights` and `counts`, from positive counts and importance.
+
+    They are rounded to a binary grid. Every sum is then exact, in any order of the rows.
+    """
     if counts is not None:
         counts = None if (counts == 1).all() else _on_grid(counts, _finest(counts))
     if importance is None or importance.min() == importance.max():
         return counts, counts
+
+    # Scale the importance to average 1. It is summed in an order that the file cannot change.
     rows = np.ones(len(importance)) if counts is None else counts
     importance = importance / importance.max()
-    # Summed in sorted order, since the order of the rows must not matter.
     importance *= rows.sum() / np.sort(importance * rows).sum()
+
     grid = _finest(importance * rows)
     importance = _on_grid(importance, max(grid, _IMPORTANCE_GRID))
     return _on_grid(importance * rows, grid), counts
 
 
 def _finest(weights: Array) -> float:
-    """The finest binary grid on which every sum of these is exact."""
-    ceiling = math.frexp(float(weights.max()) * len(weights))[1]
-    return min(2.0 ** (ceiling - 52), 1.0)
+    """Return the finest binary grid on which every sum of these is exact."""
+    _, bits_of_largest_sum = math.frexp(float(weights.max()) * len(weights))
+    return min(2.0 ** (bits_of_largest_sum - _BITS_OF_A_FLOAT), 1.0)
 
 
 def _on_grid(weights: Array, grid: float) -> Array:

@@ -10,19 +10,12 @@ from id3gen.errors import Id3genError
 from id3gen.model.building import collector_paused
 from id3gen.model.objectives import Classes, Objective
 from id3gen.options import Reading, Roles, Weighting
+from id3gen.read.cells import Cells
 from id3gen.read.source import SAMPLE_ROWS, Sample, Source
-from id3gen.schema.candidate import (
-    Candidate,
-    Inferred,
-    settled,
-)
+from id3gen.schema.candidate import Candidate, Inferred, settled
 from id3gen.schema.clusters import clustered, keys_of
 from id3gen.schema.dates import with_derived
-from id3gen.schema.features import (
-    EMPTY,
-    infer_feature,
-    with_boolean_words,
-)
+from id3gen.schema.features import EMPTY, infer_feature, with_boolean_words
 from id3gen.schema.fitting import Origin
 from id3gen.schema.gathering import (
     Rows,
@@ -52,6 +45,7 @@ from id3gen.schema.spellings import markers_in, may_hold_markers
 from id3gen.schema.subgroups import subgroups
 from id3gen.schema.table import Feature, Table
 
+# From this size, it is worth handing a finished column's memory back to the system.
 _MANY_ROWS = 2_000_000
 
 
@@ -63,50 +57,45 @@ def read_table(
     most_rows: int = SAMPLE_ROWS,
     by: str | None = None,
 ) -> Table:
-    """Of a database's table, it reads a sample if there are more rows than the most."""
+    """Read and type a table of examples. A database sends a sample, if it has too many rows."""
     roles, weighting = resolved(roles, weighting, source)
-    weighing = [name for name in (weighting.count, weighting.weight) if name]
-    others = {*roles.ignore, *weighing, roles.as_of, roles.group, roles.time}
-    choices = (
-        [roles.label] if roles.label else [n for n in source.names if n not in others]
-    )
-    sample = _sample(source, roles, choices, most_rows)
+    weight_columns = [name for name in (weighting.count, weighting.weight) if name]
     by = by and find_column(by, source)
-    aside = _aside(source, roles, by)
-    rows = gather(source, _unused(roles), 2 + len(weighing), sample, aside)
-    label = roles.label or _last_column(rows, choices)
+    if by in weight_columns:
+        raise Id3genError(f"{by!r} weighs the rows, so it cannot be --by.")
+
+    taken = {*roles.ignore, *weight_columns, roles.as_of, roles.group, roles.time}
+    possible_labels = [name for name in source.names if name not in taken]
+    if roles.label:
+        possible_labels = [roles.label]
+    sample = _sample(source, roles, possible_labels, most_rows)
+    aside = _columns_aside(source, roles, by)
+    rows = gather(source, _unused(roles), 2 + len(weight_columns), sample, aside)
+    label = roles.label or _last_column(rows, possible_labels)
+
     markers = _markers_of_numbers(rows)
-
-    drop_layout(rows, label)
-    shared = () if label in roles.category else markers
-    drop_unlabelled(
-        rows, label, unlabelled(rows.columns[label], reading.missing, shared)
+    _drop_non_data(rows, label, reading, set() if label in roles.category else markers)
+    rows.counts = product(rows.repeats, _take_weights(rows, weighting.count, reading))
+    rows.importance = product(
+        rows.importance, _take_weights(rows, weighting.weight, reading)
     )
-    drop_total(rows, label)
 
-    def weights_in(name: str | None) -> Array | None:
-        if name is None:
-            return None
-        origin = Origin(source, reading, rows.where(name))
-        return read_weights(name, rows.columns.pop(name), origin)
-
-    rows.counts = product(rows.repeats, weights_in(weighting.count))
-    rows.importance = product(rows.importance, weights_in(weighting.weight))
     inference = _Inference(rows, reading, replace(roles, label=label), markers, aside)
     groups = None
-    if by in weighing:
-        raise Id3genError(f"{by!r} weighs the rows, so it cannot be --by.")
     if by:
         groups = subgroups(by, inference.aside[by], inference.counts, source, reading)
     time = inference.time(roles.time) if roles.time else None
     candidate = inference.candidate(label)
     inferred = inference.infer_all()
+
     numbers = inferred.pop(label)
     if label not in (roles.label, *roles.category, *roles.number):
         refuse_identifier(candidate, numbers)
-    labels = as_amounts(candidate, numbers) or class_labels(
-        label, candidate.cells, inference.weights, roles.keep_case
-    )
+    labels = as_amounts(candidate, numbers)
+    if labels is None:
+        labels = class_labels(
+            label, candidate.cells, inference.weights, roles.keep_case
+        )
     if isinstance(labels.objective, Classes):
         rows.notes += lone_label_notes(rows, candidate.cells, labels.values)
     table = inference.table(label, labels, inferred)
@@ -123,9 +112,9 @@ def labelled_table(
     counts: Array | None = None,
     importance: Array | None = None,
 ) -> Table:
-    """A table of all the source's columns, with labels that are taken as they are."""
+    """Return a table of all the source's columns, with labels that are taken as they are."""
     roles, _ = resolved(replace(roles, label=None), Weighting(), source)
-    aside = _aside(source, roles)
+    aside = _columns_aside(source, roles)
     rows = gather(source, _unused(roles), 1, also=aside)
     rows.counts, rows.importance = counts, importance
     if (weights := product(counts, importance)) is not None:
@@ -134,10 +123,28 @@ def labelled_table(
     return inference.table(label, Labels(objective, labels), inference.infer_all())
 
 
+def _drop_non_data(rows: Rows, label: str, reading: Reading, markers: set[str]) -> None:
+    drop_layout(rows, label)
+    drop_unlabelled(
+        rows, label, unlabelled(rows.columns[label], reading.missing, markers)
+    )
+    drop_total(rows, label)
+
+
+def _take_weights(rows: Rows, name: str | None, reading: Reading) -> Array | None:
+    """Remove a column of weights from the rows, and return its numbers."""
+    if name is None:
+        return None
+    origin = Origin(rows.source, reading, rows.where(name))
+    return read_weights(name, rows.columns.pop(name), origin)
+
+
 def _unused(roles: Roles) -> set[str]:
-    """The columns that are no features."""
-    group = {roles.group} if roles.group else set()
-    return {*roles.ignore, *group.difference(roles.category, roles.number)}
+    """Return the columns that are no features."""
+    unused = set(roles.ignore)
+    if roles.group and roles.group not in (*roles.category, *roles.number):
+        unused.add(roles.group)
+    return unused
 
 
 def _ignored_ids(roles: Roles) -> list[str]:
@@ -148,36 +155,39 @@ def _ignored_kinds(roles: Roles) -> list[str]:
     return [name for name in roles.ignore if names_kind(name)]
 
 
-def _aside(source: Source, roles: Roles, by: str | None = None) -> list[str]:
-    """The columns that may part the rows. A database sends no column unasked."""
-    ids = () if source.sample_batches else _ignored_ids(roles) + _ignored_kinds(roles)
-    return [name for name in (by, roles.group, roles.time, *ids) if name]
+def _columns_aside(source: Source, roles: Roles, by: str | None = None) -> list[str]:
+    """Return the columns that may part the rows. A database sends none that is ignored."""
+    names = [name for name in (by, roles.group, roles.time) if name]
+    if not source.sample_batches:
+        names += _ignored_ids(roles) + _ignored_kinds(roles)
+    return names
 
 
 def _sample(source: Source, roles: Roles, labels: Sequence[str], size: int) -> Sample:
-    """One that keeps the rare classes of the last of these columns."""
+    """Return the request for a sample that keeps the rare classes of the last label."""
     if not labels or labels[-1] in roles.number:
         return Sample(size)
     return Sample(size, source.names.index(labels[-1]), labels[-1] in roles.category)
 
 
 def _last_column(rows: Rows, names: Sequence[str]) -> str:
-    """The last column, not counting unnamed ones that hold only a remark or two."""
+    """Return the last column, not counting unnamed ones that hold only a remark or two."""
     for name in reversed(names):
         cells = rows.columns[name]
-        is_margin = (
-            name.startswith("Unnamed: ") and cells.spread(cells.blank()).mean() > 0.5
-        )
-        if not is_margin:
+        is_unnamed = name.startswith("Unnamed: ")
+        if not (is_unnamed and cells.spread(cells.blank()).mean() > 0.5):
             return name
     raise Id3genError(f"{rows.source.name} has no data rows.")
 
 
 def _markers_of_numbers(rows: Rows) -> set[str]:
-    """How the table's numbers are marked as missing. R writes NA in all its columns."""
-    # Each is a copy, so that the values that it joins are not kept.
-    marked = map(replace, filter(may_hold_markers, rows.columns.values()))
-    return set().union(*map(markers_in, filter(is_numeric, marked)))
+    """Return how the table's numbers are marked as missing. R writes NA in all columns."""
+    markers: set[str] = set()
+    for cells in filter(may_hold_markers, rows.columns.values()):
+        copy = replace(cells)  # What is worked out for a copy is not kept in memory.
+        if is_numeric(copy):
+            markers |= markers_in(copy)
+    return markers
 
 
 class _Inference:
@@ -196,16 +206,17 @@ class _Inference:
         self.rows, self.reading, self.roles = rows, reading, roles
         self.markers = markers
         self.weights, self.counts = weighed(rows.counts, rows.importance)
-        self._left_out: dict[str, Candidate] = {}
+        self._useless: dict[str, Candidate] = {}
+        """The columns that were left out, though they are not empty."""
         self.aside = {name: rows.columns[name] for name in aside}
         for name in _unused(roles):
             rows.columns.pop(name, None)
 
     def time(self, name: str) -> Feature:
-        (found,) = settled(lambda c: self._infer(c, keep=True), [self.candidate(name)])
-        if not (found.feature and found.feature.column.is_numeric):
+        feature = self._infer_anyway(self.candidate(name)).feature
+        if not (feature and feature.column.is_numeric):
             raise Id3genError(f"--time needs dates or numbers, and {name!r} has none.")
-        return found.feature
+        return feature
 
     def candidate(self, name: str) -> Candidate:
         return Candidate(
@@ -224,50 +235,51 @@ class _Inference:
     def infer_all(self) -> dict[str, Inferred]:
         names = list(self.rows.columns)
         candidates = list(map(self.candidate, names))
-        self.rows.columns.clear()
+        self.rows.columns.clear()  # So that each column's text is freed when it is done.
         return dict(zip(names, settled(self._infer, candidates)))
+
+    def _infer_anyway(self, candidate: Candidate) -> Inferred:
+        """Infer a column, and keep it even if it looks like an identifier."""
+        (inferred,) = settled(lambda each: self._infer(each, keep=True), [candidate])
+        return inferred
 
     def _infer(self, candidate: Candidate, keep: bool = False) -> Inferred:
         if candidate.is_label:
             is_classes = candidate.name in self.roles.category
             return Inferred(None) if is_classes else label_numbers(candidate)
         if candidate.cells.n_rows >= _MANY_ROWS:
-            # Arrow would sit on the text of the columns that are done.
             pa.default_memory_pool().release_unused()
         inferred = infer_feature(
             candidate, self.roles, self.weights, self.markers, keep
         )
         if not inferred.feature and inferred.note != EMPTY:
-            self._left_out[candidate.name] = candidate
+            self._useless[candidate.name] = candidate
         return inferred
 
     def table(self, label: str, labels: Labels, inferred: dict[str, Inferred]) -> Table:
-        source, roles = self.rows.source, self.roles
-        if len(self._left_out) == 1 and not any(i.feature for i in inferred.values()):
-            ((name, only),) = self._left_out.items()
-            (inferred[name],) = settled(lambda c: self._infer(c, keep=True), [only])
+        has_features = any(each.feature for each in inferred.values())
+        if (
+            not has_features and len(self._useless) == 1
+        ):  # A table's only column is kept.
+            (only,) = self._useless.values()
+            inferred[only.name] = self._infer_anyway(only)
 
-        features, left_out, notes = [], {}, []
-        for position, name in enumerate(source.names):
-            if name in inferred:
-                feature, note, _ = inferred[name]
-                if feature:
-                    features.append(_placed(feature, source, position))
-                    notes.append(note)
-                elif note != EMPTY or source.header[position].strip():
-                    left_out[name] = note
-        can_keep = any(i.note in (IDENTIFIER, FREE_TEXT) for i in inferred.values())
-        advice = "; --category or --number keeps a column" * can_keep
-        reasons = (f"{name!r} ({reason})" for name, reason in left_out.items())
-        listing = f"{', '.join(reasons)}{advice}."
-        if self._left_out and not features:
-            raise Id3genError(f"No column is left to learn from: {listing}")
+        features, reasons, column_notes = self._in_source_order(inferred)
+        if self._useless and not features:
+            raise Id3genError(f"No column is left to learn from: {_listing(reasons)}")
         features, dates = with_derived(with_boolean_words(features), self.roles.as_of)
-        notes = [labels.note, f"Left out {listing}" if left_out else "", *notes]
-        # A model keeps these, so they name no cell, as a note on dates does.
-        plain = EMPTY, IDENTIFIER, FREE_TEXT
+
+        notes = [*self.rows.source.notes, *self.rows.notes, labels.note]
+        if reasons:
+            notes.append(f"Left out {_listing(reasons)}")
+        # A model keeps its reasons, so they must not quote a cell as those on dates do.
         left_out = {
-            n: r if r in plain else "unreadable dates" for n, r in left_out.items()
+            name: (
+                reason
+                if reason in (EMPTY, IDENTIFIER, FREE_TEXT)
+                else "unreadable dates"
+            )
+            for name, reason in reasons.items()
         }
         table = Table(
             label,
@@ -275,28 +287,58 @@ class _Inference:
             labels.values,
             tuple(features),
             self.weights,
-            tuple(filter(None, [*source.notes, *self.rows.notes, *notes])),
+            tuple(filter(None, notes + column_notes)),
             self.counts,
             tuple(dates),
-            left_out=left_out | dict.fromkeys(sorted(_unused(roles)), "as asked"),
+            left_out=left_out | dict.fromkeys(sorted(_unused(self.roles)), "as asked"),
             ignored_keys={
                 name: keys_of(cells)
                 for name, cells in self.aside.items()
-                if name in _ignored_kinds(roles)
+                if name in _ignored_kinds(self.roles)
             },
         )
-        ids = {
-            n: c.cells
-            for n, c in self._left_out.items()
-            if left_out.get(n) == IDENTIFIER
+        return clustered(table, self._identifiers(reasons), self.roles)
+
+    def _in_source_order(
+        self, inferred: dict[str, Inferred]
+    ) -> tuple[list[Feature], dict[str, str], list[str]]:
+        """Return the features, why each other column was left out, and the features' notes."""
+        source = self.rows.source
+        features, reasons, notes = [], {}, []
+        for position, name in enumerate(source.names):
+            if name not in inferred:
+                continue
+            feature, note, _ = inferred[name]
+            is_margin = note == EMPTY and not source.header[position].strip()
+            if feature:
+                features.append(_placed(feature, source, position))
+                notes.append(note)
+            elif not is_margin:
+                reasons[name] = note
+        return features, reasons, notes
+
+    def _identifiers(self, reasons: dict[str, str]) -> dict[str, Cells]:
+        """Return the columns that are no features, and that may group the rows."""
+        identifiers = {
+            name: candidate.cells
+            for name, candidate in self._useless.items()
+            if reasons.get(name) == IDENTIFIER
         }
         for name, cells in self.aside.items():
-            if name == roles.group or name in _ignored_ids(roles):
-                ids[name] = cells
-        return clustered(table, ids, roles)
+            if name == self.roles.group or name in _ignored_ids(self.roles):
+                identifiers[name] = cells
+        return identifiers
+
+
+def _listing(reasons: dict[str, str]) -> str:
+    listing = ", ".join(f"{name!r} ({reason})" for name, reason in reasons.items())
+    if {IDENTIFIER, FREE_TEXT} & set(reasons.values()):
+        listing += "; --category or --number keeps a column"
+    return f"{listing}."
 
 
 def _placed(feature: Feature, source: Source, position: int) -> Feature:
+    """Return the feature with what its source says of it."""
     column = replace(
         feature.column,
         position=source.first_column + position,

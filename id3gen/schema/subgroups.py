@@ -11,41 +11,61 @@ from id3gen.model.column import Interval
 from id3gen.options import Reading, Roles
 from id3gen.read.cells import Cells
 from id3gen.read.source import Source
-from id3gen.schema.candidate import Candidate, settled
+from id3gen.schema.candidate import Candidate, Inferred, settled
 from id3gen.schema.features import infer_feature
 from id3gen.schema.table import Feature
 
 _MOST_GROUPS = 1_000
-# More numbers or dates than this are put in bands, of about a fifth of the rows each.
-_FEW_VALUES, _BANDS = 12, 5
+# More numbers or dates than this are put in bands.
+_FEW_VALUES = 12
+_BANDS = 5
 
 
 def subgroups(
     name: str, cells: Cells, counts: Array | None, source: Source, reading: Reading
 ) -> Feature:
-    """The column as categories, of which the last is for missing values."""
-    candidate = Candidate(
-        name, cells, reading, lambda row: source.place(row, name), source.delimiter
+    """Return the column as categories, of which the last is for missing values."""
+
+    def infer(candidate: Candidate) -> Inferred:
+        return infer_feature(candidate, Roles(), weights=None, markers=(), keep=True)
+
+    def where(row: int) -> str:
+        return source.place(row, name)
+
+    (inferred,) = settled(
+        infer, [Candidate(name, cells, reading, where, source.delimiter)]
     )
-    (found,) = settled(lambda c: infer_feature(c, Roles(), None, (), True), [candidate])
-    if (feature := found.feature) is None:
+    feature = inferred.feature
+    if feature is None:
         raise Id3genError(f"--by needs values, and {name!r} has none.")
-    column, codes, numbers = feature.column, feature.codes, feature.numbers
-    if numbers is None:
-        names = list(column.spellings)
-    elif len(numbers) <= _FEW_VALUES:
-        names = list(map(column.show, numbers.tolist()))
+
+    if feature.numbers is None:
+        titles, codes = list(feature.column.spellings), feature.codes
+    elif feature.size <= _FEW_VALUES:
+        titles, codes = (
+            list(map(feature.column.show, feature.numbers.tolist())),
+            feature.codes,
+        )
     else:
-        upto = np.bincount(codes, counts)[: len(numbers)].cumsum()
-        tops = np.unique(upto.searchsorted(upto[-1] * np.arange(1, _BANDS) / _BANDS))
-        ends = [-np.inf, *numbers[tops[tops < len(numbers) - 1]].tolist(), np.inf]
-        names = [column.limits(Interval(*pair)) for pair in pairwise(ends)]
-        bands = np.append(np.searchsorted(ends[1:], numbers), len(names))
-        codes = bands.take(codes)
-    if len(names) > _MOST_GROUPS:
+        titles, codes = _bands(feature, feature.numbers, counts)
+    if len(titles) > _MOST_GROUPS:
         raise Id3genError(
             f"--by takes at most {_MOST_GROUPS:,} groups, and {name!r} has"
-            f" {len(names):,} values."
+            f" {len(titles):,} values."
         )
-    names.append("(blank)" if "(missing)" in names else "(missing)")
-    return Feature(Category(name, spellings=dict.fromkeys(names, ())), codes)
+    titles.append("(blank)" if "(missing)" in titles else "(missing)")
+    return Feature(Category(name, spellings=dict.fromkeys(titles, ())), codes)
+
+
+def _bands(
+    feature: Feature, numbers: Array, counts: Array | None
+) -> tuple[list[str], Array]:
+    """Return the titles of bands with about as many rows each, and each row's band."""
+    rows_so_far = np.bincount(feature.codes, counts)[: len(numbers)].cumsum()
+    quantiles = rows_so_far[-1] * np.arange(1, _BANDS) / _BANDS
+    places = np.unique(rows_so_far.searchsorted(quantiles))
+    limits = numbers[places[places < len(numbers) - 1]].tolist()
+
+    intervals = [Interval(*ends) for ends in pairwise([-np.inf, *limits, np.inf])]
+    band_of_code = np.append(np.searchsorted(limits, numbers), len(intervals))
+    return list(map(feature.column.limits, intervals)), band_of_code.take(feature.codes)

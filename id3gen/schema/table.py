@@ -1,7 +1,6 @@
-"""The coded table that the learner takes, and what a model remembers of its columns."""
+"""The coded table that the learner takes."""
 
 import hashlib
-import math
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,22 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.model.column import Column, Profile
+from id3gen.model.column import Column
 from id3gen.model.objectives import Label, Objective
 from id3gen.parallel import in_blocks, parallel_map
 from id3gen.read.arrays import changes, narrow, run_numbers
 from id3gen.read.cells import Cells
 from id3gen.read.source import Sampled
+from id3gen.schema.profiles import described
 
 # Up to this many rows are typed by hand, as in a textbook or a lookup table.
 SMALL_TABLE = 50
 # No finite threshold parts minus infinity from this, so the two are ranked as one.
 _LOWEST = -np.finfo(np.float64).max
-
-# A figure that rests on fewer rows than this could give one of them away.
-_FEW_ROWS = 5
-_MOST_SHARES = 20
-_SHARE_PLACES = 4
 
 # The golden ratio in 64 bits, whose multiples spread well.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -47,7 +42,7 @@ class Feature:
         return not self.column.is_numeric or self._held[1] is not None
 
     def rank(self) -> tuple[Array, Array | None]:
-        """`codes` and `numbers`."""
+        """Return `codes` and `numbers`, ranking the floats if that is still to be done."""
         if not self.is_ranked:
             self._held = ranked(self._held[0])
         return self._held
@@ -67,7 +62,7 @@ class Feature:
         return len(self.column.spellings if self.numbers is None else self.numbers)
 
     def inputs(self) -> Array:
-        """The column as a tree takes it: floats with NaN for missing, or codes."""
+        """Return the column as a tree takes it: floats with NaN for missing, or codes."""
         values, numbers = self._held
         return values if numbers is None else np.append(numbers, np.nan).take(values)
 
@@ -79,12 +74,12 @@ class Feature:
         return Feature(column, *self._held)
 
     def recoded(self, column: Column, places: Sequence[int]) -> "Feature":
-        """As a column with other categories, among which its own have these places."""
+        """Return it as a column with other categories, among which its own have these places."""
         size = len(column.spellings)
         return Feature(column, narrow(np.array([*places, size]), size).take(self.codes))
 
     def hasher(self) -> Callable[[slice], Array]:
-        """Gives some rows' values as 64 bits each, however they are coded."""
+        """Return a function that hashes some rows' values, however they are coded."""
         values, numbers = self._held
         if not self.is_ranked:
             return lambda rows: _hashed_floats(values[rows])
@@ -96,28 +91,30 @@ class Feature:
 
 
 def ordered_feature(column: Column, cells: Cells, floats: Array) -> Feature:
-    """An ordered column, from the float of each of its cells' values."""
-    if 2 * len(floats) > cells.n_rows:
+    """Return a number or date column, from the float of each of its cells' distinct values."""
+    if 2 * len(floats) > cells.n_rows:  # Ranking is slow, and may never be needed.
         return Feature(column, cells.spread(floats))
     codes, numbers = ranked(floats)
     return Feature(column, cells.spread(codes), numbers)
 
 
 def ranked(floats: Array) -> tuple[Array, Array]:
-    """Each float's rank, with the one after the last for NaN, and the distinct floats."""
-    gaps = np.isnan(floats)
-    present = floats[~gaps] if gaps.any() else floats
+    """Return each float's rank, and the distinct floats. NaN ranks after them all."""
+    is_missing = np.isnan(floats)
+    present = floats[~is_missing] if is_missing.any() else floats
     order = np.argsort(present)
     ordered = present.take(order)
     ordered[: np.searchsorted(ordered, _LOWEST)] = _LOWEST
+
     is_new = changes(ordered)
     numbers = ordered.compress(is_new)
     ranks = np.empty(len(present), np.min_scalar_type(len(numbers)))
     ranks[order] = run_numbers(is_new, ranks.dtype)
     if len(present) == len(floats):
         return ranks, numbers
+
     codes = narrow(np.full(len(floats), len(numbers)), len(numbers))
-    codes[~gaps] = ranks
+    codes[~is_missing] = ranks
     return codes, numbers
 
 
@@ -131,7 +128,7 @@ class Clusters(NamedTuple):
     is_one: bool
     """Whether a cluster has one label, and so is one row of evidence."""
     overcounts: Mapping[str, float]
-    """For some features, by how many times counting rows overstates a split's evidence."""
+    """For some features, how many times over the rows count a split's evidence."""
     is_asked: bool = False
 
 
@@ -188,7 +185,7 @@ class Table:
         return tuple(feature.column for feature in self._in_order())
 
     def described(self, names: Iterable[str]) -> dict[str, Column]:
-        """These columns and their sources, with the typical values and profiles."""
+        """Return these columns and their sources, with their typical values and profiles."""
         needed = set(names)
         needed.update(*(c.sources for c in self.columns if c.name in needed))
 
@@ -200,7 +197,7 @@ class Table:
         return {c.name: c for c in parallel_map(describe, features, len(self.labels))}
 
     def inputs(self, columns: Iterable[Column]) -> dict[str, Array]:
-        """The values in these columns, as a model that was grown on it takes them."""
+        """Return the values in these columns, as a model that was grown on it takes them."""
         names = {column.name for column in columns}
         return {
             f.column.name: f.inputs() for f in self.features if f.column.name in names
@@ -212,7 +209,7 @@ class Table:
     def take(
         self, rows: Array, weights: Array | None, counts: Array | None = None
     ) -> "Table":
-        """Some of the rows, with new weights and counts."""
+        """Return some of the rows, with new weights and counts."""
         clusters = self.clusters
         return replace(
             self,
@@ -228,24 +225,27 @@ class Table:
         )
 
     def row_groups(self) -> Array:
-        """A number for each row, equal where the features are, in a fixed order."""
-        groups, count = np.zeros(len(self.labels), np.int64), 1
+        """Return a number for each row that is equal where the features are."""
+        groups, n_possible = np.zeros(len(self.labels), np.int64), 1
         for feature in self.features:
-            if count * (feature.size + 1) >= 2**62:
-                groups, count = np.unique(groups, return_inverse=True)[1], len(groups)
-            groups = groups * (feature.size + 1) + feature.codes
-            count *= feature.size + 1
+            n_codes = feature.size + 1
+            if n_possible * n_codes >= 2**62:  # Number them anew, before they overflow.
+                _, groups = np.unique(groups, return_inverse=True)
+                n_possible = len(groups)
+            groups = groups * n_codes + feature.codes
+            n_possible *= n_codes
         return np.unique(groups, return_inverse=True)[1]
 
     def hashes(self, with_label: bool = True) -> Array:
-        """64 bits for each row's values, whatever the file's format."""
+        """Return 64 bits for each row's values, whatever the file's format."""
         hashers = [feature.hasher() for feature in self._in_order()]
         classes = _hashed_texts(map(str, self.classes))
 
         def hashed(rows: slice) -> Array:
             labels = self.labels[rows]
             hashes = classes.take(labels) if self.classes else _hashed_floats(labels)
-            hashes *= with_label
+            if not with_label:
+                hashes[:] = 0
             for hasher in hashers:
                 hashes *= _MIXER
                 hashes += hasher(rows)
@@ -254,7 +254,7 @@ class Table:
         return np.concatenate(in_blocks(hashed, len(self.labels)))
 
     def fingerprint(self) -> str:
-        """Of the values that were read, whatever the rows' order."""
+        """Return a short hash of the values that were read, whatever the rows' order."""
         # A row that counts as three adds what three rows would.
         weights = 1 if self.weights is None else self.weights
         times = np.rint(weights * 1024.0).astype(np.uint64)
@@ -275,81 +275,8 @@ def _hashed_floats(floats: Array) -> Array:
 
 
 def _mixed(bits: Array) -> Array:
+    """Stir the bits in place, so that a change in any one changes about half of them."""
     bits ^= bits >> np.uint64(32)
     bits *= _MIXER
     bits ^= bits >> np.uint64(32)
     return bits
-
-
-def described(
-    column: Column, values: Array, weights: Array | None, counts: Array | None
-) -> Column:
-    """The column with `typical` and `profile`, from its floats or codes."""
-    describe = _ordered if column.is_numeric else _unordered
-    return describe(column, values, weights, counts)
-
-
-def _unordered(
-    column: Column, codes: Array, weights: Array | None, counts: Array | None
-) -> Column:
-    names = list(column.spellings)
-    rows = np.bincount(codes, counts, len(names) + 1)
-    mass = rows if weights is counts else np.bincount(codes, weights, len(names) + 1)
-    shares = (rows / rows.sum()).round(_SHARE_PLACES).tolist()
-    commonest = np.argsort(-rows[:-1], kind="stable")[:_MOST_SHARES].tolist()
-    common = {names[n]: shares[n] for n in sorted(commonest) if rows[n] >= _FEW_ROWS}
-    typical = names[int(mass[:-1].argmax())] if mass[:-1].any() else None
-    return replace(column, typical=typical, profile=Profile(shares[-1], common))
-
-
-def _ordered(
-    column: Column, floats: Array, weights: Array | None, counts: Array | None
-) -> Column:
-    total = len(floats) if counts is None else float(counts.sum())
-    if weights is None and counts is None:
-        values = np.sort(floats)
-        values = values[: np.searchsorted(values, np.nan)]
-    else:
-        order = np.argsort(floats)[: np.count_nonzero(~np.isnan(floats))]
-        values = floats.take(order)
-        weights, counts = (
-            None if each is None else each.take(order).cumsum()
-            for each in (weights, counts)
-        )
-    if not len(values):
-        return replace(column, typical=None, profile=Profile(1.0))
-    rows = len(values) if counts is None else float(counts[-1])
-    (median,) = _quantiles(values, weights, np.array([0.5]))
-    quantiles: tuple[float, ...] = ()
-    if rows >= 4 * _FEW_ROWS:
-        edge = _FEW_ROWS / rows
-        levels = np.clip(Profile.QUANTILES, edge, 1 - edge)
-        quantiles = _coarse(_quantiles(values, counts, levels))
-    return replace(
-        column,
-        typical=median + 0.0 if math.isfinite(median) else None,
-        profile=Profile(round(1 - rows / total, _SHARE_PLACES), quantiles=quantiles),
-    )
-
-
-def _quantiles(values: Array, running: Array | None, levels: Array) -> list[float]:
-    """The first sorted values at which the running weight reaches each level."""
-    if running is None:
-        places = np.ceil(levels * len(values)).astype(np.intp) - 1
-    else:
-        places = np.searchsorted(running, levels * running[-1])
-    return list(values.take(places).tolist())
-
-
-def _coarse(quantiles: list[float]) -> tuple[float, ...]:
-    """Each rounded to the power of ten below its distance from the nearest other."""
-    if max(map(abs, quantiles)) > 1e300:  # Rounding could overflow.
-        return ()
-
-    def rounded(value: float) -> float:
-        distances = [abs(other - value) for other in quantiles if other != value]
-        if not distances:
-            return value  # Nearly every row has it.
-        return round(value, -math.floor(math.log10(min(distances)))) + 0.0
-
-    return tuple(sorted(map(rounded, quantiles)))

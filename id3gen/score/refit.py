@@ -18,8 +18,8 @@ from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes
 from id3gen.model.parts import DecisionTree, Node, Part, Stats
 from id3gen.options import Reading, Weighting
+from id3gen.schema.profiles import described
 from id3gen.schema.routing import leaves_in
-from id3gen.schema.table import described
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.tally import Request, Tally, figure
 from id3gen.sources import Data

@@ -116,7 +116,8 @@ def test_streams_in_batches_and_counts_lines_across_them(cli, save, model, monke
     )
 
 
-def test_a_large_tree_scores_several_batches_at_once(monkeypatch):
+def test_a_large_tree_scores_several_batches_at_once(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1)
     tree = id3gen.train(noisy_frame(3_000), method="classic")
     (rows := noisy_frame(40_000)).to_csv("rows.csv", index=False)

@@ -28,7 +28,7 @@ class Id3genWarning(UserWarning):
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> Id3genError:
-    """The error for a name that is not known, suggesting the nearest."""
+    """Return the error for a name that is not known, suggesting the nearest."""
     choices = list(known)
     folded = {choice.casefold(): choice for choice in choices}
     if nearest := difflib.get_close_matches(name.casefold(), folded, n=1):
@@ -39,22 +39,25 @@ def unknown(what: str, name: str, known: Iterable[str]) -> Id3genError:
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
-    """The first few names, quoted, and how many more there are."""
+    """Return the first few names, quoted, and how many more there are."""
     quoted = [repr(name) for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 
 
 def counted(number: float, noun: str, plural: str = "") -> str:
-    """`1 row`, `1,200 rows`, `2.5 rows`."""
+    """Return a number with its noun, as in `1 row`, `1,200 rows` or `2.5 rows`."""
     amount = f"{number:,.6f}".rstrip("0").rstrip(".")
-    return f"{amount} {noun if number == 1 else plural or noun + 's'}"
+    plural = plural or f"{noun}s"
+    return f"{amount} {noun if number == 1 else plural}"
 
 
 def percent(share: float) -> str:
-    """To a tenth, but never rounded up to a perfect score or down to none."""
+    """Return a percentage to a tenth, but never rounded up to 100% or down to 0%."""
     rounded = round(100 * share, 1)
-    return f"{min(max(rounded, 0.1), 99.9) if 0 < share < 1 else rounded:g}%"
+    if 0 < share < 1:
+        rounded = min(max(rounded, 0.1), 99.9)
+    return f"{rounded:g}%"
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -48,7 +48,10 @@ _ONLY_FOR_CLASSES = (
 
 
 def _init_without(*left_out: str) -> Callable[..., None]:
-    """An `__init__` that takes the training options, as scikit-learn needs them listed."""
+    """Return an `__init__` that takes the training options.
+
+    scikit-learn finds an estimator's parameters in that signature, so it is built here.
+    """
     defaults = {
         option.name: None if option.default is MISSING else option.default
         for group in (Settings, Retraining, Roles, Reading)
@@ -81,18 +84,29 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
         if self.method == "table":
             raise ValueError("A written table has no y; give it to id3gen.train.")
         label = _free_name(str(name or "label"), frame)
-        weights = _counts_and_importance(sample_weight, len(frame))
+        counts, importance = _counts_and_importance(sample_weight, len(frame))
         old, flags = recipes.with_recipe(frame, self._changed_parameters())
         if old:  # Its table had the label and the weights, and other columns besides.
             flags = {n: v for n, v in flags.items() if n in vars(self)}
             for role in flags.keys() & {"ignore", "category", "number"}:
                 flags[role] = [column for column in flags[role] if column in frame]
-        with intake.opened(frame, flags) as given:
-            inputs = given.source, given.options.reading, given.options.roles
-            table = labelled_table(*inputs, label, objective, labels, *weights)
+
+        with intake.opened(frame, flags) as opened:
+            options = opened.options
+            table = labelled_table(
+                opened.source,
+                options.reading,
+                options.roles,
+                label,
+                objective,
+                labels,
+                counts,
+                importance,
+            )
         table = with_old_values(table, old)
-        fitted = fit_like(old, table, given.options.settings)
-        model = recipes.recorded(fitted.model, given.options, given.name, table)
+        fitted = fit_like(old, table, options.settings)
+
+        model = recipes.recorded(fitted.model, options, opened.name, table)
         self.tree_ = Tree.of(model, fitted.notes)
         shares = self.tree_.importance
         self.feature_importances_ = np.array(
@@ -115,30 +129,32 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __sklearn_clone__(self) -> Self:
-        """A clone of the estimator in `like` would have lost its tree."""
+        """Give the clone the tree of `like`, which a clone of that estimator would lose."""
         like = getattr(self.like, "tree_", self.like)
         twin: Self = super().__sklearn_clone__().set_params(like=like)
         return twin
 
-    def _leaves(self, X: Any) -> Array:
+    def _outcomes(self, X: Any) -> Array:
         check_is_fitted(self)
         frame = self._frame(X, reset=False)
-        leaves = outcomes_for(self.tree_, frame, Reading())
+        outcomes = outcomes_for(self.tree_, frame, Reading())
         if self.unseen == "error":
-            for row in np.flatnonzero(~has_answer(self.tree_, leaves))[:1]:
+            is_answered = has_answer(self.tree_, outcomes)
+            if not is_answered.all():
+                row = is_answered.argmin()
                 raise ValueError(f"Row {row} has a category that training never saw.")
-        return leaves
+        return outcomes
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
+            # As objects, a list's numbers do not become text beside its words.
             rows = np.array(X, dtype=object) if isinstance(X, list) else X
-            X = pd.DataFrame(
-                validate_data(
-                    self, rows, reset=reset, dtype=None, ensure_all_finite=False
-                )
+            rows = validate_data(
+                self, rows, reset=reset, dtype=None, ensure_all_finite=False
             )
+            X = pd.DataFrame(rows)
         names = getattr(self, "feature_names_in_", [f"x{n}" for n in range(X.shape[1])])
         frame: pd.DataFrame = X.set_axis(list(names), axis="columns")
         return frame
@@ -154,36 +170,37 @@ class ID3Classifier(ClassifierMixin, _ID3Estimator):  # type: ignore[misc]
     __init__ = _init_without(*_NOT_FOR_FRAMES)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Weights that are all whole numbers are counts of rows. Others are importance."""
+        """Grow the tree. Whole weights are counts of rows, and others are importance."""
         frame, name = self._frame(X, reset=True), getattr(y, "name", None)
-        check_classification_targets(y := _column(y, None))
+        y = _column(y, None)
+        check_classification_targets(y)
         self.classes_, places = np.unique(y, return_inverse=True)
         objective = Classes.of(self.classes_.tolist())
         return self._fit(frame, name, objective, places, sample_weight)
 
     def predict(self, X: Any) -> Array:
-        leaves = self._leaves(X)
-        return np.asarray(self.classes_[labels_of(self.tree_, leaves)])
+        outcomes = self._outcomes(X)
+        return np.asarray(self.classes_[labels_of(self.tree_, outcomes)])
 
     def predict_proba(self, X: Any) -> Array:
-        """Each class's chance. `cost` and `balance` move the answer, but not the chances."""
-        leaves = self._leaves(X)
-        return probabilities_of(self.tree_, leaves)
+        """Return each class's probability. `cost` and `balance` move the answer, but not these."""
+        outcomes = self._outcomes(X)
+        return probabilities_of(self.tree_, outcomes)
 
 
 class ID3Regressor(RegressorMixin, _ID3Estimator):  # type: ignore[misc]
-    """As `ID3Classifier`, but each leaf gives the mean of an amount."""
+    """A decision tree like `ID3Classifier`, whose leaves each give the mean of an amount."""
 
     __init__ = _init_without(*_NOT_FOR_FRAMES, *_ONLY_FOR_CLASSES)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Weights that are all whole numbers are counts of rows. Others are importance."""
+        """Grow the tree. Whole weights are counts of rows, and others are importance."""
         frame, name = self._frame(X, reset=True), getattr(y, "name", None)
         return self._fit(frame, name, Amounts(), _column(y, np.float64), sample_weight)
 
     def predict(self, X: Any) -> Array:
-        leaves = self._leaves(X)
-        return amounts_of(self.tree_, leaves)
+        outcomes = self._outcomes(X)
+        return amounts_of(self.tree_, outcomes)
 
 
 def _column(y: Any, dtype: type | None) -> Array:
@@ -192,6 +209,7 @@ def _column(y: Any, dtype: type | None) -> Array:
 
 
 def _free_name(name: str, frame: pd.DataFrame) -> str:
+    """Return the name, with underscores added while a column has it."""
     while name.strip() in frame.columns.str.strip():
         name += "_"
     return name.strip()

@@ -24,6 +24,7 @@ from id3gen.targets.text.words import word
 _LEAST_EFFECT = 0.15
 # The G statistic that chance passes about once in 100,000 tests.
 _LEAST_EVIDENCE = 20
+# A shift in this share of the rows is worth a note in `predict`.
 _GROSS_SHARE = 0.25
 # A profile's outer quantiles leave at least this many training rows beyond them.
 _TAIL_ROWS = 5
@@ -40,64 +41,100 @@ class Shift(NamedTuple):
 
 
 def shifts(tally: Tally) -> list[Shift]:
-    """The columns' shifts, which are causes, and then the rules', largest first."""
+    """Return the columns' shifts, which are causes, and then the rules', largest first."""
     if not (tally.models[0].n_rows and tally.groups.rows.any()):
         return []
-    found = [*_ordered_shifts(tally), *_gap_shifts(tally), *_rule_shifts(tally)]
+    found = [
+        *_numeric_shifts(tally),
+        *_missing_and_unseen_shifts(tally),
+        *_rule_shifts(tally),
+    ]
     return sorted(found, key=lambda shift: (shift.kind == "rule", -_size(shift)))
 
 
 def gross_shift(tally: Tally) -> list[str]:
-    """One note, if many rows are unlike training or a rule has lost all of its own."""
-    # Unseen values have their own note.
-    found = [shift for shift in shifts(tally) if shift.kind != "unseen"]
-    moves = [s.share - (s.training or 0) for s in found if s.kind == "rule"]
-    moved = max(sum(m for m in moves if m > 0), -sum(m for m in moves if m < 0))
-    gross = [s for s in found if s.kind != "rule" and _size(s) >= _GROSS_SHARE]
-    gross += [s for s in found if s.kind == "rule" and moved >= _GROSS_SHARE]
-    gross += [s for s in found if s.kind == "rule" and not s.share]
-    return [f"These rows are unlike the training rows: {s.text}" for s in gross[:1]]
+    """Return one note, if many rows are unlike training or a rule has lost all of its own."""
+    found = shifts(tally)
+    # Unseen values have a note of their own.
+    of_columns = [shift for shift in found if shift.kind not in ("rule", "unseen")]
+    of_rules = [shift for shift in found if shift.kind == "rule"]
+    gained = sum(_size(s) for s in of_rules if s.share > (s.training or 0))
+    lost = sum(_size(s) for s in of_rules if s.share < (s.training or 0))
+
+    gross = [shift for shift in of_columns if _size(shift) >= _GROSS_SHARE]
+    if max(gained, lost) >= _GROSS_SHARE:
+        gross += of_rules
+    gross += [shift for shift in of_rules if shift.share == 0]
+    return (
+        [f"These rows are unlike the training rows: {gross[0].text}"] if gross else []
+    )
 
 
 def _size(shift: Shift) -> float:
     return abs(shift.share - (shift.training or 0))
 
 
-def _ordered_shifts(tally: Tally) -> Iterator[Shift]:
+def _numeric_shifts(tally: Tally) -> Iterator[Shift]:
+    """Yield at most one shift for each number or date."""
+    model = tally.models[0]
+    columns = {column.name: column for column in model.columns}
+    for name, limits in marks(model).items():
+        if shift := _range_shift(tally, columns[name]):
+            yield shift
+        elif (
+            columns[name].kind != "date"
+        ):  # New rows have later dates as a matter of course.
+            level_shifts = list(_level_shifts(tally, columns[name], limits))
+            if level_shifts:
+                yield max(reversed(level_shifts), key=_size)
+
+
+def _levels(model: Model) -> list[float]:
+    """Return the share of the training rows that lay below each quantile of a profile."""
+    tail = _TAIL_ROWS / model.n_rows
+    return list(np.clip(Profile.QUANTILES, tail, 1 - tail).tolist())
+
+
+def _range_shift(tally: Tally, column: Column) -> Shift | None:
+    assert column.profile
     model, rows = tally.models[0], float(tally.groups.rows.sum())
-    columns, trained = {c.name: c for c in model.columns}, model.n_rows
-    for name, own in marks(model).items():
-        column, (*below, present) = columns[name], tally.below[name].tolist()
-        assert column.profile
-        quantiles, edge = column.profile.quantiles, _TAIL_ROWS / trained
-        levels = np.clip(Profile.QUANTILES, edge, 1 - edge).tolist()
-        share, most = figure((below[0] + present - below[-1]) / rows), 2 * levels[0]
-        if share > most and _differs(most, trained, share, rows):
-            text = (
-                f"{name!r} is far out of range in {percent(share)} of rows; in training,"
-                f" nearly all were from {column.show(quantiles[0])} to"
-                f" {column.show(quantiles[-1])}."
-            )
-            yield Shift("range", name, None, None, share, text)
-        # New rows have later dates as a matter of course.
-        elif present and column.kind != "date":
-            moved = []
-            for n in (n for n in range(1, len(own) - 1) if own[n] != quantiles[n]):
-                share = below[n] / present
-                usual = min(max(share, levels[n]), levels[n + 1])
-                if _differs(usual, trained, share, present):
-                    side = "above" if share < usual else "at or below"
-                    if share < usual:
-                        share, usual = 1 - share, 1 - usual
-                    text = (
-                        f"{name!r} is {side} {rounded(own[n], 6)} in {percent(share)} of"
-                        f" rows, against at most {percent(usual)} in training."
-                    )
-                    moved.append(Shift("level", name, None, usual, figure(share), text))
-            yield from sorted(moved, key=_size)[-1:]
+    too_low, *_, not_too_high, present = tally.below[column.name].tolist()
+    share = figure((too_low + present - not_too_high) / rows)
+    by_chance = 2 * _levels(model)[0]
+    if share <= by_chance or not _differs(by_chance, model.n_rows, share, rows):
+        return None
+    low, *_, high = map(column.show, column.profile.quantiles)
+    text = (
+        f"{column.name!r} is far out of range in {percent(share)} of rows; in training,"
+        f" nearly all were from {low} to {high}."
+    )
+    return Shift("range", column.name, None, None, share, text)
 
 
-def _gap_shifts(tally: Tally) -> Iterator[Shift]:
+def _level_shifts(tally: Tally, column: Column, limits: list[float]) -> Iterator[Shift]:
+    """Yield a shift for each inner mark that has too many or too few rows below it."""
+    assert column.profile
+    model, levels = tally.models[0], _levels(tally.models[0])
+    *below, present = tally.below[column.name].tolist()
+    for place in range(1, len(limits) - 1):
+        # The mark lies between two quantiles, and says nothing if they are equal.
+        if not present or limits[place] == column.profile.quantiles[place]:
+            continue
+        share = below[place] / present
+        usual = min(max(share, levels[place]), levels[place + 1])
+        if not _differs(usual, model.n_rows, share, present):
+            continue
+        side = "at or below"
+        if share < usual:
+            side, share, usual = "above", 1 - share, 1 - usual
+        text = (
+            f"{column.name!r} is {side} {rounded(limits[place], 6)} in {percent(share)}"
+            f" of rows, against at most {percent(usual)} in training."
+        )
+        yield Shift("level", column.name, None, usual, figure(share), text)
+
+
+def _missing_and_unseen_shifts(tally: Tally) -> Iterator[Shift]:
     model, rows = tally.models[0], float(tally.groups.rows.sum())
     for column in model.inputs:
         if column.profile is None:
@@ -107,6 +144,7 @@ def _gap_shifts(tally: Tally) -> Iterator[Shift]:
         if _differs(before, model.n_rows, share, rows):
             text = f"{name!r} is missing in {_against(share, before)}."
             yield Shift("missing", name, None, before, share, text)
+
         share, most = figure(counted.unseen / rows), _unseen_by_chance(column, model)
         if share > most and _differs(most, model.n_rows, share, rows):
             text = f"{name!r} has a value that training never saw in {percent(share)} of rows."
@@ -114,25 +152,29 @@ def _gap_shifts(tally: Tally) -> Iterator[Shift]:
 
 
 def _rule_shifts(tally: Tally) -> Iterator[Shift]:
-    if (model := tally.models[0]).sum:
+    model = tally.models[0]
+    if model.sum:
         return
     by_leaf = tally.groups.rows_by_leaf(model)
     # Training's rows are only those that have an answer.
     rules = {leaf: rule for leaf, rule in model.rules.items() if rule.label is not None}
     rows = float(by_leaf[list(rules)].sum())
+    if not rows:
+        return
     expected = _expected_shares(model)
-    for leaf, rule in rules.items() if rows else ():
+    for leaf, rule in rules.items():
         stats = model.part.nodes[leaf].stats
         before = figure(stats.rows / model.n_rows if stats else 0)
         share = figure(by_leaf[leaf] / rows)
-        nearest = min(max(share, expected[leaf][0]), expected[leaf][1])
+        least, most = expected[leaf]
+        nearest = min(max(share, least), most)
         if _differs(nearest, model.n_rows, share, rows, len(model.rules)):
             text = f"Rule {rule.number} takes {_against(share, before)}."
             yield Shift("rule", None, rule.number, before, share, text)
 
 
 def _expected_shares(model: Model) -> list[tuple[float, float]]:
-    """The least and the most of a fresh sample that each node would take.
+    """Return the least and the most of a fresh sample that each node would take.
 
     A fresh sample has new rare values, and at each split they all take one branch.
     """
@@ -168,7 +210,7 @@ class Change(NamedTuple):
 
 
 def outcome_changes(tally: Tally) -> list[Change]:
-    """That of the whole table, and then those of the rules with the most rows."""
+    """Return the change in the whole table, and then those of the rules with the most rows."""
     model, groups = tally.models[0], tally.labelled()
     if not model.training.sums or is_weighted(model) != groups.is_weighted:
         return []
@@ -182,34 +224,51 @@ def outcome_changes(tally: Tally) -> list[Change]:
 
 
 def _change(model: Model, rule: int | None, stated: Stats, now: Stats) -> Change | None:
-    objective, sums, times = model.objective, stated.sums, model.recipe.overcount
-    rows, now = stated.rows / times, now._replace(rows=now.rows / times)
-    tests = len(model.rules) if rule else 1
+    """Compare what a rule, or with none the whole model, states with what its rows now show."""
+    design_effect = model.recipe.overcount
+    stated = stated._replace(rows=stated.rows / design_effect)
+    now = now._replace(rows=now.rows / design_effect)
+    n_tests = len(model.rules) if rule else 1
     subject = f"In rule {rule}," if rule else "In all,"
-    before = "that it states" if rule else "in training"
+
+    objective = model.objective
     if isinstance(objective, Amounts):
-        expected, found = objective.mean(sums), figure(objective.mean(now.sums))
-        spread = max(deviation(sums), deviation(now.sums))
-        noise = spread**2 * (1 / rows + 1 / now.rows)
-        evidence = _LEAST_EVIDENCE + 2 * math.log(tests)
-        least = _LEAST_EFFECT * deviation(model.training.sums)
-        if abs(found - expected) <= max(least, math.sqrt(evidence * noise)):
+        expected, found = objective.mean(stated.sums), figure(objective.mean(now.sums))
+        if abs(found - expected) <= _least_move_of_mean(model, stated, now, n_tests):
             return None
         text = f"the mean is {rounded(found, 4)}, against {rounded(expected, 4)}"
         return Change(rule, None, expected, found, f"{subject} {text} in training.")
-    place, expected, found = largest_move(objective, sums, now.sums)
-    if not _differs(expected, rows, found, now.rows, tests):
+
+    place, expected, found = largest_move(objective, stated.sums, now.sums)
+    if not _differs(expected, stated.rows, found, now.rows, n_tests):
         return None
     label = objective.labels[place]
-    text = (
-        f"{subject} {percent(found)} have {named(model.label)} = {word(label)}, against"
-        f" {'the ' * bool(rule)}{percent(expected)} {before}."
+    before = (
+        f"the {percent(expected)} that it states"
+        if rule
+        else f"{percent(expected)} in training"
     )
-    return Change(rule, label, expected, found, text)
+    text = (
+        f"{percent(found)} have {named(model.label)} = {word(label)}, against {before}"
+    )
+    return Change(rule, label, expected, found, f"{subject} {text}.")
+
+
+def _least_move_of_mean(model: Model, stated: Stats, now: Stats, n_tests: int) -> float:
+    """Return how far a mean must move to matter, and to be more than chance."""
+    spread = max(deviation(stated.sums), deviation(now.sums))
+    variance_of_difference = spread**2 * (1 / stated.rows + 1 / now.rows)
+    by_chance = math.sqrt(_least_evidence(n_tests) * variance_of_difference)
+    return max(_LEAST_EFFECT * deviation(model.training.sums), by_chance)
+
+
+def _least_evidence(n_tests: int) -> float:
+    """Return the G statistic to pass, which is higher for the best of several tests."""
+    return _LEAST_EVIDENCE + 2 * math.log(n_tests)
 
 
 def largest_move(classes: Classes, old: Sums, new: Sums) -> tuple[int, float, float]:
-    """The class whose share moves most, or of two the positive one, and both its shares."""
+    """Return the class whose share moves most, or of two the positive one, and both its shares."""
     shares = [(a / sum(old), b / sum(new)) for a, b in zip(old, new)]
     place = classes.positive_for() if len(shares) == 2 else None
     if place is None:
@@ -222,7 +281,10 @@ def _against(share: float, before: float) -> str:
 
 
 def _unseen_by_chance(column: Column, model: Model) -> float:
-    """Good and Turing: about the share of training rows whose value came only once."""
+    """Return the share of new rows that may have unseen values, by Good and Turing's estimate.
+
+    That is about the share of the training rows whose value came only once.
+    """
     if column.kind != "category":
         return 0.0
     profile = column.profile or Profile()
@@ -232,23 +294,23 @@ def _unseen_by_chance(column: Column, model: Model) -> float:
 
 
 def matters(first: float, second: float) -> bool:
-    """Whether two shares are far enough apart to speak of."""
+    """Whether two shares are far enough apart to speak of, by Cohen's h."""
     angles = math.asin(math.sqrt(first)), math.asin(math.sqrt(second))
     return 2 * abs(angles[0] - angles[1]) >= _LEAST_EFFECT
 
 
 def _differs(
-    first: float, first_rows: float, second: float, second_rows: float, tests: int = 1
+    first: float, first_rows: float, second: float, second_rows: float, n_tests: int = 1
 ) -> bool:
     """Whether two shares differ by enough to matter, and by more than chance."""
     first, second = min(first, 1), min(second, 1)
     if not matters(first, second):
         return False
     pooled = (first * first_rows + second * second_rows) / (first_rows + second_rows)
-    evidence = 2 * sum(
+    g_statistic = 2 * sum(
         rows * part * math.log(part / whole)
         for share, rows in ((first, first_rows), (second, second_rows))
         for part, whole in ((share, pooled), (1 - share, 1 - pooled))
         if part and whole
     )
-    return evidence > _LEAST_EVIDENCE + 2 * math.log(tests)
+    return g_statistic > _least_evidence(n_tests)

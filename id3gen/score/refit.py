@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from math import isclose
 from typing import Any, NamedTuple, cast
 
@@ -25,8 +24,10 @@ from id3gen.score.tally import Request, Tally, figure
 from id3gen.sources import Data
 from id3gen.targets.text.words import word
 
+_MOST_RULES_LISTED = 20
 
-class Change(NamedTuple):
+
+class AnswerChange(NamedTuple):
     """A rule whose new rows favour another answer."""
 
     rule: int
@@ -40,7 +41,7 @@ class Refit:
     model: Model
     unreached: tuple[int, ...]
     """The rules that no row reached, less the fallbacks that none ever had."""
-    changes: tuple[Change, ...]
+    changes: tuple[AnswerChange, ...]
     """Those with the most rows first."""
     is_updated: bool
     """Whether the model has the favoured answers."""
@@ -49,14 +50,17 @@ class Refit:
     @property
     def summary(self) -> tuple[str, ...]:
         """A sentence on the unreached rules, and one on each change."""
+        sentences = []
+        if self.unreached:
+            rules = "rule" if len(self.unreached) == 1 else "rules"
+            numbers = listed(self.unreached, _MOST_RULES_LISTED)
+            sentences.append(f"No row reaches {rules} {numbers}.")
         verb = "now gives" if self.is_updated else "would give"
-        changes = (
-            f"On {counted(rows, 'row')}, rule {rule} {verb} {word(new)}, not {word(old)}."
-            for rule, old, new, rows in self.changes
-        )
-        rules = "rule" if len(self.unreached) == 1 else "rules"
-        unreached = f"No row reaches {rules} {listed(self.unreached, 20)}."
-        return (*[unreached] * bool(self.unreached), *changes)
+        for rule, old, new, rows in self.changes:
+            sentences.append(
+                f"On {counted(rows, 'row')}, rule {rule} {verb} {word(new)}, not {word(old)}."
+            )
+        return tuple(sentences)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -88,66 +92,84 @@ def refit(
     )
     tally = tally_of(request, data)
     warn(tally.warnings)
+
     new = _recounted_sum(tally) if model.sum else _recounted(tally)
     # Its figures are now of true labels.
     new = replace(new, recipe=replace(new.recipe, imitates=""))
     new = new.with_columns(_profiled(tally))
     if model.sum:
         return Refit(new, (), (), False, tuple(tally.notes))
+
     changes = dict(_changes(new))
-    unreached = (
+    if update_answers:
+        new = _with_favoured_answers(new, changes)
+    new, order_notes = _with_true_orders(new, update_answers and bool(changes))
+
+    notes = list(tally.notes)
+    if rows := tally.unanswered():
+        notes.append(
+            f"The tree has no answer for {counted(rows, 'row')}, left uncounted."
+        )
+    unreached = tuple(
         rule.number
         for leaf, rule in model.rules.items()
         if not (new.part.nodes[leaf].stats or rule.is_fallback or rule.label is None)
     )
-    nodes = list(new.part.nodes)
-    for leaf, change in changes.items() if update_answers else ():
-        nodes[leaf] = replace(nodes[leaf], answer=change.favoured, source_row=0)
-    is_updated = update_answers and bool(changes)
-    new, disorder = _with_true_orders(new.with_nodes(nodes), is_updated)
-    rows = counted(blank := tally.unanswered(), "row")
-    unanswered = [f"The tree has no answer for {rows}, left uncounted."] * bool(blank)
+    largest_first = sorted(changes.values(), key=lambda change: -change.rows)
     return Refit(
-        new,
-        tuple(unreached),
-        tuple(sorted(changes.values(), key=lambda change: -change.rows)),
-        update_answers,
-        (*tally.notes, *unanswered, *disorder),
+        new, unreached, tuple(largest_first), update_answers, (*notes, *order_notes)
     )
+
+
+def _with_favoured_answers(model: Model, changes: dict[int, AnswerChange]) -> Model:
+    nodes = list(model.part.nodes)
+    for leaf, change in changes.items():
+        nodes[leaf] = replace(nodes[leaf], answer=change.favoured, source_row=0)
+    return model.with_nodes(nodes)
 
 
 def exact_counts(
     model: Model, data: Data, reading: Reading, weighting: Weighting
 ) -> Model:
-    """A tree that was grown on a sample, with the counts of the whole table."""
+    """Return a tree that was grown on a sample with the counts of the whole table."""
     return _recounted(
         tally_of(Request([model], reading, weighting, measures_drift=False), data)
     )
 
 
 def _recounted(tally: Tally) -> Model:
-    model, leaves = tally.models[0], tally.by_leaf()
-    if isinstance(objective := model.objective, Classes):
-        unknown = tally.classes[len(model.classes) :]
-        objective = objective.with_labels(list(map(str, unknown)))
-    figures = {n: own for n, own in leaves.items() if model.rules[n].label is not None}
-    if not figures:
+    """Return the tree or list with the tally's rows, or as it is if those are its own."""
+    model = tally.models[0]
+    by_leaf = {
+        leaf: stats
+        for leaf, stats in tally.by_leaf().items()
+        if model.rules[leaf].label is not None
+    }
+    if not by_leaf:
         raise Id3genError("The tree has no answer for any of these rows.")
-    new = model.with_objective(objective)
+
+    new = model
+    if isinstance(model.objective, Classes):
+        new_labels = list(map(str, tally.classes[len(model.classes) :]))
+        new = model.with_objective(model.objective.with_labels(new_labels))
     if model.shape == "tree":
-        new = with_figures(new, figures, keep_answers=True)
+        new = with_figures(new, by_leaf, keep_answers=True)
     else:
         nodes = enumerate(model.part.nodes)
-        new = new.with_nodes(replace(n, stats=figures.get(at)) for at, n in nodes)
+        new = new.with_nodes(
+            replace(node, stats=by_leaf.get(leaf)) for leaf, node in nodes
+        )
     return model if all(map(_is_same, model.part.nodes, new.part.nodes)) else new
 
 
 def _recounted_sum(tally: Tally) -> Model:
-    """Every node gets its rows, and a tree's root also the sums of their labels."""
+    """Give every node its rows, and each tree's root also the sums of their labels."""
     model, groups = tally.models[0], tally.labelled()
     if unknown := tally.classes[len(model.classes) :]:
         raise Id3genError(f"The sum has no points for the labels {listed(unknown)}.")
     whole = tally.whole()
+
+    # A sum that tests no column has only its groups to count.
     counts: Array | None = groups.rows
     inputs, n_rows = {}, len(groups.rows)
     for name in tally.values:
@@ -169,41 +191,44 @@ def _recounted_sum(tally: Tally) -> Model:
 
 
 def _joined(tally: Tally, name: str) -> tuple[Array, Array | None]:
-    """A column's values in the labelled rows, and how many rows each stands for."""
+    """Return a column's values in the labelled rows, and how many rows each stands for."""
     values, counts = zip(*tally.values[name])
     return np.concatenate(values), None if counts[0] is None else np.concatenate(counts)
 
 
 def _is_same(old: Node, new: Node) -> bool:
     """Whether only rounding parts their figures."""
-    before, after = (
-        [n.stats.rows, *n.stats.sums] if n.stats else [] for n in (old, new)
-    )
-    return len(before) == len(after) and all(
-        map(partial(isclose, rel_tol=1e-7), before, after)
-    )
+    if not (old.stats and new.stats):
+        return not (old.stats or new.stats)
+    before, after = ([stats.rows, *stats.sums] for stats in (old.stats, new.stats))
+    are_close = (isclose(a, b, rel_tol=1e-7) for a, b in zip(before, after))
+    return len(before) == len(after) and all(are_close)
 
 
 def _profiled(tally: Tally) -> Iterator[Column]:
-    """Each column with a new profile. Its typical value stays, since the splits rely on it."""
+    """Yield each column with a new profile. Its typical value stays, since the splits rely on it."""
     for column in tally.models[0].columns:
         values, counts = _joined(tally, column.name)
         if BLANK in column.spellings:
             # A profile counts blanks as missing, whatever the tree makes of them.
             values[values == column.codes[BLANK]] = len(column.codes)
         profile = described(column, values, counts, counts).profile
-        if profile and (read := tally.columns.get(column.name)) and read.unseen:
+        read = tally.columns.get(column.name)
+        if profile and read and read.unseen:
             # Unseen values have the code of missing ones, but drift tells them apart.
             profile = replace(profile, missing=round(read.missing / read.rows, 4))
         yield replace(column, profile=profile)
 
 
-def _changes(model: Model) -> Iterator[tuple[int, Change]]:
+def _changes(model: Model) -> Iterator[tuple[int, AnswerChange]]:
+    """Yield each leaf whose rows favour another answer, or that now breaks the budget."""
     objective = model.objective
     if isinstance(objective, Classes) and objective.has_policy:
         for leaf, label in breaches(model):
-            number, answer, rows, *_ = model.rules[leaf]
-            yield leaf, Change(number, cast(Answer, answer), label, rows)
+            rule = model.rules[leaf]
+            yield leaf, AnswerChange(
+                rule.number, cast(Answer, rule.label), label, rule.rows
+            )
         return
     for leaf, rule in model.rules.items():
         if rule.label is None or rule.is_fallback or not rule.sums:
@@ -212,13 +237,14 @@ def _changes(model: Model) -> Iterator[tuple[int, Change]]:
         # On a tie, the answer stays.
         now, least = (objective.loss(rule.sums, a) for a in (rule.label, favoured))
         if least < now * (1 - 1e-9):
-            yield leaf, Change(rule.number, rule.label, favoured, rule.rows)
+            yield leaf, AnswerChange(rule.number, rule.label, favoured, rule.rows)
 
 
 def _with_true_orders(model: Model, is_updated: bool) -> tuple[Model, list[str]]:
-    """The model without the --monotone orders that it no longer has, and a note on each."""
+    """Return the model without the --monotone orders that it no longer has, and a note on each."""
     found = _disorders(model, by_answer=True)
-    for breach in found.values() if is_updated else ():
+    if found and is_updated:
+        breach = next(iter(found.values()))
         raise Id3genError(
             f"With the new answers, {breach}. Leave out --update-answers, or train again."
         )
@@ -232,7 +258,7 @@ def _with_true_orders(model: Model, is_updated: bool) -> tuple[Model, list[str]]
 
 
 def _disorders(model: Model, by_answer: bool) -> dict[str, str]:
-    """For each column that has any, two rules that are the wrong way round."""
+    """Describe, for each column that has any, two rules that are the wrong way round."""
     found = {}
     for name, way in model.monotone:
         if pair := next(conflicts(model, {name: way}, by_answer), None):

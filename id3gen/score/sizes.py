@@ -1,0 +1,88 @@
+"""Testing a tree as if it had been cut back to fewer rules, without scoring the rows again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from id3gen.arrays import Array
+from id3gen.learn.costs import leaf_loss
+from id3gen.learn.criterion import Entropy
+from id3gen.learn.pruning import within_budget
+from id3gen.learn.shape import shape_of
+from id3gen.model.model import Model
+from id3gen.model.objectives import Amounts, Classes
+from id3gen.model.parts import Stats
+from id3gen.schema.routing import amounts_of
+from id3gen.score.measures import Tested
+from id3gen.score.tally import Groups
+
+_SIZES = (2, 3, 5, 10, 20, 50)
+
+
+def cut_back(tests: Sequence[Tested]) -> Iterator[tuple[float, list[Tested]]]:
+    """Yield a few sizes, and the tests of the trees cut to each by their training rows."""
+    models = [test.model for test in tests]
+    if not all(model.shape == "tree" and model.training.sums for model in models):
+        return
+    objective = models[0].objective
+    if isinstance(objective, Classes) and objective.has_policy:
+        return  # Fewer rules would have to fill the budget anew.
+
+    mean_leaves = sum(model.n_leaves for model in models) / len(models)
+    for size in _SIZES:
+        if size <= mean_leaves - 1:
+            yield size, [_cut(test, size) for test in tests]
+
+
+def _cut(test: Tested, n_rules: int) -> Tested:
+    """Keep the tree's leaves, but let each answer as the node at which it would be cut."""
+    model, groups, leaves = test
+    nodes = list(model.nodes)
+    for index, end in enumerate(_ends_of_cut(model, n_rules)):
+        stats = model.nodes[end].stats
+        if end != index and nodes[index].column is None and stats:
+            answer = model.objective.answer(stats.sums)
+            nodes[index] = replace(
+                nodes[index], answer=answer, stats=Stats(stats.rows, stats.sums)
+            )
+    smaller = model.with_nodes(nodes)
+
+    if isinstance(model.objective, Amounts):
+        groups = _with_errors_moved(
+            groups, amounts_of(model, leaves) - amounts_of(smaller, leaves)
+        )
+    return Tested(smaller, groups, leaves)
+
+
+def _ends_of_cut(model: Model, n_rules: int) -> list[int]:
+    """Return the node that stands for each one, in the cut that --max-leaves would choose."""
+    shape = shape_of(model.tree)
+    has_rows = np.array([node.stats is not None for node in model.nodes])
+    # A fallback leaf has no rows and is no rule, so the cut is made without those.
+    counted = np.flatnonzero(has_rows)
+    counted_shape = replace(shape, parent=counted.searchsorted(shape.parent[counted]))
+
+    is_split = np.zeros(shape.size, bool)
+    losses = _losses_as_leaves(model)
+    is_split[counted] = within_budget(
+        counted_shape, counted_shape.has_children, losses, n_rules
+    )
+    return list(shape.pruned_to(is_split).tolist())
+
+
+def _losses_as_leaves(model: Model) -> Array:
+    """Return what each node that has rows would lose if it were a leaf."""
+    sums = np.transpose([node.stats.sums for node in model.nodes if node.stats])
+    if not isinstance(model.objective, Classes):
+        return np.asarray(sums[-1])  # The squares around the node's mean.
+    sums = sums * np.array(model.objective.costs or [1])[:, None]
+    return leaf_loss(Entropy(), sums, Entropy().errors(sums, sums))
+
+
+def _with_errors_moved(groups: Groups, shift: Array) -> Groups:
+    """Return the groups with `shift` added to the error of each of their rows."""
+    errors = groups.errors + shift * groups.weights
+    squares = groups.squares + shift * (groups.errors + errors)
+    sums = np.array([groups.rows, groups.weights, errors, squares, *groups.distances])
+    return groups._replace(sums=sums)

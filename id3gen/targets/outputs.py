@@ -20,6 +20,10 @@ class Output(NamedTuple):
     place: int = 0
     """The place of its result in a record, or of its class among the classes."""
 
+    @property
+    def is_probability(self) -> bool:
+        return self.kind in ("confidence", "probability")
+
     def value_for(self, rule: Rule) -> Answer | None:
         """Return its value for the rows of a rule, or None if the rule has no answer."""
         if rule.label is None:
@@ -35,6 +39,21 @@ class Output(NamedTuple):
                 return rule.confidence
             case "probability":
                 return rule.probabilities[self.place]
+
+    def describe(self, model: Model) -> str:
+        """Return it in words, such as `the probability that churn is leaves`."""
+        match self.kind:
+            case "label":
+                return model.results[self.place].name
+            case "rule":
+                return "the number of the rule that applies"
+            case "row":
+                return "the row of the table that applies"
+            case "confidence":
+                return f"the confidence in the predicted {model.label}"
+            case "probability":
+                label = model.classes[self.place]
+                return f"the probability that {model.label} is {label}"
 
 
 def parse_outputs(model: Model, asked: Sequence[str]) -> list[Output]:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise
 from random import Random
 
-from models import OBJECTIVES, random_list, random_model, random_sum
+from models import OBJECTIVES, random_list, random_model, random_sum, showcase_models
 from support import AWKWARD_NUMBERS, CHURN, awkward_tree, staircase, tree_of
 
 import id3gen
@@ -16,7 +16,8 @@ from id3gen.model.categories import Boolean, Category
 from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS
 from id3gen.model.column import Interval
 from id3gen.model.conditions import Condition
-from id3gen.model.dates import Date, DateFormat, day_number
+from id3gen.model.date_formats import DateFormat
+from id3gen.model.dates import Date, Derived, day_number
 from id3gen.model.model import Result
 from id3gen.model.numbers import Number, NumberFormat
 from id3gen.model.objectives import Amounts, Classes
@@ -41,18 +42,18 @@ def stump(column, test):
     return tree_with([column], [root, Node("yes"), Node("no")])
 
 
-def fan(column, tests):
+def fan(column, tests, *sources):
     """Another answer for each test, and one more for the rest."""
     branches = tuple(Branch(test, n) for n, test in enumerate(tests, start=1))
     leaves = [Node(f"r{n}") for n in range(len(tests) + 1)]
     return tree_with(
-        [column], [Node(None, None, column, branches, len(leaves)), *leaves]
+        [*sources, column], [Node(None, None, column, branches, len(leaves)), *leaves]
     )
 
 
-def bands(column, cuts):
+def bands(column, cuts, *sources):
     ends = [-math.inf, *cuts, math.inf]
-    return fan(column, [Interval(*pair) for pair in pairwise(ends)])
+    return fan(column, [Interval(*pair) for pair in pairwise(ends)], *sources)
 
 
 def bushy(leaves, gaps=False):
@@ -127,6 +128,38 @@ def dated():
     return [bands(column, map(day_number, days)) for column in columns]
 
 
+@cache
+def output_samples():
+    """A model of each shape, with every output that it can give."""
+
+    def of_classes(model, *outputs):
+        probability = f"probability:{model.classes[-1]}"
+        return model, ("label", *outputs, "confidence", probability)
+
+    return [
+        of_classes(random_model(4, splits=5, names=["signup", "plan"]), "rule"),
+        (random_list(2, "record", rows=5), ("label", "rule", "row")),
+        of_classes(random_sum(2, "logistic")),
+        of_classes(random_sum(2, "softmax")),
+    ]
+
+
+@cache
+def trusted():
+    """Models for --trust-types, with every type of column and each shape."""
+    moment = Date("at", has_times=True, zone="Asia/Shanghai")
+    hour = bands(Derived.by("hour", "at"), [5.0, 21.0], moment)
+    shapes = corner_shapes()
+    return [
+        *showcase_models()[:3],
+        *small_trees()[:7],
+        dated()[-1],
+        hour,
+        random_sum(2, "logistic"),
+        *(shapes[place] for place in (0, 5, 6)),
+    ]
+
+
 def long_list(rows):
     """A list on the columns of `bushy`, in which no two rows share a threshold."""
     random, columns = Random(0), tuple(Number(f"x{n}", n) for n in range(4))
@@ -174,7 +207,7 @@ def corner_shapes():
         "answer": "integers",
         "价格 */": "amounts",
         "class": "text",
-        "2": "booleans",
+        "__proto__": "booleans",
     }
     results = tuple(Result(name, OBJECTIVES[kind]) for name, kind in kinds.items())
     records = [(-7, 0.1, "low", True), (None,) * 4, (2, 3.0, "O'Hare", False)]

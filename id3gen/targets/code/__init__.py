@@ -1,15 +1,24 @@
-"""Programming languages. Each is a record in `languages/` and a folder of templates."""
+"""Programming languages. Each is a record in `languages/` and a folder of templates.
 
+`plan.py` lowers a model to a program, and `printer.py` writes its functions. The template
+puts declarations, comments and the helpers that read cells around them.
+"""
+
+from collections.abc import Iterable
 from functools import cache, partial
 from html import escape
 
 from id3gen.model.model import Model
+from id3gen.model.objectives import Answer
 from id3gen.options import Style
 from id3gen.targets import literals
-from id3gen.targets.code import context
-from id3gen.targets.code.language import Language, capitalised
+from id3gen.targets.code import comments
+from id3gen.targets.code.context import template_context
+from id3gen.targets.code.language import Language
 from id3gen.targets.code.languages import LANGUAGES
-from id3gen.targets.code.signature import key
+from id3gen.targets.code.naming import capitalised
+from id3gen.targets.code.near_misses import plain_fold
+from id3gen.targets.code.plan import CodePlan
 from id3gen.targets.target import Target, Templates
 
 __all__ = ["LANGUAGES", "TARGETS", "templates_of"]
@@ -17,21 +26,28 @@ __all__ = ["LANGUAGES", "TARGETS", "templates_of"]
 
 @cache
 def templates_of(name: str) -> Templates:
-    """The templates, with `literal` and `literals` writing this language's values."""
+    """Return the templates, with filters that write values as this language's literals."""
     language = LANGUAGES[name]
     literal = language.syntax.literal
+
+    def filled(values: Iterable[Answer], indent: str) -> str:
+        return comments.filled(map(literal, values), indent)
+
+    def filled_pairs(pairs: Iterable[tuple[str, str]], form: str, indent: str) -> str:
+        items = (form % (literal(first), literal(second)) for first, second in pairs)
+        return comments.filled(items, indent)
+
     return Templates(
         {
             "literal": literal,
             "literals": lambda values: ", ".join(map(literal, values)),
-            "filled": lambda values, indent: context.filled(
-                list(map(literal, values)), indent
-            ),
-            "about": context.about if language.is_typed else context.about_cell,
-            "example": context.example,
-            "wrapped": context.wrapped,
+            "filled": filled,
+            "wrapped": comments.wrapped,
+            "field_name": language.syntax.field_name,
             "capitalised": capitalised,
-            "key": key,
+            "filled_pairs": filled_pairs,
+            "with_folds": lambda texts: [(text, plain_fold(text)) for text in texts],
+            "key": literals.javascript_key,
             "markup": partial(escape, quote=False),
             "ascii_comment": literals.ascii_comment,
             "docstring": literals.docstring,
@@ -41,21 +57,27 @@ def templates_of(name: str) -> Templates:
 
 
 def _write(language: Language, model: Model, style: Style) -> str:
+    plan = CodePlan(language, model, style)
+    plan.check()
     template = f"{language.name}/model{language.endings[0]}.j2"
-    given = context.context(language, model, style)
-    code = templates_of(language.name).render(template, given)
-    if language.formatter and not given["is_large"]:
+    code = templates_of(language.name).render(template, template_context(plan))
+    if language.formatter and plan.is_formatted:
         return language.formatter(code)
     return code
 
 
-TARGETS = tuple(
-    Target(
-        language.name,
-        language.endings,
-        partial(_write, language),
-        ("name", "explain", *["package"] * language.has_packages),
-        language.default_name if language.names_file else None,
+def _target(language: Language) -> Target:
+    options = (
+        "name",
+        "explain",
+        "output",
+        "rename",
+        "trust_types",
+        *language.own_options,
     )
-    for language in LANGUAGES.values()
-)
+    file_stem = language.default_name if language.names_file else None
+    write = partial(_write, language)
+    return Target(language.name, language.endings, write, options, file_stem)
+
+
+TARGETS = tuple(map(_target, LANGUAGES.values()))

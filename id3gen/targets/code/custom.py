@@ -2,6 +2,7 @@
 
 import keyword
 from collections.abc import Callable
+from functools import partial
 from typing import NoReturn
 
 from id3gen.errors import Id3genError
@@ -14,15 +15,18 @@ from id3gen.model.model import Model
 from id3gen.model.objectives import Answer
 from id3gen.options import Style
 from id3gen.targets import literals
-from id3gen.targets.code.language import Naming
 from id3gen.targets.code.languages import LANGUAGES
-from id3gen.targets.code.program import answers, program_of
+from id3gen.targets.code.naming import Naming
+from id3gen.targets.code.program import Program, build_program
 from id3gen.targets.formats import sheet
-from id3gen.targets.target import Templates, basics
+from id3gen.targets.target import Filters, Templates, basics
 from id3gen.targets.text import wording
 
+# Every common language can nest this deep.
 _MAX_DEPTH = 20
+# The template's language is unknown, so no function is cut for its size.
 _MAX_SIZE = 1_000_000
+# These are the words that Python, Ruby and JavaScript have taken.
 _NAMING = Naming(
     " ".join(keyword.kwlist)
     + " begin case const default do end false function let module new next nil null"
@@ -36,19 +40,17 @@ _NAMING = Naming(
 
 def render_template(model: Model, style: Style) -> str:
     assert style.template is not None
-    if extra := style.given.keys() - {"template", "name", "package"}:
-        raise Id3genError(f"{Style.flag(min(extra))} does not apply to --template.")
-    name = _NAMING.checked(style.name or "predict", "--name")
-    for word in style.package.split(".") if style.package else ():
-        _NAMING.checked(word, "--package")
+    if others := style.given.keys() - {"template", "name", "package"}:
+        raise Id3genError(f"{Style.flag(min(others))} does not apply to --template.")
+    name = style.name or "predict"
+    _NAMING.check(name, "--name")
+    if style.package:
+        for word in style.package.split("."):
+            _NAMING.check(word, "--package")
     model.require("--template", "tree", "list")
     model.require_one_result("--template")
-    root = to_blocks(model.part, answers(model.part))
-    if model.shape == "list":
-        blocks = with_plain_tests(root)
-    else:
-        blocks = cut_into_functions(root, _MAX_DEPTH, _MAX_SIZE)
-    program = program_of(model, [blocks], _NAMING, name)
+
+    program = _program(model, name)
     context = basics(model) | {
         "name": name,
         "package": style.package or "",
@@ -58,25 +60,39 @@ def render_template(model: Model, style: Style) -> str:
         "rules": rule_clauses(model),
         "refuse": _refuse,
     }
+    return Templates(_filters(model)).render_file(style.template, context)
+
+
+def _program(model: Model, name: str) -> Program:
+    """Return a program in which no check is negated, so that a template stays short."""
+    root = to_blocks(model.part, lambda leaf: model.part.nodes[leaf].answer)
+    if model.shape == "list":
+        blocks = with_plain_tests(root)
+    else:
+        blocks = cut_into_functions(root, _MAX_DEPTH, _MAX_SIZE)
+    return build_program(model, [blocks], _NAMING, name)
+
+
+def _filters(model: Model) -> Filters:
     writers = {name: language.syntax.literal for name, language in LANGUAGES.items()}
     writers |= {"ruby": literals.ruby, "excel": sheet.literal}
-    filters = {name: _for_results(w, model.has_gaps) for name, w in writers.items()}
-    templates = Templates({**filters, "date": date_of, **wording.FILTERS})
-    return templates.render_file(style.template, context)
+    literal_filters = {
+        name: partial(_literal, write, model.has_gaps)
+        for name, write in writers.items()
+    }
+    return {**literal_filters, "date": date_of, **wording.FILTERS}
+
+
+def _literal(
+    write: Callable[[Answer], str], can_fail: bool, value: Answer | None
+) -> str:
+    """Return a value's literal. A result is None where a block opens, or has no answer."""
+    if value is not None:
+        return write(value)
+    if can_fail:
+        _refuse("Some rows have no answer. Test for statement.has_no_answer.")
+    return ""
 
 
 def _refuse(reason: str) -> NoReturn:
     raise Id3genError(reason)
-
-
-def _for_results(
-    write: Callable[[Answer], str], can_fail: bool
-) -> Callable[[Answer | None], str]:
-    """A result is None where there is no answer, and also where a block opens."""
-
-    def literal(value: Answer | None) -> str:
-        if value is None and can_fail:
-            _refuse("Some rows have no answer. Test for statement.has_no_answer.")
-        return "" if value is None else write(value)
-
-    return literal

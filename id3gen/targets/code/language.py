@@ -1,97 +1,24 @@
-"""A programming language as a record, and the names that it allows."""
+"""A programming language as a record of format strings, which one printer fills in.
+
+In any of them, `{x}` is a column's variable and `{value}` a literal. `{name}` is --name,
+`{own}` is the same with a small first letter, and `{prefix}` is the same, capitalised,
+unless it is the default. A tab stands for one level of indentation. The defaults suit
+C's descendants, so a language states only where it departs from them.
+"""
 
 import math
-import re
-import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal
 
-from id3gen.errors import Id3genError
 from id3gen.model.cells import number_text
-from id3gen.model.model import Model
 from id3gen.model.objectives import Answer
-
-CHINESE = "一-龥"
-# Letters that Python 3.8, JavaScript, Go, C99, C# and R all take in a name.
-_LETTERS = f"ß-öø-ÿā-žα-ωа-яёぁ-んァ-ヶー{CHINESE}가-힣"
-_LONGEST = 40
-
-
-@dataclass(frozen=True)
-class Naming:
-    words: str
-    """Keywords, and the names that the template uses, which may start with `{own}`."""
-    camel_case: bool = False
-    letters: str = _LETTERS
-    """Those beyond ASCII that a name may have."""
-
-    @cached_property
-    def reserved(self) -> frozenset[str]:
-        return frozenset(self.words.split())
-
-    def reserving(self, words: str) -> "Naming":
-        return replace(self, words=f"{self.words} {words}")
-
-    def variables(self, positions: Mapping[str, int], function: str) -> dict[str, str]:
-        """A variable for each column. One with no usable name goes by its position."""
-        taken = {word.format(own=uncapitalised(function)) for word in self.reserved}
-        taken.add(function)
-        variables = {}
-        for column, position in positions.items():
-            words = self._words(column) or ["column", str(position + 1)]
-            if words[0][0].isdigit():
-                words.insert(0, "column")
-            name, attempt = self._joined(words), 1
-            while name in taken or re.search(r"(?i)(part|tree|rule)_?\d+$", name):
-                name = self._joined([*words, "value" + str(attempt) * (attempt > 1)])
-                attempt += 1
-            taken.add(name)
-            variables[column] = name
-        return variables
-
-    def checked(self, name: str, flag: str) -> str:
-        is_valid = re.fullmatch(r"(?!(part|tree|rule)_\d+$)[A-Za-z][A-Za-z0-9_]*", name)
-        if not is_valid or name in self.reserved:
-            raise Id3genError(
-                f"{flag} {name!r} cannot be used: take letters, digits and underscores,"
-                " starting with a letter, and not a word that the language or the"
-                " generated code has taken."
-            )
-        return name
-
-    def _words(self, name: str) -> list[str]:
-        parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
-        text = unicodedata.normalize("NFKC", parted[:_LONGEST]).lower()
-        if text.isascii():  # The pattern of all the letters is slow to compile.
-            return re.findall("[a-z0-9]+", text)
-        if self.letters != _LETTERS:
-            text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
-        return re.findall(f"[a-z0-9{self.letters}]+", text)
-
-    def _joined(self, words: list[str]) -> str:
-        if not self.camel_case:
-            return "_".join(words)
-        return words[0] + "".join(map(capitalised, words[1:]))
-
-
-def capitalised(name: str) -> str:
-    return name[0].upper() + name[1:] if name[0].isascii() else name
-
-
-def uncapitalised(name: str) -> str:
-    return name[0].lower() + name[1:]
+from id3gen.targets.code.naming import Naming
 
 
 @dataclass(frozen=True, kw_only=True)
 class Syntax:
-    """How a model is written, as format strings. The defaults suit C's descendants.
-
-    `{x}` is a column's variable and `{value}` a literal. `{name}` is --name, `{own}` the
-    same with a small first letter, and `{prefix}` the same unless it is the default.
-    A tab stands for one level of indentation.
-    """
+    """How a language reads a row, tests its values and returns an answer."""
 
     literal: Callable[[Answer], str]
     threshold: Callable[[float], str] = number_text
@@ -101,34 +28,42 @@ class Syntax:
     reads: Mapping[str, str]
     """For each `Input.reader`, the statement that sets `{x}`, if it needs one.
 
-    `guarded` is for a category whose near misses are errors. A statement
-    may use the `{column}` name, that name as a `{member}` of an object, the variable
-    as a capitalised `{field}`, the `{sources}` of a derived column, and the
-    column's own `{markers}` for missing, each after a comma. A derived column's
-    `{column}`, `{member}` and `{field}` are those of its first source. Where a date has
-    a `{zone}`, the entries `zoned date` and `zoned hour` are used if there are any.
+    A statement may use the `{column}` name, that name as a `{member}` of an object, its
+    `{field}` in a typed row, its time `{zone}`, and its own words for missing as `{markers}`, each
+    after a comma. For a derived column those describe its first source, and `{sources}`
+    are the variables that it is derived from. `reads.py` has the special entries, such as
+    `zoned date`.
     """
+    field_name: Callable[[str], str] = str
+    """Makes the name of a public field from a variable's."""
     declarations: tuple[str, str] = ("", "")
-    """What `{let}` is in a read: for a constant, and for a value that may be forgotten."""
-    forgets: Mapping[str, str] = field(default_factory=dict)
-    """How a typed language makes a number or a date missing, once it is a marker."""
+    """What `{let}` is in a read: for a constant, and for a variable that may change."""
+    forgets: Mapping[str, str]
+    """How a number or a date is made missing, once it is found to be a marker.
+
+    It is put under an `if`, unless it has a place for the `{test}` itself.
+    """
     is_marker: str = "{x} == {value}"
 
+    # Tests of categories.
     equals: str = "{x} == {value}"
     differs: str = "{x} != {value}"
     one_of: str = "{values}"
     none_of: str = ""
-    """If it is not just `one_of`, negated."""
-    negated: str = "!{test}"
+    """Blank if it is just `one_of`, negated."""
     item: str = "{value}"
     separator: str = ",\n"
     """What parts the items. Here and in `conjunction`, a newline is a space if it fits."""
+
+    # Tests of booleans, which may be missing.
     true: str = "{x}"
     false: str = "{x} == false"
     known: str = "{x} != null"
     not_true: str = "{x} != true"
     not_false: str = "{x} != false"
     unknown: str = "{x} == null"
+
+    # Tests of numbers and dates.
     no_number: str
     between: str = ""
     """Both ends of a range in one test, if the language has that."""
@@ -138,11 +73,16 @@ class Syntax:
     """Whether `has_date` must hold before a date is compared."""
     before: str = "{x} < {value}"
     since: str = "{x} >= {value}"
+
+    negated: str = "!{test}"
     conjunction: str = " &&\n"
     disjunction: str = " ||\n"
     in_lists: Mapping[str, str] = field(default_factory=dict)
     """The entries that differ for a list, whose rules may test what is already settled."""
+    as_values: Mapping[str, str] = field(default_factory=dict)
+    """The tests that differ where they are returned, and so must be true or false."""
 
+    # Statements.
     comment: str = "// {text}"
     opens: str = "if ({test}) {{"
     opens_broken: str = ""
@@ -156,10 +96,13 @@ class Syntax:
     gives: str = "return {value};"
     hands_over: str = "return {call};"
     no_answer: str
+    """It may use `{zero}`, a value of the returned type that means nothing."""
     when_fallible: Mapping[str, str] = field(default_factory=dict)
     """The entries that differ for a model that has no answer for some rows."""
+    gives_test: str = ""
+    """With this, a block that ends by choosing true or false returns its `{test}`."""
     negation: Callable[[list[str]], str] | None = None
-    """With this, a block that ends by choosing true or false returns its test instead."""
+    """Gives the opposite of terms that must all hold, for `gives_test`."""
     ends_in_expression: bool = False
     """Whether a function's last statement leaves out `return`."""
 
@@ -169,9 +112,8 @@ class Syntax:
     `{is_direct}` is a test of whether the row came there by no fallback.
     """
     probabilities: str = "{values}"
-    as_values: Mapping[str, str] = field(default_factory=dict)
-    """The tests that differ where they are returned, and so must be true or false."""
 
+    # Functions.
     part: str
     """The name of a function, from its `{number}` and its `{kind}` or `{Kind}`."""
     grouped: str = ""
@@ -181,6 +123,7 @@ class Syntax:
     """Arguments or parameters that take several lines."""
     parameter: str = "{type} {x}"
 
+    # Layout.
     indent: str = "    "
     margin: int = 1
     """The levels of indentation of a function's body."""
@@ -192,8 +135,8 @@ class Syntax:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Records:
-    """How several results are written as one value, and the type of an explanation."""
+class RecordSyntax:
+    """How several outputs are written as one value, and the types in an explanation."""
 
     type: str = "Answer"
     explanation_type: str = "Explanation"
@@ -204,9 +147,7 @@ class Records:
     broken: str = ""
     """The same with a field on each line, if long ones are written so."""
     item: str = "{value}"
-    """It may use the result's `{name}`, that as the `{key}` of an object, or its `{x}`."""
-    naming: Callable[[str], str] = str
-    """Makes that `{x}` from a variable's name."""
+    """It may use the output's `{name}`, that as the `{key}` of an object, or its field `{x}`."""
     optional: str = "{type}"
     """The type of a result that some rules leave blank."""
     optional_types: Mapping[Any, str] = field(default_factory=dict)
@@ -214,25 +155,34 @@ class Records:
     present: str = "{value}"
     blank: str = "null"
     blanks: Mapping[Any, str] = field(default_factory=dict)
+    """The exceptions to `blank`, by the type in Python."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sums:
+class SumSyntax:
     """How parts are added up, in `total` or, with a score for each class, in `totals`."""
 
     start: str = "double total = {value};"
     start_each: str = "double[] totals = {{{values}}};"
     item: str = "totals[{index}]"
-    """`{index}` counts from 0, and `{number}` from 1."""
+    """Here and in `probability`, `{index}` counts from 0, and `{number}` from 1."""
     add: str = "{x} += {call};"
     divide: str = "{x} /= {value};"
     exponential: str
-    outcome: str = "outcome({x})"
-    """What a sum of classes gives. Its template defines the function."""
+    logistic: str = ""
+    """Blank if it is written out, with `exponential`."""
     in_parts: Mapping[str, str]
     """The entries of `Syntax` that differ in a part, which gives NaN for no answer."""
     refusal: str = ""
     """The statement that fails if `{test}` holds, if it is no ordinary guard."""
+
+    outcome: str = "outcome({x})"
+    """Calls the template's function that turns scores into a class and probabilities."""
+    keeps_outcome: str = "Explanation found = {value};"
+    member: str = "found.{field}"
+    probability: str = "found.{field}[{index}]"
+    record: str = "{value}"
+    """Several outputs that are taken from the outcome, given as a record's literal."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -260,16 +210,19 @@ class Language:
     """The usual one is first. The template is `model<ending>.j2`."""
     naming: Naming
     default_name: str = "predict"
-    has_packages: bool = False
+    own_options: tuple[str, ...] = ()
+    """The fields of `Style` that it takes, beyond those that every language does."""
     names_file: bool = False
     """Whether a file is named after its class."""
     is_typed: bool = False
     """Whether the caller gives typed values, and so no cell needs parsing."""
     dates: Literal["text", "typed", "timestamps"] = "text"
     """Whether a date may be text, must be typed, or is a type that always has a time."""
+    when_trusting: Mapping[str, Any] = field(default_factory=dict)
+    """The fields that differ under --trust-types, which makes any language typed."""
     syntax: Syntax
-    records: Records
-    sums: Sums
+    records: RecordSyntax
+    sums: SumSyntax
     types: Mapping[str, str] = field(default_factory=dict)
     """The type of a variable, for each `Input.holds`."""
     answer_types: Mapping[type, str]
@@ -286,13 +239,8 @@ class Language:
     max_class_size: float = math.inf
     """The most values that one class holds."""
     filters: Mapping[str, Callable[..., object]] = field(default_factory=dict)
-    """Any that only its own templates need."""
+    """The Jinja filters that only its own templates need."""
     formatter: Callable[[str], str] | None = None
     """Breaks the long lines of a program that is not large, in place of the printer."""
     harness: Harness | None
     """None for Python, which `verify` runs in its own process."""
-
-    def naming_for(self, model: Model) -> Naming:
-        """Only a sum or a record takes these words from the columns and from --name."""
-        words = "total totals outcome softmax exp rows Math " * bool(model.sum)
-        return self.naming.reserving(words + "Answer" * (len(model.results) > 1))

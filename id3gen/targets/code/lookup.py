@@ -16,7 +16,7 @@ from id3gen.lower.lookup import ColumnTable, Lookup, lookups
 from id3gen.model.cells import is_true
 from id3gen.model.column import BLANK, Column
 from id3gen.model.model import Model
-from id3gen.targets.code.signature import Input
+from id3gen.targets.code.inputs import Input
 
 # A row of masks fills four cache lines, which was quicker than one or two.
 _ROW_BYTES = 256
@@ -55,6 +55,13 @@ class Tables(NamedTuple):
     scores: list[int]
     """The score that each tree adds to."""
 
+    def call(self, name: str, total: str) -> str:
+        """Return the statement that adds these trees. `total` points to the scores."""
+        arguments = [binning.input.variable for binning in self.binnings]
+        return (
+            f"{name}_trees_{self.places.start + 1}({', '.join([*arguments, total])});"
+        )
+
 
 def tables_for(model: Model, inputs: Mapping[str, Input]) -> list[Tables]:
     """Return the tables of a sum whose function has these inputs."""
@@ -65,12 +72,6 @@ def tables_for(model: Model, inputs: Mapping[str, Input]) -> list[Tables]:
         return column.name in inputs and inputs[column.name].holds != "date"
 
     return [_tables(model, lookup, inputs) for lookup in lookups(model.parts, can_bin)]
-
-
-def call(tables: Tables, name: str, total: str) -> str:
-    """Return the statement that adds these trees. `total` points to the scores."""
-    arguments = [binning.input.variable for binning in tables.binnings]
-    return f"{name}_trees_{tables.places.start + 1}({', '.join([*arguments, total])});"
 
 
 def _tables(model: Model, lookup: Lookup, inputs: Mapping[str, Input]) -> Tables:

@@ -1,27 +1,26 @@
-"""A model as functions, statement by statement, before any language's syntax."""
+"""A model as functions, statement by statement, before any language's syntax.
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+A function is a flat list of statements, each with its depth:
+
+    depth 0   if outlook == "sunny":         opens a block
+    depth 1       if windy: return "no"      has checks and a result
+    depth 1       return "yes"               has no checks, and so ends its block
+    depth 0   return part_1(humidity)        has a call in place of a result
+"""
+
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
-from id3gen.lower.blocks import Block, Call, cut_into_functions, flatten, lines
-from id3gen.lower.merge import to_blocks
-from id3gen.lower.paths import without_fallback
+from id3gen.lower.blocks import Block, Call, lines
 from id3gen.model.categories import Boolean
 from id3gen.model.column import BLANK, Column
 from id3gen.model.conditions import Condition
 from id3gen.model.model import Model, Rule
-from id3gen.model.parts import Branch, DecisionTree, Part
-from id3gen.targets.code.language import Language, Naming
-from id3gen.targets.code.signature import Input, input_of, is_plain_boolean
-
-Report = Callable[[int], Hashable]
-"""What a function gives at each leaf. None is no answer."""
-
-# A leaf's probabilities and results take room too, though less than a tested value.
-_FIGURES_PER_VALUE = 8
+from id3gen.targets.code.inputs import Input
+from id3gen.targets.code.naming import Naming
 
 
 class Check(NamedTuple):
@@ -52,35 +51,32 @@ class Explained(NamedTuple):
 
 
 class Statement(NamedTuple):
-    """`if checks: return result`, `if checks:` and a block, or a block's last `return`."""
-
     depth: int
     checks: list[Check]
     opens: bool
     result: Any = None
     call: "Function | None" = None
-    """Stands in for the result."""
     source_row: int = 0
 
     @property
     def has_no_answer(self) -> bool:
-        return self.result is None and not (self.opens or self.call)
+        return self.result is None and not self.opens and self.call is None
 
 
-@dataclass
+@dataclass(eq=False)
 class Function:
     number: int
-    """Among those of its kind."""
+    """Its number among the functions of its kind."""
     kind: str = "part"
-    """Or for one that a sum adds, `tree` or `rule`."""
+    """Or `tree` or `rule`, for a function whose result a sum adds."""
     inputs: list[Input] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
 
     @cached_property
     def size(self) -> int:
-        """Its statements, and the values that they test."""
-        tests = (check.condition.test for s in self.statements for check in s.checks)
-        return len(self.statements) + sum(map(len, tests))
+        """The number of its statements, plus that of the values which they test."""
+        checks = (check for statement in self.statements for check in statement.checks)
+        return len(self.statements) + sum(len(c.condition.test) for c in checks)
 
 
 @dataclass(frozen=True)
@@ -95,7 +91,7 @@ class Program:
 
     @property
     def columns(self) -> list[Input]:
-        """What a row must have."""
+        """The columns that a row must have."""
         return [column for column in self.inputs.values() if not column.sources]
 
     @property
@@ -103,140 +99,123 @@ class Program:
         """The function for each part of a sum."""
         return [function for function in self.functions if function.kind != "part"]
 
+    def functions_outside(self, places: set[int]) -> list[Function]:
+        """Return the functions of a sum's parts, but for those of the parts in these places."""
+        kept = []
+        place = -1
+        for function in self.functions[1:]:
+            if function.kind != "part":  # The functions that it calls follow it.
+                place += 1
+            if place not in places:
+                kept.append(function)
+        return kept
+
     @cached_property
     def size(self) -> int:
         return sum(function.size for function in self.functions)
 
     @cached_property
     def can_fail(self) -> bool:
+        """Whether some rows have no answer."""
         return any(s.has_no_answer for f in self.functions for s in f.statements)
 
     def checks(self, conditions: Iterable[Condition]) -> list[Check]:
         return [Check(self.inputs[c.column.name], c) for c in conditions]
 
-
-def program_for(
-    language: Language, model: Model, name: str, explain: bool = False
-) -> Program:
-    syntax = language.syntax
-    if language.is_typed and model.shape == "tree":
-        model = _without_unseen_words(model)
-    explain = explain and not model.sum
-    figures = len(model.results) + len(model.classes) * explain
-    max_size = max(language.max_size // (1 + figures // _FIGURES_PER_VALUE), 8)
-
-    def lowered(part: Part) -> list[Block]:
-        traces = "{is_direct}" in syntax.explanation and isinstance(part, DecisionTree)
-        root = to_blocks(part, _explained(model, traces) if explain else answers(part))
-        if language.has_calls:
-            return cut_into_functions(root, language.max_depth, max_size)
-        flatten(root, language.max_depth)
-        return [root]
-
-    def as_text(column: Column) -> bool:
-        has_booleans = "boolean" in syntax.reads
-        return not (language.is_typed or has_booleans and is_plain_boolean(column))
-
-    parts = list(map(lowered, model.parts))
-    return program_of(model, parts, language.naming_for(model), name, as_text)
+    def inputs_named(self, names: set[str]) -> list[Input]:
+        """Return these inputs, in the order in which they are read."""
+        return [column for name, column in self.inputs.items() if name in names]
 
 
-def answers(part: Part) -> Report:
-    return lambda leaf: part.nodes[leaf].answer
-
-
-def program_of(
+def build_program(
     model: Model,
     parts: list[list[Block]],
     naming: Naming,
     name: str,
-    as_text: Callable[[Column], bool] = lambda column: False,
+    is_read_as_text: Callable[[Boolean], bool] = lambda column: False,
 ) -> Program:
-    """Each of the model's parts is a block, and then those that it calls."""
-    held = {block: _conditions(block) for blocks in parts for block in blocks}
-    columns = _needed(model, [condition for own in held.values() for condition in own])
+    """Return the program whose entry point is `name`.
+
+    For each part of the model, `parts` has its top block and then those that it calls.
+    """
+    conditions = {block: _conditions_in(block) for blocks in parts for block in blocks}
+    every_condition = [condition for own in conditions.values() for condition in own]
+    columns = _columns_to_read(model, every_condition)
     variables = naming.variables({c.name: c.position for c in columns}, name)
-    inputs = {c.name: input_of(c, variables, as_text(c)) for c in columns}
-    program, numbers = Program([], inputs), count()
+    inputs = {}
+    for column in columns:
+        is_truth = isinstance(column, Boolean) and is_read_as_text(column)
+        reader = "truth" if is_truth else column.kind
+        sources = tuple(variables[source] for source in column.sources)
+        inputs[column.name] = Input(column, variables[column.name], reader, sources)
+
+    program = Program([], inputs)
+    numbers = count()
     if model.sum:
-        tested = {c.column.name for own in held.values() for c in own}
-        entry = Function(
-            next(numbers), inputs=[inputs[n] for n in inputs if n in tested]
-        )
+        tested = {condition.column.name for condition in every_condition}
+        entry = Function(next(numbers), inputs=program.inputs_named(tested))
         program.functions.append(entry)
-    kind = "rule" if model.method == "table" else "tree"
-    for place, blocks in enumerate(parts, start=1):
-        functions = [Function(place, kind) if model.sum else Function(next(numbers))]
-        functions += (Function(next(numbers)) for _ in blocks[1:])
+
+    addend_kind = "rule" if model.method == "table" else "tree"
+    for number, blocks in enumerate(parts, start=1):
+        top = Function(number, addend_kind) if model.sum else Function(next(numbers))
+        functions = [top, *(Function(next(numbers)) for _ in blocks[1:])]
         program.functions.extend(functions)
-        # Callees come first, since a caller must also hold what they need.
+        # Callees are filled in first, since a caller must also take what they need.
         for function, block in reversed(list(zip(functions, blocks))):
-            used = {condition.column.name for condition in held[block]}
-            for depth, conditions, result, opens, row in lines(block):
-                call = None
-                if isinstance(result, Call):
-                    call, result = functions[result.function], None
-                    used.update(column.name for column in call.inputs)
-                checks = program.checks(conditions)
-                statement = Statement(depth, checks, opens, result, call, row)
-                function.statements.append(statement)
-            function.inputs = [column for n, column in inputs.items() if n in used]
+            function.statements = _statements(block, functions, program)
+            needed = {condition.column.name for condition in conditions[block]}
+            for statement in function.statements:
+                if statement.call:
+                    needed.update(column.name for column in statement.call.inputs)
+            function.inputs = program.inputs_named(needed)
     return program
 
 
-def _conditions(root: Block) -> list[Condition]:
+def _statements(
+    block: Block, callees: list[Function], program: Program
+) -> list[Statement]:
+    statements = []
+    for depth, conditions, result, opens, source_row in lines(block):
+        call = None
+        if isinstance(result, Call):
+            call = callees[result.function]
+            result = None
+        checks = program.checks(conditions)
+        statements.append(Statement(depth, checks, opens, result, call, source_row))
+    return statements
+
+
+def _conditions_in(root: Block) -> list[Condition]:
     found: list[Condition] = []
     for block in root.walk():
-        found += (condition for arm in block.arms for condition in arm.conditions)
-        if isinstance(block.default, Explained):
-            found += block.default.direct or ()
+        for arm in block.arms:
+            found += arm.conditions
+        if isinstance(block.default, Explained) and block.default.direct:
+            found += block.default.direct
     return found
 
 
-def _needed(model: Model, conditions: list[Condition]) -> list[Column]:
-    """The columns to read. Missing stays a value only in those that test for it."""
-    names = {c.column.name for c in conditions}
-    names.update(s for c in model.columns if c.name in names for s in c.sources)
-    with_blank = {c.column.name for c in conditions if BLANK in c.test}
+def _columns_to_read(model: Model, conditions: list[Condition]) -> list[Column]:
+    """Return the tested columns and their sources, with the derived ones last.
+
+    A column keeps its category for missing cells only if some condition tests for that.
+    """
+    names = {condition.column.name for condition in conditions}
+    for column in model.columns:
+        if column.name in names:
+            names.update(column.sources)
+    tests_blank = {c.column.name for c in conditions if BLANK in c.test}
     columns = [
-        column if column.name in with_blank else _without_blank(column)
+        column if column.name in tests_blank else without_blank(column)
         for column in model.columns
         if column.name in names
     ]
-    # A derived column is read after its sources, wherever they are in the table.
     return sorted(columns, key=lambda column: bool(column.sources))
 
 
-def _without_blank(column: Column) -> Column:
-    return replace(column, spellings={v: s for v, s in column.spellings.items() if v})
-
-
-def _explained(model: Model, traces: bool) -> Report:
-    needed = without_fallback(model) if traces else [()] * len(model.part.nodes)
-
-    def report(leaf: int) -> Explained | None:
-        direct, rule = needed[leaf], model.rules[leaf]
-        is_possible = direct is not None and all(c.test for c in direct)
-        if rule.label is None:
-            return None
-        return Explained(rule, direct if is_possible else None)
-
-    return report
-
-
-def _without_unseen_words(model: Model) -> Model:
-    """A typed boolean is true, false or missing, so `otherwise` can be for missing."""
-    booleans = [
-        _without_blank(c)
-        for c in model.columns
-        if isinstance(c, Boolean) and BLANK in c.spellings
-    ]
-    if not booleans:
-        return model
-    nodes = list(model.nodes)
-    for index, node in enumerate(nodes):
-        if isinstance(node.column, Boolean) and (blank := node.follow(BLANK)):
-            tests = node.values_by_child()
-            branches = tuple(Branch(t - {BLANK}, child) for child, t in tests.items())
-            nodes[index] = replace(node, branches=branches, otherwise=blank)
-    return model.with_nodes(nodes).with_columns(booleans)
+def without_blank(column: Column) -> Column:
+    """Return the column without its category for missing cells."""
+    spellings = dict(column.spellings)
+    spellings.pop(BLANK, None)
+    return replace(column, spellings=spellings)

@@ -15,9 +15,11 @@ from code_samples import (
     forest,
     formatted,
     long_list,
+    output_samples,
     small_trees,
     stump,
     tree_with,
+    trusted,
 )
 from models import (
     FORMS,
@@ -34,7 +36,8 @@ import id3gen
 from id3gen.errors import NotInstalled
 from id3gen.model.categories import Category
 from id3gen.model.column import Interval
-from id3gen.model.dates import Date, DateFormat, day_number
+from id3gen.model.date_formats import DateFormat
+from id3gen.model.dates import Date, day_number
 from id3gen.model.numbers import Number, NumberFormat
 from id3gen.model.objectives import Amounts
 from id3gen.model.parts import Node
@@ -87,6 +90,17 @@ def probed(trees, **flags):
     return [(tree, probe_rows(tree), flags) for tree in trees]
 
 
+def with_outputs():
+    """Jobs that ask each shape of model for one output and for several, and rename."""
+    jobs = []
+    for model, outputs in output_samples():
+        first = model.inputs[0].name
+        rename = {first: f'new "{first}" */'}
+        jobs += probed([model], output=outputs[-1:])
+        jobs += probed([model], output=outputs, rename=rename)
+    return jobs
+
+
 @pytest.fixture(scope="module")
 def varied():
     kinds = enumerate(product(OBJECTIVES, FORMS))
@@ -101,6 +115,10 @@ def varied():
         (dated()[-1], markers, {}),
         *probed(shapes),
         *probed([model for model in shapes if not model.sum], explain=True),
+        *probed([random_sum(3, "rate"), random_sum(3, "one against the rest")]),
+        *with_outputs(),
+        *probed(trusted(), trust_types=True),
+        *probed(showcase_models()[:1], trust_types=True, explain=True),
     ]
 
 
@@ -255,7 +273,9 @@ def test_an_absent_column_is_an_error(target):
 @pytest.mark.slow
 @pytest.mark.parametrize("target", BUILT)
 def test_verify_finds_a_named_artifacts_changed_answer(target):
-    flags = {"package": "com.shop"} if LANGUAGES[target].has_packages else {}
+    flags = (
+        {"package": "com.shop"} if "package" in LANGUAGES[target].own_options else {}
+    )
     tree = tree_of("x,y / 1,a / 2,b / 3,c")
     text = id3gen.compile(tree, target, name="Churn", explain=True, **flags)
     assert "Churn" in text and all("shop" in text for _ in flags)

@@ -22,8 +22,10 @@ from code_samples import (
     corner_shapes,
     dated,
     formatted,
+    output_samples,
     small_trees,
     stump,
+    trusted,
 )
 from hypothesis import given
 from hypothesis import strategies as st
@@ -68,6 +70,11 @@ def samples():
     return [*trees, *formatted()[:1], *dated(), *showcase_shapes(), *corner_shapes()]
 
 
+def has_zone(tree):
+    """Return whether its module needs Python 3.9, which the checks here rule out."""
+    return any(getattr(column, "zone", None) for column in tree.inputs)
+
+
 @pytest.fixture(scope="module")
 def modules(tmp_path_factory, samples):
     folder = tmp_path_factory.mktemp("generated")
@@ -75,6 +82,14 @@ def modules(tmp_path_factory, samples):
         for explain in (False, True):
             code = id3gen.compile(tree, "python", explain=explain and not tree.sum)
             (folder / f"tree_{n}_{int(explain)}.py").write_bytes(code.encode())
+    flagged = [
+        (tree, {"trust_types": True}) for tree in trusted() if not has_zone(tree)
+    ]
+    for tree, outputs in output_samples():
+        flagged += [(tree, {"output": outputs}), (tree, {"output": outputs[-1:]})]
+    for n, (tree, flags) in enumerate(flagged):
+        code = id3gen.compile(tree, "python", **flags)
+        (folder / f"flagged_{n}.py").write_bytes(code.encode())
     return folder
 
 

@@ -1,25 +1,28 @@
 """C99, as one header that allocates nothing."""
 
-from collections.abc import Iterable
-
 from id3gen.targets import literals
+from id3gen.targets.code import near_misses
 from id3gen.targets.code.language import (
     Harness,
     Language,
-    Naming,
-    Records,
-    Sums,
+    RecordSyntax,
+    SumSyntax,
     Syntax,
 )
+from id3gen.targets.code.naming import Naming
 
 _STRICT = "-std=c99 -Wall -Wextra -pedantic -Werror -Wno-overlength-strings"
 
 
-def _other_cases(texts: Iterable[str]) -> list[tuple[str, str]]:
-    """Each letter beyond ASCII after its other case, since `tolower` takes only bytes."""
-    letters = sorted({char for text in texts for char in text if not char.isascii()})
-    pairs = ((letter.swapcase(), letter) for letter in letters)
-    return [(a, b) for a, b in pairs if a != b and a.lower() == b.lower()]
+def _replacements(texts: list[str]) -> list[tuple[str, str]]:
+    """Return what C replaces to fold a cell, which includes all capitals beyond ASCII."""
+    pairs = {"\u00a0": " ", "\u3000": " "}
+    for written, folded in near_misses.replacements(texts):
+        pairs[written] = pairs[written.upper()] = folded
+    for letter in sorted(set("".join(texts))):
+        for written in (letter.upper(), letter.lower()):
+            pairs[written] = written.casefold()
+    return [(a, b) for a, b in pairs.items() if a != b and not a.isascii()]
 
 
 LANGUAGE = Language(
@@ -36,14 +39,17 @@ LANGUAGE = Language(
         " unix unsigned using virtual void volatile while xor NAN NULL answer explanation"
         " {own}_is {own}_ymd {own}_day_number {own}_weekday {own}_month {own}_days"
         " {own}_hour {own}_explain {own}_explanation {own}_answer {own}_check {own}_outcome"
+        " {own}_check_code"
     ),
+    own_options=("fast",),
     is_typed=True,
     dates="typed",
     syntax=Syntax(
         literal=literals.c,
         date="{day.year}{day.month:02}{day.day:02}",
         reads={
-            "guarded": "{name}_check({column}, {x}, {name}_known_{x});",
+            "guarded category": "{name}_check({column}, {x}, {name}_known_{x});",
+            "coded category": "{name}_check_code({column}, {x});",
             "weekday": "const char *{x} = {name}_weekday({sources});",
             "month": "const char *{x} = {name}_month({sources});",
             "days": "double {x} = {name}_days({sources});",
@@ -84,7 +90,7 @@ LANGUAGE = Language(
         "number": "double ",
         "date": "const struct tm *",
     },
-    records=Records(
+    records=RecordSyntax(
         type="{name}_answer ",
         explanation_type="{name}_explanation",
         count="int ",
@@ -94,15 +100,16 @@ LANGUAGE = Language(
         blank="NAN",
         blanks={str: "NULL", bool: "-1"},
     ),
-    sums=Sums(
+    sums=SumSyntax(
         start_each="double totals[] = {{{values}}};",
         exponential="exp({x})",
         outcome="{name}_outcome({x})",
+        keeps_outcome="{name}_explanation found = {value};",
         in_parts={"no_answer": "return NAN;"},
     ),
     answer_types={str: "const char *", int: "long ", bool: "bool ", float: "double "},
     wide_integer="long long ",
-    filters={"other_cases": _other_cases},
+    filters={"replacements": _replacements},
     harness=Harness(
         toolchains=tuple(
             f"{compiler} {_STRICT} -o harness.exe harness.c -lm && harness.exe"

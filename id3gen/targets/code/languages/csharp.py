@@ -4,12 +4,11 @@ from id3gen.targets import literals
 from id3gen.targets.code.language import (
     Harness,
     Language,
-    Naming,
-    Records,
-    Sums,
+    RecordSyntax,
+    SumSyntax,
     Syntax,
-    capitalised,
 )
+from id3gen.targets.code.naming import Naming, capitalised
 
 _DOTNET = (
     "dotnet build --disable-build-servers -o out -v quiet && dotnet out/harness.dll"
@@ -28,11 +27,12 @@ LANGUAGE = Language(
         " static string struct switch this throw true try typeof uint ulong unchecked"
         " unsafe ushort using var virtual void volatile while row equals finalize"
         " getHashCode getType memberwiseClone referenceEquals toString Row Predict"
-        " Explain Explanation Classes Checked Known Outcome DateTime InZone Regex System",
+        " Explain Explanation Classes Checked Known Outcome DateTime InZone Regex System"
+        " Folded KnownByFold CheckedCode",
         camel_case=True,
     ),
     default_name="Model",
-    has_packages=True,
+    own_options=("package",),
     names_file=True,
     is_typed=True,
     dates="timestamps",
@@ -40,7 +40,8 @@ LANGUAGE = Language(
         literal=literals.csharp,
         date="new DateTime({day.year}, {day.month}, {day.day})",
         reads={
-            "guarded": 'string {x} = Checked({column}, row.{field} ?? "");',
+            "guarded category": 'string {x} = Checked({column}, row.{field} ?? "");',
+            "coded category": 'string {x} = CheckedCode({column}, row.{field} ?? "");',
             "category": 'string {x} = row.{field} ?? "";',
             "boolean": "bool? {x} = row.{field};",
             "number": "double {x} = row.{field} ?? double.NaN;",
@@ -51,6 +52,7 @@ LANGUAGE = Language(
             "days": "double {x} = DaysBetween({sources});",
             "hour": "double {x} = {sources}?.Hour ?? double.NaN;",
         },
+        field_name=capitalised,
         forgets={"number": "{x} = double.NaN;", "date": "{x} = null;"},
         item="{x} == {value}",
         separator="\n|| ",
@@ -72,10 +74,8 @@ LANGUAGE = Language(
         "number": "double",
         "date": "DateTime?",
     },
-    records=Records(
-        naming=capitalised, optional="{type}?", optional_types={str: "string"}
-    ),
-    sums=Sums(
+    records=RecordSyntax(optional="{type}?", optional_types={str: "string"}),
+    sums=SumSyntax(
         exponential="Math.Exp({x})",
         outcome="Outcome({x})",
         in_parts={"no_answer": "return double.NaN;"},

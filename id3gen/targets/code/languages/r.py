@@ -1,6 +1,8 @@
 """R, with no package. The tree is a list of cases, each tested on many rows at once."""
 
+import math
 import re
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
@@ -10,35 +12,102 @@ from id3gen.targets import literals
 from id3gen.targets.code.language import (
     Harness,
     Language,
-    Naming,
-    Records,
-    Sums,
+    RecordSyntax,
+    SumSyntax,
     Syntax,
 )
+from id3gen.targets.code.naming import Naming
 
-_LARGEST_EXACT_POWER = 22  # Of ten, in a float64.
+# A float64 holds each power of ten up to this one exactly.
+_LARGEST_EXACT_POWER = 22
+# It also holds each whole number of up to this many digits.
+_MAX_EXACT_DIGITS = 15
 _LONG_DOUBLE_BITS = 64
 
 
 def _number(value: float) -> str:
-    """A literal that R reads back exactly, which is hexadecimal where it has to be.
+    """Return a literal that R reads back exactly, in hexadecimal where it has to be."""
+    if _is_read_exactly(value):
+        return number_text(value)
+    return re.sub(r"\.?0*p", "p", value.hex())
 
-    R scales a number's digits by a power of ten in a long double, and so rounds twice.
+
+def _is_read_exactly(value: float) -> bool:
+    """Return whether R reads the value's shortest decimal as this very float.
+
+    R scales the digits by a power of ten in a long double, and then rounds that to a
+    double. Rounding twice can end one bit away from rounding once.
     """
     _, digits, power = Decimal(repr(value)).normalize().as_tuple()
-    if len(digits) <= 15 and abs(int(power)) <= _LARGEST_EXACT_POWER:
-        exact = Fraction(repr(value))
-        size = abs(exact.numerator).bit_length() - exact.denominator.bit_length()
-        size += abs(exact) >= Fraction(2) ** size
-        scale = Fraction(2) ** (_LONG_DOUBLE_BITS - size)
-        if float(round(exact * scale) / scale) == value:
-            return number_text(value)
-    return re.sub(r"\.?0*p", "p", value.hex())
+    if len(digits) > _MAX_EXACT_DIGITS or abs(int(power)) > _LARGEST_EXACT_POWER:
+        return False
+    _, binary_exponent = math.frexp(value)
+    last_bit = Fraction(2) ** (binary_exponent - _LONG_DOUBLE_BITS)
+    as_long_double = round(Fraction(repr(value)) / last_bit) * last_bit
+    return float(as_long_double) == value
 
 
 def _literal(value: Answer) -> str:
     return _number(value) if isinstance(value, float) else literals.r(value)
 
+
+_SYNTAX = Syntax(
+    literal=_literal,
+    threshold=_number,
+    date='as.Date("{day}")',
+    reads={
+        "guarded category": "{x} <- read_category(data, {column})",
+        "coded category": "{x} <- read_code(data, {column})",
+        "category": "{x} <- read_text(data, {column})",
+        "boolean": "{x} <- read_boolean(data, {column})",
+        "truth": "{x} <- read_truth(data, {column})",
+        "number": "{x} <- read_number(data, {column}{markers})",
+        "date": "{x} <- read_date(data, {column}{markers})",
+        "weekday": "{x} <- weekday_of({sources})",
+        "month": "{x} <- month_of({sources})",
+        "days": "{x} <- days_between({sources})",
+        "hour": "{x} <- hour_of({sources}, data, {column})",
+    },
+    forgets=dict.fromkeys(("number", "date"), "{x}[which({test})] <- NA"),
+    one_of="{x} %in% c({values})",
+    false="!{x}",
+    known="!is.na({x})",
+    differs="!{x} %in% {value}",
+    not_true="!{x} %in% TRUE",
+    not_false="!{x} %in% FALSE",
+    unknown="is.na({x})",
+    no_number="is.na({x})",
+    no_date="is.na({x})",
+    disjunction=" |\n",
+    comment="# {text}",
+    part="{kind}_{number}",
+    has_date="!is.na({x})",
+    conjunction=" &\n",
+    opens="{test} ~ list(",
+    closes="),",
+    guard="{test} ~ {then},",
+    otherwise="TRUE ~ {then}",
+    gives="{value}",
+    no_answer="NA",
+    explanation="{rule}",
+    indent="  ",
+    margin=2,
+    continuation="\t",
+    width=86,
+)
+
+_TRUSTING_SYNTAX = replace(
+    _SYNTAX,
+    reads={
+        **_SYNTAX.reads,
+        "category": "{x} <- data[[{column}]]",
+        "loose category": '{x} <- ifelse(is.na(data[[{column}]]), "", paste(data[[{column}]]))',
+        "boolean": "{x} <- data[[{column}]]",
+        "number": "{x} <- data[[{column}]]",
+        "date": "{x} <- as.Date(as.POSIXlt(data[[{column}]]))",
+        "timed date": _SYNTAX.reads["date"],
+    },
+)
 
 LANGUAGE = Language(
     name="r",
@@ -48,62 +117,25 @@ LANGUAGE = Language(
         " c list local return stop data cases answers found rules first_match refuse"
         " read_text read_boolean read_truth read_number read_date weekday_of month_of"
         " days_between hour_of read_timestamp zones read_category spellings as_frame"
+        " folded read_code columns rows place"
     ),
     # `predict` would hide R's own generic function.
     default_name="predict_tree",
-    syntax=Syntax(
-        literal=_literal,
-        threshold=_number,
-        date='as.Date("{day}")',
-        reads={
-            "guarded": "{x} <- read_category(data, {column})",
-            "category": "{x} <- read_text(data, {column})",
-            "boolean": "{x} <- read_boolean(data, {column})",
-            "truth": "{x} <- read_truth(data, {column})",
-            "number": "{x} <- read_number(data, {column}{markers})",
-            "date": "{x} <- read_date(data, {column}{markers})",
-            "weekday": "{x} <- weekday_of({sources})",
-            "month": "{x} <- month_of({sources})",
-            "days": "{x} <- days_between({sources})",
-            "hour": "{x} <- hour_of({sources}, data, {column})",
-        },
-        one_of="{x} %in% c({values})",
-        false="!{x}",
-        known="!is.na({x})",
-        differs="!{x} %in% {value}",
-        not_true="!{x} %in% TRUE",
-        not_false="!{x} %in% FALSE",
-        unknown="is.na({x})",
-        no_number="is.na({x})",
-        no_date="is.na({x})",
-        disjunction=" |\n",
-        comment="# {text}",
-        part="{kind}_{number}",
-        parameter="{x}",
-        has_date="!is.na({x})",
-        conjunction=" &\n",
-        opens="{test} ~ list(",
-        closes="),",
-        guard="{test} ~ {then},",
-        otherwise="TRUE ~ {then}",
-        gives="{value}",
-        no_answer="NA",
-        explanation="{rule}",
-        indent="  ",
-        margin=2,
-        continuation="\t",
-        width=86,
-    ),
-    records=Records(
+    syntax=_SYNTAX,
+    when_trusting={"syntax": _TRUSTING_SYNTAX},
+    records=RecordSyntax(
         type="data frame", literal="list({fields})", item="{name} = {value}", blank="NA"
     ),
-    sums=Sums(
-        start="rows <- seq_len(nrow(data))\ntotal <- rep({value}, nrow(data))",
-        start_each="rows <- seq_len(nrow(data))\ntotals <- rep(1, nrow(data)) %o% c({values})",
+    sums=SumSyntax(
+        start="total <- rep({value}, nrow(data))",
+        start_each="totals <- rep(1, nrow(data)) %o% c({values})",
         item="totals[, {number}]",
-        add="{x} <- {x} + first_match({call}, rows)",
         divide="{x} <- {x} / {value}",
         exponential="exp({x})",
+        keeps_outcome="found <- {value}",
+        member="found${field}",
+        probability="unname(found${field}[, {number}])",
+        record="list2DF({value})",
         in_parts={},
         refusal='refuse({test}, "no rule covers the values")',
     ),

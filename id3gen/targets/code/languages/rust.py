@@ -2,14 +2,13 @@
 
 from id3gen.targets import literals
 from id3gen.targets.code.language import (
-    CHINESE,
     Harness,
     Language,
-    Naming,
-    Records,
-    Sums,
+    RecordSyntax,
+    SumSyntax,
     Syntax,
 )
+from id3gen.targets.code.naming import CHINESE, Naming
 
 LANGUAGE = Language(
     name="rust",
@@ -19,7 +18,8 @@ LANGUAGE = Language(
         " extern false final fn for gen if impl in let loop macro match mod move mut"
         " override priv pub ref return self static struct super trait true try type"
         " typeof unsafe unsized use virtual where while yield row explain days_between"
-        " Self Row Date Explanation NoAnswer CLASSES Ok Err Some None read_category",
+        " Self Row Date Explanation NoAnswer CLASSES Ok Err Some None read_category"
+        " read_code folded",
         # rustc warns of letters that look like those of another script.
         letters=CHINESE,
     ),
@@ -30,7 +30,8 @@ LANGUAGE = Language(
         threshold=repr,
         date="Date::new({day.year}, {day.month}, {day.day})",
         reads={
-            "guarded": 'let {x} = read_category({column}, row.{x}.unwrap_or(""));',
+            "guarded category": 'let {x} = read_category({column}, row.{x}.unwrap_or(""));',
+            "coded category": 'let {x} = read_code({column}, row.{x}.unwrap_or(""));',
             "category": 'let {x} = row.{x}.unwrap_or("");',
             "boolean": "let {x} = row.{x};",
             "number": "{let} {x} = row.{x}.unwrap_or(f64::NAN);",
@@ -75,7 +76,7 @@ LANGUAGE = Language(
         "number": "f64",
         "date": "Option<Date>",
     },
-    records=Records(
+    records=RecordSyntax(
         literal="Answer {{ {fields} }}",
         broken="Answer {{\n\t{fields},\n}}",
         item="{x}: {value}",
@@ -85,10 +86,11 @@ LANGUAGE = Language(
         count="u32",
         probabilities="[f64; {count}]",
     ),
-    sums=Sums(
+    sums=SumSyntax(
         start="let mut total: f64 = {value};",
         start_each="let mut totals: [f64; {count}] = [{values}];",
-        exponential="{x}.exp()",
+        exponential="f64::exp({x})",
+        keeps_outcome="let found = {value};",
         in_parts={"no_answer": "return f64::NAN;"},
     ),
     answer_types={str: "&'static str", int: "i64", bool: "bool", float: "f64"},

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from id3gen.model.column import BLANK
 from id3gen.targets import literals
+from id3gen.targets.code.inputs import Input
 from id3gen.targets.code.languages.javascript import LANGUAGE as JAVASCRIPT
-from id3gen.targets.code.signature import Input, key
 
 _FIELD_TYPES = {
     "boolean": ["boolean"],
@@ -15,20 +16,30 @@ _WIDTH = 100
 
 
 def _declared(types: list[str], head: str) -> str:
-    """A declaration of a union, with a member on each line if it is long."""
+    """Return the declaration of a union, with a member on each line if it is long."""
     line = f"{head} {' | '.join(types)};"
-    indent = " " * (len(head) - len(head.lstrip()) + 2)
-    members = "".join(f"\n{indent}| {member}" for member in types)
-    return line if len(line) <= _WIDTH else f"{head}{members};"
+    if len(line) <= _WIDTH:
+        return line
+    margin = head.removesuffix(head.lstrip())
+    members = "".join(f"\n{margin}  | {member}" for member in types)
+    return f"{head}{members};"
 
 
 def _field(column: Input, open_columns: set[str]) -> str:
-    spellings = column.source.spellings
-    known = [literals.javascript(s) for v in spellings if v for s in spellings[v]]
-    # Unlike `string`, this leaves the known values for an editor to offer.
-    known += ["(string & {})"] * (column.name in open_columns)
-    types = [*_FIELD_TYPES.get(column.holds, known), "null"]
-    return _declared(types, f"  {key(column.name)}?:")
+    """Return a column's line in `Row`. An open column takes any text, not just its own."""
+    if column.holds == "text":
+        types = [
+            literals.javascript(text)
+            for value, texts in column.source.spellings.items()
+            if value != BLANK
+            for text in texts
+        ]
+        if column.name in open_columns:
+            # Unlike `string`, this leaves the known values for an editor to offer.
+            types.append("(string & {})")
+    else:
+        types = _FIELD_TYPES[column.holds]
+    return _declared([*types, "null"], f"  {literals.javascript_key(column.name)}?:")
 
 
 assert JAVASCRIPT.harness
@@ -37,11 +48,13 @@ LANGUAGE = replace(
     name="typescript",
     endings=(".ts", ".mts"),
     is_typed=True,
+    when_trusting={},
     syntax=replace(
         JAVASCRIPT.syntax,
         reads={
             **JAVASCRIPT.syntax.reads,
-            "guarded": 'const {x} = checked({column}, row{member} ?? "");',
+            "guarded category": 'const {x} = checked({column}, row{member} ?? "");',
+            "coded category": 'const {x} = checkedCode({column}, row{member} ?? "");',
             "category": 'const {x}: string = row{member} ?? "";',
             "boolean": "const {x} = row{member} ?? null;",
             "number": "{let} {x} = row{member} ?? NaN;",
@@ -50,9 +63,6 @@ LANGUAGE = replace(
             "hour": "const {x} = hourOf({sources}, row{member});",
             "zoned hour": "const {x} = hourOf({sources}, localText(row{member}, {zone}));",
         },
-        declarations=("const", "let"),
-        forgets={"number": "{x} = NaN;", "date": "{x} = NaN;"},
-        is_marker="{x} === {value}",
         parameter="{x}: {type}",
     ),
     label_type="Label",

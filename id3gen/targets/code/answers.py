@@ -1,0 +1,210 @@
+"""What generated code gives back: its outputs, their types and their literals."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import NamedTuple, cast
+
+from id3gen.errors import Id3genError
+from id3gen.model.model import Model, Rule
+from id3gen.model.objectives import Answer, results_in
+from id3gen.targets import literals
+from id3gen.targets.code.language import Language
+from id3gen.targets.outputs import Output
+
+# `type` itself is the name of a field in these classes.
+PythonType = type
+
+
+class Member(NamedTuple):
+    """One field of a record or of an explanation."""
+
+    name: str
+    type: str
+    holds: PythonType | None
+    """Its type in Python. None for a prediction, which has the members of an answer."""
+    about: str
+    is_optional: bool = False
+    """Whether some rule leaves it blank."""
+    variable: str = ""
+    """What the field is called in the code."""
+    parameter: str = ""
+    """What a constructor calls its value."""
+
+    @property
+    def kind(self) -> str:
+        """The name of the type that it holds, such as `str` or `list`."""
+        return self.holds.__name__ if self.holds else ""
+
+
+class Struct(NamedTuple):
+    """A type that the code declares."""
+
+    name: str
+    about: str
+    fields: list[Member]
+
+    @property
+    def types(self) -> dict[str, str]:
+        return {field.variable: field.type for field in self.fields}
+
+
+class ReturnType:
+    """What a function returns: one output bare, or several as a record."""
+
+    def __init__(
+        self,
+        language: Language,
+        model: Model,
+        outputs: Sequence[Output],
+        names: Mapping[str, str],
+    ) -> None:
+        """`names` are the fields that any format string may use, such as `{name}`."""
+        self._language = language
+        self._model = model
+        self._names = names
+        self.outputs = outputs
+        self.is_record = len(outputs) > 1
+        self.fields = _with_variables(language, list(map(self._member, outputs)))
+        self.literal = cache(self._literal)
+
+    @property
+    def type(self) -> str:
+        if self.is_record:
+            return self._language.records.type.format(**self._names)
+        is_class = self.outputs[0].kind == "label" and self.fields[0].holds in (
+            str,
+            int,
+        )
+        if is_class and self._language.label_type:
+            return self._language.label_type
+        return self.fields[0].type
+
+    @property
+    def record(self) -> Struct:
+        return Struct(self.type.strip(), "the results for one row", self.fields)
+
+    def value_for(self, rule: Rule) -> Answer | None:
+        """Return what the code gives for a rule's rows, or None if it has no answer."""
+        if rule.label is None:
+            return None
+        values = tuple(output.value_for(rule) for output in self.outputs)
+        return cast(Answer, values if self.is_record else values[0])
+
+    def record_of(self, values: Sequence[str], is_long: bool = False) -> str:
+        """Return the record that holds these expressions, on several lines if it is long."""
+        records = self._language.records
+        items = [
+            records.item.format(
+                value=value,
+                name=self._language.syntax.literal(field.name),
+                key=literals.javascript_key(field.name),
+                x=field.variable,
+            )
+            for field, value in zip(self.fields, values)
+        ]
+        if is_long and records.broken:
+            return records.broken.format(fields=",\n\t".join(items))
+        return records.literal.format(type=self.type.strip(), fields=", ".join(items))
+
+    def _literal(self, answer: Answer, is_long: bool = False) -> str:
+        values = results_in(answer)
+        texts = list(map(self._value_text, self.outputs, self.fields, values))
+        return self.record_of(texts, is_long) if self.is_record else texts[0]
+
+    def _value_text(self, output: Output, field: Member, value: Answer | None) -> str:
+        assert field.holds is not None
+        if value is None:
+            return self._blank(field.holds)
+        if output.is_probability:
+            return repr(float(cast(float, value)))
+        text = self._language.syntax.literal(value)
+        if output.kind == "label":
+            text = self._model.results[output.place].objective.padded(text)
+        if not field.is_optional:
+            return text
+        plain_type = self._language.answer_types[field.holds]
+        return self._language.records.present.format(
+            value=text, type=plain_type, **self._names
+        )
+
+    def _blank(self, holds: PythonType) -> str:
+        records = self._language.records
+        return records.blanks.get(holds, records.blank)
+
+    def _member(self, output: Output) -> Member:
+        if output.kind != "label":
+            holds: PythonType = float if output.is_probability else int
+            about = output.describe(self._model)
+            return Member(output.name, self._language.answer_types[holds], holds, about)
+
+        result = self._model.results[output.place]
+        holds = result.objective.answer_type
+        is_optional = any(
+            isinstance(node.answer, tuple) and node.answer[output.place] is None
+            for node in self._model.parts[0].nodes
+        )
+        about = f'the result "{result.name}"'
+        own_type = self._label_type(holds, result.objective.labels, is_optional)
+        if is_optional:
+            records = self._language.records
+            optional = records.optional_types.get(holds, records.optional)
+            own_type = optional.format(type=own_type)
+            about += f", or {self._blank(holds)} if it is blank"
+        return Member(output.name, own_type, holds, about, is_optional)
+
+    def _label_type(
+        self, holds: PythonType, labels: Sequence[object], is_optional: bool
+    ) -> str:
+        """Return a type that holds each of the labels exactly, or refuse them."""
+        language = self._language
+        largest = max((abs(n) for n in labels if isinstance(n, int)), default=0)
+        wide_type = language.wide_integer if largest >= 2**31 else ""
+        # No language has a form of its wide type that can be blank.
+        if largest > language.largest_integer or (wide_type and is_optional):
+            raise Id3genError(
+                f"The label {largest} is too large for an integer of --target"
+                f" {language.name}. Put a letter before such labels, to make them text."
+            )
+        return wide_type or language.answer_types[holds]
+
+
+def has_sheet_rows(model: Model) -> bool:
+    """Return whether an explanation names the row of a written table."""
+    return not model.sum and any(node.source_row for node in model.part.nodes)
+
+
+def explanation_struct(
+    language: Language, model: Model, prediction_type: str, names: Mapping[str, str]
+) -> Struct:
+    """Return the type of what --explain gives, and of the outcome of a sum of classes."""
+    records = language.records
+    members = [Member("prediction", prediction_type, None, "the answer")]
+    if model.sum:
+        about = "the prediction for one row, and each class's probability"
+        number_type = language.answer_types[float]
+        members.append(Member("confidence", number_type, float, "its probability"))
+    else:
+        about = "the rule that decides one row"
+        number = "the rule's number, as in the rules that id3gen prints"
+        members.insert(0, Member("rule", records.count, int, number))
+    if has_sheet_rows(model):
+        row = "the row of the written table"
+        members.append(Member("sheet row", records.count, int, row))
+    if model.classes:
+        list_type = records.probabilities.format(count=len(model.classes))
+        order = "a probability for each of the classes, in their order"
+        members.append(Member("probabilities", list_type, list, order))
+    name = records.explanation_type.format(**names)
+    return Struct(name, about, _with_variables(language, members))
+
+
+def _with_variables(language: Language, members: list[Member]) -> list[Member]:
+    positions = {member.name: place for place, member in enumerate(members)}
+    variables = language.naming.reserving("answer").variables(positions, function="_")
+    return [
+        member._replace(
+            variable=language.syntax.field_name(variables[member.name]),
+            parameter=variables[member.name],
+        )
+        for member in members
+    ]

@@ -1,0 +1,146 @@
+"""What generated code takes: the columns that it reads, and how each is written."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from id3gen.model.categories import Boolean, Category, boolean_words
+from id3gen.model.cells import (
+    FALSE_WORDS,
+    MISSING_NUMBER,
+    NULL_TEXTS,
+    TRUE_WORDS,
+    folded,
+    is_number,
+    literal_pattern,
+)
+from id3gen.model.column import BLANK, Column
+from id3gen.model.date_formats import DateFormat
+from id3gen.model.dates import OPERATORS, Date, Derived
+from id3gen.model.model import Model
+from id3gen.model.numbers import Number
+
+_DATE_PARTS = {"y": "year", "m": "month", "b": "month", "d": "day"}
+_FOLDED_NULLS = frozenset(map(folded, (BLANK, *NULL_TEXTS)))
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A column, and the variable that its value is read into."""
+
+    source: Column
+    variable: str
+    reader: str
+    """Its kind, or `truth` for a boolean that is read as text, to keep unseen words."""
+    sources: tuple[str, ...]
+    """The variables that it is derived from."""
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def kind(self) -> str:
+        return self.source.kind
+
+    @property
+    def holds(self) -> str:
+        """What the variable is: text, boolean, number or date."""
+        if self.reader in ("boolean", "date"):
+            return self.reader
+        return "number" if self.source.is_numeric else "text"
+
+    @property
+    def missing_words(self) -> tuple[str, ...]:
+        """A number's or date's own markers, beyond those of every such column."""
+        if not isinstance(self.source, Number | Date):
+            return ()
+        return tuple(w for w in self.source.missing_words if w not in MISSING_NUMBER)
+
+    @property
+    def missing_numbers(self) -> tuple[float, ...]:
+        return self.source.missing_numbers if isinstance(self.source, Number) else ()
+
+    @property
+    def pattern(self) -> str:
+        """The pattern of a cell in the training format, unless that was the plain one."""
+        if isinstance(self.source, Number) and self.source.format:
+            return self.source.format.pattern
+        if isinstance(self.source, Date) and self.source.format:
+            return date_pattern(self.source.format)
+        return ""
+
+    @property
+    def marks(self) -> str:
+        """The pattern of what to delete from such a number. A comma left is its point."""
+        if not (isinstance(self.source, Number) and self.source.format):
+            return ""
+        form = self.source.format
+        marks = [mark for mark in (form.prefix, form.suffix, form.thousands) if mark]
+        # A format with only a decimal comma has nothing to delete, and no spaces in it.
+        return "|".join(map(literal_pattern, marks)) or " "
+
+    @property
+    def zone(self) -> str | None:
+        return self.source.zone if isinstance(self.source, Date) else None
+
+    @property
+    def is_timestamp(self) -> bool:
+        """Whether it is a date whose time of day or time zone makes a difference."""
+        return isinstance(self.source, Date) and bool(
+            self.zone or self.source.has_times
+        )
+
+    @property
+    def scale(self) -> str:
+        return self.source.scale if isinstance(self.source, Number) else ""
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether its values are a library's whole-number codes, and no other text."""
+        return isinstance(self.source, Category) and self.source.holds_codes
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether a caller may hold one of its named values as a number or a null."""
+        if isinstance(self.source, Boolean):
+            return "1" in self.source.spellings
+        return any(
+            is_number(text) or folded(text) in _FOLDED_NULLS
+            for texts in self.source.spellings.values()
+            for text in texts
+        )
+
+
+def is_plain_boolean(column: Column) -> bool:
+    """Return whether a boolean has the usual words, and no way of its own for missing."""
+    words = boolean_words([column])
+    has_usual_words = words[True] == TRUE_WORDS and words[False] == FALSE_WORDS
+    return has_usual_words and BLANK not in column.spellings
+
+
+def date_pattern(form: DateFormat) -> str:
+    """Return the format's pattern, with its first groups named year, month and day."""
+    pattern = form.pattern
+    for code in form.fields:
+        name = _DATE_PARTS[code[1].lower()]
+        # Each field's group starts with a class of digits or of letters.
+        pattern = re.sub(r"\((?=\[[0A]-)", f"(?<{name}>", pattern, count=1)
+    return pattern
+
+
+def renamed(model: Model, new_names: Mapping[str, str]) -> Model:
+    """Return the model with other names for some inputs, and what is derived from them."""
+    if not new_names:
+        return model
+    columns: dict[str, Column] = {}
+    for column in model.columns:
+        if isinstance(column, Derived):
+            sources = tuple(new_names.get(name, name) for name in column.sources)
+            title = OPERATORS[column.operator].title.format(*sources)
+            columns[column.name] = replace(column, name=title, of=sources)
+        else:
+            name = new_names.get(column.name, column.name)
+            columns[column.name] = replace(column, name=name)
+    parts = tuple(part.with_columns(columns) for part in model.parts)
+    return replace(model, columns=tuple(columns.values()), parts=parts)

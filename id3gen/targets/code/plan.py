@@ -1,0 +1,240 @@
+"""Settles what one source file holds, from a model, a language and the user's flags.
+
+The printer and the templates write the file from this plan, and `verify` calls it by it.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from id3gen.errors import Id3genError, unknown
+from id3gen.lower.blocks import Block, cut_into_functions, flatten
+from id3gen.lower.merge import to_blocks
+from id3gen.lower.paths import without_fallback
+from id3gen.model.categories import Boolean
+from id3gen.model.column import BLANK
+from id3gen.model.model import Model
+from id3gen.model.parts import Branch, Part
+from id3gen.options import Style
+from id3gen.targets.code.answers import ReturnType, Struct, explanation_struct
+from id3gen.targets.code.inputs import is_plain_boolean, renamed
+from id3gen.targets.code.language import Language
+from id3gen.targets.code.naming import Naming, capitalised, uncapitalised
+from id3gen.targets.code.program import (
+    Explained,
+    Program,
+    build_program,
+    without_blank,
+)
+from id3gen.targets.outputs import parse_outputs
+
+# In a function's size, this many of a leaf's figures count as much as one tested value.
+_FIGURES_PER_VALUE = 8
+# However many figures its leaves have, a function may test this many values.
+_MIN_FUNCTION_SIZE = 8
+# A larger program is read by its parts, and a formatter would take too long over it.
+_MAX_FORMATTED_SIZE = 2_000
+_NAMES_IN_SUMS = "total totals outcome found softmax exp rows Math tree trees scores"
+
+
+@dataclass(frozen=True)
+class CodePlan:
+    target: Language
+    """The language as it is without --trust-types."""
+    given_model: Model
+    style: Style
+
+    @cached_property
+    def language(self) -> Language:
+        if self.style.trust_types:
+            return replace(self.target, is_typed=True, **self.target.when_trusting)
+        return self.target
+
+    @cached_property
+    def model(self) -> Model:
+        """The model, with its columns named as the caller's rows have them."""
+        return renamed(self.given_model, self.style.rename)
+
+    @property
+    def name(self) -> str:
+        return self.style.name or self.language.default_name
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The forms of that name which any format string or template may use."""
+        is_default = self.name == self.language.default_name
+        prefix = "" if is_default else capitalised(self.name)
+        return {"name": self.name, "own": uncapitalised(self.name), "prefix": prefix}
+
+    @property
+    def has_outcome(self) -> bool:
+        """Whether it is a sum whose scores are turned into a class and probabilities."""
+        return bool(self.model.sum and self.model.classes)
+
+    @property
+    def explains(self) -> bool:
+        """Whether there is an explaining function, which costs a sum of classes nothing."""
+        if self.model.sum:
+            return self.has_outcome and not self.style.output
+        return self.style.explain
+
+    @cached_property
+    def answer(self) -> ReturnType:
+        """What the predicting function returns."""
+        outputs = parse_outputs(self.model, self.style.output)
+        return ReturnType(self.language, self.model, outputs, self.names)
+
+    @cached_property
+    def prediction(self) -> ReturnType:
+        """The type of the model's own answer, whatever --output asks for."""
+        outputs = parse_outputs(self.model, ["label"])
+        return ReturnType(self.language, self.model, outputs, self.names)
+
+    @cached_property
+    def explanation(self) -> Struct:
+        return explanation_struct(
+            self.language, self.model, self.prediction.type, self.names
+        )
+
+    @property
+    def zero_value(self) -> str:
+        """What Go returns beside an error."""
+        if self.explains:
+            return self.explanation.name + "{}"
+        if self.answer.is_record:
+            return self.answer.type + "{}"
+        holds = self.answer.fields[0].holds
+        assert holds is not None
+        return self.language.syntax.literal(holds())
+
+    @cached_property
+    def naming(self) -> Naming:
+        """The language's names, less those that only a sum or a record takes."""
+        naming = self.language.naming
+        if self.model.sum:
+            naming = naming.reserving(_NAMES_IN_SUMS)
+        return naming.reserving("Answer") if self.answer.is_record else naming
+
+    @cached_property
+    def program(self) -> Program:
+        model = self.model
+        if self.language.is_typed and model.shape == "tree":
+            model = _with_typed_booleans(model)
+        parts = [self._blocks(model, part) for part in model.parts]
+        return build_program(
+            model, parts, self.naming, self.name, self._is_read_as_text
+        )
+
+    @property
+    def is_formatted(self) -> bool:
+        """Whether the language's formatter breaks the long lines, and not the printer."""
+        is_small = self.program.size <= _MAX_FORMATTED_SIZE
+        return is_small and self.language.formatter is not None
+
+    @property
+    def figures_per_leaf(self) -> int:
+        """How many values a leaf gives."""
+        if self.model.sum:
+            return 1
+        probabilities = len(self.model.classes) if self.explains else 0
+        return len(self.answer.outputs) + probabilities
+
+    def check(self) -> None:
+        """Raise an error for flags that do not fit the model, or each other."""
+        style = self.style
+        self.naming.check(self.name, "--name")
+        if style.package and style.package != "main":
+            for word in style.package.split("."):
+                self.language.naming.check(word, "--package")
+        if style.explain and style.output:
+            raise Id3genError(
+                "--explain gives the rule and every probability, and --output only"
+                " what you name. Give one of them."
+            )
+        if style.explain and not self.model.classes:
+            self.model.require("--explain", "tree", "list")
+
+        columns = [column.name for column in self.given_model.inputs]
+        for old in style.rename:
+            if old not in columns:
+                raise unknown("column in this model to rename called", old, columns)
+        _refuse_repeats("--rename", [column.name for column in self.model.columns])
+        _refuse_repeats("--output", [output.name for output in self.answer.outputs])
+
+    def _blocks(self, model: Model, part: Part) -> list[Block]:
+        """Return a part's top block, and those that are cut from it to fit the limits."""
+        language = self.language
+        root = to_blocks(part, self._leaf_results(model, part))
+        if not language.has_calls:
+            flatten(root, language.max_depth)
+            return [root]
+        weight = 1 + self.figures_per_leaf // _FIGURES_PER_VALUE
+        max_size = max(language.max_size // weight, _MIN_FUNCTION_SIZE)
+        return cut_into_functions(root, language.max_depth, max_size)
+
+    def _leaf_results(self, model: Model, part: Part) -> Callable[[int], Hashable]:
+        """Return a function from a leaf's index to what the code gives there."""
+        if self.explains and not model.sum:
+            tracks_fallback = "{is_direct}" in self.language.syntax.explanation
+            return _explanations(model, tracks_fallback).__getitem__
+        if self.style.output and not model.sum:
+            return lambda leaf: self.answer.value_for(model.rules[leaf])
+        return lambda leaf: part.nodes[leaf].answer
+
+    def _is_read_as_text(self, column: Boolean) -> bool:
+        """Return whether true, false and missing are too few values for a boolean."""
+        if self.language.is_typed:
+            return False
+        return not (
+            "boolean" in self.language.syntax.reads and is_plain_boolean(column)
+        )
+
+
+def _refuse_repeats(flag: str, names: list[str]) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise Id3genError(f"{flag} gives two values the name {name!r}.")
+        seen.add(name)
+
+
+def _explanations(model: Model, tracks_fallback: bool) -> dict[int, Explained | None]:
+    """Return what each leaf gives under --explain, which is None if it has no answer."""
+    direct_by_node = None
+    if tracks_fallback and model.shape == "tree":
+        direct_by_node = without_fallback(model)
+
+    explanations: dict[int, Explained | None] = {}
+    for leaf, rule in model.rules.items():
+        direct = direct_by_node[leaf] if direct_by_node else ()
+        if direct and not all(condition.test for condition in direct):
+            direct = None  # No value passes one of the conditions.
+        explanations[leaf] = None if rule.label is None else Explained(rule, direct)
+    return explanations
+
+
+def _with_typed_booleans(model: Model) -> Model:
+    """Return the tree with each boolean's missing value going the `otherwise` way.
+
+    A typed boolean is never an unseen word, so that way needs no code of its own.
+    """
+    booleans = [
+        without_blank(column)
+        for column in model.columns
+        if isinstance(column, Boolean) and BLANK in column.spellings
+    ]
+    if not booleans:
+        return model
+
+    nodes = list(model.nodes)
+    for index, node in enumerate(nodes):
+        child_for_blank = (
+            node.follow(BLANK) if isinstance(node.column, Boolean) else None
+        )
+        if child_for_blank is not None:
+            branches = tuple(
+                Branch(values - {BLANK}, child)
+                for child, values in node.values_by_child().items()
+            )
+            nodes[index] = replace(node, branches=branches, otherwise=child_for_blank)
+    return model.with_nodes(nodes).with_columns(booleans)

@@ -1,0 +1,172 @@
+"""Writes the statements that read a row's cells, and says which helpers they call."""
+
+import math
+from collections.abc import Collection, Iterator
+
+from id3gen.model.categories import CODE_PATTERN, Boolean, boolean_words
+from id3gen.model.cells import MISSING_NUMBER, MISSING_TEXT, NULL_TEXTS, NUMBER_PATTERN
+from id3gen.model.column import Interval
+from id3gen.model.conditions import Condition
+from id3gen.model.date_formats import (
+    CENTURY_PIVOT,
+    CLOCK_PATTERN,
+    INSTANT_PATTERN,
+    ISO,
+    MONTHS,
+    WEEKDAYS,
+    ZONE_PATTERN,
+)
+from id3gen.model.dates import Date, day_number
+from id3gen.targets import literals
+from id3gen.targets.code import near_misses
+from id3gen.targets.code.inputs import Input, date_pattern
+from id3gen.targets.code.plan import CodePlan
+from id3gen.targets.code.printer import Printer
+from id3gen.targets.target import Context
+
+_CONSTANTS = {
+    "missing_words": MISSING_NUMBER,
+    "null_texts": NULL_TEXTS,
+    "number_pattern": NUMBER_PATTERN,
+    "iso_pattern": date_pattern(ISO),
+    "clock_pattern": CLOCK_PATTERN,
+    "instant_pattern": INSTANT_PATTERN,
+    "zone_pattern": ZONE_PATTERN,
+    "code_pattern": CODE_PATTERN,
+    "century_pivot": CENTURY_PIVOT,
+    "weekdays": WEEKDAYS,
+    "months": MONTHS,
+}
+
+
+def reading_context(plan: CodePlan, printer: Printer) -> Context:
+    """Return what the templates are told about reading a row."""
+    inputs = plan.program.inputs.values()
+    known = near_misses.known_texts(plan)
+    forms = {column: _read_form(column, plan, known) for column in inputs}
+    statements = [
+        printer.layout.indented(statement)
+        for column, form in forms.items()
+        for statement in _read_statements(column, form, printer)
+    ]
+    # Under --trust-types, most columns are read by statements that call no helper.
+    usual_forms = {"", *plan.target.syntax.reads.values()}
+    helped = [column for column, form in forms.items() if form in usual_forms]
+    return {
+        **_CONSTANTS,
+        **_text_context(plan, helped, known),
+        **_number_and_date_context(helped),
+        "reads": "\n".join(statements),
+        "readers": {column.reader for column in helped},
+        "kinds": {column.kind for column in inputs},
+    }
+
+
+def _read_form(column: Input, plan: CodePlan, guarded: Collection[str]) -> str:
+    """Return the language's most specific format string for a column, or "" if none."""
+    cell = plan.program.inputs[column.source.input]
+    traits = {
+        "coded": column.is_coded and not plan.style.trust_types,
+        "guarded": column.name in guarded,
+        "zoned": cell.zone is not None,
+        "timed": cell.is_timestamp,
+        "loose": column.is_loose,
+    }
+    reads = plan.language.syntax.reads
+    for trait, holds in traits.items():
+        if holds and f"{trait} {column.reader}" in reads:
+            return reads[f"{trait} {column.reader}"]
+    return reads.get(column.reader, "")
+
+
+def _read_statements(column: Input, form: str, printer: Printer) -> Iterator[str]:
+    """Yield the statement that sets a column's variable, and those that clear a marker."""
+    syntax = printer.syntax
+    marker_tests = list(_marker_tests(column, printer))
+    if form:
+        cell = printer.plan.program.inputs[column.source.input]
+        as_constant, as_variable = syntax.declarations
+        yield printer.format(
+            form,
+            let=as_variable if marker_tests else as_constant,
+            x=column.variable,
+            column=syntax.literal(cell.name),
+            member=literals.javascript_member(cell.name),
+            field=syntax.field_name(cell.variable),
+            zone=syntax.literal(cell.zone or ""),
+            markers="".join(
+                f", {syntax.literal(word)}" for word in column.missing_words
+            ),
+            sources=", ".join(column.sources),
+        )
+
+    for terms in marker_tests:
+        printer.used.add("marker")
+        forgets = syntax.forgets[column.holds]
+        test = printer.conditions.on_one_line(terms)
+        statement = printer.format(forgets, x=column.variable, test=test)
+        is_whole = "{test}" in forgets
+        yield statement if is_whole else printer.layout.guarded(terms, statement)
+
+
+def _marker_tests(column: Input, printer: Printer) -> Iterator[list[str]]:
+    """Yield a test for each typed value that means missing, such as -999 or 9999-12-31."""
+    syntax = printer.syntax
+    for number in column.missing_numbers:
+        value = syntax.threshold(number)
+        yield [printer.format(syntax.is_marker, x=column.variable, value=value)]
+    if not isinstance(column.source, Date):
+        return
+    for day in column.source.missing_days:
+        # The calendar's last day has no next one to be compared with.
+        end = math.inf if day == day.max else day_number(day)
+        on_that_day = Condition(column.source, Interval(day_number(day) - 1, end))
+        yield printer.conditions.terms(printer.plan.program.checks([on_that_day]))
+
+
+def _text_context(
+    plan: CodePlan, columns: list[Input], known: dict[str, list[str]]
+) -> Context:
+    """Return what the helpers for categories and booleans need to know."""
+    booleans = [c.source for c in columns if isinstance(c.source, Boolean)]
+    if plan.language.is_typed:
+        booleans = []
+    folds_booleans = any(not column.matches_exactly for column in booleans)
+    words = boolean_words(plan.model.columns)
+    coded = [c.source for c in columns if c.is_coded and not plan.style.trust_types]
+    code_gaps = [*MISSING_TEXT, *(t for c in coded for t in (*c.missing, *c.gaps))]
+    known_texts = [text for texts in known.values() for text in texts]
+    return {
+        "known": known,
+        "known_texts": known_texts,
+        "banded": [name for name in plan.model.banded if name in known],
+        "zero_or_one": [c.name for c in booleans if c.name in plan.model.banded],
+        "folds": bool(known) or folds_booleans,
+        "folds_booleans": folds_booleans,
+        "replacements": near_misses.replacements(known_texts),
+        "true_words": words[True],
+        "false_words": words[False],
+        "has_codes": bool(coded),
+        "code_gaps": list(dict.fromkeys(code_gaps)),
+        "has_loose_text": any(c.reader == "category" and c.is_loose for c in columns),
+    }
+
+
+def _number_and_date_context(columns: list[Input]) -> Context:
+    """Return what the helpers for numbers and dates need to know."""
+    numbers = [column for column in columns if column.reader == "number"]
+    dates = [column for column in columns if column.reader == "date"]
+    format_codes = "".join(
+        column.source.format.codes
+        for column in dates
+        if isinstance(column.source, Date) and column.source.format
+    )
+    return {
+        "number_formats": [column for column in numbers if column.pattern],
+        "has_number_markers": any(column.missing_words for column in numbers),
+        "zoned": [column for column in dates if column.zone],
+        "date_formats": [column for column in dates if column.pattern],
+        "has_date_markers": any(column.missing_words for column in dates),
+        "has_short_years": "%y" in format_codes,
+        "has_month_names": "%b" in format_codes or "%B" in format_codes,
+    }

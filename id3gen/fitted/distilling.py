@@ -1,19 +1,20 @@
 """One small tree that imitates any fitted model.
 
 The model is the teacher. It labels the real rows and many made-up ones near them, so the
-tree does not run out of rows after a few splits.
+tree does not run out of rows after a few splits. A made-up row is a copy of a real one,
+with some cells taken from other rows. The tree is trained on those, and then measured
+on real rows that were held out.
 """
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, counted, unknown
-from id3gen.learn.examples import Vectors
 from id3gen.learn.statistics import leaf_figures, rounded_chances, with_figures
 from id3gen.learn.steady import fit_like, with_old_values
 from id3gen.learn.teacher import mixed_rows
@@ -40,136 +41,81 @@ from id3gen.schema.routing import (
 from id3gen.schema.table import Table
 from id3gen.sources import open_source
 
-MOST_LEAVES = 32
-_FEWEST_ROWS = 10
+# A model's answers have no noise to prune, so the tree needs a limit to stay readable.
+_MOST_LEAVES = 32
+# Each leaf stands for at least this many real rows.
 _FEWEST_IN_LEAF = 2
-_HELD_OUT = 0.2
+_HELD_OUT_SHARE = 0.2
+# Any fewer would leave just one row to hold out.
+_FEWEST_ROWS = 10
+# Three times as many copies of each row gain only a tenth of a point of fidelity.
 _COPIES = 10
-_LIKELIEST = 3
-# Below the first, the learner would bring in a teacher of its own.
-_TAUGHT_ROWS = 10_000, 100_000
+# With fewer rows, the learner would bring in a teacher of its own.
+_FEWEST_TAUGHT_ROWS = 10_000
+# This bounds the time that a large table takes.
+_MOST_TAUGHT_ROWS = 100_000
+# A row is shared among only its likeliest classes, since each share is a row to learn.
+_LIKELIEST_CLASSES = 3
+# A model has a cutoff of its own if more of its answers are not the likeliest class.
+_SHARE_OF_TIES = 0.001
+
+
+class _MadeUpRows(NamedTuple):
+    copied: Array
+    """[made-up row]: the real row that it is a copy of."""
+    sources: Array
+    """[column, made-up row]: the real row that each cell is taken from."""
 
 
 def distil(
     teacher: Any, frame: pd.DataFrame, old: Model | None = None, /, **flags: Any
 ) -> tuple[Model, tuple[str, ...]]:
-    """The tree, and notes that start with its fidelity on rows that it never saw."""
+    """Return the tree, and notes that start with its fidelity on rows that it never saw."""
     reading, roles = Reading.take(flags), Roles.take(flags)
     weighting, settings = Weighting.take(flags), Settings.take(flags)
     refuse_leftovers(flags)
-    given = recorded_flags(roles, settings, weighting, reading)
-    _check(teacher, frame, settings)
+    _check_arguments(teacher, frame, settings)
     label = roles.label or "prediction"
-    weighing = [name for name in (weighting.count, weighting.weight) if name]
-    for name in weighing:
-        frame = frame[_weights(frame, name) > 0]
-    if len(frame) < _FEWEST_ROWS:
-        raise Id3genError(f"distil needs at least {_FEWEST_ROWS} rows.")
-    counts, importance = (
-        _weights(frame, name) if name else None
-        for name in (weighting.count, weighting.weight)
-    )
-    names = _input_names(teacher, frame, [label, *weighing])
-    with open_source(frame, reading) as source:
-        # A pipeline may be given the true label and drop it. The tree must not test it.
-        used = set(names) - {label}
-        unused = [n for n, c in zip(source.names, frame.columns) if c not in used]
-        own = _without_label(roles, label, unused)
-        unlabelled = np.zeros(len(frame))
-        real = labelled_table(
-            source, reading, own, label, Amounts(), unlabelled, counts, importance
-        )
+    frame = _rows_with_weight(frame, weighting)
+    names = _input_names(teacher, frame, [label, weighting.count, weighting.weight])
+    real = _unlabelled_table(frame, names, label, reading, roles, weighting)
 
+    # Hold some rows out, and make up rows from the others.
     random = np.random.default_rng(0)
-    held, kept = np.split(random.permutation(len(frame)), [int(len(frame) * _HELD_OUT)])
-    copied, cells = _lesson(real, kept, frame.shape[1], random)
-    taken = dict(zip(frame.columns, cells))
-    taught = pd.DataFrame({name: frame[name].array.take(taken[name]) for name in names})
-    answers = np.concatenate([_predicted(teacher, f) for f in (frame[names], taught)])
-    objective, labels = _as_labels(teacher, answers, label, roles)
-    real = replace(
-        real, objective=objective, labels=labels[: len(frame)], clusters=None
-    )
+    n_held = int(len(frame) * _HELD_OUT_SHARE)
+    held, kept = np.split(random.permutation(len(frame)), [n_held])
+    made_up = _made_up_rows(real, kept, frame.shape[1], random)
+    real_frame, made_up_frame = frame[names], _frame_of(made_up, frame, names)
+
+    # The teacher labels both.
+    answers = [_predictions(teacher, rows) for rows in (real_frame, made_up_frame)]
+    objective, labels = _as_labels(teacher, np.concatenate(answers), label, roles)
+    real_labels, made_up_labels = np.split(labels, [len(frame)])
+    real = replace(real, objective=objective, labels=real_labels, clusters=None)
     real = with_old_values(real, old)
-    lesson = replace(
-        real,
-        labels=labels[len(frame) :],
-        features=tuple(f.take(cells[f.column.position]) for f in real.features),
-        sources=tuple(f.take(cells[f.column.position]) for f in real.sources),
-        weights=None if real.weights is None else real.weights[copied],
-        counts=None if real.counts is None else real.counts[copied],
+    taught = _table_of(made_up, real, made_up_labels)
+    probabilities = None
+    if real.classes and _has_probabilities(teacher):
+        probabilities = np.array(teacher.predict_proba(real_frame))
+        of_made_up = np.array(teacher.predict_proba(made_up_frame))
+        taught = _with_soft_labels(taught, of_made_up, settings)
+
+    # The tree learns from the made-up rows, but its counts are of the real ones.
+    copies = len(made_up.copied) / len(kept)
+    recount = partial(_with_real_counts, real, probabilities)
+    learning = _learning_settings(settings, copies)
+    fitted = fit_like(old, taught, learning, recount=recount, copies=copies)
+
+    estimator = teacher[-1] if hasattr(teacher, "steps") else teacher
+    given = recorded_flags(roles, settings, weighting, reading)
+    recipe = replace(
+        fitted.model.recipe, imitates=type(estimator).__name__, flags=given
     )
-    chances = None
-    if real.classes and _has_chances(teacher):
-        chances, more = (
-            np.array(teacher.predict_proba(f)) for f in (frame[names], taught)
-        )
-        lesson = _with_chances(lesson, more, settings)
-    settings = _for_lesson(settings, copies := len(copied) / len(kept))
-    recount = partial(_with_figures_of, real, chances)
-    fitted = fit_like(old, lesson, settings, recount=recount, copies=copies)
-    kind = type(teacher[-1] if hasattr(teacher, "steps") else teacher).__name__
-    model = replace(
-        fitted.model, recipe=replace(fitted.model.recipe, imitates=kind, flags=given)
-    )
-    leaves = outcomes_of(model, real.inputs(model.columns), len(frame))[held]
-    fidelity = _fidelity(model, leaves, real, held)
-    if chances is not None:
-        apart = abs(probabilities_of(model, leaves) - chances[held]).sum(axis=1) / 2
-        fidelity += f" Its chances are {100 * apart.mean():.1f} points from the model's, on average."
-    return model, (fidelity, *fitted.notes)
+    model = replace(fitted.model, recipe=recipe)
+    return model, (_fidelity(model, real, probabilities, held), *fitted.notes)
 
 
-def _has_chances(teacher: Any) -> bool:
-    return hasattr(teacher, "classes_") and hasattr(teacher, "predict_proba")
-
-
-def _with_chances(lesson: Table, chances: Array, settings: Settings) -> Table:
-    """Each row is shared out among its likeliest classes. `chances` is [row, class].
-
-    If the model has a cutoff of its own and the flags set none, half stays with its answer.
-    """
-    has_cutoff = (chances.argmax(axis=1) != lesson.labels).mean() > 0.001
-    if has_cutoff and not (settings.cost or settings.balance or settings.has_policy):
-        chances[np.arange(len(chances)), lesson.labels] += 1
-    classes = np.argsort(-chances, axis=1, kind="stable")[:, :_LIKELIEST]
-    shares = np.take_along_axis(chances, classes, axis=1).astype(np.float64)
-    shares /= shares.sum(axis=1, keepdims=True)
-    rows, places = np.nonzero(shares)
-    counts, importance = (
-        lesson.each_count[rows] * shares[rows, places],
-        lesson.importance,
-    )
-    parts = lesson.take(
-        rows, *weighed(counts, None if importance is None else importance[rows])
-    )
-    return replace(parts, labels=classes[rows, places])
-
-
-def _with_figures_of(real: Table, chances: Array | None, model: Model) -> Model:
-    """With the counts of the model's answers for the real rows, and its mean chances."""
-    leaves = outcomes_of(model, real.inputs(model.columns), len(real.labels))
-    figures = leaf_figures(
-        real.objective, leaves, real.labels, real.weights, real.counts
-    )
-    model = with_figures(model, figures, keep_answers=True)
-    if chances is None or not isinstance(real.objective, Classes):
-        return model
-    nodes = list(model.nodes)
-    rows = Vectors(chances.T * (1 if real.weights is None else real.weights))
-    totals = rows.add_up(leaves, len(nodes)).T
-    for index, node in reversed(list(enumerate(nodes))):
-        totals[index] += totals[node.children].sum(axis=0)
-        if node.stats:
-            means = (totals[index] / totals[index].sum()).tolist()
-            stats = node.stats._replace(
-                probabilities=rounded_chances(real.objective, means)
-            )
-            nodes[index] = replace(node, stats=stats)
-    return model.with_nodes(nodes)
-
-
-def _check(teacher: Any, frame: Any, settings: Settings) -> None:
+def _check_arguments(teacher: Any, frame: Any, settings: Settings) -> None:
     if not hasattr(teacher, "predict"):
         raise Id3genError(
             f"distil takes a fitted model with a predict method, not {type(teacher).__name__}."
@@ -182,96 +128,207 @@ def _check(teacher: Any, frame: Any, settings: Settings) -> None:
         raise Id3genError("distil takes neither method='table' nor sample nor trees.")
 
 
+def _rows_with_weight(frame: pd.DataFrame, weighting: Weighting) -> pd.DataFrame:
+    """Return the frame without the rows whose count or weight is 0."""
+    for name in (weighting.count, weighting.weight):
+        if name:
+            frame = frame[_weights(frame, name) > 0]
+    if len(frame) < _FEWEST_ROWS:
+        raise Id3genError(f"distil needs at least {_FEWEST_ROWS} rows.")
+    return frame
+
+
 def _weights(frame: pd.DataFrame, name: str) -> Array:
     if name not in frame.columns:
         raise unknown("column", name, map(str, frame.columns))
-    weights = pd.to_numeric(frame[name], errors="coerce").to_numpy(
-        float, na_value=np.nan
-    )
+    numbers = pd.to_numeric(frame[name], errors="coerce")
+    weights = numbers.to_numpy(float, na_value=np.nan)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise Id3genError(f"Each weight in {name!r} must be a number of 0 or more.")
     return weights
 
 
-def _without_label(roles: Roles, label: str, unused: list[str]) -> Roles:
-    return replace(
-        roles,
-        ignore=(*roles.ignore, *unused),
-        category=tuple(name for name in roles.category if name != label),
-        number=tuple(name for name in roles.number if name != label),
-    )
-
-
-def _lesson(
-    real: Table, kept: Array, width: int, random: np.random.Generator
-) -> tuple[Array, Array]:
-    """The real row that each taught row copies, and for each column the row of its cell."""
-    size = int(np.clip(_COPIES * len(kept), *_TAUGHT_ROWS))
-    copied = np.resize(kept, max(size, len(kept)))
-    cells = mixed_rows(copied, width, random)
-    cells[:, : len(kept)] = kept
-    # Dates move together, since other columns are derived from two of them.
-    dated = [column.position for column in real.columns if isinstance(column, Date)]
-    cells[dated] = cells[dated[:1]]
-    return copied, cells
-
-
-def _for_lesson(settings: Settings, copies: float) -> Settings:
-    """A model's answers have no noise to prune, so the tree needs a limit to be readable."""
-    is_limited = settings.max_leaves or settings.max_depth is not None
-    is_open = settings.method == "auto" and not settings.criterion
-    return replace(
-        settings,
-        method="pruned" if is_open else settings.method,
-        max_leaves=settings.max_leaves if is_limited else MOST_LEAVES,
-        min_leaf=round((settings.min_leaf or _FEWEST_IN_LEAF) * copies),
-    )
-
-
-def _fidelity(model: Model, leaves: Array, real: Table, held: Array) -> str:
-    wanted = real.labels[held]
-    weights = None if real.weights is None else real.weights[held]
-    rows = counted(len(held), "held-out row")
-    if isinstance(model.objective, Classes):
-        share = np.average(labels_of(model, leaves) == wanted, weights=weights)
-        return f"Fidelity: it gives the model's answer on {share:.1%} of {rows}."
-    error = np.average((amounts_of(model, leaves) - wanted) ** 2, weights=weights)
-    spread = np.average(
-        (wanted - np.average(wanted, weights=weights)) ** 2, weights=weights
-    )
-    score = 1 - error / spread if spread else float(not error)
-    return (
-        f"Fidelity: against the model's answers on {rows}, its R² is {score:.3f} and its"
-        f" root mean square error is {error**0.5:,.4g}."
-    )
-
-
-def _input_names(teacher: Any, frame: pd.DataFrame, others: list[str]) -> list[Any]:
-    """The columns that the model was fitted on, if it names them as the frame does."""
+def _input_names(teacher: Any, frame: pd.DataFrame, others: list[Any]) -> list[Any]:
+    """Return the columns that the model names, or else all but these others."""
     named = list(getattr(teacher, "feature_names_in_", ()))
     if named and set(named) <= set(frame.columns):
         return named
     return [name for name in frame.columns if name not in others]
 
 
-def _predicted(teacher: Any, rows: pd.DataFrame) -> Array:
+def _unlabelled_table(
+    frame: pd.DataFrame,
+    names: list[Any],
+    label: str,
+    reading: Reading,
+    roles: Roles,
+    weighting: Weighting,
+) -> Table:
+    """Type and code the teacher's inputs as training would, with 0 for every label."""
+    counts = _weights(frame, weighting.count) if weighting.count else None
+    importance = _weights(frame, weighting.weight) if weighting.weight else None
+    # A pipeline may be given the true label and drop it. The tree must not test it.
+    used = set(names) - {label}
+    with open_source(frame, reading) as source:
+        unused = [n for n, key in zip(source.names, frame.columns) if key not in used]
+        roles = replace(
+            roles,
+            ignore=(*roles.ignore, *unused),
+            category=tuple(name for name in roles.category if name != label),
+            number=tuple(name for name in roles.number if name != label),
+        )
+        zeros = np.zeros(len(frame))
+        return labelled_table(
+            source, reading, roles, label, Amounts(), zeros, counts, importance
+        )
+
+
+def _made_up_rows(
+    real: Table, kept: Array, width: int, random: np.random.Generator
+) -> _MadeUpRows:
+    """Copy the kept rows many times, and mix the cells of all but the first copy."""
+    size = int(np.clip(_COPIES * len(kept), _FEWEST_TAUGHT_ROWS, _MOST_TAUGHT_ROWS))
+    copied = np.resize(kept, max(size, len(kept)))
+    sources = mixed_rows(copied, width, random)
+    sources[:, : len(kept)] = kept
+    # A row's dates all come from one row, since some columns are derived from two.
+    dates = [column.position for column in real.columns if isinstance(column, Date)]
+    if dates:
+        sources[dates] = sources[dates[0]]
+    return _MadeUpRows(copied, sources)
+
+
+def _frame_of(rows: _MadeUpRows, real: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
+    """Return made-up rows as the teacher takes them."""
+    sources = dict(zip(real.columns, rows.sources))
+    return pd.DataFrame({name: real[name].array.take(sources[name]) for name in names})
+
+
+def _table_of(rows: _MadeUpRows, real: Table, labels: Array) -> Table:
+    """Return made-up rows as the learner takes them."""
+    return replace(
+        real,
+        labels=labels,
+        features=tuple(f.take(rows.sources[f.column.position]) for f in real.features),
+        sources=tuple(f.take(rows.sources[f.column.position]) for f in real.sources),
+        weights=None if real.weights is None else real.weights[rows.copied],
+        counts=None if real.counts is None else real.counts[rows.copied],
+    )
+
+
+def _predictions(teacher: Any, rows: pd.DataFrame) -> Array:
     answers = np.asarray(teacher.predict(rows))
     if answers.size != len(rows) or pd.isna(answers).any():
         raise Id3genError("The model must predict one class or amount for each row.")
     return answers.ravel()
 
 
+def _has_probabilities(teacher: Any) -> bool:
+    return hasattr(teacher, "classes_") and hasattr(teacher, "predict_proba")
+
+
 def _as_labels(
     teacher: Any, answers: Array, label: str, roles: Roles
 ) -> tuple[Objective, Array]:
+    """Return what the teacher predicts, and each answer as an amount or a class's code."""
     is_classifier = hasattr(teacher, "classes_") or answers.dtype.kind != "f"
     if label in roles.number or not (is_classifier or label in roles.category):
         return Amounts(), answers.astype(np.float64)
-    codes, found = pd.factorize(answers, sort=True)
-    if _has_chances(teacher):
-        # A class may have a chance, though it is never the answer.
-        found = pd.Index(teacher.classes_)
-        codes = found.get_indexer(answers)
-    if len(found) > MOST_CLASSES:
+    codes, classes = pd.factorize(answers, sort=True)
+    if _has_probabilities(teacher):
+        # A class may have a probability, though it is never the answer.
+        classes = pd.Index(teacher.classes_)
+        codes = classes.get_indexer(answers)
+    if len(classes) > MOST_CLASSES:
         raise Id3genError(f"The model predicts over {MOST_CLASSES:,} classes.")
-    return Classes.of(found.tolist()), codes
+    return Classes.of(classes.tolist()), codes
+
+
+def _with_soft_labels(table: Table, probabilities: Array, settings: Settings) -> Table:
+    """Split each row into weighted rows, one for each of its likeliest classes.
+
+    `probabilities` is [row, class]. Half of a row stays with the teacher's answer where
+    probabilities alone would lose it: among many classes, which leave few leaves for
+    each, and under a cutoff of the teacher's own. Flags that choose answers need the
+    probabilities as they are.
+    """
+    has_cutoff = (probabilities.argmax(axis=1) != table.labels).mean() > _SHARE_OF_TIES
+    flags_choose = settings.cost or settings.balance or settings.has_policy
+    if (has_cutoff or len(table.classes) > 2) and not flags_choose:
+        probabilities[np.arange(len(probabilities)), table.labels] += 1
+
+    classes = np.argsort(-probabilities, axis=1, kind="stable")[:, :_LIKELIEST_CLASSES]
+    shares = np.take_along_axis(probabilities, classes, axis=1).astype(np.float64)
+    shares /= shares.sum(axis=1, keepdims=True)
+    rows, ranks = np.nonzero(shares)
+    counts = table.each_count[rows] * shares[rows, ranks]
+    importance = None if table.importance is None else table.importance[rows]
+    split_rows = table.take(rows, *weighed(counts, importance))
+    return replace(split_rows, labels=classes[rows, ranks])
+
+
+def _learning_settings(settings: Settings, copies: float) -> Settings:
+    """Return the settings for made-up rows, of which `copies` stand for one real row."""
+    is_limited = settings.max_leaves or settings.max_depth is not None
+    is_open = settings.method == "auto" and not settings.criterion
+    return replace(
+        settings,
+        method="pruned" if is_open else settings.method,
+        max_leaves=settings.max_leaves if is_limited else _MOST_LEAVES,
+        min_leaf=round((settings.min_leaf or _FEWEST_IN_LEAF) * copies),
+    )
+
+
+def _with_real_counts(real: Table, probabilities: Array | None, model: Model) -> Model:
+    """Give each node the real rows' counts, and the teacher's mean probabilities for them."""
+    leaves = outcomes_of(model, real.inputs(model.columns), len(real.labels))
+    figures = leaf_figures(
+        real.objective, leaves, real.labels, real.weights, real.counts
+    )
+    model = with_figures(model, figures, keep_answers=True)
+    if probabilities is None or not isinstance(real.objective, Classes):
+        return model
+
+    nodes = list(model.nodes)
+    if real.weights is not None:
+        probabilities = probabilities * real.weights[:, None]
+    totals = np.zeros((len(nodes), probabilities.shape[1]))
+    np.add.at(totals, leaves, probabilities)
+    for index in reversed(range(len(nodes))):  # Children come after their parent.
+        node = nodes[index]
+        totals[index] += totals[node.children].sum(axis=0)
+        if node.stats:
+            means = (totals[index] / totals[index].sum()).tolist()
+            rounded = rounded_chances(real.objective, means)
+            stats = node.stats._replace(probabilities=rounded)
+            nodes[index] = replace(node, stats=stats)
+    return model.with_nodes(nodes)
+
+
+def _fidelity(
+    model: Model, real: Table, probabilities: Array | None, held: Array
+) -> str:
+    """Return the note that compares the tree with its teacher on the held-out rows."""
+    leaves = outcomes_of(model, real.inputs(model.columns), len(real.labels))[held]
+    wanted, rows = real.labels[held], counted(len(held), "held-out row")
+    weights = None if real.weights is None else real.weights[held]
+
+    def mean(values: Array) -> float:
+        return float(np.average(values, weights=weights))
+
+    if not model.classes:
+        error = mean((amounts_of(model, leaves) - wanted) ** 2)
+        variance = mean((wanted - mean(wanted)) ** 2)
+        score = 1 - error / variance if variance > 0 else float(error == 0)
+        return (
+            f"Fidelity: against the model's answers on {rows}, its R² is {score:.3f} and"
+            f" its root mean square error is {error**0.5:,.4g}."
+        )
+
+    agreement = mean(labels_of(model, leaves) == wanted)
+    note = f"Fidelity: it gives the model's answer on {agreement:.1%} of {rows}."
+    if probabilities is not None:
+        differences = abs(probabilities_of(model, leaves) - probabilities[held])
+        points = 100 * differences.sum(axis=1).mean() / 2
+        note += f" Its chances are {points:.1f} points from the model's, on average."
+    return note

@@ -144,3 +144,19 @@ def test_a_models_own_cutoff_is_kept():
     teacher = FixedThresholdClassifier(LogisticRegression(), threshold=0.2)
     tree = distilled(teacher.fit(frame, is_bad), frame)
     assert (tree.predict(frame) == teacher.predict(frame)).mean() > 0.98
+
+
+def test_among_many_classes_the_answers_count_beside_the_chances():
+    """The chances vary far more with `risk`, but `size` decides the answer."""
+
+    def chances(rows):
+        shares = np.zeros((len(rows), 4))
+        shares[:, 2], shares[:, 3] = 0.3 * (rows.risk > 0.5), 0.3 * (rows.risk <= 0.5)
+        shares[:, 0] = np.where(rows["size"] > 50, 0.36, 0.34)
+        shares[:, 1] = 0.7 - shares[:, 0]
+        return shares
+
+    teacher = Policy(lambda rows: chances(rows).argmax(axis=1))
+    teacher.classes_, teacher.predict_proba = np.arange(4), chances
+    tree = distilled(teacher, orders(), max_leaves=2)
+    assert "100.0% of 80 held-out rows" in tree.notes[0]

@@ -1,8 +1,16 @@
 """The tree as an ordered list of short rules, with the same answer for every input.
 
-A rule may drop a condition when all that it would newly catch has its own label or is
-caught by an earlier rule. A leaf that had training rows stays whole under one rule, so
-that each rule's counts are exactly those of its leaves.
+Where the first rule that fits wins, a rule may drop a condition if all that it would newly
+catch has its own label, or is caught by an earlier rule:
+
+    sunny AND humid: no     rain AND windy: no     ELSE yes
+
+`_Shortener.cover` widens the leaves into rules greedily, and `tighten` then drops what an
+exact search proves needless. A leaf that had rows stays whole under one rule, so that each
+rule's counts are exactly those of its leaves.
+
+Regions are the boxes of `boxes.py`, and a set of leaves or of rules is a bit mask. For one
+rule, its *friends* are the leaves that have its label, and its *rivals* are the others.
 """
 
 from collections import Counter, defaultdict
@@ -25,15 +33,21 @@ from id3gen.model.conditions import Condition
 from id3gen.model.model import Model, Rule
 from id3gen.model.objectives import Answer
 
-# Proving that nothing more can go is a search that can take exponential time. Past this
-# many steps the list stays right, but may keep a condition that it could do without.
+# Proving that nothing more can go can take exponential time. After this many steps the
+# list stays right, but may keep a condition that it could do without.
 _SEARCH_STEPS = 40_000
-# Smaller trees are tried in several orders.
-_SMALL_TREE = 1_500
-_ORDERS = 4
-_WIDENED_VALUES = 64
+# A tree of more leaves is covered in just one order and is not tightened. Nobody reads such
+# a list whole, and the search would spend its steps on the first few rules.
+_MOST_LEAVES_SEARCHED = 1_500
+# So many of the commonest labels are each tried as the one under ELSE.
+_LABELS_TRIED_LAST = 4
+# Adding values to a condition costs a search for each, so larger columns are left alone.
+_MOST_VALUES_WIDENED = 64
 # Readers look for answers, so a rule that gives none counts as this many more conditions.
-_COST_OF_A_GAP = 2
+_COST_OF_NO_ANSWER = 2
+
+_Limit = tuple[str, int]
+"""A condition that can be dropped by itself: a column's name, and a mask of its atoms."""
 
 
 class ShortRule(NamedTuple):
@@ -43,20 +57,28 @@ class ShortRule(NamedTuple):
 
 
 def shorten(model: Model, tested: Container[int] = ()) -> list[ShortRule]:
-    """`tested` has the numbers of the rules that took test rows, which stay whole too."""
-    search, usual = _Search(model, tested), _usual_answers(model)
-    lists = [search.cover(order) for order in search.orders(usual)]
+    """Return the short list. The rules numbered in `tested` took test rows, and stay whole too."""
+    shortener, usual = _Shortener(model, tested), _usual_answers(model)
 
-    def rank(rules: list[Labelled]) -> tuple[object, ...]:
-        *first, last = (rule.label for rule in rules)
-        hides_rare = usual and last is not None and (last not in usual or last in first)
-        return bool(hides_rare), _length(rules)
+    def cost(rules: list[Labelled]) -> tuple[bool, int, int]:
+        """Readers ask why an answer is unusual, so first of all ELSE should give the usual one."""
+        *earlier, last = (rule.label for rule in rules)
+        is_sole_usual = last in usual and last not in earlier
+        hides_unusual = bool(usual) and last is not None and not is_sole_usual
+        conditions = sum(len(rule.box) for rule in rules)
+        conditions += _COST_OF_NO_ANSWER * earlier.count(None)
+        return hides_unusual, conditions, len(rules)
 
-    best = min(map(search.tighten, sorted(lists, key=rank)), key=rank)
+    if len(shortener.leaves.boxes) > _MOST_LEAVES_SEARCHED:
+        best = shortener.cover(range(len(shortener.leaves.boxes)))
+    else:
+        # The best lists are tightened first, since they all share the search's steps.
+        lists = sorted(map(shortener.cover, shortener.orders(usual)), key=cost)
+        best = min(map(shortener.tighten, lists), key=cost)
+
+    atoms = shortener.atoms
     return [
-        ShortRule(
-            [search.atoms[name].clause(mask) for name, mask in box.items()], label
-        )
+        ShortRule([atoms[name].clause(mask) for name, mask in box.items()], label)
         for box, label in best
     ]
 
@@ -64,40 +86,42 @@ def shorten(model: Model, tested: Container[int] = ()) -> list[ShortRule]:
 def leaves_under(
     model: Model, rules: Sequence[ShortRule], tested: Container[int] = ()
 ) -> list[list[Rule]]:
-    """For each short rule, the tree's own rules whose training rows it decides."""
+    """Return, for each short rule, the tree's own rules whose rows it decides."""
     atoms = atoms_of(model)
     leaves = _Leaves(model, atoms, tested)
-    found, remaining = [], leaves.counted
-    for clauses, _ in rules:
-        taken = remaining & leaves.index.overlapping(box_of(clauses, atoms))
+    found, remaining = [], leaves.with_rows
+    for rule in rules:
+        taken = remaining & leaves.index.overlapping(box_of(rule.clauses, atoms))
         found.append([leaves.rules[place] for place in bits(taken)])
-        remaining ^= taken
+        remaining &= ~taken
     return found
 
 
 def _usual_answers(model: Model) -> list[Answer | None]:
-    """The classes given to most rows. One goes under ELSE, since readers ask about the rest."""
+    """Return the class that most training rows get, or those that tie for it."""
+    if not (model.classes and model.n_rows):
+        return []
     rows: defaultdict[Answer | None, float] = defaultdict(float)
-    for rule in model.rules.values() if model.classes else ():
+    for rule in model.rules.values():
         rows[rule.label] += 0 if rule.is_fallback else rule.rows
-    most = max(rows.values(), default=0)
-    return [label for label in rows if rows[label] == most > 0]
+    most = max(rows.values())
+    return [label for label in rows if rows[label] == most]
 
 
-def _length(rules: list[Labelled]) -> tuple[int, int]:
-    gaps = sum(rule.label is None for rule in rules[:-1])
-    return sum(len(rule.box) for rule in rules) + _COST_OF_A_GAP * gaps, len(rules)
-
-
-def _box(conditions: list[tuple[str, int]]) -> Box:
+def _box_within(limits: Iterable[_Limit]) -> Box:
     box: Box = {}
-    for name, mask in conditions:
+    for name, mask in limits:
         box[name] = box.get(name, mask) & mask
     return box
 
 
+def _places_before(place: int) -> int:
+    """Return the mask of the places from 0 up to, but not including, this one."""
+    return (1 << place) - 1
+
+
 class _Leaves:
-    """The leaves that an input can reach. A set of them is a bit mask."""
+    """The leaves that an input can reach."""
 
     def __init__(
         self, model: Model, atoms: dict[str, Atoms], tested: Container[int]
@@ -105,192 +129,211 @@ class _Leaves:
         self._atoms, boxes = atoms, node_boxes(model.tree, atoms)
         self.rules: list[Rule] = []
         self.boxes: list[Labelled] = []
-        self.counted = 0
+        self.with_rows = 0
         """Those that had training rows, or have test rows."""
         for leaf in _small_branches_first(model):
-            if all((box := boxes[leaf]).values()):
-                has_rows = model.nodes[leaf].stats or model.nodes[leaf].rule in tested
-                self.counted |= bool(has_rows) << len(self.boxes)
-                self.rules.append(model.rules[leaf])
-                self.boxes.append(Labelled(box, model.rules[leaf].label))
+            if not all(boxes[leaf].values()):
+                continue  # Its path contradicts itself.
+            rule = model.rules[leaf]
+            if model.nodes[leaf].stats or rule.number in tested:
+                self.with_rows |= 1 << len(self.boxes)
+            self.rules.append(rule)
+            self.boxes.append(Labelled(boxes[leaf], rule.label))
         self.index = BoxIndex([leaf.box for leaf in self.boxes], atoms)
-        self.labelled = by_label(self.boxes)
+        self.by_label = by_label(self.boxes)
 
-    def beyond(self, box: Box) -> int:
-        """Those that are not wholly inside the box."""
+    def not_inside(self, box: Box) -> int:
+        """Return the leaves that are not wholly inside the box."""
         found = 0
         for name, mask in box.items():
-            found |= self.index.meeting(name, self._atoms[name].all ^ mask)
+            found |= self.index.meeting(name, self._atoms[name].all & ~mask)
         return found
 
-    def cut(self, box: Box, among: int) -> bool:
-        """Whether the box takes just a part of any of these leaves that had rows."""
-        met = among & self.counted & self.index.overlapping(box)
-        return bool(met and met & self.beyond(box))
+    def is_any_cut(self, box: Box, among: int) -> bool:
+        """Return whether the box takes only a part of any of these leaves that has rows."""
+        met = among & self.with_rows & self.index.overlapping(box)
+        return bool(met and met & self.not_inside(box))
 
 
 def _small_branches_first(model: Model) -> Iterator[int]:
-    """The leaves, in the order in which each needs fewest of the tests above it."""
+    """Yield the leaves, with each split's largest branch last, where it needs no test."""
     sizes = [1] * len(model.nodes)
     for index in reversed(range(1, len(sizes))):
         sizes[model.tree.parents[index]] += sizes[index]
     pending = [0]
     while pending:
-        node = model.nodes[index := pending.pop()]
-        if node.column is None:
+        index = pending.pop()
+        if children := model.nodes[index].children:
+            children.sort(key=sizes.__getitem__)
+            pending += reversed(children)
+        else:
             yield index
-        pending += sorted(node.children, key=sizes.__getitem__)[::-1]
 
 
-class _Search:
+class _Shortener:
     def __init__(self, model: Model, tested: Container[int]) -> None:
         self.atoms = atoms_of(model)
-        self.steps_left = _SEARCH_STEPS
-        self.tree = _Leaves(model, self.atoms, tested)
-        self.leaves, self.index = self.tree.boxes, self.tree.index
-        self.labelled = self.tree.labelled
-        self.stand_ins = {
+        self.leaves = _Leaves(model, self.atoms, tested)
+        self._steps_left = _SEARCH_STEPS
+        self._stand_ins = {
             name: self.atoms[name].atom(value)
             for name, value in model.stand_ins.items()
             if isinstance(value, float)
         }
 
     def orders(self, usual: list[Answer | None]) -> Iterator[list[int]]:
-        """Ways to take the leaves: as the tree has them, or with one label left for last."""
-        places = range(len(self.leaves))
-        yield list(places)
-        if len(places) <= _SMALL_TREE:
-            counts = Counter(leaf.label for leaf in self.leaves)
-            lasts = [label for label, _ in counts.most_common(_ORDERS)]
-            for last in dict.fromkeys(lasts + usual[:1]):
-                is_last = [leaf.label == last for leaf in self.leaves]
-                yield sorted(places, key=is_last.__getitem__)
-                yield sorted(
-                    places, key=lambda p: (is_last[p], len(self.leaves[p].box))
-                )
+        """Yield orders for the leaves: the tree's own, and some that leave one label for last."""
+        boxes = self.leaves.boxes
+        places = list(range(len(boxes)))
+        yield places
 
-    def cover(self, order: list[int]) -> list[Labelled]:
-        """Widen leaves into rules until all that remain have one label."""
-        rules, remaining = [], self.index.all
+        counts = Counter(leaf.label for leaf in boxes)
+        labels = [label for label, _ in counts.most_common(_LABELS_TRIED_LAST)]
+        if usual and usual[0] not in labels:
+            labels.append(usual[0])
+        for last in labels:
+            is_last = [leaf.label == last for leaf in boxes]
+            yield sorted(places, key=is_last.__getitem__)
+            yield sorted(places, key=lambda p: (is_last[p], len(boxes[p].box)))
+
+    def cover(self, order: Iterable[int]) -> list[Labelled]:
+        """Widen the leaves into rules, in this order, until all that remain have one label."""
+        rules, remaining = [], self.leaves.index.all
         for place in order:
-            if not remaining >> place & 1:
+            if not remaining & (1 << place):
                 continue
-            box, label = self.leaves[place]
-            friends = remaining & self.labelled[label]
+            box, label = self.leaves.boxes[place]
+            friends = remaining & self.leaves.by_label[label]
             if friends == remaining:
                 break
-            box = self._widened(
-                self._fewest(box, friends, remaining), friends, remaining
-            )
+            box = self._with_fewer_limits(box, friends, remaining)
+            box = self._with_more_categories(box, friends, remaining)
             rules.append(Labelled(box, label))
-            remaining &= self.tree.beyond(box)
-        return [*rules, Labelled({}, self.leaves[lowest(remaining)].label)]
+            remaining &= self.leaves.not_inside(box)
+        return [*rules, Labelled({}, self.leaves.boxes[lowest(remaining)].label)]
 
-    def _conditions(self, box: Box) -> list[tuple[str, int]]:
+    def _limits(self, box: Box) -> list[_Limit]:
+        """Return the box's conditions, with `a < x <= b` as two."""
         found = []
         for name, mask in box.items():
             atoms = self.atoms[name]
             for half in atoms.halves(mask):
                 # Missing values stay with their stand-in, as they do in every leaf.
-                has_stand_in = half & self.stand_ins.get(name, 0)
+                has_stand_in = half & self._stand_ins.get(name, 0)
                 found.append((name, half | atoms.missing if has_stand_in else half))
         return found
 
-    def _fewest(self, box: Box, friends: int, remaining: int) -> Box:
-        """Few of the box's conditions that keep out every rival leaf, and cut no friend."""
-        conditions, rivals = self._conditions(box), remaining ^ friends
-        let_in = [self.index.meeting(*condition) for condition in conditions]
-        beyond = [self.tree.counted & self.tree.beyond(dict([c])) for c in conditions]
-        # Conditions that keep out least are the first to be tried for dropping.
-        order = sorted(
-            range(len(let_in)), key=lambda i: -(let_in[i] & rivals).bit_count()
-        )
-        after = [(remaining, rivals)]
-        for i in reversed(order):
-            met, barred = after[-1]
-            after.append((met & let_in[i], barred | beyond[i]))
-        kept, met, barred = [], remaining, 0
-        for i, (also_met, also_barred) in zip(order, reversed(after[:-1])):
-            if met & also_met & (barred | also_barred):
-                kept.append(i)
-                met, barred = met & let_in[i], barred | beyond[i]
-        return _box([conditions[i] for i in sorted(kept)])
+    def _with_fewer_limits(self, box: Box, friends: int, remaining: int) -> Box:
+        """Drop limits one at a time, while the box meets no rival and cuts no leaf with rows."""
+        leaves, limits, rivals = self.leaves, self._limits(box), remaining & ~friends
+        # For each limit: the leaves that it lets in, and those that it would cut if met.
+        let_in = [leaves.index.meeting(name, mask) for name, mask in limits]
+        cut = [leaves.with_rows & leaves.not_inside({n: mask}) for n, mask in limits]
+        # Those that keep out the fewest rivals are the first to be tried for dropping.
+        rivals_let_in = [(met & rivals).bit_count() for met in let_in]
+        order = sorted(range(len(limits)), key=rivals_let_in.__getitem__, reverse=True)
 
-    def _widened(self, box: Box, friends: int, remaining: int) -> Box:
-        """The box with the further categories that bring in whole friends and no rival."""
+        # What the limits after each one in that order let in together, and must not.
+        by_later_limits = {}
+        met, forbidden = remaining, rivals
+        for i in reversed(order):
+            by_later_limits[i] = met, forbidden
+            met, forbidden = met & let_in[i], forbidden | cut[i]
+
+        # The same is now gathered for the limits that are kept.
+        kept, met, forbidden = [], remaining, 0
+        for i in order:
+            later_met, later_forbidden = by_later_limits[i]
+            if met & later_met & (forbidden | later_forbidden):
+                kept.append(i)
+                met, forbidden = met & let_in[i], forbidden | cut[i]
+        return _box_within(limits[i] for i in sorted(kept))
+
+    def _with_more_categories(self, box: Box, friends: int, remaining: int) -> Box:
+        """Add to the box the categories that bring in whole friends and no rival."""
+        index = self.leaves.index
         for name, mask in list(box.items()):
             atoms = self.atoms[name]
-            if atoms.is_numeric or atoms.count > _WIDENED_VALUES:
+            if atoms.is_numeric or atoms.count > _MOST_VALUES_WIDENED:
                 continue
-            rest = remaining & self.index.overlapping(box | {name: atoms.all})
-            for atom in bits(atoms.all ^ mask):
-                met = rest & self.index.meeting(name, 1 << atom)
-                if met and met & friends == met:
+            in_reach = remaining & index.overlapping(box | {name: atoms.all})
+            for atom in bits(atoms.all & ~mask):
+                met = in_reach & index.meeting(name, 1 << atom)
+                if met and not met & ~friends:
                     mask |= 1 << atom
-            if mask != box[name] and not self.tree.cut(box | {name: mask}, remaining):
-                box = box | {name: mask}
+            wider = box | {name: mask}
+            if wider != box and not self.leaves.is_any_cut(wider, remaining):
+                box = wider
         return box
 
     def tighten(self, rules: list[Labelled]) -> list[Labelled]:
-        """Drop every rule and condition that no input needs, counting partial overlaps."""
+        """Drop every rule and limit that no input needs.
+
+        `cover` keeps a rule clear of a rival until earlier rules have taken all of that
+        leaf. This also sees where they have taken just the part that matters.
+        """
         before = None
-        while rules != before and self.steps_left > 0:
+        while rules != before and self._steps_left > 0:
             before = rules
-            rules = self._without_needless_conditions(
-                self._without_needless_rules(rules)
-            )
+            rules = self._without_needless_limits(self._without_needless_rules(rules))
         return rules
 
     def _without_needless_rules(self, rules: list[Labelled]) -> list[Labelled]:
+        """Drop each rule whose inputs would get the same label from later rules."""
         index = BoxIndex([rule.box for rule in rules], self.atoms)
-        kept, labelled = index.all, by_label(rules)
-        remaining = self.tree.counted
+        kept, rules_by_label = index.all, by_label(rules)
+        remaining = self.leaves.with_rows
         for place, (box, label) in enumerate(rules[:-1]):
-            later_rivals = (index.all ^ labelled[label]) >> place << place
-            taken = remaining & self.index.overlapping(box)
-            later = bits(index.overlapping(box) >> place + 1 << place + 1)
-            if self._may_reach(
-                index.carve(box, kept ^ 1 << place), later_rivals
-            ) or self._any_cut((rules[other].box for other in later), taken):
-                remaining ^= taken
+            others = kept & ~(1 << place)
+            later = index.all & ~_places_before(place + 1)
+            heirs = (rules[heir].box for heir in bits(later & index.overlapping(box)))
+            taken = remaining & self.leaves.index.overlapping(box)
+            later_rivals = later & ~rules_by_label[label]
+            changes_a_label = self._may_reach(index.carve(box, others), later_rivals)
+            if changes_a_label or self._would_cut(heirs, taken):
+                remaining &= ~taken
             else:
-                kept ^= 1 << place
-        return [rule for place, rule in enumerate(rules) if kept >> place & 1]
+                kept = others
+        return [rules[place] for place in bits(kept)]
 
-    def _any_cut(self, boxes: Iterable[Box], leaves: int) -> bool:
-        """Whether the boxes, in their order, would part the rows of any of the leaves."""
+    def _would_cut(self, boxes: Iterable[Box], leaves: int) -> bool:
+        """Return whether the boxes, in their order, would part the rows of any of the leaves."""
         for box in boxes:
-            if self.tree.cut(box, leaves):
+            if self.leaves.is_any_cut(box, leaves):
                 return True
-            leaves &= ~self.index.overlapping(box)
+            leaves &= ~self.leaves.index.overlapping(box)
         return False
 
-    def _without_needless_conditions(self, rules: list[Labelled]) -> list[Labelled]:
-        # The leaves follow the rules here, to answer for all that earlier rules miss.
-        index = BoxIndex([rule.box for rule in rules + self.leaves], self.atoms)
-        tightened, remaining = [], self.tree.counted
+    def _without_needless_limits(self, rules: list[Labelled]) -> list[Labelled]:
+        """Drop each limit that keeps out only friends, or what earlier rules have taken."""
+        # The leaves follow the rules in this index, to answer for all that earlier rules miss.
+        index = BoxIndex([own.box for own in rules + self.leaves.boxes], self.atoms)
+        tightened, remaining = [], self.leaves.with_rows
         for place, (box, label) in enumerate(rules):
-            conditions = self._conditions(box)
-            rivals = (self.index.all ^ self.labelled[label]) << len(rules)
-            for condition in list(conditions):
-                fewer = [other for other in conditions if other != condition]
-                parts = index.carve(_box(fewer), rivals | (1 << place) - 1)
-                if self.steps_left <= 0 or self.tree.cut(_box(fewer), remaining):
+            rival_leaves = self.leaves.index.all & ~self.leaves.by_label[label]
+            rivals = rival_leaves << len(rules)
+            limits = self._limits(box)
+            for limit in list(limits):
+                fewer = [other for other in limits if other != limit]
+                wider = _box_within(fewer)
+                if self._steps_left <= 0 or self.leaves.is_any_cut(wider, remaining):
                     continue
+                parts = index.carve(wider, _places_before(place) | rivals)
                 if not self._may_reach(parts, rivals):
-                    conditions = fewer
-            tightened.append(Labelled(_box(conditions), label))
-            remaining &= ~self.index.overlapping(tightened[-1].box)
-            if not conditions:
-                break
+                    limits = fewer
+
+            tightened.append(Labelled(_box_within(limits), label))
+            remaining &= ~self.leaves.index.overlapping(tightened[-1].box)
+            if not limits:
+                break  # It takes all that is left.
         return tightened
 
     def _may_reach(self, parts: Iterator[tuple[Box, int]], rivals: int) -> bool:
-        """Whether a rival takes any of the parts, or the search has run out of steps."""
-        if self.steps_left <= 0:
+        """Return whether a rival takes any of the parts, or the search is out of steps."""
+        if self._steps_left <= 0:
             return True
         for _, taker in parts:
-            self.steps_left -= 1
-            if rivals >> taker & 1 or self.steps_left <= 0:
+            self._steps_left -= 1
+            if rivals & (1 << taker) or self._steps_left <= 0:
                 return True
         return False

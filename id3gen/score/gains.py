@@ -1,8 +1,12 @@
-"""The working behind each split, as a textbook would show it."""
+"""The working behind each split, as a textbook would show it.
+
+The finished tree does not keep the splits that lost. So at each of its nodes the learner's
+own search is run again on that node's rows, as a level of one node. The search's arrays are
+[column, node], and here they are read as [column, 0].
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from math import isclose
 from typing import NamedTuple
 
@@ -12,7 +16,7 @@ from id3gen.arrays import Array
 from id3gen.learn.assemble import Reasons, threshold
 from id3gen.learn.counting import Level
 from id3gen.learn.examples import unit_of
-from id3gen.learn.method import Classic, classic_strategy
+from id3gen.learn.method import classic_strategy
 from id3gen.learn.planning import plan
 from id3gen.learn.search import TIE, Candidates
 from id3gen.learn.statistics import leaf_figures
@@ -24,33 +28,32 @@ from id3gen.schema.routing import child_places, visit
 from id3gen.schema.table import Feature, Table
 from id3gen.targets.text.words import MISSING, word
 
-_VALUES_SHOWN = 4
+# A longer list would push a line's figures off the screen, so it is only counted.
+MOST_VALUES_SHOWN = 4
 
 
-class Side(NamedTuple):
-    """One branch of a split that was tried."""
-
+class TriedBranch(NamedTuple):
     name: str
     stats: Stats
     impurity: float
 
 
-class Candidate(NamedTuple):
+class TriedSplit(NamedTuple):
     column: Column
     test: Test | None
-    """What the first branch of a two-way split holds."""
+    """What one branch of a two-way split holds. None if each value has a branch."""
     figures: dict[str, float]
     """By name. The last is the one that columns are compared on."""
     is_best: bool
     is_chosen: bool
-    sides: list[Side]
+    branches: list[TriedBranch]
 
 
 class Working(NamedTuple):
     node: int
     measure: str
     impurity: float
-    candidates: list[Candidate]
+    splits: list[TriedSplit]
     reason: str
     """What chose the split, if it is not the best by these figures."""
 
@@ -58,175 +61,203 @@ class Working(NamedTuple):
 def workings(
     model: Model, table: Table, settings: Settings, reasons: Reasons
 ) -> Iterator[Working]:
-    """The root and every split, with each column that could have split it."""
+    """Yield the working at the root and at every split."""
     table, settings, _ = plan(table, settings)
-    strategy = classic_strategy(table, settings)
-    if model.method != "classic":
-        splitter = replace(strategy.splitter, is_multiway=False, is_penalised=True)
-        strategy = replace(strategy, splitter=splitter)
-    scale = 1.0 if model.classes else unit_of(table.labels, table.weights)[1] ** 2
-    measure = "Gini" if settings.criterion == "gini" else "entropy"
-    measure = measure if model.classes else "variance"
-    worker = _Worker(model, table, strategy, measure, scale, reasons)
-    root = Level.roots(strategy.splitter.examples)
+    search = _RepeatedSearch(model, table, settings, reasons)
+    root = Level.roots(search.splitter.examples)
     for index, rows in visit(model, table.inputs(model.columns), len(table.labels)):
         if index == 0 or model.nodes[index].column:
-            nodes = np.zeros_like(rows)
-            level = root.with_rows(rows, nodes, root.sums).descend(nodes, 1)
-            yield worker.at(index, level)
+            one_node = np.zeros_like(rows)
+            level = root.with_rows(rows, one_node, root.sums).descend(one_node, 1)
+            yield search.working_at(index, level)
 
 
-@dataclass(frozen=True)
-class _Worker:
-    model: Model
-    table: Table
-    strategy: Classic
-    measure: str
-    scale: float
-    """The learner measures amounts in standard deviations, and this undoes that."""
-    reasons: Reasons
+class _RepeatedSearch:
+    def __init__(
+        self, model: Model, table: Table, settings: Settings, reasons: Reasons
+    ) -> None:
+        self.model, self.table, self.reasons = model, table, reasons
+        self.inputs = table.inputs(table.columns)
+        self.is_classic = model.method == "classic"
+        self.strategy = classic_strategy(table, settings)
+        self.splitter = self.strategy.splitter
+        if not self.is_classic:
+            self.splitter = replace(self.splitter, is_multiway=False, is_penalised=True)
+            self.strategy = replace(self.strategy, splitter=self.splitter)
+        self.criterion = self.splitter.criterion
 
-    @property
-    def is_classic(self) -> bool:
-        return self.model.method == "classic"
+        if model.classes:
+            self.measure = "Gini" if settings.criterion == "gini" else "entropy"
+            self.scale = 1.0
+        else:
+            # The learner measures amounts in standard deviations, and the scale undoes that.
+            _, deviation = unit_of(table.labels, table.weights)
+            self.measure, self.scale = "variance", deviation**2
 
-    def at(self, index: int, level: Level) -> Working:
-        criterion = self.strategy.splitter.criterion
-        weight = criterion.weight(level.sums)
-        impurity = max(0.0, (criterion.impurity(level.sums) / weight).item())
-        candidates = list(self._candidates(self.model.nodes[index], level, impurity))
-        losers = (c.column for c in candidates if c.is_chosen and not c.is_best)
-        if (column := next(losers, None)) is None:
+    def working_at(self, index: int, level: Level) -> Working:
+        splits = list(self._tried_splits(self.model.nodes[index], level))
+        chosen = next((split for split in splits if split.is_chosen), None)
+        if chosen is None or chosen.is_best:
             reason = ""
-        elif index == 0 and self.strategy.splitter.first is not None:
+        elif index == 0 and self.splitter.first is not None:
             reason = "--first names it"
         else:
-            key = column.name, round(level.real_rows.item())
+            key = chosen.column.name, round(level.real_rows.item())
             reason = self.reasons.get(key, "it won where numbers were compared in bins")
-        return Working(index, self.measure, impurity * self.scale, candidates, reason)
+        return Working(index, self.measure, self._impurity(level.sums), splits, reason)
 
-    def _candidates(
-        self, node: Node, level: Level, impurity: float
-    ) -> Iterator[Candidate]:
-        """Each column's best split, and the tree's own if it is none of those."""
+    def _impurity(self, sums: Array) -> float:
+        """Return the entropy, Gini index or variance of one node's sums."""
+        impurity = self.criterion.impurity(sums) / self.criterion.weight(sums)
+        return max(0.0, float(impurity.item())) * self.scale
+
+    def _tried_splits(self, node: Node, level: Level) -> Iterator[TriedSplit]:
+        """Yield each column's best split, and the tree's own if it is none of those."""
         if not self.table.features:
             return
-        found = self.strategy.splitter.candidates(level)
-        figures, merit = self._figures(level, found, impurity)
-        for place in np.flatnonzero(found.gain[:, 0] > -np.inf).tolist():
+        candidates = self.splitter.candidates(level)
+        figures, merit = self._figures(level, candidates)
+        can_split = candidates.gain[:, 0] > -np.inf
+        for place in np.flatnonzero(can_split).tolist():
             feature = self.table.features[place]
-            own = {name: float(part[place, 0]) for name, part in figures.items()}
-            is_best = bool(merit[place, 0] >= merit.max() - TIE)
-            is_used = bool(node.column and node.column.name == feature.column.name)
-            tried = self._split(feature, found, place)
-            test = None if self._is_multiway(feature) else _shorter_test(tried)
-            sides, best_gain = self._sides(tried, feature, level)
-            best = Candidate(feature.column, test, own, is_best, is_used, sides)
-            gain = best_gain
-            if is_used and not self.is_classic:
-                sides, gain = self._sides(node, feature, level)
-            if isclose(gain, best_gain, abs_tol=1e-10 * self.scale):
-                yield best
-            else:
-                yield best._replace(is_chosen=False)
-                test, own = _shorter_test(node), {"gain": gain}
-                yield Candidate(feature.column, test, own, False, True, sides)
-
-    def _sides(
-        self, node: Node, feature: Feature, level: Level
-    ) -> tuple[list[Side], float]:
-        """The branches that some rows take, and the split's gain."""
-        assert node.column
-        table, criterion = self.table, self.strategy.splitter.criterion
-        inputs = self._inputs[feature.column.name][level.rows]
-        places = child_places(node, node.column, inputs).astype(np.intp)
-        sums = level.responses.add_up(places, len(node.children))
-        gain = criterion.purity(sums).sum() - criterion.purity(level.sums)
-        each = (table.labels, table.weights, table.counts)
-        labels, *weights = (a if a is None else a[level.rows] for a in each)
-        assert labels is not None
-        gaps = np.isnan(inputs) if node.column.is_numeric else inputs == feature.size
-        sides = []
-        for place, stats in leaf_figures(
-            table.objective, places, labels, *weights
-        ).items():
-            own = sums[:, place : place + 1]
-            name = _branch_name(node, node.children[place], gaps[places == place])
-            impurity = (criterion.impurity(own) / criterion.weight(own)).item()
-            sides.append(Side(name, stats, max(0.0, impurity) * self.scale))
-        return sides, float((gain / criterion.weight(level.sums)).item() * self.scale)
-
-    @cached_property
-    def _inputs(self) -> dict[str, Array]:
-        return self.table.inputs(self.table.columns)
+            column, split = feature.column, self._best_split(candidates, place)
+            is_multiway = self.splitter.is_multiway and not column.has_order
+            branches, best_gain = self._branches(split, feature, level)
+            best = TriedSplit(
+                column,
+                test=None if is_multiway else _test_to_show(split),
+                figures={name: float(own[place, 0]) for name, own in figures.items()},
+                is_best=bool(merit[place, 0] >= merit.max() - TIE),
+                is_chosen=node.column is not None and node.column.name == column.name,
+                branches=branches,
+            )
+            if best.is_chosen and not self.is_classic:
+                # A pruned tree may have cut the same column in another place.
+                branches, gain = self._branches(node, feature, level)
+                if not isclose(gain, best_gain, abs_tol=1e-10 * self.scale):
+                    yield best._replace(is_chosen=False)
+                    test = _test_to_show(node)
+                    yield TriedSplit(
+                        column, test, {"gain": gain}, False, True, branches
+                    )
+                    continue
+            yield best
 
     def _figures(
-        self, level: Level, found: Candidates, impurity: float
+        self, level: Level, candidates: Candidates
     ) -> tuple[dict[str, Array], Array]:
-        """Each figure [column, 1], and the merit that the columns are ranked by."""
-        splitter = self.strategy.splitter
-        weight = splitter.criterion.weight(level.sums)
-        gain = np.maximum(found.gain / weight, 0)
-        merit = self.strategy.merit(level, found)
+        """Return every column's figures by name, and the merit that ranks the columns."""
+        weight = self.criterion.weight(level.sums)
+        gain = np.maximum(candidates.gain / weight, 0)
+        merit = self.strategy.merit(level, candidates)
         if self.measure == "Gini":
-            return {"Gini": np.maximum(impurity - gain, 0)}, merit
+            return {"Gini": np.maximum(self._impurity(level.sums) - gain, 0)}, merit
+
         figures = {"gain": gain * self.scale}
         if self.strategy.by_ratio:
-            information = self.strategy.split_information(found) / weight
+            information = self.strategy.split_information(candidates) / weight
             figures |= {"split information": information, "ratio": np.maximum(merit, 0)}
         if not self.is_classic:
-            bits = splitter.criterion.bits(found.gain, level.sums)
-            merit = (bits - found.penalty) / weight
+            bits = self.criterion.bits(candidates.gain, level.sums)
+            merit = (bits - candidates.penalty) / weight
             figures["net bits"] = merit
         return figures, merit
 
-    def _is_multiway(self, feature: Feature) -> bool:
-        return self.strategy.splitter.is_multiway and not feature.column.has_order
+    def _best_split(self, candidates: Candidates, place: int) -> Node:
+        """Return one column's best split as a node, whose children are its branches' numbers."""
+        # The search gives the code of each value that the rows have, and its branch.
+        _, codes, branch_of_code = candidates.members(np.array([place]))
+        is_present = codes < self.splitter.examples.sizes[place]
+        children = np.unique(branch_of_code[is_present]).tolist()
+        groups = [codes[is_present & (branch_of_code == child)] for child in children]
 
-    def _split(self, feature: Feature, found: Candidates, place: int) -> Node:
-        """A column's best split, whose children are numbered by their branches."""
-        column, (_, codes, branch) = feature.column, found.members(np.array([place]))
-        is_present = codes < self.strategy.splitter.examples.sizes[place]
-        names = list(column.spellings)
-        sides = np.unique(branch[is_present]).tolist()
-        groups = [codes[is_present & (branch == side)] for side in sides]
-        tests: list[Test]
+        feature = self.table.features[place]
         if feature.numbers is None:
-            if column.has_order and groups[1:]:
-                end = (groups[0].max() + groups[1].min()) // 2 + 1
-                groups = np.split(np.arange(feature.size), [end])
-            tests = [frozenset(names[code] for code in group) for group in groups]
-        elif groups[1:]:
-            cuts = self.table.cuts.get(column.name, ())
-            tops = np.append(cuts, np.inf) if cuts else feature.numbers
-            low, high = tops[[groups[0].max(), groups[1].min()]].tolist()
-            cut = threshold(column, low, high, self.is_classic, cuts)
-            tests = [Interval(high=cut), Interval(low=cut)]
+            tests = _tests_on_categories(feature, groups)
         else:
-            tests = [Interval()]
-        gap = next(iter(branch[~is_present].tolist()), int(branch.max()) + 1)
-        return Node(None, None, column, tuple(map(Branch, tests, sides)), gap)
+            tests = self._tests_on_numbers(feature.column, feature.numbers, groups)
+        if is_present.all():
+            otherwise = int(branch_of_code.max()) + 1
+        else:
+            otherwise = int(branch_of_code[~is_present][0])
+        branches = tuple(map(Branch, tests, children))
+        return Node(column=feature.column, branches=branches, otherwise=otherwise)
+
+    def _tests_on_numbers(
+        self, column: Column, numbers: Array, groups: list[Array]
+    ) -> list[Test]:
+        """Return the tests that part the groups of codes. `numbers` has each code's number."""
+        if len(groups) == 1:
+            return [Interval()]  # The split only sets the missing values apart.
+        cuts = self.table.cuts.get(column.name, ())
+        if cuts:
+            numbers = np.append(cuts, np.inf)
+        low, high = numbers[[groups[0].max(), groups[1].min()]].tolist()
+        limit = threshold(column, low, high, self.is_classic, cuts)
+        return [Interval(high=limit), Interval(low=limit)]
+
+    def _branches(
+        self, split: Node, feature: Feature, level: Level
+    ) -> tuple[list[TriedBranch], float]:
+        """Return the branches of a split that some rows take, and the split's gain."""
+        assert split.column
+        table, rows = self.table, level.rows
+        inputs = self.inputs[feature.column.name][rows]
+        places = child_places(split, split.column, inputs).astype(np.intp)
+        sums = level.responses.add_up(places, len(split.children))
+        gain = self.criterion.purity(sums).sum() - self.criterion.purity(level.sums)
+        gain *= self.scale / self.criterion.weight(level.sums)
+
+        weights = None if table.weights is None else table.weights[rows]
+        counts = None if table.counts is None else table.counts[rows]
+        stats = leaf_figures(
+            table.objective, places, table.labels[rows], weights, counts
+        )
+        is_numeric = feature.column.is_numeric
+        is_missing = np.isnan(inputs) if is_numeric else inputs == feature.size
+        branches = []
+        for place, own in stats.items():
+            name = _branch_name(
+                split, split.children[place], is_missing[places == place]
+            )
+            branches.append(TriedBranch(name, own, self._impurity(sums[:, [place]])))
+        return branches, float(gain.item())
 
 
-def _branch_name(node: Node, child: int, gaps: Array) -> str:
-    """`gaps` says which of the branch's rows have no value."""
-    assert node.column
-    test = next((test for test, own in node.branches if own == child), None)
-    if gaps.all() or test is None or not node.branches[1:]:
-        return MISSING if gaps.all() else "present"
+def _tests_on_categories(feature: Feature, groups: list[Array]) -> list[Test]:
+    """Return a test for each group of codes."""
+    if feature.column.has_order and len(groups) > 1:
+        # Levels that no row has go to the nearer side.
+        last_lower = (groups[0].max() + groups[1].min()) // 2
+        groups = np.split(np.arange(feature.size), [last_lower + 1])
+    names = list(feature.column.spellings)
+    return [frozenset(names[code] for code in group) for group in groups]
+
+
+def _branch_name(split: Node, child: int, is_missing: Array) -> str:
+    """Say what leads to a child. `is_missing` tells which of its rows have no value."""
+    assert split.column
+    test = next((test for test, own in split.branches if own == child), None)
+    if is_missing.all():
+        return MISSING
+    if test is None or len(split.branches) == 1:
+        return "present"
     if isinstance(test, Interval):
-        name = node.column.limits(test)
-    elif len(test) > _VALUES_SHOWN:
+        name = split.column.limits(test)
+    elif len(test) > MOST_VALUES_SHOWN:
         name = f"{len(test):,} values"
     else:
-        name = ", ".join(map(word, node.column.in_order(test - {BLANK})))
-    return name + f" or {MISSING}" * bool(gaps.any())
+        name = ", ".join(map(word, split.column.in_order(test - {BLANK})))
+    return f"{name} or {MISSING}" if is_missing.any() else name
 
 
-def _shorter_test(node: Node) -> Test:
-    """A split that only sets the missing values apart is shown as being present."""
-    tests = [test for test, _ in node.branches]
-    test = tests[0] if node.column and node.column.has_order else min(tests, key=len)
+def _test_to_show(split: Node) -> Test:
+    """Return the lower or the shorter of two tests. `Interval()` stands for `is present`."""
+    assert split.column
+    tests = [test for test, _ in split.branches]
+    test = tests[0] if split.column.has_order else min(tests, key=len)
     if isinstance(test, Interval):
         return test
-    return test - {BLANK} if tests[1:] and test != {BLANK} else Interval()
+    if len(tests) == 1 or test == {BLANK}:
+        return Interval()
+    return test - {BLANK}

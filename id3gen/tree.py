@@ -45,13 +45,14 @@ class Tree(Model):
         sheet: "Reference | None" = None,
         library_file: bytes | None = None,
     ) -> Self:
+        """Wrap a model, with what is known of where it came from."""
         own = {f.name: getattr(model, f.name) for f in fields(Model)}
         return cls(
             **own, notes=notes, _job=job, _sheet=sheet, _library_file=library_file
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle must not carry the training rows."""
+        """Leave the training rows out of a pickle."""
         return {f.name: getattr(self, f.name) for f in fields(self)} | {"_job": None}
 
     @cached_property
@@ -90,7 +91,7 @@ class Tree(Model):
         return score(self, data, *scoring_options(flags), by)
 
     def refit(self, data: "Data", update_answers: bool = False, **flags: Any) -> "Tree":
-        """The same splits with the counts of this table. Its notes say what they show."""
+        """Return the same splits with this table's counts. Its notes say what they show."""
         from id3gen.score.refit import refit
 
         found = refit(self, data, *scoring_options(flags), update_answers)
@@ -112,7 +113,8 @@ class Tree(Model):
 
     def __repr__(self) -> str:
         size = f"{self.n_leaves} {'rules' if self.shape == 'list' else 'leaves'}"
-        size += f" in {len(self.parts)} parts" if self.sum else ""
+        if self.sum:
+            size += f" in {len(self.parts)} parts"
         return f"<Tree for {self.label!r}: {self.method}, {size}>"
 
     def _repr_html_(self) -> str | None:
@@ -137,10 +139,12 @@ def check_shows_test(targets: Iterable["Target"]) -> None:
 def rendered(
     model: Model, target: "Target", style: Style, test: HeldOut | None = None
 ) -> str:
-    """An artifact, with cross-validated figures if it shows them and the rows are at hand."""
+    """Return an artifact, cross-validated if it shows that and the rows are at hand."""
     from id3gen.targets.target import Validation
+    from id3gen.targets.text.points import require_readable
 
     cross_validated = None
     if target.shows_quality and isinstance(model, Tree):
+        require_readable(model)  # A refusal should not wait for the cross-validation.
         cross_validated = model._cross_validated
     return target.render(model, style, Validation(cross_validated, test))

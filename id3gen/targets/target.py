@@ -1,6 +1,7 @@
-"""What a target is, and its rendering. Jinja is imported only to render."""
+"""What a target is, and how templates are rendered. Jinja is imported only to render."""
 
 import re
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +23,7 @@ Context = dict[str, Any]
 
 
 class Validation(NamedTuple):
-    """How a model did on rows that it did not learn from. A saved model has neither."""
+    """How a model did on rows that it did not learn from, as far as that was measured."""
 
     cross_validated: Quality | None = None
     held_out: HeldOut | None = None
@@ -42,7 +43,7 @@ class Target:
     file_stem: str | None = None
     """Its default --name, in a language that names a file after its class."""
     write_validated: Callable[[Model, Style, Validation], str] | None = None
-    """Takes the place of `write`, in a target that can show a validation's figures."""
+    """It takes the place of `write` in a target that can show a validation's figures."""
     shows_quality: bool = False
     """Whether it is worth a cross-validation, where the training rows are at hand."""
 
@@ -56,20 +57,24 @@ class Target:
 
 
 def basics(model: Model) -> Context:
-    """What every template is given."""
+    """Return the context that every template is given."""
     return {"label": model.label, "classes": model.classes, "rows": model.n_rows}
 
 
 def typed_flags(keywords: Mapping[str, Any]) -> Iterator[str]:
-    """Options as they are typed. A value is a JSON string, unless it is plain."""
+    """Yield options as a user would type them. A value is a JSON string unless it is plain."""
     for keyword, given in keywords.items():
         flag = keyword.replace("_", "-")
         if isinstance(given, bool):
             yield f"--{flag}" if given else f"--no-{flag}"
             continue
         if isinstance(given, dict):
-            given = [f"{key}={_typed(value)}" for key, value in given.items()]
-        for text in map(_typed, given if isinstance(given, list | tuple) else [given]):
+            texts = [f"{key}={_typed(value)}" for key, value in given.items()]
+        elif isinstance(given, list | tuple):
+            texts = [_typed(value) for value in given]
+        else:
+            texts = [_typed(given)]
+        for text in texts:
             is_plain = re.fullmatch(r"[\w.,:=+/%-]+", text)
             yield f"--{flag} {text if is_plain else literals.javascript(text)}"
 
@@ -98,14 +103,11 @@ class Templates:
         from jinja2.sandbox import SandboxedEnvironment
 
         source = read_text(path)
+        environment = self._new_environment(SandboxedEnvironment)
         try:
-            return self._made(SandboxedEnvironment).from_string(source).render(context)
+            return environment.from_string(source).render(context)
         except Exception as error:  # A template can fail in any way that Python can.
-            line, frame = getattr(error, "lineno", None), error.__traceback__
-            while frame:
-                if frame.tb_frame.f_code.co_filename == "<template>":
-                    line = frame.tb_lineno
-                frame = frame.tb_next
+            line = _line_in_template(error)
             where = f"{path}, line {line}" if line else path
             raise Id3genError(f"{where}: {getattr(error, 'message', error)}") from error
 
@@ -113,9 +115,11 @@ class Templates:
     def _environment(self) -> "jinja2.Environment":
         import jinja2
 
-        return self._made(jinja2.Environment)
+        return self._new_environment(jinja2.Environment)
 
-    def _made(self, kind: "type[jinja2.Environment]") -> "jinja2.Environment":
+    def _new_environment(
+        self, kind: "type[jinja2.Environment]"
+    ) -> "jinja2.Environment":
         import jinja2
 
         markup = ["html.j2", "xml.j2"]
@@ -131,3 +135,10 @@ class Templates:
         environment.filters.update(self.filters)
         environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
         return environment
+
+
+def _line_in_template(error: Exception) -> int | None:
+    """Return the line of a user's template at which it failed to run or to parse."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == "<template>"]
+    return lines[-1] if lines else getattr(error, "lineno", None)

@@ -1,4 +1,4 @@
-"""Rule lists, and the words that all targets share."""
+"""The targets that list rules, and the wording that all targets share."""
 
 from id3gen.model.model import Model
 from id3gen.options import Style
@@ -6,7 +6,7 @@ from id3gen.targets.target import NO_VALIDATION, Target, Validation, basics
 from id3gen.targets.text import rules
 
 
-def _target(name: str, ending: str, *options: str) -> Target:
+def _target(name: str, ending: str, options: tuple[str, ...] = ()) -> Target:
     def write(
         model: Model, style: Style, validation: Validation = NO_VALIDATION
     ) -> str:
@@ -16,4 +16,4 @@ def _target(name: str, ending: str, *options: str) -> Target:
     return Target(name, (ending,), write, options, write_validated=write)
 
 
-TARGETS = (_target("rules", ".txt", "short"), _target("markdown", ".md"))
+TARGETS = (_target("rules", ".txt", options=("short",)), _target("markdown", ".md"))

@@ -1,8 +1,9 @@
-"""Single names, values and shares as text, and the lines that hold them."""
+"""Writing single names and values so that none can be mistaken, and wrapping lines."""
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from string import ascii_uppercase
 
 from id3gen.model.cells import number_text
 from id3gen.model.column import Column
@@ -10,26 +11,43 @@ from id3gen.model.dates import OPERATORS
 from id3gen.model.objectives import Answer
 from id3gen.targets import literals
 
-MISSING, UNSEEN, NO_ANSWER = "missing", "unseen", "no answer"
+MISSING = "missing"
+UNSEEN = "unseen"
+NO_ANSWER = "no answer"
+# Wide enough for most rules to keep their figures on one line.
+PAGE_WIDTH = 100
+
+# A value that is one of the rules' own words has to be quoted.
 _KEYWORDS = frozenset(
     "always and else if is missing never none not of one or present then unseen".split()
 )
-_BARE = re.compile(r"\w([\w.+/-]*\w)?")
-_UNBROKEN = re.compile(r'(?:"(?:[^"\\]|\\.)*"| = |(?<!\S)--[a-z-]+ (?!-)|\S)+')
-PAGE_WIDTH = 100
+_PLAIN_WORD = re.compile(r"\w([\w.+/-]*\w)?")
+# A line may not break inside a run of these.
+_UNBROKEN = re.compile(
+    r'(?:"(?:[^"\\]|\\.)*"'  # A quoted text.
+    r"| = "
+    r"|(?<!\S)--[a-z-]+ (?!-)"  # A flag, and the space before its value.
+    r"|\S)+"
+)
+_LIVE_IN_MARKDOWN = re.compile(
+    r"[\\`*\[\]|~$&@#]"
+    r"|<(?![= ])"  # A tag, but not a comparison.
+    r"|(?<![^\W_])_|_(?![^\W_])"  # An underscore, unless it is inside a word.
+    r"|:(?=\S)|(?<=www)\."  # What would start a link or an emoji.
+)
 
 
 @lru_cache(maxsize=4096, typed=True)
 def word(value: Answer | None) -> str:
-    """A value, in quotes unless it is one plain word or number."""
+    """Write a value, in quotes unless it is one plain word or number."""
     if not isinstance(value, str):
         return shown(value)
-    is_bare = _BARE.fullmatch(value) and value.lower() not in _KEYWORDS
+    is_bare = _PLAIN_WORD.fullmatch(value) and value.lower() not in _KEYWORDS
     return value if is_bare else literals.javascript(value)
 
 
 def shown(value: Answer | None) -> str:
-    """A value that stands alone in a picture, in quotes only if some of it would not show."""
+    """Write a value that stands alone, in quotes only if some of it would not show."""
     if isinstance(value, str):
         return value if value.isprintable() else literals.javascript(value)
     if isinstance(value, float):
@@ -38,12 +56,12 @@ def shown(value: Answer | None) -> str:
 
 
 def name(column: str) -> str:
-    """A column's name, in quotes if it could be taken for a number or a date."""
+    """Write a column's name, also in quotes if it starts as a number or a date does."""
     return literals.javascript(column) if column[:1].isdigit() else word(column)
 
 
 def title(column: Column) -> str:
-    """What a rule calls a column, which may be derived from others."""
+    """Return what a rule calls a column, such as `age` or `weekday of signup`."""
     if column.sources:
         return OPERATORS[column.kind].title.format(*map(name, column.sources))
     return name(column.name)
@@ -58,16 +76,16 @@ def words(values: Iterable[Answer]) -> str:
 
 
 def letters(position: int) -> str:
-    """A, B, ... Z, AA, AB, as a spreadsheet names its columns."""
+    """Return A for 0, Z for 25 and AA for 26, as a spreadsheet names its columns."""
     text = ""
     while position >= 0:
-        position, last = divmod(position, 26)
-        text, position = chr(ord("A") + last) + text, position - 1
+        text = ascii_uppercase[position % 26] + text
+        position = position // 26 - 1
     return text
 
 
 def wrapped(text: str, indent: int) -> str:
-    """The text in lines that fit the page, never broken in quotes, at `=` or in a flag."""
+    """Break a text into lines that fit the page, and indent all but the first."""
     if indent + literals.width(text) <= PAGE_WIDTH:
         return text
     lines = literals.fill(_UNBROKEN.findall(text), PAGE_WIDTH - indent)
@@ -75,6 +93,5 @@ def wrapped(text: str, indent: int) -> str:
 
 
 def markdown(text: str) -> str:
-    """Backslashes before all that could start markup, a link or a formula."""
-    live = r"[\\`*\[\]|~$&@#]|<(?![= ])|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\."
-    return re.sub(live, r"\\\g<0>", text)
+    """Put a backslash before all that could start markup, a link or a formula."""
+    return _LIVE_IN_MARKDOWN.sub(r"\\\g<0>", text)

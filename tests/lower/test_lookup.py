@@ -12,7 +12,9 @@ from id3gen.verify.probes import probe_rows
 def assert_exact(model, most_rows=300):
     rows = [model.read_row(row) for row in probe_rows(model)[:most_rows]]
     inputs = {c.name: coded(c, (row[c.name] for row in rows)) for c in model.columns}
-    assert outcomes_of(model, inputs, len(rows)).tolist() == list(map(model.scores, rows))
+    assert outcomes_of(model, inputs, len(rows)).tolist() == list(
+        map(model.scores, rows)
+    )
 
 
 @pytest.mark.parametrize("kind", [*SUMS, *MORE_SUMS])

@@ -21,6 +21,8 @@ def _literal(
     """Return a literal as C's descendants write it. `escape` writes an unusual character."""
     if not isinstance(value, str):
         return str(value).lower()
+    # A letter with a separate accent would look just like the usual one.
+    ascii_only = ascii_only or not unicodedata.is_normalized("NFC", value)
 
     def is_plain(text: str) -> bool:
         is_visible = text.isprintable() and (text.isascii() or not ascii_only)

@@ -34,7 +34,7 @@ _FIGURES_PER_VALUE = 8
 _MIN_FUNCTION_SIZE = 8
 # A larger program is read by its parts, and a formatter would take too long over it.
 _MAX_FORMATTED_SIZE = 2_000
-_NAMES_IN_SUMS = "total totals outcome found softmax exp rows Math tree trees scores"
+_NAMES_IN_SUMS = "total totals outcome found softmax exp rows Math tree trees scores i"
 
 
 @dataclass(frozen=True)

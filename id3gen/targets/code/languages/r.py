@@ -117,7 +117,7 @@ LANGUAGE = Language(
         " c list local return stop data cases answers found rules first_match refuse"
         " read_text read_boolean read_truth read_number read_date weekday_of month_of"
         " days_between hour_of read_timestamp zones read_category spellings as_frame"
-        " folded read_code columns rows place"
+        " folded read_code columns rows"
     ),
     # `predict` would hide R's own generic function.
     default_name="predict_tree",

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from id3gen.cli import console, flags, sources
-from id3gen.model.model import Model
 from id3gen.options import Reading, Style
 
 if TYPE_CHECKING:
-    from id3gen.sheets.compiling import Reference
-    from id3gen.verify.trial import Case
+    from id3gen.verify.report import Report, Verification
+    from id3gen.verify.verifier import Plan
 
 
 @click.command(cls=flags.Command)
@@ -57,33 +56,49 @@ def verify(
     from id3gen.verify.verifier import plan
 
     style = Style.take(rest)
+    # With no SOURCE, --db is also where training reads its table.
     url = rest["db"] if source is None else rest.pop("db")
     planned = plan(targets, style, artifact, url, live_table, cases)
-    reading = Reading.take(rest) if cases and sources.is_model(source) else None
-    model, rows, sheet = _tree_and_rows(source, rest)
-    result = planned.run(model, rows, reading, lambda r: console.write(f"{r}\n"), sheet)
-    if artifact and not result and not sources.is_model(source):
-        advice = "give them again, or give its saved model in place of the table"
-        console.note([f"If {artifact} was made with training flags, {advice}."])
+
+    if source and sources.is_model(source):
+        reading = Reading.take(rest) if cases else None
+        tree = sources.loaded(source, rest)
+        result = planned.run(
+            tree,
+            reading=reading,
+            library_file=tree._library_file,
+            show=_show,
+            waiting=console.progress_bar,
+        )
+    else:
+        result = _verify_table(planned, source, rest)
+        if artifact and not result:
+            advice = "give them again, or give its saved model in place of the table"
+            console.note([f"If {artifact} was made with training flags, {advice}."])
     raise SystemExit(0 if result else 1)
 
 
-def _tree_and_rows(
-    source: str | None, given: flags.Flags
-) -> tuple[Model, "list[Case]", "Reference | None"]:
+def _verify_table(
+    planned: "Plan", source: str | None, given: flags.Flags
+) -> "Verification":
+    """Train on a table, and verify the model on its rows as well as on the probes."""
     from id3gen.training import train
     from id3gen.verify.tables import raw_cases
 
-    if source and sources.is_model(source):
-        return sources.loaded(source, given), [], None
+    rows = []
     with (
         console.progress_bar("Training") as progress,
         sources.opened(source, given) as intake,
     ):
-        model, _, _, job, _ = train(intake, progress)
+        trained = train(intake, progress)
         # A written table's cells are conditions, and a database's are for --table.
-        has_rows = job is not None and source is not None
-        rows = (
-            raw_cases(model, intake.source, intake.options.reading) if has_rows else []
-        )
-        return model, rows, intake.reference
+        if trained.job is not None and source is not None:
+            rows = raw_cases(trained.model, intake.source, intake.options.reading)
+        sheet = intake.reference
+    return planned.run(
+        trained.model, rows, sheet=sheet, show=_show, waiting=console.progress_bar
+    )
+
+
+def _show(report: "Report") -> None:
+    console.write(f"{report}\n")

@@ -459,6 +459,11 @@ class Model:
             return self.part.nodes[self.part.leaf_for(values)].answer
         if (scores := self.scores(values)) is None:
             return None
+        return self.answer_of_scores(scores)
+
+    def answer_of_scores(self, scores: list[float]) -> Answer:
+        """Return the class or the amount that a sum's scores give."""
+        assert self.sum is not None
         if self.classes:
             return self.classes[self.sum.winner(scores)]
         return self.sum.amount(scores)

@@ -2,121 +2,157 @@
 
 import csv
 import io
+import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from itertools import chain
-from math import floor
 from typing import Any
 
-from id3gen.lower.boxes import BoxIndex, lowest, node_boxes
-from id3gen.lower.sampling import Probe, Row, Sampler, Walker, distinct, rounded
+from id3gen.lower.probing import prober_of
+from id3gen.lower.sampling import Row, Sampler, distinct, rounded
 from id3gen.model.cells import is_number, number_text
 from id3gen.model.column import Column, Interval
 from id3gen.model.model import Model
 from id3gen.model.numbers import Number
 from id3gen.model.objectives import Answer
-from id3gen.model.parts import DecisionTree
 from id3gen.options import Style
+from id3gen.schema.routing import coded, outcomes_of
 from id3gen.targets.target import Target
 
 FORMULA = r"'*[-+=@\t\r][\s\S]"
 """How a text starts that is written after an apostrophe, or a spreadsheet would run it."""
 
+# A fractional number steps by cents at the coarsest.
 _LEAST_PLACES = 2
+# Where two thresholds lie close together, so many further places are tried.
 _MORE_PLACES = 12
 
 
-class _PlainSampler(Sampler):
-    avoids_gaps = True
+class _RoundSampler(Sampler):
+    """Tries the values that a person would: 9 and 10 for months, 69 and 69.01 for a fee."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._beside: dict[tuple[str, int], tuple[float, float]] = {}
 
     def beside(self, name: str, edge: int) -> tuple[float, float]:
-        """Values that a person would try: 9 and 10 for months, 69 and 69.01 for a fee."""
-        column, ends = self.atoms[name].column, self.atoms[name].edges
-        places, written = 0, column.comparisons(Interval(high=ends[edge]))[0].value
-        # A written table has no rows to show its steps, so its thresholds do.
-        is_whole = not column.profile and written.is_integer()
-        if isinstance(column, Number) and not (column.is_whole or is_whole):
-            exponent = Decimal(f"{written:.6g}").as_tuple().exponent
-            places = max(-int(exponent), _LEAST_PLACES)
+        if (name, edge) not in self._beside:
+            column, edges = self.atoms[name].column, self.atoms[name].edges
+            previous, threshold, following = edges[edge - 1 : edge + 2]
+            self._beside[name, edge] = (
+                _round_number(column, threshold, Interval(previous, threshold)),
+                _round_number(column, threshold, Interval(threshold, following)),
+            )
+        return self._beside[name, edge]
 
-        def nearest(side: int, exact: float) -> float:
-            span = Interval(*ends[edge + side - 1 : edge + side + 1])
-            for shift in range(places, places + _MORE_PLACES):
-                steps = floor(Decimal(repr(ends[edge])).scaleb(shift)) + side
-                value = float(Decimal(steps).scaleb(-shift))
-                if value in span and column.can_hold(value):
-                    return value
-            return exact
 
-        below, above = super().beside(name, edge)
-        return nearest(0, below), nearest(1, above)
+def _round_number(column: Column, threshold: float, side: Interval) -> float:
+    """Return the nearest number with few decimals on one side of a threshold."""
+    is_above = threshold == side.low
+    least = _decimal_places(column, threshold)
+    for places in range(least, least + _MORE_PLACES):
+        steps = math.floor(Decimal(repr(threshold)).scaleb(places))
+        number = float(Decimal(steps + 1 if is_above else steps).scaleb(-places))
+        if number in side and column.can_hold(number):
+            return number
+    return column.after(threshold) if is_above else threshold
+
+
+def _decimal_places(column: Column, threshold: float) -> int:
+    """Return the places of the step that a person would take past a threshold."""
+    if not isinstance(column, Number) or column.is_whole:
+        return 0
+    written = column.comparisons(Interval(high=threshold))[0].value
+    # A written table has no rows to show its steps, so its thresholds do.
+    if not column.profile and written.is_integer():
+        return 0
+    exponent = int(Decimal(f"{written:.6g}").as_tuple().exponent)
+    return max(-exponent, _LEAST_PLACES)
 
 
 def _write(model: Model, style: Style) -> str:
     file = io.StringIO()
-    names = (own.name for own in chain[Any](model.inputs, model.results))
-    lines = [list(map(_text, names))]
-    for row, answer in _cases(model):
-        answers = answer if isinstance(answer, tuple) else [answer] * len(model.results)
-        cells = [_cell(column, row[column.name]) for column in model.inputs]
-        pairs = zip(model.results, answers)
-        lines.append(cells + [own.padded(_text(value)) for (_, own), value in pairs])
-    csv.writer(file, lineterminator="\n").writerows(lines)
+    writer = csv.writer(file, lineterminator="\n")
+    names = [column.name for column in model.inputs]
+    names += [result.name for result in model.results]
+    writer.writerow(map(_text, names))
+
+    for row, answer in _cases_of_sum(model) if model.sum else _cases_of_rules(model):
+        cells = [_cell_text(column, row[column.name]) for column in model.inputs]
+        values = answer if isinstance(answer, tuple) else [answer] * len(model.results)
+        for result, value in zip(model.results, values):
+            cells.append(result.objective.padded(_text(value)))
+        writer.writerow(cells)
     return file.getvalue()
 
 
-def _cases(model: Model) -> Iterator[tuple[Row, Answer | None]]:
-    """Both sides of each threshold, and then each rule that those rows do not reach."""
-    sampler = _PlainSampler(model)
-    if model.sum:
-        brief = (p for part in model.parts for p in sampler.probes(part, is_brief=True))
-        for row in distinct(sampler.packed(_without_gaps(brief))):
-            answer = model.answer(model.read_row(row))
-            # The last digits of `exp` differ by language.
-            yield row, rounded(answer) if isinstance(answer, float) else answer
-        return
-    if isinstance(part := model.part, DecisionTree):
-        probes = list(Walker(sampler, part).probes(with_gaps=False))
-    else:
-        probes = list(_without_gaps(sampler.probes(part)))
-    edges = distinct(row for p in probes if p.values for row in sampler.rows(p))
-    others = (sampler.row_in(p.box) for p in probes if not p.values)
-    # Trying a long list's rules one by one would take minutes.
-    leaves = sorted(model.rules)
-    boxes, reached = node_boxes(part, sampler.atoms), set()
-    index = BoxIndex([boxes[leaf] for leaf in leaves], sampler.atoms)
-    for place, row in enumerate(chain(edges, others)):
-        point = {n: sampler.atoms[n].atom(v) for n, v in model.read_row(row).items()}
-        leaf = leaves[lowest(index.overlapping(point))]
-        if place < len(edges) or leaf not in reached:
+def _cases_of_rules(model: Model) -> Iterator[tuple[Row, Answer | None]]:
+    """Yield both sides of each threshold, and then each rule that those do not reach."""
+    sampler = _RoundSampler(model)
+    at_thresholds: list[Row] = []
+    in_rules: list[Row] = []
+    for probe in prober_of(sampler, model.part).probes(only_thresholds=True):
+        rows = at_thresholds if probe.values else in_rules
+        rows += sampler.rows(probe)
+    at_thresholds = distinct(at_thresholds)
+
+    rows = at_thresholds + in_rules
+    reached = set()
+    for index, (row, leaf) in enumerate(zip(rows, _outcomes(model, rows))):
+        if index < len(at_thresholds) or leaf not in reached:
             reached.add(leaf)
-            yield row, part.nodes[leaf].answer
+            yield row, model.part.nodes[leaf].answer
 
 
-def _without_gaps(probes: Iterable[Probe]) -> Iterator[Probe]:
-    """Those of rules and of thresholds."""
-    return (p for p in probes if p.name is None or isinstance(p.values[0], float))
+def _cases_of_sum(model: Model) -> Iterator[tuple[Row, Answer | None]]:
+    """Yield rows that between them reach each part's leaves and thresholds."""
+    sampler = _RoundSampler(model)
+    probes = (
+        probe
+        for part in model.parts
+        for probe in prober_of(sampler, part).quick_probes(only_thresholds=True)
+    )
+    rows = distinct(sampler.packed(probes))
+    for row, scores in zip(rows, _outcomes(model, rows)):
+        answer = None if math.isnan(scores[0]) else model.answer_of_scores(scores)
+        # The last digits of `exp` differ by language.
+        yield row, rounded(answer) if isinstance(answer, float) else answer
 
 
-def _cell(column: Column, cell: Any) -> str:
-    """As training wrote it, but a date as ISO text."""
-    if isinstance(column, Number) and column.format and cell is not None:
-        # In a file with commas, `1.500` and `1,500` could each have either mark.
-        form, places = column.format, len(repr(cell).partition(".")[2])
-        if form.decimal == ",":
-            return replace(form, thousands="").write(cell, 4 * (places == 3))
-        return form.write(cell)
+def _outcomes(model: Model, rows: list[Row]) -> list[Any]:
+    """Return each row's leaf, or in a sum its scores."""
+    values = [model.read_row(row) for row in rows]
+    inputs = {
+        column.name: coded(column, (row[column.name] for row in values))
+        for column in model.columns
+    }
+    return list(outcomes_of(model, inputs, len(rows)).tolist())
+
+
+def _cell_text(column: Column, cell: Any) -> str:
+    """Return a cell as training wrote it, but a date as ISO text."""
     if isinstance(cell, date):
         return str(cell)
-    return _text(column.read(cell) if isinstance(cell, bool) else cell)
+    if isinstance(cell, bool):
+        return _text(column.read(cell))
+    if not isinstance(column, Number) or column.format is None or cell is None:
+        return _text(cell)
+    if column.format.decimal == ".":
+        return column.format.write(cell)
+
+    # In a file with commas, `1.500` and `1,500` could each have either mark. So there
+    # are no thousands marks, and three decimals get a fourth.
+    has_three_decimals = len(repr(cell).partition(".")[2]) == 3
+    unmarked = replace(column.format, thousands="")
+    return unmarked.write(cell, places=4 if has_three_decimals else 0)
 
 
 def _text(value: Any) -> str:
     if isinstance(value, str):
-        return "'" * bool(re.match(FORMULA, value) and not is_number(value)) + value
+        is_formula = re.match(FORMULA, value) and not is_number(value)
+        return f"'{value}" if is_formula else value
     if isinstance(value, float):
         return number_text(value).removesuffix(".0")
     return "" if value is None else str(value).lower()

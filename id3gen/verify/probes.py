@@ -1,17 +1,12 @@
-"""The rows that `verify` tries, chosen so that any wrong test changes some answer."""
+"""The plain rows that `verify` tries, chosen so that any wrong test changes some answer."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import replace
-from datetime import date
 from itertools import chain, islice
-from random import Random
-from typing import Any
 
 from id3gen.lower.boxes import BoxIndex, by_label, leaf_boxes
+from id3gen.lower.probing import ListProber, prober_of
 from id3gen.lower.sampling import (
     SPREADSHEET_DIGITS,
     Probe,
@@ -21,44 +16,54 @@ from id3gen.lower.sampling import (
     rounded,
 )
 from id3gen.lower.shorten import shorten
-from id3gen.model.categories import Category
 from id3gen.model.column import Column
-from id3gen.model.dates import Date, day_number
 from id3gen.model.model import Model
+from id3gen.model.parts import Part
 
 _MOST_EDGE_ROWS = 50_000
 # How a cell is read does not depend on the test, so a few probes try its every form.
 _PROBES_WITH_EVERY_FORM = 600
+# Each row runs through half of a list, so a longer one has only so many rules' edges tried.
+_MOST_RULES_WITH_EDGES = 1_000
 # Each row runs through every part of a sum, so only its first parts get rows of their own.
-_OWN_ROWS, _OWN_ROWS_TIMES_PARTS = 20_000, 2_000_000
-
-_MOST_SINGLE_CHANGES = 50_000
-_RANDOM_ROWS = 5_000
-_MOST_NEW_COLUMNS = 30
-_NUMBER = re.compile(r"(?<![\w.])\d+\.?\d*(?:e[-+]?\d+)?")
-_QUOTED = re.compile(r"""(["'])([^"'\\\0\n]+)\1""")
-_ATTRIBUTE = re.compile(r"\brow\??\.(\w+)\b(?!\()")
+_MOST_OWN_ROWS = 20_000
+_MOST_OWN_ROWS_TIMES_PARTS = 2_000_000
 
 
 def probe_rows(model: Model) -> list[Row]:
-    """Rows that reach each leaf, and try every kind of value at each test."""
-    sampler, tried = Sampler(model), Counter[str]()
-    found: list[Row] = []
-    parts = iter(model.parts)
-    for part in parts:
-        found += _in_every_form(sampler, sampler.probes(part), tried)
-        if len(found) > min(_OWN_ROWS, _OWN_ROWS_TIMES_PARTS / len(model.parts)):
-            break
-    found += sampler.packed(p for own in parts for p in sampler.probes(own, True))
+    """Return rows that reach each leaf, and try every kind of value at each test."""
+    sampler = Sampler(model)
+    most_own_rows = min(_MOST_OWN_ROWS, _MOST_OWN_ROWS_TIMES_PARTS / len(model.parts))
+    probes_by_column: Counter[str] = Counter()
+    rows: list[Row] = []
+
+    sharing_parts = []
+    for part in model.parts:
+        if len(rows) <= most_own_rows:
+            rows += _in_every_form(sampler, _probes(sampler, part), probes_by_column)
+        else:
+            sharing_parts.append(part)
+    quick = (prober_of(sampler, part).quick_probes() for part in sharing_parts)
+    rows += sampler.packed(chain.from_iterable(quick))
+
     if model.shape == "tree":  # Rule lists and flat SQL repeat a test in each rule.
-        found += _first_rows(sampler, _leaf_edges(sampler))
-    return distinct(found)
+        rows += _first_rows(sampler, _leaf_edges(sampler))
+    return distinct(rows)
 
 
 def short_rule_rows(model: Model) -> list[Row]:
-    """Rows at the edges of the short rules, which are not where the leaves' are."""
-    sampler, rules = Sampler(model), ((r.clauses, r.label) for r in shorten(model))
-    return distinct(_first_rows(sampler, sampler.first_match(rules)))
+    """Return rows at the edges of the short rules, which are not where the leaves' are."""
+    sampler = Sampler(model)
+    rules = [(rule.clauses, rule.label) for rule in shorten(model)]
+    return distinct(_first_rows(sampler, ListProber(sampler, rules).probes()))
+
+
+def _probes(sampler: Sampler, part: Part) -> Iterator[Probe]:
+    prober = prober_of(sampler, part)
+    if isinstance(prober, ListProber):
+        rules = len(part.nodes) - 1
+        return prober.probes(every=max(math.ceil(rules / _MOST_RULES_WITH_EDGES), 1))
+    return prober.probes()
 
 
 def _first_rows(sampler: Sampler, probes: Iterable[Probe]) -> Iterator[Row]:
@@ -66,112 +71,43 @@ def _first_rows(sampler: Sampler, probes: Iterable[Probe]) -> Iterator[Row]:
 
 
 def _in_every_form(
-    sampler: Sampler, probes: Iterable[Probe], tried: Counter[str]
+    sampler: Sampler, probes: Iterable[Probe], probes_by_column: Counter[str]
 ) -> Iterator[Row]:
-    for box, name, values in probes:
-        if name is None:
-            yield sampler.row_in(box)
+    """Yield each probe's rows. A column's first probes get more values, in more forms."""
+    for probe in probes:
+        box, name, values = probe
+        if name is not None:
+            probes_by_column[name] += 1
+        if name is None or probes_by_column[name] > _PROBES_WITH_EVERY_FORM:
+            yield from sampler.rows(probe)
             continue
-        tried[name] += 1
-        atoms, value = sampler.atoms[name], values[0]
-        is_early = tried[name] <= _PROBES_WITH_EVERY_FORM
-        if is_early and isinstance(value, float) and value in atoms.edges:
-            values = list(dict.fromkeys([*values, *_around(atoms.column, value)]))
-        yield from sampler.rows(Probe(box, name, values), is_early)
+
+        atoms, first = sampler.atoms[name], values[0]
+        if isinstance(first, float) and first in atoms.edges:
+            values = list(dict.fromkeys([*values, *_around(atoms.column, first)]))
+        yield from sampler.rows(Probe(box, name, values), every_form=True)
 
 
 def _around(column: Column, threshold: float) -> list[float]:
-    """Values on either side, for engines that hold fewer digits too."""
-    step = abs(threshold) * 10.0 ** (1 - SPREADSHEET_DIGITS) or 1e-12
-    near = [column.before(threshold), column.after(threshold), -math.inf, math.inf]
-    near += map(rounded, (threshold - step, threshold + step, threshold))
-    near += [threshold // 1, threshold // 1 + 1]
-    return [value + 0.0 for value in near if column.can_hold(value)]
+    """Return values on both sides of a threshold, also for engines with fewer digits."""
+    last_digit = abs(threshold) * 10.0 ** (1 - SPREADSHEET_DIGITS) or 1e-12
+    values = [column.before(threshold), column.after(threshold), -math.inf, math.inf]
+    values += map(rounded, (threshold - last_digit, threshold + last_digit, threshold))
+    values += [threshold // 1, threshold // 1 + 1]
+    # Adding zero turns -0.0 into 0.0.
+    return [value + 0.0 for value in values if column.can_hold(value)]
 
 
 def _leaf_edges(sampler: Sampler) -> Iterator[Probe]:
-    """For each leaf of a tree and each column, the values just inside and outside."""
+    """Yield the values just inside and outside each leaf of a tree, in each column."""
     leaves = leaf_boxes(sampler.model, sampler.atoms, sampler.model.rules)
     index = BoxIndex([leaf.box for leaf in leaves], sampler.atoms)
-    labelled = by_label(leaves)
+    leaves_by_label = by_label(leaves)
     for box, label in leaves:
+        with_other_labels = index.all & ~leaves_by_label[label]
         for name, mask in box.items():
             for atom, value in sampler.edge_values(name, mask):
-                parts = index.carve(box | {name: atom}, index.all ^ labelled[label])
-                yield Probe(next((p for p, _ in parts), box), name, [value])
-
-
-def new_texts(text: str, fresh: str) -> list[str]:
-    """The quoted texts and row attributes that the file has and a fresh artifact lacks."""
-
-    def found(code: str) -> list[str]:
-        return [*_ATTRIBUTE.findall(code), *(t for _, t in _QUOTED.findall(code))]
-
-    known = set(found(fresh))
-    return [t for t in dict.fromkeys(found(text)) if t not in known]
-
-
-def with_new_columns(model: Model, names: list[str]) -> Model:
-    """The model with further inputs, which it does not test."""
-    known = {column.name for column in model.columns}
-    names = [name for name in dict.fromkeys(names) if name not in known]
-    last = max((column.position for column in model.columns), default=0)
-    new = (
-        Category(name, position, {"any": ("any",)})
-        for position, name in enumerate(names[:_MOST_NEW_COLUMNS], start=last + 1)
-    )
-    return replace(model, columns=(*model.columns, *new))
-
-
-def edit_rows(model: Model, text: str, texts: list[str], tested: set[str]) -> list[Row]:
-    """Each leaf's row with one cell from a user's file, and then seeded random rows.
-
-    A test that was added by hand is at an edge, or on a column, that the model knows
-    nothing of. So these rows are made from the numbers, texts and names in the file.
-    """
-    sampler = Sampler(model)
-    probes = (p for part in model.parts for p in sampler.probes(part, is_brief=True))
-    leaves = (sampler.row_in(probe.box) for probe in probes if probe.name is None)
-    plain = list(islice(leaves, _MOST_SINGLE_CHANGES))
-    edges = {abs(edge) for atoms in sampler.atoms.values() for edge in atoms.edges}
-    numbers = sorted(set(map(float, _NUMBER.findall(text))) - edges)
-    numbers += [-number for number in numbers]
-    cells = {}
-    for column in model.inputs:
-        cells[column.name] = _cells(column, text, texts, numbers)
-        if column.name not in tested:  # Nothing says which type it has.
-            cells[column.name] += [True, False, None, *numbers]
-            cells[column.name] += (number + 1 for number in numbers)
-    single = (
-        row | {name: cell} for row in plain for name in cells for cell in cells[name]
-    )
-    mixed = _random_rows(sampler, plain, cells)
-    return distinct(chain(islice(single, _MOST_SINGLE_CHANGES), mixed))
-
-
-def _cells(
-    column: Column, text: str, texts: list[str], numbers: list[float]
-) -> list[Any]:
-    if not column.is_numeric:
-        return [word for word in texts if column.read(word) is None]
-    if isinstance(column, Date):
-        numbers = []
-        for parts in re.findall(r"\b(\d{4})\D{1,2}(\d\d?)\D{1,2}(\d\d?)\b", text):
-            with suppress(ValueError):
-                numbers.append(day_number(date(*map(int, parts))))
-    near = (v for n in numbers for v in (n, column.before(n), column.after(n), n + 1))
-    return [column.cell_for(value) for value in near if column.can_hold(value)]
-
-
-def _random_rows(
-    sampler: Sampler, plain: list[Row], cells: dict[str, list[Any]]
-) -> Iterator[Row]:
-    random = Random(0)
-    for _ in range(_RANDOM_ROWS):
-        box = {n: 1 << random.randint(0, a.count) for n, a in sampler.atoms.items()}
-        row = sampler.row_in(box) if random.random() < 0.5 else random.choice(plain)
-        yield row | {
-            name: random.choice(choices)
-            for name, choices in cells.items()
-            if choices and random.random() < 0.5
-        }
+                # A wrong edge shows best where the neighbouring leaf answers otherwise.
+                parts = index.carve(box | {name: atom}, with_other_labels)
+                place = next((part for part, _ in parts), box)
+                yield Probe(place, name, [value])

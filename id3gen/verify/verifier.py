@@ -18,7 +18,8 @@ from id3gen.targets.registry import TARGETS
 from id3gen.targets.sql.dialects import DIALECTS, dialect_name
 from id3gen.verify import compiled, excel, pmml, rules, sql
 from id3gen.verify.awkward_rows import awkward_cases
-from id3gen.verify.probes import edit_rows, new_texts, probe_rows, with_new_columns
+from id3gen.verify.edits import edit_rows, new_texts, with_new_columns
+from id3gen.verify.probes import probe_rows
 from id3gen.verify.report import Report, Verification
 from id3gen.verify.sheet import check_sheet
 from id3gen.verify.tables import check_cases
@@ -316,6 +317,10 @@ class Plan:
             if sheet:
                 rows = [case.row for case in verifier.probes]
                 reports.insert(0, check_sheet(model, sheet, rows))
+            if library_file:
+                from id3gen.verify.library import check_library  # It loads pandas.
+
+                reports.insert(0, check_library(model, library_file))
         for report in reports:
             show(report)
         passed = all(report.passed or report.not_run for report in reports)

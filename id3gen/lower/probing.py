@@ -1,0 +1,213 @@
+"""The places in a model where a row would show a wrong test.
+
+A wrong test shows only if its two sides answer differently. So each value that is tried
+at a test goes into a *sensitive* box: one whose other columns make the answer depend on
+that test. For `age <= 30` above `plan = pro`, that may be the box in which plan is `pro`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from id3gen.lower.boxes import (
+    Atoms,
+    Box,
+    BoxIndex,
+    OutOfSteps,
+    bits,
+    box_of,
+    lowest,
+)
+from id3gen.lower.paths import branch_clauses
+from id3gen.lower.sampling import Probe, Sampler
+from id3gen.model.conditions import Condition
+from id3gen.model.objectives import Answer
+from id3gen.model.parts import DecisionTree, Part, RuleList
+
+# Two large subtrees that always agree would otherwise be compared leaf by leaf, and a
+# deep tree walked to its end from every split. The steps are shared among the nodes.
+_SEARCH_STEPS = 1_000_000
+_LEAST_STEPS = 40
+# Earlier rules may cut a rule into very many pieces, of which so many are searched.
+_SEARCHED_PIECES = 8
+
+
+def prober_of(sampler: Sampler, part: Part) -> "TreeProber | ListProber":
+    if isinstance(part, RuleList):
+        answers = [node.answer for node in part.nodes]
+        return ListProber(sampler, zip([*part.conditions, ()], answers))
+    return TreeProber(sampler, part)
+
+
+class TreeProber:
+    """Finds the probes of one tree."""
+
+    def __init__(self, sampler: Sampler, tree: DecisionTree) -> None:
+        self._sampler = sampler
+        self._nodes = tree.nodes
+        self._children: dict[int, list[tuple[int, int]]] = {}
+        """Each split's children, each with the mask of the atoms that lead to it."""
+        for index, node in enumerate(tree.nodes):
+            if node.column is not None:
+                atoms = sampler.atoms[node.column.name]
+                self._children[index] = [
+                    (child, atoms.mask(clause))
+                    for child, clause in branch_clauses(node).items()
+                ]
+
+    def probes(self, only_thresholds: bool = False) -> Iterator[Probe]:
+        """Yield each leaf, and each pair of values that a faulty test could confuse."""
+        all_nodes = sum(len(part.nodes) for part in self._sampler.model.parts)
+        steps = max(_SEARCH_STEPS // all_nodes, _LEAST_STEPS)
+
+        for index, box in self._descend(0, {}):
+            column = self._nodes[index].column
+            if column is None:
+                yield Probe(box)
+                continue
+            name, atoms = column.name, self._sampler.atoms[column.name]
+            present = box.get(name, atoms.all) & ~atoms.missing
+            masks = [m & present for _, m in self._children[index] if m & present]
+
+            if atoms.is_numeric:
+                for mask in masks[:-1]:
+                    edge = mask.bit_length()
+                    sides = {name: 1 << (edge - 1)}, {name: 1 << edge}
+                    place = self._sensitive_box(index, box, *sides, steps)
+                    yield Probe(place, name, self._sampler.beside(name, edge))
+            if not only_thresholds:
+                for atom in _atoms_to_tell_from_missing(atoms, masks):
+                    sides = {name: 1 << atom}, {name: atoms.missing}
+                    place = self._sensitive_box(index, box, *sides, steps)
+                    yield Probe(place, name, [self._sampler.values[name][atom], None])
+
+    def quick_probes(self, only_thresholds: bool = False) -> Iterator[Probe]:
+        """Yield each leaf and each split's edges, with no search for a sensitive box.
+
+        That is enough in a sum, where any wrong turn changes the score.
+        """
+        sampler = self._sampler
+        values_at = sampler.threshold_values if only_thresholds else sampler.edge_values
+        for index, box in self._descend(0, {}):
+            column = self._nodes[index].column
+            if column is None:
+                yield Probe(box)
+                continue
+            name = column.name
+            value_by_atom = {
+                atom: value
+                for _, mask in self._children[index]
+                for atom, value in values_at(name, mask)
+            }
+            for atom, value in value_by_atom.items():
+                if name not in box or atom & box[name]:
+                    yield Probe(box | {name: atom}, name, [value])
+
+    def _descend(self, index: int, box: Box) -> Iterator[tuple[int, Box]]:
+        """Yield each node from this one down that the box reaches, with the part that does."""
+        pending = [(index, box)]
+        while pending:
+            index, box = pending.pop()
+            yield index, box
+            column = self._nodes[index].column
+            if column is None:
+                continue
+            for child, mask in reversed(self._children[index]):
+                mask &= box.get(column.name, mask)
+                if mask:
+                    pending.append((child, box | {column.name: mask}))
+
+    def _sensitive_box(
+        self, index: int, box: Box, one_side: Box, other_side: Box, steps: int
+    ) -> Box:
+        """Return a part of the box in which two sides of a split answer differently.
+
+        If none is found within so many steps, the whole box has to do.
+        """
+        for leaf, part in self._descend(index, box | one_side):
+            steps -= 1
+            if steps <= 0:
+                break
+            if leaf in self._children:
+                continue
+            for other, smaller in self._descend(index, part | other_side):
+                is_leaf = other not in self._children
+                if is_leaf and self._nodes[other].answer != self._nodes[leaf].answer:
+                    return smaller
+                steps -= 1
+                if steps <= 0:
+                    return box
+        return box
+
+
+def _atoms_to_tell_from_missing(atoms: Atoms, masks: list[int]) -> Iterable[int]:
+    """Return every category in the masks, or the first and last stretch of each range."""
+    if not atoms.is_numeric:
+        return bits(sum(masks))
+    firsts = {lowest(mask) for mask in masks}
+    lasts = {mask.bit_length() - 1 for mask in masks}
+    return sorted(firsts | lasts)
+
+
+class ListProber:
+    """Finds the probes of a list of rules, of which the first that fits decides.
+
+    A set of rules is an integer with a bit for each.
+    """
+
+    def __init__(
+        self,
+        sampler: Sampler,
+        rules: Iterable[tuple[Sequence[Condition], Answer | None]],
+    ) -> None:
+        self._sampler = sampler
+        self._boxes: list[Box] = []
+        self._answers: list[Answer | None] = []
+        for conditions, answer in rules:
+            self._boxes.append(box_of(conditions, sampler.atoms))
+            self._answers.append(answer)
+        self._index = BoxIndex(self._boxes, sampler.atoms)
+
+    def probes(self, only_thresholds: bool = False, every: int = 1) -> Iterator[Probe]:
+        """Yield a place where each rule decides, and the edges of every so-many-th rule.
+
+        With `only_thresholds`, which is for people to read, a row has few missing cells.
+        """
+        sampler = self._sampler
+        values_at = sampler.threshold_values if only_thresholds else sampler.edge_values
+        find = self._sensitive_full_box if only_thresholds else self._sensitive_box
+        for rule, box in enumerate(self._boxes):
+            inside = find(box, rule)
+            if inside is not None:
+                yield Probe(inside)
+            if rule % every:
+                continue
+            for name, mask in box.items():
+                for atom, value in values_at(name, mask):
+                    if place := find(box | {name: atom}, rule):
+                        yield Probe(place, name, [value])
+
+    quick_probes = probes
+
+    def _sensitive_full_box(self, box: Box, rule: int) -> Box | None:
+        """Return a sensitive box, if possible one with no needlessly missing cell."""
+        full = dict(self._sampler.present)
+        for name, mask in box.items():
+            full[name] = (mask & full[name]) or mask
+        return self._sensitive_box(full, rule) or self._sensitive_box(box, rule)
+
+    def _sensitive_box(self, box: Box, rule: int) -> Box | None:
+        """Return a part of the box that no earlier rule takes, or None if there is none.
+
+        It is best if the next rule that fits there has another answer, since a row then
+        shows whether this rule took it.
+        """
+        earlier = (1 << rule) - 1
+        later = self._index.all & ~(earlier | 1 << rule)
+        piece = None
+        with suppress(OutOfSteps):
+            for piece in islice(self._index.uncovered(box, earlier), _SEARCHED_PIECES):
+                for part, taker in islice(self._index.carve(piece, later), _LEAST_STEPS):
+                    if self._answers[taker] != self._answers[rule]:
+                        return part
+        return piece

@@ -8,39 +8,45 @@ from id3gen.model.categories import Boolean, Category
 from id3gen.model.cells import MISSING_NUMBER
 from id3gen.model.column import BLANK
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
-def _from_version_1(file: Record) -> Record:
+def _from_version_1(file: JsonObject) -> JsonObject:
+    """Number the rules, name the objective, and give numbers a format."""
     nodes = [_node_from_version_1(dict(node)) for node in file["nodes"]]
     leaves = [node for node in nodes if "column" not in node]
-    for rule, leaf in enumerate(sorted(leaves, key=lambda n: "sums" not in n), start=1):
+    leaves.sort(key=lambda leaf: "sums" not in leaf)  # Those with no rows come last.
+    for rule, leaf in enumerate(leaves, start=1):
         leaf["rule"] = rule
+
     objective = {"kind": "classes", "labels": file.pop("classes")}
-    if len(totals := file["nodes"][0]["counts"] if nodes else []) == 2:
-        objective["positive"] = int(totals[1] <= totals[0])
+    counts = file["nodes"][0]["counts"] if nodes else []
+    if len(counts) == 2:  # The rarer of two classes is the positive one.
+        objective["positive"] = 1 if counts[1] <= counts[0] else 0
+
     columns = [_column_from_version_1(dict(column)) for column in file["columns"]]
     return file | {"objective": objective, "columns": columns, "nodes": nodes}
 
 
-def _node_from_version_1(node: Record) -> Record:
+def _node_from_version_1(node: JsonObject) -> JsonObject:
     counts, label = node.pop("counts"), node.pop("label")
     if any(counts):
         node |= {"rows": round(sum(counts), 6), "sums": counts}
     return node if "column" in node else node | {"answer": label}
 
 
-def _column_from_version_1(column: Record) -> Record:
+def _column_from_version_1(column: JsonObject) -> JsonObject:
     decimal, unit = column.pop("decimal", None), column.pop("unit", "")
     if decimal or unit:
-        # No thousands mark: version 1 read the text 4.000 in a row as four.
-        leads = decimal != "," and "Sc" in map(unicodedata.category, unit)
-        side = "prefix" if leads else "suffix"
+        is_currency = any(unicodedata.category(char) == "Sc" for char in unit)
+        side = "prefix" if is_currency and decimal != "," else "suffix"
+        # There is no thousands mark, since version 1 read the text 4.000 as four.
         column["format"] = {"decimal": decimal or ".", side: unit}
     return column
 
 
-def _from_version_2(file: Record) -> Record:
+def _from_version_2(file: JsonObject) -> JsonObject:
+    """Make the label one of the results, and the tree one of the parts."""
     result = {"name": file.pop("label"), **file.pop("objective")}
     part = {"nodes": file.pop("nodes")}
     # A tree of version 1 has no typical values, even if it was saved again since.
@@ -50,12 +56,12 @@ def _from_version_2(file: Record) -> Record:
     return file | {"results": [result], "columns": columns, "parts": [part]}
 
 
-def _column_from_version_2(column: Record) -> Record:
+def _column_from_version_2(column: JsonObject) -> JsonObject:
     sources = [column.pop(key) for key in ("of", "as_of") if key in column]
     return column | {"of": sources} if sources else column
 
 
-def _from_version_3(file: Record) -> Record:
+def _from_version_3(file: JsonObject) -> JsonObject:
     """Write into each column how it is read, which the method and the recipe implied."""
     method = file["method"]
     is_exact = file.pop("matches_exactly", False) or method == "imported"
@@ -80,7 +86,7 @@ def _from_version_3(file: Record) -> Record:
     return file
 
 
-def _named_column(record: Record) -> Category:
+def _named_column(record: JsonObject) -> Category:
     """Return as much of a column as shows whether its values are bands or a scale."""
     kind = Boolean if record["kind"] == Boolean.kind else Category
     return kind(
@@ -91,7 +97,7 @@ def _named_column(record: Record) -> Category:
     )
 
 
-MIGRATIONS: dict[int, Callable[[Record], Record]] = {
+MIGRATIONS: dict[int, Callable[[JsonObject], JsonObject]] = {
     1: _from_version_1,
     2: _from_version_2,
     3: _from_version_3,

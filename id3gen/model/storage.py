@@ -1,4 +1,8 @@
-"""The versioned JSON file of a model, with one column, node or rule on each line."""
+"""The versioned JSON file of a model, with one column, node or rule on each line.
+
+The classes here mirror the file, so msgspec checks its keys and types. Columns, results
+and the recipe are saved as the fields of their dataclasses that are not at their default.
+"""
 
 import json
 import math
@@ -9,7 +13,8 @@ from typing import Any
 
 import msgspec
 
-from id3gen.errors import Id3genError
+from id3gen.errors import Id3genError, listed
+from id3gen.model.building import collector_paused
 from id3gen.model.categories import Boolean, Category
 from id3gen.model.column import Column, Interval, Test
 from id3gen.model.conditions import NO_NUMBER, Condition
@@ -20,7 +25,7 @@ from id3gen.model.numbers import Number
 from id3gen.model.objectives import Amounts, Classes, Label
 from id3gen.model.parts import Branch, DecisionTree, Node, Part, RuleList, Stats
 from id3gen.model.sums import Sum
-from id3gen.model.validation import require, validate
+from id3gen.model.validation import part_name, require, validate, within
 
 FORMAT = "id3gen-model"
 VERSION = 4
@@ -28,6 +33,7 @@ VERSION = 4
 _COLUMNS = {kind.kind: kind for kind in (Category, Boolean, Number, Date)}
 _OBJECTIVES = {kind.kind: kind for kind in (Classes, Amounts)}
 _LIMITS = {">": "above", ">=": "at_least", "<": "below", "<=": "at_most"}
+# What reading a file that is not as it should be may raise, in a migration above all.
 _SIGNS_OF_DAMAGE = (
     AttributeError,
     KeyError,
@@ -97,81 +103,66 @@ class _File(_Record, kw_only=True):
     parts: list[_Part]
 
 
+class _Header(msgspec.Struct):
+    format: Any = None
+    version: int | None = None
+
+
 def dumps(model: Model) -> str:
     file = _File(
         format=FORMAT,
         version=VERSION,
         method=model.method,
-        recipe=_changed(model.recipe),
+        recipe=_changed_fields(model.recipe),
         results=[
-            {"name": name, "kind": objective.kind} | _changed(objective)
+            {"name": name, "kind": objective.kind} | _changed_fields(objective)
             for name, objective in model.results
         ],
         columns=list(map(_column_record, model.columns)),
         monotone=dict(model.monotone),
-        sum=_changed(model.sum) if model.sum else None,
+        sum=_changed_fields(model.sum) if model.sum else None,
         parts=list(map(_part_record, model.parts)),
     )
-    return _laid_out(msgspec.to_builtins(file), "") + "\n"
+    return _laid_out(msgspec.to_builtins(file), margin="") + "\n"
 
 
 def _laid_out(record: dict[str, Any], margin: str) -> str:
-    """Each key on a line, and each item of its list too."""
-    lines, inner = [], margin + "    "
+    """Return JSON with each key on a line, and each item of a key's list too."""
+    inner = margin + "    "
+    lines = []
     for key, value in record.items():
-        if isinstance(value, list) and value:
-            items = (
-                _laid_out(v, inner) if key == "parts" else _encode(v) for v in value
-            )
-            text = (
-                "[" + ",".join(f"\n{inner}{item}" for item in items) + f"\n{margin}  ]"
-            )
+        if not (isinstance(value, list) and value):
+            lines.append(f'{margin}  "{key}": {_encode(value)}')
+            continue
+        if key == "parts":
+            items = [inner + _laid_out(part, inner) for part in value]
         else:
-            text = _encode(value)
-        lines.append(f'{margin}  "{key}": {text}')
+            items = [inner + _encode(item) for item in value]
+        body = ",\n".join(items)
+        lines.append(f'{margin}  "{key}": [\n{body}\n{margin}  ]')
     return "{\n" + ",\n".join(lines) + f"\n{margin}}}"
 
 
-def loads(text: str, source: str) -> Model:
-    try:
-        record = msgspec.json.decode(text) if text.lstrip().startswith("{") else {}
-        if record.get("format") != FORMAT:
-            raise Id3genError(
-                f"{source} is not an id3gen model. `id3gen train DATA -o FILE` makes one."
-            )
-        if record["version"] > VERSION:
-            raise Id3genError(
-                f"{source} is a model of format version {record['version']}, and this"
-                f" id3gen reads up to version {VERSION}. Upgrade id3gen."
-            )
-        for version in range(record["version"], VERSION):
-            record = MIGRATIONS[version](record)
-        validate(model := _model(msgspec.convert(record, _File)))
-        return model
-    except Id3genError:
-        raise
-    except _SIGNS_OF_DAMAGE as error:
-        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise Id3genError(
-            f"{source} is a damaged model: {reason}. Mend it, or train it again."
-        ) from error
-
-
-def _changed(given: Any) -> dict[str, Any]:
-    """A dataclass's fields, less those that have their default."""
+def _changed_fields(instance: Any) -> dict[str, Any]:
+    """Return the fields of a dataclass that do not have their default."""
     record = {}
-    for field in fields(given):
-        value = getattr(given, field.name)
+    for field in fields(instance):
+        value = getattr(instance, field.name)
         factory = field.default_factory
-        if value != (factory() if callable(factory) else field.default):
-            record[field.name] = _changed(value) if is_dataclass(value) else value
+        default = factory() if callable(factory) else field.default
+        if value != default:
+            record[field.name] = (
+                _changed_fields(value) if is_dataclass(value) else value
+            )
     return record
 
 
 def _column_record(column: Column) -> dict[str, Any]:
-    record = {"kind": column.kind} | _changed(column)
-    implied = ("operator", "spellings") if column.sources else ()
-    return {key: value for key, value in record.items() if key not in implied}
+    record = {"kind": column.kind} | _changed_fields(column)
+    if isinstance(column, Derived):  # Its kind implies these.
+        del record["operator"]
+        record.pop("spellings", None)
+    return record
 
 
 def _part_record(part: Part) -> _Part:
@@ -184,19 +175,14 @@ def _part_record(part: Part) -> _Part:
 
 
 def _node_record(index: int, node: Node) -> _Node:
-    column = node.column
-    branches = [_branch_record(column, b) for b in node.branches] if column else []
-    return _Node(
-        index,
-        node.rule,
-        node.source_row,
-        (),
-        node.answer,
-        column.name if column else None,
-        tuple(branches),
-        node.otherwise,
-        *node.stats or (),
-    )
+    record = _Node(index, node.rule, node.source_row, answer=node.answer)
+    if node.column:
+        record.column = node.column.name
+        record.branches = tuple(_branch_record(node.column, b) for b in node.branches)
+        record.otherwise = node.otherwise
+    if node.stats:
+        record.rows, record.sums, record.probabilities = node.stats
+    return record
 
 
 def _branch_record(column: Column, branch: Branch) -> _Branch:
@@ -218,71 +204,147 @@ def _condition_record(condition: Condition) -> _Condition:
 
 
 def _limits(column: Column, span: Interval) -> dict[str, Any]:
-    return {_LIMITS[sign]: column.cell_for(v) for sign, v in column.comparisons(span)}
+    """Return an interval as the keys of a `_Range`, such as {"below": 18}."""
+    comparisons = column.comparisons(span)
+    return {_LIMITS[sign]: column.cell_for(limit) for sign, limit in comparisons}
+
+
+def loads(text: str, source: str) -> Model:
+    """Return the model in a file of any released version. Messages call it `source`."""
+    try:
+        with collector_paused():
+            model = _model(_current_file(text, source))
+            validate(model)
+        return model
+    except Id3genError:
+        raise
+    except _SIGNS_OF_DAMAGE as error:
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise Id3genError(
+            f"{source} is a damaged model: {reason}. Mend it, or train it again."
+        ) from error
+
+
+def _current_file(text: str, source: str) -> _File:
+    """Decode the text, and migrate it to the current version."""
+    is_object = text.lstrip().startswith("{")
+    header = msgspec.json.decode(text, type=_Header) if is_object else _Header()
+    if header.format != FORMAT:
+        raise Id3genError(
+            f"{source} is not an id3gen model. `id3gen train DATA -o FILE` makes one."
+        )
+    if header.version is None or header.version < 1:
+        raise ValueError("it needs a version of 1 or more")
+    if header.version > VERSION:
+        raise Id3genError(
+            f"{source} is a model of format version {header.version}, and this"
+            f" id3gen reads up to version {VERSION}. Upgrade id3gen."
+        )
+    if header.version == VERSION:
+        return msgspec.json.decode(text, type=_File)
+
+    record = msgspec.json.decode(text)
+    for version in range(header.version, VERSION):
+        record = MIGRATIONS[version](record)
+    return msgspec.convert(record, _File)
 
 
 def _model(file: _File) -> Model:
     columns = tuple(map(_column, file.columns))
-    results = tuple(
-        Result(own.pop("name"), _filled(_OBJECTIVES[own.pop("kind")], own))
-        for own in file.results
-    )
+    results = tuple(map(_result, file.results))
+    require(results, "it has no result")
+    with within("the sum"):
+        total = None if file.sum is None else _instance(Sum, file.sum)
+    with within("the recipe"):
+        recipe = _instance(Recipe, file.recipe)
+
     by_name = {column.name: column for column in columns}
-    types = [result.objective.answer_type for result in results]
-    is_sum = file.sum is not None
-    return Model(
-        results,
-        columns,
-        tuple(_part(own, by_name, [float] if is_sum else types) for own in file.parts),
-        file.method,
-        None if file.sum is None else _filled(Sum, file.sum),
-        tuple(file.monotone.items()),
-        _filled(Recipe, file.recipe),
-    )
+    types = [float] if total else [result.objective.answer_type for result in results]
+    parts = []
+    for index, record in enumerate(file.parts):
+        with within(part_name(index, len(file.parts))):
+            parts.append(_part(record, by_name, types))
+
+    monotone = tuple(file.monotone.items())
+    return Model(results, columns, tuple(parts), file.method, total, monotone, recipe)
+
+
+def _result(record: dict[str, Any]) -> Result:
+    name = record.pop("name", None)
+    require(isinstance(name, str), "a result has no name")
+    with within(f"result {name!r}"):
+        kind = record.pop("kind", None)
+        require(kind in _OBJECTIVES, f"the kind must be one of {listed(_OBJECTIVES)}")
+        return Result(name, _instance(_OBJECTIVES[kind], record))
 
 
 def _column(record: dict[str, Any]) -> Any:
-    if (kind := record.pop("kind")) in OPERATORS:
-        return _filled(Derived, record | {"operator": kind})
-    return _filled(_COLUMNS[kind], record)
+    require("name" in record, "a column has no name")
+    with within(f"column {record['name']!r}"):
+        kind, kinds = record.pop("kind", None), [*_COLUMNS, *OPERATORS]
+        require(kind in kinds, f"the kind must be one of {listed(kinds, len(kinds))}")
+        if kind in OPERATORS:
+            return _instance(Derived, record | {"operator": kind})
+        return _instance(_COLUMNS[kind], record)
 
 
-def _filled(kind: Any, record: dict[str, Any]) -> Any:
-    unknown = record.keys() - {field.name for field in fields(kind)}
-    require(not unknown, f"the key {min(unknown, default='')!r} is unknown")
+def _instance(kind: Any, record: dict[str, Any]) -> Any:
+    """Return the dataclass that has these fields. msgspec would ignore an unknown one."""
+    known = {field.name for field in fields(kind)}
+    for key in record:
+        require(key in known, f"the key {key!r} is unknown")
     return msgspec.convert(record, kind)
 
 
 def _part(record: _Part, columns: Mapping[str, Column], types: Sequence[type]) -> Part:
+    """`types` has the Python type of each result's answers."""
+    require(None in (record.nodes, record.rules), "a part has both nodes and rules")
     records = record.nodes or record.rules or []
-    require(records and None in (record.nodes, record.rules), "a part is not whole")
-    for index, own in enumerate(records):
-        require(own.id == index, f"node {index} is out of order")
-        is_rule = bool(record.rules) and own is not records[-1]
-        require(bool(own.when) == is_rule, f"node {index} has its conditions wrong")
-    nodes = tuple(_node(own, columns, types) for own in records)
+    require(records, "a part has neither nodes nor rules")
+
+    nodes, conditions = [], []
+    n_with_conditions = len(records) - 1 if record.rules else 0
+    for index, node in enumerate(records):
+        try:
+            require(node.id == index, "the id is out of order")
+            nodes.append(_node(node, columns, types))
+            if index < n_with_conditions:
+                require(node.when, "a rule that is not the last needs a `when`")
+                conditions.append(tuple(_condition(w, columns) for w in node.when))
+            else:
+                require(not node.when, "only a list's earlier rules can have a `when`")
+        except ValueError as error:
+            raise ValueError(f"at node {index}, {error}") from error
+
     if record.nodes:
-        return DecisionTree(nodes, record.score)
-    conditions = tuple(
-        tuple(_condition(when, columns[when.column]) for when in own.when)
-        for own in records[:-1]
-    )
-    return RuleList(conditions, nodes, record.score)
+        return DecisionTree(tuple(nodes), record.score)
+    return RuleList(tuple(conditions), tuple(nodes), record.score)
 
 
 def _node(record: _Node, columns: Mapping[str, Column], types: Sequence[type]) -> Node:
-    answer, column = record.answer, None
+    stats = None
+    if record.rows or record.sums or record.probabilities:
+        stats = Stats(record.rows, record.sums, record.probabilities)
+
+    if record.column is not None:
+        column = _named(record.column, columns)
+        branches = [Branch(_test(each, column), each.to) for each in record.branches]
+        return Node(None, stats, column, tuple(branches), record.otherwise)
+
+    require(not record.branches, "there are branches, but no column")
+    answer = record.answer
     if isinstance(answer, tuple):
-        answer = tuple(_typed(*pair) for pair in zip(answer, types, strict=True))
+        require(len(answer) == len(types), "the answer needs one value for each result")
+        answer = tuple(map(_typed, answer, types))
     else:
         answer = _typed(answer, types[0])
-    branches: tuple[Branch, ...] = ()
-    if record.column is not None or record.branches:
-        column = columns[str(record.column)]
-        branches = tuple(Branch(_test(b, column), b.to) for b in record.branches)
-    stats = Stats(record.rows, record.sums, record.probabilities)
-    rest = record.otherwise, record.rule, record.source_row
-    return Node(answer, stats if any(stats) else None, column, branches, *rest)
+    return Node(answer, stats, rule=record.rule, source_row=record.source_row)
+
+
+def _named(name: str, columns: Mapping[str, Column]) -> Column:
+    if name not in columns:
+        raise ValueError(f"{name!r} is none of the model's columns")
+    return columns[name]
 
 
 def _typed(value: Label | float | None, kind: type) -> Label | float | None:
@@ -291,33 +353,47 @@ def _typed(value: Label | float | None, kind: type) -> Label | float | None:
 
 
 def _test(record: _Branch, column: Column) -> Test:
-    span = _interval(record, column)
+    interval = _interval(record, column)
     if record.values is None:
-        return span
-    require(span == Interval(), "a limit is out of place")
+        return interval
+    require(interval == Interval(), "a branch has both a list of values and a limit")
     return frozenset(record.values)
 
 
-def _condition(record: _Condition, column: Column) -> Condition:
-    lists = [own for own in (record.values, record.not_in) if own is not None]
-    is_range = bool(record.ranges or record.or_missing)
-    require(len(lists) + is_range == 1, f"a condition on {column.name!r} is not whole")
-    if lists:
-        return Condition(column, frozenset(lists[0]), record.values is None)
-    first, *rest = [_interval(own, column) for own in record.ranges] or [NO_NUMBER]
-    return Condition(column, first, record.or_missing, tuple(rest))
+def _condition(record: _Condition, columns: Mapping[str, Column]) -> Condition:
+    column = _named(record.column, columns)
+    has_ranges = bool(record.ranges) or record.or_missing
+    forms = [record.values is not None, record.not_in is not None, has_ranges]
+    require(
+        forms.count(True) == 1,
+        f"the condition on {column.name!r} needs just one of in, not_in and ranges",
+    )
+    if record.values is not None:
+        return Condition(column, frozenset(record.values))
+    if record.not_in is not None:
+        return Condition(column, frozenset(record.not_in), takes_missing=True)
+    first, *others = [_interval(span, column) for span in record.ranges] or [NO_NUMBER]
+    return Condition(column, first, record.or_missing, tuple(others))
 
 
 def _interval(record: _Range, column: Column) -> Interval:
-    limits = {}
-    for key in _LIMITS.values():
-        if (limit := getattr(record, key)) is not None:
-            fits = isinstance(limit, date) == isinstance(column, Date)
-            require(fits, f"{limit} is out of place")
-            limits[key] = day_number(limit) if isinstance(limit, date) else limit
-    low, high = limits.get("above", -math.inf), limits.get("at_most", math.inf)
-    if "at_least" in limits:
-        low = max(low, column.before(limits["at_least"]))
-    if "below" in limits:
-        high = min(high, column.before(limits["below"]))
+    low, high = -math.inf, math.inf
+    if record.above is not None:
+        low = _value_of(record.above, column)
+    if record.at_least is not None:
+        low = max(low, column.before(_value_of(record.at_least, column)))
+    if record.at_most is not None:
+        high = _value_of(record.at_most, column)
+    if record.below is not None:
+        high = min(high, column.before(_value_of(record.below, column)))
     return Interval(low, high)
+
+
+def _value_of(limit: float | date, column: Column) -> float:
+    if isinstance(limit, date):
+        if column.kind != Date.kind:
+            raise ValueError(f"{column.name!r} cannot have the date {limit} as a limit")
+        return day_number(limit)
+    if column.kind == Date.kind:
+        raise ValueError(f"{column.name!r} needs a date as its limit, not {limit}")
+    return limit

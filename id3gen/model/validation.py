@@ -1,29 +1,31 @@
-"""What must hold of a model for the interpreter and the targets to agree on it."""
+"""What must hold of a model for the interpreter and the targets to agree on it.
+
+People edit saved models by hand, so each check has a message of its own.
+"""
 
 import math
 import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 from id3gen.model.categories import Boolean
 from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, is_true
-from id3gen.model.column import BLANK, Column, Interval
+from id3gen.model.column import BLANK, Column, Interval, Profile, Test
 from id3gen.model.conditions import Condition
-from id3gen.model.dates import CALENDAR, OPERATORS, Date, Derived, is_zone
+from id3gen.model.date_formats import DateFormat, is_zone
+from id3gen.model.dates import CALENDAR, OPERATORS, Date, Derived
 from id3gen.model.model import Model
-from id3gen.model.numbers import Number
-from id3gen.model.objectives import Answer, Classes, results_in
-from id3gen.model.parts import DecisionTree, Node, Part, Stats
+from id3gen.model.numbers import Number, NumberFormat
+from id3gen.model.objectives import Answer, Classes, Objective, results_in
+from id3gen.model.parts import DecisionTree, Node, Part, RuleList, Stats
 from id3gen.model.sums import Sum
 
 # Every target, JavaScript and Excel included, holds such an integer exactly.
-LARGEST_INTEGER_LABEL = 10**15 - 1
-
+_LARGEST_INTEGER_LABEL = 10**15 - 1
 # These would change what a format's pattern matches, or what is left of a number.
 _NOT_IN_FORMATS = re.compile(r"[][\\^0-9\0]")
-_WRONG_TESTS = {
-    True: "has a gap or an overlap: each branch must start where the last one ends",
-    False: "lists a value twice, or one that its column does not have",
-}
 
 
 def require(holds: object, problem: str) -> None:
@@ -31,199 +33,362 @@ def require(holds: object, problem: str) -> None:
         raise ValueError(problem)
 
 
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Put the place in front of the message of any check that fails inside it."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"in {place}, {error}" if place else error) from error
+
+
+def part_name(index: int, n_parts: int) -> str:
+    """Return what a message calls a part. A model's only one needs no name."""
+    return f"part {index + 1}" if n_parts > 1 else ""
+
+
 def validate(model: Model) -> None:
-    """Raise ValueError, saying what is wrong, unless the model is whole."""
-    names = [name for name, _ in model.results]
-    require(names and len(set(names)) == len(names), "each result needs its own name")
-    texts = list(names)
-    for _, objective in model.results:
-        if isinstance(objective, Classes):
-            _validate_classes(objective)
-            texts += map(str, objective.labels)
+    """Raise a ValueError that says what is wrong, unless the model is sound."""
+    _validate_results(model)
     _validate_columns(model.columns)
-    for column in model.columns:
-        texts += [column.name, *column.missing, *column.spellings]
-        texts += (text for spelled in column.spellings.values() for text in spelled)
-    require("\0" not in "".join(texts), "a name or value is not text")
+
     if model.sum:
         _validate_sum(model, model.sum)
     else:
-        require([p.score for p in model.parts] == [0], "only a sum has several parts")
-    for part in model.parts:
-        _validate_tests(part)
-        _validate_leaves(part, model)
+        require(len(model.parts) == 1, "it must have one part, since it has no sum")
+        require(model.parts[0].score == 0, "its part has a score, but it has no sum")
+    for index, part in enumerate(model.parts):
+        with within(part_name(index, len(model.parts))):
+            _validate_part(part, model)
 
 
-def _validate_sum(model: Model, total: Sum) -> None:
-    require(len(model.results) == 1 and model.parts, "a sum needs parts and one result")
-    scores, classes = len(total.base), len(model.classes)
-    fits = {
-        "identity": scores == (classes or 1) or (scores, classes) == (1, 2),
-        "logistic": scores == (classes or 1) or (scores, classes) == (1, 2),
-        "softmax": scores == classes > 1,
-        "exponential": (scores, classes) == (1, 0),
-    }
-    require(fits[total.link] and total.divisor, "its sum does not fit its result")
-    require(all(0 <= p.score < scores for p in model.parts), "a part has no score")
+def _require_distinct(items: Iterable[Hashable], what: str) -> None:
+    for item, count in Counter(items).items():
+        require(count == 1, f"the {what} {item!r} is there twice")
 
 
-def _validate_tests(part: Part) -> None:
-    if not isinstance(part, DecisionTree):
-        require(not any(node.column for node in part.nodes), "a list holds a split")
-        for index, conditions in enumerate(part.conditions):
-            is_whole = len({c.column for c in conditions}) == len(conditions)
-            require(
-                is_whole and all(map(_condition_fits, conditions)),
-                f"node {index} has its conditions wrong",
-            )
-        return
-    children = sorted(child for node in part.nodes for child in node.children)
-    require(children == list(range(1, len(part.nodes))), "its nodes are not a tree")
-    for index, node in enumerate(part.nodes):
-        if node.column:
-            require(min(node.children, default=0) > index, f"node {index} is not whole")
-            require(
-                _tests_fit(node, node.column),
-                f"node {index} {_WRONG_TESTS[node.column.is_numeric]}",
-            )
+def _require_text(texts: Iterable[str]) -> None:
+    for text in texts:
+        require("\0" not in text, f"{text!r} holds a null character")
 
 
-def _validate_leaves(part: Part, model: Model) -> None:
-    is_counted = part.nodes[0].stats or not isinstance(part, DecisionTree)
-    for index, node in enumerate(part.nodes):
-        if node.stats:
-            fit = is_counted and _stats_fit(node.stats, model)
-            require(fit, f"node {index} has wrong sums")
-        if node.column is None and node.answer is not None:
-            fits = _answer_fits(node.answer, model)
-            require(fits, f"node {index} has an answer that does not fit the label")
-    numbers = [node.rule for node in part.nodes if node.column is None]
-    is_numbered = min(numbers) > 0 and len(set(numbers)) == len(numbers)
-    require(is_numbered, "each leaf needs a rule number of its own")
+def _validate_results(model: Model) -> None:
+    names = [result.name for result in model.results]
+    require(names, "it has no result")
+    _require_distinct(names, "result")
+    _require_text(names)
+    for name, objective in model.results:
+        if isinstance(objective, Classes):
+            with within(f"result {name!r}"):
+                _validate_classes(objective)
 
 
 def _validate_classes(classes: Classes) -> None:
     labels, costs = classes.labels, classes.costs
-    require(len(set(map(type, labels))) == 1, "its classes are not all of one type")
-    require(len(set(labels)) == len(labels), "a class is repeated")
-    sizes = [abs(label) for label in labels if isinstance(label, int)]
-    require(max(sizes, default=0) <= LARGEST_INTEGER_LABEL, "a class is too large")
-    is_priced = len(costs) in (0, len(labels)) and min(costs, default=1) > 0
-    require(is_priced, "its costs do not fit its classes")
-    require(classes.positive in (None, *range(len(labels))), "no class is its positive")
+    require(labels, "there is no class")
+    require(len(set(map(type, labels))) == 1, "the classes are not all of one type")
+    _require_distinct(labels, "class")
+    _require_text(map(str, labels))
+    for label in labels:
+        is_too_large = isinstance(label, int) and abs(label) > _LARGEST_INTEGER_LABEL
+        require(not is_too_large, f"the class {label} has over 15 digits")
+
+    require(len(costs) in (0, len(labels)), "there must be one cost for each class")
+    require(all(cost > 0 for cost in costs), "each cost must be above 0")
+    require(
+        classes.positive in (None, *range(len(labels))),
+        f"positive must be a class's place, from 0 to {len(labels) - 1}",
+    )
+
+
+def _validate_sum(model: Model, total: Sum) -> None:
+    require(len(model.results) == 1, "a sum must have just one result")
+    require(model.parts, "its sum has no parts")
+    require(total.divisor, "its sum has the divisor 0")
+
+    n_scores, n_classes = len(total.base), len(model.classes)
+    if not n_classes:
+        links = ["identity", "exponential", "logistic"] if n_scores == 1 else []
+    elif n_scores == n_classes:
+        links = ["identity", "softmax", "logistic"] if n_classes > 1 else ["identity"]
+    else:
+        links = ["identity", "logistic"] if (n_scores, n_classes) == (1, 2) else []
+    require(links, "its sum needs one base, or one for each class if it has over two")
+    require(total.link in links, f"its result cannot have the link {total.link}")
+
+    for number, part in enumerate(model.parts, start=1):
+        require(
+            0 <= part.score < n_scores, f"part {number} adds to no score of the sum"
+        )
 
 
 def _validate_columns(columns: tuple[Column, ...]) -> None:
-    require(len({c.name for c in columns}) == len(columns), "a column is repeated")
-    dates = {column.name for column in columns if isinstance(column, Date)}
-    timed = {c.name for c in columns if isinstance(c, Date) and c.has_times}
-    words: dict[bool, tuple[str, ...]] = {}
+    _require_distinct((column.name for column in columns), "column")
+    dates = {column.name: column for column in columns if isinstance(column, Date)}
     for column in columns:
-        texts = [text for texts in column.spellings.values() for text in texts]
-        gaps = set(MISSING_TEXT).intersection(texts)
-        typical = float if column.is_numeric else str
-        whole = (
-            column.position >= 0
-            and all(column.spellings.values())
-            and len(set(texts)) == len(texts)
-            and gaps == set(MISSING_TEXT if BLANK in column.spellings else ())
-            and gaps <= set(column.spellings.get(BLANK, ()))
-            and column.is_numeric != bool(texts)
-            and isinstance(column.typical, typical | None)
-            and (column.is_numeric or column.typical in (None, *column.spellings))
-            and (timed if column.kind == "hour" else dates).issuperset(column.sources)
-            and _format_fits(column)
-            and (
-                column.kind != "date" or all(day in CALENDAR for day in _usual(column))
-            )
+        with within(f"column {column.name!r}"):
+            _require_text([column.name, *column.missing])
+            require(column.position >= 0, "the position is below 0")
+            _validate_spellings(column)
+            _validate_typical(column)
+            if column.profile:
+                _validate_profile(column.profile)
+            if isinstance(column, Number) and column.format:
+                _validate_number_format(column.format)
+            elif isinstance(column, Date):
+                _validate_date(column)
+            elif isinstance(column, Derived):
+                _validate_derived(column, dates)
+    _validate_booleans([column for column in columns if isinstance(column, Boolean)])
+
+
+def _validate_spellings(column: Column) -> None:
+    if column.is_numeric:
+        require(not column.spellings, f"a {column.kind} cannot have spellings")
+        return
+    require(column.spellings, "there are no spellings")
+    for value, spellings in column.spellings.items():
+        require(spellings, f"the value {value!r} has no spelling")
+        _require_text([value, *spellings])
+    texts = [text for spellings in column.spellings.values() for text in spellings]
+    _require_distinct(texts, "spelling")
+
+    blanks = column.spellings.get(BLANK, ())
+    for text in MISSING_TEXT:
+        if blanks:
+            require(text in blanks, f"the blank value lacks the spelling {text!r}")
+        else:
+            require(text not in texts, f"{text!r} is missing, so it can spell no value")
+
+
+def _validate_typical(column: Column) -> None:
+    if column.typical is None:
+        return
+    if column.is_numeric:
+        require(isinstance(column.typical, float), "the typical value is not a number")
+    else:
+        require(
+            column.typical in column.spellings,
+            f"the typical value {column.typical!r} is none of its values",
         )
-        require(whole, f"column {column.name!r} is not whole")
-        if isinstance(column, Boolean):
-            # Targets read all boolean columns through one list of words.
-            for shown in column.spellings.keys() - {BLANK}:
-                spelled = column.spellings[shown]
-                usual = TRUE_WORDS if is_true(shown) else FALSE_WORDS
-                shared = words.setdefault(is_true(shown), spelled) == spelled
+
+
+def _validate_profile(profile: Profile) -> None:
+    expected = len(Profile.QUANTILES)
+    require(
+        len(profile.quantiles) in (0, expected),
+        f"the profile has {len(profile.quantiles)} quantiles, and needs {expected} or none",
+    )
+    shares = [profile.missing, *profile.shares.values()]
+    require(
+        all(0 <= s <= 1 for s in shares), "a share in the profile is not from 0 to 1"
+    )
+
+
+def _validate_number_format(format: NumberFormat) -> None:
+    require(
+        not _NOT_IN_FORMATS.search(format.prefix + format.suffix + format.thousands),
+        "the format holds a digit, a square bracket, a backslash or ^",
+    )
+    require(
+        format.thousands != format.decimal,
+        "the format has one mark for both thousands and decimals",
+    )
+
+
+def _validate_date(column: Date) -> None:
+    if column.zone:
+        require(is_zone(column.zone), f"the time zone {column.zone!r} is unknown")
+    if column.format:
+        _validate_date_format(column.format)
+    if column.typical is not None:
+        require(column.typical in CALENDAR, "the typical day is outside the calendar")
+    for day in column.profile.quantiles if column.profile else ():
+        require(day in CALENDAR, "a quantile is outside the calendar")
+
+
+def _validate_date_format(format: DateFormat) -> None:
+    require(
+        not _NOT_IN_FORMATS.search(format.codes),
+        "the date format holds a digit, a square bracket, a backslash or ^",
+    )
+    letters = sorted(code[1].lower().replace("b", "m") for code in format.fields)
+    require(letters == ["d", "m", "y"], "the format needs one day, month and year")
+
+
+def _validate_derived(column: Derived, dates: dict[str, Date]) -> None:
+    n_sources = OPERATORS[column.operator].title.count("{}")
+    require(len(column.of) == n_sources, f"`of` must name just {n_sources}")
+    for name in column.of:
+        require(name in dates, f"{name!r} is not a column of dates")
+        if column.kind == "hour":
+            require(dates[name].has_times, f"{name!r} needs has_times to have an hour")
+
+
+def _validate_booleans(columns: list[Boolean]) -> None:
+    """Targets read all boolean columns with one function, so those must agree."""
+    words_by_truth: dict[bool, tuple[str, ...]] = {}
+    for column in columns:
+        with within(f"column {column.name!r}"):
+            require(
+                column.matches_exactly == columns[0].matches_exactly,
+                f"matches_exactly must be as it is in {columns[0].name!r}",
+            )
+            for level in column.levels:
+                words, truth = column.spellings[level], is_true(level)
+                usual = TRUE_WORDS if truth else FALSE_WORDS
                 require(
-                    shared and spelled[: len(usual)] == usual,
-                    f"column {column.name!r} has wrong boolean words",
+                    words[: len(usual)] == usual,
+                    f"the spellings of {level!r} must start with {', '.join(usual)}",
+                )
+                require(
+                    words_by_truth.setdefault(truth, words) == words,
+                    f"{level!r} must have the spellings that other booleans have",
                 )
 
 
-def _usual(column: Column) -> list[float]:
-    typical = [column.typical] if isinstance(column.typical, float) else []
-    return [*typical, *(column.profile.quantiles if column.profile else ())]
-
-
-def _format_fits(column: Column) -> bool:
-    if isinstance(column, Number) and (marks := column.format):
-        others = marks.prefix + marks.suffix + marks.thousands
-        return not _NOT_IN_FORMATS.search(others) and marks.thousands != marks.decimal
-    if isinstance(column, Date) and column.zone and not is_zone(column.zone):
-        return False
-    if isinstance(column, Date) and column.format:
-        parts = "".join(column.format.fields).lower().replace("b", "m")
-        is_safe = not _NOT_IN_FORMATS.search(column.format.codes)
-        return is_safe and sorted(parts) == [*"%%%dmy"]
-    if isinstance(column, Derived):
-        return len(column.of) == OPERATORS[column.operator].title.count("{}")
-    return True
-
-
-def _stats_fit(stats: Stats, model: Model) -> bool:
-    rows, sums, chances = stats
-    if not sums:
-        return rows > 0 and model.shape != "tree"
-    if len(model.results) > 1:
-        return False
-    objective = model.objective
-    size = len(objective.labels)
-    if isinstance(objective, Classes):
-        fit = len(sums) == size and min(sums) >= 0 <= min(chances, default=0)
+def _validate_part(part: Part, model: Model) -> None:
+    if isinstance(part, DecisionTree):
+        _validate_links(part)
     else:
-        fit = len(sums) == 3 and sums[2] >= 0
-    is_whole = not chances or (len(chances) == size and math.isclose(sum(chances), 1))
-    return fit and is_whole and rows > 0 and objective.weight(sums) > 0
+        _validate_rules(part)
+
+    # A model may have a million nodes, so their number is put into no message until needed.
+    is_tree = isinstance(part, DecisionTree)
+    for index, node in enumerate(part.nodes):
+        try:
+            if node.column:
+                _validate_split(node, node.column)
+            elif node.answer is not None:
+                _validate_answer(node.answer, model)
+            if node.stats:
+                require(part.nodes[0].stats or not is_tree, "node 0 must have rows too")
+                _validate_stats(node.stats, model)
+        except ValueError as error:
+            raise ValueError(f"at node {index}, {error}") from error
+
+    numbers = [node.rule for node in part.nodes if node.column is None]
+    require(min(numbers) > 0, "each leaf needs a rule number of 1 or more")
+    if len(set(numbers)) < len(numbers):
+        _require_distinct(numbers, "rule number")
 
 
-def _answer_fits(answer: Answer, model: Model) -> bool:
-    if model.sum:
-        return type(answer) is float
-    if isinstance(answer, tuple) != (len(model.results) > 1):
-        return False
-    return all(
-        type(value) is objective.answer_type
-        and (not isinstance(objective, Classes) or value in objective.places)
-        for value, (_, objective) in zip(results_in(answer), model.results)
-        if value is not None
-    )
+def _validate_links(tree: DecisionTree) -> None:
+    """Every node but the first must have one parent, which comes before it."""
+    has_parent = [False] * len(tree.nodes)
+    for index, node in enumerate(tree.nodes):
+        for child in node.children:
+            if not index < child < len(tree.nodes):
+                raise ValueError(
+                    f"node {index} leads to {child}, which is no later node"
+                )
+            if has_parent[child]:
+                raise ValueError(f"two branches lead to node {child}")
+            has_parent[child] = True
+    if not all(has_parent[1:]):
+        raise ValueError(f"no branch leads to node {has_parent.index(False, 1)}")
 
 
-def _condition_fits(condition: Condition) -> bool:
-    column, test = condition.column, condition.test
-    if isinstance(test, Interval):
-        ends = [end for span in condition.intervals for end in span]
-        return column.is_numeric and all(a < b for a, b in pairwise(ends))
-    return bool(test) and test <= column.spellings.keys()
+def _validate_rules(rules: RuleList) -> None:
+    for index, node in enumerate(rules.nodes):
+        require(node.column is None, f"node {index} is a split, which no list can hold")
+    for index, conditions in enumerate(rules.conditions):
+        with within(f"the conditions of node {index}"):
+            _require_distinct((each.column.name for each in conditions), "column")
+            for condition in conditions:
+                _validate_condition(condition)
 
 
-def _tests_fit(node: Node, column: Column) -> bool:
-    """Whether the tests suit the column and do not overlap."""
-    tests = [branch.test for branch in node.branches]
-    if len({branch.child for branch in node.branches}) < len(tests):
-        return False
-    if column.is_numeric:
-        # The intervals run from end to end, so only a missing value passes none.
-        ends = [(t.low, t.high) for t in tests if isinstance(t, Interval)]
-        lows, highs = [low for low, _ in ends], [high for _, high in ends]
-        return (
-            len(ends) == len(tests)
-            and [-math.inf, *highs] == [*lows, math.inf]
-            and all(low < high for low, high in ends)
+def _validate_condition(condition: Condition) -> None:
+    _validate_test(condition.test, condition.column)
+    if isinstance(condition.test, Interval):
+        ends = [end for interval in condition.intervals for end in interval]
+        require(
+            all(low < high for low, high in pairwise(ends)),
+            f"the ranges of {condition.column.name!r} must rise, and not touch",
         )
-    values = [value for test in tests for value in test]
-    return (
-        all(tests)
-        and len(set(values)) == len(values)
-        and all(value in column.spellings for value in values)
-    )
+
+
+def _validate_test(test: Test, column: Column) -> None:
+    if isinstance(test, Interval):
+        if not column.is_numeric:
+            raise ValueError(f"{column.name!r} takes a list of values, not a range")
+    elif column.is_numeric:
+        raise ValueError(f"{column.name!r} takes a range, not a list of values")
+    elif not test:
+        raise ValueError(f"a list of values of {column.name!r} is empty")
+    elif unknown := test.difference(column.spellings):
+        raise ValueError(f"{column.name!r} has no value {min(unknown)!r}")
+
+
+def _validate_split(node: Node, column: Column) -> None:
+    require(node.branches, "a split has no branches")
+    tests = [branch.test for branch in node.branches]
+    for test in tests:
+        _validate_test(test, column)
+    if not column.is_numeric:
+        _require_distinct((value for test in tests for value in test), "value")
+        return
+
+    # The intervals run from end to end, so only a missing value passes none.
+    end = -math.inf
+    for test in tests:
+        assert isinstance(test, Interval)
+        require(test.low == end, "each branch must start where the last one ends")
+        require(test.low < test.high, "a branch has an empty range")
+        end = test.high
+    require(end == math.inf, "the last branch must have no upper limit")
+
+
+def _validate_answer(answer: Answer, model: Model) -> None:
+    if model.sum:
+        require(type(answer) is float, "the answer must be an amount to add")
+        return
+    if len(model.results) > 1:
+        require(
+            isinstance(answer, tuple), "the answer must list a value for each result"
+        )
+    else:
+        require(
+            not isinstance(answer, tuple), "the answer must be one value, not a list"
+        )
+
+    for value, (name, objective) in zip(results_in(answer), model.results):
+        if value is not None and not _can_give(objective, value):
+            raise ValueError(f"{value!r} is not a possible answer for {name!r}")
+
+
+def _can_give(objective: Objective, value: Answer) -> bool:
+    if type(value) is not objective.answer_type:  # Python takes True for equal to 1.
+        return False
+    return not isinstance(objective, Classes) or value in objective.places
+
+
+def _validate_stats(stats: Stats, model: Model) -> None:
+    rows, sums, probabilities = stats
+    require(rows > 0, "rows must be above 0")
+    if not sums:
+        require(model.shape != "tree", "there are rows, but no sums")
+        return
+    require(len(model.results) == 1, "a model with several results can have no sums")
+
+    objective = model.objective
+    if isinstance(objective, Classes):
+        require(len(sums) == len(objective.labels), "each class needs its own sum")
+        require(min(sums) >= 0, "a sum is below 0")
+    else:
+        require(
+            len(sums) == 3, "the sums must be a weight, a total and a squared error"
+        )
+        require(sums[2] >= 0, "the squared error is below 0")
+    require(objective.weight(sums) > 0, "the sums have no weight")
+
+    if probabilities:
+        require(
+            len(probabilities) == len(objective.labels),
+            "each class needs its own probability",
+        )
+        require(min(probabilities) >= 0, "a probability is below 0")
+        require(
+            math.isclose(sum(probabilities), 1), "the probabilities must add up to 1"
+        )

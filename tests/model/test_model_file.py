@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from models import models, shaped_models
-from support import CHURN, TENNIS, assert_agrees, chain, trees
+from support import CHURN, TENNIS, assert_agrees, chain, tree_of, trees
 
 import id3gen
 from id3gen.model import storage
@@ -52,46 +52,95 @@ def test_a_released_version_keeps_every_answer_and_rule_number(name):
 
 
 @pytest.mark.parametrize("shape", ["tree", "list", "sum"])
-def test_version_3_keeps_the_answers_of_every_shape(shape):
-    model = id3gen.load(SAVED / f"version-3-{shape}.json")
-    lines = (SAVED / f"version-3-{shape}.answers.jsonl").read_text("utf-8").splitlines()
+@pytest.mark.parametrize("version", [3])
+def test_later_versions_keep_the_answers_of_every_shape(version, shape):
+    stem = f"version-{version}-{shape}"
+    model = id3gen.load(SAVED / f"{stem}.json")
+    lines = (SAVED / f"{stem}.answers.jsonl").read_text("utf-8").splitlines()
     rows, answers = zip(*map(json.loads, lines))
     assert model.shape == shape and tuple(map(model.predict_one, rows)) == answers
 
 
+def test_no_answer_depends_on_the_recipe_or_the_method():
+    tree = tree_of("age,y" + " / <=30,a / 31-40,b / >40,b" * 30, method="pruned")
+    record = json.loads(storage.dumps(tree))
+    del record["recipe"]
+    record["method"] = "imported"
+    bare = storage.loads(json.dumps(record), "m")
+    assert bare.guarded == tree.guarded != {}
+    with pytest.raises(id3gen.Id3genError, match="takes a band"):
+        bare.predict_one({"age": 35})
+
+
+@pytest.mark.parametrize(
+    "method, recipe, is_exact, refusing",
+    [
+        ("pruned", {"version": "0.3.0"}, False, {"age", "doors"}),
+        ("pruned", {}, False, {"age"}),
+        ("table", {"version": "0.3.0"}, False, {"age"}),
+        ("imported", {}, True, set()),
+    ],
+)
+def test_version_3_is_read_as_its_method_and_recipe_implied(
+    method, recipe, is_exact, refusing
+):
+    rows = "age,doors,y / <=30,2,a / <=30,4,b / <=30,more,b / >30,2,c / >30,4,c"
+    record = json.loads(storage.dumps(tree_of(rows, method="classic")))
+    for column in record["columns"]:
+        del column["refuses_numbers"]
+    record |= {"version": 3, "method": method, "recipe": recipe}
+    model = storage.loads(json.dumps(record), "m")
+    assert [column.matches_exactly for column in model.inputs] == [is_exact] * 2
+    assert set(model.banded) == refusing
+
+
+def node(index, **changes):
+    return lambda file: file["parts"][0]["nodes"][index].update(changes)
+
+
+def branch(**changes):
+    return lambda file: file["parts"][0]["nodes"][0]["branches"][0].update(changes)
+
+
+def column(index, **changes):
+    return lambda file: file["columns"][index].update(changes)
+
+
 DAMAGE = {
-    "a misspelled key": lambda m: m["parts"][0]["nodes"][1].update(anwser="no"),
-    "a misspelled column key": lambda m: m["columns"][0].update(typcal="rain"),
-    "a rule number twice": lambda m: m["parts"][0]["nodes"][1].update(rule=2),
-    "a number for a class": lambda m: m["parts"][0]["nodes"][1].update(answer=1),
-    "a cycle": lambda m: m["parts"][0]["nodes"][0]["branches"][0].update(to=0),
-    "a lost node": lambda m: m["parts"][0]["nodes"].pop(),
-    "an unknown column": lambda m: m["parts"][0]["nodes"][0].update(column="nope"),
-    "an unknown value": lambda m: m["parts"][0]["nodes"][0]["branches"][0].update(
-        {"in": ["nope"]}
-    ),
-    "overlapping tests": lambda m: m["parts"][0]["nodes"][0]["branches"][0].update(
-        {"in": ["rain"]}
-    ),
-    "a threshold on text": lambda m: m["parts"][0]["nodes"][0].update(
-        branches=[{"above": 1, "to": 1}]
-    ),
-    "an unknown label": lambda m: m["parts"][0]["nodes"][1].update(answer="maybe"),
-    "short counts": lambda m: m["parts"][0]["nodes"][1].update(sums=[1]),
-    "text for a count": lambda m: m["parts"][0]["nodes"][1].update(sums=["1", 2]),
-    "no classes": lambda m: m.pop("results"),
-    "a list for nodes": lambda m: m["parts"][0].update(nodes=[[]]),
-    "an unknown kind": lambda m: m["columns"][0].update(kind="date"),
-    "other boolean words": lambda m: m["columns"][2]["spellings"].update(true=["si"]),
+    "unknown field `anwser`": node(1, anwser="no"),
+    "in column 'outlook', the key 'typcal' is unknown": column(0, typcal="rain"),
+    "the rule number 2 is there twice": node(1, rule=2),
+    "at node 1, 1 is not a possible answer": node(1, answer=1),
+    "at node 1, 'maybe' is not a possible answer": node(1, answer="maybe"),
+    "at node 1, the id is out of order": node(1, id=7),
+    "node 0 leads to 0, which is no later node": branch(to=0),
+    "two branches lead to node 2": branch(to=2),
+    "which is no later node": lambda file: file["parts"][0]["nodes"].pop(),
+    "at node 0, 'nope' is none of the model's columns": node(0, column="nope"),
+    "at node 0, 'outlook' has no value 'nope'": branch(**{"in": ["nope"]}),
+    "at node 0, the value 'rain' is there twice": branch(**{"in": ["rain"]}),
+    "takes a list of values, not a range": branch(**{"in": None, "above": 1}),
+    "at node 1, each class needs its own sum": node(1, sums=[1]),
+    "the probabilities must add up to 1": node(1, probabilities=[0.5, 0.6]),
+    "got `str`": node(1, sums=["1", 2]),
+    "missing required field `results`": lambda file: file.pop("results"),
+    "got `array`": lambda file: file["parts"][0].update(nodes=[[]]),
+    "a date cannot have spellings": column(0, kind="date"),
+    "the kind must be one of": column(0, kind="text"),
+    "the typical value 'fog' is none of its values": column(0, typical="fog"),
+    "the profile has 2 quantiles": column(0, profile={"quantiles": [1, 2]}),
+    "the spellings of 'true' must start with": lambda file: file["columns"][2][
+        "spellings"
+    ].update(true=["si"]),
 }
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_damage_is_reported(cli, save, damage):
+@pytest.mark.parametrize("message", DAMAGE)
+def test_each_kind_of_damage_is_named(cli, save, message):
     record = json.loads(storage.dumps(id3gen.train(TENNIS)))
-    DAMAGE[damage](record)
-    path = save(json.dumps(record), "m.json")
-    assert "m.json is a damaged model" in cli("compile", path, status=2).stderr
+    DAMAGE[message](record)
+    printed = cli("compile", save(json.dumps(record), "m.json"), status=2).stderr
+    assert "m.json is a damaged model" in printed and message in printed
 
 
 @pytest.mark.parametrize(

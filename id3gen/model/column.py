@@ -1,6 +1,8 @@
 """What every column type does: read a cell, order values, word a test, make probes."""
 
 import math
+import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -46,6 +48,14 @@ Value = str | float | None
 
 BLANK = ""
 """The category of missing cells, in a column whose tree tells them from unseen ones."""
+
+
+def loose_name(name: str) -> str:
+    """Return a column's name without its case, and with underscores for its spaces.
+
+    LightGBM saves `net fee` as `net_fee`, and databases change a name's case.
+    """
+    return re.sub(r"\s", "_", unicodedata.normalize("NFC", name).strip().casefold())
 
 
 @dataclass(frozen=True)
@@ -114,7 +124,7 @@ class Column(ABC):
     @property
     def input(self) -> str:
         """The input that a test on it is credited to: itself, or its first source."""
-        return (*self.sources, self.name)[0]
+        return self.sources[0] if self.sources else self.name
 
     @property
     def is_dated(self) -> bool:
@@ -128,64 +138,66 @@ class Column(ABC):
 
     @abstractmethod
     def read(self, cell: Any) -> Value:
-        """What the cell means. A derived column is given its sources' values."""
+        """Return the cell's value. A derived column is given its sources' values."""
 
     def cell_for(self, value: Value) -> Any:
-        """The plainest cell that is read as this value."""
+        """Return the plainest cell that is read as this value."""
         return value
 
     def cells_for(self, value: Value) -> list[Any]:
-        """A cell of each form that is read as this value, to probe an artifact with."""
+        """Return a cell of each form that every artifact must read as this value."""
         return [self.cell_for(value)]
 
     def in_order(self, values: Iterable[object]) -> list[str]:
-        """Named values, in the order in which they are listed."""
+        """Return some named values in the order in which the column lists them."""
         return sorted(map(str, values), key=self.codes.__getitem__)
 
     @cached_property
     def codes(self) -> dict[str, int]:
-        """Each value's place in that order."""
+        """Each named value's index in the column's list of them."""
         return {value: code for code, value in enumerate(self.spellings)}
 
     def show(self, value: str | float) -> str:
-        """A value as people write it."""
+        """Return a value as people write it."""
         if isinstance(value, str):
             return value
         return number_text(value).removesuffix(".0")
 
     def can_hold(self, value: float) -> bool:
-        """Whether some cell of a numeric column is read as this value."""
+        """Return whether some cell of a numeric column is read as this value."""
         return not math.isnan(value)
 
     def after(self, value: float) -> float:
-        """The next value that a numeric column can hold."""
-        return math.nextafter(value, math.inf) + 0.0
+        """Return the next value that a numeric column can hold."""
+        return math.nextafter(value, math.inf) + 0.0  # Adding zero turns -0.0 into 0.0.
 
     def before(self, value: float) -> float:
+        """Return the previous value that a numeric column can hold."""
         return math.nextafter(value, -math.inf) + 0.0
 
     def comparisons(self, interval: Interval) -> list[Comparison]:
-        """An interval's limits, the lower first. None at all means `is present`."""
+        """Return an interval's limits, the lower first. None at all means `is present`."""
         low, high = interval
-        found = []
+        comparisons = []
         if math.isfinite(low):
-            is_next = self._next_reads_better(low)
-            found.append(
-                Comparison(">=", self.after(low)) if is_next else Comparison(">", low)
-            )
+            if self._next_reads_better(low):
+                comparisons.append(Comparison(">=", self.after(low)))
+            else:
+                comparisons.append(Comparison(">", low))
         if math.isfinite(high):
-            is_next = self._next_reads_better(high)
-            found.append(
-                Comparison("<", self.after(high)) if is_next else Comparison("<=", high)
-            )
-        return found
+            if self._next_reads_better(high):
+                comparisons.append(Comparison("<", self.after(high)))
+            else:
+                comparisons.append(Comparison("<=", high))
+        return comparisons
 
     def limits(self, interval: Interval) -> str:
-        """An interval without its column, as in `> 18 and <= 65`."""
+        """Return an interval in words without its column, as in `> 18 and <= 65`."""
         texts = (f"{sign} {self.show(end)}" for sign, end in self.comparisons(interval))
         return " and ".join(texts) or "present"
 
     def _next_reads_better(self, end: float) -> bool:
-        """`x < 18` says the same as `x <= 17.999999999999996`."""
+        """Return whether the next value is much shorter, as 18 is beside 17.999999999999996."""
         following = self.after(end)
-        return math.isfinite(following) and len(repr(following)) + 3 < len(repr(end))
+        saved_digits = len(repr(end)) - len(repr(following))
+        return math.isfinite(following) and saved_digits > 3

@@ -11,7 +11,7 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, is_true
-from id3gen.model.column import Column, Interval
+from id3gen.model.column import Column, Interval, loose_name
 from id3gen.model.model import Model
 from id3gen.model.numbers import Number
 from id3gen.model.objectives import Amounts
@@ -19,12 +19,13 @@ from id3gen.options import Reading, Weighting
 from id3gen.parallel import parallel_map
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES, Batch, Source
-from id3gen.schema.dates import derived
+from id3gen.schema.date_cells import derived
 from id3gen.schema.fitting import REMARKS, TIDIED, UNSEEN, Origin, read_as
 from id3gen.schema.gathering import find_column, is_total, product, read_weights
 from id3gen.schema.spellings import Matcher, is_gap, is_marker, tidy, whole_digits
 
-_EXAMPLES = 3
+_SHOWN_EXAMPLES = 3
+_SHOWN_CHARACTERS = 40
 
 
 @dataclass
@@ -33,6 +34,12 @@ class _Remarked:
 
     rows: float = 0
     examples: list[str] = field(default_factory=list)
+
+    def add(self, rows: float, texts: list[str]) -> None:
+        self.rows += rows
+        shortened = (text[:_SHOWN_CHARACTERS] for text in texts[:_SHOWN_EXAMPLES])
+        distinct = list(dict.fromkeys([*self.examples, *shortened]))
+        self.examples = distinct[:_SHOWN_EXAMPLES]
 
 
 @dataclass
@@ -59,55 +66,64 @@ class InputReader:
     def read(
         self, batch: Batch, places: Sequence[int], counts: Array | None = None
     ) -> dict[str, Array]:
-        """Floats or codes for every column. `places` finds the inputs in the batch."""
+        """Return floats or codes for every column. `places` finds the inputs in the batch.
+
+        `counts` says how many rows each row stands for, if not the batch's own repeats.
+        """
         counts = batch.repeats if counts is None else counts
+        inputs = self.model.inputs
 
         def read_input(index: int) -> Array:
-            column, cells = self.model.inputs[index], batch.columns[places[index]]
-            return self.read_column(column, cells, counts)
+            return self.read_column(inputs[index], batch.columns[places[index]], counts)
 
-        names = [column.name for column in self.model.inputs]
-        arrays = dict(
-            zip(names, parallel_map(read_input, range(len(names)), batch.rows))
-        )
+        read = parallel_map(read_input, range(len(inputs)), batch.rows)
+        arrays = {column.name: values for column, values in zip(inputs, read)}
         for column in self.model.columns:
-            if sources := [arrays[name] for name in column.sources]:
-                tally = self.tallies[column.name]
-                tally.rows += batch.rows if counts is None else float(counts.sum())
-                arrays[column.name] = values = derived(column, sources)
-                gaps = np.isnan(values if column.is_numeric else sources[0])
-                tally.missing += float((gaps if counts is None else counts[gaps]).sum())
-        for name in {c.sources[0] for c in self.model.columns if c.kind == "hour"}:
-            arrays[name] = np.ceil(
-                arrays[name]
-            )  # The date itself counts by whole days.
+            if column.sources:
+                arrays[column.name] = self._derive(column, arrays, counts)
+        # Once its hour is taken out, a date counts by whole days.
+        for name in {c.input for c in self.model.columns if c.kind == "hour"}:
+            arrays[name] = np.ceil(arrays[name])
+
         self._rows_above += batch.rows
         if self.source.is_layout and batch.rows:
             self._ends_in_total = is_total(_last_row(batch))
         return arrays
 
+    def _derive(
+        self, column: Column, arrays: dict[str, Array], counts: Array | None
+    ) -> Array:
+        sources = [arrays[name] for name in column.sources]
+        values = derived(column, sources)
+
+        is_missing = np.isnan(values if column.is_numeric else sources[0])
+        tally = self.tallies[column.name]
+        tally.rows += len(values) if counts is None else float(counts.sum())
+        missing = is_missing if counts is None else counts[is_missing]
+        tally.missing += float(missing.sum())
+        return values
+
     def read_column(self, column: Column, cells: Cells, counts: Array | None) -> Array:
-        """Floats or codes for one input."""
-        values, missing, remarks = read_as(column, cells, self._origin(column))
+        """Return floats or codes for one input, and count what there is to say of them."""
+        values, is_missing, remarks = read_as(column, cells, self._origin(column))
+
         tally = self.tallies[column.name]
         tally.rows += cells.n_rows if counts is None else float(counts.sum())
-        tally.missing += cells.rows_with(missing, counts)
+        tally.missing += cells.rows_with(is_missing, counts)
         for remark, chosen in remarks.items():
             if rows := cells.rows_with(chosen, counts):
-                found = self._remarks[remark, column.name]
-                found.rows += rows
-                texts = (text[:40] for text in cells.distinct(chosen)[0][:_EXAMPLES])
-                found.examples = [*dict.fromkeys([*found.examples, *texts])][:_EXAMPLES]
+                texts, _ = cells.distinct(chosen)
+                self._remarks[remark, column.name].add(rows, texts)
                 if remark == UNSEEN:
                     tally.unseen += rows
         return cells.spread(values)
 
     def notes(self) -> list[str]:
-        """All that there is to say of the rows that have been read."""
+        """Return all that there is to say of the rows that have been read."""
         return self._worded(TIDIED) + self.warnings()
 
     def warnings(self) -> list[str]:
-        """The notes on values that may have been given a wrong answer."""
+        """Return the notes on values that may have been given a wrong answer."""
         doubts = (remark for remark in REMARKS if remark != TIDIED)
         notes = [note for remark in doubts for note in self._worded(remark)]
         if self._ends_in_total:
@@ -118,15 +134,16 @@ class InputReader:
         return notes
 
     def _worded(self, remark: str) -> list[str]:
+        """Return a note for each column that one of the `REMARKS` is true of."""
         return [
             remark.format(
                 name=repr(name),
-                values=counted(found.rows, "value"),
-                unseen_values=counted(found.rows, "unseen value"),
-                examples=listed(found.examples),
+                values=counted(cells.rows, "value"),
+                unseen_values=counted(cells.rows, "unseen value"),
+                examples=listed(cells.examples),
             )
-            for (own, name), found in sorted(self._remarks.items())
-            if own == remark
+            for (made, name), cells in sorted(self._remarks.items())
+            if made == remark
         ]
 
     def _origin(self, column: Column) -> Origin:
@@ -145,7 +162,7 @@ def _last_row(batch: Batch) -> Iterable[str]:
 
 
 def _largest_number(column: Column, model: Model) -> float:
-    """The size of a column's largest threshold or quantile."""
+    """Return the size of a column's largest threshold or quantile."""
     spans = (t for t in model.tested.get(column.name, ()) if isinstance(t, Interval))
     ends = (end for span in spans for end in span if math.isfinite(end))
     quantiles = column.profile.quantiles if column.profile else ()
@@ -153,23 +170,34 @@ def _largest_number(column: Column, model: Model) -> float:
 
 
 def position_of(name: str, source: Source, model: Model | None = None) -> int:
-    """Where the source has a column: in any case, unless that is the model's other one."""
-    own = {model.label, *(column.name for column in model.inputs)} if model else set()
+    """Return where the source has a column.
+
+    Its name may have another case, or spaces for underscores, if no other could be meant.
+    """
+    if name in source.names:
+        return source.names.index(name)
+
+    others = {model.label, *(c.name for c in model.inputs)} - {name} if model else set()
     alike = [
         position
-        for position, found in enumerate(source.names)
-        if found.casefold() == name.casefold() and (found == name or found not in own)
+        for position, header in enumerate(source.names)
+        if loose_name(header) == loose_name(name) and header not in others
     ]
-    if len(alike) == 1:
+    rivals = [
+        other
+        for other in others
+        if loose_name(other) == loose_name(name) and other not in source.names
+    ]
+    if len(alike) == 1 and not rivals:
         return alike[0]
+
     try:
         return source.names.index(find_column(name, source))
     except Id3genError as error:
-        is_unnamed = source.names[:1] == ["column1"]
-        hint = " Add a header row with the names from training." * is_unnamed
-        raise Id3genError(
-            f"{source.name} does not fit the model. {error}{hint}"
-        ) from None
+        message = f"{source.name} does not fit the model. {error}"
+        if source.names and source.names[0] == "column1":
+            message += " Add a header row with the names from training."
+        raise Id3genError(message) from None
 
 
 class Truth(NamedTuple):
@@ -191,47 +219,50 @@ class TestLabels:
         self, model: Model, source: Source, reading: Reading, weighting: Weighting
     ):
         self._model, self._source, self._reading = model, source, reading
-        self._weighing = weighting.count, weighting.weight
-        names = [model.label, *filter(None, self._weighing)]
-        self.positions = [position_of(name, source, model) for name in names]
+        self._weighting = weighting
+        names = [model.label, weighting.count, weighting.weight]
+        self.positions = [position_of(name, source, model) for name in names if name]
         self.classes = list(model.classes)
         """The model's classes, and then those that it lacks."""
         self._places = {str(label): place for place, label in enumerate(self.classes)}
         self._matcher = Matcher(self._places)
-        words = [text for text in self._places if _is_boolean_word(text)]
-        self._truths = {is_true(word): self._places[word] for word in words}
-        if len(self._truths) < len(self.classes):
-            self._truths = {}
-        self._rows_above, self._unlabelled = 0, 0.0
+        self._place_by_truth = _places_by_truth(self._places)
+        self._rows_above = 0
+        self._unlabelled = 0.0
 
     def read(self, batch: Batch, places: Sequence[int]) -> Truth:
-        cells, *others = (batch.columns[place] for place in places)
-        label, objective = self._model.label, self._model.objective
+        """`places` finds the columns of `positions` in the batch."""
+        columns = (batch.columns[place] for place in places)
+        labels, is_known = self._read_labels(next(columns))
+        unlabelled = ~is_known if batch.repeats is None else batch.repeats[~is_known]
+        self._unlabelled += float(unlabelled.sum())
+
+        def read_next(name: str | None) -> Array | None:
+            if not name:
+                return None
+            return read_weights(name, next(columns), self._origin(name), is_known)
+
+        counts = product(batch.repeats, read_next(self._weighting.count))
+        weights = product(counts, read_next(self._weighting.weight))
+        if weights is not None:
+            is_known = is_known & (weights > 0)
+        self._rows_above += batch.rows
+        return Truth(labels, is_known, weights, counts)
+
+    def _read_labels(self, cells: Cells) -> tuple[Array, Array]:
+        """Return each row's class or amount, and whether it has one."""
+        name, objective = self._model.label, self._model.objective
         if isinstance(objective, Amounts):
             # A model does not keep the label's delimiter, so its format is trusted.
-            column = Number(
-                label, format=objective.format, delimiter=self._source.delimiter
-            )
-            labels = cells.spread(read_as(column, cells, self._origin(label)).values)
-            known = np.isfinite(labels)
-        else:
-            labels = self._classes_of(cells)
-            known = labels >= 0
-        self._unlabelled += np.bincount(~known, batch.repeats, 2)[1]
-        counts, importance = (
-            (
-                read_weights(name, others.pop(0), self._origin(name), known)
-                if name
-                else None
-            )
-            for name in self._weighing
-        )
-        counts = product(batch.repeats, counts)
-        weights = product(counts, importance)
-        self._rows_above += batch.rows
-        return Truth(
-            labels, known if weights is None else known & (weights > 0), weights, counts
-        )
+            delimiter = self._source.delimiter
+            column = Number(name, format=objective.format, delimiter=delimiter)
+            amounts = cells.spread(read_as(column, cells, self._origin(name)).values)
+            return amounts, np.isfinite(amounts)
+
+        texts, places = cells.distinct()
+        class_of_text = np.array([self._place(tidy(text)) for text in texts])
+        classes = cells.spread(class_of_text.take(places))
+        return classes, classes >= 0
 
     def notes(self) -> list[str]:
         notes = []
@@ -247,24 +278,17 @@ class TestLabels:
 
         return Origin(self._source, self._reading, where)
 
-    def _classes_of(self, cells: Cells) -> Array:
-        texts, places = cells.distinct()
-        return cells.spread(
-            np.array([self._place(tidy(t)) for t in texts]).take(places)
-        )
-
     def _place(self, text: str) -> int:
-        """A label's place among the classes, as training would have matched it."""
+        """Return a label's place among the classes, or -1 if it is missing."""
         if text in self._reading.missing:
             return -1
-        # C4.5's files, such as the test set of UCI's Adult, end each row with a full stop.
-        for form in (text, text.removesuffix(".")):
-            if (place := self._places.get(form, self._matcher.code(form))) is not None:
-                return place
-        if _is_boolean_word(text) and is_true(text) in self._truths:
-            return self._truths[is_true(text)]
-        is_numbered = self._model.objective.answer_type is int
-        if text in MISSING_TEXT or (is_gap if is_numbered else is_marker)(text):
+        place = self._known_place(text)
+        if place is not None:
+            return place
+
+        # Among whole numbers a dash is a gap too, while among words it may be a class.
+        is_missing = is_gap if self._model.objective.answer_type is int else is_marker
+        if text in MISSING_TEXT or is_missing(text):
             return -1
         if len(self.classes) >= 2 * MOST_CLASSES:
             raise Id3genError(
@@ -275,6 +299,23 @@ class TestLabels:
             self._places[text] = len(self.classes)
             self.classes.append(text)
         return self._places[text]
+
+    def _known_place(self, text: str) -> int | None:
+        """Return the place of the class that training would have merged the text with."""
+        # C4.5's files, such as the test set of UCI's Adult, end each row with a full stop.
+        for form in (text, text.removesuffix(".")):
+            place = self._places.get(form, self._matcher.code(form))
+            if place is not None:
+                return place
+        if _is_boolean_word(text):
+            return self._place_by_truth.get(is_true(text))
+        return None
+
+
+def _places_by_truth(places: dict[str, int]) -> dict[bool, int]:
+    """Return the class for true and for false, if the classes are just such words."""
+    by_truth = {is_true(t): place for t, place in places.items() if _is_boolean_word(t)}
+    return by_truth if len(by_truth) == len(places) else {}
 
 
 def _is_boolean_word(text: str) -> bool:

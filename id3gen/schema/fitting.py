@@ -21,7 +21,7 @@ from id3gen.read.arrays import narrow
 from id3gen.read.cells import Cells
 from id3gen.read.source import Source
 from id3gen.schema.candidate import wrong_cell
-from id3gen.schema.dates import new_dates
+from id3gen.schema.date_cells import new_dates
 from id3gen.schema.numbers import (
     NumberCells,
     Written,

@@ -253,3 +253,19 @@ def test_a_header_in_another_case_and_a_closing_full_stop_are_matched(save):
     both = id3gen.train(save("a,A,y / p,p,u / p,q,v / q,p,v / q,q,u"))
     with pytest.raises(id3gen.Id3genError, match="no column 'A'"):
         both.predict(pd.DataFrame({"a": ["p"]}))
+
+
+def test_a_header_may_have_spaces_for_underscores_if_only_one_could_be_meant():
+    rows = {"net_fee": [1, 2, 8, 9], "y": [*"aabb"]}
+    tree = id3gen.train(pd.DataFrame(rows), method="classic")
+    assert list(tree.predict(pd.DataFrame({"Net Fee": [1, 9]}))) == ["a", "b"]
+    with pytest.raises(id3gen.Id3genError, match="no column 'net_fee'"):
+        tree.predict(pd.DataFrame({"net fee": [1], "Net Fee": [9]}))
+
+
+def test_one_header_does_not_serve_two_of_a_models_columns():
+    rows = {"a_b": [*"ppqq"], "a b": [*"uvuv"], "y": [*"klmn"]}
+    tree = id3gen.train(pd.DataFrame(rows), method="classic")
+    for header in ("a b", "A B"):
+        with pytest.raises(id3gen.Id3genError, match="does not fit the model"):
+            tree.predict(pd.DataFrame({header: ["u"]}))

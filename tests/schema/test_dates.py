@@ -46,6 +46,38 @@ def test_other_spellings_are_read_from_a_table_and_refused_in_a_row(text):
         table.features[0].column.read(text)
 
 
+@pytest.mark.parametrize(
+    "time",
+    [
+        *["3 PM", "3:05 p.m.", "下午 3:05", "15.05", "03.05.00.000000 PM", "150500"],
+        *["15:05 PST", "15:05:00 America/Los_Angeles", "15:05:00 -0800 PST"],
+        *["15:05:00 GMT-0800 (Pacific Standard Time)", "15:05+01:00[Europe/Paris]"],
+    ],
+)
+def test_a_table_keeps_the_hour_of_every_time_that_it_reads(time):
+    table = table_of([f"2024-03-01 {time}", "2024-03-02 04:00"], method="pruned")
+    (hours,) = (f for f in table.features if f.column.kind == "hour")
+    assert hours.inputs().tolist() == [15, 4]
+
+
+@pytest.mark.parametrize("rest", [" junk", " 2024-02-01", " 10:00 TBD", " 25:00", "7"])
+def test_what_follows_a_date_and_is_no_time_is_never_ignored(save, rest):
+    cell = f"13/01/2024{rest}"
+    assert f"Left out 'c' ({cell!r}" in table_of([*JANUARY, cell]).notes[0]
+    tree = id3gen.train(daily(lambda days: days.year < 2022))
+    with pytest.raises(id3gen.Id3genError, match="line 2.*is not a date"):
+        tree.predict(save(f"day,k / {cell},p"))
+    with pytest.raises(id3gen.Id3genError, match="takes a date"):
+        tree.predict_one({"day": cell})
+
+
+@pytest.mark.parametrize("marker", ["9999-12-31", "31/12/9999", "9999-12-31 00:00:00"])
+def test_a_marker_date_is_missing_in_every_spelling(marker):
+    column = column_of([*JANUARY, marker], missing=[marker])
+    cells = ["9999-12-31", "31/12/9999 08:00", "9999-12-31T00:00:00", date.max]
+    assert list(map(column.read, cells)) == [None] * 4
+
+
 LATE = [datetime.fromisoformat(f"{day}T23:30") for day in DAYS]
 
 

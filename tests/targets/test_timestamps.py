@@ -76,6 +76,15 @@ def test_an_instant_counts_in_the_zone_of_training(zoned, tmp_path):
         assert list(tree.predict(pd.DataFrame({"at": [cell]}))) == ["n"]
 
 
+@pytest.mark.parametrize("zone", ["PST", "GMT-0800", "UTC-8", "America/Los_Angeles"])
+def test_a_zone_that_cannot_be_moved_is_an_error(zoned, zone):
+    cell = f"2024-03-01 07:30:00 {zone}"
+    with pytest.raises(id3gen.Id3genError, match=f"cannot be moved to {ZONE}"):
+        zoned.predict(pd.DataFrame({"at": [cell]}))
+    with pytest.raises(id3gen.Id3genError, match=zone):
+        zoned.predict_one({"at": cell})
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 def test_every_target_moves_an_instant_to_that_zone_or_fails(zoned, target):

@@ -1,0 +1,222 @@
+"""Reading whole columns of dates, and working out the values that derive from them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from id3gen.arrays import Array
+from id3gen.model.column import Column
+from id3gen.model.date_formats import (
+    CLOCK_PATTERN,
+    IN_EITHER_CENTURY,
+    ISO,
+    NO_DATE,
+    WEEKDAYS,
+    ZONE_PATTERN,
+    DateFormat,
+    date_problem,
+    hour_in,
+    local_text,
+    order_of,
+    parse_date,
+    simplified,
+)
+from id3gen.model.dates import HOUR_STEP, Date, at_hour, day_number
+from id3gen.options import Reading
+from id3gen.read.arrays import encoded, matches, select, to_numpy
+from id3gen.read.cells import Cells
+from id3gen.schema.candidate import (
+    wrong_cell,
+)
+from id3gen.schema.spellings import among, is_gap
+
+FULL_YEARS = "Write years with four digits"
+
+_LONGEST_DAY = date(2000, 12, 28)
+_MINUTES_AND_SECONDS = r"(:|\d[T ]\d\d?\.)[0-5]\d(?:[:.][0-9.]+)?"
+
+
+class Days(NamedTuple):
+    """Each array has one item for each of `Cells.values`."""
+
+    floats: Array
+    """Each value as `Date.read` gives it, or NaN if it is missing or is a word."""
+    words: Array
+    """Which values are neither dates nor missing."""
+    irregular: Array
+    """Which values are dates that are neither ISO nor in the format."""
+
+
+def read_days(column: Date, cells: Cells, reading: Reading) -> Days:
+    """Read cells as a column's dates, in training and in scoring alike."""
+    column = replace(column, missing=(*column.missing, *reading.missing))
+    if cells.is_dates:
+        nowhere = np.zeros(len(cells.values), bool)
+        days = Days(_read_typed(column, cells.values), nowhere, nowhere)
+    else:
+        days = _read_texts(column, cells, reading.date_order)
+
+    if column.missing_days:
+        markers = [day_number(day) for day in column.missing_days]
+        days.floats[np.isin(np.ceil(days.floats), markers)] = np.nan
+    return days
+
+
+def _read_typed(column: Date, values: pa.Array) -> Array:
+    if zone := getattr(values.type, "tz", None):
+        zoned = pa.timestamp(values.type.unit, column.zone or zone)
+        values = pc.local_timestamp(values.cast(zoned))
+
+    days = values.cast(pa.date32(), safe=False).cast(pa.int32()).cast(pa.float64())
+    floats = to_numpy(days.fill_null(np.nan) if days.null_count else days)
+    # Databases have dates beyond Python's, such as infinity.
+    floats = np.clip(floats, day_number(date.min), day_number(date.max))
+    if column.has_times and pa.types.is_timestamp(values.type):
+        floats -= (to_numpy(pc.hour(values).fill_null(0)) + 1) * HOUR_STEP
+    return floats
+
+
+def _read_texts(column: Date, cells: Cells, order: str | None) -> Days:
+    texts = pc.utf8_trim_whitespace(cells.texts())
+    is_marker = among(texts, column.missing)
+    if column.zone:
+        local = [local_text(text, column.zone) for text in texts.to_pylist()]
+        texts = pa.array(local, pa.string())
+
+    floats = _read_plain(column, texts)
+    floats[is_marker] = np.nan
+    unread = np.isnan(floats) & ~is_marker
+    is_word = np.zeros(len(floats), bool)
+    if unread.any():
+        # Without minutes, a million timestamps are only some thousands of texts.
+        others = pc.replace_substring_regex(
+            select(texts, unread), _MINUTES_AND_SECONDS, r"\100", max_replacements=1
+        )
+        if not column.zone:  # Only plain text can be moved to another zone.
+            floats[unread] = _each_once(partial(_read_irregular, column, order), others)
+        is_word[unread] = _each_once(lambda text: not is_gap(text), others)
+
+    is_irregular = unread & ~np.isnan(floats)
+    return Days(floats, is_word & ~is_irregular, is_irregular)
+
+
+def _read_plain(column: Date, texts: pa.Array) -> Array:
+    """Return the value of each text that is a plain date, and NaN for the others."""
+    format = column.format or ISO
+
+    def day_at_start(text: str) -> float:
+        day = ISO.read_start(text) or format.read_start(text)
+        return day_number(day) if day else np.nan
+
+    # Without their times, a million timestamps are only a few thousand days.
+    width = max(_most_characters(ISO), _most_characters(format))
+    floats = _each_once(day_at_start, pc.utf8_slice_codeunits(texts, 0, width))
+    floats[~matches(texts, f"{ISO.pattern}|{format.pattern}")] = np.nan
+    if column.zone:  # A time that still names a zone could not be moved.
+        floats[to_numpy(pc.match_substring_regex(texts, ZONE_PATTERN))] = np.nan
+
+    if column.has_times:
+        # Likewise, they have only a few hours.
+        clocks = pc.replace_substring_regex(
+            texts, f"^.*?{CLOCK_PATTERN}.*", r" \1:00\2"
+        )
+        floats += _each_once(lambda text: at_hour(0.0, hour_in(text)), clocks)
+    return floats
+
+
+def _read_irregular(column: Date, order: str | None, text: str) -> float:
+    day = parse_date(text, column.format, order).day
+    if day is None:
+        return np.nan
+    hour = hour_in(simplified(text)) if column.has_times else None
+    return at_hour(day_number(day), hour)
+
+
+def _each_once(read: Callable[[str], float], texts: pa.Array) -> Array:
+    """Apply a function to every text, calling it only once for each distinct one."""
+    distinct, places = encoded(texts)
+    return np.array([read(text) for text in distinct.to_pylist()], float).take(places)
+
+
+def _most_characters(format: DateFormat) -> int:
+    width = len(format.write(_LONGEST_DAY))
+    if "%B" in format.codes:
+        width += len("September") - len("Sep")
+    return width
+
+
+def new_dates(
+    column: Date, cells: Cells, reading: Reading, where: Callable[[int], str]
+) -> Days:
+    """Read new rows of a trained column. A cell that is no date is an error."""
+    format = column.format
+    trained_order = order_of(format)
+    if format and trained_order and reading.date_order not in (None, trained_order):
+        swapped = format.codes.translate(str.maketrans("dm", "md"))
+        format = replace(format, codes=swapped)
+
+    days = read_days(replace(column, format=format), cells, reading)
+    if not days.words.any():
+        return days
+
+    row, text = cells.first_row(days.words)
+    problem = date_problem(text, format)
+    if column.zone and parse_date(text.strip(), format).day:
+        problem = f"cannot be moved to {column.zone}"
+        ways = ["write it as in 2024-01-31 19:00:00-08:00"]
+    elif problem == IN_EITHER_CENTURY:
+        ways = [FULL_YEARS.lower()]
+    elif problem == NO_DATE:
+        ways = []
+    else:
+        ways = ["give the file's order with --date-order"]
+    raise wrong_cell(where(row), text, problem, *ways)
+
+
+def derived(column: Column, sources: Sequence[Array]) -> Array:
+    """Return a derived column's floats or codes, given the values of its sources."""
+    values = _OPERATORS[column.kind](*sources)
+    if column.is_numeric:
+        return values
+    return np.nan_to_num(values, nan=len(column.spellings)).astype(np.uint8)
+
+
+def _by_day(of_days: Callable[[Array], Array], floats: Array) -> Array:
+    """Apply a function of whole days to dates' values, and keep NaN for a missing one."""
+    is_missing = np.isnan(floats)
+    days = np.where(is_missing, 0, np.ceil(floats)).astype(np.int64)
+    first, last = days.min(initial=0), days.max(initial=0)
+    if last - first > len(days):
+        values = of_days(days)
+    else:  # Each day of the span is worked out once, since calendars are slow.
+        values = of_days(np.arange(first, last + 1)).take(days - first)
+    return np.where(is_missing, np.nan, values)
+
+
+def _weekdays(days: Array) -> Array:
+    return np.asarray((days + WEEKDAYS.index("Thu")) % 7)  # 1970 began on a Thursday.
+
+
+def _months(days: Array) -> Array:
+    months_since_1970 = days.astype("datetime64[D]").astype("datetime64[M]")
+    return np.asarray(months_since_1970.astype(np.int64) % 12)
+
+
+def hours_of(floats: Array) -> Array:
+    """Return `model.dates.hour_of` each value."""
+    steps = (np.ceil(floats) - floats) / HOUR_STEP
+    return np.where(steps > 0, steps - 1, np.nan)
+
+
+_OPERATORS: dict[str, Callable[..., Array]] = {
+    "weekday": partial(_by_day, _weekdays),
+    "month": partial(_by_day, _months),
+    "days": lambda start, end: np.ceil(end) - np.ceil(start),
+    "hour": hours_of,
+}

@@ -15,7 +15,10 @@ from id3gen.model.parts import Branch, DecisionTree, Node, Part
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Making or lowering nodes leaves no cycles, and looking takes a third of the time."""
+    """Pause the garbage collector, which takes a third of the time of making many nodes.
+
+    Nodes hold no reference cycles, so it would find nothing.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -32,7 +35,7 @@ def build(
     nodes: Sequence[Node],
     method: Method,
 ) -> Model:
-    """The tree below node 0, in reading order, with just the columns that it needs."""
+    """Return a model of the tree below node 0, with just the columns that it needs."""
     results, parts = (Result(label, objective),), (DecisionTree(tuple(nodes)),)
     return Model(results, tuple(columns), parts, method).tidied()
 
@@ -52,55 +55,63 @@ def with_blank(column: Column) -> Column:
 def refusing_numbers(model: Model, *, on_scales: bool) -> Model:
     """Return the model with a number that no band names made an error, not a fallback.
 
-    With `on_scales`, that also holds for steps such as `2, 4, more`, and for 0 and 1.
+    With `on_scales`, that also holds for steps such as `2, 4, more`, and for 0 and 1. A column
+    that matches exactly has no bands, since its `<5` is only a text.
     """
     changed = []
-    for column in model.inputs:
-        if isinstance(column, Category):
-            refuses = bool(column.band) or (on_scales and column.is_scale)
-            if refuses != column.refuses_numbers:
-                changed.append(replace(column, refuses_numbers=refuses))
+    for column in model.categories.values():
+        refuses = bool(column.band) or (on_scales and column.is_scale)
+        if refuses != column.refuses_numbers and not column.matches_exactly:
+            changed.append(replace(column, refuses_numbers=refuses))
     return model.with_columns(changed) if changed else model
 
 
 def with_presence_tests(model: Model) -> Model:
-    """Where a split only asks if a category is there, an unseen one counts as there."""
+    """Return the model with an unseen category counted as present, not as missing.
 
-    def asks_presence(node: Node) -> bool:
-        if type(node.column) is not Category or len(node.branches) != 1:
-            return False
-        if node.column.is_ordered:  # What is no level is as good as missing.
-            return False
-        ((test, child),) = node.branches
-        return len(test) == len(node.column.spellings) and child != node.otherwise
-
-    def asking_for_blank(node: Node) -> Node:
-        missing = Branch(frozenset([BLANK]), node.otherwise)
-        return replace(node, branches=(missing,), otherwise=node.branches[0].child)
-
-    columns = {n.column for n in model.every_node() if n.column and asks_presence(n)}
+    That matters at a split that sends every known value one way, and gaps the other.
+    """
+    columns = {n.column for n in model.every_node() if n.column and _asks_presence(n)}
     if not columns:
         return model
-    parts = (
-        DecisionTree(
-            tuple(asking_for_blank(n) if asks_presence(n) else n for n in part.nodes)
-        )
-        for part in model.parts
-    )
+
+    parts = []
+    for part in model.parts:
+        nodes = (_asking_for_blank(n) if _asks_presence(n) else n for n in part.nodes)
+        parts.append(DecisionTree(tuple(nodes)))
     model = replace(model, parts=tuple(parts))
     return model.with_columns(map(with_blank, columns)).tidied()
 
 
+def _asks_presence(node: Node) -> bool:
+    if type(node.column) is not Category or len(node.branches) != 1:
+        return False
+    if node.column.is_ordered:  # What is no level is as good as missing.
+        return False
+    test, child = node.branches[0]
+    return len(test) == len(node.column.spellings) and child != node.otherwise
+
+
+def _asking_for_blank(node: Node) -> Node:
+    """Return the split turned round, so that it tests for a gap and all else is left."""
+    if_missing = Branch(frozenset([BLANK]), node.otherwise)
+    return replace(node, branches=(if_missing,), otherwise=node.branches[0].child)
+
+
 def refusing_unseen(model: Model, names: Collection[str] | None = None) -> Model:
-    """The same trees, but an unseen category gets no answer, in these columns or in all."""
-    named = [c for c in model.columns if isinstance(c, Category)]
-    named = [column for column in named if names is None or column.name in names]
-    model = model.with_columns(map(with_blank, named))
-    parts = (_refusing_unseen(part, {c.name for c in named}) for part in model.parts)
-    return replace(model, parts=tuple(parts)).tidied()
+    """Return the model with no answer for an unseen category, in these columns or in all."""
+    columns = {
+        name: with_blank(column)
+        for name, column in model.categories.items()
+        if names is None or name in names
+    }
+    model = model.with_columns(columns.values())
+    parts = tuple(_with_leaves_for_unseen(part, columns) for part in model.parts)
+    return replace(model, parts=parts).tidied()
 
 
-def _refusing_unseen(tree: Part, names: set[str]) -> DecisionTree:
+def _with_leaves_for_unseen(tree: Part, names: Collection[str]) -> DecisionTree:
+    """List every known value at each split on these columns, and leave the rest unanswered."""
     nodes = list(tree.nodes)
     for index, node in enumerate(tree.nodes):
         if node.column and node.column.name in names:

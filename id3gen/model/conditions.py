@@ -7,9 +7,12 @@ from typing import NamedTuple
 from id3gen.model.column import Column, Comparison, Interval, Test, Value
 
 NO_NUMBER = Interval(0.0, 0.0)
+"""The empty interval, for a condition that only a missing value fits."""
 
 
 class Condition(NamedTuple):
+    """A test on one column, and what becomes of its missing and unseen values."""
+
     column: Column
     test: Test
     takes_missing: bool = False
@@ -24,13 +27,14 @@ class Condition(NamedTuple):
     def within(
         cls, column: Column, spans: Iterable[Interval], takes_missing: bool = False
     ) -> "Condition":
-        """For the numbers in any of some rising intervals, of which some may be empty."""
-        first, *also = [span for span in spans if span.low < span.high] or [NO_NUMBER]
+        """Return the condition of being in any of some rising intervals."""
+        not_empty = [span for span in spans if span.low < span.high]
+        first, *also = not_empty or [NO_NUMBER]
         return cls(column, first, takes_missing, tuple(also))
 
     def fits(self, value: Value) -> bool:
         if not isinstance(self.test, Interval):
-            return (value in self.test) != self.takes_missing
+            return value not in self.test if self.takes_missing else value in self.test
         if value is None:
             return self.takes_missing
         return value in self.test or any(value in other for other in self.also)
@@ -62,24 +66,28 @@ class Condition(NamedTuple):
         return self.column.comparisons(self.test)
 
     def narrowed(self, other: "Condition") -> "Condition":
-        """What fits both of two conditions on one column."""
-        mine, theirs = self.test, other.test
+        """Return the condition that holds where both of two on one column do."""
         takes_missing = self.takes_missing and other.takes_missing
-        if isinstance(mine, Interval) or isinstance(theirs, Interval):
-            shared = (a & b for a in self.intervals for b in other.intervals)
-            both = self.within(self.column, shared, takes_missing)
+        if isinstance(self.test, Interval) or isinstance(other.test, Interval):
+            overlaps = (a & b for a in self.intervals for b in other.intervals)
+            both = self.within(self.column, overlaps, takes_missing)
             return both._replace(is_checked=self.is_checked)
-        if takes_missing:
-            return self._replace(test=mine | theirs)
-        listed, limit = (other, self) if self.takes_missing else (self, other)
-        values = frozenset(str(value) for value in listed.test if limit.fits(value))
+
+        if takes_missing:  # Both list the values that do not fit.
+            return self._replace(test=self.test | other.test)
+        if self.takes_missing:
+            values = other.test - self.test
+        elif other.takes_missing:
+            values = self.test - other.test
+        else:
+            values = self.test & other.test
         return self._replace(test=values, takes_missing=False)
 
 
 def conjoin(
     outer: tuple[Condition, ...], inner: tuple[Condition, ...]
 ) -> tuple[Condition, ...]:
-    """Both sets of conditions, with one for each column."""
+    """Return both sets of conditions together, with one for each column."""
     merged = {condition.column.name: condition for condition in outer}
     for condition in inner:
         known = merged.get(condition.column.name)

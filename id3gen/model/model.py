@@ -26,6 +26,8 @@ Method = Literal["classic", "pruned", "table", "imported"]
 Direction = Literal["up", "down"]
 Shape = Literal["tree", "list", "sum"]
 
+_SHAPE_NAMES = {"tree": "one tree", "list": "a list of written rules", "sum": "a sum"}
+
 
 class Result(NamedTuple):
     """A column that the model gives."""
@@ -57,7 +59,7 @@ class Recipe:
     findings: tuple[str, ...] = ()
     """Its dead rows, overlaps and gaps."""
     overcount: float = 1.0
-    """How many rows make one piece of evidence, where they repeat or weigh unequally."""
+    """The design effect: how many rows, repeated or unequal in weight, count as one."""
     last_rule: int = 0
     """The highest number that a rule of an earlier tree had, so that none is used again."""
 
@@ -72,9 +74,9 @@ class Rule(NamedTuple):
     sums: Sums
     """Empty if the part has no statistics, or the rule no answer."""
     probabilities: tuple[float, ...]
-    """Each class's chance. Empty unless the answer is a class."""
+    """Each class's probability. Empty unless the answer is a class."""
     confidence: float | None
-    """The chance of its own class."""
+    """The probability of its own class."""
     is_fallback: bool
     """No row reached it, so its figures are those of the nearest split that had some."""
     source_row: int
@@ -93,12 +95,13 @@ class HeldOut(NamedTuple):
 
 
 def shares_of(credits: Iterable[tuple[str, float]]) -> dict[str, float]:
-    """Each name's share of all the credit, largest first."""
+    """Return each name's share of all the credit, largest first."""
     totals: defaultdict[str, float] = defaultdict(float)
     for name, credit in credits:
         totals[name] += credit
     whole = sum(totals.values()) or 1.0
-    return {n: totals[n] / whole for n in sorted(totals, key=lambda n: -totals[n])}
+    largest_first = sorted(totals, key=lambda name: -totals[name])
+    return {name: totals[name] / whole for name in largest_first}
 
 
 @dataclass(frozen=True, repr=False)
@@ -127,16 +130,25 @@ class Model:
         """Refuse a job that makes sense only for other shapes."""
         if self.shape in shapes:
             return
-        names = {"tree": "one tree", "list": "a list of written rules", "sum": "a sum"}
-        own = names[self.shape]
-        if self.sum:
-            kind, advice = {
-                "table": ("rule", ""),
-                "imported": ("tree", ". id3gen.distil makes one tree that imitates it"),
-            }.get(self.method, ("tree", ". Without --trees, training gives one tree"))
-            own += f" of {counted(len(self.parts), kind)}{advice}"
-        needed = " or ".join(names[shape] for shape in shapes)
-        raise Id3genError(f"{job} needs {needed}, but this model is {own}.")
+        needed = " or ".join(_SHAPE_NAMES[shape] for shape in shapes)
+        raise Id3genError(
+            f"{job} needs {needed}, but this model is {self._own_shape()}."
+        )
+
+    def _own_shape(self) -> str:
+        """Return the shape in words, and for a sum of trees what can be done instead."""
+        if not self.sum:
+            return _SHAPE_NAMES[self.shape]
+        if self.method == "table":
+            return f"a sum of {counted(len(self.parts), 'rule')}"
+        if self.method == "imported":
+            advice = "id3gen.distil makes one tree that imitates it"
+        else:
+            advice = "Without --trees, training gives one tree"
+        return (
+            f"a sum of {counted(len(self.parts), 'tree')}. It compiles to every programming"
+            f" language, sql, pmml and cases. {advice}"
+        )
 
     def require_one_result(self, job: str) -> None:
         if len(self.results) > 1:
@@ -164,11 +176,11 @@ class Model:
     @cached_property
     def tested(self) -> dict[str, list[Test]]:
         """The tests on each column that has any, in the order first tested."""
-        found: dict[str, list[Test]] = {}
+        tests: dict[str, list[Test]] = {}
         for part in self.parts:
             for column, test in part.tests():
-                found.setdefault(column.name, []).append(test)
-        return found
+                tests.setdefault(column.name, []).append(test)
+        return tests
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -188,7 +200,7 @@ class Model:
 
     @cached_property
     def classes(self) -> tuple[Label, ...]:
-        """Empty for amounts, and for several results."""
+        """The labels of its classes. There are none for amounts, or for several results."""
         return self.objective.labels if len(self.results) == 1 else ()
 
     @cached_property
@@ -200,41 +212,42 @@ class Model:
     def dialect(self) -> str | None:
         """The database whose column types it holds, if it holds any."""
         types = (column.database_type for column in self.inputs)
-        return next((held.dialect for held in types if held), None)
+        return next((kind.dialect for kind in types if kind), None)
 
     def with_nodes(self, nodes: Iterable[Node]) -> Self:
-        """The model with these nodes in its tree or list, just as they are."""
+        """Return the model with these nodes in its tree or list, just as they are."""
         return replace(self, parts=(replace(self.part, nodes=tuple(nodes)),))
 
     def with_objective(self, objective: Objective) -> Self:
         return replace(self, results=(Result(self.label, objective),))
 
     def with_columns(self, columns: Iterable[Column]) -> Self:
-        """The model with these in place of the columns of the same names."""
+        """Return the model with these in place of the columns of the same names."""
         new = {column.name: column for column in (*self.columns, *columns)}
         parts = tuple(part.with_columns(new) for part in self.parts)
         return replace(self, columns=tuple(new.values()), parts=parts)
 
     def tidied(self) -> Self:
-        """In reading order, numbered anew, and with just the columns that it needs."""
+        """Return the model in reading order, with new rule numbers and no unused column."""
         parts = tuple(part.tidied() for part in self.parts)
-        tested = {c.name: c for part in parts for c, _ in part.tests()}
-        needed = {name for c in tested.values() for name in (c.name, *c.sources)}
+        tested = {c.name: c for part in parts for c, _ in part.tests()}.values()
+        needed = {name for column in tested for name in (column.name, *column.sources)}
         columns = tuple(column for column in self.columns if column.name in needed)
-        monotone = tuple(pair for pair in self.monotone if pair[0] in needed)
+        monotone = tuple((name, way) for name, way in self.monotone if name in needed)
         model = replace(self, columns=columns, parts=parts, monotone=monotone)
-        timed = {c.sources[0] for c in columns if c.kind == "hour"}
-        untimed = [
+
+        # A date whose hour is not tested need not keep its times.
+        with_hours = {column.input for column in columns if column.kind == "hour"}
+        dates = (column for column in columns if isinstance(column, Date))
+        changed = [
             replace(column, has_times=False)
-            for column in columns
-            if isinstance(column, Date)
-            and column.has_times
-            and column.name not in timed
+            for column in dates
+            if column.has_times and column.name not in with_hours
         ]
-        return model.with_columns(untimed) if untimed else model
+        return model.with_columns(changed) if changed else model
 
     def for_result(self, place: int) -> Self:
-        """The model that gives just one of the results."""
+        """Return the model that gives just one of the results."""
         if len(self.results) == 1:
             return self
         nodes = (
@@ -247,7 +260,7 @@ class Model:
         return map(self.for_result, range(len(self.results)))
 
     def named(self, answer: Answer | None) -> Any:
-        """An answer as callers get it: several results are a dict."""
+        """Return an answer as callers get it, which for several results is a dict."""
         names = (result.name for result in self.results)
         return dict(zip(names, answer)) if isinstance(answer, tuple) else answer
 
@@ -257,41 +270,62 @@ class Model:
         return self.rules_of(self.part)
 
     def rules_of(self, part: Part) -> dict[int, Rule]:
+        """Return the rule of each of a part's leaves, in the order of their numbers."""
         leaves = [i for i, node in enumerate(part.nodes) if node.column is None]
         leaves.sort(key=lambda leaf: part.nodes[leaf].rule)
         return {leaf: self._rule(part, leaf) for leaf in leaves}
 
     def _rule(self, part: Part, leaf: int) -> Rule:
-        node, nearest = part.nodes[leaf], leaf
+        node = part.nodes[leaf]
         if node.answer is None:
             return Rule(node.rule, None, 0, (), (), None, False, node.source_row)
+
+        # A leaf that no row reached reports the nearest split that had some.
+        reported = leaf
         if isinstance(part, DecisionTree) and part.nodes[0].stats:
-            while not part.nodes[nearest].stats:
-                nearest = part.parents[nearest]
-        rows, sums, chances = part.nodes[nearest].stats or Stats(0)
+            while not part.nodes[reported].stats:
+                reported = part.parents[reported]
+        rows, sums, probabilities = part.nodes[reported].stats or Stats(0)
+
         confidence = None
         if self.classes and not self.sum:
-            shares = sums or [float(label == node.answer) for label in self.classes]
-            total = sum(shares)
-            chances = chances or tuple(share / total for share in shares)
-            confidence = chances[cast(Classes, self.objective).places[node.answer]]
-        figures = rows, sums, chances, confidence, nearest != leaf
-        return Rule(node.rule, node.answer, *figures, node.source_row)
+            if not probabilities:
+                # A written rule has no counts, and is sure of its answer.
+                weights = sums or [
+                    float(label == node.answer) for label in self.classes
+                ]
+                total = sum(weights)
+                probabilities = tuple(weight / total for weight in weights)
+            confidence = probabilities[
+                cast(Classes, self.objective).places[node.answer]
+            ]
+        return Rule(
+            number=node.rule,
+            label=node.answer,
+            rows=rows,
+            sums=sums,
+            probabilities=probabilities,
+            confidence=confidence,
+            is_fallback=reported != leaf,
+            source_row=node.source_row,
+        )
 
     @cached_property
     def stand_ins(self) -> dict[str, str | float]:
-        """Columns whose missing and unseen values always go where their typical one does."""
+        """The typical value of each column whose missing and unseen ones always follow it."""
         typical = {
-            c.name: c.typical
-            for c in self.columns
-            if c.typical is not None and BLANK not in c.spellings
+            column.name: column.typical
+            for column in self.columns
+            if column.typical is not None and BLANK not in column.spellings
         }
-        told = set().union(*(part.tells_from_missing(typical) for part in self.parts))
-        return {name: value for name, value in typical.items() if name not in told}
+        told_apart: set[str] = set()
+        for part in self.parts:
+            told_apart |= part.tells_from_missing(typical)
+        return {name: typical[name] for name in typical if name not in told_apart}
 
     @property
     def n_leaves(self) -> int:
-        """The leaves of all parts, less the fallback ones and those with no answer."""
+        """The number of leaves in all parts that have an answer and are no fallback."""
         rules = (rule for part in self.parts for rule in self.rules_of(part).values())
         return sum(not rule.is_fallback and rule.label is not None for rule in rules)
 
@@ -302,7 +336,7 @@ class Model:
 
     @cached_property
     def training(self) -> Stats:
-        """All the training rows. A list has them once it is refitted."""
+        """The statistics of all the training rows. A list has them once it is refitted."""
         first = self.parts[0]
         is_refitted = any(column.profile for column in self.columns)
         if self.sum and self.method == "imported" and not is_refitted:
@@ -310,27 +344,34 @@ class Model:
             return Stats(0)
         if isinstance(first, DecisionTree):
             return first.nodes[0].stats or Stats(0)
-        found = [node.stats for node in first.nodes if node.stats]
-        return Stats.pooled(self.results[0].objective, found)
+        of_rules = [node.stats for node in first.nodes if node.stats]
+        return Stats.pooled(self.results[0].objective, of_rules)
 
     @cached_property
     def expected(self) -> Stats:
-        """The same, but an imitation counts its chances, since its labels were not true."""
-        if not (self.recipe.imitates and self.classes):
+        """The training rows, with the share of each class that new rows should have.
+
+        An imitation was trained on another model's labels, so its probabilities count.
+        """
+        if not (self.recipe.imitates and self.classes and self._counted_rules):
             return self.training
-        rules = (r for r in self.rules.values() if r.sums and not r.is_fallback)
-        each = ([chance * sum(r.sums) for chance in r.probabilities] for r in rules)
-        return self.training._replace(
-            sums=tuple(map(sum, zip(*each))) or self.training.sums
-        )
+        sums = [0.0] * len(self.classes)
+        for rule in self._counted_rules:
+            for place, probability in enumerate(rule.probabilities):
+                sums[place] += probability * sum(rule.sums)
+        return self.training._replace(sums=tuple(sums))
+
+    @cached_property
+    def _counted_rules(self) -> list[Rule]:
+        """The rules that training rows reached."""
+        return [r for r in self.rules.values() if r.sums and not r.is_fallback]
 
     @cached_property
     def training_quality(self) -> Quality | None:
         """How a tree or a list does on its training rows, if it had any."""
         if self.sum or not self.training.sums:
             return None
-        rules = (r for r in self.rules.values() if r.sums and not r.is_fallback)
-        leaves = [(r.label, r.sums) for r in rules if r.label is not None]
+        leaves = [(r.label, r.sums) for r in self._counted_rules if r.label is not None]
         return Quality.of_leaves(self.objective, self.training.sums, leaves)
 
     @property
@@ -348,12 +389,14 @@ class Model:
 
     @cached_property
     def impurities(self) -> list[float]:
-        """Each node's, times its weight."""
-        stats = (node.stats for node in self.part.nodes)
-        return [self.objective.impurity(own.sums) if own else 0.0 for own in stats]
+        """Each node's impurity, times its weight."""
+        return [
+            self.objective.impurity(node.stats.sums) if node.stats else 0.0
+            for node in self.part.nodes
+        ]
 
     def gain_at(self, index: int) -> float:
-        """The impurity that a split removes."""
+        """Return the impurity that a split removes."""
         left = sum(self.impurities[child] for child in self.nodes[index].children)
         return max(self.impurities[index] - left, 0.0)
 
@@ -365,10 +408,9 @@ class Model:
     def _mean_moves(self) -> Iterator[tuple[str, float]]:
         for part in self.parts:
             shares = leaf_shares(part)
-            for leaf, moved in moves(part).items():
-                yield from (
-                    (name, shares[leaf] * abs(by)) for name, by in moved.items()
-                )
+            for leaf, by_input in moves(part).items():
+                for name, move in by_input.items():
+                    yield name, shares[leaf] * abs(move)
 
     @cached_property
     def categories(self) -> dict[str, Category]:
@@ -445,7 +487,7 @@ class Model:
         return values
 
     def scores(self, values: Mapping[str, Value]) -> list[float] | None:
-        """A sum's scores for read values, or None if one of its parts has no answer."""
+        """Return a sum's scores for a row's values, or None if a part has no answer."""
         assert self.sum is not None
         added = [part.nodes[part.leaf_for(values)].answer for part in self.parts]
         if None in added:
@@ -454,12 +496,11 @@ class Model:
         return self.sum.scores(zip(places, cast(list[float], added)))
 
     def answer(self, values: Mapping[str, Value]) -> Answer | None:
-        """The answer for read values."""
+        """Return the answer for a row's values, as `read_row` gives them."""
         if self.sum is None:
             return self.part.nodes[self.part.leaf_for(values)].answer
-        if (scores := self.scores(values)) is None:
-            return None
-        return self.answer_of_scores(scores)
+        scores = self.scores(values)
+        return None if scores is None else self.answer_of_scores(scores)
 
     def answer_of_scores(self, scores: list[float]) -> Answer:
         """Return the class or the amount that a sum's scores give."""
@@ -469,20 +510,21 @@ class Model:
         return self.sum.amount(scores)
 
     def probabilities(self, values: Mapping[str, Value]) -> tuple[float, ...]:
-        """Each class's chance for read values. Empty if the answer is no class."""
+        """Return each class's probability for a row's values, if the answer is a class."""
         if self.sum is None:
             return self.rules[self.part.leaf_for(values)].probabilities
         scores = self.scores(values)
         return self.sum.probabilities(scores) if scores and self.classes else ()
 
     def rule_for(self, row: Mapping[str, Any]) -> Rule:
-        """The rule that decides one row: its number, label and confidence."""
+        """Return the rule that decides one row, with its number, label and confidence."""
         self.require("rule_for", "tree", "list")
         return self.rules[self.part.leaf_for(self._read_strictly(row))]
 
     def predict_one(self, row: Mapping[str, Any]) -> Answer | dict[str, Any]:
-        """The answer for a mapping from column names to cells. Several results are a dict."""
-        if (answer := self.answer(self._read_strictly(row))) is None:
+        """Return the answer for one row of cells by name. Several results are a dict."""
+        answer = self.answer(self._read_strictly(row))
+        if answer is None:
             cells = {column.name: row[column.name] for column in self.inputs}
             raise NoAnswer(f"The model has no answer for {cells}.")
         return cast(Answer | dict[str, Any], self.named(answer))

@@ -23,23 +23,23 @@ class NumberFormat:
 
     @property
     def unit(self) -> str:
-        """The sign or unit, which is not part of the number: `45%` is 45."""
+        """The sign or unit. It is not part of the number, so `45%` is 45."""
         return (self.prefix + self.suffix).strip()
 
     @cached_property
     def pattern(self) -> str:
         """Matches a whole text in this format. Any other text must be a plain number."""
-        decimal, thousands, prefix, suffix = map(
-            literal_pattern, (self.decimal, self.thousands, self.prefix, self.suffix)
-        )
         digits = "[0-9]+"
-        if thousands:
-            digits = f"([1-9][0-9]{{0,2}}({thousands}[0-9]{{3}})+|{digits})"
-        prefix, suffix = (f"({text})?" if text else "" for text in (prefix, suffix))
-        return f"[-+]?{prefix}{digits}({decimal}[0-9]+)?{suffix}"
+        if self.thousands:
+            group = f"{literal_pattern(self.thousands)}[0-9]{{3}}"
+            digits = f"([1-9][0-9]{{0,2}}({group})+|{digits})"
+        decimals = f"({literal_pattern(self.decimal)}[0-9]+)?"
+        return (
+            f"[-+]?{_optional(self.prefix)}{digits}{decimals}{_optional(self.suffix)}"
+        )
 
     def plain(self, text: str) -> str:
-        """The text as a plain number if it is in this format, and else as it is."""
+        """Return a text in this format as a plain number, and any other text as it is."""
         if not re.fullmatch(self.pattern, text):
             return text
         for mark in (self.prefix, self.suffix, self.thousands):
@@ -47,11 +47,17 @@ class NumberFormat:
         return text.replace(self.decimal, ".")
 
     def write(self, number: float, places: int = 0) -> str:
-        """A number of ordinary size, in this format, with at least so many decimals."""
-        marks = {ord(","): self.thousands, ord("."): self.decimal}
+        """Return a number of ordinary size in this format, with at least so many decimals."""
         whole, _, decimals = f"{abs(number):,}".removesuffix(".0").partition(".")
-        digits = f"{whole}.{decimals.ljust(places, '0')}".rstrip(".").translate(marks)
-        return "-" * (number < 0) + self.prefix + digits + self.suffix
+        digits = whole.replace(",", self.thousands)
+        if decimals or places:
+            digits += self.decimal + decimals.ljust(places, "0")
+        sign = "-" if number < 0 else ""
+        return sign + self.prefix + digits + self.suffix
+
+
+def _optional(text: str) -> str:
+    return f"({literal_pattern(text)})?" if text else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +79,7 @@ class Number(Column):
 
     @property
     def scale(self) -> str:
-        """What a caller must be told, since a number on the other scale would look right."""
+        """The unit that a caller must be told of, since another would look right too."""
         if self.format and self.format.unit == "%":
             return "in percent (45 for 45%, not 0.45)"
         return "in seconds" if self.is_duration else ""
@@ -94,13 +100,17 @@ class Number(Column):
         return None if math.isnan(number) or number in self.missing_numbers else number
 
     def _number(self, cell: Any) -> float:
-        if isinstance(cell, str):
-            if (text := cell.strip(" ")) in self.missing_words:
-                return math.nan
-            if is_number(text := self.format.plain(text) if self.format else text):
-                return float(text)
-        elif isinstance(cell, timedelta):
+        """Return the cell as a float, or NaN for a word that means missing."""
+        if isinstance(cell, timedelta):
             return cell.total_seconds()
+        if isinstance(cell, str):
+            text = cell.strip(" ")
+            if text in self.missing_words:
+                return math.nan
+            if self.format:
+                text = self.format.plain(text)
+            if is_number(text):
+                return float(text)
         else:
             try:
                 return float(cell)
@@ -117,11 +127,14 @@ class Number(Column):
             markers = [*self.missing_numbers, *self.missing]
             cells = [None, math.nan, " ", *self.missing_words, *markers]
             return [cell for cell in cells if self.read(cell) is None]
+
         cells = [value]
         if value in (0, 1):
             cells += [bool(value), int(value)]
+        # Only a short number is tried as text, since engines differ in the last bit.
         if math.isfinite(value) and float(f"{value:.12g}") == value:
             cells.append(f" {value!r} ")
-            if self.format and (not value or 1e-4 <= abs(value) < 1e15):
+            has_no_exponent = value == 0 or 1e-4 <= abs(value) < 1e15
+            if self.format and has_no_exponent:
                 cells.append(self.format.write(value))
         return [cell for cell in cells if self._number(cell) == value]

@@ -35,16 +35,16 @@ class Classes:
     max_share: float | None = None
     """The most of the rows that may get the positive class."""
     min_precision: float | None = None
-    """The least chance that a rule must have to give it."""
+    """The least probability of the positive class that a rule must have to give it."""
 
     @property
     def has_policy(self) -> bool:
-        """Whether those two choose the answers, in place of the least cost."""
+        """Whether a share or a precision chooses the answers, in place of the least cost."""
         return bool(self.max_share or self.min_precision)
 
     @classmethod
     def parsed(cls, texts: Sequence[str]) -> Self:
-        """Integers or booleans, if the texts all are, and else the texts."""
+        """Return classes that are integers or booleans if all the texts are, or else text."""
         if all(map(_INTEGER.fullmatch, texts)):
             return cls(tuple(map(int, texts)))
         if all(text.lower() in ("true", "false") for text in texts):
@@ -55,38 +55,42 @@ class Classes:
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Self:
-        """From a library's classes. Text stays text, even if it looks like a number."""
+        """Return a library's classes. Text stays text, even if it looks like a number."""
         texts = list(map(text_of, values))
         is_text = any(isinstance(value, str) for value in values)
         return cls(tuple(texts)) if is_text else cls.parsed(texts)
 
     def with_labels(self, texts: Sequence[str]) -> Self:
-        """With further classes, each of which costs 1 to miss."""
+        """Return the objective with further classes, each of which costs 1 to miss."""
         added = tuple(texts) if self.answer_type is str else self.parsed(texts).labels
         if added and type(added[0]) is not self.answer_type:
             raise Id3genError(
                 f"The labels {listed(texts)} cannot join the tree's, which are"
                 f" {listed(self.labels)}. If they mean no label, name them with --missing."
             )
-        costs = self.costs and self.costs + (1.0,) * len(added)
+        costs = self.costs + (1.0,) * len(added) if self.costs else ()
         return replace(self, labels=self.labels + added, costs=costs)
 
     def padded(self, text: str) -> str:
-        """Only amounts have decimals to keep."""
+        """Return the text as it is, since only amounts have decimals to keep."""
         return text
 
     def find(self, name: object) -> int | None:
-        """The place of the class that is written this way, or else this way but for case."""
+        """Return the index of the class that is written this way, perhaps in another case."""
         text = text_of(name)
         if text in self._by_text:
             return self._by_text[text]
-        folded = text.casefold()
-        alike = [n for own, n in self._by_text.items() if own.casefold() == folded]
+        alike = [
+            place
+            for label, place in self._by_text.items()
+            if label.casefold() == text.casefold()
+        ]
         return alike[0] if len(alike) == 1 else None
 
     def place_of(self, name: object) -> int:
-        """The same, for a class that the user named and that must be there."""
-        if (place := self.find(name)) is None:
+        """Return the index of a class that the user named, or raise if there is none."""
+        place = self.find(name)
+        if place is None:
             raise unknown("class", text_of(name), self._by_text)
         return place
 
@@ -95,10 +99,11 @@ class Classes:
         return {text_of(label): place for place, label in enumerate(self.labels)}
 
     def positive_for(self, sums: Sequence[float] = ()) -> int | None:
-        """The positive class: the chosen one, or of two the rarer, or else the second."""
+        """Return the index of the chosen positive class, or else of the rarer of two."""
         if self.positive is not None or len(self.labels) != 2:
             return self.positive
-        return int(sums[1] <= sums[0]) if len(sums) else 1
+        is_first_rarer = len(sums) > 0 and sums[0] < sums[1]
+        return 0 if is_first_rarer else 1
 
     @cached_property
     def places(self) -> dict[Answer, int]:
@@ -112,33 +117,39 @@ class Classes:
         return sum(sums)
 
     def pooled(self, parts: Iterable[Sums]) -> Sums:
-        """The sums of several nodes' rows together."""
+        """Return the sums of several nodes' rows together."""
         return _added(parts)
 
     def impurity(self, sums: Sums) -> float:
-        """Entropy in bits, times the weight."""
+        """Return the entropy in bits, times the weight."""
         total = sum(sums)
         return sum(part * math.log2(total / part) for part in sums if part)
 
     def answer(self, sums: Sequence[float]) -> Label:
-        """The class that costs least, given sums or probabilities. Ties go to the first."""
-        stakes = self._stakes(sums)
-        enough = max(stakes) * (1 - 1e-12)
-        return next(c for c, stake in zip(self.labels, stakes) if stake >= enough)
+        """Return the class that costs least, given sums or probabilities.
+
+        Of classes that tie but for rounding, it is the first.
+        """
+        costs = self._costs_of_missing(sums)
+        enough = max(costs) * (1 - 1e-12)
+        return next(label for label, cost in zip(self.labels, costs) if cost >= enough)
 
     def loss(self, sums: Sums, answer: Answer) -> float:
-        """What the rows that this answer gets wrong cost."""
-        stakes = self._stakes(sums)
-        return sum(stakes) - stakes[self.places[answer]]
+        """Return the cost of the rows that this answer gets wrong."""
+        costs = self._costs_of_missing(sums)
+        return sum(costs) - costs[self.places[answer]]
 
     def least_loss(self, sums: Sums) -> float:
-        """What the best single answer for these rows costs."""
-        stakes = self._stakes(sums)
-        return sum(stakes) - max(stakes)
+        """Return the cost of the best single answer for these rows."""
+        costs = self._costs_of_missing(sums)
+        return sum(costs) - max(costs)
 
-    def _stakes(self, sums: Sequence[float]) -> Sequence[float]:
-        """Sums past its own classes are of ones that it never saw, which cost 1."""
-        priced = [part * cost for part, cost in zip(sums, self.costs)]
+    def _costs_of_missing(self, sums: Sequence[float]) -> Sequence[float]:
+        """Return what it costs to miss all of each class's rows.
+
+        A test table may have further classes, whose rows cost 1 each.
+        """
+        priced = [weight * cost for weight, cost in zip(sums, self.costs)]
         return [*priced, *sums[len(priced) :]]
 
 
@@ -155,10 +166,10 @@ class Amounts:
     places: int | None = None
     """The fewest decimal places that means are rounded to. -2 rounds to hundreds."""
     decimals: int = 0
-    """How many a written table gave its results, where that shows zeros, as 3.50 does."""
+    """The decimal places of a written table's results, if they show zeros as 3.50 does."""
 
     def padded(self, text: str) -> str:
-        """A target's text for an answer, with those decimals if it is a plain number."""
+        """Return a target's text for an answer with `decimals` places, if it is plain."""
         if not (self.decimals and re.fullmatch(r"-?[0-9]+(\.[0-9]*)?", text)):
             return text
         whole, _, decimals = text.partition(".")
@@ -171,49 +182,57 @@ class Amounts:
         return sums[1] / sums[0]
 
     def pooled(self, parts: Iterable[Sums]) -> Sums:
-        """The sums of several nodes' rows together."""
-        if not (sums := _added(parts := list(parts))):
+        """Return the sums of several nodes' rows together."""
+        parts = list(parts)
+        if not parts:
             return ()
-        mean = self.mean(sums)
-        return (*sums[:2], math.fsum(self.loss(part, mean) for part in parts))
+        weight, total, _ = _added(parts)
+        squared_error = math.fsum(self.loss(part, total / weight) for part in parts)
+        return weight, total, squared_error
 
     def impurity(self, sums: Sums) -> float:
-        """Variance, times the weight."""
+        """Return the variance, times the weight."""
         return sums[2]
 
     def answer(self, sums: Sequence[float]) -> float:
-        """The mean, with as many more places as keep it within 1% of itself.
+        """Return the mean, rounded to `places` or as many more as keep it within 1%.
 
         Where all rows agree, as in a price list, their amount stays exact.
         """
-        mean, places = float(f"{self.mean(sums):.15g}"), self.places
-        if places is None or not sums[2]:
-            return mean + 0.0
+        weight, _, squared_error = sums
+        mean = float(f"{self.mean(sums):.15g}")
+        places = self.places
+        if places is None or not squared_error:
+            return mean + 0.0  # Adding zero turns -0.0 into 0.0.
+
         # Amounts that cancel leave a trace of the floats' own rounding.
-        trace = 1e-12 * math.sqrt(sums[2] / sums[0])
+        trace = 1e-12 * math.sqrt(squared_error / weight)
         while abs(round(mean, places) - mean) > max(abs(mean) / 100, trace):
             places += 1
         return round(mean, places) + 0.0
 
     def loss(self, sums: Sums, answer: Answer) -> float:
-        """The squared error of this answer."""
+        """Return the squared error of this answer."""
         assert isinstance(answer, float)
-        return sums[2] + sums[0] * (self.mean(sums) - answer) ** 2
+        weight, _, squared_error = sums
+        return squared_error + weight * (self.mean(sums) - answer) ** 2
 
 
 Objective = Classes | Amounts
 
 
 def results_in(answer: Answer | None) -> Record:
-    """The value of each result, whether there is one or several."""
+    """Return the value of each result, whether there is one or several."""
     return answer if isinstance(answer, tuple) else (answer,)
 
 
 def rate_range(rate: float, rows: float, z: float) -> tuple[float, float]:
-    """Wilson's interval, of `z` standard errors each way."""
+    """Return Wilson's confidence interval for a rate, of `z` standard errors each way."""
     prior = z**2 / rows
-    centre, half = rate + prior / 2, math.sqrt(prior * (rate - rate**2 + prior / 4))
-    return max(centre - half, 0) / (1 + prior), min((centre + half) / (1 + prior), 1)
+    centre = rate + prior / 2
+    margin = math.sqrt(prior * (rate - rate**2 + prior / 4))
+    low, high = (centre - margin) / (1 + prior), (centre + margin) / (1 + prior)
+    return max(low, 0.0), min(high, 1.0)
 
 
 def _added(parts: Iterable[Sums]) -> Sums:
@@ -222,6 +241,8 @@ def _added(parts: Iterable[Sums]) -> Sums:
 
 @dataclass(frozen=True)
 class Quality:
+    """How well a model does on some rows."""
+
     score: float
     """The accuracy, or for amounts R²."""
     baseline: float
@@ -240,15 +261,21 @@ class Quality:
     def of_leaves(
         cls, objective: Objective, whole: Sums, leaves: Iterable[tuple[Answer, Sums]]
     ) -> Self:
-        """From the sums of all rows, and those of the rows that got each answer."""
+        """Return the quality, given the sums of all rows and each leaf's answer and sums."""
         weight = objective.weight(whole)
         if isinstance(objective, Classes):
             right = [0.0] * len(whole)
             for answer, sums in leaves:
-                right[objective.places[answer]] += sums[objective.places[answer]]
-            caught = tuple(a / b if b else None for a, b in zip(right, whole))
+                place = objective.places[answer]
+                right[place] += sums[place]
+            caught = tuple(hit / of if of else None for hit, of in zip(right, whole))
             return cls(sum(right) / weight, max(whole) / weight, caught)
+
         loss = sum(objective.loss(sums, answer) for answer, sums in leaves)
         spread = objective.impurity(whole)
-        errors = math.sqrt(loss / weight), math.sqrt(spread / weight)
-        return cls((spread - loss) / spread if spread else 1.0, 0.0, (), 0, *errors)
+        return cls(
+            score=(spread - loss) / spread if spread else 1.0,
+            baseline=0.0,
+            error=math.sqrt(loss / weight),
+            baseline_error=math.sqrt(spread / weight),
+        )

@@ -22,11 +22,11 @@ class Stats(NamedTuple):
     sums: Sums = ()
     """By weight. The objective says what they are. A part of a sum may have none."""
     probabilities: tuple[float, ...] = ()
-    """Each class's chance, where that is not simply its share of the sums."""
+    """Each class's probability, where that is not simply its share of the sums."""
 
     @classmethod
     def pooled(cls, objective: Objective, parts: Sequence["Stats"]) -> "Stats":
-        """The rows of several nodes together."""
+        """Return the statistics of several nodes' rows together."""
         sums = objective.pooled(part.sums for part in parts if part.sums)
         return cls(sum(part.rows for part in parts), sums)
 
@@ -56,14 +56,15 @@ class Node:
         return children
 
     def values_by_child(self) -> dict[int, frozenset[str]]:
-        """Of a split on categories. Those that it does not name go with `otherwise`."""
+        """Return the categories that go to each child, with those that no branch names."""
         assert self.column is not None
         values = {child: frozenset(map(str, test)) for test, child in self.branches}
-        rest = frozenset(self.column.spellings).difference(*values.values())
-        return values | {self.otherwise: rest.union(values.get(self.otherwise, ()))}
+        unnamed = frozenset(self.column.spellings).difference(*values.values())
+        values[self.otherwise] = unnamed.union(values.get(self.otherwise, ()))
+        return values
 
     def follow(self, value: Value) -> int | None:
-        """The child whose test the value passes, if any."""
+        """Return the child whose test the value passes, if there is one."""
         for test, child in self.branches:
             if value in test:
                 return child
@@ -71,7 +72,7 @@ class Node:
 
 
 def numbered(nodes: Sequence[Node]) -> tuple[Node, ...]:
-    """Number the leaves down the page, or down their sheet. Those with no rows come last."""
+    """Return the nodes with each leaf given its rule number."""
     leaves = [index for index, node in enumerate(nodes) if node.column is None]
     leaves.sort(key=lambda leaf: _rank(nodes[leaf]))
     result = list(nodes)
@@ -81,6 +82,7 @@ def numbered(nodes: Sequence[Node]) -> tuple[Node, ...]:
 
 
 def _rank(leaf: Node) -> tuple[bool, bool, int]:
+    """Leaves keep their order, or their sheet's, but those with no rows or answer go last."""
     return leaf.answer is None, leaf.stats is None, leaf.source_row
 
 
@@ -94,7 +96,11 @@ class DecisionTree:
 
     @cached_property
     def parents(self) -> dict[int, int]:
-        return {c: i for i, node in enumerate(self.nodes) for c in node.children}
+        return {
+            child: index
+            for index, node in enumerate(self.nodes)
+            for child in node.children
+        }
 
     @cached_property
     def depths(self) -> list[int]:
@@ -116,14 +122,15 @@ class DecisionTree:
                     yield node.column, test
 
     def leaf_for(self, values: Mapping[str, Value]) -> int:
-        """The leaf that read values reach."""
+        """Return the leaf that a row's values reach."""
         index = 0
         while (node := self.nodes[index]).column is not None:
-            index = node.follow(values[node.column.name]) or node.otherwise
+            child = node.follow(values[node.column.name])
+            index = node.otherwise if child is None else child
         return index
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
-        """The columns whose given value somewhere goes another way than a missing one."""
+        """Return the columns whose given value somewhere goes unlike a missing one."""
         return {
             node.column.name
             for node in self.nodes
@@ -139,12 +146,13 @@ class DecisionTree:
         return DecisionTree(tuple(nodes), self.score)
 
     def tidied(self) -> "DecisionTree":
-        """What node 0 leads to, in reading order, with its leaves numbered anew."""
+        """Return what node 0 leads to, in depth-first order, with new rule numbers."""
         order, pending = [], [0]
         while pending:
-            order.append(index := pending.pop())
+            index = pending.pop()
+            order.append(index)
             pending += reversed(self.nodes[index].children)
-        place = {index: place for place, index in enumerate(order)}
+        place = {old: new for new, old in enumerate(order)}
 
         def moved(node: Node) -> Node:
             if node.column is None:
@@ -167,11 +175,12 @@ class RuleList:
 
     def tests(self) -> Iterator[tuple[Column, Test]]:
         for conditions in self.conditions:
-            for own in conditions:
-                yield from ((own.column, test) for test in (own.test, *own.also))
+            for condition in conditions:
+                for test in (condition.test, *condition.also):
+                    yield condition.column, test
 
     def tests_unlike_unseen(self) -> Iterator[tuple[Column, Test]]:
-        """A condition lists just the values that it treats unlike an unseen one."""
+        """Yield every test, since each lists just the values that go unlike an unseen one."""
         return self.tests()
 
     def leaf_for(self, values: Mapping[str, Value]) -> int:
@@ -181,6 +190,7 @@ class RuleList:
         return len(self.conditions)
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
+        """Return the columns whose given value somewhere fits unlike a missing one."""
         return {
             c.column.name
             for conditions in self.conditions
@@ -190,13 +200,13 @@ class RuleList:
 
     def with_columns(self, columns: Mapping[str, Column]) -> "RuleList":
         conditions = (
-            tuple(c._replace(column=columns[c.column.name]) for c in own)
-            for own in self.conditions
+            tuple(c._replace(column=columns[c.column.name]) for c in rule)
+            for rule in self.conditions
         )
         return replace(self, conditions=tuple(conditions))
 
     def tidied(self) -> "RuleList":
-        """With its rules numbered in the order in which they are tried."""
+        """Return the list with its rules numbered in the order in which they are tried."""
         leaves = (replace(leaf, rule=n) for n, leaf in enumerate(self.nodes, start=1))
         return replace(self, nodes=tuple(leaves))
 
@@ -205,45 +215,63 @@ Part = DecisionTree | RuleList
 
 
 def leaf_shares(part: Part) -> dict[int, float]:
-    """Each answering leaf's share of the rows. Where none has counts, they are equal."""
+    """Return each answering leaf's share of the rows. With no counts, they are equal."""
     rows = {
         leaf: node.stats.rows if node.stats else 0.0
         for leaf, node in enumerate(part.nodes)
         if node.answer is not None
     }
     total = sum(rows.values())
-    return {leaf: own / total if total else 1 / len(rows) for leaf, own in rows.items()}
+    if not total:
+        return {leaf: 1 / len(rows) for leaf in rows}
+    return {leaf: count / total for leaf, count in rows.items()}
 
 
 def moves(part: Part) -> dict[int, dict[str, float]]:
-    """For each answering leaf of a sum's part, how far each input took it from the mean.
-
-    A step down a tree is its column's doing. A rule's columns share its move equally,
-    and so do all of a list's columns where no rule fits.
-    """
-    shares = leaf_shares(part)
-    means = {leaf: cast(float, part.nodes[leaf].answer) for leaf in shares}
+    """Return how far each input takes each answering leaf from the mean of a sum's part."""
     if isinstance(part, RuleList):
-        mean = sum(share * means[leaf] for leaf, share in shares.items())
-        named = [dict.fromkeys(c.column.input for c in own) for own in part.conditions]
-        named.append({name: None for own in named for name in own})
-        return {
-            leaf: {name: (amount - mean) / len(named[leaf]) for name in named[leaf]}
-            for leaf, amount in means.items()
-        }
-    weights = dict(shares)
-    for index in reversed(range(len(part.nodes))):
-        if below := [child for child in part.nodes[index].children if child in means]:
-            weights[index] = total = sum(weights[child] for child in below)
-            means[index] = sum(
-                means[child] * (weights[child] / total if total else 1 / len(below))
-                for child in below
-            )
-    found: dict[int, dict[str, float]] = {0: {}}
-    for index, node in enumerate(part.nodes):
-        if node.column and index in means:
-            name, above = node.column.input, found[index]
-            for child in filter(means.__contains__, node.children):
+        return _moves_in_list(part)
+    return _moves_in_tree(part)
+
+
+def _moves_in_list(rules: RuleList) -> dict[int, dict[str, float]]:
+    """A rule's columns share its move equally, and where no rule fits all columns do."""
+    shares = leaf_shares(rules)
+    amounts = {leaf: cast(float, rules.nodes[leaf].answer) for leaf in shares}
+    mean = sum(share * amounts[leaf] for leaf, share in shares.items())
+
+    names = [dict.fromkeys(c.column.input for c in rule) for rule in rules.conditions]
+    names.append(dict.fromkeys(name for of_rule in names for name in of_rule))
+    return {
+        leaf: {name: (amount - mean) / len(names[leaf]) for name in names[leaf]}
+        for leaf, amount in amounts.items()
+    }
+
+
+def _moves_in_tree(tree: DecisionTree) -> dict[int, dict[str, float]]:
+    """Each step down the tree changes the mean, and its split's column is credited."""
+    means = _mean_below_each_node(tree)
+    moves_by_node: dict[int, dict[str, float]] = {0: {}}
+    for index, node in enumerate(tree.nodes):
+        if node.column is None or index not in means:
+            continue
+        name, above = node.column.input, moves_by_node[index]
+        for child in node.children:
+            if child in means:
                 step = means[child] - means[index]
-                found[child] = above | {name: above.get(name, 0.0) + step}
-    return {leaf: found[leaf] for leaf in shares}
+                moves_by_node[child] = above | {name: above.get(name, 0.0) + step}
+    return {leaf: moves_by_node[leaf] for leaf in leaf_shares(tree)}
+
+
+def _mean_below_each_node(tree: DecisionTree) -> dict[int, float]:
+    """Return the mean answer of each node that has an answering leaf at or below it."""
+    shares = leaf_shares(tree)
+    means = {leaf: cast(float, tree.nodes[leaf].answer) for leaf in shares}
+    for index in reversed(range(len(tree.nodes))):
+        children = [child for child in tree.nodes[index].children if child in means]
+        if not children:
+            continue
+        total = shares[index] = sum(shares[child] for child in children)
+        weights = [shares[c] / total if total else 1 / len(children) for c in children]
+        means[index] = sum(means[c] * weight for c, weight in zip(children, weights))
+    return means

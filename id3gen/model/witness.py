@@ -13,8 +13,8 @@ from id3gen.model.column import Column, Interval, Test
 from id3gen.model.dates import CALENDAR, Date, at_hour, day_number
 
 _USUAL_DAY = day_number(date(2020, 1, 1))
-# Weekdays and months repeat after 28 years.
-_CYCLE = 28 * 366
+# Weekdays and months repeat after 28 years, so a longer search would find nothing new.
+_SEARCHED_DAYS = 28 * 366
 
 Tests = Mapping[str, Test | None]
 """What each named column must pass. None asks that it be missing."""
@@ -23,94 +23,109 @@ Tests = Mapping[str, Test | None]
 def dates_for(
     columns: Sequence[Column], tests: Tests
 ) -> dict[str, float | None] | None:
-    """A value for each date column such that all the tests hold, or None if none will do."""
-    search = _Search(columns, tests)
-    if (missing := search.missing()) is None:
+    """Return a value for each date column such that all the tests hold, if there are any."""
+    search = _DateSearch(columns, tests)
+    missing = search.dates_to_leave_out()
+    if missing is None:
         return None
-    found: dict[str, float | None] = dict.fromkeys(missing)
+
+    days: dict[str, float | None] = dict.fromkeys(missing)
     for name in search.dates.keys() - missing:
-        if (day := next(search.days(name), None)) is None:
+        days[name] = next(search.days(name), None)
+        if days[name] is None:
             return None
-        found[name] = day
-    for as_of in dict.fromkeys(span.sources[1] for span in search.spans):
-        if (days := search.with_spans(as_of)) is None:
+
+    for end in dict.fromkeys(span.sources[1] for span in search.tested("days")):
+        linked = search.days_measured_to(end)
+        if linked is None:
             return None
-        found |= days
-    for column in search.hours:
-        (name,), test = column.sources, search.interval(column.name)
-        hours = [hour for hour in range(24) if float(hour) in test]
-        if not hours or (day := found[name]) is None:
+        days |= linked
+
+    for column in search.tested("hour"):
+        day, allowed = days[column.input], search.interval(column.name)
+        hours = [hour for hour in range(24) if float(hour) in allowed]
+        if day is None or not hours:
             return None
-        found[name] = at_hour(day, hours[0])
-    return found
+        days[column.input] = at_hour(day, hours[0])
+    return days
 
 
-def _whole(interval: Interval) -> Interval:
-    """The same whole numbers, between whole ends."""
+def _with_whole_ends(interval: Interval) -> Interval:
+    """Return an interval that holds the same whole numbers, and has whole ends."""
     return Interval(*(end // 1 if math.isfinite(end) else end for end in interval))
 
 
-class _Search:
+class _DateSearch:
     def __init__(self, columns: Sequence[Column], tests: Tests) -> None:
-        self.columns, self.tests = columns, tests
+        self._columns, self._tests = columns, tests
+        self._tested = [c for c in columns if tests.get(c.name) is not None]
         self.dates = {c.name: c for c in columns if isinstance(c, Date)}
-        tested = [c for c in columns if tests.get(c.name) is not None]
-        self.parts = [c for c in tested if c.spellings and c.sources]
-        self.spans = [c for c in tested if c.kind == "days"]
-        self.hours = [c for c in tested if c.kind == "hour"]
-        self.present = {name for c in tested for name in (c.name, *c.sources)}
 
-    def missing(self) -> set[str] | None:
-        """The dates to leave out, so that each column that must be missing is."""
-        missing = set()
-        for column in self.columns:
-            # A date is given no hour unless a test asks for one.
-            is_asked = self.tests.get(column.name, ()) is None
-            if is_asked and column.is_dated and column.kind != "hour":
-                free = [
-                    n for n in column.sources or [column.name] if n not in self.present
-                ]
-                if not free:
-                    return None
-                missing.add(free[0])
-        return missing
+    def tested(self, *kinds: str) -> list[Column]:
+        """Return the columns of these kinds that must have a value that passes a test."""
+        return [column for column in self._tested if column.kind in kinds]
 
     def interval(self, name: str) -> Interval:
-        test = self.tests.get(name)
+        test = self._tests.get(name)
         return test if isinstance(test, Interval) else Interval()
 
+    def dates_to_leave_out(self) -> set[str] | None:
+        """Return dates whose absence makes missing each column that must be, if any do."""
+        needed = {name for c in self._tested for name in (c.name, *c.sources)}
+        left_out = set()
+        for column in self._columns:
+            must_be_missing = self._tests.get(column.name, ()) is None
+            # An hour is missing anyway, unless a test asks for one.
+            if must_be_missing and column.is_dated and column.kind != "hour":
+                dates = column.sources or [column.name]
+                spare = [name for name in dates if name not in needed]
+                if not spare:
+                    return None
+                left_out.add(spare[0])
+        return left_out
+
     def days(self, name: str, within: Interval = CALENDAR) -> Iterator[float]:
-        """The days that suit one date and its parts, from the most usual outward."""
+        """Yield the days that suit a date, its weekday and its month, the usual one first."""
         low, high = map(math.floor, self.interval(name) & within & CALENDAR)
-        typical = self.dates[name].typical
-        start = int(min(max(low + 1, float(typical or _USUAL_DAY)), high + 1))
-        later, earlier = range(start, high + 1), range(start - 1, low, -1)
-        parts = [(p, self.tests[p.name] or ()) for p in self.parts if name in p.sources]
-        for day in map(float, chain(islice(later, _CYCLE), islice(earlier, _CYCLE))):
-            if all(part.read((day,)) in test for part, test in parts):
+        usual = float(self.dates[name].typical or _USUAL_DAY)
+        start = int(min(max(low + 1, usual), high + 1))
+        later = islice(range(start, high + 1), _SEARCHED_DAYS)
+        earlier = islice(range(start - 1, low, -1), _SEARCHED_DAYS)
+
+        derived = [c for c in self.tested("weekday", "month") if c.input == name]
+        for day in map(float, chain(later, earlier)):
+            if all(c.read((day,)) in (self._tests[c.name] or ()) for c in derived):
                 yield day
 
-    def with_spans(self, as_of: str) -> dict[str, float] | None:
-        """A day for `as_of`, and one for each date that is measured from it."""
-        gaps = {
-            s.sources[0]: _whole(self.interval(s.name))
-            for s in self.spans
-            if s.sources[1] == as_of
+    def days_measured_to(self, end: str) -> dict[str, float] | None:
+        """Return a day for the date `end`, and for each whose days to it are tested."""
+        distances = {
+            column.input: _with_whole_ends(self.interval(column.name))
+            for column in self.tested("days")
+            if column.sources[1] == end
         }
-        reach = CALENDAR
-        for name, gap in gaps.items():
-            if gap.low >= gap.high:
+        possible_ends = CALENDAR
+        for name, distance in distances.items():
+            if distance.low >= distance.high:
                 return None
             low, high = self.interval(name)
-            reach &= Interval(low + gap.low, high + gap.high)
-        for day in self.days(as_of, reach):
-            found = {as_of: day}
-            for name, (low, high) in gaps.items():
-                # Whole days with low < day - other <= high.
-                within = Interval(day - high - 1, day - low - 1)
-                if (other := next(self.days(name, within), None)) is None:
-                    break
-                found[name] = other
-            else:
-                return found
+            possible_ends &= Interval(low + distance.low, high + distance.high)
+
+        for day in self.days(end, possible_ends):
+            starts = self._starts_before(day, distances)
+            if starts is not None:
+                return {end: day} | starts
         return None
+
+    def _starts_before(
+        self, end: float, distances: dict[str, Interval]
+    ) -> dict[str, float] | None:
+        """Return a day for each date that lies at its distance before the day `end`."""
+        starts = {}
+        for name, (low, high) in distances.items():
+            # These are the whole days with low < end - start <= high.
+            start = next(self.days(name, Interval(end - high - 1, end - low - 1)), None)
+            if start is None:
+                return None
+            starts[name] = start
+        return starts

@@ -102,9 +102,19 @@ def test_spellings_that_training_saw_or_kept_apart_are_not_refused():
     assert tree_of(table, keep_case=True).predict_one({"x": "gold"}) == "b"
 
 
+def test_a_near_miss_is_refused_only_where_it_would_change_the_way():
+    tree = tree_of("x,y" + " / Gold,a / Tin,b / Tin,b / Lead,b" * 30)
+    assert tree.guarded == {"x": {"gold": ["Gold"]}}
+    assert tree.predict_one({"x": "TIN "}) == "b"
+    with pytest.raises(ValueError, match="'Ｇｏｌｄ'.* 'Gold'"):
+        tree.predict_one({"x": "Ｇｏｌｄ"})
+
+
 def test_a_boolean_may_have_outer_spaces():
     tree = tree_of("x,y / yes,a / no,b / no,b")
-    assert tree.predict_one({"x": " Yes "}) == "a"
+    assert [tree.predict_one({"x": x}) for x in (" Yes ", "yes\t", "ＹＥＳ")] == [
+        "a"
+    ] * 3
 
 
 @given(trees())

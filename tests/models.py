@@ -66,8 +66,6 @@ SUMS = {
     "share": ("booleans", Sum(divisor=4.0, cutoff=0.5)),
     "softmax": ("text", Sum("softmax", (0.1, 0.0, -0.3))),
     "forest": ("integers", Sum(base=(0.0, 0.0, 0.0), divisor=2.0)),
-}
-MORE_SUMS = {
     "rate": ("amounts", Sum("logistic", (0.25,))),
     "one against the rest": ("text", Sum("logistic", (0.1, 0.0, -0.3))),
 }
@@ -203,7 +201,7 @@ def _condition(random, column, cuts):
 
 def random_sum(seed, kind="logistic", parts=4, splits=4, names=None):
     """A sum of trees, or for the kind "points" of written lists."""
-    random, (objective, total) = Random(seed), (SUMS | MORE_SUMS)[kind]
+    random, (objective, total) = Random(seed), SUMS[kind]
     is_share = total.link == "identity" and objective != "amounts"
 
     def addend():

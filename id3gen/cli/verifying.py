@@ -9,7 +9,7 @@ from id3gen.options import Reading, Style
 
 if TYPE_CHECKING:
     from id3gen.verify.report import Report, Verification
-    from id3gen.verify.verifier import Plan
+    from id3gen.verify.verifier import VerificationPlan
 
 
 @click.command(cls=flags.Command)
@@ -79,7 +79,7 @@ def verify(
 
 
 def _verify_table(
-    planned: "Plan", source: str | None, given: flags.Flags
+    planned: "VerificationPlan", source: str | None, given: flags.Flags
 ) -> "Verification":
     """Train on a table, and verify the model on its rows as well as on the probes."""
     from id3gen.training import train

@@ -207,7 +207,9 @@ class ListProber:
         piece = None
         with suppress(OutOfSteps):
             for piece in islice(self._index.uncovered(box, earlier), _SEARCHED_PIECES):
-                for part, taker in islice(self._index.carve(piece, later), _LEAST_STEPS):
+                for part, taker in islice(
+                    self._index.carve(piece, later), _LEAST_STEPS
+                ):
                     if self._answers[taker] != self._answers[rule]:
                         return part
         return piece

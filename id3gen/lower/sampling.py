@@ -133,7 +133,8 @@ class Sampler:
         if key not in self._dates_by_tests:
             days = dates_for(self.model.columns, tests)
             self._dates_by_tests[key] = days and {
-                name: self.atoms[name].column.cell_for(day) for name, day in days.items()
+                name: self.atoms[name].column.cell_for(day)
+                for name, day in days.items()
             }
         return self._dates_by_tests[key]
 
@@ -244,7 +245,10 @@ def _number_in(span: Interval, column: Column, usual: list[Value]) -> float:
     middle = rounded(low / 2 + high / 2)
     below_high = rounded(high) / 2 if high >= 0 else high - 1
     guesses = [middle, low + 1, below_high]
-    guesses += [low + abs(low), high - abs(high)]  # A step of 1 is lost on a huge limit.
+    guesses += [
+        low + abs(low),
+        high - abs(high),
+    ]  # A step of 1 is lost on a huge limit.
     guesses += [0.0, low + 0.3, high - 0.3, high]  # Whole numbers may all be markers.
 
     # Whole numbers come early, since every type of column can hold them.

@@ -18,7 +18,6 @@ from id3gen.model.model import Model
 from id3gen.model.numbers import Number
 from id3gen.model.objectives import Answer
 from id3gen.options import Style
-from id3gen.schema.routing import coded, outcomes_of
 from id3gen.targets.target import Target
 
 FORMULA = r"'*[-+=@\t\r][\s\S]"
@@ -123,6 +122,8 @@ def _cases_of_sum(model: Model) -> Iterator[tuple[Row, Answer | None]]:
 
 def _outcomes(model: Model, rows: list[Row]) -> list[Any]:
     """Return each row's leaf, or in a sum its scores."""
+    from id3gen.schema.routing import coded, outcomes_of  # Other targets need no NumPy.
+
     values = [model.read_row(row) for row in rows]
     inputs = {
         column.name: coded(column, (row[column.name] for row in values))

@@ -121,7 +121,9 @@ def _random_rows(
             name: 1 << random.randint(0, atoms.count)
             for name, atoms in sampler.atoms.items()
         }
-        row = sampler.row_in(point) if random.random() < 0.5 else random.choice(leaf_rows)
+        row = (
+            sampler.row_in(point) if random.random() < 0.5 else random.choice(leaf_rows)
+        )
         yield row | {
             name: random.choice(choices)
             for name, choices in cells.items()

@@ -278,7 +278,7 @@ def _reporting(title: str, model: Model) -> Iterator[Report]:
 
 
 @dataclass(frozen=True)
-class Plan:
+class VerificationPlan:
     """What a user has asked to verify."""
 
     styles: dict[str, Style]
@@ -354,7 +354,7 @@ def plan(
     url: str | None,
     table: str | None,
     cases: Data | None,
-) -> Plan:
+) -> VerificationPlan:
     """Check the request, before any time is spent on training."""
     if table and cases is not None:
         raise Id3genError("--table and --cases each give the rows. Give only one.")
@@ -375,4 +375,4 @@ def plan(
     if url and not style.dialect:
         styles["sql"] = replace(styles["sql"], dialect=dialect_of(url))
     text = read_text(artifact) if artifact else None
-    return Plan(styles, bool(targets), text, url, table, cases)
+    return VerificationPlan(styles, bool(targets), text, url, table, cases)

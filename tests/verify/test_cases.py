@@ -43,23 +43,15 @@ def test_a_model_passes_its_own_cases(model, save):
 def test_cases_reach_every_rule_and_are_few(seed):
     tree = random_model(seed, names=PLAIN)
     rows = rows_of(tree)
-    possible = {tree.rule_for(row).number for row in grid(tree)}
+    possible = {tree.rule_for(row).number for row in probe_rows(tree)}
     assert {tree.rule_for(row).number for row in rows} >= possible
     assert len(rows) <= 2 * len(tree.rules)
-
-
-def grid(model):
-    return [
-        row
-        for row in probe_rows(model)
-        if all(model.meant(name, cell) is None for name, cell in row.items())
-    ]
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_moving_any_threshold_of_a_list_fails_a_case(seed):
     model = random_list(seed, "amounts", rows=6, names=["plan", "age", "income"])
-    rows, probes, moves = rows_of(model), grid(model), 0
+    rows, probes, moves = rows_of(model), probe_rows(model), 0
 
     def answers(own, rows):
         return [own.answer(own.read_row(row)) for row in rows]

@@ -31,7 +31,7 @@ def test_every_link_and_type_of_column(kind):
 
 def test_parts_that_do_not_fit_keep_their_branches_and_their_turn(monkeypatch):
     monkeypatch.setattr(lookup, "_MOST_TREES", 3)
-    model = random_sum(1, "softmax", parts=18, splits=1)
+    model = random_sum(1, "softmax", parts=24, splits=2)
     assert min(tables_and_trees(model)) > 1
     assert_agrees(model, "c", fast=True)
 

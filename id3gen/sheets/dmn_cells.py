@@ -104,7 +104,7 @@ def _read_input(
 
 
 def _constants_in(condition: UnaryTests) -> list[Constant]:
-    return [relation.constant for test in condition.tests for relation in test]
+    return [constant for test in condition.tests for _, constant in test]
 
 
 def _accepts(column: Written, cell: str, condition: UnaryTests) -> Accepts:
@@ -121,14 +121,22 @@ def _accepts(column: Written, cell: str, condition: UnaryTests) -> Accepts:
         else:
             _refuse_parts_of_days(column, cell, test)
             band = tuple((sign, _as_float(limit)) for sign, limit in test)
-            (_, start), (_, end) = band[0], band[-1]
-            if start > end:
-                raise column.error(cell, "ends before it starts.")
+            if _is_empty(band):
+                raise column.error(cell, "has an interval that holds no value.")
             bands.append(band)
 
     # A missing value passes no test but null, so it fits a negation that leaves null out.
     fits_missing = names_missing != condition.is_negated
     return Accepts(tuple(values), tuple(bands), condition.is_negated, fits_missing)
+
+
+def _is_empty(band: tuple[tuple[str, float], ...]) -> bool:
+    """Whether these limits are an interval such as `[5..1]` or `[3..3)`."""
+    if len(band) == 1:
+        return False
+    (lower_sign, start), (upper_sign, end) = band
+    is_closed = (lower_sign, upper_sign) == (">=", "<=")
+    return start > end or (start == end and not is_closed)
 
 
 def _as_float(constant: Constant) -> float:

@@ -10,7 +10,9 @@ A condition is a list of unary tests, of which one must hold. This much of FEEL 
     constant   = string | number | "true" | "false" | "null" | date | date and time
 
 Anything else raises `FeelError`, which says what it is. Nothing is guessed, so `100,200`
-is two numbers, and `>=1, <=5` holds for every number.
+is two numbers, and `>=1, <=5` holds for every number. A few rare forms are left out
+since engines read them differently: `1e2`, `- 4`, the escape of an apostrophe, and a list
+of dates in brackets.
 """
 
 import re
@@ -24,14 +26,14 @@ _TOKEN = re.compile(
     r"""
       (?P<space>  \s+ | //[^\n]* | /\*.*?\*/ )
     | (?P<string> "(?: [^"\\\n] | \\. )*" )
-    | (?P<number> (?: [0-9]+ (?:\.[0-9]+)? | \.[0-9]+ ) (?: [eE][-+]?[0-9]+ )? )
+    | (?P<number> -? (?: [0-9]+ (?:\.[0-9]+)? | \.[0-9]+ ) )
     | (?P<word>   date\s+and\s+time\b | \w+ )
     | (?P<mark>   \.\. | [<>!]= | . )
     """,
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{6}|["'\\nrt])""")
-_ESCAPED = {'"': '"', "'": "'", "\\": "\\", "n": "\n", "r": "\r", "t": "\t"}
+_ESCAPED = {'"': '"', "\\": "\\", "n": "\n", "r": "\r", "t": "\t"}
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _SIGNS = ("=", "<", "<=", ">", ">=")
 _LOWER_SIGNS = {"[": ">=", "(": ">", "]": ">"}
@@ -39,7 +41,7 @@ _UPPER_SIGNS = {"]": "<=", ")": "<", "[": "<"}
 _TIMES = ("time", "duration", "years", "now", "today")
 
 
-class FeelError(ValueError):
+class FeelError(Exception):
     """A cell is outside the grammar. The message continues a sentence about the cell."""
 
 
@@ -48,15 +50,15 @@ class Constant(NamedTuple):
     value: str | Decimal | bool | date | None
 
 
-class Relation(NamedTuple):
+class FeelComparison(NamedTuple):
     """A comparison of the input with a constant, such as `< 5`."""
 
     sign: str
     constant: Constant
 
 
-UnaryTest = tuple[Relation, ...]
-"""Relations that must all hold. An interval has two, and any other test has one."""
+UnaryTest = tuple[FeelComparison, ...]
+"""Comparisons that must all hold. An interval has two, and any other test has one."""
 
 
 class UnaryTests(NamedTuple):
@@ -112,7 +114,9 @@ class _Parser:
 
     def condition(self) -> UnaryTests:
         if self._accept("!="):
-            return UnaryTests([(Relation("=", self.constant()),)], is_negated=True)
+            return UnaryTests(
+                [(FeelComparison("=", self.constant()),)], is_negated=True
+            )
         if self._accept("not"):
             self.expect("(")
             tests = self._tests()
@@ -131,27 +135,33 @@ class _Parser:
         first = self._peek().text
         if first in _SIGNS:
             self._take()
-            return [(_relation(first, self.constant()),)]
+            return [(_comparison(first, self.constant()),)]
         if first not in _LOWER_SIGNS:
-            return [(Relation("=", self.constant()),)]
+            return [(FeelComparison("=", self.constant()),)]
 
         self._take()
         start = self.constant()
         if first == "[" and self._peek().text != "..":
-            items = [start]
-            while self._accept(","):
-                items.append(self.constant())
-            self.expect("]")
-            return [(Relation("=", item),) for item in items]
+            return [(FeelComparison("=", item),) for item in self._list_from(start)]
 
         self.expect("..")
         end = self.constant()
         last = self._take()
         if last.text not in _UPPER_SIGNS:
             raise _unexpected(last)
-        lower = _relation(_LOWER_SIGNS[first], start)
-        upper = _relation(_UPPER_SIGNS[last.text], end)
+        lower = _comparison(_LOWER_SIGNS[first], start)
+        upper = _comparison(_UPPER_SIGNS[last.text], end)
         return [(lower, upper)]
+
+    def _list_from(self, first: Constant) -> list[Constant]:
+        """Read the rest of a list in brackets, whose first item has been read."""
+        items = [first]
+        while self._accept(","):
+            items.append(self.constant())
+        self.expect("]")
+        if any(isinstance(item.value, date) for item in items):
+            raise FeelError("has a list of dates in brackets. Leave the brackets out.")
+        return items
 
     def constant(self) -> Constant:
         token = self._take()
@@ -159,22 +169,20 @@ class _Parser:
             return Constant("string", _unescaped(token.text))
         if token.kind == "number":
             return _number(token.text)
-        if token.text == "-":
-            return _number("-" + self._take_kind("number"))
         if token.text in _WORDS:
             return _WORDS[token.text]
         if token.text == "@":
-            return _moment(_unescaped(self._take_kind("string")))
+            return _moment(self._string())
         if token.text.split() in (["date"], ["date", "and", "time"]):
             self.expect("(")
-            moment = _moment(_unescaped(self._take_kind("string")))
+            moment = _moment(self._string())
             self.expect(")")
             is_date = token.text == "date"
             return Constant("date" if is_date else "date and time", moment.value)
 
-        # A function's name may have several words, as `starts with` has.
-        is_call = any(own.text == "(" for own in self._tokens[self._position :])
-        if token.kind == "word" and not is_call:
+        rest = self._tokens[self._position :]
+        is_bare_text = all(own.kind == "word" or own.text in (",", ")") for own in rest)
+        if token.kind == "word" and is_bare_text:
             raise FeelError(
                 f"is an expression, since {token.text} is a name in FEEL. If it is a"
                 f' text, put it in quotes: "{token.text}".'
@@ -193,11 +201,11 @@ class _Parser:
         self._take()
         return True
 
-    def _take_kind(self, kind: str) -> str:
+    def _string(self) -> str:
         token = self._take()
-        if token.kind != kind:
+        if token.kind != "string":
             raise _unexpected(token)
-        return token.text
+        return _unescaped(token.text)
 
     def _take(self) -> _Token:
         token = self._peek()
@@ -221,13 +229,13 @@ def _unexpected(token: _Token) -> FeelError:
     )
 
 
-def _relation(sign: str, constant: Constant) -> Relation:
+def _comparison(sign: str, constant: Constant) -> FeelComparison:
     if sign != "=" and constant.kind in ("null", "string", "boolean"):
         raise FeelError(
             f"compares by the order of a {constant.kind}, and id3gen orders only numbers"
             " and dates."
         )
-    return Relation(sign, constant)
+    return FeelComparison(sign, constant)
 
 
 def _unescaped(literal: str) -> str:
@@ -235,6 +243,8 @@ def _unescaped(literal: str) -> str:
 
     def character(escape: re.Match[str]) -> str:
         code = escape[1]
+        if code == "'":
+            raise FeelError("escapes an apostrophe, which needs no backslash.")
         return _ESCAPED[code] if code in _ESCAPED else chr(int(code[1:], 16))
 
     try:

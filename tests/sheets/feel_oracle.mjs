@@ -1,11 +1,16 @@
-// Reads [[cell, [input, ...]], ...] with each input as a FEEL constant, and prints whether
-// feelin takes each input to fit its cell. A cell that it cannot parse gives null.
+// Reads [[cell, [input, ...]], ...], in which a date is {"iso": "2024-03-01"}, and prints
+// whether feelin takes each input to fit its cell. A cell that it cannot parse gives null.
 import { readFileSync } from "node:fs";
 import { evaluate, unaryTest } from "feelin";
 
+function fits(cell, input) {
+  const value = input?.iso ? evaluate(`@"${input.iso}"`).value : input;
+  return unaryTest(cell, { "?": value }).value === true;
+}
+
 function answers([cell, inputs]) {
   try {
-    return inputs.map((input) => unaryTest(cell, { "?": evaluate(input).value }).value === true);
+    return inputs.map((input) => fits(cell, input));
   } catch {
     return null;
   }

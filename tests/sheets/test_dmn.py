@@ -40,12 +40,12 @@ def one_test(save, cell, **details):
 
 
 # For each type, the constants that cells are made of, and the inputs to try on them.
-# feelin misreads 1e2, and finds no date in a list in brackets, so those are left out.
 CONSTANTS = {
-    "number": "0 1 5 100 200 -1 -0.5 .5 1.50 007 1000".split(),
+    "number": "0 1 5 100 200 -1 -0.5 .5 1.50 1e2 007 1000".split(),
     "string": [
         *['"Gold"', '"gold"', '" Gold"', '"a,b"', '"1"', '"1.0"', '"-"', '"null"'],
         *[r'"a\"b"', r'"a\\b"', r'"caf\u00e9"', r'"\ud83d\ude00"', r'"t\tab"'],
+        '"it\\\'s"',
         *['"Mon-Fri"', '"not a"', '"<a"', '"yes"', '"any"', '"*"', '"高"', '"a//b"'],
     ],
     "boolean": ["true", "false"],
@@ -56,7 +56,18 @@ INPUTS = {
     "number": [-1, -0.75, -0.5, 0, 0.5, 1, 1.5, 3, 5, 7, 100, 150, 200, 1000, 100200],
     "string": [
         *["Gold", "gold", "GOLD", " Gold", "Gold ", "a,b", "a", "1", "1.0", "-", "高"],
-        *["null", 'a"b', "a\\b", "café", "😀", "t\tab", "Mon-Fri", "Tue", "not a"],
+        *[
+            "null",
+            'a"b',
+            "a\\b",
+            "café",
+            "😀",
+            "it's",
+            "t\tab",
+            "Mon-Fri",
+            "Tue",
+            "not a",
+        ],
         *["<a", "yes", "true", "any", "*", "a//b"],
     ],
     "boolean": [True, False],
@@ -76,8 +87,7 @@ def random_cell(choose, type):
 
     def test():
         forms = [constant(), constant(), "null", f"= {constant()}"]
-        if not type.startswith("date"):
-            forms.append(f"[{constant()},{constant()}]")
+        forms.append(f"[{constant()},{constant()}]")
         if type not in ("string", "boolean"):
             forms += [sign + constant() for sign in ("<", "<= ", "> ", ">=")]
             opening, closing = choose.choice("[(]"), choose.choice("])[")
@@ -97,17 +107,12 @@ def mistyped(choose, cell):
     return cell[:place] + choose.choice(STRAY_TOKENS) + rest
 
 
-def as_feel(value):
-    if isinstance(value, date):
-        return f'@"{value.isoformat()}"'
-    return json.dumps(value)
-
-
 def feelin_answers(cells, inputs):
     if not (ROOT / "tests/node_modules/feelin").exists():
         absent("feelin is not installed; run npm install --prefix tests")
     oracle = Path(__file__).with_name("feel_oracle.mjs")
-    given = json.dumps([[cell, list(map(as_feel, inputs))] for cell in cells]).encode()
+    pairs = [[cell, inputs] for cell in cells]
+    given = json.dumps(pairs, default=lambda day: {"iso": day.isoformat()}).encode()
     return json.loads(subprocess.check_output([need_tool("node"), oracle], input=given))
 
 
@@ -135,7 +140,6 @@ def test_a_cell_gives_feelins_answers_or_is_refused(save, type):
         (">5,100", [6, 100], [5]),
         ("100,200", [100, 200], [100200, 100.2]),
         ("[1,5]", [1, 5], [3]),
-        ("1e2", [100], [1]),
         ("not(5) // All but five.", [4, None], [5]),
         (r'"a\"b"', ['a"b'], ["a"]),
         ('"a",null,"b"', ["a", None, "b"], ["null", "A"]),
@@ -176,7 +180,7 @@ def test_a_column_that_is_tested_only_for_null_has_its_declared_type(save, type)
         (['"10"', r'"a\"b"', "null"], ["10", 'a"b', None]),
         (['"yes"', '""', ""], ["yes", "", None]),
         (["1", "-2", "007"], [1, -2, 7]),
-        (["1.10", "1.1", "1e3"], [1.1, 1.1, 1000.0]),
+        (["1.10", "1.1", "1000"], [1.1, 1.1, 1000.0]),
         (["true", "false", "-"], [True, False, None]),
         (['date("2024-03-01")', '@"2024-03-02"'], ["2024-03-01", "2024-03-02"]),
     ],
@@ -222,7 +226,7 @@ def test_a_name_may_have_and_in_it(save):
         (("GOLD", "1"), {}, "row 1.*'GOLD' is an expression.*in quotes"),
         (("? > 5", "1"), {}, "is an expression.*at '\\?'"),
         (('starts with(?, "a")', "1"), {}, "at 'starts'"),
-        (("[5..1]", "1"), {}, "ends before it starts.$"),
+        (("[5..1]", "1"), {}, "holds no value"),
         ((">1 and <5", "1"), {}, "at 'and'"),
         (('< "m"', "1"), {}, "order of a string"),
         (('> time("10:00:00")', "1"), {}, "uses time"),

@@ -10,7 +10,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -183,6 +183,7 @@ _REWRITES = (
 )
 
 
+@lru_cache(maxsize=16)  # One text is often asked for several times in a row.
 def simplified(text: str) -> str:
     """Return the text with the irregular spellings of a date or a time made plain."""
 

@@ -203,8 +203,9 @@ def _validate_date(column: Date) -> None:
         _validate_date_format(column.format)
     if column.typical is not None:
         require(column.typical in CALENDAR, "the typical day is outside the calendar")
-    for day in column.profile.quantiles if column.profile else ():
-        require(day in CALENDAR, "a quantile is outside the calendar")
+    if column.profile:
+        for day in column.profile.quantiles:
+            require(day in CALENDAR, "a quantile is outside the calendar")
 
 
 def _validate_date_format(format: DateFormat) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -99,7 +99,8 @@ def _read_texts(column: Date, cells: Cells, order: str | None) -> Days:
             select(texts, unread), _MINUTES_AND_SECONDS, r"\100", max_replacements=1
         )
         if not column.zone:  # Only plain text can be moved to another zone.
-            floats[unread] = _each_once(partial(_read_irregular, column, order), others)
+            values = _each_once(partial(_read_irregular, column.format, order), others)
+            floats[unread] = values if column.has_times else np.ceil(values)
         is_word[unread] = _each_once(lambda text: not is_gap(text), others)
 
     is_irregular = unread & ~np.isnan(floats)
@@ -130,12 +131,14 @@ def _read_plain(column: Date, texts: pa.Array) -> Array:
     return floats
 
 
-def _read_irregular(column: Date, order: str | None, text: str) -> float:
-    day = parse_date(text, column.format, order).day
+# Every batch of a table has much the same days and hours, which are slow to parse.
+@lru_cache(maxsize=1 << 17)
+def _read_irregular(format: DateFormat | None, order: str | None, text: str) -> float:
+    """Return the value of an irregular date with its hour, or NaN if it is none."""
+    day = parse_date(text, format, order).day
     if day is None:
         return np.nan
-    hour = hour_in(simplified(text)) if column.has_times else None
-    return at_hour(day_number(day), hour)
+    return at_hour(day_number(day), hour_in(simplified(text)))
 
 
 def _each_once(read: Callable[[str], float], texts: pa.Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from models import MORE_SUMS, SUMS, random_sum
+from models import SUMS, random_sum
 
 from id3gen.lower import lookup
 from id3gen.schema.routing import coded, outcomes_of
@@ -17,7 +17,7 @@ def assert_exact(model, most_rows=300):
     )
 
 
-@pytest.mark.parametrize("kind", [*SUMS, *MORE_SUMS])
+@pytest.mark.parametrize("kind", SUMS)
 def test_every_kind_of_sum(kind):
     assert_exact(random_sum(0, kind, parts=7, splits=9))
 

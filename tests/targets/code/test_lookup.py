@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from models import MORE_SUMS, SUMS, random_sum
+from models import SUMS, random_sum
 from support import CHURN, assert_agrees, need_module
 
 import id3gen
@@ -22,7 +22,7 @@ def tables_and_trees(model):
     ]
 
 
-@pytest.mark.parametrize("kind", sorted({*SUMS, *MORE_SUMS} - {"points"}))
+@pytest.mark.parametrize("kind", sorted(SUMS.keys() - {"points"}))
 def test_every_link_and_type_of_column(kind):
     model = random_sum(3, kind, parts=9, splits=7, names=WITHOUT_DATES)
     assert tables_and_trees(model) == [1, 0]

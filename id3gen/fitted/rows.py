@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from id3gen.fitted.features import UNSEEN, FittedFeature, is_missing
+from id3gen.fitted.features import UNSEEN, is_missing
 from id3gen.fitted.inputs import Example, FittedInput, RawColumn
 from id3gen.fitted.translating import Imported
 from id3gen.lower.paths import branch_clauses
@@ -132,7 +132,7 @@ class RowMaker:
         examples, cells = {}, {}
         for own in self._imported.inputs:
             position = own.column.position
-            examples[position] = _examples(own, with_missing)
+            examples[position] = self._examples(own, with_missing)
             choices = [example.raw for example in examples[position]]
             if isinstance(own.column, Number):
                 tests = model.tested.get(own.name, [])
@@ -151,6 +151,24 @@ class RowMaker:
                 if fitting:
                     cells[column.position][row] = self._random.choice(fitting)
         return self._table(cells)
+
+    def _examples(self, tested: FittedInput, with_missing: bool) -> list[Example]:
+        """Return the examples that the library accepts, with a likely unseen value."""
+        present = [example for example in tested.accepted_examples if example.value]
+        if not with_missing:
+            return present
+        numbers = [own.raw for own in present if not isinstance(own.raw, str)]
+        unseen = max(numbers) + 1 if numbers else "never seen"
+        feature = self._encoded.get(tested.column.position)
+
+        examples = []
+        for value, raw in tested.accepted_examples:
+            if raw is not UNSEEN:
+                examples.append(Example(value, raw))
+            elif feature and "pandas" not in feature.coding:
+                # A pandas category cannot hold an unseen value.
+                examples.append(Example(value, unseen))
+        return examples
 
     def _random_path(self, part: Part) -> tuple[Condition, ...]:
         """Return the conditions on the way to one of a part's leaves that has an answer."""
@@ -175,7 +193,7 @@ class RowMaker:
     def _typed(self, position: int, cells: list[Any]) -> "pd.Series[Any]":
         """Return cells as a column of the type that the library expects."""
         dtype = self._imported.columns[position].dtype
-        feature: FittedFeature | None = self._encoded.get(position)
+        feature = self._encoded.get(position)
         coding = feature.coding if feature else ""
         if feature and "pandas" in coding:
             dtype = pd.CategoricalDtype(list(feature.categories or ()))
@@ -191,19 +209,6 @@ class RowMaker:
         if coding == "encoder" or any(isinstance(cell, str) for cell in cells):
             return column
         return pd.to_numeric(column, errors="coerce").astype(np.float64)
-
-
-def _examples(tested: FittedInput, with_missing: bool) -> list[Example]:
-    """Return the examples that the library accepts, with a likely unseen value."""
-    present = [example for example in tested.accepted_examples if example.value]
-    if not with_missing:
-        return present
-    numbers = [example.raw for example in present if not isinstance(example.raw, str)]
-    unseen = max(numbers) + 1 if numbers else "never seen"
-    return [
-        Example(value, unseen if raw is UNSEEN else raw)
-        for value, raw in tested.accepted_examples
-    ]
 
 
 def _edges(column: Number, intervals: Sequence[Any]) -> list[float]:

@@ -1,4 +1,15 @@
-"""The form that code prints: lists of tests, where the first match wins, within limits."""
+"""The form in which code and SQL are printed: nested lists of tests.
+
+A block takes the first of its arms whose conditions hold, or else gives its default:
+
+    if outlook == "sunny":            an arm, which leads to another block
+        if windy: return "no"             an arm, which leads to a block with no arms
+        return "yes"                      the inner block's default
+    return "yes"                      the default
+
+`merge.py` makes the blocks. The passes here fit them to a target's limits, and keep every
+answer as it is.
+"""
 
 import math
 from collections.abc import Hashable, Iterator
@@ -17,23 +28,32 @@ class Arm(NamedTuple):
 
 @dataclass(eq=False)
 class Block:
-    """Take the first arm whose conditions all hold, or else give the default."""
-
     arms: list[Arm]
     default: Hashable
     source_row: int = 0
     """The row of a written list that the default comes from."""
 
     def walk(self) -> list["Block"]:
-        """This block and all inside it, each before those that it holds."""
+        """Return this block and all inside it, each before those that it holds."""
         blocks = [self]
-        for block in blocks:
+        for block in blocks:  # The list grows as it is read.
             blocks += (arm.then for arm in block.arms)
         return blocks
 
+    def inner_blocks(self) -> list["Block"]:
+        """Return the blocks that its arms lead to, if they have tests of their own."""
+        return [arm.then for arm in self.arms if arm.then.arms]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A default that hands the row over to another function."""
+
+    function: int
+
 
 class Line(NamedTuple):
-    """A block in print: a test and its result, a test that opens a block, or a default."""
+    """A test and its result, a test that opens a block, or a block's default."""
 
     depth: int
     conditions: tuple[Condition, ...]
@@ -44,97 +64,163 @@ class Line(NamedTuple):
 
 
 def lines(root: Block) -> Iterator[Line]:
+    """Yield the lines of a block, from the top of the page to the bottom."""
     open_blocks = [(root, iter(root.arms))]
     while open_blocks:
         block, arms = open_blocks[-1]
         depth = len(open_blocks) - 1
         arm = next(arms, None)
         if arm is None:
-            yield Line(depth, (), block.default, False, block.source_row)
+            yield Line(depth, (), block.default, source_row=block.source_row)
             open_blocks.pop()
         elif arm.then.arms:
             yield Line(depth, arm.conditions, None, opens=True)
             open_blocks.append((arm.then, iter(arm.then.arms)))
         else:
-            yield Line(
-                depth, arm.conditions, arm.then.default, False, arm.then.source_row
-            )
-
-
-@dataclass(frozen=True)
-class Call:
-    """A default that hands over to another function."""
-
-    function: int
+            leaf = arm.then
+            yield Line(depth, arm.conditions, leaf.default, source_row=leaf.source_row)
 
 
 def flatten(root: Block, max_depth: int) -> None:
-    """Nest at most this deep. Below that, an arm repeats the tests that led to it."""
-    level = [root]
+    """Make the blocks nest at most this deep. Below that, an arm repeats earlier tests."""
+    deepest = [root]
     for _ in range(max_depth - 1):
-        level = [arm.then for block in level for arm in block.arms if arm.then.arms]
-    for block in level:
-        pending, block.arms = block.arms[::-1], []
-        while pending:
-            conditions, then = pending.pop()
-            if then.arms:
-                pending.append(Arm(conditions, Block([], then.default)))
-                for arm in reversed(then.arms):
-                    pending.append(Arm(conjoin(conditions, arm.conditions), arm.then))
-            else:
-                block.arms.append(Arm(conditions, then))
+        deepest = [inner for block in deepest for inner in block.inner_blocks()]
+    for block in deepest:
+        block.arms = list(_flat_arms(block))
+
+
+def _flat_arms(block: Block) -> Iterator[Arm]:
+    """Yield an arm for each result in the block, with all the tests on the way to it."""
+    pending = list(reversed(block.arms))
+    while pending:
+        conditions, then = pending.pop()
+        if not then.arms:
+            yield Arm(conditions, then)
+            continue
+        pending.append(Arm(conditions, Block([], then.default)))
+        for arm in reversed(then.arms):
+            pending.append(Arm(conjoin(conditions, arm.conditions), arm.then))
 
 
 def cut_into_functions(root: Block, max_depth: int, max_size: int) -> list[Block]:
-    """The root and the blocks cut from it. Size counts the values that are tested."""
-    cut: list[Block] = []
-    sizes: dict[Block, int] = {}
-    depths: dict[Block, int] = {}
+    """Return the root and the blocks that are cut from it, each after its caller.
 
-    def move_out(arms: list[Arm], block: Block) -> None:
-        """Hand these arms and the block's default over to a new function."""
-        cut.append(Block(arms, block.default, block.source_row))
-        block.default, block.source_row = Call(len(cut)), 0
+    Each one nests at most `max_depth` deep, and tests about `max_size` values at most.
+    """
+    cutter = _Cutter(max_depth, max_size)
+    for block in reversed(root.walk()):  # Inner blocks are fitted first.
+        if block.arms:
+            cutter.fit(block)
+    return _in_calling_order(root, cutter.cut)
 
-    for block in reversed([block for block in root.walk() if block.arms]):
-        block.arms = [part for arm in block.arms for part in _parts(arm, max_size)]
-        inner = [arm.then for arm in block.arms if arm.then.arms]
-        size = sum(_size(arm) + sizes.get(arm.then, 0) for arm in block.arms)
-        for then in sorted(inner, key=sizes.__getitem__, reverse=True):
-            if size > max_size or depths[then] >= max_depth:
-                move_out(then.arms, then)
-                then.arms = []
-                size -= sizes[then]
-                sizes[then] = depths[then] = 0
-        while size > max_size and len(block.arms) > 1:
-            tail, tail_size = [block.arms.pop()], 0
-            while (
-                len(block.arms) > 1 and tail_size + _size(block.arms[-1]) < max_size / 2
-            ):
-                tail.append(block.arms.pop())
-                tail_size += _size(tail[-1])
-            size -= sum(map(_size, tail))
-            move_out(tail[::-1], block)
-        sizes[block] = size
-        depths[block] = max(
-            (depths.get(arm.then, 0) + 1 for arm in block.arms), default=0
-        )
-    return _in_reading_order(root, cut)
+
+class _Cutter:
+    def __init__(self, max_depth: int, max_size: int) -> None:
+        self.cut: list[Block] = []
+        """The blocks that were cut out. A `Call` has the index of one."""
+        self._max_depth = max_depth
+        self._max_size = max_size
+        self._sizes: dict[Block, int] = {}
+        self._depths: dict[Block, int] = {}
+
+    def fit(self, block: Block) -> None:
+        """Bring a block within the limits, given that those inside it already are."""
+        block.arms = [
+            piece for arm in block.arms for piece in _split_arm(arm, self._max_size)
+        ]
+        inner_blocks = block.inner_blocks()
+        size = sum(map(_size, block.arms)) + sum(self._sizes[b] for b in inner_blocks)
+
+        # The largest inner blocks become functions, and so do those that are too deep.
+        for inner in sorted(inner_blocks, key=self._sizes.__getitem__, reverse=True):
+            if size > self._max_size or self._depths[inner] >= self._max_depth:
+                self._hand_over(inner, first_arm=0)
+                size -= self._sizes[inner]
+
+        # If it is still too large, its last arms become functions.
+        while size > self._max_size and len(block.arms) > 1:
+            first_arm = self._start_of_tail(block.arms)
+            size -= sum(map(_size, block.arms[first_arm:]))
+            self._hand_over(block, first_arm)
+
+        self._sizes[block] = size
+        inner_depths = (self._depths[inner] for inner in block.inner_blocks())
+        self._depths[block] = 1 + max(inner_depths, default=0)
+
+    def _start_of_tail(self, arms: list[Arm]) -> int:
+        """Return where the last arms start that half fill a function. The first stays."""
+        start = len(arms) - 1
+        size = 0
+        while start > 1 and size + _size(arms[start - 1]) < self._max_size / 2:
+            start -= 1
+            size += _size(arms[start])
+        return start
+
+    def _hand_over(self, block: Block, first_arm: int) -> None:
+        """Move the block's default, and its arms from this one on, to a new function."""
+        self.cut.append(Block(block.arms[first_arm:], block.default, block.source_row))
+        del block.arms[first_arm:]
+        block.default = Call(len(self.cut) - 1)
+        block.source_row = 0
+
+
+def _split_arm(arm: Arm, max_size: int) -> list[Arm]:
+    """Return an arm with a very long list of values as several that give its result."""
+    longest = max(arm.conditions, key=_count_values)
+    can_split = not (arm.then.arms or longest.takes_missing or longest.also)
+    if not can_split or _count_values(longest) <= max_size:
+        return [arm]
+    others = [condition for condition in arm.conditions if condition is not longest]
+    return [
+        Arm((*others, longest._replace(test=frozenset(batch))), replace(arm.then))
+        for batch in in_batches(sorted(map(str, longest.test)), max_size // 2)
+    ]
+
+
+def in_batches(values: list[str], size: int) -> list[list[str]]:
+    """Return a long list of values as several of at most this size."""
+    return [values[start : start + size] for start in range(0, len(values), size)]
+
+
+def _size(arm: Arm) -> int:
+    return 1 + sum(map(_count_values, arm.conditions))
+
+
+def _count_values(condition: Condition) -> int:
+    """Return how many categories a condition lists, or ends its intervals have."""
+    return len(condition.test) + 2 * len(condition.also)
+
+
+def _in_calling_order(root: Block, cut: list[Block]) -> list[Block]:
+    """Return the functions with each after its caller, and renumber the calls to match."""
+    functions = [root]
+    for function in functions:  # The list grows as it is read.
+        for block in function.walk():
+            if isinstance(block.default, Call):
+                functions.append(cut[block.default.function])
+                block.default = Call(len(functions) - 1)
+    return functions
 
 
 def with_plain_tests(root: Block) -> list[Block]:
-    """A flat list as functions that test only for one set of values, or one interval.
+    """Return a list of rules as functions in which no condition is negated.
 
-    A row that fails a negated condition is handed to a function of the later rules.
+    The rule `x is not a AND y > 5` becomes `if x == a: return later()` and then
+    `if y > 5: ...`, where the function `later` has the rules that follow it.
     """
     functions = [Block([], None)]
     for conditions, then in root.arms:
-        block, later = functions[-1], Call(len(functions))
-        negated = [c for c in conditions if c.takes_missing]
-        plain = [_each_interval(c) for c in conditions if not c.takes_missing]
+        block = functions[-1]
+        later = Call(len(functions))
+        negated = [condition for condition in conditions if condition.takes_missing]
+        plain = [condition for condition in conditions if not condition.takes_missing]
         for condition in negated:
-            block.arms += (Arm((c,), Block([], later)) for c in _failing(condition))
-        block.arms += (Arm(each, then) for each in product(*plain) if each)
+            for opposite in _opposites(condition):
+                block.arms.append(Arm((opposite,), Block([], later)))
+        if plain:
+            for combination in product(*map(_each_interval, plain)):
+                block.arms.append(Arm(combination, then))
         if negated:
             block.default = later if plain else then.default
             functions.append(Block([], None))
@@ -143,52 +229,21 @@ def with_plain_tests(root: Block) -> list[Block]:
 
 
 def _each_interval(condition: Condition) -> list[Condition]:
+    """Return a condition for each of its intervals. One on categories stays whole."""
     if not isinstance(condition.test, Interval):
         return [condition]
     return [Condition(condition.column, span) for span in condition.intervals]
 
 
-def _failing(condition: Condition) -> list[Condition]:
-    """The values that do not fit a condition which takes missing ones."""
-    if not isinstance(condition.test, Interval):
-        return [Condition(condition.column, condition.test)]
-    ends = [-math.inf, *(end for span in condition.intervals for end in span), math.inf]
-    gaps = map(Interval, ends[::2], ends[1::2])
-    return [Condition(condition.column, gap) for gap in gaps if gap.low < gap.high]
-
-
-def in_batches(values: list[str], size: int) -> list[list[str]]:
-    """A long list of values as several that each fit a limit."""
-    return [values[start : start + size] for start in range(0, len(values), size)]
-
-
-def _parts(arm: Arm, max_size: int) -> list[Arm]:
-    """An arm with a very long list of values, as several arms with one result."""
-    if arm.then.arms:
-        return [arm]
-    longest = max(arm.conditions, key=_values)
-    if _values(longest) <= max_size or longest.takes_missing or longest.also:
-        return [arm]
-    others = tuple(c for c in arm.conditions if c is not longest)
-    batches = in_batches(sorted(map(str, longest.test)), max_size // 2)
-    tests = (longest._replace(test=frozenset(batch)) for batch in batches)
-    return [Arm((*others, test), replace(arm.then)) for test in tests]
-
-
-def _size(arm: Arm) -> int:
-    return 1 + sum(map(_values, arm.conditions))
-
-
-def _values(condition: Condition) -> int:
-    return len(condition.test) + 2 * len(condition.also)
-
-
-def _in_reading_order(root: Block, cut: list[Block]) -> list[Block]:
-    """Number the functions so that each comes after its caller."""
-    functions = [root]
-    for function in functions:
-        for block in function.walk():
-            if isinstance(block.default, Call):
-                functions.append(cut[block.default.function - 1])
-                block.default = Call(len(functions) - 1)
-    return functions
+def _opposites(negated: Condition) -> list[Condition]:
+    """Return plain conditions that together pass the values which this one does not."""
+    if not isinstance(negated.test, Interval):
+        # A condition that takes missing values lists the categories that do not fit.
+        return [Condition(negated.column, negated.test)]
+    lows = [-math.inf, *(span.high for span in negated.intervals)]
+    highs = [*(span.low for span in negated.intervals), math.inf]
+    return [
+        Condition(negated.column, Interval(low, high))
+        for low, high in zip(lows, highs)
+        if low < high
+    ]

@@ -1,4 +1,14 @@
-"""From a part of a model to blocks. A tree's branches that report the same become one."""
+"""Turns a part of a model into blocks, with no more tests than a person would write.
+
+A tree is first rebuilt from the bottom up, with equal subtrees stored once. Two branches
+that lead to the same subtree can then be seen at a glance, and become one:
+
+    if age <= 18: return "no"
+    if age <= 30: return "no"      becomes      if age <= 30: return "no"
+    return "yes"                                return "yes"
+
+A branch that ends as `otherwise` does needs no test, and nested tests are joined by `and`.
+"""
 
 import math
 from collections import defaultdict
@@ -9,164 +19,204 @@ from typing import NamedTuple
 from id3gen.lower.blocks import Arm, Block
 from id3gen.model.column import Column, Interval, Test
 from id3gen.model.conditions import Condition, conjoin
-from id3gen.model.parts import DecisionTree, Part
+from id3gen.model.parts import Branch, DecisionTree, Part
 
 
-class _Shape(NamedTuple):
-    """A subtree. Equal ones are stored once, and named by their place in a list."""
+class _Subtree(NamedTuple):
+    """A leaf's result, or a split. Its children are indices in one list of subtrees."""
 
     result: Hashable = None
     column: Column | None = None
-    pieces: tuple[tuple[Test, int], ...] = ()
+    branches: tuple[Branch, ...] = ()
     otherwise: int = 0
 
     @property
-    def tested(self) -> list[tuple[Test, int]]:
-        """The pieces that need a test, because they do not end up as `otherwise` does."""
-        return [piece for piece in self.pieces if piece[1] != self.otherwise]
+    def tested(self) -> list[Branch]:
+        """The branches that need a test, because they do not end as `otherwise` does."""
+        return [branch for branch in self.branches if branch.child != self.otherwise]
 
 
-def to_blocks(part: Part, report: Callable[[int], Hashable]) -> Block:
-    """`report` gives what the artifact says at each leaf."""
+def to_blocks(part: Part, result_at: Callable[[int], Hashable]) -> Block:
+    """Return the part as a block. `result_at` gives what the artifact says at a leaf."""
     if isinstance(part, DecisionTree):
-        return _merged(part, report)
+        root, subtrees = _distinct_subtrees(part, result_at)
+        return _as_block(root, subtrees)
+
     # A list keeps an arm for each rule, so that it can be checked against its sheet.
     *leaves, last = (
-        Block([], report(i), n.source_row) for i, n in enumerate(part.nodes)
+        Block([], result_at(index), node.source_row)
+        for index, node in enumerate(part.nodes)
     )
-    arms = list(map(Arm, part.conditions, leaves))
-    return Block(arms, last.default, last.source_row)
+    return Block(list(map(Arm, part.conditions, leaves)), last.default, last.source_row)
 
 
-def _merged(tree: DecisionTree, report: Callable[[int], Hashable]) -> Block:
-    shapes: list[_Shape] = []
-    places: dict[_Shape, int] = {}
-    shape_of: dict[int, int] = {}
-    for index in reversed(range(len(tree.nodes))):
-        node = tree.nodes[index]
+def _distinct_subtrees(
+    tree: DecisionTree, result_at: Callable[[int], Hashable]
+) -> tuple[int, list[_Subtree]]:
+    """Return the index of the root, and a list that has each merged subtree once."""
+    subtrees: list[_Subtree] = []
+    index_of: dict[_Subtree, int] = {}
+    subtree_at: dict[int, int] = {}
+    for position in reversed(range(len(tree.nodes))):
+        node = tree.nodes[position]
         if node.column is None:
-            shape = _Shape(report(index))
+            subtree = _Subtree(result_at(position))
         else:
-            pieces = tuple((test, shape_of[child]) for test, child in node.branches)
-            shape = _Shape(None, node.column, pieces, shape_of[node.otherwise])
+            branches = tuple(Branch(test, subtree_at[to]) for test, to in node.branches)
+            subtree = _Subtree(None, node.column, branches, subtree_at[node.otherwise])
             # A run of splits on one column is merged once, from its top.
-            if not index or tree.nodes[tree.parents[index]].column is not node.column:
-                merge = _merge_numbers if node.column.is_numeric else _merge_values
-                shape = merge(shape, shapes)
-            if not shape.tested:
-                shape = shapes[shape.otherwise]
-        if shape not in places:
-            places[shape] = len(shapes)
-            shapes.append(shape)
-        shape_of[index] = places[shape]
-    return _expand(shape_of[0], shapes)
+            parent = tree.nodes[tree.parents[position]] if position > 0 else None
+            if parent is None or parent.column is not node.column:
+                merge = _merge_numbers if node.column.is_numeric else _merge_categories
+                subtree = merge(subtree, subtrees)
+            if not subtree.tested:
+                subtree = subtrees[subtree.otherwise]
+
+        if subtree not in index_of:
+            index_of[subtree] = len(subtrees)
+            subtrees.append(subtree)
+        subtree_at[position] = index_of[subtree]
+    return subtree_at[0], subtrees
 
 
-def _merge_numbers(top: _Shape, shapes: list[_Shape]) -> _Shape:
-    pieces: list[tuple[Interval, int]] = []
-    pending = [(test, place) for test, place in reversed(top.pieces)]
+def _merge_numbers(top: _Subtree, subtrees: list[_Subtree]) -> _Subtree:
+    """Return a run of splits on one number as one split, with its intervals rising."""
+    merged: list[tuple[Interval, int]] = []
+    pending = list(reversed(top.branches))
     while pending:
-        span, place = pending.pop()
+        span, child = pending.pop()
         assert isinstance(span, Interval)
-        if shapes[place].column is top.column:
-            for test, child in reversed(shapes[place].pieces):
-                assert isinstance(test, Interval)
-                if (part := span & test).low < part.high:
-                    pending.append((part, child))
-        elif pieces and pieces[-1][1] == place:
-            pieces[-1] = Interval(pieces[-1][0].low, span.high), place
-        else:
-            pieces.append((span, place))
+        if subtrees[child].column is top.column:
+            for inner_span, grandchild in reversed(subtrees[child].branches):
+                assert isinstance(inner_span, Interval)
+                shared = span & inner_span
+                if shared.low < shared.high:
+                    pending.append(Branch(shared, grandchild))
+            continue
+        if merged and merged[-1][1] == child:
+            span_before, _ = merged.pop()
+            span = Interval(span_before.low, span.high)
+        merged.append((span, child))
+
     otherwise = top.otherwise
-    while shapes[otherwise].column is top.column:
-        otherwise = shapes[otherwise].otherwise
-    return _Shape(None, top.column, tuple(pieces), otherwise)
+    while subtrees[otherwise].column is top.column:
+        otherwise = subtrees[otherwise].otherwise
+    branches = tuple(Branch(span, child) for span, child in merged)
+    return _Subtree(None, top.column, branches, otherwise)
 
 
-def _merge_values(top: _Shape, shapes: list[_Shape]) -> _Shape:
-    pending = [(frozenset(map(str, test)), place) for test, place in top.tested]
-    taken = {value for values, _ in pending for value in values}
-    otherwise = top.otherwise
-    while (shape := shapes[otherwise]).column is top.column:
-        for test, place in shape.tested:
-            pending.append((frozenset(map(str, test)) - taken, place))
-            taken |= pending[-1][0]
-        otherwise = shape.otherwise
+def _merge_categories(top: _Subtree, subtrees: list[_Subtree]) -> _Subtree:
+    """Return a run of splits on one category as one split, with a branch for each child."""
+    # Follow an unseen value down the run, and collect the values that leave its way.
+    pending: list[tuple[frozenset[str], int]] = []
+    taken: set[str] = set()
+    split = top
+    while split.column is top.column:
+        for test, child in split.tested:
+            values = frozenset(map(str, test)) - taken
+            pending.append((values, child))
+            taken |= values
+        otherwise = split.otherwise
+        split = subtrees[otherwise]
 
-    values_of: defaultdict[int, set[str]] = defaultdict(set)
+    # Follow those values until they are past the run too.
+    values_by_child: defaultdict[int, set[str]] = defaultdict(set)
     while pending:
-        values, place = pending.pop()
-        if values and (shape := shapes[place]).column is top.column:
-            for test, child in shape.tested:
-                pending.append((values.intersection(test), child))
+        values, child = pending.pop()
+        split = subtrees[child]
+        if values and split.column is top.column:
+            for test, grandchild in split.tested:
+                pending.append((values.intersection(test), grandchild))
                 values = values.difference(test)
-            pending.append((values, shape.otherwise))
-        elif values and place != otherwise:
-            values_of[place] |= values
-    ordered = sorted(values_of, key=lambda place: min(values_of[place]))
-    pieces = tuple((frozenset(values_of[place]), place) for place in ordered)
-    return _Shape(None, top.column, pieces, otherwise)
+            pending.append((values, split.otherwise))
+        elif values and child != otherwise:
+            values_by_child[child] |= values
+
+    children = sorted(values_by_child, key=lambda child: min(values_by_child[child]))
+    branches = tuple(Branch(frozenset(values_by_child[c]), c) for c in children)
+    return _Subtree(None, top.column, branches, otherwise)
 
 
-def _expand(root: int, shapes: list[_Shape]) -> Block:
+def _as_block(root: int, subtrees: list[_Subtree]) -> Block:
     top = Block([], None)
+    # Each has an empty block, its subtree, and the columns that are known to have a value.
     pending: list[tuple[Block, int, frozenset[str]]] = [(top, root, frozenset())]
     while pending:
-        block, place, checked = pending.pop()
-        # What is left after a split's tests needs no nesting: it follows them.
-        while (shape := shapes[place]).column is not None:
-            for conditions, child in _arms(shape, shapes, checked):
-                block.arms.append(Arm(conditions, Block([], None)))
-                passed = checked.union(c.column.name for c in conditions)
-                pending.append((block.arms[-1].then, child, passed))
-            place = shape.otherwise
-        block.default = shape.result
+        block, index, checked = pending.pop()
+        # The `otherwise` of a split needs no nesting, since it follows the split's tests.
+        subtree = subtrees[index]
+        while subtree.column is not None:
+            for conditions, child in _arms(subtree, subtrees, checked):
+                then = Block([], None)
+                block.arms.append(Arm(conditions, then))
+                tested = (condition.column.name for condition in conditions)
+                pending.append((then, child, checked.union(tested)))
+            subtree = subtrees[subtree.otherwise]
+        block.default = subtree.result
     return top
 
 
 def _arms(
-    shape: _Shape, shapes: list[_Shape], checked: frozenset[str]
+    split: _Subtree, subtrees: list[_Subtree], checked: frozenset[str]
 ) -> Iterator[tuple[tuple[Condition, ...], int]]:
-    settled = -math.inf  # Earlier arms have answered for all numbers up to here.
-    for test, child in _with_runs_nested(shape, shapes):
-        if isinstance(test, Interval) and test.low == settled and test.high < math.inf:
-            conditions, then = _joined(
-                shape, Interval(high=test.high), child, shapes, checked
-            )
-            settled = test.high if then == child else settled
+    """Yield the conditions of each arm of a split, and the subtree that it leads to."""
+    answered_up_to = -math.inf  # Earlier arms have taken all the numbers up to here.
+    for test, child in _with_neighbours_nested(split, subtrees):
+        if (
+            isinstance(test, Interval)
+            and test.low == answered_up_to
+            and test.high < math.inf
+        ):
+            upper_limit = Interval(high=test.high)
+            conditions, then = _joined(split, upper_limit, child, subtrees, checked)
+            if then == child:  # No other test was joined, so the arm takes them all.
+                answered_up_to = test.high
             yield conditions, then
         else:
-            yield _joined(shape, test, child, shapes, checked)
+            yield _joined(split, test, child, subtrees, checked)
 
 
 def _joined(
-    shape: _Shape, test: Test, child: int, shapes: list[_Shape], checked: frozenset[str]
+    split: _Subtree,
+    test: Test,
+    child: int,
+    subtrees: list[_Subtree],
+    checked: frozenset[str],
 ) -> tuple[tuple[Condition, ...], int]:
-    """`if a: if b: X` as `if a and b: X`, for as long as failing leads to one place."""
+    """Join `if a: if b: X` into `if a and b: X`, while failing either leads to one place.
+
+    Return the joined conditions, and the subtree that they lead to.
+    """
     conditions: tuple[Condition, ...] = ()
     while True:
-        assert shape.column is not None
-        is_checked = shape.column.name in checked
-        condition = Condition(shape.column, test, is_checked=is_checked)
-        conditions, inner = conjoin(conditions, (condition,)), shapes[child]
-        if inner.otherwise != shape.otherwise or len(inner.tested) != 1:
+        assert split.column is not None
+        is_checked = split.column.name in checked
+        condition = Condition(split.column, test, is_checked=is_checked)
+        conditions = conjoin(conditions, (condition,))
+        inner = subtrees[child]
+        if inner.otherwise != split.otherwise or len(inner.tested) != 1:
             return conditions, child
-        shape, (test, child) = inner, inner.tested[0]
+        split = inner
+        test, child = inner.tested[0]
 
 
-def _with_runs_nested(
-    shape: _Shape, shapes: list[_Shape]
-) -> Iterator[tuple[Test, int]]:
-    """The tested pieces, with neighbouring intervals under one test of their whole span.
+def _with_neighbours_nested(
+    split: _Subtree, subtrees: list[_Subtree]
+) -> Iterator[Branch]:
+    """Yield the tested branches, with neighbouring intervals under one test of their span.
 
-    Rows outside the span, which are most, then pass one test and not one for each.
+    Rows outside the span, which are most, then meet one test and not one for each.
     """
-    for is_tested, group in groupby(shape.pieces, lambda p: p[1] != shape.otherwise):
-        run = list(group) if is_tested else []
+    runs = groupby(split.branches, lambda branch: branch.child != split.otherwise)
+    for is_tested, branches in runs:
+        if not is_tested:
+            continue
+        run = list(branches)
         spans = [test for test, _ in run if isinstance(test, Interval)]
         if len(spans) < 2 or spans[0].low == -math.inf:
             yield from run
             continue
-        inner = [(Interval(high=spans[0].high), run[0][1]), *run[1:]]
-        shapes.append(_Shape(None, shape.column, tuple(inner), run[-1][1]))
-        yield Interval(spans[0].low, spans[-1].high), len(shapes) - 1
+        # Inside the span, the first interval needs no lower limit, and the last no test.
+        first = Branch(Interval(high=spans[0].high), run[0].child)
+        subtrees.append(_Subtree(None, split.column, (first, *run[1:]), run[-1].child))
+        yield Branch(Interval(spans[0].low, spans[-1].high), len(subtrees) - 1)

@@ -14,7 +14,8 @@ from id3gen.model.categories import Boolean, Category
 from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS
 from id3gen.model.column import Interval
 from id3gen.model.conditions import NO_NUMBER, Condition
-from id3gen.model.dates import Date, DateFormat, Derived, day_number
+from id3gen.model.date_formats import DateFormat
+from id3gen.model.dates import Date, Derived, day_number
 from id3gen.model.model import Model, Result
 from id3gen.model.numbers import Number, NumberFormat
 from id3gen.model.objectives import Amounts, Classes

@@ -19,9 +19,6 @@ from id3gen.model.cells import (
 )
 from id3gen.model.column import BLANK, Column, Value
 
-# It has moved to cells.py, and is here until its importers follow.
-__all__ = ["folded"]
-
 CODE_PATTERN = "-?[0-9]+([.]0*)?"
 
 # A step of a scale is a number under 100. Longer ones are codes.

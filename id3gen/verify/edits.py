@@ -75,7 +75,10 @@ def edit_rows(model: Model, code: str, texts: list[str], tested: set[str]) -> li
         elif column.is_numeric:
             cells[column.name] = _cells_near(column, numbers)
         else:
-            cells[column.name] = [text for text in texts if column.read(text) is None]
+            unknown = (text for text in texts if column.read(text) is None)
+            cells[column.name] = [
+                t for t in unknown if not model.refusal(column.name, t)
+            ]
 
     single_changes = (
         row | {name: cell}

@@ -215,8 +215,6 @@ def _allowed_answers(trial: Trial, case: Case, compares_plainly: bool) -> list[o
 
     None stands for an error, as it does for a row that the model has no answer for.
     """
-    if not case.place and trial.refuses(case.row):
-        return [None]
     allowed = [trial.expected(case.rule, case.fell_back)]
     if case.awkward:
         allowed += [None, trial.expected(NO_RULE, False)]

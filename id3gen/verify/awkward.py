@@ -14,6 +14,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from id3gen.errors import Id3genError
+from id3gen.lower.sampling import rounded
 from id3gen.model.categories import Boolean, Category
 from id3gen.model.cells import MISSING_NUMBER, is_true, number_text
 from id3gen.model.column import Column, Value
@@ -35,7 +36,10 @@ _RARE_MARKERS = ("-", "nan", "NULL", "#N/A", "\\N")
 
 
 def awkward_cells(column: Column, value: Value) -> CellsByKind:
-    """Return awkward ways to write a value of an input, and near things that are none."""
+    """Return awkward ways to write a value of an input, and near things that are none.
+
+    There are none for an extreme number or date.
+    """
     if value is None or value == "":
         return _awkward_gaps(column)
     if isinstance(column, Boolean):
@@ -107,8 +111,7 @@ def _awkward_booleans(truth: bool) -> CellsByKind:
 
 def _awkward_numbers(column: Number, number: float) -> CellsByKind:
     # An engine may misread the last digits of a long text, which is no matter of form.
-    number = float(f"{number:.12g}")
-    if not (number == 0 or 1e-4 <= abs(number) < 1e15):
+    if rounded(number) != number or not (number == 0 or 1e-4 <= abs(number) < 1e15):
         return {}
     text = number_text(number)
     sign, digits = ("-", text[1:]) if number < 0 else ("+", text)

@@ -61,7 +61,11 @@ def _rows_that_depend_on_each(
     """Yield columns, each with a few rows whose answer changes if its cell is lost."""
     columns = list(_columns_to_try(model))
     searched = probes[:: len(probes) // _SEARCHED_PROBES + 1]
-    rows = [c.row | {o.name: o.cell_for(None)} for o in columns for c in searched]
+    rows = [
+        case.row | {column.name: column.cell_for(None)}
+        for column in columns
+        for case in searched
+    ]
     without_cell = iter(cases_of(model, rows))
 
     for column in columns:
@@ -69,19 +73,23 @@ def _rows_that_depend_on_each(
         for case in searched:
             if _outcome(case) != _outcome(next(without_cell)):
                 row_by_value[column.read(case.row[column.name])] = case.row
-        if row_by_value:
-            yield column, _evenly_spaced(list(row_by_value.values()))
+        usable = [
+            r for value, r in row_by_value.items() if awkward_cells(column, value)
+        ]
+        step = max(len(usable) // _ROWS_FOR_A_COLUMN, 1)
+        chosen = usable[::step][:_ROWS_FOR_A_COLUMN]
+        yield column, [_plainest(model, row) for row in chosen]
+
+
+def _plainest(model: Model, row: Row) -> Row:
+    """Return the row with no cell in a form that an engine might fail on."""
+    return {c.name: c.cell_for(c.read(row[c.name])) for c in model.inputs}
 
 
 def _outcome(case: Case) -> tuple[Any, ...]:
     """Return what an artifact has to read a cell for. Equal leaves may have been merged."""
     is_sum = case.rule.number == 0
     return case.rule.label, case.rule.probabilities if is_sum else ()
-
-
-def _evenly_spaced(rows: list[Row]) -> list[Row]:
-    step = max(len(rows) // _ROWS_FOR_A_COLUMN, 1)
-    return rows[::step][:_ROWS_FOR_A_COLUMN]
 
 
 def _columns_to_try(model: Model) -> Iterator[Column]:
@@ -132,7 +140,8 @@ def _changed(row: Row, column: Column, kind: str, cell: Any) -> _Change:
 
 
 def _is_unseen_to_equals(column: Category, cell: Any) -> bool:
-    """A boolean is compared in lower case, and without the spaces that SQL's TRIM drops."""
+    """Return whether a plain `=` finds the cell among none of the column's spellings."""
+    # A boolean is compared in lower case, and without the spaces that SQL's TRIM drops.
     if isinstance(column, Boolean) and not column.matches_exactly:
         exact = replace(column, matches_exactly=True)
         return exact.read(text_of(cell).strip(" ")) is None

@@ -52,13 +52,18 @@ def test_a_released_version_keeps_every_answer_and_rule_number(name):
 
 
 @pytest.mark.parametrize("shape", ["tree", "list", "sum"])
-@pytest.mark.parametrize("version", [3])
+@pytest.mark.parametrize("version", [3, 4])
 def test_later_versions_keep_the_answers_of_every_shape(version, shape):
     stem = f"version-{version}-{shape}"
     model = id3gen.load(SAVED / f"{stem}.json")
     lines = (SAVED / f"{stem}.answers.jsonl").read_text("utf-8").splitlines()
-    rows, answers = zip(*map(json.loads, lines))
-    assert model.shape == shape and tuple(map(model.predict_one, rows)) == answers
+    assert model.shape == shape
+    for row, answer in map(json.loads, lines):
+        if answer is None:
+            with pytest.raises(id3gen.Id3genError):
+                model.predict_one(row)
+        else:
+            assert model.predict_one(row) == answer
 
 
 def test_no_answer_depends_on_the_recipe_or_the_method():

@@ -1,5 +1,7 @@
 """--max-share and --min-precision, on loans whose true risk is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,8 @@ from support import CHURN, TENNIS, need_module
 
 import id3gen
 from id3gen.learn.monotone import conflicts
-from id3gen.learn.policy import policy_notes
+from id3gen.learn.policy import policy_notes, with_policy
+from id3gen.options import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::id3gen.Id3genWarning")
 
@@ -184,6 +187,33 @@ def test_the_rules_say_why_a_high_rate_is_not_flagged():
         text = id3gen.compile(tree, "rules")
         assert text.count("not flagged") == 1 and f"[not flagged: {reason}]" in text
         assert f"| {reason} |" in id3gen.compile(tree, "markdown")
+
+
+def test_a_precision_takes_the_riskier_side_of_a_split_with_the_safer():
+    rows = [("p", "u", n < 700) for n in range(1000)] + [("p", "v", True)] * 3
+    rows += [("q", "u", n < 50) for n in range(3000)]
+    frame = pd.DataFrame(rows, columns=["kind", "side", "bad"])
+    grown = id3gen.train(frame, method="classic", first="kind")
+    objective = replace(grown.objective, min_precision=0.65, positive=1)
+    nodes = [  # As in a pruned tree, the three rows' chance stays near their parent's.
+        (
+            replace(n, stats=n.stats._replace(probabilities=(0.25, 0.75)))
+            if n.stats and n.stats.rows == 3
+            else n
+        )
+        for n in grown.nodes
+    ]
+    model = grown.with_objective(objective).with_nodes(nodes)
+    tree = with_policy(model, None, Settings(), restate=lambda model: model)
+    flagged = [r for r in tree.rules.values() if r.label is True and not r.is_fallback]
+    assert sum(rule.rows for rule in flagged) == 1003
+
+
+def test_a_refit_unflags_a_rule_that_is_no_longer_risky():
+    tree = id3gen.train(groups(p=(60, 40), q=(40, 360)), max_share="30%")
+    later = groups(p=(5, 95), q=(40, 360))
+    assert tree.predict(later).any()
+    assert not tree.refit(later, update_answers=True).predict(later).any()
 
 
 def test_a_lone_rule_has_the_rate_of_the_table():

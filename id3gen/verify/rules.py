@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, islice
 from operator import or_
-from typing import Any, cast
+from typing import Any
 
 from id3gen.errors import ArtifactFailed
 from id3gen.lower.boxes import bits
@@ -210,12 +210,12 @@ class _PointsReader:
         is_tie = sign == ">=" and compared[0] == float(limit)
         winner = favoured if is_tie or compared[0] > float(limit) else other
         (opposite,) = self._by_formula([-totals[""]])
-        chances = {
+        chances: dict[TextValue, float] = {
             favoured: values[0],
             # Near 0, the formula for the opposite total keeps digits that `1 - x` loses.
             other: opposite if "exp(" in self._formula else 1 - values[0],
         }
-        return winner, tuple(chances.get(cast(str, label)) for label in self._classes)
+        return winner, tuple(chances.get(label) for label in self._classes)
 
     def _by_formula(self, totals: Iterable[float]) -> list[float]:
         scores = _divided(totals, self._formula)

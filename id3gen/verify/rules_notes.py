@@ -166,10 +166,14 @@ class ReadingNotes:
             if columns := _COLUMNS_OF_A_NOTE.match(note):
                 for field in fields_in(columns[1]):
                     self.of[field].add(note[columns.end() :])
-                continue
-            for title, value in _PIECE.findall(note):
-                for field in fields_in(title) if value else ():
-                    self.of[field].stand_in = value_of(value)
+            else:
+                self._add_stand_ins(note)
+
+    def _add_stand_ins(self, note: str) -> None:
+        pairs = [(title, value) for title, value in _PIECE.findall(note) if value]
+        for title, value in pairs:
+            for field in fields_in(title):
+                self.of[field].stand_in = value_of(value)
 
     def value(self, field: TextField, row: Row) -> TextValue | float:
         """Return what a row has for a field, with any stand-in put in."""

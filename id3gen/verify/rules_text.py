@@ -153,7 +153,7 @@ def _plain_lines(text: str) -> Iterator[str]:
         cells = _MARKDOWN_CELL.findall(line) if line.startswith("|") else []
         if cells and cells[0] == "Rule":
             n_results = sum(cell.startswith("Then ") for cell in cells)
-        elif len(cells) > 2 and re.search(r"[0-9]$", cells[0]):
+        elif len(cells) > 2 and re.fullmatch("[A-Z0-9]+", cells[0]):
             line = _row_as_rule(cells, n_results)
         yield re.sub(r"\\(.)", r"\1", line)
 

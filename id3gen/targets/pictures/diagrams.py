@@ -111,8 +111,8 @@ def _list_nodes(model: Model) -> list[PictureNode]:
 def tree_nodes(model: Model) -> list[PictureNode]:
     phrasing, figures, palette = Phrasing.of(model), Figures(model), colours(model)
     clauses, nodes = paths(model), []
+    # For each split, the lines that pass by its children in indented text.
     margins = {0: ""}
-    """For each split, the lines that pass by its children in indented text."""
     for entry in outline(model):
         if column := entry.node.column:
             remarks = _gain(model, entry.id)

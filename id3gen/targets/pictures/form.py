@@ -133,6 +133,7 @@ def _sum(model: Model, points: PointsTable) -> Json:
     if not model.classes:
         form, decimals = display.amount_format(model.objective)
         found["format"] = asdict(form) | {"decimals": decimals}
+        found["formula"] = points.formula
         found["totalIsTheAmount"] = points.total_is_the_amount
     elif not points.has_several_totals:
         found["favoured"] = shown(points.two_classes[0])

@@ -69,6 +69,8 @@ class WordedRule(NamedTuple):
 
 def context(model: Model, style: Style, test: HeldOut | None = None) -> Context:
     require_readable(model)
+    if style.short:
+        model.require("--short", "tree", "list")
     test_rows = test.rules if test else {}
     is_short = style.short and model.shape == "tree"
     if is_short:

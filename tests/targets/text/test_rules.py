@@ -59,6 +59,14 @@ def test_the_text_alone_decides_every_input(model):
     assert_agrees(model, "markdown")
 
 
+def test_a_short_list_is_for_markdown_too_but_not_for_a_sum():
+    model = random_model(3, splits=9)
+    assert "| otherwise |" in id3gen.compile(model, "markdown", short=True)
+    assert_agrees(model, "markdown", short=True)
+    with pytest.raises(id3gen.Id3genError, match="--short needs"):
+        id3gen.compile(random_sum(0), "rules", short=True)
+
+
 @pytest.mark.parametrize(
     "name, test, takes_missing, text",
     [
@@ -188,7 +196,11 @@ def test_amounts_give_rows_and_spread():
 
 
 def test_a_written_table_gives_its_rows_and_leaves_out_its_gaps():
-    score, cuts = NAMED["score"], [Interval(high=1), Interval(1, 2), Interval(low=2)]
+    score, cuts = NAMED["score"], [
+        Interval(high=1.0),
+        Interval(1.0, 2.0),
+        Interval(low=2.0),
+    ]
     nodes = [
         Node(None, None, score, tuple(map(Branch, cuts, (1, 2, 3))), 4),
         *(

@@ -25,7 +25,6 @@ from id3gen.model.parts import Branch, Node, Stats
 from id3gen.parallel import parallel_map
 from id3gen.schema.table import Feature, Table
 
-_MANY_VALUES = 10
 # Of more categories than this, even the commonest says nothing of a new one.
 _FEW_KINDS = 20
 
@@ -195,7 +194,7 @@ class _SplitMaker:
         tests = list(map(frozenset, groups.values()))
         # With one value set against many, those that never came here are among the many.
         is_lone = not self.is_classic and sum(branches) in (1, len(branches) - 1)
-        if is_lone and sum(map(len, tests)) > _MANY_VALUES:
+        if is_lone and sum(map(len, tests)) > _FEW_KINDS:
             rest = frozenset(names).difference(*tests)
             tests = [test | rest if len(test) > 1 else test for test in tests]
         return list(map(Branch, tests, groups)), gap

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn import costs, pruning
+from id3gen.learn import bias, costs, pruning
 from id3gen.learn.criterion import Criterion, Entropy, Variance
 from id3gen.learn.examples import examples_of, total_by
 from id3gen.learn.shape import TreeShape, shape_of
@@ -28,15 +28,7 @@ from id3gen.options import Settings
 from id3gen.schema.routing import Inputs, leaves_in
 from id3gen.schema.table import Table
 
-# A split that was chosen on these very rows may save this many leaves' costs by chance.
-_OPTIMISM = 2.5
-# In a clean table a leaf costs less than one stray row, so a change needs this many bits.
-_LEAST_BITS = 8
-# It needs this many more for each of its splits, which were the best of many.
-_BITS_FOR_EACH_SPLIT = 6
-# An old split has faded once it gains less than this share of what it used to.
-_FADED_SHARE = 0.25
-# The gain that it lost must be this many bits, since a small node's gain varies widely.
+# An old split has faded if it gains no more than chance would, and has lost this many bits.
 _FADED_BITS = 28
 # In a classic tree any error is evidence, and this cost only lets the old split win a tie.
 _TIE = 1e-7
@@ -58,7 +50,8 @@ def mended(
     """
     overlaps = _overlaps(old, fresh.tree, table, inputs, copies)
     criterion = Entropy() if table.classes else Variance()
-    contest = _Contest(old, old_gains, fresh, overlaps, criterion, settings)
+    bits = bias.selection_bits(len(table.features))
+    contest = _Contest(old, old_gains, fresh, overlaps, criterion, settings, bits)
     is_beaten = contest.beaten_nodes()
     if is_beaten[0]:
         return None
@@ -166,6 +159,7 @@ class _Contest:
     overlaps: _Overlaps
     criterion: Criterion
     settings: Settings
+    selection_bits: float
 
     def beaten_nodes(self) -> Array:
         """Return for each old node whether its challenger should replace it."""
@@ -244,7 +238,7 @@ class _Contest:
         impurity = self.criterion.impurity(sums)
         gain = impurity - shape.total_of_children(impurity)
         usual_gain = self.old_gains * impurity
-        has_faded = gain < _FADED_SHARE * usual_gain
+        has_faded = self.criterion.bits(gain, sums) < self.selection_bits
         has_faded &= self.criterion.bits(usual_gain - gain, sums) > _FADED_BITS
 
         rows = _totals(shape, self.overlaps.old_leaf, self.overlaps.rows)
@@ -267,9 +261,7 @@ class _Contest:
 
     def _is_more_than_chance(self, nodes: Array, challengers: _Challengers) -> Array:
         """Return for each of these old nodes whether the rows really object to it."""
-        optimism = _OPTIMISM
-        if isinstance(self.criterion, Variance):
-            optimism *= 2  # Outliers make chance save more.
+        optimism = bias.optimism(self.criterion)
         sure = self._pruned(challengers, optimism * self._leaf_cost)
         saves_loss = sure.cost[nodes] <= self._old_loss[nodes] - _TIE
         if self.fresh.method != "pruned":
@@ -280,7 +272,7 @@ class _Contest:
         one_rule = old_gain / (self.settings.max_leaves or math.inf)
         gain = self._old_impurity[nodes] - sure.impurity[nodes] - one_rule
         bits = self.criterion.bits(gain, self._old_sums[:, nodes])
-        needed = _LEAST_BITS + _BITS_FOR_EACH_SPLIT * sure.n_splits[nodes]
+        needed = self.selection_bits * (2 + sure.n_splits[nodes])
         return np.asarray(saves_loss & (bits >= needed))
 
     def _challengers(self, nodes: Array) -> _Challengers:

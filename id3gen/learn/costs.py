@@ -3,13 +3,12 @@
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.learn import bias
 from id3gen.learn.criterion import Criterion, Gini, Variance
 from id3gen.learn.evidence import bic_penalty
 from id3gen.learn.examples import total_by
 from id3gen.learn.growing import GrownTree
 from id3gen.learn.search import Splitter
-
-_QUIET_ROWS = 30
 
 
 def description_length(tree: GrownTree, splitter: Splitter) -> Array:
@@ -73,7 +72,9 @@ def cost_if_sure(tree: GrownTree, splitter: Splitter, errors: Array) -> Array:
     """
     if isinstance(criterion := splitter.criterion, Variance):
         bits, cost = explained_bits(tree, criterion), description_length(tree, splitter)
-        is_sure = (tree.total_of_children(errors) < errors / 2) & (bits > 2 * cost)
+        is_sure = (
+            tree.total_of_children(errors) < errors * (1 - bias.STRONG_SHARE)
+        ) & (bits > cost)
         return np.where(is_sure & is_quiet(tree, criterion, errors), 0, np.inf)
     below = tree.add_upward(errors * (tree.column < 0))
     answers = tree.sums.argmax(axis=0)
@@ -93,5 +94,4 @@ def is_quiet(tree: GrownTree, criterion: Criterion, errors: Array) -> Array:
     """[node]: whether its amounts have a tenth of the spread of the average leaf's."""
     weight, left = criterion.weight(tree.sums), errors[tree.column < 0].sum()
     is_slight = errors / weight < left / weight[0] / 100
-    # A few rows may be alike by chance.
-    return np.asarray(is_slight & (weight >= _QUIET_ROWS))
+    return np.asarray(is_slight)

@@ -21,14 +21,8 @@ from id3gen.learn.examples import (
 from id3gen.parallel import gathered, in_blocks
 from id3gen.read.arrays import changes
 
-# With more possible keys than this for each one that is counted, sorting is quicker.
-SPARSE = 64
-# Columns are counted together, which spares calls, up to this many codes.
-_SLAB = 1 << 16
-# Up to this many sums in a column, it pays for each block of rows to have its own.
-_FEW_SUMS = 1 << 13
 # With more classes than this, a level is searched in parts of up to this many sums.
-_MANY_CLASSES, _PART_SUMS = 32, 1 << 22
+_MANY_CLASSES, PART_SUMS = 32, 1 << 22
 
 
 @dataclass(frozen=True)
@@ -62,17 +56,11 @@ class Runs:
 
     def running(self, values: Array) -> Array:
         """Cumulative sums that begin again with each run."""
-        if values.size < 10_000 or values.dtype.kind != "f":
-            sums, step = values.copy(), None
-        else:
-            # Integers add up ten times as fast. Their grid is finer than the examples'.
-            most = np.abs(values).sum(axis=-1, keepdims=True)
-            step = 2.0 ** (np.ceil(np.log2(most + 1e-200)) - 62)
-            sums = (values / step).astype(np.int64)
+        sums = values.copy()
         # Taking each run's total off again keeps the sums, and their rounding, small.
         sums[..., self.starts[1:]] -= self.total(sums)[..., :-1]
         np.cumsum(sums, axis=-1, out=sums)
-        return sums if step is None else np.asarray(sums * step)
+        return sums
 
     def first_best(self, values: Array, tolerance: Array | float = 0) -> Array:
         """Each run's first place whose value is within the tolerance of its highest."""
@@ -141,7 +129,7 @@ class Level:
         sizes = 4 ** np.ceil(np.log2(places[-1] + 1) / 2)
         for size in np.unique(sizes):
             is_alike = sizes == size
-            batch = np.cumsum(is_alike) * size * n_codes // _PART_SUMS
+            batch = np.cumsum(is_alike) * size * n_codes // PART_SUMS
             for number in np.unique(batch[is_alike]):
                 part = level.select(is_kept := is_alike & (batch == number))
                 assert isinstance(part.responses, ClassWeights)
@@ -200,7 +188,9 @@ def count(
         rows = np.ones(len(level.rows)) if level.counts is None else level.counts
         counted.append(Vectors(rows[None]))
     if n_keys * responses.size <= 2 * len(level.rows):
-        sums = _stacked([_by_node(level, own, codes, width) for own in counted])
+        sums = _stacked(
+            [tabulate(own, level.nodes, codes, level.size, width) for own in counted]
+        )
         sums = sums.reshape(len(sums), -1)
         found = np.flatnonzero((sums != 0).any(axis=0))
         sums = sums.take(found, axis=1)
@@ -225,55 +215,28 @@ def _stacked(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def _by_node(level: Level, responses: Responses, codes: Array, width: int) -> Array:
-    """Sums [statistic, column, node, code]. Two narrow columns are counted in one pass."""
-    n_pairs = responses.size * level.size * width**2
-    if len(codes) < 2 or width > 16 or len(level.rows) < max(2 * n_pairs, _FEW_SUMS):
-        return tabulate(responses, level.nodes, codes, level.size, width)
-    half = (len(codes) + 1) // 2
-    both = codes[:half] * width + codes[-half:]
-    pairs = tabulate(responses, level.nodes, both, level.size, width**2)
-    pairs = pairs.reshape(len(pairs), half, -1, width, width)
-    second = np.einsum("...ab->...b", pairs[:, len(codes) % 2 :])
-    return np.concatenate([np.einsum("...ab->...a", pairs), second], axis=1)
-
-
 def tabulate(
     responses: Responses, groups: Array, codes: Array, n_groups: int, width: int
 ) -> Array:
     """Sums [statistic, column, group, code], of `groups` [row] and `codes` [column, row]."""
-    n_keys, step = n_groups * width, max(1, _SLAB // len(groups))
-
-    def add_up(rows: slice) -> Array:
-        own, size = responses.take(rows), len(codes) * n_keys
-        parts = [own.weights] if isinstance(own, ClassWeights) else list(own.values)
-        sums: Array = np.zeros(responses.size * size, _kind_of_sums(own))
-        kind = np.min_scalar_type(len(sums))  # Narrow keys are thrice as quick to find.
-        starts = groups[rows].astype(kind) * width
-        if isinstance(own, ClassWeights):
-            starts += own.classes.astype(kind) * size
-        for first in range(0, len(codes), step):
-            keys = starts + codes[first : first + step, rows]
-            if len(keys) > 1:
-                keys += np.arange(len(keys), dtype=kind)[:, None] * n_keys
-            keys = keys.astype(np.intp)
-            for place, values in enumerate(parts):
-                add_to(sums[place * size + first * n_keys :], keys, values)
-        return sums.reshape(-1, len(codes), n_groups, width)
-
-    if responses.size * n_keys > _FEW_SUMS:
-        return add_up(slice(None))
-    return reduce(np.add, in_blocks(add_up, len(groups)))
+    n_keys = n_groups * width
+    size = responses.size * n_keys
+    key_type = np.min_scalar_type(size)  # Narrow keys are thrice as quick to find.
+    starts = groups.astype(key_type) * width
+    sums: Array = np.zeros((len(codes), size), _kind_of_sums(responses))
+    if isinstance(responses, ClassWeights):
+        starts += responses.classes.astype(key_type) * n_keys
+        parts = [responses.weights]
+    else:
+        parts = list(responses.values)
+    for column_sums, column_codes in zip(sums, codes):
+        keys = (starts + column_codes).astype(np.intp)
+        for place, values in enumerate(parts):
+            add_to(column_sums[place * n_keys :], keys, values)
+    return sums.reshape(len(codes), -1, n_groups, width).swapaxes(0, 1)
 
 
 def _numbered(keys: Array, n_keys: int) -> tuple[Array, Array]:
     """The keys that occur, in order, and each key's place among them."""
-    if n_keys > SPARSE * keys.size:
-        found, places = np.unique(keys, return_inverse=True)
-        return found, places.reshape(keys.shape)
-    occurs = np.zeros(n_keys, bool)
-    occurs[keys] = True
-    found = np.flatnonzero(occurs)
-    places = np.empty(n_keys, np.intp)
-    places[found] = np.arange(len(found))
-    return found, places.take(keys)
+    found, places = np.unique(keys, return_inverse=True)
+    return found, places.reshape(keys.shape)

@@ -1,11 +1,13 @@
 """Choosing the splits of a sample: each must gain more than chance would."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.learn import bias
 from id3gen.learn.counting import Level, tabulate
 from id3gen.learn.criterion import Criterion, Variance
 from id3gen.learn.examples import ROUGH_BANDS, ClassWeights, Examples, Vectors
@@ -15,22 +17,17 @@ from id3gen.read.arrays import narrow
 
 # Growing asks for only this share of the bits that fit a leaf, since pruning follows.
 _LENIENCE = 0.5
-# More classes than this share a node's rows, down to where chance would pay for a split.
-_FEW_CLASSES, _LEAST_SHARED = 4, 32
 # A large node compares its columns on a sample, and trusts a winner with this many bits.
 _SAMPLE = 8_000
 _CLEAR = 200
-# With this many binned columns and nodes, only the best few columns are searched finely.
-_MANY_COLUMNS, _MANY_NODES, _CONTENDERS = 12, 48, 3
-# They are picked on a share of the rows, in which a slight split still shows these bits.
-_VISIBLE, _FEW_ROWS = 11, 200
+_MANY_GROUPS, _CONTENDERS = 600, 3
 # A class with less than this share of the weight is very rare.
 _RARE = 1 / 1_000
 # Looking ahead counts every pair of columns, so it takes fewer rows, but some of each class.
-_PAIRED_SAMPLE = 2_500
+_PAIRED_SAMPLE = 2_000
 _ROWS_FOR_EACH_CLASS = 20
 # Where most nodes look ahead, a level shares its rows, since early mistakes cost most.
-_LEVEL_SAMPLE, _LEAST_SAMPLE = 25_000, 1_000
+_LEVEL_SAMPLE = 25_000
 
 # Every pair of columns is counted, so there are limits on the columns and their values.
 _COLUMNS, _COLUMNS_AT_ROOT = 32, 100
@@ -45,14 +42,8 @@ def bic_penalty(splitter: Splitter, sums: Array, share: float = 1.0) -> Array:
 
     `share` discounts the fitting.
     """
-    criterion = splitter.criterion
-    naming = np.log2(max(len(splitter.examples.sizes), 1))
-    rows = np.maximum(criterion.weight(sums), 1)
-    freedom = criterion.freedom(sums)
-    # Each of many classes has few of the rows, so its share takes fewer bits to state.
-    shared = np.maximum(rows * _FEW_CLASSES / (freedom + 1), _LEAST_SHARED)
-    fitting = freedom / 2 * np.log2(np.minimum(rows, shared))
-    return np.asarray(naming + share * fitting)
+    n_columns = len(splitter.examples.sizes)
+    return bias.bic_penalty(splitter.criterion, n_columns, sums, share)
 
 
 @dataclass(frozen=True)
@@ -152,18 +143,11 @@ class Evidence(Greedy):
         """
         splitter, examples = self.splitter, self.splitter.examples
         is_fine = examples.is_numeric & (examples.sizes > 2 * ROUGH_BANDS)
-        share = min(_VISIBLE / self._slight, 1)
-        is_slow = level.size >= _MANY_NODES or share < 0.6
         # Where some columns overstate their gains, those say little of which will win.
-        if (
-            is_fine.sum() < _MANY_COLUMNS
-            or not is_slow
-            or examples.overcounts is not None
-        ):
+        if is_fine.sum() * level.size < _MANY_GROUPS or examples.overcounts is not None:
             return None
-        sample = level.sample(examples, np.maximum(level.real_rows * share, _FEW_ROWS))
         banded = replace(splitter, examples=examples.in_bands)
-        rough = banded.candidates(sample, banded.blocks(sample, is_fine))
+        rough = banded.candidates(level, banded.blocks(level, is_fine))
         # The bands cannot judge a column that earlier splits have left few of them.
         is_narrow = (rough.penalty < 1)[is_fine]
         order = np.argsort(
@@ -177,7 +161,8 @@ class Evidence(Greedy):
         splitter = self.splitter
         candidates = splitter.candidates(level, self._contenders(level))
         column, net = self.best(level, candidates)
-        slight = np.minimum(self._slight, level.real_rows / 10)
+        strong = bias.STRONG_SHARE * splitter.criterion.impurity(level.sums)
+        slight = np.minimum(self._slight, splitter.criterion.bits(strong, level.sums))
         least = np.maximum(bic_penalty(splitter, level.sums, _LENIENCE), slight)
         column[net <= least] = -1
         choice = splitter.split(level, candidates, column)
@@ -202,9 +187,21 @@ class Evidence(Greedy):
         rows, all_rows = level.real_rows, self.splitter.examples.n_rows
         is_worth_it = rows >= all_rows / 10
         if isinstance(level.responses, ClassWeights):
-            is_mixed = level.sums.max(axis=0) < 0.75 * level.sums.sum(axis=0)
-            is_worth_it |= is_mixed & (rows >= max(all_rows / 100, _PAIRED_SAMPLE))
+            is_worth_it |= self._is_mixed(level) & (rows >= _PAIRED_SAMPLE)
         return np.asarray(is_worth_it & (column < 0))
+
+    def _is_mixed(self, level: Level) -> Array:
+        criterion = self.splitter.criterion
+        each = criterion.impurity(level.sums) / criterion.weight(level.sums)
+        return np.asarray(each > bias.STRONG_SHARE * self._root_impurity)
+
+    @cached_property
+    def _root_impurity(self) -> float:
+        criterion, sums = (
+            self.splitter.criterion,
+            Level.roots(self.splitter.examples).sums,
+        )
+        return float((criterion.impurity(sums) / criterion.weight(sums))[0])
 
     def _look_ahead(
         self, level: Level, looks: Array, paired: Array, choice: Choice
@@ -236,20 +233,15 @@ class Evidence(Greedy):
 class Foresight(Evidence):
     """Looks ahead at every node that is still well mixed and has only a weak split."""
 
-    root_entropy: float
-    """In bits for each unit of weight."""
-
     def _clear_winners(self, level: Level) -> Array:
         return np.full(level.size, -1)
 
     def _paired_rows(self, n_nodes: int) -> int:
-        return max(_LEVEL_SAMPLE // n_nodes, _LEAST_SAMPLE)
+        return max(_LEVEL_SAMPLE // n_nodes, _PAIRED_SAMPLE)
 
     def _is_in_doubt(self, level: Level, column: Array, net: Array) -> Array:
-        criterion = self.splitter.criterion
-        impurity, weight = criterion.impurity(level.sums), criterion.weight(level.sums)
-        is_mixed = impurity > self.root_entropy / 3 * weight
-        return np.asarray(is_mixed & (net < impurity / 3))
+        impurity = self.splitter.criterion.impurity(level.sums)
+        return np.asarray(self._is_mixed(level) & (net < bias.STRONG_SHARE * impurity))
 
 
 class Outlook(NamedTuple):

@@ -14,8 +14,6 @@ from id3gen.schema.gathering import weighed
 from id3gen.schema.table import Feature, Table
 
 _BINS, ROUGH_BANDS = 255, 31
-# With this many columns, scanning their bins takes longer than counting their rows.
-_WIDE, _WIDE_BINS = 200, 31
 
 
 @dataclass(frozen=True)
@@ -234,11 +232,8 @@ class Examples:
                 return np.asarray(self.codes.take(places))
 
             return np.hstack(in_blocks(look_up, len(rows)))
-        if len(rows) == n_rows:
-            return np.asarray(self.codes[columns[:, 0]])
-        if len(rows) < 10_000:
-            return np.asarray(self.codes.take(columns[:, :1] * n_rows + rows))
-        return np.array([gathered(self.codes[c], rows) for c in columns[:, 0]])
+        codes = self.codes[columns[:, 0]]
+        return codes if len(rows) == n_rows else gathered(codes, rows)
 
 
 def examples_of(table: Table, in_bins: bool) -> Examples:
@@ -249,7 +244,6 @@ def examples_of(table: Table, in_bins: bool) -> Examples:
         overcounts = np.array(
             [clusters.overcounts[f.column.name] for f in table.features]
         )
-    bins = _BINS if len(table.features) < _WIDE else _WIDE_BINS
 
     def code(feature: Feature) -> tuple[Array, int, bool]:
         if cuts := table.cuts.get(feature.column.name):
@@ -257,7 +251,7 @@ def examples_of(table: Table, in_bins: bool) -> Examples:
             bands = _search_sorted(np.array([*cuts, np.inf]), feature.inputs())
             return bands, len(cuts) + 1, False
         if in_bins and feature.column.is_numeric:
-            return _in_bins(feature.inputs(), table.counts, bins)
+            return _in_bins(feature.inputs(), table.counts, _BINS)
         return feature.codes, feature.size, False
 
     features, n_rows = table.features, len(table.labels)
@@ -303,10 +297,10 @@ def _in_bins(
 
 def _search_sorted(tops: Array, numbers: Array) -> Array:
     """`np.searchsorted`, but most numbers are looked up in an even grid, which is quicker."""
-    steps = min(len(numbers) // 4, 1 << 16)
+    steps = 1 << 14
     with np.errstate(all="ignore"):
         scale = steps / (tops[-2] - tops[0]) if len(tops) > 2 else np.inf
-    if steps < 1 << 10 or not 0 < scale < np.inf:
+    if len(numbers) < steps // 4 or not 0 < scale < np.inf:
         return np.asarray(np.searchsorted(tops, numbers))
 
     @np.errstate(all="ignore")

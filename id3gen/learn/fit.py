@@ -12,7 +12,7 @@ from id3gen.learn.method import grown
 from id3gen.learn.monotone import made_monotone
 from id3gen.learn.planning import plan
 from id3gen.learn.points import better_sum, sample_note
-from id3gen.learn.policy import precision_note, with_policy
+from id3gen.learn.policy import policy_notes, with_policy
 from id3gen.learn.statistics import luck_in, overcount_of, with_own_figures
 from id3gen.model.building import refusing_numbers, refusing_unseen, with_presence_tests
 from id3gen.model.categories import Category
@@ -27,9 +27,8 @@ Recount = Callable[[Model], Model]
 Revise = Callable[[Assembled, Table, Settings], Assembled]
 """Gives the tree to finish in place of the one that was grown."""
 
-# A column gives the label away if, alone, it scores this well and saves this much loss.
-_GIVEAWAY_SCORE = 0.988
-_GIVEAWAY_SAVING = 0.9
+# A column gives the label away if, alone, it leaves only this share of the loss.
+_GIVEAWAY_LOSS = 0.02
 
 
 class Fitted(NamedTuple):
@@ -166,8 +165,8 @@ def _notes_on(model: Model, settings: Settings, table: Table) -> Iterator[str]:
         yield f"Every row has the same {model.label!r}; --label chooses another column."
     elif never := [label for label in model.classes if label not in predicted]:
         yield f"The tree never predicts {listed(never)}{_hint(settings)}."
-    if settings.min_precision:
-        yield from precision_note(model)
+    if settings.has_policy:
+        yield from policy_notes(model)
     has_rivals = model.method == "pruned" and len(table.features) > 1
     if has_rivals and (name := _giveaway(model)):
         yield (
@@ -210,6 +209,4 @@ def _giveaway(model: Model) -> str | None:
             pending += node.children
         else:
             left += loss(index)
-    whole = sum(root.sums) if model.classes else loss(0)
-    most = min((1 - _GIVEAWAY_SCORE) * whole, (1 - _GIVEAWAY_SAVING) * loss(0))
-    return column.input if left <= most else None
+    return column.input if left <= _GIVEAWAY_LOSS * loss(0) else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn import costs, many_values, pruning, teacher
+from id3gen.learn import bias, costs, many_values, pruning, teacher
 from id3gen.learn.assemble import Assembled, assemble
 from id3gen.learn.counting import Level
 from id3gen.learn.criterion import Criterion, Variance, xlogx
@@ -24,13 +24,10 @@ from id3gen.schema.table import Table
 
 # A tree this large may have been led astray by its first splits.
 _MANY_SPLITS = 100
-# Training errors are optimistic, by up to this many times the cost of its leaves.
-_OPTIMISM = 2.5
-_TINY_BRANCH, _TINY_BRANCH_COST = 5, 3
+_TINY_BRANCH = 5
+_ROUNDS = 3
 # A policy ranks the leaves, and merges most of them afterwards, so it can afford more.
 _POLICY_LEAF_COST = 0.5
-_ROOTS = 3
-_ROUNDS = 3
 # Chance alone gives a split this many bits one time in twenty.
 _LEAST_BITS = 2.77
 
@@ -143,7 +140,16 @@ def _pruned_model(table: Table, settings: Settings, progress: Progress) -> Assem
     if not is_split[0]:
         return assemble(tree, is_split, table, "pruned")
     if is_small:
-        best = learner.without_outliers(learner.from_best_root(tree))
+        best = learner.without_outliers(
+            learner.pruned(
+                tree,
+                learner.significant(
+                    tree,
+                    costs.explained_bits(tree, learner.criterion)
+                    - np.log2(max(learner.criterion.freedom(tree.sums)[0], 1)) / 2,
+                ),
+            )
+        )
         best = learner.with_teacher(best)
     else:
         best = learner.with_foresight(learner.pruned(tree, tree.column >= 0))
@@ -193,15 +199,13 @@ class _Learner:
         errors = self.criterion.errors(tree.sums, tree.sums)
         loss = costs.leaf_loss(self.criterion, tree.sums, errors)
         if_sure = costs.cost_if_sure(tree, self.splitter, errors)
-        tiny = min(_TINY_BRANCH, self.splitter.examples.n_rows / 1_000)
-        is_tiny = costs.has_branch_under(tree, self.splitter, tiny)
+        is_tiny = costs.has_branch_under(tree, self.splitter, self.fewest_rows)
         # A leaf's cost depends on the errors that are left, which each round measures anew.
         found = Pruned(tree, np.zeros(tree.size, bool), errors, tree.sums)
         for _ in range(_ROUNDS):
             each = self.leaf_cost(tree, found.errors_left)
-            cost = np.where(
-                is_tiny, _TINY_BRANCH_COST * each, np.minimum(each, if_sure)
-            )
+            tiny_cost = bias.optimism(self.criterion) * each
+            cost = np.where(is_tiny, tiny_cost, np.minimum(each, if_sure))
             is_split = self.cheapest(tree, loss, np.where(may_stay, cost, np.inf))
             found = found._replace(is_split=is_split)
         return found
@@ -224,32 +228,11 @@ class _Learner:
         is_tiny = plain.is_split & costs.has_branch_under(
             tree, self.splitter, self.fewest_rows
         )
-        saved = (plain.errors - tree.total_of_children(plain.errors))[is_tiny].sum()
-        if saved < left / 10 or left < plain.errors[0] / 100:
+        if not is_tiny.any() or left < plain.errors[0] / 100:
             return plain
         search = replace(search, min_leaf=self.fewest_rows - 1e-9)
         tree = self.grow(Evidence(replace(self.splitter, search=search)))
         return self.pruned(tree, tree.column >= 0)
-
-    def from_best_root(self, first: GrownTree) -> Pruned:
-        """Of this tree and those from the next best roots, the one that saves most bits."""
-        trees, splitter = [first], self.splitter
-        if self.splitter.first is None:
-            found = splitter.candidates(Level.roots(splitter.examples))
-            gain = found.gain[:, 0].round(6)
-            for column in np.argsort(-gain, kind="stable")[:_ROOTS].tolist():
-                if column != first.column[0] and gain[column] > 0:
-                    rooted = replace(splitter, first=column)
-                    trees.append(self.grow(Evidence(rooted)))
-                    trees[-1].reason[0] = "it leads to a better tree"
-        # Many classes mean many small nodes, and so more that pass their penalty by chance.
-        rivals, margin = [], np.log2(max(self.criterion.freedom(first.sums)[0], 1)) / 2
-        for tree in trees:
-            bits = costs.explained_bits(tree, self.criterion) - margin
-            is_split = self.significant(tree, bits)
-            saved = bits - costs.description_length(tree, splitter)
-            rivals.append((round(saved[is_split].sum(), 6), tree, is_split))
-        return self.pruned(*max(rivals, key=lambda rival: rival[0])[1:])
 
     def with_foresight(self, plain: Pruned) -> Pruned:
         """The tree that looks ahead past weak splits, if it is cheaper than the plain one."""
@@ -257,9 +240,7 @@ class _Learner:
         open_to_change = has_few_values(self.splitter.examples)[columns].sum()
         if open_to_change < _MANY_SPLITS or isinstance(self.criterion, Variance):
             return plain
-        root = plain.tree.sums[:, 0]
-        entropy = float(self.criterion.impurity(root) / self.criterion.weight(root))
-        tree = self.grow(Foresight(self.splitter, entropy))
+        tree = self.grow(Foresight(self.splitter))
         each = self.leaf_cost(tree, plain.errors_left)
         rivals = plain, self.pruned(tree, tree.column >= 0)
         return min(rivals, key=lambda own: own.errors_left + each * own.n_leaves)
@@ -272,8 +253,7 @@ class _Learner:
             return plain
         lesson = teacher.teach(self.splitter.examples, self.criterion)
         each = self.leaf_cost(plain.tree, lesson.errors)
-        # Outliers make a tree of amounts more optimistic.
-        optimism = _OPTIMISM * (2 if isinstance(self.criterion, Variance) else 1)
+        optimism = bias.optimism(self.criterion)
         if plain.errors_left + optimism * each * plain.n_leaves <= lesson.errors:
             return plain
 
@@ -290,8 +270,8 @@ class _Learner:
         real_sums = tree.add_upward(own)
         errors = self.criterion.errors(tree.sums, real_sums)
         loss = costs.leaf_loss(self.criterion, tree.sums, errors)
-        # A leaf costs a little less here, but more for each bit that its split was penalised.
-        cost = each * (0.85 + tree.penalty / 10)
+        usual_bits = bias.selection_bits(len(real.sizes))
+        cost = each * np.maximum(tree.penalty / usual_bits, 1)
         return Pruned(tree, self.cheapest(tree, loss, cost), errors, real_sums)
 
     def without_idle_splits(self, found: Pruned) -> Pruned:

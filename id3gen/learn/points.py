@@ -15,6 +15,7 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.errors import counted
 from id3gen.learn.assemble import assemble
+from id3gen.learn.bias import selection_bits
 from id3gen.learn.counting import Level
 from id3gen.learn.criterion import Variance
 from id3gen.learn.examples import Vectors, unit_of
@@ -33,9 +34,7 @@ from id3gen.options import Settings
 from id3gen.schema.gathering import weighed
 from id3gen.schema.table import Table
 
-# What keeps the table readable: the leaves of one tree, on average for each tree that
-# is allowed, and in all; and the columns in a line.
-_TREE_LEAVES, _MEAN_LEAVES, _ALL_LEAVES, _LINE_COLUMNS = 16, 6, 400, 3
+_MEAN_LEAVES, _ALL_LEAVES, _LINE_COLUMNS = 6, 400, 3
 # No line rests on fewer rows, unless the table is small or --min-leaf says so.
 _FEWEST_ROWS = 5
 # More rows than this hardly change so few points.
@@ -47,11 +46,9 @@ _USUAL_LOG_ODDS, _USUAL_DEVIATIONS = 0.45, 0.2
 _FREEDOM, _SETTLING_ROUNDS = 8, 4
 # Since steps are held back, a split pays only these shares of the bits that name a new
 # column and pick the cut. A line with one more column is harder to read, and pays more.
-_NAMING_SHARE, _CUT_SHARE, _INTERACTION_BITS = 0.5, 0.75, 2.0
+_PENALTY_SHARE, _INTERACTION_BITS = 0.75, 2.0
 # A split that is held back in full could seldom pay even that, if its class is rare.
 _RIDGE_SHARE = 0.4
-# What a leaf makes the training rows look better by. One tree's are not held back.
-_OPTIMISM_BITS = {"tree": 7.0, "sum": 3.0}
 _BIT = 2 * math.log(2)
 """The chi-squared that is one bit of evidence."""
 
@@ -76,13 +73,22 @@ def better_sum(
     loss = sum(map(objective.impurity, leaves)) / objective.weight(whole)
     saved = loss - growth.points.loss()
     if not table.classes:
-        saved = math.log2(max(loss / growth.unit[1] ** 2, 1e-300)) / 2
+        saved = math.log2(max(loss / growth.unit[1] ** 2, 1e-8)) / 2
         saved -= math.log2(growth.points.loss()) / 2
     rows = growth.points.rows
     saved += (
-        _OPTIMISM_BITS["tree"] * tree.n_leaves / rows * sample.n_rows / table.n_rows
+        selection_bits(len(table.features))
+        * tree.n_leaves
+        / rows
+        * sample.n_rows
+        / table.n_rows
     )
-    saved -= _OPTIMISM_BITS["sum"] * len(growth.points.steps) / rows
+    saved -= (
+        _RIDGE_SHARE
+        * selection_bits(len(table.features))
+        * len(growth.points.steps)
+        / rows
+    )
     return model if saved > 0 else None
 
 
@@ -264,7 +270,7 @@ class _Growth:
             table = replace(table, objective=replace(table.objective, costs=()))
         else:
             self.unit = unit_of(table.labels, table.weights)
-        fewest = settings.min_leaf or min(_FEWEST_ROWS, int(table.n_rows / 50))
+        fewest = settings.min_leaf or min(_FEWEST_ROWS, int(table.n_rows / 100))
         splitter = splitter_for(
             table, replace(settings, min_leaf=fewest or None), False
         )
@@ -296,7 +302,7 @@ class _Growth:
     def _best_split(self, least_bits: float) -> tuple[_SmallTree, _Offer] | None:
         """Gains mostly shrink, so a tree is searched again only if its old offer leads."""
         room = self._most_leaves - sum(len(tree.paths) for tree in self._trees)
-        rivals = [t for t in self._trees if room and len(t.paths) < _TREE_LEAVES]
+        rivals = [t for t in self._trees if room]
         if room > 1 and len(self._trees) != self._settings.trees:
             rivals.append(_SmallTree(np.zeros(len(self.points.weights), np.intp)))
         residuals = Vectors(self.points.residuals())
@@ -316,7 +322,7 @@ class _Growth:
         level = Level(1, rows, tree.leaf, residuals, splitter.examples.counts, sums)
         found = splitter.candidates(level)
         bits, weight = found.gain / _BIT, np.bincount(tree.leaf, self.points.weights)
-        net = bits - _CUT_SHARE * found.penalty - self._charges(tree)
+        net = bits - _PENALTY_SHARE * found.penalty - self._charges(tree)
         net[bits < splitter.min_gain * weight] = -np.inf
         if splitter.first is not None and not self._trees:
             net[splitter.first, np.isfinite(net[splitter.first])] = np.inf
@@ -328,7 +334,7 @@ class _Growth:
         n_columns, depth = len(self._table.features), self._settings.max_depth
         columns = [own.columns for own in self._trees]
         used = list(set().union(*columns))
-        naming = _NAMING_SHARE * max(math.log2(n_columns / (len(used) + 1)), 0)
+        naming = _PENALTY_SHARE * max(math.log2(n_columns / (len(used) + 1)), 0)
         charges = np.full((n_columns, len(tree.paths)), naming)
         charges[used] = 0
         for own, path in zip(charges.T, tree.paths):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.counting import SPARSE, Cells, Level, Runs, count
+from id3gen.learn.bias import selection_bits
+from id3gen.learn.counting import PART_SUMS, Cells, Level, Runs, count
 from id3gen.learn.criterion import Criterion, xlogx
 from id3gen.learn.examples import Examples, Vectors, total_by
 from id3gen.parallel import in_blocks, parallel_map
@@ -18,12 +19,7 @@ TIE = 1e-11
 """Gains closer than this, for each unit of weight, are equal."""
 
 # Searching columns together spares calls, up to about this many sums.
-_BLOCK_SUMS = 1 << 16
-_LARGE = 1 << 20
-# Searching one sum takes about as long as counting this many codes.
-_SEARCH = 8
-# About the bits that it takes to fit one more leaf.
-_FITTING = 2
+_BLOCK_SUMS = 1 << 18
 
 
 class Splits(NamedTuple):
@@ -258,7 +254,7 @@ class Partition:
             keys += self.examples.codes_at(self.columns[None], rows, nodes)[0]
             return keys
 
-        if level.size * width <= SPARSE * len(level.rows):
+        if level.size * width <= PART_SUMS:
             table = np.zeros(level.size * width, per_member.dtype)
             table[known] = per_member
             parts = in_blocks(lambda block: table.take(keys_of(block)), len(level.rows))
@@ -413,8 +409,8 @@ class Splitter:
             return _Block(columns, search.by_grouping(cells, bits))
 
         blocks = self.blocks(level) if blocks is None else blocks
-        sums = self._most_sums(level)[[c for block in blocks for c in block[:, 0]]]
-        found = parallel_map(split, blocks, _LARGE * _is_large(level, sums))
+        work = int(self._most_sums(level).sum()) // max(len(blocks), 1)
+        found = parallel_map(split, blocks, work)
         gain = np.full((len(examples.sizes), level.size), -np.inf)
         penalty = np.zeros(gain.shape)
         for columns, splits in found:
@@ -424,27 +420,25 @@ class Splitter:
         if examples.overcounts is not None and self.is_penalised:
             # Chance gains that many times as much, so the split pays that many times.
             extra = examples.overcounts[:, None] - 1
-            penalty += extra * (penalty + np.log2(len(gain)) + _FITTING)
+            penalty += extra * (penalty + selection_bits(len(gain)))
         return Candidates(gain, penalty, found)
 
     def blocks(self, level: Level, is_wanted: Array | bool = True) -> list[Array]:
         """Every column that is wanted, a few at a time."""
         examples, blocks = self.examples, []
         sums = self._most_sums(level)
-        # A large level makes at least two blocks, to keep two cores busy.
-        is_large = _is_large(level, sums)
         # Groupings take longest, so they start first. A block is as wide as its widest.
         by_size = np.argsort(-examples.sizes, kind="stable")
         for kind in (~examples.is_numeric, examples.is_numeric):
             if len(alike := by_size[(kind & is_wanted)[by_size]]):
-                size = max(1 + is_large, int(sums[alike].sum()) // _BLOCK_SUMS)
+                size = max(1, int(sums[alike].sum()) // _BLOCK_SUMS)
                 blocks += np.array_split(alike[:, None], min(size, len(alike)))
         return blocks
 
     def _most_sums(self, level: Level) -> Array:
         """[column]: about how many sums counting it can give."""
         cells = np.minimum(self.examples.sizes * level.size, len(level.rows))
-        return np.asarray(cells * len(level.sums))
+        return np.asarray(cells * len(level.sums) + len(level.rows))
 
     def blocks_of(self, chosen: Array) -> list[Array]:
         """Blocks that hold each node's chosen column. One of the right kind fills a gap."""
@@ -470,8 +464,3 @@ class Splitter:
         branch = partition.branches(self.search, self._direction(columns))
         reasons = np.full(level.size, reason, object)
         return Choice(chosen, penalty, reasons, members, branch)
-
-
-def _is_large(level: Level, sums: Array) -> bool:
-    """Whether columns with this many sums each are work enough for several cores."""
-    return bool(len(level.rows) * len(sums) + _SEARCH * sums.sum() > _LARGE)

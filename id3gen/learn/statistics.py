@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.learn.bias import selection_bits
 from id3gen.learn.criterion import Entropy
 from id3gen.learn.examples import ClassWeights, total_by
 from id3gen.learn.search import leftmost_best
@@ -21,8 +22,6 @@ AnyModel = TypeVar("AnyModel", bound=Model)
 
 # A leaf's probabilities are its shares after adding this many rows like its parent's.
 _PRIOR_ROWS = 2
-# A column's possible splits are about as lucky as this many independent ones.
-_SPLITS_OF_A_COLUMN = 12
 # Weights are held on a binary grid; this many digits give back the decimals they were.
 _WEIGHT_DIGITS = 10
 
@@ -111,7 +110,7 @@ def with_own_figures(model: AnyModel, luck: Luck = _NO_LUCK) -> AnyModel:
 
 
 def luck_in(table: Table) -> Luck:
-    bits = math.log2(_SPLITS_OF_A_COLUMN * max(len(table.features), 1))
+    bits = selection_bits(len(table.features))
     return Luck(bits, table.clusters.overcounts if table.clusters else {})
 
 

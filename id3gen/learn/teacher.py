@@ -172,7 +172,7 @@ def teach(examples: Examples, criterion: Criterion) -> Lesson:
     judges = forest.is_unseen | ~forest.is_unseen.any(axis=0)
     out_of_bag = forest.answers(examples.codes, judges / judges.sum(axis=0))
 
-    n_new = int(np.clip(_MADE_UP_ROWS, 2 * n_rows, 10 * n_rows))
+    n_new = int(min(_MADE_UP_ROWS, 10 * n_rows))
     evenly = (np.arange(n_new) + 0.5) * weight.sum() / n_new
     copied = np.searchsorted(np.cumsum(weight), evenly)
     sources = mixed_rows(copied, len(examples.sizes), random)

@@ -296,10 +296,3 @@ def test_errors_between_other_classes_do_not_make_a_leaf_dear():
     frame = pd.DataFrame(rows, columns=["pair", "side", "y", "n"])
     assert id3gen.train(frame[:4], "y", count="n").n_leaves == 2
     assert id3gen.train(frame, "y", count="n").n_leaves == 20
-
-
-def test_a_small_table_tries_other_roots(random):
-    frame = pd.DataFrame(random.random((300, 3)) < 0.5, columns=["switch", "a", "b"])
-    frame["y"] = np.where(frame.switch, frame.a, frame.b)
-    tree = id3gen.train(frame, method="pruned")
-    assert (tree.nodes[0].column.name, tree.n_leaves) == ("switch", 4)

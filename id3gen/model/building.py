@@ -48,7 +48,9 @@ def with_blank(column: Column) -> Column:
         if not column.matches_exactly:
             markers += MISSING_NUMBER
         markers = [text.lower() for text in markers]
-    texts = tuple(dict.fromkeys([*MISSING_TEXT, *markers]))
+    # A library or a DMN file may name ? as a value like any other.
+    usual = [text for text in MISSING_TEXT if column.read(text) in (None, BLANK)]
+    texts = tuple(dict.fromkeys([*usual, *markers]))
     return replace(column, spellings={**column.spellings, BLANK: texts})
 
 

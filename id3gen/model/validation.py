@@ -155,6 +155,8 @@ def _validate_spellings(column: Column) -> None:
 
     blanks = column.spellings.get(BLANK, ())
     for text in MISSING_TEXT:
+        if text and text in column.spellings and column.kind == "category":
+            continue  # A library or a DMN file may name ? as a value.
         if blanks:
             require(text in blanks, f"the blank value lacks the spelling {text!r}")
         else:

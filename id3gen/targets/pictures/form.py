@@ -115,7 +115,7 @@ def _outcome(model: Model, figures: Figures, rule: Rule) -> Json:
     """Return a rule's answer in words, or a line's points, and its sheet row or its figures."""
     found: Json = {"answer": rule.label}
     if rule.source_row:
-        found["sheetRow"] = figures.sheet_row(rule)
+        found["sheetRow"] = rule.source_row
     if model.sum or rule.label is None:
         return found
     texts = zip(model.results, display.result_texts(model, rule.label))

@@ -7,7 +7,6 @@ Here a *rate* is a class's share of the counted rows, which a GROUP BY would fin
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import cast
@@ -160,37 +159,17 @@ class Figures:
             return self.flagging.why_not_flagged(rule)
         return ""
 
-    def sheet_row(self, rule: Rule) -> str:
-        """Return the rule's row in its sheet. One row may have become several rules."""
-        if not rule.source_row:
-            return ""
-        part, parts = self._parts_of_rows.get(rule.number, (1, 1))
-        if parts == 1:
-            return str(rule.source_row)
-        return f"{rule.source_row}, part {part} of {parts}"
-
-    @cached_property
-    def _parts_of_rows(self) -> dict[int, tuple[int, int]]:
-        """For each rule, which part of its sheet row it is, and how many there are."""
-        rules = () if self.model.sum else self.model.rules.values()
-        parts = Counter(rule.source_row for rule in rules)
-        seen: Counter[int] = Counter()
-        found = {}
-        for rule in rules:
-            seen[rule.source_row] += 1
-            found[rule.number] = seen[rule.source_row], parts[rule.source_row]
-        return found
-
     def phrase(self, rule: Rule) -> str:
-        """Return all that is known of a rule, as the text in its brackets."""
+        """Return a rule's figures in training and in any test, as its brackets hold them."""
         pieces = self._training_pieces(rule)
         if self._tested and rule.label is not None:
             pieces.append(f"test: {self._test_text(rule)}")
         return "; ".join(pieces)
 
     def _training_pieces(self, rule: Rule) -> list[str]:
+        """Return the pieces of the phrase, such as `5 of 15 bad`, `expect 48%` and `thin`."""
         if rule.source_row:
-            return [f"sheet row {self.sheet_row(rule)}"]
+            return [f"sheet row {rule.source_row}"]
         if rule.is_fallback:
             return ["fallback", "no rows"]
         rows = counted(rule.rows, "row")
@@ -200,8 +179,9 @@ class Figures:
         if self.is_amounts:
             pieces = [rows, *self._spread(rule, "standard deviation")]
         elif self.model.method == "classic" and self._is_pure(rule):
-            pieces = [rows, f"all {self._class_text(rule.label)}"]
-            return [rows] if rule.rows == 1 else pieces
+            pieces = [rows]
+            if rule.rows != 1:
+                pieces.append(f"all {self._class_text(rule.label)}")
         elif self.has_estimates:
             estimate = f"expect {self._estimate(rule)}{self._comparison(rule)}"
             pieces = [self._count(rule), estimate]
@@ -246,6 +226,7 @@ class Figures:
         return f"{chance} ({low} to {high})"
 
     def _comparison(self, rule: Rule) -> str:
+        """Write the lift as the end of a phrase, unless the rule has every row or no chance."""
         if not self.chance(rule) or rule.rows == self.model.n_rows:
             return ""
         lift = _lift_text(self.lift(rule))
@@ -303,7 +284,7 @@ class Figures:
 
     def cells(self, rule: Rule) -> dict[str, str]:
         """Return a rule's text under each of the headings."""
-        cells = {"Sheet row": self.sheet_row(rule), "Rows": count_text(rule.rows)}
+        cells = {"Sheet row": str(rule.source_row or ""), "Rows": count_text(rule.rows)}
         if self._tested:
             cells["Test"] = self._test_text(rule)
         if rule.is_fallback:

@@ -500,7 +500,7 @@ def test_the_form_gives_the_models_answer_for_every_probe(page, show, model):
                 if rule.source_row
                 else f"rule {rule.number}"
             )
-            assert re.fullmatch(f"By {name}(, part .*)?, because:", why)
+            assert why == f"By {name}, because:"
         elif model.classes:
             assert answer == f"{model.label} = {shown(expected)}"
         else:

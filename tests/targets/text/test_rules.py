@@ -213,7 +213,7 @@ def test_a_written_table_gives_its_rows_and_leaves_out_its_gaps():
         build("ok", Classes((False, True)), [score], nodes, "table")
     )
     assert "IF 1 < score <= 2 THEN ok = false  [sheet row 2]" in rules
-    assert "IF score > 2 THEN ok = true  [sheet row 3, part 2 of 2]" in rules
+    assert "IF score > 2 THEN ok = true  [sheet row 3]" in rules
     assert rules.count("IF") == 3 and "fits none has no answer" in rules
 
 

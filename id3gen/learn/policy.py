@@ -177,9 +177,6 @@ def policy_notes(model: Model) -> Iterator[str]:
         )
 
 
-precision_note = policy_notes
-
-
 def breaches(model: Model) -> Iterator[tuple[int, Label]]:
     """Yield each flagged leaf that new counts put outside the policy, with its other answer."""
     classes, flagging = cast(Classes, model.objective), Flagging(model)

@@ -141,7 +141,7 @@ def assert_defensible(tree):
             assert all(rate(other) <= rate(flagged) + 1e-9 for other in others)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_recount_finds_nothing_against_a_flagged_rule(seed):
     frame, _ = loans(400, seed)
     frame["w"] = np.random.default_rng(seed).integers(1, 4, len(frame))

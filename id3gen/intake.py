@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from id3gen.sheets.compiling import Reference
 
 
-from id3gen.recipes import TrainingOptions, training_options
+from id3gen.recipes import TrainingOptions, naming_the_recipe, training_options
 
 
 class Job(NamedTuple):
@@ -126,7 +126,7 @@ class Intake:
 @contextmanager
 def opened(data: Data, flags: Mapping[str, Any]) -> Iterator[Intake]:
     options = training_options(data, flags)
-    with open_table(data, options.reading) as table:
+    with naming_the_recipe(options), open_table(data, options.reading) as table:
         if options.old:
             # A column that is gone needs no leaving out.
             gone = set(options.old.recipe.left_out).difference(table.source().names)

@@ -200,6 +200,9 @@ def _by_regions(result: Difference, request: Request, data: Data | None) -> Diff
         stand_ins=_shown_stand_ins(overlay, old, new),
     )
     chances = moved_chances(overlay, old, new, MOST_PAIRS)
+    if not (patches or chances) and _do_probabilities_differ(overlay, old, new):
+        note = "The chances differ, but nowhere by enough to matter."
+        result = replace(result, notes=(note,))
     if data is None:
         regions = regions_of(overlay, old, new, patches)
         return replace(result, regions=regions, chances=chances)
@@ -225,8 +228,15 @@ def _by_regions(result: Difference, request: Request, data: Data | None) -> Diff
         chances=counted(chances),
         rows=figure(tally.groups.rows.sum()),
         changed=outcome_of(changed_pairs),
-        notes=tuple(tally.notes),
+        notes=(*result.notes, *tally.notes),
     )
+
+
+def _do_probabilities_differ(overlay: Overlay, old: Model, new: Model) -> bool:
+    def differ(pair: Pair) -> bool:
+        return old.rules[pair[0]].probabilities != new.rules[pair[1]].probabilities
+
+    return bool(old.n_rows and new.n_rows) and any(overlay.agreements(differ))
 
 
 def _shown_stand_ins(overlay: Overlay, old: Model, new: Model) -> dict[str, str]:

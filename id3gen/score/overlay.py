@@ -27,7 +27,7 @@ from id3gen.lower.boxes import (
     node_boxes,
     shared,
 )
-from id3gen.model.cells import text_of
+from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS, is_true, text_of
 from id3gen.model.column import BLANK, Column, Test, Value
 from id3gen.model.conditions import Condition
 from id3gen.model.model import Model
@@ -133,10 +133,11 @@ class Overlay:
         return old != new
 
     def _comparable(self, answer: Answer | None) -> object:
-        """Where the answers' type has changed, 1 is still 1.0, and `true` still True."""
+        """Where the answers' type has changed, 1 is still 1.0, and `Yes` is still True."""
         if not self._is_retyped:
             return answer
-        return tuple(text_of(value).casefold() for value in results_in(answer))
+        texts = (text_of(value).casefold() for value in results_in(answer))
+        return tuple(is_true(t) if t in TRUE_WORDS + FALSE_WORDS else t for t in texts)
 
     def differences(self) -> Iterator[Patch]:
         """Yield a patch for each pair of leaves that an input reaches and whose answers differ."""

@@ -404,7 +404,9 @@ def test_deep_trees():
 def test_a_chance_that_moves_is_reported_though_the_answers_agree(cli, save):
     rows = "plan,y,n / basic,goes,400 / basic,stays,100 / pro,goes,{} / pro,stays,{}"
     old = id3gen.train(save(rows.format(10, 490)), "y", count="n")
-    assert not id3gen.diff(old, old.refit(save(rows.format(12, 488)))).chances
+    slight = id3gen.diff(old, old.refit(save(rows.format(12, 488))))
+    assert not slight.chances and "chances differ" in slight.notes[0]
+    assert not id3gen.diff(old, old).notes
     new = old.refit(save(rows.format(200, 300)))
     found = id3gen.diff(old, new, save(rows.format(200, 300)), count="n")
     [region] = found.as_json()["chances"]
@@ -417,3 +419,13 @@ def test_a_chance_that_moves_is_reported_though_the_answers_agree(cli, save):
     old.save("old.json"), new.save("new.json")
     printed = cli("diff", "old.json", "new.json").stdout
     assert "not the same chances" in printed and "to 40" in printed
+
+
+def test_yes_is_the_same_answer_as_true():
+    frame = pd.read_csv(CHURN).assign(churn=lambda rows: rows.churn == "leaves")
+    words = frame.assign(churn=frame.churn.map({True: "Yes", False: "No"}))
+    found = id3gen.diff(
+        *(id3gen.train(rows, method="classic") for rows in (words, frame)), frame
+    )
+    assert "with text, and the new one with booleans" in found.readings[0]
+    assert found.changed.rows == 0

@@ -347,7 +347,9 @@ class Style(Options):
     package: str | None = option("NAME", "The package or namespace.")
     explain: bool = option("", "Code: add the rule number and probabilities.", False)
     fast: bool = option("", "C: a sum as look-up tables, for the same answers.", False)
-    short: bool = option("", "Rules: a short list, where the first match wins.", False)
+    short: bool = option(
+        "", "Rules, Markdown: a short list, where the first match wins.", False
+    )
     template: str | os.PathLike[str] | None = option(
         "FILE", "Render your own Jinja template."
     )

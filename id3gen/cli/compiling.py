@@ -212,7 +212,9 @@ def _text(artifact: _Artifact, model: Model, figures: HeldOut | None) -> str:
 
 def _check(texts: dict[str | None, str]) -> None:
     stale = [file for file, text in texts.items() if not _is_current(str(file), text)]
-    console.tell(f"{file} is out of date. Run this without --check." for file in stale)
+    for file in stale:
+        advice = "If it was made with just these flags, run this without --check."
+        console.tell([f"{file} is out of date. {advice}"])
     if stale:
         raise SystemExit(1)
 

@@ -182,15 +182,7 @@ def trials(language: Language, harness: Harness, subject: Subject) -> list[Trial
     def run(rows: Sequence[Row]) -> list[Any]:
         return run_together([(artifact, rows)], installed(harness))[0]
 
-    return [
-        Trial(
-            run,
-            caller.accepts,
-            artifact.expected,
-            refuses=caller.refuses,
-            holds=caller.holds,
-        )
-    ]
+    return [Trial(run, caller.accepts, artifact.expected, holds=caller.holds)]
 
 
 def installed(harness: Harness) -> str:

@@ -34,9 +34,7 @@ def trials(subject: Subject) -> list[Trial]:
         return [answer(row) for row in rows]
 
     expected = partial(_expected, caller.plan, has_sheet_rows(subject.model))
-    return [
-        Trial(run, caller.accepts, expected, refuses=caller.refuses, holds=caller.holds)
-    ]
+    return [Trial(run, caller.accepts, expected, holds=caller.holds)]
 
 
 def _function_name(subject: Subject) -> str:

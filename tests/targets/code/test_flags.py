@@ -48,6 +48,12 @@ def test_trusting_python_takes_codes_and_flags_as_numbers():
     assert [predict({"c": 1, "b": b}) for b in (0, 1, False)] == ["p", "q", "p"]
 
 
+def test_verify_takes_an_output_that_needs_no_column():
+    tree = tree_of("x,y / 1,a / 2,b")
+    assert "row[" not in id3gen.compile(tree, output="confidence")
+    assert id3gen.verify(tree, "python", output="confidence")
+
+
 def test_verify_reads_the_flags_from_the_file():
     flags = {"output": ["rule", "probability:stays"], "trust_types": True}
     flags["rename"] = {"months": 'a "b" \\ {c}', "contract": "合同"}

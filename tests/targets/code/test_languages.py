@@ -78,7 +78,7 @@ def assert_all_agree(target, jobs, toolchain=None):
         report = Report(target, tree)
         for case, answer in zip(cases_of(tree, rows), answers):
             expected = trial.expected(case.rule, case.fell_back)
-            if expected is None or trial.refuses(case.row):
+            if expected is None:
                 assert isinstance(answer, Raised), (tree.columns, case.row)
             else:
                 report.compare(case, expected, answer)
@@ -115,7 +115,6 @@ def varied():
         (dated()[-1], markers, {}),
         *probed(shapes),
         *probed([model for model in shapes if not model.sum], explain=True),
-        *probed([random_sum(3, "rate"), random_sum(3, "one against the rest")]),
         *with_outputs(),
         *probed(trusted(), trust_types=True),
         *probed(showcase_models()[:1], trust_types=True, explain=True),

@@ -23,6 +23,8 @@ from id3gen.targets.target import Target, Templates
 
 __all__ = ["LANGUAGES", "TARGETS", "templates_of"]
 
+_OPTIONS = ("name", "explain", "output", "rename", "trust_types")
+
 
 @cache
 def templates_of(name: str) -> Templates:
@@ -34,6 +36,7 @@ def templates_of(name: str) -> Templates:
         return comments.filled(map(literal, values), indent)
 
     def filled_pairs(pairs: Iterable[tuple[str, str]], form: str, indent: str) -> str:
+        """Write each pair by a form such as `(%s, %s)`."""
         items = (form % (literal(first), literal(second)) for first, second in pairs)
         return comments.filled(items, indent)
 
@@ -67,14 +70,7 @@ def _write(language: Language, model: Model, style: Style) -> str:
 
 
 def _target(language: Language) -> Target:
-    options = (
-        "name",
-        "explain",
-        "output",
-        "rename",
-        "trust_types",
-        *language.own_options,
-    )
+    options = _OPTIONS + language.own_options
     file_stem = language.default_name if language.names_file else None
     write = partial(_write, language)
     return Target(language.name, language.endings, write, options, file_stem)

@@ -6,12 +6,16 @@ total += _tree_2(age)
 return math.exp(total)        the end
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from id3gen.model.sums import Sum
 from id3gen.targets.code.language import SumSyntax
 from id3gen.targets.code.printer import Printer
 from id3gen.targets.outputs import Output
+
+if TYPE_CHECKING:
+    from id3gen.targets.code.lookup import Tables
 
 
 class Addition(NamedTuple):
@@ -24,7 +28,8 @@ class Addition(NamedTuple):
         return "\n".join([self.start, *self.lines, self.end])
 
 
-def addition(total: Sum, printer: Printer) -> Addition:
+def addition(total: Sum, printer: Printer, tables: Sequence["Tables"]) -> Addition:
+    """Return a sum's body. Each of the look-up tables of --fast adds a range of parts."""
     plan, layout = printer.plan, printer.layout
     sums, literal = plan.language.sums, printer.syntax.literal
 
@@ -38,9 +43,14 @@ def addition(total: Sum, printer: Printer) -> Addition:
         scores = [sums.item.format(index=i, number=i + 1) for i in range(count)]
 
     lines = [
-        sums.add.format(x=scores[part.score], call=printer.call(function))
-        for part, function in zip(plan.model.parts, plan.program.addends)
+        sums.add.format(x=scores[part.score], call=printer.call(functions[0]))
+        for part, functions in zip(plan.model.parts, plan.program.parts)
     ]
+    for table in reversed(
+        tables
+    ):  # From the last, so that earlier lines keep their places.
+        call = table.call(plan.name, "&total" if count == 1 else "totals")
+        lines[table.places.start : table.places.stop] = [call]
 
     end: list[str] = []
     if total.divisor != 1:
@@ -104,6 +114,7 @@ def _amount(total: Sum, sums: SumSyntax) -> str:
 
 
 def _taken_from_outcome(output: Output, printer: Printer) -> str:
+    """Return the expression for one output, such as `found.probabilities[1]`."""
     sums, field_name = printer.plan.language.sums, printer.syntax.field_name
     if output.kind == "probability":
         field, place = field_name("probabilities"), output.place

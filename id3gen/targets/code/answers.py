@@ -20,8 +20,8 @@ class Member(NamedTuple):
 
     name: str
     type: str
-    holds: PythonType | None
-    """Its type in Python. None for a prediction, which has the members of an answer."""
+    holds: PythonType
+    """Its type in Python, or `object` for a prediction, which may be a record."""
     about: str
     is_optional: bool = False
     """Whether some rule leaves it blank."""
@@ -33,7 +33,7 @@ class Member(NamedTuple):
     @property
     def kind(self) -> str:
         """The name of the type that it holds, such as `str` or `list`."""
-        return self.holds.__name__ if self.holds else ""
+        return self.holds.__name__
 
 
 class Struct(NamedTuple):
@@ -71,13 +71,10 @@ class ReturnType:
     def type(self) -> str:
         if self.is_record:
             return self._language.records.type.format(**self._names)
-        is_class = self.outputs[0].kind == "label" and self.fields[0].holds in (
-            str,
-            int,
-        )
-        if is_class and self._language.label_type:
-            return self._language.label_type
-        return self.fields[0].type
+        (field,), (output,) = self.fields, self.outputs
+        if output.kind == "label" and field.holds in (str, int):
+            return self._language.label_type or field.type
+        return field.type
 
     @property
     def record(self) -> Struct:
@@ -107,12 +104,13 @@ class ReturnType:
         return records.literal.format(type=self.type.strip(), fields=", ".join(items))
 
     def _literal(self, answer: Answer, is_long: bool = False) -> str:
+        """Return an answer as code. `literal` is the same, but remembers its results."""
         values = results_in(answer)
         texts = list(map(self._value_text, self.outputs, self.fields, values))
         return self.record_of(texts, is_long) if self.is_record else texts[0]
 
     def _value_text(self, output: Output, field: Member, value: Answer | None) -> str:
-        assert field.holds is not None
+        """Return one output's value as code, wrapped if its field may be blank."""
         if value is None:
             return self._blank(field.holds)
         if output.is_probability:
@@ -132,6 +130,7 @@ class ReturnType:
         return records.blanks.get(holds, records.blank)
 
     def _member(self, output: Output) -> Member:
+        """Return the field that holds an output, with its type and its description."""
         if output.kind != "label":
             holds: PythonType = float if output.is_probability else int
             about = output.describe(self._model)
@@ -178,7 +177,7 @@ def explanation_struct(
 ) -> Struct:
     """Return the type of what --explain gives, and of the outcome of a sum of classes."""
     records = language.records
-    members = [Member("prediction", prediction_type, None, "the answer")]
+    members = [Member("prediction", prediction_type, object, "the answer")]
     if model.sum:
         about = "the prediction for one row, and each class's probability"
         number_type = language.answer_types[float]
@@ -199,6 +198,7 @@ def explanation_struct(
 
 
 def _with_variables(language: Language, members: list[Member]) -> list[Member]:
+    """Return the members, each with a distinct identifier made from its name."""
     positions = {member.name: place for place, member in enumerate(members)}
     variables = language.naming.reserving("answer").variables(positions, function="_")
     return [

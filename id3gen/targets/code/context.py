@@ -1,7 +1,5 @@
 """What a language's template is given. `reads.py` adds what its helpers need."""
 
-from typing import TYPE_CHECKING
-
 from id3gen.lower.paths import rule_clauses
 from id3gen.model.model import Model
 from id3gen.model.sums import Sum
@@ -14,30 +12,19 @@ from id3gen.targets.code.reads import reading_context
 from id3gen.targets.target import Context
 from id3gen.targets.text import wording
 
-if TYPE_CHECKING:
-    from id3gen.targets.code.lookup import Tables
-
 
 def template_context(plan: CodePlan) -> Context:
     model, program = plan.model, plan.program
     printer = Printer(plan)
-    entry, *other_functions = program.functions
-    tables = _lookup_tables(plan)
-    if model.sum:
-        body_context = _sum_context(model.sum, printer, tables)
-        other_functions = program.functions_outside(
-            {place for table in tables for place in table.places}
-        )
-    else:
-        body_context = _rules_context(plan) | {"body": printer.body(entry)}
+    body_context = (
+        _sum_context(model.sum, printer) if model.sum else _tree_context(printer)
+    )
     describe = comments.typed_values if plan.language.is_typed else comments.cell_values
     return {
         **plan.names,
         **_type_context(plan),
         **reading_context(plan, printer),
         **body_context,
-        "parts": [printer.function(function) for function in other_functions],
-        "tables": tables,
         "uses": printer.used,
         "package": plan.style.package or "",
         "trusts": plan.style.trust_types,
@@ -54,7 +41,7 @@ def template_context(plan: CodePlan) -> Context:
         "label": comments.predicted(plan),
         "origin": comments.origin(plan),
         "shape": comments.shape(model),
-        "stand_ins": comments.stand_ins(model, entry.inputs),
+        "stand_ins": comments.stand_ins(model, program.entry.inputs),
         "about": describe,
         "described": lambda column: f"{column.name}: {describe(column)}",
     }
@@ -77,10 +64,15 @@ def _type_context(plan: CodePlan) -> Context:
     }
 
 
-def _rules_context(plan: CodePlan) -> Context:
-    """Return a tree's or a list's rules, as functions, since few templates list them."""
-    model = plan.model
+def _tree_context(printer: Printer) -> Context:
+    """Return the code of a single tree or list, and its rules."""
+    plan, model = printer.plan, printer.plan.model
+    entry, *others = plan.program.functions
     return {
+        "body": printer.body(entry),
+        "parts": list(map(printer.function, others)),
+        "tables": [],
+        # Few templates list the rules, so these are worked out only if they are called.
         "answered": lambda: [r for r in model.rules.values() if r.label is not None],
         "sentences": lambda: [
             (rule, text)
@@ -92,28 +84,27 @@ def _rules_context(plan: CodePlan) -> Context:
     }
 
 
-def _lookup_tables(plan: CodePlan) -> "list[Tables]":
-    if not plan.style.fast:
-        return []
-    from id3gen.targets.code.lookup import tables_for  # It imports NumPy.
+def _sum_context(total: Sum, printer: Printer) -> Context:
+    """Return the code that adds a sum's parts, and the parts that are not in tables."""
+    plan = printer.plan
+    tables = []
+    if plan.style.fast:
+        from id3gen.targets.code.lookup import tables_for  # It imports NumPy.
 
-    return tables_for(plan.model, plan.program.inputs)
-
-
-def _sum_context(total: Sum, printer: Printer, tables: "list[Tables]") -> Context:
-    added = addition(total, printer)
-    # From the last, so that the places of the earlier ones stay as they are.
-    for table in reversed(tables):
-        call = table.call(
-            printer.plan.name, "totals" if len(total.base) > 1 else "&total"
-        )
-        added.lines[table.places.start : table.places.stop] = [
-            printer.layout.indented(call)
-        ]
+        tables = tables_for(plan.model, plan.program.inputs)
+    in_tables = {place for table in tables for place in table.places}
+    added = addition(total, printer, tables)
     return {
         "addition": added,
         "body": added.text,
-        "scores": [part.score for part in printer.plan.model.parts],
+        "parts": [
+            printer.function(function)
+            for place, functions in enumerate(plan.program.parts)
+            if place not in in_tables
+            for function in functions
+        ],
+        "tables": tables,
+        "scores": [part.score for part in plan.model.parts],
         "is_single": len(total.base) == 1,
         "is_past": f"total {total.sign} {printer.syntax.threshold(total.cutoff)}",
         "link": total.link,

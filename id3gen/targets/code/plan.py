@@ -34,7 +34,8 @@ _FIGURES_PER_VALUE = 8
 _MIN_FUNCTION_SIZE = 8
 # A larger program is read by its parts, and a formatter would take too long over it.
 _MAX_FORMATTED_SIZE = 2_000
-_NAMES_IN_SUMS = "total totals outcome found softmax exp rows Math tree trees scores i"
+# The code of a sum has these names of its own, in one language or another.
+_NAMES_IN_SUMS = "total totals outcome found exp rows Math tree trees scores i"
 
 
 @dataclass(frozen=True)
@@ -98,14 +99,13 @@ class CodePlan:
 
     @property
     def zero_value(self) -> str:
-        """What Go returns beside an error."""
+        """An empty value of the returned type, which Go gives beside an error."""
         if self.explains:
             return self.explanation.name + "{}"
         if self.answer.is_record:
             return self.answer.type + "{}"
-        holds = self.answer.fields[0].holds
-        assert holds is not None
-        return self.language.syntax.literal(holds())
+        empty = self.answer.fields[0].holds()  # As `str()` is "", and `int()` is 0.
+        return self.language.syntax.literal(empty)
 
     @cached_property
     def naming(self) -> Naming:
@@ -168,6 +168,7 @@ class CodePlan:
         if not language.has_calls:
             flatten(root, language.max_depth)
             return [root]
+        # Leaves with many figures make a function long, so it is given fewer tests.
         weight = 1 + self.figures_per_leaf // _FIGURES_PER_VALUE
         max_size = max(language.max_size // weight, _MIN_FUNCTION_SIZE)
         return cut_into_functions(root, language.max_depth, max_size)
@@ -175,19 +176,24 @@ class CodePlan:
     def _leaf_results(self, model: Model, part: Part) -> Callable[[int], Hashable]:
         """Return a function from a leaf's index to what the code gives there."""
         if self.explains and not model.sum:
+            # Only Python's explanation says whether the row came by a fallback.
             tracks_fallback = "{is_direct}" in self.language.syntax.explanation
-            return _explanations(model, tracks_fallback).__getitem__
+            explanations = _explanations(model, tracks_fallback)
+            return lambda leaf: explanations[leaf]
         if self.style.output and not model.sum:
             return lambda leaf: self.answer.value_for(model.rules[leaf])
         return lambda leaf: part.nodes[leaf].answer
 
     def _is_read_as_text(self, column: Boolean) -> bool:
-        """Return whether true, false and missing are too few values for a boolean."""
+        """Return whether a boolean is held as a word, such as "true" or "maybe".
+
+        That is so where unseen words go another way than missing cells, and in Go, whose
+        booleans cannot be missing.
+        """
         if self.language.is_typed:
             return False
-        return not (
-            "boolean" in self.language.syntax.reads and is_plain_boolean(column)
-        )
+        has_booleans = "boolean" in self.language.syntax.reads
+        return not (has_booleans and is_plain_boolean(column))
 
 
 def _refuse_repeats(flag: str, names: list[str]) -> None:
@@ -199,7 +205,11 @@ def _refuse_repeats(flag: str, names: list[str]) -> None:
 
 
 def _explanations(model: Model, tracks_fallback: bool) -> dict[int, Explained | None]:
-    """Return what each leaf gives under --explain, which is None if it has no answer."""
+    """Return what each leaf gives under --explain, which is None if it has no answer.
+
+    With `tracks_fallback`, each leaf gets the further conditions that a row passes only if
+    no value on its way was missing or unseen.
+    """
     direct_by_node = None
     if tracks_fallback and model.shape == "tree":
         direct_by_node = without_fallback(model)

@@ -81,10 +81,12 @@ class Function:
 
 @dataclass(frozen=True)
 class Program:
-    functions: list[Function]
-    """The entry point, then the others, each after its caller.
+    entry: Function
+    """The function that a caller calls. A sum's has no statements, since it only adds."""
+    parts: list[list[Function]]
+    """For each part of the model, its top function and then those that it calls.
 
-    A sum's entry point has no statements, since it only adds.
+    The top function of a single tree or list is the entry point itself.
     """
     inputs: Mapping[str, Input]
     """The columns that make a difference, and what those are derived from."""
@@ -95,20 +97,9 @@ class Program:
         return [column for column in self.inputs.values() if not column.sources]
 
     @property
-    def addends(self) -> list[Function]:
-        """The function for each part of a sum."""
-        return [function for function in self.functions if function.kind != "part"]
-
-    def functions_outside(self, places: set[int]) -> list[Function]:
-        """Return the functions of a sum's parts, but for those of the parts in these places."""
-        kept = []
-        place = -1
-        for function in self.functions[1:]:
-            if function.kind != "part":  # The functions that it calls follow it.
-                place += 1
-            if place not in places:
-                kept.append(function)
-        return kept
+    def functions(self) -> list[Function]:
+        """The functions of all the parts, each after its caller."""
+        return [function for functions in self.parts for function in functions]
 
     @cached_property
     def size(self) -> int:
@@ -121,10 +112,6 @@ class Program:
 
     def checks(self, conditions: Iterable[Condition]) -> list[Check]:
         return [Check(self.inputs[c.column.name], c) for c in conditions]
-
-    def inputs_named(self, names: set[str]) -> list[Input]:
-        """Return these inputs, in the order in which they are read."""
-        return [column for name, column in self.inputs.items() if name in names]
 
 
 def build_program(
@@ -141,39 +128,47 @@ def build_program(
     conditions = {block: _conditions_in(block) for blocks in parts for block in blocks}
     every_condition = [condition for own in conditions.values() for condition in own]
     columns = _columns_to_read(model, every_condition)
-    variables = naming.variables({c.name: c.position for c in columns}, name)
+    inputs = _inputs(columns, naming, name, is_read_as_text)
+
+    # The entry point has the number 0, and the functions cut from parts count on from it.
+    numbers = count(start=1)
+    addend_kind = "rule" if model.method == "table" else "tree"
+    functions_by_part = []
+    for part_number, blocks in enumerate(parts, start=1):
+        top = Function(part_number, addend_kind) if model.sum else Function(0)
+        functions = [top, *(Function(next(numbers)) for _ in blocks[1:])]
+        # Callees are filled in first, since a caller must also take what they need.
+        for function, block in reversed(list(zip(functions, blocks))):
+            function.statements = _statements(block, functions, inputs)
+            callees = (s.call for s in function.statements if s.call)
+            function.inputs = _needed(inputs, conditions[block], callees)
+        functions_by_part.append(functions)
+
+    if model.sum:
+        entry = Function(0, inputs=_needed(inputs, every_condition, callees=[]))
+    else:
+        entry = functions_by_part[0][0]
+    return Program(entry, functions_by_part, inputs)
+
+
+def _inputs(
+    columns: list[Column],
+    naming: Naming,
+    function: str,
+    is_read_as_text: Callable[[Boolean], bool],
+) -> dict[str, Input]:
+    variables = naming.variables({c.name: c.position for c in columns}, function)
     inputs = {}
     for column in columns:
         is_truth = isinstance(column, Boolean) and is_read_as_text(column)
         reader = "truth" if is_truth else column.kind
         sources = tuple(variables[source] for source in column.sources)
         inputs[column.name] = Input(column, variables[column.name], reader, sources)
-
-    program = Program([], inputs)
-    numbers = count()
-    if model.sum:
-        tested = {condition.column.name for condition in every_condition}
-        entry = Function(next(numbers), inputs=program.inputs_named(tested))
-        program.functions.append(entry)
-
-    addend_kind = "rule" if model.method == "table" else "tree"
-    for number, blocks in enumerate(parts, start=1):
-        top = Function(number, addend_kind) if model.sum else Function(next(numbers))
-        functions = [top, *(Function(next(numbers)) for _ in blocks[1:])]
-        program.functions.extend(functions)
-        # Callees are filled in first, since a caller must also take what they need.
-        for function, block in reversed(list(zip(functions, blocks))):
-            function.statements = _statements(block, functions, program)
-            needed = {condition.column.name for condition in conditions[block]}
-            for statement in function.statements:
-                if statement.call:
-                    needed.update(column.name for column in statement.call.inputs)
-            function.inputs = program.inputs_named(needed)
-    return program
+    return inputs
 
 
 def _statements(
-    block: Block, callees: list[Function], program: Program
+    block: Block, callees: list[Function], inputs: Mapping[str, Input]
 ) -> list[Statement]:
     statements = []
     for depth, conditions, result, opens, source_row in lines(block):
@@ -181,12 +176,25 @@ def _statements(
         if isinstance(result, Call):
             call = callees[result.function]
             result = None
-        checks = program.checks(conditions)
+        checks = [Check(inputs[c.column.name], c) for c in conditions]
         statements.append(Statement(depth, checks, opens, result, call, source_row))
     return statements
 
 
+def _needed(
+    inputs: Mapping[str, Input],
+    conditions: list[Condition],
+    callees: Iterable[Function],
+) -> list[Input]:
+    """Return the inputs that the conditions test or the callees take, in reading order."""
+    names = {condition.column.name for condition in conditions}
+    for callee in callees:
+        names.update(column.name for column in callee.inputs)
+    return [column for name, column in inputs.items() if name in names]
+
+
 def _conditions_in(root: Block) -> list[Condition]:
+    """Return all that a block tests, with what its explanations test for a fallback."""
     found: list[Condition] = []
     for block in root.walk():
         for arm in block.arms:

@@ -40,7 +40,11 @@ _CONSTANTS = {
 
 
 def reading_context(plan: CodePlan, printer: Printer) -> Context:
-    """Return what the templates are told about reading a row."""
+    """Return what the templates are told about reading a row.
+
+    `readers` names the helpers that must be written, such as `number` or `weekday`.
+    `kinds` names all the kinds of column that are read, with a helper or without.
+    """
     inputs = plan.program.inputs.values()
     known = near_misses.known_texts(plan)
     forms = {column: _read_form(column, plan, known) for column in inputs}
@@ -51,19 +55,22 @@ def reading_context(plan: CodePlan, printer: Printer) -> Context:
     ]
     # Under --trust-types, most columns are read by statements that call no helper.
     usual_forms = {"", *plan.target.syntax.reads.values()}
-    helped = [column for column, form in forms.items() if form in usual_forms]
+    with_helper = [column for column, form in forms.items() if form in usual_forms]
     return {
         **_CONSTANTS,
-        **_text_context(plan, helped, known),
-        **_number_and_date_context(helped),
+        **_text_context(plan, with_helper, known),
+        **_number_and_date_context(with_helper),
         "reads": "\n".join(statements),
-        "readers": {column.reader for column in helped},
+        "readers": {column.reader for column in with_helper},
         "kinds": {column.kind for column in inputs},
     }
 
 
 def _read_form(column: Input, plan: CodePlan, guarded: Collection[str]) -> str:
-    """Return the language's most specific format string for a column, or "" if none."""
+    """Return the format string that reads a column, or "" if it needs no statement.
+
+    A language may have a special one, such as `zoned date`, for each of these traits.
+    """
     cell = plan.program.inputs[column.source.input]
     traits = {
         "coded": column.is_coded and not plan.style.trust_types,
@@ -85,6 +92,7 @@ def _read_statements(column: Input, form: str, printer: Printer) -> Iterator[str
     marker_tests = list(_marker_tests(column, printer))
     if form:
         cell = printer.plan.program.inputs[column.source.input]
+        words = map(syntax.literal, column.missing_words)
         as_constant, as_variable = syntax.declarations
         yield printer.format(
             form,
@@ -94,9 +102,7 @@ def _read_statements(column: Input, form: str, printer: Printer) -> Iterator[str
             member=literals.javascript_member(cell.name),
             field=syntax.field_name(cell.variable),
             zone=syntax.literal(cell.zone or ""),
-            markers="".join(
-                f", {syntax.literal(word)}" for word in column.missing_words
-            ),
+            markers="".join(f", {word}" for word in words),
             sources=", ".join(column.sources),
         )
 
@@ -105,8 +111,8 @@ def _read_statements(column: Input, form: str, printer: Printer) -> Iterator[str
         forgets = syntax.forgets[column.holds]
         test = printer.conditions.on_one_line(terms)
         statement = printer.format(forgets, x=column.variable, test=test)
-        is_whole = "{test}" in forgets
-        yield statement if is_whole else printer.layout.guarded(terms, statement)
+        has_own_test = "{test}" in forgets
+        yield statement if has_own_test else printer.layout.guarded(terms, statement)
 
 
 def _marker_tests(column: Input, printer: Printer) -> Iterator[list[str]]:
@@ -130,11 +136,13 @@ def _text_context(
     """Return what the helpers for categories and booleans need to know."""
     booleans = [c.source for c in columns if isinstance(c.source, Boolean)]
     if plan.language.is_typed:
-        booleans = []
+        booleans = []  # They are not read from text.
     folds_booleans = any(not column.matches_exactly for column in booleans)
     words = boolean_words(plan.model.columns)
     coded = [c.source for c in columns if c.is_coded and not plan.style.trust_types]
-    code_gaps = [*MISSING_TEXT, *(t for c in coded for t in (*c.missing, *c.gaps))]
+    code_gaps = list(MISSING_TEXT)  # The texts that a column of codes takes as missing.
+    for column in coded:
+        code_gaps += column.missing + column.gaps
     known_texts = [text for texts in known.values() for text in texts]
     return {
         "known": known,

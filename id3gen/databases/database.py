@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from id3gen.databases.scratch import STANDARD_TYPES, TABLE, Scratch
 from id3gen.errors import Id3genError, import_extra, listed
 from id3gen.model.column import DatabaseType
-from id3gen.model.dates import is_zone
+from id3gen.model.date_formats import is_zone
 from id3gen.targets.sql.dialects import DIALECTS
 from id3gen.targets.sql.names import quoted
 from id3gen.targets.sql.storage import NUMERIC, TIMES, Storage, stored_as
@@ -81,6 +81,8 @@ class Database(ABC):
         """Return SQL for a column's whole value, which groups exactly in any collation."""
         column, storage = self.quote(name), stored_as(kind)
         dialect = DIALECTS[self.dialect]
+        if storage == "instant":
+            _ = self.zone  # It is looked up now, since another query would end a fetch.
         if storage in ("interval", "money"):
             return dialect.numbers.conversions[storage].format(x=column)
         if storage in (*NUMERIC, *TIMES, "boolean"):
@@ -131,24 +133,22 @@ class Database(ABC):
 
     def fetch_cells(self, select: str, kinds: ColumnTypes) -> Iterator[list["Cells"]]:
         """Yield batches of columns, for a SELECT of `value`s that have these types."""
+        for columns in self._fetch_columns(select):
+            yield list(map(self.cells, columns, kinds))
+
+    def cells(self, column: Any, kind: DatabaseType | None) -> "Cells":
+        """Convert a fetched column of `value`s, which is a tuple or an Arrow array."""
         import pyarrow as pa
 
         from id3gen.read.cells import cells_of, cells_of_objects
 
-        # It is asked for first, since some drivers run only one query at a time.
-        zone = self.zone if "instant" in map(stored_as, kinds) else None
-
-        def as_cells(column: Any, kind: DatabaseType | None) -> "Cells":
-            if stored_as(kind) == "instant":
-                return cells_of(pa.array(column, pa.timestamp("us", zone)))
-            if isinstance(column, tuple):
-                cells = cells_of_objects(self.typed(column, kind))
-            else:
-                cells = cells_of(column)
-            return replace(cells, is_duration=stored_as(kind) == "interval")
-
-        for columns in self._fetch_columns(select):
-            yield list(map(as_cells, columns, kinds))
+        if stored_as(kind) == "instant":
+            return cells_of(pa.array(column, pa.timestamp("us", self.zone)))
+        if isinstance(column, tuple):
+            cells = cells_of_objects(self.typed(column, kind))
+        else:
+            cells = cells_of(column)
+        return replace(cells, is_duration=stored_as(kind) == "interval")
 
     def _fetch_columns(self, select: str) -> Iterator[Sequence[Any]]:
         """Yield batches of columns, each of which is a tuple or an Arrow array."""

@@ -11,23 +11,24 @@ import numpy as np
 from id3gen.errors import Id3genError
 from id3gen.model.categories import Boolean
 from id3gen.model.cells import is_number, is_true
-from id3gen.model.column import Column
+from id3gen.model.column import Column, Value
 from id3gen.model.dates import Date, date_of
 from id3gen.model.numbers import Number
-from id3gen.targets.sql import conditions, dates, numbers
+from id3gen.targets.sql import categories, dates, numbers
 from id3gen.targets.sql.cells import expected_gaps
 from id3gen.targets.sql.dialect import Dialect
 from id3gen.targets.sql.dialects import DIALECTS, PORTABLE
-from id3gen.targets.sql.literals import sqlite_number
-from id3gen.targets.sql.storage import NUMERIC, Storage
+from id3gen.targets.sql.literals import SQLITE_SMALLEST, sqlite_number
+from id3gen.targets.sql.storage import NUMERIC, UNDECLARED, Storage
 
 UNFIT: Any = object()
 """Stands for a cell that a type cannot hold."""
 
-_TEXTS = ("text", "caseless", "exact")
-_PLACES = 6
-_LIMITS = {"integer": 2.0**63, "decimal": 1e9, "interval": 1e9, "float": 1e38}
-_NEAREST_TYPES = {
+_TEXT_KINDS = ("text", "caseless", "exact")
+_DECIMAL_PLACES = 6
+_LARGEST = {"integer": 2.0**63, "decimal": 1e9, "interval": 1e9, "float": 1e38}
+"""The kinds that hold only some numbers, each with a bound on their size."""
+_NEAREST_KINDS = {
     "money": "decimal",
     "collated": "caseless",
     "enum": "text",
@@ -36,7 +37,7 @@ _NEAREST_TYPES = {
 
 
 def is_unreadable(column: Column, cell: Any) -> bool:
-    """Whether it is a table's raw cell that training tidied, and artifacts may refuse."""
+    """Return whether the interpreter refuses the cell, as artifacts then may."""
     try:
         column.read(cell)
     except Id3genError:
@@ -44,162 +45,204 @@ def is_unreadable(column: Column, cell: Any) -> bool:
     return False
 
 
-class Holder(NamedTuple):
-    """A column of a scratch table."""
-
+class ScratchColumn(NamedTuple):
     column: Column
     kind: str
-    """One of `STANDARD_TYPES`."""
+    """A key of `STANDARD_TYPES`."""
     takes_nan: bool = True
     takes_infinity: bool = True
     gaps: list[str] | None = None
-    """The only missing markers that the SQL reads. It fails loudly on the others."""
+    """The only missing markers that the SQL reads, if it fails loudly on the others."""
+
+    def must_be_read(self, cell: Any) -> bool:
+        """Return whether the column can hold the cell, and the SQL is meant to read it."""
+        held = self.stored(cell)
+        if held is UNFIT:
+            return False
+        if self.gaps is None or not isinstance(held, str) or is_number(held):
+            return True
+        is_marker = (
+            not is_unreadable(self.column, held) and self.column.read(held) is None
+        )
+        return not is_marker or held.strip(" ") in self.gaps
 
     def stored(self, cell: Any) -> Any:
-        """The cell in this type, if it then means the same."""
+        """Return the cell in this type if it then means the same, and else UNFIT."""
         if cell is None:
             return None
-        if is_unreadable(self.column, cell):
-            return cell if self.kind in _TEXTS and isinstance(cell, str) else UNFIT
+        if self.kind in _TEXT_KINDS and isinstance(cell, str):
+            return cell
         try:
             value = self.column.read(cell)
-            held = self._text(cell) if self.kind in _TEXTS else self._typed(cell, value)
-            is_same = held is not UNFIT and self.column.read(held) == value
+            if self.kind in _TEXT_KINDS:
+                held = self._as_text(cell)
+            else:
+                held = self._as_typed(cell, value)
+            if held is UNFIT or self.column.read(held) != value:
+                return UNFIT
         except Id3genError:
             return UNFIT
-        if is_same and self.kind == "interval" and held is not None:
+        if self.kind == "interval" and held is not None:
             return timedelta(seconds=held)
-        return held if is_same else UNFIT
+        return held
 
-    def _text(self, cell: Any) -> Any:
-        text = str(cell)
+    def _as_text(self, cell: Any) -> Any:
         if isinstance(cell, float) and math.isnan(cell):
-            text = ""
-        elif isinstance(self.column, Number) and not isinstance(cell, str):
-            # Before 3.47, SQLite misreads an extreme exponent whatever the digits.
-            if cell and not 1e-280 < abs(cell) < math.inf:
-                return UNFIT
-            text = sqlite_number(float(cell))
-        is_marker = self.column.read(text) is None and not is_number(text)
-        if self.gaps is not None and is_marker and text.strip(" ") not in self.gaps:
+            return ""
+        if not isinstance(self.column, Number):
+            return str(cell)
+        if cell and not SQLITE_SMALLEST < abs(cell) < math.inf:
             return UNFIT
-        return text
+        return sqlite_number(float(cell))
 
-    def _typed(self, cell: Any, value: Any) -> Any:
+    def _as_typed(self, cell: Any, value: Value) -> Any:
         if isinstance(cell, float) and math.isnan(cell):
             holds_nan = self.kind in ("double", "float") and self.column.is_numeric
             return cell if holds_nan and self.takes_nan else None
-        if value is None and isinstance(cell, float | int):
-            value = cell  # A marker such as -999, or a code that is unseen.
+        if value is None and isinstance(
+            cell, float | int
+        ):  # Such as -999, for missing.
+            return self._as_number(float(cell))
         if value is None or value == "":
-            return None
+            # An unseen text must not pass for a missing one, since a band may refuse it.
+            is_marker = self.column.is_numeric or not is_number(str(cell))
+            return None if is_marker else self._as_number(float(cell))
         if isinstance(self.column, Date):
-            midnight = datetime.combine(date_of(value), time())
-            if self.kind == "instant" and self.column.zone:
-                moment = cell if type(cell) is datetime else midnight
-                return moment.replace(
-                    tzinfo=moment.tzinfo or ZoneInfo(self.column.zone)
-                )
-            if self.kind == "timestamp":
-                return cell.replace(tzinfo=None) if type(cell) is datetime else midnight
-            return midnight.date() if self.kind == "date" else UNFIT
-        if isinstance(self.column, Boolean) and isinstance(value, str):
-            value = is_true(value)
+            return self._as_time(cell, float(value), self.column.zone)
+        if isinstance(self.column, Boolean):
+            return self._as_number(float(is_true(str(value))))
         if isinstance(value, str) and not is_number(value):
             return UNFIT
-        return self._number(float(value))
+        return self._as_number(float(value))
 
-    def _number(self, number: float) -> Any:
+    def _as_time(self, cell: Any, value: float, zone: str | None) -> Any:
+        if self.kind == "date":
+            return date_of(value)
+        is_moment = type(cell) is datetime
+        moment = cell if is_moment else datetime.combine(date_of(value), time())
+        if self.kind == "timestamp":
+            return moment.replace(tzinfo=None)
+        if self.kind == "instant" and zone:
+            return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone))
+        return UNFIT
+
+    def _as_number(self, number: float) -> Any:
         if self.kind == "double":
             return number if math.isfinite(number) or self.takes_infinity else UNFIT
         if self.kind == "boolean":
-            return bool(number)
-        if not abs(number) < _LIMITS.get(self.kind, 0):
+            return bool(number) if number in (0, 1) else UNFIT
+        if not abs(number) < _LARGEST.get(self.kind, 0):
             return UNFIT
         if self.kind == "decimal":
-            return Decimal(f"{number:.{_PLACES}f}")
-        return self.nearest(number)[0]
+            return Decimal(f"{number:.{_DECIMAL_PLACES}f}")
+        return self.neighbours(number)[0]
 
     @property
     def is_coarse(self) -> bool:
         """Whether it holds only some of the numbers that probes have."""
-        return self.kind in _LIMITS and isinstance(self.column, Number)
+        return self.kind in _LARGEST and isinstance(self.column, Number)
 
-    def nearest(self, number: float) -> tuple[float, float]:
-        """Numbers that it can hold, on either side of one."""
-        if not abs(number) < _LIMITS[self.kind]:
+    def neighbours(self, number: float) -> tuple[float, float]:
+        """Return two numbers that it can hold, on either side of this one."""
+        if not abs(number) < _LARGEST[self.kind]:
             return number, number
-        if self.kind == "float":
-            low = np.float32(number)
-            low = low if float(low) <= number else np.nextafter(low, -np.inf)
-            return float(low), float(np.nextafter(low, np.inf))
         if self.kind == "integer":
             return math.floor(number), math.ceil(number)
-        near, step = round(number, _PLACES), 10.0**-_PLACES
-        return near, round(near + math.copysign(step, number - near), _PLACES)
+        if self.kind == "float":
+            low = np.float32(number)
+            if float(low) > number:
+                low = np.nextafter(low, -np.inf)
+            return float(low), float(np.nextafter(low, np.inf))
+        nearest = round(number, _DECIMAL_PLACES)
+        step = math.copysign(10.0**-_DECIMAL_PLACES, number - nearest)
+        return nearest, round(nearest + step, _DECIMAL_PLACES)
 
 
-def holders(
+def scratch_columns(
     column: Column, storage: Storage, dialect: Dialect, engine: str
-) -> tuple[Holder, Holder]:
-    """The column as typed as the SQL allows, and as much like imported text."""
-    typed, text = _kinds(column, storage, dialect, engine)
-    is_quiet = DIALECTS[engine].casts_quietly
-    gaps = expected_gaps(column, storage) if dialect is not PORTABLE else []
-    if isinstance(column, Number) and dialect.numbers.try_cast:
-        is_quiet |= dialect.casts_quietly or not column.format
-    # Its text is in no format, and so gets no answer.
-    is_refused = isinstance(column, Number) and column.format and dialect.casts_quietly
-    holder = Holder(
+) -> tuple[ScratchColumn, ScratchColumn]:
+    """Return the column as typed as the SQL allows, and as much like imported text."""
+    if storage in UNDECLARED:
+        typed, text = _undeclared_kinds(column, storage, dialect, engine)
+    else:
+        typed = text = _declared_kind(column, storage)
+
+    # With no pattern to tell it from other text, the SQL refuses an infinity's text.
+    is_read_by_digits = (
+        isinstance(column, Number)
+        and dialect.numbers.tries_only_digits
+        and numbers.loads_as_text(column)
+    )
+    scratch = ScratchColumn(
         column,
         typed,
         takes_nan=storage != "trusted" and engine != "mysql",
-        takes_infinity=engine != "mysql" and not is_refused,
-        gaps=gaps if column.is_numeric and not is_quiet else None,
+        takes_infinity=engine != "mysql" and not is_read_by_digits,
+        gaps=_gaps_that_are_read(column, storage, dialect, engine),
     )
-    return holder, holder._replace(kind=text)
+    return scratch, scratch._replace(kind=text)
 
 
-def _kinds(
+def _gaps_that_are_read(
+    column: Column, storage: Storage, dialect: Dialect, engine: str
+) -> list[str] | None:
+    """Return the markers that the SQL takes for missing, or None if it takes them all."""
+    if not column.is_numeric:
+        return None
+    if isinstance(column, Date):
+        is_cast = not column.zone and not dates.is_read_as_text(
+            column, storage, dialect
+        )
+        if is_cast:  # The engine's own cast knows no markers.
+            return []
+    elif isinstance(column, Number) and not column.format and dialect.numbers.try_cast:
+        return None
+    is_tried = isinstance(column, Number) and dialect is PORTABLE
+    if is_tried or DIALECTS[engine].casts_quietly:
+        return None
+    return [] if dialect is PORTABLE else expected_gaps(column, storage)
+
+
+def _declared_kind(column: Column, storage: Storage) -> str:
+    if storage == "instant" and not (isinstance(column, Date) and column.zone):
+        return "timestamp"
+    if storage == "text" and column.kind == "category":
+        return "exact"
+    if storage in NUMERIC and isinstance(column, Date):  # Such as 20240131.
+        return "text"
+    return _NEAREST_KINDS.get(storage, storage)
+
+
+def _undeclared_kinds(
     column: Column, storage: Storage, dialect: Dialect, engine: str
 ) -> tuple[str, str]:
-    if storage == "instant" and not getattr(column, "zone", None):
-        storage = "timestamp"
-    if storage not in ("unknown", "any", "trusted"):
-        kind = _NEAREST_TYPES.get(storage, storage)
-        if storage == "text" and not (column.is_numeric or isinstance(column, Boolean)):
-            kind = "exact"
-        if isinstance(column, Date) and storage in NUMERIC:
-            kind = "text"
-        return kind, kind
+    """Return the most typed kind of column that the SQL must read, and the least."""
     text = "caseless" if storage == "any" else "text"
+    is_trusted = storage == "trusted"
     if isinstance(column, Number):
-        return _number_kinds(column, storage, dialect, engine, text)
-    if isinstance(column, Date) and column.zone:
-        return "text", "text"  # Some engines' timestamps are in the session's zone.
+        if is_trusted or not _reads_text(column, storage, dialect, engine):
+            return "double", "double"
+        # Of the engines that portable SQL is for, only SQLite tells 4.125 from text.
+        is_ambiguous = column.format and numbers.is_ambiguous(column.format)
+        needs_text = is_ambiguous and dialect is PORTABLE and engine != "sqlite"
+        return text if needs_text else "double", text
     if isinstance(column, Date):
-        return "timestamp", (
-            text if dates.is_read_as_text(column, storage, dialect) else "date"
-        )
+        if column.zone:  # Some engines' timestamps are in the session's zone.
+            return "text", "text"
+        return "timestamp", "date" if is_trusted else text
     if not isinstance(column, Boolean):
-        return ("exact", "exact") if storage == "trusted" else ("text", text)
-    if conditions.typed_tests(column, storage, dialect) is None:
+        return ("exact", "exact") if is_trusted else ("text", text)
+    if categories.typed_tests(column, storage, dialect) is None:
         return "boolean", text
-    return ("integer", "integer") if conditions.is_flag(column) else ("boolean",) * 2
+    kind = "integer" if categories.is_zero_one(column) else "boolean"
+    return kind, kind
 
 
-def _number_kinds(
-    column: Number, storage: Storage, dialect: Dialect, engine: str, text: str
-) -> tuple[str, str]:
-    if storage == "trusted":
-        return "double", "double"
-    on_engine = DIALECTS[engine]
-    if column.format:
-        refuses_numbers = (
-            numbers.needs_text(column.format) and not on_engine.text.is_text
-        )
-        return text if refuses_numbers else "double", text
-    reads_text = on_engine.numbers.reads_text or bool(on_engine.numbers.below.guard)
-    if dialect is not PORTABLE:
-        reads_text = reads_text or storage == "any" or numbers.loads_as_text(column)
-    return "double", text if reads_text else "double"
+def _reads_text(
+    column: Number, storage: Storage, dialect: Dialect, engine: str
+) -> bool:
+    """Return whether the SQL is meant for a column that holds its numbers as text."""
+    own = DIALECTS[engine].numbers
+    if own.reads_text or own.below.guard:
+        return True
+    return storage == "any" or numbers.loads_as_text(column)

@@ -2,11 +2,11 @@
 
 import keyword
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from id3gen.errors import Id3genError, unknown
-from id3gen.model.column import Column, DatabaseType
+from id3gen.model.column import Column, DatabaseType, loose_name
 from id3gen.model.model import Model
 from id3gen.model.numbers import Number
 from id3gen.options import Style
@@ -66,6 +66,22 @@ def for_table(model: Model, types: Mapping[str, DatabaseType], style: Style) -> 
         name = found_in(database_name(column.name, style), types, dialect)
         columns.append(replace(column, database_type=types[name]))
     return model.with_columns(columns)
+
+
+def renamed_for(model: Model, header: Collection[str], style: Style) -> Style:
+    """Return the style with a --rename for each input that a table spells another way.
+
+    `net fee` is taken for `net_fee` if no other column of the table could be meant.
+    """
+    wanted = {column.name: database_name(column.name, style) for column in model.inputs}
+    rename = dict(style.rename)
+    for column, name in wanted.items():
+        if name in header or column in rename:
+            continue
+        alike = [other for other in header if loose_name(other) == loose_name(name)]
+        if len(alike) == 1 and alike[0] not in wanted.values():
+            rename[column] = alike[0]
+    return replace(style, rename=rename)
 
 
 def outputs_of(model: Model, style: Style) -> list[Output]:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from id3gen.model.dates import WEEKDAYS
+from id3gen.model.date_formats import WEEKDAYS
 from id3gen.targets.sql.literals import exact_number, standard_string
 from id3gen.targets.sql.storage import Storage
 
@@ -20,6 +20,11 @@ class Compared(NamedTuple):
     """Keeps out the text that `value` would read as 0."""
     note: str = ""
     """Tells the reader why."""
+
+    def of(self, operand: str) -> "Compared":
+        """Return it with this SQL in the place of `{x}`, except in the threshold."""
+        value, guard = self.value.format(x=operand), self.guard.format(x=operand)
+        return self._replace(value=value, guard=guard)
 
 
 BARE = Compared()
@@ -50,6 +55,9 @@ class Names:
 class Text:
     cast: str
     literal: Callable[[str], str] = standard_string
+    _: KW_ONLY
+    is_text: str
+    """Tells a column of text from one of numbers or dates."""
     takes_backslashes: bool = False
     """Whether a backslash in a literal escapes the quote after it."""
     exact: str = "{x}"
@@ -60,15 +68,19 @@ class Text:
     functions_convert: bool = False
     """Whether text functions take a column of any type."""
     empty_is_null: bool = False
-    is_text: str | None = None
-    """Tells text from a number, where a number's own text may not hold it exactly."""
     substring: str = "SUBSTR"
     join: str | None = " || "
     """The operator that joins texts, or None for CONCAT."""
     matches: str | None = None
+    """Whether the regular expression `{pattern}` is found."""
+    has_only: str | None = None
+    """Whether it has no other than `{characters}`, in an engine that lacks `matches`."""
     replace: str | None = None
     """Replaces `{pattern}` by `{to}`, in which each group is written as `group`."""
     group: str = "\\\\{}"
+
+    def concatenated(self, texts: list[str]) -> str:
+        return self.join.join(texts) if self.join else f"CONCAT({', '.join(texts)})"
 
 
 @dataclass(frozen=True)
@@ -92,7 +104,13 @@ class Numbers:
     conversions: Mapping[Storage, str] = field(default_factory=dict)
     """For types that cannot be compared with a number as they are."""
     reads_text: bool = False
-    """Whether `below` and `above` are right for any text as well."""
+    """Whether `below` and `above` read a number's text, and take a marker for missing."""
+    compares_any_text: bool = False
+    """Whether those two may raise no error on text that is no number."""
+    is_no_number: str | None = None
+    """Finds such text, in an engine that has no regular expressions."""
+    prints_exactly: bool = False
+    """Whether a stored number's text has all its digits, and always a decimal point."""
     exponent: str = "e0"
     """Makes digits a float64, where they would be a decimal that is rounded twice."""
     infinity: str | None = None
@@ -105,7 +123,7 @@ class Booleans:
     tests: tuple[str, str] = ("NOT {x}", "{x}")
     from_words: tuple[str, str] | None = None
     """Tests that read booleans or yes/no text, and raise an error on other text."""
-    compares_flags: bool = False
+    compares_with_one: bool = False
     """Whether `x = 1` is right or an error, whatever the type of a 0/1 column."""
     as_text: tuple[str, str] | None = None
     """False and true cast to text, where they cannot be cast to a float."""
@@ -123,6 +141,8 @@ class Dates:
     """A date or timestamp as a date."""
     casts_text: bool = True
     """Whether that reads text rightly, or raises an error."""
+    is_real: str = "({x} IS NOT NULL)"
+    """Whether `from_iso` made the date `{x}` of a day that exists. It was given `{text}`."""
     month: str = "CAST(SUBSTR(CAST({x} AS TEXT), 6, 2) AS INTEGER)"
     weekday: str | None = None
     days: str | None = None
@@ -138,10 +158,10 @@ class Dates:
     """A cast to a timestamp with no zone."""
     hour: str | None = None
     """A timestamp's hour, where the engine has a type for timestamps."""
-    drops_pm: bool = False
-    """Whether its cast reads `3:05 PM` as five past three in the morning."""
     has_bare_dates: bool = True
     """Whether it has a type for a date without a time."""
+    is_infinite: str | None = None
+    """Finds the date `infinity`, which has no weekday, month or hour in SQL."""
     in_zone: str | None = None
     """An instant as the time in `{zone}`."""
     is_instant: str | None = None

@@ -30,6 +30,7 @@ _FROM_MONDAY = tuple("0123456")
 _BY_CASE = "CASE WHEN {x} THEN 1 END IS NULL"
 _BITS = Booleans(("0", "1"), ("{x} = 0", "{x} = 1"), untrue=_BY_CASE)
 _DROP_AND_CREATE = "DROP VIEW IF EXISTS {x};\nCREATE VIEW {x} AS"
+_BY_TRIMMING = "LTRIM({x}, '{characters}') = ''"
 _NAN_NOTE = "NULLIF makes NaN missing, where it would pass a > test."
 
 
@@ -49,11 +50,16 @@ PORTABLE = Dialect(
         unknown_is_text=True,
     ),
     # SQLite sorts numbers below all text, and the other two refuse the comparison.
-    Text("CAST({x} AS TEXT)", is_text="COALESCE({x}, '') >= ''"),
+    Text("CAST({x} AS TEXT)", is_text="COALESCE({x}, '') >= ''", has_only=_BY_TRIMMING),
     Numbers(
         "CAST({x} AS FLOAT8)",
         case(
-            "WHEN {x} = '' OR LTRIM({x}, '+-.0123456789eE') <> '' THEN NULL",
+            # Between a number's first and last digits there is at most an exponent's e.
+            "WHEN RTRIM(LTRIM(LTRIM(LOWER({x}), '+-'), '.0123456789'), '0123456789')",
+            "     NOT IN ('', 'e', 'e-', 'e+')",
+            "  OR SUBSTR(LTRIM({x}, '+-.'), 1, 1) NOT BETWEEN '0' AND '9'",
+            "  OR SUBSTR({x}, 2, 1) IN ('+', '-')",
+            "  OR {x} LIKE '%.%.%' OR RTRIM({x}, 'eE+-') <> {x} THEN NULL",
             "WHEN {x} = CAST({cell} AS TEXT) THEN CAST({cell} AS FLOAT8)",
             "ELSE CAST({x} AS FLOAT8)",
         ),
@@ -65,12 +71,22 @@ PORTABLE = Dialect(
             guard="{x} = CAST({x} AS FLOAT8)",
             note=_PORTABLE_NOTE,
         ),
+        # DuckDB and PostgreSQL refuse to add to text, of which their casts take too much.
+        is_no_number="{x} <> CAST({x} + 0 AS FLOAT8)",
     ),
     Booleans(),
     Dates(
         "DATE(SUBSTR({x}, 1, 10))",
         "CAST(SUBSTR({x}, NULLIF(LENGTH({x}) - LENGTH(LTRIM({x}, REPLACE({x}, ':', ''))), LENGTH({x})) - 1, 2) AS INTEGER)",
         casts_text=False,
+        # An older SQLite lets any month have 31 days.
+        is_real=(
+            "CAST({x} AS TEXT) = SUBSTR({text}, 1, 10)"
+            "\n AND SUBSTR({text}, 6, 5)"
+            " NOT IN ('02-30', '02-31', '04-31', '06-31', '09-31', '11-31')"
+            "\n AND (SUBSTR({text}, 6, 5) <> '02-29'"
+            " OR CAST(SUBSTR(CAST({x} AS TEXT), 1, 4) AS INTEGER) % 4 = 0)"
+        ),
         weekdays=_FROM_MONDAY,
         literal="'{x}'",
     ),
@@ -91,6 +107,7 @@ _SQLITE = Dialect(
         exact="{x} COLLATE BINARY",
         functions_convert=True,
         is_text="typeof({x}) = 'text'",
+        has_only=_BY_TRIMMING,
     ),
     Numbers(
         "CAST({x} AS REAL)",
@@ -111,6 +128,7 @@ _SQLITE = Dialect(
         ),
         guarded=("integer", "double"),
         reads_text=True,
+        is_no_number="{x} <> CAST({x} AS NUMERIC)",
         exponent="",
     ),
     Booleans(("0", "1")),
@@ -118,6 +136,7 @@ _SQLITE = Dialect(
         "DATE(SUBSTR({x}, 1, 10))",  # DATE would move a time with an offset to UTC.
         "CAST(SUBSTR({x}, NULLIF(INSTR({x}, ':'), 0) - 2, 2) AS INTEGER)",
         casts_text=False,
+        is_real="DATE({x}, '+0 days') = SUBSTR({text}, 1, 10)",
         weekday="strftime('%w', {x})",
         month="CAST(strftime('%m', {x}) AS INTEGER)",
         days="julianday({y}) - julianday({x})",
@@ -138,6 +157,7 @@ _DUCKDB = Dialect(
         "{x}::TEXT",
         concatenating("chr({})"),
         exact='{x} COLLATE "C"',
+        is_text="typeof({x}) = 'VARCHAR'",
         matches="regexp_matches({x}, {pattern})",
         replace="regexp_replace({x}, {pattern}, '{to}')",
         group="\\{}",
@@ -152,8 +172,9 @@ _DUCKDB = Dialect(
             "boolean": "{x}::INTEGER",
             "interval": "epoch({x})",
         },
+        prints_exactly=True,
     ),
-    Booleans(from_words=("{x} = FALSE", "{x} = TRUE"), compares_flags=True),
+    Booleans(from_words=("{x} = FALSE", "{x} = TRUE"), compares_with_one=True),
     Dates(
         "{x}::DATE",
         "TRY_CAST(regexp_extract({x}, '([0-9]+):', 1) AS INTEGER)",
@@ -163,7 +184,7 @@ _DUCKDB = Dialect(
         days="{y} - {x}",
         timestamp="{x}::TIMESTAMP",
         hour="hour({x})",
-        drops_pm=True,
+        is_infinite="NOT isfinite({x})",
         in_zone="timezone({zone}, {x}::TIMESTAMPTZ)",
     ),
     Limits(addends=20),
@@ -184,6 +205,7 @@ _POSTGRES = Dialect(
         "{x}::text",
         postgres_string,
         exact='{x} COLLATE "C"',
+        is_text="pg_typeof({x})::text ~ 'text|char'",
         matches="{x} ~ {pattern}",
         replace="regexp_replace({x}, {pattern}, E'{to}')",
     ),
@@ -198,11 +220,12 @@ _POSTGRES = Dialect(
             "interval": "EXTRACT(EPOCH FROM {x})",
         },
         exponent="",
+        prints_exactly=True,
         infinity="'Infinity'::float8",
     ),
+    # Its cast to a boolean would also read `on`, `tr` and 2.
     Booleans(
-        from_words=("NOT {x}::boolean", "{x}::boolean"),
-        compares_flags=True,
+        compares_with_one=True,
         as_text=("'false'", "'true'"),
     ),
     Dates(
@@ -215,6 +238,7 @@ _POSTGRES = Dialect(
         as_text="to_json({x}) #>> '{{}}'",
         timestamp="{x}::timestamp",
         hour="EXTRACT(HOUR FROM {x})",
+        is_infinite="NOT isfinite({x})",
         in_zone="timezone({zone}, {x}::timestamptz)",
     ),
     can_name_values=True,
@@ -241,6 +265,7 @@ _MYSQL = Dialect(
             guard="{x} REGEXP '[0-9]'",
             note="TRIM reads an ENUM by its text, and REGEXP keeps a blank from being 0.",
         ),
+        compares_any_text=True,
     ),
     Booleans(as_text=("x'00'", "x'01'")),  # Of a BIT(1).
     Dates(
@@ -289,18 +314,19 @@ _SPARK = Dialect(
             "boolean": "CAST({x} AS INT)",
             "interval": "CAST({x} + INTERVAL '0' SECOND AS DECIMAL(24, 6))",
         },
+        compares_any_text=True,  # Unless spark.sql.ansi.enabled is set.
     ),
-    Booleans(compares_flags=True),
+    Booleans(compares_with_one=True),
     Dates(
         "TRY_CAST({x} AS DATE)",
         "TRY_CAST(regexp_extract({x}, '([0-9]+):') AS INT)",
-        cast="CAST({x} AS DATE)",
+        cast="TRY_CAST({x} AS DATE)",
         weekday="date_format({x}, 'E')",
         month="month({x})",
         days="datediff({y}, {x})",
-        timestamp="CAST({x} AS TIMESTAMP_NTZ)",
+        timestamp="TRY_CAST({x} AS TIMESTAMP_NTZ)",
         hour="hour({x})",
-        in_zone="convert_timezone({zone}, CAST(CAST({x} AS TIMESTAMP) AS TIMESTAMP_NTZ))",
+        in_zone="convert_timezone({zone}, CAST(TRY_CAST({x} AS TIMESTAMP) AS TIMESTAMP_NTZ))",
         is_instant="typeof({x}) = 'timestamp'",
     ),
     casts_quietly=True,
@@ -315,6 +341,7 @@ _CLICKHOUSE = Dialect(
         "toString({x})",
         backslashed("\\x{:02x}"),
         takes_backslashes=True,
+        is_text="toTypeName({x}) LIKE '%String%'",
         substring="substringUTF8",
         matches="match({x}, {pattern})",
         replace="replaceRegexpOne({x}, {pattern}, '{to}')",
@@ -325,12 +352,14 @@ _CLICKHOUSE = Dialect(
         is_present="NOT isNaN({x})",
         exponent="",
     ),
-    Booleans(compares_flags=True, untrue=_BY_CASE),
+    Booleans(compares_with_one=True, untrue=_BY_CASE),
     Dates(
         "toDate32OrNull(left({x}, 10))",
         "toInt32OrNull(extract({x}, '([0-9]+):'))",
         cast="toDate32({x})",
         casts_text=False,
+        # It moves 30 February on into March.
+        is_real="ifNull(toDayOfMonth({x}) = toInt32OrNull(extract({text}, '-[0-9]+-([0-9]+)')), 0)",
         weekday="formatDateTime({x}, '%a')",
         month="toMonth({x})",
         days="dateDiff('day', {x}, {y})",
@@ -356,6 +385,7 @@ _SQLSERVER = Dialect(
         is_text="LEFT(ISNULL(NULLIF({x}, {x}), '00'), 2) = '00'",
         substring="SUBSTRING",
         join=" + ",
+        has_only="{x} NOT LIKE '%[^{characters}]%'",
     ),
     Numbers(
         "CAST({x} AS FLOAT)",
@@ -412,7 +442,7 @@ _ORACLE = Dialect(
     ),
     # Text with another decimal mark than the session's is an error.
     Numbers("CAST({x} AS BINARY_DOUBLE)", above=_without_nan("BINARY_DOUBLE_NAN")),
-    Booleans(_BITS.literals, _BITS.tests, compares_flags=True, untrue=_BY_CASE),
+    Booleans(_BITS.literals, _BITS.tests, compares_with_one=True, untrue=_BY_CASE),
     Dates(
         "TO_DATE(SUBSTR({x}, 1, 10), 'FXYYYY-FMMM-DD')",
         "TO_NUMBER(REGEXP_SUBSTR({x}, '([0-9]+):', 1, 1, NULL, 1))",
@@ -440,6 +470,7 @@ _BIGQUERY = Dialect(
         backslashed("\\x{:02x}"),
         takes_backslashes=True,
         exact="COLLATE({x}, '')",
+        is_text="TYPEOF({x}) = 'STRING'",
         matches="REGEXP_CONTAINS({x}, {pattern})",
         replace="REGEXP_REPLACE({x}, {pattern}, '{to}')",
     ),
@@ -447,6 +478,7 @@ _BIGQUERY = Dialect(
         "CAST({x} AS FLOAT64)",
         "SAFE_CAST({x} AS FLOAT64)",
         is_present="NOT IS_NAN({x})",
+        prints_exactly=True,
         infinity="CAST('inf' AS FLOAT64)",
         exponent="",
     ),

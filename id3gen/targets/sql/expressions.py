@@ -9,14 +9,12 @@ from id3gen.model.model import Model
 from id3gen.model.parts import DecisionTree, Part
 from id3gen.targets.outputs import Output
 from id3gen.targets.sql.conditions import ConditionWriter
-from id3gen.targets.sql.layout import indented, joined, when_all
+from id3gen.targets.sql.layout import indented, when_all
 from id3gen.targets.sql.limits import too_large
 
 _SUBQUERY_DEPTH = 2
 """The levels of CASE that a subquery, or a sum, costs SQLite's parser."""
-_ABSENCE_NOTE = (
-    "The first test catches an absent column, which SQLite reads as its own name."
-)
+_ABSENCE_NOTE = "An absent column, which SQLite reads as its own name, gives NULL."
 
 LeafSql = Callable[[int], str]
 """Gives the SQL for a leaf, from its place among the nodes."""
@@ -53,7 +51,7 @@ class CaseWriter:
         """Return a CASE for each part. The first gives NULL for a row that is refused."""
         roots = list(map(to_blocks, self.model.parts, leaf_sql))
         self._read_columns(roots)
-        refusal = self._refusal()
+        refusals = list(self.scope.refusals)
 
         depth = self.dialect.limits.depth
         if self.scope.steps:
@@ -64,8 +62,8 @@ class CaseWriter:
         cases = []
         for part, root in zip(self.model.parts, roots):
             flatten(root, depth)
-            cases.append(self._case(part, root, refusal))
-            refusal = ""
+            cases.append(self._case(part, root, refusals))
+            refusals = []
         if self.model.has_gaps:
             self.scope.note("A row that no rule covers gets NULL.")
         return cases
@@ -85,24 +83,16 @@ class CaseWriter:
             if name in self.conditions.used:
                 self.scope.refuse(_ABSENCE_NOTE, test)
 
-    def _refusal(self) -> str:
-        """Return one condition for all of the scope's refusals, or nothing."""
-        tests = []
-        for terms in self.scope.refusals:
-            test = joined(terms, "AND")
-            if " AND " in test and len(self.scope.refusals) > 1:
-                test = indented(f"({test})", self.dialect, 4)
-            tests.append(test)
-        return joined(tests, "OR")
-
-    def _case(self, part: Part, root: Block, refusal: str) -> str:
-        if not root.arms and not refusal:
+    def _case(self, part: Part, root: Block, refusals: list[tuple[str, ...]]) -> str:
+        if not root.arms and not refusals:
             return str(root.default)
         self._check_branches(root)
 
         text = ["CASE"]
-        if refusal:
-            text.append(f"  {indented(when_all([refusal]), self.dialect)} NULL")
+        for terms in refusals:
+            text.append(f"  {indented(when_all(terms), self.dialect)} NULL")
+        if refusals:
+            text.append("  -- The rules start here.")
         for line in lines(root):
             margin = "    " * line.depth
             remark = f"  -- row {line.source_row}" if line.source_row else ""

@@ -29,6 +29,7 @@ Storage = KnownStorage | Literal["unknown", "any", "trusted"]
 is --trust-types."""
 
 NUMERIC: tuple[Storage, ...] = ("integer", "decimal", "double", "float")
+TEXTS: tuple[Storage, ...] = ("text", "collated")
 TIMES: tuple[Storage, ...] = ("date", "timestamp", "instant")
 UNDECLARED: tuple[Storage, ...] = ("unknown", "any", "trusted")
 

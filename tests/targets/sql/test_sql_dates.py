@@ -11,7 +11,9 @@ import id3gen
 from id3gen.databases.connections import connect
 from id3gen.databases.scratch import TABLE, Scratch
 from id3gen.errors import ArtifactFailed, Id3genError
-from id3gen.model.dates import Date, DateFormat, Derived, day_number
+from id3gen.model.column import Interval
+from id3gen.model.date_formats import DateFormat
+from id3gen.model.dates import Date, Derived, day_number
 
 # Leap days, ends of centuries, and both sides of the pivot of two-digit years.
 EDGES = [(1969, 1, 1), (2000, 2, 29), (2021, 12, 31), (2024, 2, 29), (2068, 11, 9)]
@@ -140,6 +142,7 @@ def test_the_hour_in_text(engine):
     dates = [Date("x", format=DateFormat("%m/%d/%Y"), has_times=True)]
     tree = cut_at(Derived.by("hour", "x"), [0.0, 3.0, 12.0, 15.0], dates)
     clocks = ["", " 0:10", " 3:05", " 23:59:59", " 12:05 AM", " 12:05 PM", " 3:05 pm"]
+    clocks.append(" 15:05 PM")
     texts = [f"3/14/2024{clock}" for clock in clocks]
     assert_reads(engine, tree, "text", [*texts, "2024-03-14T13:00:00-05:00", None])
 
@@ -169,6 +172,18 @@ def test_postgres_keeps_summer_time_in_a_zone_that_is_also_an_abbreviation(
     tree = cut_at(Derived.by("hour", "x"), range(23), dates)
     texts = ["2024-07-01 12:30:00Z", "2024-01-01 12:30:00Z"]
     assert_reads(Engine(request, "postgres"), tree, "text", texts, is_portable=False)
+
+
+def test_an_infinite_date_has_no_weekday():
+    column = Derived.by("weekday", "x")
+    tree = split_by(column, [frozenset(["Thu"])], [Date("x")])
+    sql = id3gen.compile(tree, "sql", dialect="duckdb")
+    rows = "(VALUES (DATE 'infinity'), (DATE '2024-01-04')) AS t(x)"
+    assert duckdb.sql(f"SELECT {sql} FROM {rows}").fetchall() == [(None,), (0,)]
+
+
+def test_a_date_that_is_tested_only_for_being_there(engine):
+    assert_reads(engine, split_by(Date("x"), [Interval()]), "date", [DAYS[0], None])
 
 
 def test_a_year_of_either_century_is_loud(engine):

@@ -147,6 +147,31 @@ def test_formatted_numbers_held_as_text(engine, form, texts):
         assert engine.select(id3gen.compile(tree, "sql"), "text", texts) == expected
 
 
+@pytest.mark.parametrize(
+    "form, text",
+    [
+        (NumberFormat(".", ","), "1234,5"),
+        (NumberFormat(".", ","), "0,125"),
+        (NumberFormat(".", ","), "1,2.4"),
+        (NumberFormat(",", "."), "1.2,345"),
+        (NumberFormat(suffix="m"), "45mm"),
+        *(
+            (NumberFormat(prefix="$"), text)
+            for text in ("-", "--5", "5e", "1.2.3", "5-")
+        ),
+        (None, "12x"),
+    ],
+)
+@pytest.mark.parametrize("name", ["sqlite", "duckdb"])
+def test_text_that_is_nearly_a_number_is_loud(request, name, form, text):
+    engine, tree = Engine(request, name), cut_at(Number("x", format=form), [30.0])
+    with pytest.raises(id3gen.Id3genError):
+        tree.predict_one({"x": text})
+    for sql in (engine.sql(tree), id3gen.compile(tree, "sql")):
+        with suppress(ArtifactFailed):
+            assert engine.select(sql, "text", [text]) == [None]
+
+
 @pytest.mark.parametrize("table", ["c,y / p,a / q,b", "c d,y / 1,a / 2,b"])
 def test_an_absent_column_is_an_error(engine, table):
     with pytest.raises(ArtifactFailed):
@@ -168,10 +193,9 @@ def test_an_absent_column_is_never_silent_with_no_dialect(name, cells):
 
 
 @pytest.mark.parametrize("present", ["a b", "c d"])
-def test_one_test_catches_any_absent_column(present):
+def test_any_absent_column_gives_null(present):
     sql = id3gen.compile(tree_of("a b,c d,y / p,p,a / p,q,b / q,p,c / q,q,d"), "sql")
     query = f"""SELECT {sql} FROM (SELECT 'p' AS "{present}")"""
-    assert sql.count("THEN NULL") == 1
     assert sqlite3.connect(":memory:").execute(query).fetchall() == [(None,)]
 
 

@@ -78,7 +78,7 @@ def test_duckdb_reads_a_large_sums_numbers_once_and_shows_only_its_outputs():
     model = random_sum(1, "amounts", 130, 4, ("age", "income"))
     assert_agrees(model, "sql", dialect="duckdb", table="t")
     sql = id3gen.compile(model, "sql", dialect="duckdb", table="t")
-    assert sql.count("'NaN'") == 2 and sql.count("TRIM(") == 1
+    assert sql.count("'NaN'") == 2 and sql.count("REPLACE(REPLACE(") == 1
     with duckdb.connect() as engine:
         engine.execute("CREATE TABLE t (age DOUBLE, income DOUBLE)")
         assert engine.sql(sql).columns == ["age", "income", "prediction"]

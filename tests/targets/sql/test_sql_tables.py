@@ -1,5 +1,6 @@
 """SQL for the known types of a real table, and `verify` on that table."""
 
+import re
 from itertools import count
 
 import pytest
@@ -56,7 +57,7 @@ TYPES = [
     ("postgres", "text", above("'$1,200'", "'$9,000'"), "NULLIF(REPLACE("),
     ("postgres", "boolean", above("FALSE", "TRUE"), "x THEN"),
     ("postgres", "smallint", above(0, 1), "x = 1"),
-    ("postgres", "text", above("'No'", "'Yes'"), "LOWER(x) IN ('yes', "),
+    ("postgres", "text", above("'No'", "'Yes'"), "LOWER(TRIM(x)) IN ('yes', "),
     ("postgres", "text", above("'p'", "'q'"), "x = 'q'"),
     ("postgres", "char(5)", above("'p'", "'qq'"), "x::text COLLATE \"C\" = 'qq'"),
     ("postgres", "mood", above("'p'", "'q'"), "x::text = 'q'"),
@@ -67,7 +68,12 @@ TYPES = [
     ("duckdb", "FLOAT", above(0.1, 0.15, "'NaN'"), "NULLIF(x::DOUBLE, 'NaN') > 0.1"),
     ("duckdb", "INTERVAL", above("'1 s'", "'9 s'"), "epoch(x) > 5"),
     ("duckdb", "TEXT COLLATE NOCASE", CASED, "x::TEXT COLLATE \"C\" = 'A'"),
-    ("duckdb", "ENUM ('0', '1')", above("'0'", "'1'"), "LOWER(x::TEXT) IN ('1', "),
+    (
+        "duckdb",
+        "ENUM ('0', '1')",
+        above("'0'", "'1'"),
+        "LOWER(TRIM(x::TEXT)) IN ('1', ",
+    ),
     ("duckdb", "TEXT", above("'30/12/2021'", "'02/01/2022'"), ""),
     ("sqlite", "INTEGER", above(1, 9), "x + 0 > 5"),
     ("sqlite", "REAL", above(-9, -1, "''"), "x = CAST(x AS NUMERIC) AND CAST(x AS R"),
@@ -82,7 +88,7 @@ TYPES = [
             ("INT(5) ZEROFILL", above(1, 9), "x > 5"),
             ("FLOAT", above(1234567, 1234569), "x > 1234568"),
             ("BIT(1)", above(0, 1), "x THEN"),
-            ("ENUM('0', '1')", above("'0'", "'1'"), "CAST(LOWER(CONVERT(x "),
+            ("ENUM('0', '1')", above("'0'", "'1'"), "CAST(LOWER(TRIM(CONVERT(x "),
             ("ENUM('20', '10')", above("'10'", "'20'"), "NULLIF(REGEXP_SUBSTR(x, "),
             ("VARCHAR(5)", CASED, "CAST(x AS BINARY) = 'A'"),
             ("TEXT CHARSET latin1", above("'a'", "'á'"), "CAST(CONVERT(x USING "),
@@ -212,19 +218,51 @@ def test_a_table_in_another_case_names_the_flag(cli, table, save):
 
 
 @pytest.mark.parametrize(
-    "trained, cells, passed",
+    "trained, bad",
     [
-        ("1,a / 9,b", ["'€1'", "'9'"], False),  # SQLite takes it for a missing number.
-        ("$1,a / $9,b", ["'€1'", "'9'"], True),  # Here the SQL gives NULL.
-        ("$1,a / $9,b", ["'€1'", "'€9'"], False),
+        ("1,a / 9,b", "12x"),
+        ("$1,a / $9,b", "1234,5x"),
+        ("0,a / 1,b", "2"),
+        ("2024-01-05,a / 2024-03-05,b", "01-04-24"),
     ],
 )
-def test_verify_fails_if_unreadable_cells_are_answered_or_all(
-    table, trained, cells, passed
-):
-    url, name = table("sqlite", "TEXT", [(cell, "a") for cell in cells])
-    found = id3gen.verify(tree_of(f"x,y / {trained}"), db=url, table=name)
-    assert bool(found) == passed and "cannot read" in str(found)
+def test_verify_on_a_cell_that_predict_refuses(table, tmp_path, trained, bad):
+    tree = tree_of(f"x,y / {trained}", method="classic")
+    good = trained.partition(",")[0]
+    url, name = table(
+        "sqlite", "TEXT", [(f"'{cell}'", "a") for cell in (good, bad, bad)]
+    )
+    found = id3gen.verify(tree, db=url, table=name)
+    assert found and "no answer for 2 rows" in str(found) and repr(bad) in str(found)
+
+    # SQL that has lost its first test answers those rows.
+    sql = id3gen.compile(tree, "sql", dialect="sqlite")
+    (tmp_path / "m.sql").write_text(re.sub(r"(?s)THEN NULL", "AND 0 THEN NULL", sql))
+    found = id3gen.verify(tree, artifact=tmp_path / "m.sql", db=url, table=name)
+    assert not found and f"cannot read: 'x' has {bad!r} in 2 rows" in str(found)
+
+    url, name = table("sqlite", "TEXT", [(f"'{bad}'", "a")])
+    assert not id3gen.verify(tree, db=url, table=name)
+
+
+def test_verify_fails_on_fractions_where_training_had_percentages(table):
+    url, name = table("duckdb", "DOUBLE", [(0.05, "a"), (0.9, "b")])
+    found = id3gen.verify(tree_of("x,y / 5%,a / 90%,b"), db=url, table=name)
+    assert not found and "may be a fraction" in str(found)
+
+
+def test_verify_counts_the_rows_that_no_rule_covers(table):
+    url, name = table("duckdb", "INTEGER", [(1, "a"), (40, "a"), (50, "a")])
+    sheet = tree_of("in:x,out:y / <5,post / 5..30,van")
+    found = id3gen.verify(sheet, db=url, table=name)
+    assert found and "no answer for 2 rows" in str(found)
+
+
+def test_verify_finds_a_column_that_the_table_spells_another_way(tmp_path):
+    url = f"duckdb:///{tmp_path}/shop.db"
+    with writer(url) as execute:
+        execute('CREATE TABLE t AS SELECT 3 AS "Net Fee"')
+    assert id3gen.verify(tree_of("net_fee,y / 1,a / 9,b"), db=url, table="t")
 
 
 def test_verify_fails_on_values_that_only_predict_would_tidy(table):

@@ -141,7 +141,7 @@ HIGH_GAPS = "x,y / 1,a / ,b / 9,b"
         (LOW_GAPS, {"dialect": "postgres"}, "NULLIF(x, 'NaN'::float8) > 5"),
         (LOW_GAPS, {"dialect": "bigquery"}, "x > 5"),
         (LOW_GAPS, {"dialect": "mysql", "trust_types": True}, "x > 5"),
-        ("x,y / yes,a / no,b / ,b", {"dialect": "postgres"}, "x::boolean"),
+        ("x,y / yes,a / no,b / ,b", {"dialect": "postgres"}, "LOWER(TRIM(x::text)) IN"),
         ("x,y / yes,a / no,b / ,b", {"trust_types": True}, "x"),
         ("x,y / 1,a / 0,b / ,b", {"dialect": "duckdb"}, "x = 1"),
         ("Plan,y / p,a / q,b / ,b", {}, "Plan = 'p'"),
@@ -151,9 +151,8 @@ HIGH_GAPS = "x,y / 1,a / ,b / 9,b"
     ],
 )
 def test_a_test_carries_only_what_it_needs(table, flags, test):
-    assert body(tree_of(table, method="classic"), **flags).startswith(
-        f"CASE WHEN {test} "
-    )
+    sql = body(tree_of(table, method="classic"), **flags).removeprefix("CASE ")
+    assert sql.rpartition("start here. ")[2].startswith(f"WHEN {test} ")
 
 
 def test_a_guard_is_not_repeated_inside_a_test_that_implies_it():

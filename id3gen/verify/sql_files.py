@@ -1,0 +1,249 @@
+"""Taking a file of SQL apart, so that `verify` can run it on another table.
+
+What runs is always the file's own text, cut at its tokens, and never a translation.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from itertools import accumulate
+from typing import Any, NamedTuple, get_args
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+
+from id3gen.errors import ArtifactFailed, Id3genError
+from id3gen.model.column import Column
+from id3gen.model.model import Rule
+from id3gen.options import Style
+from id3gen.targets.literals import comment, uncomment
+from id3gen.targets.sql import outputs_of
+from id3gen.targets.sql.dialects import DIALECTS, dialect_name, find_dialect
+from id3gen.targets.sql.names import written
+from id3gen.targets.sql.storage import KnownStorage
+from id3gen.verify.trial import Subject
+
+_SQLGLOT_NAMES = {None: "sqlite", "sqlserver": "tsql"}
+_OPENING_COMMENTS = re.compile(
+    r"(?s)\s*((?:(?:\{#.*?#\}|\{%.*?%\}|/\*.*?\*/|--[^\n]*)\s*)*)"
+)
+_FLAGS_LINE = re.compile(r"(?m)^(?:--)? +Flags: (--.*)")
+_FLAG_AND_VALUE = re.compile(r'--([a-z-]+) (?:("(?:[^"\\]|\\.)*")|(\S+))')
+
+
+class SqlStatement(NamedTuple):
+    expressions: list[str]
+    """The bare expression, or each item that has an alias."""
+    select: str | None = None
+    """The whole SELECT, unless there is none or only dbt can name its table."""
+    alias: str = ""
+    """What its expressions call the table."""
+    steps: tuple[str, str] | None = None
+    """Its WITH, if it has one: the text before the table, and the text after it."""
+    last_step: str = ""
+
+    def on(self, table: str, *columns: str) -> str:
+        """Return a SELECT of these columns and then the expressions, from another table."""
+        # A comma starts its line, since an expression may end in a comment.
+        select = "SELECT " + "\n, ".join([*columns, *self.expressions])
+        if self.steps is None:
+            return f"{select}\nFROM {table} {self.alias}"
+        before, after = self.steps
+        return f"{before}{table} {self.alias}{after}{select}\nFROM {self.last_step}"
+
+
+def _header(text: str) -> str:
+    """Return the opening comments, less their first line, which holds the user's label."""
+    found = _OPENING_COMMENTS.match(text)
+    assert found is not None
+    return found[1].removeprefix("{#").lstrip().partition("\n")[2]
+
+
+def style_in_header(text: str, style: Style) -> Style:
+    """Return the style with the flags that the file's header names. The user's own win."""
+    header = _header(text)
+    listed = _listed_flags(header)
+    from_header = {
+        "output": listed["output"] or None,
+        "rename": listed["rename"] or None,
+        "column_case": listed["column-case"][0] if listed["column-case"] else None,
+    }
+    style = Style.of(from_header | style.given)
+
+    # The other flags stand in brackets, as in `For DuckDB (--dialect duckdb --untyped)`.
+    header = _FLAGS_LINE.sub("", header)
+    bracketed = " ".join(re.findall(r"\((--[^)]*)\)", header))
+    found = re.search(r"--dialect (\S+)", bracketed)
+    if found and found[1] in DIALECTS:
+        if style.dialect and dialect_name(style.dialect) != found[1]:
+            raise Id3genError(
+                f"the file is for --dialect {found[1]}, not {style.dialect}"
+            )
+        style = replace(style, dialect=found[1])
+    elif "--dialect" in header:  # As in `Other engines need --dialect`.
+        style = replace(style, dialect=None)
+    return replace(
+        style,
+        untyped=style.untyped or "--untyped" in bracketed,
+        trust_types=style.trust_types or "--trust-types" in bracketed,
+    )
+
+
+def _listed_flags(header: str) -> defaultdict[str, list[str]]:
+    """Return the values of each flag on the lines that start with `Flags:`."""
+    values = defaultdict(list)
+    lines = uncomment(" ".join(_FLAGS_LINE.findall(header)))
+    for flag, quoted, plain in _FLAG_AND_VALUE.findall(lines):
+        values[flag].append(plain or json.loads(quoted))
+    return values
+
+
+def storage_in_header(text: str, column: Column) -> KnownStorage | None:
+    """Return the type that the header lists for a column, as in `months: integer`."""
+    name = re.escape(comment(column.name))
+    listed = re.search(rf"(?m)(?:^(?:--)? +|, ){name}: (\w+)(?:,|\r?$)", _header(text))
+    storages: Sequence[KnownStorage] = get_args(KnownStorage)
+    return next((each for each in storages if listed and each == listed[1]), None)
+
+
+def statement_of(subject: Subject) -> SqlStatement:
+    """Return the artifact's parts, once it is known to have the outputs that are expected."""
+    statement = _parse(subject.text, subject.style)
+    found = len(statement.expressions)
+    if found != len(outputs_of(subject.model, subject.style)):
+        raise ArtifactFailed(f"it has {found} outputs: name each with --output")
+    return statement
+
+
+def expectation(subject: Subject) -> Callable[[Rule, bool], Any]:
+    """Return a function that says what the SQL should give for the rows of a rule."""
+    outputs = outputs_of(subject.model, subject.style)
+
+    def expected(rule: Rule, fell_back: bool) -> Any:
+        return answer_of([output.value_for(rule) for output in outputs])
+
+    return expected
+
+
+def answer_of(outputs: Sequence[Any]) -> Any:
+    """Return a row's one output, or a tuple of its several, with floats for decimals."""
+    values = [
+        float(value) if isinstance(value, Decimal) else value for value in outputs
+    ]
+    return values[0] if len(values) == 1 else tuple(values)
+
+
+def _parse(text: str, style: Style) -> SqlStatement:
+    """Return the parts of an expression, a SELECT, a view or a dbt macro."""
+    macro = re.search(r"(?m)^\{%-? macro (\w+)", text)
+    if macro:
+        text = _render_macro(text, macro[1], style)
+    if not re.search(r"(?im)\bselect\b|^\S+ AS ", text):  # One bare expression.
+        return SqlStatement([text.rstrip().removesuffix(";")])
+    statement = _Tokens(text, style).statement()
+    return statement._replace(select=None) if macro else statement
+
+
+def _render_macro(text: str, macro: str, style: Style) -> str:
+    """Call a macro as dbt would, with a plain name for each `ref` or `source`."""
+
+    def relation(*parts: str) -> str:
+        return written(parts[-1], find_dialect(style.dialect))
+
+    try:
+        names = {"ref": relation, "source": relation}
+        module = SandboxedEnvironment().from_string(text, names).module
+        return str(getattr(module, macro)())
+    except (jinja2.TemplateError, TypeError) as error:
+        raise ArtifactFailed(f"the macro does not render: {error}") from error
+
+
+class _Tokens:
+    """A text's tokens. `kinds` names each, and `depths` counts the brackets around it."""
+
+    def __init__(self, text: str, style: Style) -> None:
+        import sqlglot
+
+        dialect = style.dialect and dialect_name(style.dialect)
+        try:
+            tokens = sqlglot.tokenize(text, _SQLGLOT_NAMES.get(dialect, dialect))
+        except sqlglot.TokenError as error:
+            raise ArtifactFailed(f"it is not SQL: {error}") from error
+        while tokens and tokens[-1].token_type.name == "SEMICOLON":
+            tokens.pop()
+
+        self.text = text[: tokens[-1].end + 1] if tokens else ""
+        self.tokens = tokens
+        self.kinds = [token.token_type.name for token in tokens]
+        changes = ({"L_PAREN": 1, "R_PAREN": -1}.get(kind, 0) for kind in self.kinds)
+        self.depths = list(accumulate(changes))
+
+    def statement(self) -> SqlStatement:
+        select, last_from = self._find("SELECT"), self._find("FROM")
+        items = self._aliased_items(select, last_from)
+        if select is None or last_from is None:
+            return SqlStatement(items or [self.text])
+
+        opening = self._find("WITH")
+        if opening is None:
+            _, alias = self._table_words(last_from, ends=())
+            whole = self.text[self._start(select) :]
+            return SqlStatement(items, whole, self._text_of(alias))
+
+        # With steps, it is the first of them that reads the table.
+        first_from = self._find("FROM", depth=1) or last_from
+        first, alias = self._table_words(first_from, ("R_PAREN", "LIMIT", "OFFSET"))
+        before = self.text[self._start(opening) : self._start(first)]
+        after = self.text[self._end(alias) : self._start(select)]
+        return SqlStatement(
+            items,
+            select=self.text[self._start(opening) :],
+            alias=self._text_of(alias),
+            steps=(before, after),
+            last_step=self.text[self._end(last_from) :],
+        )
+
+    def _find(self, kind: str, depth: int = 0) -> int | None:
+        """Return the place of the first such token that has this many brackets around it."""
+        for place, found in enumerate(zip(self.kinds, self.depths)):
+            if found == (kind, depth):
+                return place
+        return None
+
+    def _start(self, place: int) -> int:
+        return self.tokens[place].start
+
+    def _end(self, place: int) -> int:
+        return self.tokens[place].end + 1
+
+    def _text_of(self, place: int) -> str:
+        return self.text[self._start(place) : self._end(place)]
+
+    def _aliased_items(self, select: int | None, last_from: int | None) -> list[str]:
+        """Return what stands before each AS in the outer list of columns."""
+        items = []
+        item_start = 0 if select is None else self._end(select)
+        for place in range(select or 0, last_from or len(self.tokens)):
+            if self.depths[place] > 0:
+                continue
+            if self.kinds[place] == "ALIAS":
+                items.append(self.text[item_start : self._start(place)])
+            elif self.kinds[place] == "COMMA":
+                item_start = self._end(place)
+        return items
+
+    def _table_words(self, from_place: int, ends: Sequence[str]) -> tuple[int, int]:
+        """Return the places of the first and last words in `FROM shop.t [AS] alias`."""
+        places = []
+        for place in range(from_place + 1, len(self.tokens)):
+            if self.kinds[place] in ends:
+                break
+            if self.kinds[place] != "ALIAS":
+                places.append(place)
+        shape = " ".join("." if self.kinds[p] == "DOT" else "name" for p in places)
+        if not re.fullmatch(r"name( \. name)*( name)?", shape):
+            raise ArtifactFailed("only a SELECT from one plain table can be checked")
+        return places[0], places[-1]

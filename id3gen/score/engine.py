@@ -24,6 +24,7 @@ class Aggregation:
         self.request = request
         self.rows = rows
         self.model = request.models[0]
+        self.marks = marks(self.model) if request.measures_drift else {}
 
         self.label_reader = None
         if request.labels_in(rows.source):
@@ -122,7 +123,7 @@ class Aggregation:
         """Return terms that count missing values, the rows up to each mark, and bad weights."""
         conditions = [inputs.is_missing(c) for c in self.model.inputs if c.is_numeric]
         columns = {column.name: column for column in self.model.columns}
-        for name, limits in marks(self.model).items():
+        for name, limits in self.marks.items():
             conditions += [inputs.is_at_most(columns[name], limit) for limit in limits]
             conditions.append(inputs.is_present(columns[name]))
 
@@ -135,7 +136,7 @@ class Aggregation:
         for column in self.model.inputs:
             if column.is_numeric:
                 self.columns[column.name] = ColumnCounts(n_rows, missing=next(totals))
-        for name, limits in marks(self.model).items():
+        for name, limits in self.marks.items():
             self.tally.below[name] = np.fromiter(totals, float, len(limits) + 1)
         for name, bad_rows in zip(self.labels.bad_weights, totals):
             if bad_rows:

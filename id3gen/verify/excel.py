@@ -12,9 +12,11 @@ from zoneinfo import ZoneInfo
 
 from id3gen.errors import ArtifactFailed, Id3genError, find_program
 from id3gen.model.cells import is_number, text_of
-from id3gen.model.column import Column
+from id3gen.model.column import Column, Value
+from id3gen.model.date_formats import ZONE_PATTERN
 from id3gen.model.dates import Date, date_of
 from id3gen.model.model import Model, Rule
+from id3gen.model.numbers import Number
 from id3gen.model.objectives import results_in
 from id3gen.targets.formats import sheet
 from id3gen.targets.text.words import letters
@@ -26,41 +28,37 @@ from id3gen.verify.trial import (
     execute,
 )
 
-Engine = Callable[[Path, range], list[tuple[Any, ...]]]
+Calculator = Callable[[Path, range], list[tuple[Any, ...]]]
 """Calculates a workbook, and gives the values of some columns below their header."""
 
-# Calc takes numbers as equal when they differ only in their last two or three digits.
 _DIGITS = 13
+"""Calc takes numbers as equal when they differ only in their last two or three digits."""
 
 
-class Entry(NamedTuple):
+class _Entry(NamedTuple):
     """A cell that the spreadsheet works out: a formula, or an error such as #N/A."""
 
     text: str
 
 
-def trials(subject: Subject, engine: Engine | None = None) -> list[Trial]:
+def trials(subject: Subject, calculate: Calculator | None = None) -> list[Trial]:
     model = subject.model
-    engine = engine or partial(_calc, find_program("soffice", "libreoffice"))
+    calculate = calculate or partial(_calc, find_program("soffice", "libreoffice"))
+
+    def sheet_row(row: Row, keeps_text: bool) -> tuple[Any, ...]:
+        return tuple(_held(c, row[c.name], keeps_text) for c in model.inputs)
 
     def run(rows: Sequence[Row]) -> list[Any]:
-        """Each row as if it were typed in, and again with its texts kept as text."""
-        forms = [
-            tuple(_held(c, row[c.name], keep) for c in model.inputs)
-            for row in rows
-            for keep in (False, True)
-        ]
-        distinct = {repr(form): form for form in forms}
-        values = _calculated(subject, list(distinct.values()), engine)
-        answer_of = dict(zip(distinct, (_answer(model, cells) for cells in values)))
-        answers = [answer_of[repr(form)] for form in forms]
+        """Try each row as if it were typed in, and again with its texts kept as text."""
+        typed = [sheet_row(row, keeps_text=False) for row in rows]
+        as_text = [sheet_row(row, keeps_text=True) for row in rows]
+        # The key is a repr, since True and 1 are different cells.
+        distinct = {repr(cells): cells for cells in typed + as_text}
+        values = _calculated(subject, list(distinct.values()), calculate)
+        answers = {key: _answer(model, cells) for key, cells in zip(distinct, values)}
         return [
-            (
-                typed
-                if typed == text or (isinstance(text, Raised) and _may_stop(model, row))
-                else f"{typed!r} from typed cells, and {text!r} from text"
-            )
-            for row, typed, text in zip(rows, answers[::2], answers[1::2])
+            _one_answer(model, row, answers[repr(first)], answers[repr(second)])
+            for row, first, second in zip(rows, typed, as_text)
         ]
 
     def accepts(row: Row) -> bool:
@@ -72,7 +70,33 @@ def trials(subject: Subject, engine: Engine | None = None) -> list[Trial]:
     return [Trial(run, accepts, expected)]
 
 
-def _read(column: Column, cell: Any) -> Any:
+def _one_answer(model: Model, row: Row, typed: Any, from_text: Any) -> Any:
+    """Return the answer that both forms of a row gave, or else a text that has both."""
+    if typed == from_text or (
+        isinstance(typed, Raised) and isinstance(from_text, Raised)
+    ):
+        return typed
+    has_error = any(cell in sheet.ERRORS for cell in row.values())
+    if isinstance(typed, Raised) and has_error:
+        return from_text
+    if isinstance(from_text, Raised) and (has_error or _has_formatted_text(model, row)):
+        return typed
+    return f"{typed!r} from typed cells, and {from_text!r} from text"
+
+
+def _has_formatted_text(model: Model, row: Row) -> bool:
+    """Return whether the row has text in a format or a zone, which the formula may refuse."""
+    for column in model.inputs:
+        cell = row[column.name]
+        if not isinstance(cell, str) or not isinstance(column, Number | Date):
+            continue
+        if column.format or re.search(ZONE_PATTERN, cell):
+            return True
+    return False
+
+
+def _read(column: Column, cell: Any) -> Value:
+    """Return the cell's value, or None if it is missing, unseen or unreadable."""
     try:
         return column.read(cell)
     except Id3genError:
@@ -80,74 +104,76 @@ def _read(column: Column, cell: Any) -> Any:
 
 
 def _held(column: Column, cell: Any, keeps_text: bool) -> Any:
-    """The cell as a spreadsheet holds it."""
-    if not isinstance(cell, str):
-        if text_of(cell):
-            return _typed(column, cell)
-        # A workbook's errors are read as gaps, so a gap may have been one.
-        is_error = keeps_text and column.gaps and not _read(column, "#N/A")
-        return Entry("#N/A") if is_error else None
-    # In a column of percentages, the sheet's 45 would be 4500%.
-    is_bare = sheet.scale(column) > 1 and is_number(cell)
-    if keeps_text and not is_bare:
-        return cell
-    if cell in sheet.ERRORS:
-        return Entry(cell)
-    if (value := _read(column, cell)) is None:
-        is_marker = column.is_numeric and is_number(cell)
-        return _typed(column, float(cell)) if is_marker else cell
+    """Return the cell as a spreadsheet holds it."""
+    if isinstance(cell, str):
+        # In a column of percentages, the sheet's 45 would be 4500%.
+        is_unscaled = sheet.scale(column) > 1 and is_number(cell)
+        return cell if keeps_text and not is_unscaled else _typed_in(column, cell)
+    if text_of(cell):
+        return _scaled(column, cell)
+    # A workbook's errors are read as gaps, so a gap may have been one.
+    if keeps_text and column.gaps and not _read(column, "#N/A"):
+        return _Entry("#N/A")
+    return None
+
+
+def _typed_in(column: Column, text: str) -> Any:
+    """Return what a spreadsheet makes of text that is typed into it."""
+    value = _read(column, text)
+    # As an error, a text that is an unseen category would be another cell: a missing one.
+    if text in sheet.ERRORS and (column.is_numeric or value is not None):
+        return _Entry(text)
+    if value is None:
+        is_marker = isinstance(column, Number) and is_number(text)
+        return _scaled(column, float(text)) if is_marker else text
+    if isinstance(column, Date) and text.isdecimal():  # Such as 20240131.
+        return int(text)
     if column.is_numeric:
-        is_packed = isinstance(column, Date) and cell.isdecimal()
-        return int(cell) if is_packed else _typed(column, column.cell_for(value))
-    if cell.upper() in ("TRUE", "FALSE"):
-        return cell.upper() == "TRUE"
-    if column.kind == "boolean" or not re.search("[0-9]", cell):
-        return cell
-    text = sheet.literal(cell)
-    return Entry(f"=IFERROR({text}+0,{text})")
+        return _scaled(column, column.cell_for(value))
+    if text.upper() in ("TRUE", "FALSE"):
+        return text.upper() == "TRUE"
+    if column.kind == "boolean" or not re.search("[0-9]", text):
+        return text
+    return _Entry(f"=IFERROR({sheet.literal(text)}+0,{sheet.literal(text)})")
 
 
-def _typed(column: Column, cell: Any) -> Any:
+def _scaled(column: Column, cell: Any) -> Any:
+    """Return a time as the local one, and a number in the sheet's own unit."""
     if isinstance(cell, datetime):
         if cell.tzinfo and isinstance(column, Date) and column.zone:
             cell = cell.astimezone(ZoneInfo(column.zone))
         return cell.replace(tzinfo=None, microsecond=0)
-    number = cell.total_seconds() if isinstance(cell, timedelta) else cell
-    return float(number) / scale if (scale := sheet.scale(column)) > 1 else number
-
-
-def _may_stop(model: Model, row: Row) -> bool:
-    """Whether the row has text in a format, which the formula may refuse to read."""
-    return any(
-        isinstance(row[column.name], str)
-        and (getattr(column, "format", None) or getattr(column, "zone", None))
-        for column in model.inputs
-    )
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
+    scale = sheet.scale(column)
+    return cell if scale == 1 else float(cell) / scale
 
 
 def _fits(column: Column, cell: Any) -> bool:
-    """Whether a sheet can hold the cell apart from those that are read differently."""
+    """Return whether a sheet can hold the cell apart from those that are read differently."""
     if isinstance(cell, str) and sheet.CONTROL_CODES.search(cell):
         return False
-    if isinstance(cell, bool) and getattr(column, "format", None):
+    if isinstance(cell, bool) and isinstance(column, Number) and column.format:
         return False
     value = _read(column, cell)
     if isinstance(column, Date):
         if value is None:
-            return True
+            return not isinstance(cell, datetime) or cell.date() >= sheet.FIRST_DAY
         # A sheet holds a bare date as its midnight.
         is_bare = column.has_times and float(value).is_integer()
         return date_of(float(value)) >= sheet.FIRST_DAY and not is_bare
     if isinstance(value, float):
         is_ordinary = value == 0 or 1e-300 < abs(value) < 1e300
         return is_ordinary and float(f"{value:.{_DIGITS}g}") == value
-    if value is None and (form := sheet.converted(str(cell))):
+    form = sheet.converted(str(cell))
+    if value is None and form:
         known = (text for texts in column.spellings.values() for text in texts)
         return form not in map(sheet.converted, known)
     return not isinstance(cell, float) or not math.isinf(cell)
 
 
 def _answer(model: Model, cells: Sequence[Any]) -> Any:
+    """Return a row's answer from its cell for each result. The first error stands for all."""
     values = []
     for (_, objective), value in zip(model.results, cells):
         if isinstance(value, Raised):
@@ -156,10 +182,13 @@ def _answer(model: Model, cells: Sequence[Any]) -> Any:
             # A sum is compared to a tolerance, which rounding would use up.
             value = float(value if model.sum else f"{value:.{_DIGITS}g}")
         values.append(None if value == "" else value)
-    return tuple(values) if values[1:] else values[0]
+    return values[0] if len(values) == 1 else tuple(values)
 
 
-def _calculated(subject: Subject, rows: list[tuple[Any, ...]], engine: Engine) -> Any:
+def _calculated(
+    subject: Subject, rows: list[tuple[Any, ...]], calculate: Calculator
+) -> list[tuple[Any, ...]]:
+    """Fill the formula down beside these rows, and return its values in each."""
     import openpyxl
     from openpyxl.formula.tokenizer import TokenizerError
     from openpyxl.formula.translate import Translator
@@ -173,31 +202,36 @@ def _calculated(subject: Subject, rows: list[tuple[Any, ...]], engine: Engine) -
         formula = Translator(text, f"A{sheet.FIRST_ROW}")
     except (TokenizerError, IndexError) as error:
         raise ArtifactFailed(f"it is not a formula: {error}") from error
+
     book = openpyxl.Workbook()
     page = book.active
     page.cell(1, first, "answer")
     for number, row in enumerate(rows, start=sheet.FIRST_ROW):
         for column, value in zip(columns, row):
-            is_entry = isinstance(value, Entry)
+            is_entry = isinstance(value, _Entry)
             cell = page.cell(number, column, value.text if is_entry else value)
             if isinstance(value, str):
                 cell.data_type = "s"  # Even if it starts with = or #.
         for place, column in enumerate(answers):
             filled = formula.translate_formula(f"{letters(place)}{number}")
             page.cell(number, column, filled)
+
     with TemporaryDirectory(prefix="id3gen-") as scratch:
-        book.save(path := Path(scratch, "rows.xlsx"))
-        return engine(path, answers)
+        path = Path(scratch, "rows.xlsx")
+        book.save(path)
+        return calculate(path, answers)
 
 
 def _calc(office: str, path: Path, columns: range) -> list[tuple[Any, ...]]:
+    """Have LibreOffice save a copy of the workbook, and read the values from that."""
     import openpyxl
 
     folder = path.parent
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     flags = ["--headless", "--convert-to", "xlsx", "--outdir", "done"]
     execute([office, profile, *flags, path.name], folder)
-    if not (done := folder / "done" / path.name).exists():
+    done = folder / "done" / path.name
+    if not done.exists():
         raise ArtifactFailed("LibreOffice could not open the sheet")
     page = openpyxl.load_workbook(done, data_only=True).active
     rows = page.iter_rows(sheet.FIRST_ROW, None, columns[0], columns[-1])

@@ -10,27 +10,36 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from id3gen.errors import NotInstalled, find_program
-from id3gen.model.cells import text_of
+from id3gen.model.cells import is_number, text_of
 from id3gen.model.column import Column
-from id3gen.model.dates import INSTANT_PATTERN, Date
+from id3gen.model.date_formats import INSTANT_PATTERN
+from id3gen.model.dates import Date
 from id3gen.model.model import Model, Rule
 from id3gen.model.numbers import Number
 from id3gen.targets.formats import TEMPLATES
 from id3gen.targets.formats.pmml_nodes import NO_RULE
 from id3gen.verify.trial import Raised, Row, Subject, Trial, execute
 
+_JAVA_LITERAL = re.compile("[0-9]+[dDfF]")
+
 
 def trials(subject: Subject) -> list[Trial]:
+    inputs = subject.model.inputs
+
     def run(rows: Sequence[Row]) -> list[Any]:
         return evaluate([(subject, rows)])[0]
 
     def accepts(row: Row) -> bool:
-        return all(_fits(column, row[column.name]) for column in subject.model.inputs)
+        return all(_must_be_read(column, row[column.name]) for column in inputs)
 
-    return [Trial(run, accepts, expected)]
+    def holds(row: Row) -> bool:
+        return all(_reaches_the_model(column, row[column.name]) for column in inputs)
+
+    return [Trial(run, accepts, expected, holds=holds)]
 
 
 def expected(rule: Rule, fell_back: bool = False) -> Any:
+    """Return what `evaluate` should give for the rows of a rule."""
     if rule.label is None:
         return None
     if isinstance(rule.label, tuple):
@@ -41,70 +50,84 @@ def expected(rule: Rule, fell_back: bool = False) -> Any:
 
 
 def evaluate(jobs: Sequence[tuple[Subject, Sequence[Row]]]) -> list[list[Any]]:
-    """Each artifact's results on its rows, from one start of Java."""
+    """Return each artifact's results on its rows, from one start of Java."""
     find_program("java")
     if find_spec("jpmml_evaluator") is None:
         raise NotInstalled("JPMML is not installed: pip install 'id3gen[pmml]'")
     given = [(subject.text, *_table(subject.model, rows)) for subject, rows in jobs]
-    script = TEMPLATES.render("pmml/harness.j2", {})
+    command = [sys.executable, "-c", TEMPLATES.render("pmml/harness.j2", {})]
     with TemporaryDirectory(prefix="id3gen-") as folder:
-        printed = execute(
-            [sys.executable, "-c", script], Path(folder), json.dumps(given)
-        )
+        printed = execute(command, Path(folder), json.dumps(given))
     return [
-        [_result(subject.model, result) for result in results]
+        [_result(subject.model, fields) for fields in results]
         for (subject, _), results in zip(jobs, json.loads(printed))
     ]
 
 
 def _table(model: Model, rows: Sequence[Row]) -> tuple[list[str], list[list[Any]]]:
-    # The further column keeps the rows of a tree that tests nothing.
-    names = [*(column.name for column in model.inputs), "\0"]
-    return names, [[*(_cell(c, row[c.name]) for c in model.inputs), 0] for row in rows]
+    """Return names and rows. A further column keeps the rows of a tree that tests nothing."""
+    names = [column.name for column in model.inputs]
+    cells = [[_cell(c, row[c.name]) for c in model.inputs] for row in rows]
+    return [*names, "\0"], [[*row, 0] for row in cells]
 
 
 def _cell(column: Column, cell: Any) -> Any:
-    """The cell in its field's type, where Java would not convert it alike."""
+    """Return the cell in its field's type, where Java would not convert it alike."""
     if isinstance(cell, str):
         return cell
-    if not (text := text_of(cell)):
+    if text_of(cell) == "":
         return None
     if isinstance(column, Number):
         return float(cell)
-    return cell if column.kind == "boolean" and isinstance(cell, bool) else text
+    if column.kind == "boolean" and isinstance(cell, bool):
+        return cell
+    return text_of(cell)
 
 
-def _fits(column: Column, cell: Any) -> bool:
-    """A PMML field names its missing values exactly, and has one type."""
-    if (
-        isinstance(column, Date)
-        and column.zone not in (None, "UTC")
-        and re.fullmatch(INSTANT_PATTERN, str(cell))
-    ):
-        return False  # PMML cannot move it to that zone, so it is invalid.
-    if isinstance(column, Number | Date) and isinstance(cell, str):
+def _must_be_read(column: Column, cell: Any) -> bool:
+    """Return whether a plain cell is one that PMML is meant to read, and not to refuse."""
+    if not isinstance(column, Number | Date):
+        return True
+    is_local = isinstance(column, Date) and column.zone not in (None, "UTC")
+    if is_local and re.fullmatch(INSTANT_PATTERN, str(cell)):
+        return False  # PMML cannot move it to that zone.
+    if isinstance(cell, str):  # A field names its missing values exactly.
         return cell == cell.strip(" ") or cell.strip(" ") not in column.missing_words
     if isinstance(column, Number) and column.format and text_of(cell):
-        text = repr(float(cell))  # As text, 4.125 is in the thousands.
-        return column.format.plain(text) == text
+        text = repr(
+            float(cell)
+        )  # Its field is text, in which 4.125 is in the thousands.
+        return is_number(text) and column.format.plain(text) == text
     return True
 
 
-def _result(model: Model, result: Any) -> Any:
-    if isinstance(result, str):
-        return Raised(result)
-    target, predicted, *rest = result
+def _reaches_the_model(column: Column, cell: Any) -> bool:
+    """Return whether the model gets to see the cell as it is.
+
+    The evaluator itself converts text for a field of numbers, and Java's takes `12d`.
+    """
+    if not isinstance(cell, str):
+        return _must_be_read(column, cell)
+    is_double = isinstance(column, Number) and not column.format
+    return not (is_double and _JAVA_LITERAL.fullmatch(cell))
+
+
+def _result(model: Model, fields: str | list[Any]) -> Any:
+    """Return a row's result, from JPMML's error or else its target and output fields."""
+    if isinstance(fields, str):
+        # An error counts as no answer, which is right only if a cell has caused it.
+        return fields if "MissingFieldException" in fields else Raised(fields)
+    target, predicted, *rest = fields
     if target != predicted:
-        return Raised(
-            f"its target is {target!r}, and its predicted value {predicted!r}"
-        )
+        return f"the target {target!r}, but the predicted value {predicted!r}"
     if target is None or (target == NO_RULE and len(model.results) > 1):
         return None
     if model.classes and not model.sum:
-        return target, rest[0], *_rounded(rest[1:])
+        rule, *probabilities = rest
+        return target, rule, *_rounded(probabilities)
     return target, *rest
 
 
-def _rounded(chances: Sequence[float]) -> list[float]:
-    """JPMML scales a leaf's chances to add up to 1, which moves their last digit."""
-    return [round(chance, 12) for chance in chances]
+def _rounded(probabilities: Sequence[float]) -> list[float]:
+    """Drop the last digits, which move as JPMML scales a leaf's probabilities to make 1."""
+    return [round(probability, 12) for probability in probabilities]

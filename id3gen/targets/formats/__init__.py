@@ -10,7 +10,7 @@ TEMPLATES = Templates({"xml": pmml.xml, "xml_text": pmml.xml_text})
 
 def _formula(model: Model, style: Style) -> str:
     formula = TEMPLATES.render("excel/formula.txt.j2", excel.context(model))
-    return excel.fitted(formula, model)
+    return excel.finished(formula, model)
 
 
 def _pmml(model: Model, style: Style) -> str:

@@ -26,6 +26,7 @@ from id3gen.targets.formats.pmml_nodes import (
     OPERATORS,
     Predicate,
     XmlNode,
+    is_readable,
     nodes_of,
     under_one_root,
 )
@@ -127,6 +128,7 @@ class _Chain:
             segments[part.score].append(self._segment(part))
         return {
             "totals": list(zip(names, self.sum.base, segments)),
+            "is_readable": is_readable(self.fields),
             "derived": self.derived,
             "amount": scores[0].field,
             "normalization": _NORMALIZATIONS.get(self.sum.link),

@@ -1,24 +1,42 @@
-"""A model's columns as PMML fields. Text in a format is read by a derived field."""
+"""A model's columns as PMML fields.
+
+Text in a format is read by derived fields. For a date `signup` they are:
+
+    iso(signup)     "2024-01-31", whichever way the cell wrote it
+    check(signup)   1 if that is a real day, or if the cell is missing
+    date(signup)    20240131, since evaluators differ in their support for dates
+
+The tree's root asks for every check, so that a row with a bad cell gets no prediction.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from id3gen.model.categories import Boolean
-from id3gen.model.cells import MISSING_TEXT, literal_pattern, number_text
+from id3gen.model.categories import Boolean, Category
+from id3gen.model.cells import (
+    MISSING_TEXT,
+    NUMBER_PATTERN,
+    is_number,
+    literal_pattern,
+    number_text,
+)
 from id3gen.model.column import BLANK, Column
-from id3gen.model.dates import (
+from id3gen.model.date_formats import (
     CENTURY_PIVOT,
     CLOCK_PATTERN,
     MONTHS,
     TIME_PATTERN,
-    Date,
+    DateFormat,
 )
+from id3gen.model.dates import Date
 from id3gen.model.model import Model
 from id3gen.model.numbers import Number
 
 _LEAP_YEAR = "[0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00"
 _DAY = "(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31"
-_DATE = f"^([0-9]{{4}}-({_DAY})|({_LEAP_YEAR})-02-29)$"
+_REAL_DATE = f"^([0-9]{{4}}-({_DAY})|({_LEAP_YEAR})-02-29)$"
+_LOCAL_TIME = "[T ]([01]?[0-9]|2[0-3]):[0-9:.]+( ?[AaPp][Mm])?"
+_UTC = "( ?(Z|UTC|[+]00:?0*))?"
 
 
 class FieldRef(NamedTuple):
@@ -31,14 +49,18 @@ class Apply(NamedTuple):
 
 
 Expression = Apply | FieldRef | str | int | float
+Replacements = list[tuple[str, str]]
+"""Regular expressions, each with what replaces it."""
 
 
 class InputField(NamedTuple):
     name: str
     type: str
-    values: Iterable[str]
     missing: Iterable[str]
-    stand_in: str | None
+    stand_in: str | None = None
+    """What the evaluator puts in the place of a missing or invalid value."""
+    values: Iterable[str] = ()
+    """If there are any, every other value is invalid."""
 
 
 class DerivedField(NamedTuple):
@@ -51,190 +73,246 @@ def call(function: str, *arguments: Expression) -> Apply:
     return Apply(function, arguments)
 
 
-def _whole(value: Expression, by: float) -> Expression:
+def _floor_divided(value: Expression, by: float) -> Expression:
     return call("floor", call("/", value, float(by)))
 
 
-def _replaced(text: Expression, changes: Iterable[tuple[str, str]]) -> Expression:
-    for pattern, new in changes:
-        # PMML4S takes an empty constant for a missing one, so an empty group stands in.
-        text = call("replace", text, pattern if new else f"{pattern}()", new or "$1")
+def _replaced(text: Expression, replacements: Replacements) -> Expression:
+    for pattern, new in replacements:
+        if not new:  # PMML4S takes an empty constant for missing, so a group stands in.
+            pattern, new = f"{pattern}()", "$1"
+        text = call("replace", text, pattern, new)
     return text
 
 
+def _is_none_of(text: Expression, texts: Iterable[str]) -> Apply:
+    """Return a test by a pattern, since a list could not hold the empty text."""
+    choices = "|".join(f"\\Q{each}\\E" for each in texts)
+    return call("not", call("matches", text, f"^({choices})$"))
+
+
 class Fields:
+    """The input fields of a model, and those that are derived from them."""
+
     def __init__(self, model: Model) -> None:
         self._taken = {column.name for column in model.inputs}
-        self.target = self.fresh("rule" if model.results[1:] else model.label)
+        self._day_numbers: dict[str, FieldRef] = {}
+        self.target = self.fresh("rule" if len(model.results) > 1 else model.label)
         """What the model predicts. Several results are looked up from their rule."""
-        self._tidies = model.tidies
         self.inputs: list[InputField] = []
         self.derived: list[DerivedField] = []
+        self.checks: list[str] = []
+        """The fields that must be 1 for a row to get a prediction."""
         self.tested = {column.name: column.name for column in model.inputs}
         """The field that holds each column's value."""
-        self.stand_ins: set[str] = set()
-        """The columns whose fields are never missing or unseen."""
-        self._day_numbers: dict[str, FieldRef] = {}
+
         for column in model.inputs:
             stand_in = model.stand_ins.get(column.name)
+            shown = None if stand_in in (None, BLANK) else column.show(stand_in or 0.0)
             if isinstance(column, Date):
-                self._date(column)
+                self._add_date(column)
             elif isinstance(column, Number):
-                self._number(column, stand_in)
+                self._add_number(column, shown)
             else:
-                self._category(column, stand_in)
+                assert isinstance(column, Category)
+                self._add_category(column, shown)
+        self.stand_ins = {field.name for field in self.inputs if field.stand_in}
+        """The columns whose fields are never missing or unseen."""
         for column in model.columns:
             if column.sources:
-                self._from_dates(column)
+                self._add_derived(column)
 
     def fresh(self, name: str) -> str:
-        """A name that no other field has."""
+        """Return a name that no other field has."""
         while name in self._taken:
             name += "_"
         self._taken.add(name)
         return name
 
-    def _derive(self, name: str, kind: str, value: Expression, *sources: str) -> str:
-        """A field that is missing if one of its sources is. No function takes those."""
-        for source in sources:
-            value = call("if", call("isNotMissing", FieldRef(source)), value)
-        self.derived.append(DerivedField(name := self.fresh(name), kind, value))
+    def _derive(self, name: str, kind: str, value: Expression, *needed: str) -> str:
+        """Add a field, and return its name. It is missing if a `needed` field is."""
+        for field in needed:  # No function takes a missing value.
+            value = call("if", call("isNotMissing", FieldRef(field)), value)
+        name = self.fresh(name)
+        self.derived.append(DerivedField(name, kind, value))
         return name
 
-    def _add(
-        self,
-        column: Column,
-        kind: str,
-        missing: Iterable[str],
-        stand_in: str | float | None = None,
-        values: Iterable[str] = (),
-    ) -> None:
-        shown = None
-        if stand_in not in (None, BLANK):
-            self.stand_ins.add(column.name)
-            shown = column.show(stand_in or 0.0)
-        missing = dict.fromkeys(missing)
-        self.inputs.append(InputField(column.name, kind, values, missing, shown))
-
-    def _category(self, column: Column, stand_in: str | float | None) -> None:
-        named = {v: texts for v, texts in column.spellings.items() if v != BLANK}
-        markers = (m for m in (*MISSING_TEXT, *column.missing) if not column.read(m))
-        missing = column.spellings.get(BLANK) or tuple(markers)
-        if not isinstance(column, Boolean):
-            # Listing its values makes every other invalid, which only a stand-in needs.
-            texts = [text for spelled in named.values() for text in spelled]
-            self._add(column, "string", missing, stand_in, texts if stand_in else ())
-            return
-        missing += tuple(m for m in column.missing if not column.read(m))
-        self._add(column, "string", missing, stand_in)
+    def _check(self, column: Column, is_readable: Expression, problem: str) -> None:
+        """Add a check. Its text is no number, so JPMML raises an error that shows it."""
         cell = FieldRef(column.name)
-        lower = call("lowercase", call("trimBlanks", cell) if self._tidies else cell)
-        value: Expression = str(stand_in) if stand_in else lower
-        for shown, words in named.items():
-            value = call("if", call("isIn", lower, *words), shown, value)
-        sources = () if stand_in else (column.name,)
-        name = self._derive(f"flag({column.name})", "string", value, *sources)
-        self.tested[column.name] = name
+        outcome = call("if", is_readable, "1", call("concat", f"{problem}: ", cell))
+        value = call("if", call("isMissing", cell), "1", outcome)
+        self.checks.append(self._derive(f"check({column.name})", "double", value))
 
-    def _number(self, column: Number, stand_in: str | float | None) -> None:
-        markers = [number_text(marker) for marker in column.missing_numbers]
-        if (marks := column.format) is None:
-            self._add(column, "double", (*column.missing_words, *markers), stand_in)
-            return
-        for marker in column.missing_numbers:
-            markers += repr(marker), marks.write(marker)
-        self._add(column, "string", (*column.missing_words, *markers))
-        text = call("trimBlanks", FieldRef(column.name))
-        dropped = filter(None, (marks.prefix, marks.suffix, marks.thousands))
-        changes = [(literal_pattern(mark), "") for mark in dropped]
-        plain = _replaced(text, changes + [(",", ".")] * (marks.decimal == ","))
-        value = call("if", call("matches", text, f"^{marks.pattern}$"), plain, text)
-        name = self._derive(f"number({column.name})", "double", value, column.name)
-        self.tested[column.name] = name
+    def _add_category(self, column: Category, stand_in: str | None) -> None:
+        markers = [m for m in (*MISSING_TEXT, *column.missing) if not column.read(m)]
+        missing = dict.fromkeys([*column.spellings.get(BLANK, ()), *markers])
+        texts = [text for level in column.levels for text in column.spellings[level]]
+        cell: Expression = FieldRef(column.name)
+        if isinstance(column, Boolean):
+            cell = cell if column.matches_exactly else call("trimBlanks", cell)
+            cell = call("lowercase", cell)
 
-    def _date(self, column: Date) -> None:
-        self._add(column, "string", column.missing_words)
-        time = TIME_PATTERN
-        if column.zone:  # PMML has no zones, so a time that names another is invalid.
-            utc = "(Z|UTC|[+]00:?0*)?" * (column.zone == "UTC")
-            time = f"([T ,][0-9:. APMapm]*{utc})?"
-        changes = [(f"^([0-9]{{4}}-[0-9]+-[0-9]+){time}$", "$1")]
-        if form := column.format:
-            groups = {code[1].lower(): f"${n}" for n, code in enumerate(form.fields, 1)}
-            month = groups.get("m") or groups["b"]
-            changes.append(
-                (f"^{form.pattern}$", f"{groups['y']}-{month}-{groups['d']}")
+        if column.refuses_numbers:
+            stand_in = None  # It would hide such a number from the check.
+            known = filter(is_number, [*texts, *column.missing, *column.gaps])
+            is_a_number = call("matches", cell, f"^ *{NUMBER_PATTERN} *$")
+            is_other = call("and", is_a_number, _is_none_of(cell, known))
+            self._check(column, call("not", is_other), "not one of its values")
+
+        # Listing its values makes every other invalid, which only a stand-in needs.
+        values = texts if stand_in and not isinstance(column, Boolean) else []
+        self.inputs.append(InputField(column.name, "string", missing, stand_in, values))
+        if isinstance(column, Boolean):
+            self._add_flag(column, cell, stand_in)
+
+    def _add_flag(
+        self, column: Boolean, word: Expression, stand_in: str | None
+    ) -> None:
+        """Derive the boolean's value, as training wrote it, from a word in lower case."""
+        value = stand_in or word
+        for level in column.levels:
+            value = call(
+                "if", call("isIn", word, *column.spellings[level]), level, value
             )
-            if "b" in groups:
-                changes += ((f"(?i)-{m}-", f"-{n}-") for n, m in enumerate(MONTHS, 1))
-            if "%y" in form.fields:
-                tens, units = divmod(CENTURY_PIVOT, 10)
-                late = f"{tens}[{units}-9]|[{tens + 1}-9][0-9]"
-                changes += (f"^({late})-", "19$1-"), ("^([0-9]{2})-", "20$1-")
-            changes.append((r"-([0-9])\b", "-0$1"))
-        text = _replaced(call("trimBlanks", FieldRef(column.name)), changes)
+        if BLANK in column.spellings:
+            value = call("if", _is_none_of(word, column.spellings[BLANK]), value)
+        needed = [] if stand_in else [column.name]
+        name = self._derive(f"flag({column.name})", "string", value, *needed)
+        self.tested[column.name] = name
+
+    def _add_number(self, column: Number, stand_in: str | None) -> None:
+        form = column.format
+        missing = [*column.missing_words, *map(number_text, column.missing_numbers)]
+        if form is None:
+            field = InputField(column.name, "double", dict.fromkeys(missing), stand_in)
+            self.inputs.append(field)
+            return
+        self.inputs.append(InputField(column.name, "string", dict.fromkeys(missing)))
+
+        text = call("trimBlanks", FieldRef(column.name))
+        is_readable = call("matches", text, f"^({form.pattern}|{NUMBER_PATTERN})$")
+        self._check(column, is_readable, "no number")
+
+        dropped = filter(None, (form.prefix, form.suffix, form.thousands))
+        replacements = [(literal_pattern(mark), "") for mark in dropped]
+        if form.decimal == ",":
+            replacements.append((",", "."))
+        is_formatted = call("matches", text, f"^{form.pattern}$")
+        value = call("if", is_formatted, _replaced(text, replacements), text)
+        name = self._derive(f"number({column.name})", "double", value, column.name)
+
+        if column.missing_numbers:  # Such as -999, however it is written.
+            is_known = call("isNotIn", FieldRef(name), *column.missing_numbers)
+            value = call("if", is_known, FieldRef(name))
+            name = self._derive(f"known({column.name})", "double", value, name)
+        self.tested[column.name] = name
+
+    def _add_date(self, column: Date) -> None:
+        self.inputs.append(InputField(column.name, "string", column.missing_words))
+        text = _replaced(call("trimBlanks", FieldRef(column.name)), _to_iso(column))
         iso = FieldRef(self._derive(f"iso({column.name})", "string", text, column.name))
-        # Evaluators differ in their support for dates, so each is a number: 20240131.
-        digits = _replaced(iso, [("-", "")])
-        error = call("concat", "no date: ", iso)
-        value = call("if", call("matches", iso, _DATE), digits, error)
+        self._check(column, call("matches", iso, _REAL_DATE), "no date")
+
+        value = _replaced(iso, [("-", "")])
+        if markers := [day.isoformat() for day in column.missing_days]:
+            value = call("if", call("isNotIn", iso, *markers), value)
         name = self._derive(f"date({column.name})", "double", value, column.name)
         self.tested[column.name] = name
 
-    def _from_dates(self, column: Column) -> None:
+    def _add_derived(self, column: Column) -> None:
         operators = {
             "weekday": self._weekday,
             "month": self._month,
             "days": self._days,
             "hour": self._hour,
         }
-        kind, value = "double", operators[column.kind](*column.sources)
+        kind, value = "double", operators[column.kind](column.sources)
         if not column.is_numeric:  # The value is a place among names of three letters.
             start = call("+", call("*", value, 3), 1)
-            names = "".join(column.spellings)
-            kind, value = "string", call("substring", names, start, 3)
-        self.tested[column.name] = self._derive(
-            column.name, kind, value, *column.sources
-        )
-
-    def _day(self, source: str) -> FieldRef:
-        """The days since the year 0. Its years start in March, so leap days come last."""
-        if source not in self._day_numbers:
-            date = FieldRef(self.tested[source])
-            year = _whole(call("-", date, 300), 10_000)
-            year = FieldRef(
-                self._derive(f"year from March({source})", "double", year, source)
+            kind, value = "string", call(
+                "substring", "".join(column.spellings), start, 3
             )
-            month = call("modulo", call("+", self._month(source), 10), 12)
+        dates = [self.tested[source] for source in column.sources]
+        self.tested[column.name] = self._derive(column.name, kind, value, *dates)
+
+    def _day_number(self, source: str) -> FieldRef:
+        """Return a field for the days since the year 0, by arithmetic on 20240131.
+
+        Its years start in March, so that a leap day is the last of its year. Four years
+        have 1461 days, and from March on every five months have 153.
+        """
+        if source not in self._day_numbers:
+            field = self.tested[source]
+            year = _floor_divided(call("-", FieldRef(field), 300), 10_000)
+            name = self._derive(f"year from March({source})", "double", year, field)
+            year = FieldRef(name)
+            month = call("modulo", call("+", self._month((source,)), 10), 12)
             days = call(
                 "sum",
-                _whole(call("*", year, 1461), 4),
-                call("-", _whole(year, 400), _whole(year, 100)),
-                _whole(call("+", call("*", month, 153), 2), 5),
-                call("modulo", date, 100),
+                _floor_divided(call("*", year, 1461), 4),
+                call("-", _floor_divided(year, 400), _floor_divided(year, 100)),
+                _floor_divided(call("+", call("*", month, 153), 2), 5),
+                call("modulo", FieldRef(field), 100),
             )
-            name = self._derive(f"day({source})", "double", days, source)
+            name = self._derive(f"day({source})", "double", days, field)
             self._day_numbers[source] = FieldRef(name)
         return self._day_numbers[source]
 
-    def _weekday(self, *of: str) -> Apply:
-        return call("modulo", call("+", self._day(*of), 1), 7)
+    def _weekday(self, sources: tuple[str, ...]) -> Apply:
+        """Return the weekday, counted from 0 for Monday."""
+        return call("modulo", call("+", self._day_number(sources[0]), 1), 7)
 
-    def _month(self, *of: str) -> Apply:
-        month = call("modulo", _whole(FieldRef(self.tested[of[0]]), 100), 100)
-        return call("-", month, 1)
+    def _month(self, sources: tuple[str, ...]) -> Apply:
+        """Return the month, counted from 0 for January."""
+        year_and_month = _floor_divided(FieldRef(self.tested[sources[0]]), 100)
+        return call("-", call("modulo", year_and_month, 100), 1)
 
-    def _days(self, *of: str) -> Apply:
-        return call("-", *map(self._day, reversed(of)))
+    def _days(self, sources: tuple[str, ...]) -> Apply:
+        start, end = sources
+        return call("-", self._day_number(end), self._day_number(start))
 
-    def _hour(self, *of: str) -> Apply:
-        text = FieldRef(of[0])
+    def _hour(self, sources: tuple[str, ...]) -> Apply:
+        """Return the hour from 0 to 23, which is missing for a bare date."""
+        [source] = sources
+        text = FieldRef(source)
         digits = call("replace", text, f"^.*?{CLOCK_PATTERN}.*", "$1")
         found = call("if", call("matches", text, CLOCK_PATTERN), digits)
-        shown = FieldRef(self._derive(f"clock({of[0]})", "integer", found, *of))
-        half = call("modulo", shown, 12)
-        value: Expression = shown
-        for letter, hour in ("[Aa]", half), ("[Pp]", call("+", half, 12)):
-            is_half = call("matches", text, rf":[0-9.]+ ?{letter}[Mm]\b")
-            value = call("if", is_half, hour, value)
-        return call("if", call("isNotMissing", shown), value)
+        shown = FieldRef(self._derive(f"clock({source})", "integer", found, source))
+
+        is_am = call("matches", text, r":[0-9.,]+ ?[Aa][Mm]\b")
+        is_pm = call("matches", text, r":[0-9.,]+ ?[Pp][Mm]\b")
+        in_half = call("modulo", shown, 12)
+        hour = call(
+            "if", is_pm, call("+", in_half, 12), call("if", is_am, in_half, shown)
+        )
+        return call("if", call("isNotMissing", shown), hour)
+
+
+def _to_iso(column: Date) -> Replacements:
+    """Return what turns a date into ISO and drops its time. Other text stays as it is."""
+    time = TIME_PATTERN
+    if column.zone:  # PMML cannot move a time, so one in another zone is no date.
+        time = f"({_LOCAL_TIME}{_UTC if column.zone == 'UTC' else ''})?"
+    replacements = [(f"^([0-9]{{4}}-[0-9]+-[0-9]+){time}$", "$1")]
+    if column.format:
+        replacements += _from_format(column.format, time)
+    return replacements
+
+
+def _from_format(form: DateFormat, time: str) -> Replacements:
+    groups = {
+        code.lower(): f"${number}" for number, code in enumerate(form.fields, start=1)
+    }
+    month = groups.get("%m") or groups["%b"]
+    reordered = f"{groups['%y']}-{month}-{groups['%d']}"
+    replacements = [(f"^{form.day_pattern}{time}$", reordered)]
+
+    if "%b" in groups:
+        for number, name in enumerate(MONTHS, start=1):
+            replacements.append((f"(?i)-{name}-", f"-{number}-"))
+    if "%y" in form.fields:
+        tens, units = divmod(CENTURY_PIVOT, 10)
+        from_pivot = f"{tens}[{units}-9]|[{tens + 1}-9][0-9]"
+        replacements += [(f"^({from_pivot})-", "19$1-"), ("^([0-9]{2})-", "20$1-")]
+    return [*replacements, (r"-([0-9])\b", "-0$1")]

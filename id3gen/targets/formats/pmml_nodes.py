@@ -53,22 +53,32 @@ class XmlNode(NamedTuple):
     closes: Sequence[str] = ()
 
 
+def is_readable(fields: Fields) -> Predicate | None:
+    """Return the test that a row passes all the checks of its fields, if there are any."""
+    tests = [Predicate("equal", check, ["1"]) for check in fields.checks]
+    return _joined("and", tests) if tests else None
+
+
 def nodes_of(model: Model, part: Part, fields: Fields, depth: int) -> Iterator[XmlNode]:
     """Return a part's nodes, with the root indented by `depth` levels."""
+    # A sum checks its rows just once, where it adds its base.
+    root_test = None if model.sum else is_readable(fields)
     if isinstance(part, DecisionTree):
-        return _tree_nodes(model, part, fields, depth)
+        return _tree_nodes(model, part, fields, depth, root_test)
     assert isinstance(part, RuleList)
     leaves = []
     for rule, conditions in rule_clauses(model, part):
         tests = [_predicate(condition, fields) for condition in conditions]
         leaves.append(_leaf(model, rule, _joined("and", tests) if tests else None))
-    return under_one_root(leaves, depth)
+    return under_one_root(leaves, depth, root_test)
 
 
-def under_one_root(leaves: list[XmlNode], depth: int) -> Iterator[XmlNode]:
+def under_one_root(
+    leaves: list[XmlNode], depth: int, root_test: Predicate | None = None
+) -> Iterator[XmlNode]:
     """Yield a root and these leaves. One with no score gets a child that no row fits."""
     root, middle, inner = _indent(depth), _indent(depth + 1), _indent(depth + 2)
-    yield XmlNode("all", None, indent=root)
+    yield XmlNode("all", root_test, indent=root)
     for number, leaf in enumerate(leaves, start=1):
         closes = [middle, root] if number == len(leaves) else [middle]
         if leaf.score is None:
@@ -80,11 +90,15 @@ def under_one_root(leaves: list[XmlNode], depth: int) -> Iterator[XmlNode]:
 
 
 def _tree_nodes(
-    model: Model, tree: DecisionTree, fields: Fields, root_depth: int
+    model: Model,
+    tree: DecisionTree,
+    fields: Fields,
+    root_depth: int,
+    root_test: Predicate | None,
 ) -> Iterator[XmlNode]:
     """Yield a tree's nodes. A row that fits no child gets no answer."""
     rules, is_written = model.rules_of(tree), _leads_to_a_score(model, tree)
-    pending: list[tuple[int, int, Predicate | None]] = [(0, root_depth, None)]
+    pending: list[tuple[int, int, Predicate | None]] = [(0, root_depth, root_test)]
     while pending:
         index, depth, predicate = pending.pop()
         node = tree.nodes[index]

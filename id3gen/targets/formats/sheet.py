@@ -7,8 +7,9 @@ from typing import NamedTuple
 from id3gen.errors import Id3genError
 from id3gen.model.cells import is_number, number_text
 from id3gen.model.column import Column
-from id3gen.model.dates import MONTHS, Date
-from id3gen.model.numbers import Number
+from id3gen.model.date_formats import MONTHS
+from id3gen.model.dates import Date
+from id3gen.model.numbers import Number, NumberFormat
 from id3gen.model.objectives import Answer
 from id3gen.targets.text.words import letters
 
@@ -19,6 +20,7 @@ ERRORS = ("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 CONTROL_CODES = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]")
 
 LOCALE_CHECK = re.compile(r'IFERROR\("[^"]*"\+0=(?:DATE\([0-9,]+\)|[0-9.%]+),TRUE\)')
+"""Finds what `locale_check` has written."""
 
 _LONGEST_TEXT = 255
 _EXAMPLE_DAY = date(2003, 1, 2)
@@ -33,13 +35,14 @@ _CONVERTIBLE = re.compile(
 )
 
 
-class Reader(NamedTuple):
+class SheetNumber(NamedTuple):
     """How a formula gets the number in a number or date column's cell."""
 
-    number: str
+    formula: str
     """It is an error where the cell is not one."""
+    is_valid: str
+    """Arguments for OR, of which one holds if the formula reads the cell rightly."""
     blank_is_zero: bool = True
-    reads_text: bool = True
 
 
 def address(column: Column) -> str:
@@ -47,11 +50,12 @@ def address(column: Column) -> str:
 
 
 def literal(value: Answer | None) -> str:
-    """A text, number or boolean as a formula writes it. No answer is #N/A."""
+    """Return a text, number or boolean as a formula writes it. No answer is #N/A."""
     if value is None:
         return "NA()"
     if not isinstance(value, str):
-        return (number_text(value) if isinstance(value, float) else str(value)).upper()
+        text = number_text(value) if isinstance(value, float) else str(value)
+        return text.upper()
     too_long = len(value.encode("utf-16-le")) > 2 * _LONGEST_TEXT
     if too_long or CONTROL_CODES.search(value):
         raise Id3genError(
@@ -63,24 +67,22 @@ def literal(value: Answer | None) -> str:
 
 
 def converted(text: str) -> str | None:
-    """A formula for what a spreadsheet turns this text into, unless it stays text."""
+    """Return a formula for what a sheet turns this text into, or None if it stays text."""
     word = text.strip(" ")
     if word.upper() in ("TRUE", "FALSE"):
         return word.upper()
     if is_number(word):
-        return literal(float(f"{float(word):.15g}")) if _is_held(float(word)) else None
+        number = float(f"{float(word):.15g}")  # A sheet keeps 15 digits.
+        is_in_range = number == 0 or 1e-307 < abs(number) < 1e308
+        return literal(number) if is_in_range else None
     if _CONVERTIBLE.fullmatch(word):
         # Only the spreadsheet knows its locale, so it does the conversion again.
         return f"IFERROR({literal(word)}+0,{literal(text)})"
     return None
 
 
-def _is_held(number: float) -> bool:
-    return number == 0 or 1e-307 < abs(number) < 1e308
-
-
 def scale(column: Column) -> int:
-    """What the tree reads where a sheet holds 1: that is 100%, or a day's seconds."""
+    """Return what the tree reads where a sheet holds 1: 100%, or a day's seconds."""
     if not isinstance(column, Number):
         return 1
     if column.is_duration:
@@ -89,62 +91,73 @@ def scale(column: Column) -> int:
 
 
 def locale_check(column: Column) -> str | None:
-    """False in a sheet that turns the training file's text into other values.
+    """Return a test that fails in a sheet which misreads the training file's text.
 
     A sheet set to US English opens `4.000` as four and `05/01/2024` as the first of May,
     and the cell keeps no trace of it. So the formula tries an example.
     """
     if isinstance(column, Date) and column.format:
-        if "%m" not in (codes := column.format.codes) or codes.startswith("%Y"):
+        codes = column.format.codes
+        if "%m" not in codes or codes.startswith("%Y"):  # It cannot be misread.
             return None
         text, day = column.format.write(_EXAMPLE_DAY), _EXAMPLE_DAY
         meant = f"DATE({day.year},{day.month},{day.day})"
-    elif isinstance(column, Number) and (marks := column.format):
+    elif isinstance(column, Number) and column.format:
+        marks = column.format
         if marks.thousands not in (",", ".") and marks.decimal != ",":
             return None
         number = 1234.0 if marks.thousands in (",", ".") else 1.234
-        text, meant = marks.write(number), literal(number) + "%" * (scale(column) > 1)
+        text, meant = marks.write(number), literal(number)
+        if marks.unit == "%":
+            meant += "%"
     else:
         return None
     return f"IFERROR({literal(text)}+0={meant},TRUE)"
 
 
-def reader(column: Column) -> Reader:
+def number_in(column: Column) -> SheetNumber:
     if isinstance(column, Date):
-        return _date_reader(column, address(column))
+        return _date_in(column, address(column))
     assert isinstance(column, Number)
-    return _number_reader(column, address(column))
+    return _amount_in(column, address(column))
 
 
-def _number_reader(column: Number, cell: str) -> Reader:
-    if (marks := column.format) is None:
-        return Reader(f"{cell}+0")
+def _amount_in(column: Number, cell: str) -> SheetNumber:
+    marks = column.format or NumberFormat()
     if marks.thousands == ".":  # The text 4.000 would be 4 in an English spreadsheet.
-        return Reader(f"{cell}+0", reads_text=False)
+        return SheetNumber(f"{cell}+0", f"ISNUMBER({cell})")
     text = cell
     for mark in (marks.prefix, marks.suffix, marks.thousands):
-        # The spreadsheet itself reads these two.
-        if mark := mark.replace("%", "").replace(",", ""):
+        mark = mark.replace("%", "").replace(",", "")  # The sheet reads these itself.
+        if mark:
             text = f'SUBSTITUTE({text},{literal(mark)},"")'
     if marks.decimal == ",":
         text = f'SUBSTITUTE({text},",",MID(1/2,2,1))'  # The sheet's own decimal mark.
-    return Reader(f"{text}+0", blank_is_zero=text == cell)
+    return SheetNumber(f"{text}+0", f"ISNUMBER({text}+0)", blank_is_zero=text == cell)
 
 
-def _date_reader(column: Date, cell: str) -> Reader:
-    if column.zone:  # A sheet knows no zones, and reads no text that names one.
-        return Reader(f'SUBSTITUTE(TRIM({cell}),"T"," ")+0', blank_is_zero=False)
-    if column.format is None:
+def _date_in(column: Date, cell: str) -> SheetNumber:
+    is_stored = f"ISNUMBER({cell})"
+    if column.zone or column.format is None:
         # This cuts the time off ISO text, and only decimals off a date's serial number.
-        return Reader(f"LEFT(TRIM({cell}),10)+0", blank_is_zero=False)
+        day = f"LEFT(TRIM({cell}),10)"
+        # What is cut off must be a time of day. A sheet reads none that names a zone.
+        is_time = f'AND(FIND(":",{cell}),INT(MID(TRIM({cell}),12,99)+0)=0)'
+        is_iso = f"AND(DATEVALUE({day}),IF(LEN(TRIM({cell}))>10,{is_time},TRUE))"
+        is_valid = f"{is_stored},IFERROR({is_iso},FALSE)"
+        return SheetNumber(f"{day}+0", is_valid, blank_is_zero=False)
+
     codes = column.format.codes
-    if codes == "%Y%m%d":
-        return Reader(f'IF({cell}+0>1E7,TEXT({cell}+0,"0000-00-00"),{cell})+0')
-    if not re.sub("%.", "", codes):
+    if codes == "%Y%m%d":  # The number 20240131 is far beyond any date's serial number.
+        day = f'IF({cell}+0>1E7,TEXT({cell}+0,"0000-00-00"),{cell})+0'
+        return SheetNumber(day, f"ISNUMBER({day})")
+    if re.fullmatch("(%.)+", codes):  # Nothing stands between its fields.
         raise Id3genError(
             f"A spreadsheet holds the dates in {column.name!r} as plain numbers."
             " Write them as 2024-01-31, and train again."
         )
     # The text 05/01/2024 or 05-Jan-50 is another day in another spreadsheet.
-    is_clear = codes.startswith("%Y") or ("%Y" in codes and "%m" not in codes)
-    return Reader(f"{cell}+0", reads_text=is_clear)
+    if codes.startswith("%Y") or ("%Y" in codes and "%m" not in codes):
+        is_date = f"AND(ISNUMBER({cell}+0),ISNUMBER(DATEVALUE({cell})))"
+        return SheetNumber(f"{cell}+0", f"{is_stored},{is_date}")
+    return SheetNumber(f"{cell}+0", is_stored)

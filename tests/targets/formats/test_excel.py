@@ -22,7 +22,7 @@ from support import (
 import id3gen
 from id3gen.model.building import build
 from id3gen.model.categories import Category
-from id3gen.model.dates import DateFormat
+from id3gen.model.date_formats import DateFormat
 from id3gen.model.numbers import NumberFormat
 from id3gen.model.objectives import Classes
 from id3gen.model.parts import Branch, Node

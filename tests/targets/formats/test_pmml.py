@@ -27,7 +27,7 @@ from support import (
 )
 
 import id3gen
-from id3gen.model.dates import DateFormat
+from id3gen.model.date_formats import DateFormat
 from id3gen.model.numbers import NumberFormat
 from id3gen.options import Style
 from id3gen.verify import pmml

@@ -12,6 +12,7 @@ from id3gen.model.categories import Boolean
 from id3gen.model.cells import text_of
 from id3gen.model.column import BLANK, Column
 from id3gen.model.dates import Date
+from id3gen.model.model import Model
 from id3gen.model.numbers import Number
 from id3gen.options import Style
 from id3gen.targets.code.language import Language
@@ -83,7 +84,14 @@ class Caller:
         refusals = (model.refusal(name, row[name]) for name in model.categories)
         if self.plan.style.trust_types and any(refusals):
             return False
-        return all(self._can_hold(column, row[column.name]) for column in model.inputs)
+        if self.language.dates == "timestamps" and _differs_at_midnight(model, row):
+            return False
+        # A typed boolean has no value for an unseen word, where that is not just missing.
+        return all(
+            column.read(row[column.name]) is not None
+            for column in model.inputs
+            if isinstance(column, Boolean) and BLANK in column.spellings
+        )
 
     def holds(self, row: Row) -> bool:
         """Return whether the code is to be tried on a row that has an awkward cell."""
@@ -104,22 +112,24 @@ class Caller:
             if name not in self._displaced
         }
 
-    def _can_hold(self, column: Column, cell: Any) -> bool:
-        if isinstance(column, Boolean) and BLANK in column.spellings:
-            # A typed boolean has nothing for an unseen word, which is not missing here.
-            return column.read(cell) is not None
-        if isinstance(column, Date) and self.language.dates == "timestamps":
-            return not _lacks_time(column, cell)
-        return True
 
+def _differs_at_midnight(model: Model, row: Row) -> bool:
+    """Return whether the row goes another way if its bare dates get the hour 0.
 
-def _lacks_time(column: Date, cell: Any) -> bool:
-    """Return whether the cell is a bare date, in a column whose hour is tested."""
+    They do get it in a language whose dates always have a time.
+    """
+    hours = [column for column in model.columns if column.kind == "hour"]
+    if not hours:
+        return False
     try:
-        value = column.read(cell)
+        values = model.read_row(row)
     except Id3genError:
         return False
-    return column.has_times and isinstance(value, float) and value.is_integer()
+    at_midnight = dict(values)
+    for hour in hours:
+        if values[hour.name] is None and values[hour.input] is not None:
+            at_midnight[hour.name] = 0.0
+    return any(p.leaf_for(values) != p.leaf_for(at_midnight) for p in model.parts)
 
 
 def _typed(column: Column, cell: Any) -> Any:

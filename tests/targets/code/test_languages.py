@@ -375,6 +375,23 @@ def test_a_misspelled_field_fails_to_compile(tmp_path, target):
         assert status and wrong in printed
 
 
+def test_typescript_refuses_untyped_data_of_another_type(tmp_path):
+    (tmp_path / "model.mts").write_text(id3gen.compile(CHURN_TREE, "typescript"))
+    (tmp_path / "caller.mjs").write_text(
+        'import { predict } from "./model.mjs";\n'
+        'for (const row of [{ months: "" }, { autopay: "no" }, { contract: 1 }, {}]) {\n'
+        "  try { console.log(predict(row)); } catch (error) { console.log(error.message); }\n"
+        "}"
+    )
+    assert run("tsc --strict --target es2020 model.mts", tmp_path) == (0, "")
+    assert run("node caller.mjs", tmp_path)[1].splitlines() == [
+        'months must be a number, not the string ""',
+        'autopay must be a boolean, not the string "no"',
+        'contract must be a string, not the number "1"',
+        CHURN_TREE.predict_one({column.name: None for column in CHURN_TREE.inputs}),
+    ]
+
+
 GO_CALLER = """package main
 import ("database/sql"; "fmt")
 func main() {

@@ -86,7 +86,7 @@ LANGUAGE = Language(
         " yield Object String Number Error NaN Date Map RegExp row cell readText"
         " readBoolean readTruth readNumber readDate weekdayOf monthOf daysBetween"
         " hourOf localText ZONES explain explanation Explanation Row Label CLASSES MONTHS WEEKDAYS KNOWN Set"
-        " checked folded KNOWN_BY_FOLD checkedCode",
+        " checked folded KNOWN_BY_FOLD checkedCode checkTypes TYPES",
         camel_case=True,
     ),
     syntax=_SYNTAX,

@@ -17,7 +17,7 @@ from id3gen.fitted.features import REJECTED, UNSEEN, FittedFeature, is_missing
 from id3gen.fitted.thresholds import before_scaling
 from id3gen.model.building import with_blank
 from id3gen.model.categories import Boolean, Category
-from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, text_of
+from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS, text_of
 from id3gen.model.column import BLANK, Column, Interval, Value
 from id3gen.model.numbers import Number
 
@@ -192,7 +192,8 @@ def _category(
                 f" such as {value!r}."
             )
     markers, missing = _markers(features)
-    blank_texts = (*MISSING_TEXT, *missing)
+    # A library may know ? as a category, which then stays one.
+    blank_texts = (BLANK, *missing)
     values = {text_of(v): v for v in known if text_of(v) not in blank_texts}
     blanks = [value for value in known if text_of(value) in blank_texts]
     for marker in markers:

@@ -284,7 +284,9 @@ def test_an_imputers_own_marker():
 
 def test_a_question_mark_that_is_a_category():
     model = from_sklearn(fitted({"c": ["?", "p", "q"]}, list("abc"), OneHotEncoder()))
-    assert [model.rule_for({"c": c}).label for c in "?pqr"] == ["a", "b", "c", None]
+    labels = [model.rule_for({"c": c}).label for c in ("?", "p", "q", "r", None)]
+    assert labels == ["a", "b", "c", None, None]
+    assert_agrees(model, "sql")
 
 
 @pytest.mark.parametrize("target", ["python", "sql", "rules", "javascript"])
@@ -306,7 +308,7 @@ def test_an_import_reaches_other_targets(target):
         (lambda: fitted({"x": [1, 2]}, [0, 1], FunctionTransformer(abs)), "Function"),
         (lambda: AdaBoostClassifier().fit([[0], [1]], [0, 1]), "AdaBoost.*distil"),
         (lambda: fitted({"x": [1, 2]}, [[0, 1], [1, 0]]), "2 outputs"),
-        (lambda: fitted({"c": ["?", "", "p"]}, [0, 1, 2], OneHotEncoder()), "one way"),
+        (lambda: fitted({"c": [None, "", "p"]}, [0, 1, 2], OneHotEncoder()), "one way"),
         (
             lambda: make_pipeline(StandardScaler(), DecisionTreeClassifier()),
             "not fitted",

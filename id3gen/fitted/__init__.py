@@ -123,7 +123,7 @@ def _read(estimator: Any) -> FittedModel:
 
 
 def _with_estimators_objective(fitted: FittedModel, estimator: Any) -> FittedModel:
-    """A booster numbers its classes, and only its estimator knows what it predicts."""
+    """Return the model with the estimator's classes or amounts, which its booster lacks."""
     assert fitted.sum is not None
     objective = objective_of_estimator(estimator)
     # One logistic score is a classifier's probability, or a regressor's rate.

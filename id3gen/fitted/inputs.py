@@ -92,6 +92,7 @@ class FittedInput:
 
         self.column = _with_typical(column, examples, tested[0].fill_value)
         self._examples = examples
+        self._example_values = np.array([example.value for example in examples], object)
         self._raw_values = np.array([example.raw for example in examples], object)
         self._is_accepted = _accepted(features, self._raw_values)
         self.values = frozenset(example.value for example in examples)
@@ -135,10 +136,10 @@ class FittedInput:
         goes_left = values <= splits.thresholds[:, None]
 
         is_code = (values >= 0) & (values != REJECTED)
-        codes = np.where(is_code, values, -1).astype(int).tolist()
+        codes = np.where(is_code, values, -1).astype(int)
         for split, left_codes in enumerate(splits.left_codes):
             if left_codes is not None:
-                goes_left[split] = [code in left_codes for code in codes]
+                goes_left[split] = np.isin(codes, list(left_codes))
 
         missing = np.isnan(values)
         if feature.missing_range:
@@ -160,7 +161,7 @@ class FittedInput:
         return left
 
     def _values_where(self, chosen: Array) -> frozenset[Value]:
-        return frozenset(self._examples[n].value for n in np.flatnonzero(chosen))
+        return frozenset(self._example_values[chosen].tolist())
 
 
 def _markers(features: Sequence[FittedFeature]) -> tuple[list[Any], tuple[str, ...]]:

@@ -19,6 +19,7 @@ from id3gen.fitted.features import (
     is_marker,
     is_missing,
     position_finder,
+    unsupported,
 )
 
 _SUPPORTED = (
@@ -92,20 +93,13 @@ def _float_type(features: Sequence[FittedFeature]) -> Any:
 
 
 def _column_transformer(whole: Any, features: Features) -> Iterator[FittedFeature]:
-    def weighted(weight: float, dtype: Any, numbers: Array) -> Array:
-        return np.asarray(numbers.astype(dtype) * weight, np.float64)
-
-    for name, step, selection in whole.transformers_:
+    if whole.transformer_weights:
+        raise unsupported("a ColumnTransformer's transformer_weights")
+    for _, step, selection in whole.transformers_:
         chosen = [features[n] for n in _positions(whole, selection, len(features))]
         if step == "drop" or not chosen:
             continue
-        weight = (whole.transformer_weights or {}).get(name, 1)
-        if weight <= 0:
-            raise Id3genError(f"The weight of the step {name!r} must be above 0.")
         for feature in features_after(step, chosen):
-            if weight != 1:
-                dtype = _float_type([feature])
-                feature = feature.scaled(partial(weighted, weight, dtype))
             yield replace(feature, is_sparse=whole.sparse_output_)
 
 
@@ -229,8 +223,8 @@ def _marked(step: Any, feature: FittedFeature) -> FittedFeature:
 
 
 def _encoder(encoder: Any, features: Features) -> Iterator[FittedFeature]:
-    """The encoder itself codes each category once, so all of its options count."""
-    known = [categories.tolist() for categories in encoder.categories_]
+    """Follow an encoder by having it code each category once, so all its options count."""
+    known = [tuple(categories.tolist()) for categories in encoder.categories_]
     takes_unseen = encoder.handle_unknown != "error"
 
     # Row n holds each column's category n, and the last row an unseen value if it may.

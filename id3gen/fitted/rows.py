@@ -8,17 +8,18 @@ others.
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from id3gen.fitted.features import UNSEEN, is_missing
-from id3gen.fitted.inputs import Example, FittedInput, RawColumn
+from id3gen.fitted.inputs import FittedInput, RawColumn
 from id3gen.fitted.translating import Imported
 from id3gen.lower.paths import branch_clauses
-from id3gen.model.column import Interval
+from id3gen.model.column import Interval, Value
 from id3gen.model.conditions import Condition, conjoin
 from id3gen.model.numbers import Number
 from id3gen.model.parts import Part, RuleList
@@ -29,6 +30,8 @@ _MOST_ROWS = 500
 _MOST_CELLS = 2_000_000
 _MOST_NODES_TIMES_ROWS = 20_000_000
 _FEWEST_ROWS = 50
+# The last of a column's examples, among which are its missing and unseen values.
+_FEW_VALUES = 20
 # Libraries refuse numbers that are too large for float32, and id3gen does not.
 _LARGEST_NUMBER = 1e30
 
@@ -52,9 +55,8 @@ def sample_of(frame: Any, names: list[str]) -> FrameSample:
     if is_sparse:
         table = pd.DataFrame(frame.tocsr()[: _row_count(len(names))].toarray())
     else:
-        table = pd.DataFrame(
-            frame.to_pandas() if hasattr(frame, "to_pandas") else frame
-        )
+        is_polars_or_arrow = hasattr(frame, "to_pandas")
+        table = frame.to_pandas() if is_polars_or_arrow else pd.DataFrame(frame)
         table = table.sample(min(len(table), _row_count(len(names))), random_state=0)
 
     # LightGBM writes a space in a name as an underscore, and XGBoost a number as a text.
@@ -72,6 +74,7 @@ def sample_of(frame: Any, names: list[str]) -> FrameSample:
 
 
 def _row_count(width: int, nodes: int = 1) -> int:
+    """Return how many rows to try, for so many columns and nodes."""
     most = min(_MOST_ROWS, _MOST_CELLS // width, _MOST_NODES_TIMES_ROWS // nodes)
     return max(most, _FEWEST_ROWS)
 
@@ -92,7 +95,7 @@ class RowMaker:
 
         They are kept apart since one row that the library refuses stops a whole table.
         """
-        tables = [self._made_up(False), self._made_up(True)]
+        tables = [self._made_up(with_missing=False), self._made_up(with_missing=True)]
         positions = [own.column.position for own in self._imported.inputs]
         cells = self._sample.cells
         if positions and all(cells.get(position) for position in positions):
@@ -133,7 +136,7 @@ class RowMaker:
         for own in self._imported.inputs:
             position = own.column.position
             examples[position] = self._examples(own, with_missing)
-            choices = [example.raw for example in examples[position]]
+            choices = list(examples[position].values())
             if isinstance(own.column, Number):
                 tests = model.tested.get(own.name, [])
                 some = self._random.sample(tests, min(len(tests), self._size))
@@ -142,32 +145,24 @@ class RowMaker:
 
         for row in range(self._size):
             for condition in self._random_path(self._random.choice(model.parts)):
-                column = condition.column
-                fitting = [
-                    e.raw for e in examples[column.position] if condition.fits(e.value)
-                ]
-                if isinstance(column, Number):
-                    fitting += _edges(column, condition.intervals)
+                position = condition.column.position
+                fitting = _fitting_cells(condition, examples[position])
                 if fitting:
-                    cells[column.position][row] = self._random.choice(fitting)
+                    cells[position][row] = self._random.choice(fitting)
         return self._table(cells)
 
-    def _examples(self, tested: FittedInput, with_missing: bool) -> list[Example]:
-        """Return the examples that the library accepts, with a likely unseen value."""
-        present = [example for example in tested.accepted_examples if example.value]
+    def _examples(self, tested: FittedInput, with_missing: bool) -> dict[Value, Any]:
+        """Return a raw cell for each of a column's values that the library accepts."""
+        examples = dict(tested.accepted_examples)
         if not with_missing:
-            return present
-        numbers = [own.raw for own in present if not isinstance(own.raw, str)]
-        unseen = max(numbers) + 1 if numbers else "never seen"
-        feature = self._encoded.get(tested.column.position)
-
-        examples = []
-        for value, raw in tested.accepted_examples:
-            if raw is not UNSEEN:
-                examples.append(Example(value, raw))
-            elif feature and "pandas" not in feature.coding:
-                # A pandas category cannot hold an unseen value.
-                examples.append(Example(value, unseen))
+            return {value: raw for value, raw in examples.items() if value}
+        if examples.get(None) is UNSEEN:
+            del examples[None]
+            # A pandas category cannot hold an unseen value.
+            if "pandas" not in self._encoded[tested.column.position].coding:
+                known = (raw for value, raw in examples.items() if value)
+                numbers = [raw for raw in known if not isinstance(raw, str)]
+                examples[None] = max(numbers) + 1 if numbers else "never seen"
         return examples
 
     def _random_path(self, part: Part) -> tuple[Condition, ...]:
@@ -209,6 +204,21 @@ class RowMaker:
         if coding == "encoder" or any(isinstance(cell, str) for cell in cells):
             return column
         return pd.to_numeric(column, errors="coerce").astype(np.float64)
+
+
+def _fitting_cells(condition: Condition, examples: dict[Value, Any]) -> list[Any]:
+    """Return some raw cells that fit a condition, at its edges if it has any."""
+    column = condition.column
+    if isinstance(column, Number):
+        missing = list(examples.values()) if condition.takes_missing else []
+        return missing + _edges(column, condition.intervals)
+    # Most values fit a condition that lists those which do not, so a few will do.
+    values: Iterable[Value]
+    if condition.takes_missing:
+        values = islice(reversed(examples), _FEW_VALUES)
+    else:
+        values = column.in_order(condition.test)
+    return [examples[v] for v in values if v in examples and condition.fits(v)]
 
 
 def _edges(column: Number, intervals: Sequence[Any]) -> list[float]:

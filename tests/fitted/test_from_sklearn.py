@@ -166,7 +166,6 @@ def test_pipelines(seed, number_steps, category_steps, kind, has_gaps):
             ColumnTransformer(
                 [("c", OrdinalEncoder(), [3]), ("x", "drop", slice("doors", "member"))],
                 remainder="passthrough",
-                transformer_weights={"c": 0.1},
             ).set_output(transform="pandas"),
             ColumnTransformer([("s", MaxAbsScaler(), ["remainder__fee", "c__plan"])]),
         ],

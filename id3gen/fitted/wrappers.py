@@ -38,7 +38,7 @@ def unwrapped(estimator: Any) -> Unwrapped:
             if threshold_wrapper is None:  # Only the outermost one decides.
                 threshold_wrapper = estimator
             estimator = getattr(estimator, "estimator_", estimator.estimator)
-        elif "best_estimator_" in dir(estimator):
+        elif "best_estimator_" in getattr(estimator, "__dict__", {}):
             estimator = estimator.best_estimator_
         else:
             return Unwrapped(steps, estimator, threshold_wrapper)

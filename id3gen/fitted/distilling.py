@@ -139,6 +139,7 @@ def _rows_with_weight(frame: pd.DataFrame, weighting: Weighting) -> pd.DataFrame
 
 
 def _weights(frame: pd.DataFrame, name: str) -> Array:
+    """Return a column of counts or weights as floats, or refuse it."""
     if name not in frame.columns:
         raise unknown("column", name, map(str, frame.columns))
     numbers = pd.to_numeric(frame[name], errors="coerce")

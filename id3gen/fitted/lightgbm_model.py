@@ -57,6 +57,7 @@ _Block = Mapping[str, str]
 
 
 def read_text(text: str) -> FittedModel:
+    """Read a model's text. Raise ValueError or KeyError if it is damaged."""
     body, end, tail = text.replace("\r\n", "\n").partition("\nend of trees\n")
     ends_parameters = ("\nparameters:" in tail) == ("\nend of parameters" in tail)
     require(end and ends_parameters, "its end is cut off")

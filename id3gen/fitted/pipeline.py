@@ -93,6 +93,7 @@ def _float_type(features: Sequence[FittedFeature]) -> Any:
 
 
 def _column_transformer(whole: Any, features: Features) -> Iterator[FittedFeature]:
+    """Yield what each inner step makes of its own columns, side by side."""
     if whole.transformer_weights:
         raise unsupported("a ColumnTransformer's transformer_weights")
     for _, step, selection in whole.transformers_:
@@ -168,6 +169,7 @@ def _binarizer(binarizer: Any, features: Features) -> Iterator[FittedFeature]:
 
 
 def _selector(selector: Any, features: Features) -> Iterator[FittedFeature]:
+    """Yield the features that a selector keeps."""
     kept = [features[position] for position in selector.get_support(indices=True)]
     if _gives_frames(selector):  # It then picks columns without looking at them.
         yield from kept
@@ -180,6 +182,8 @@ def _selector(selector: Any, features: Features) -> Iterator[FittedFeature]:
 
 
 def _imputer(imputer: Any, features: Features) -> Iterator[FittedFeature]:
+    """Yield the features with their missing values filled in, and then any indicators."""
+
     def fill(fill_value: Any, values: Array) -> Array:
         filled = values.astype(object)
         filled[is_marker(imputer.missing_values, values)] = fill_value
@@ -199,6 +203,8 @@ def _imputer(imputer: Any, features: Features) -> Iterator[FittedFeature]:
 
 
 def _indicator(indicator: Any, features: Features) -> Iterator[FittedFeature]:
+    """Yield a feature that is 1 for a missing value, for each column that had one."""
+
     def flags(values: Array) -> Array:
         is_flagged = is_marker(indicator.missing_values, values)
         return np.where(is_marker(REJECTED, values), REJECTED, is_flagged)

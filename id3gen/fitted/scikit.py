@@ -42,6 +42,7 @@ _LINKS: dict[str, tuple[Link, int]] = {
 
 
 def read_estimator(estimator: Any) -> FittedModel:
+    """Read a fitted tree or ensemble, and refuse any other estimator by its name."""
     name = type(estimator).__name__
     family = class_name(estimator).removesuffix("Classifier").removesuffix("Regressor")
     if family not in _READERS:
@@ -144,6 +145,7 @@ def _has_exact_shares(arrays: Any) -> bool:
 
 
 def _gradient_boosting(boosting: Any) -> _Ensemble:
+    """Read boosting that starts from a constant, and adds a share of each tree's leaf."""
     start = boosting.init_
     is_dummy = class_name(start) in ("DummyClassifier", "DummyRegressor")
     is_constant = is_dummy and start.strategy not in ("stratified", "uniform")
@@ -166,6 +168,7 @@ def _gradient_boosting(boosting: Any) -> _Ensemble:
 
 
 def _histogram_boosting(boosting: Any) -> _Ensemble:
+    """Read histogram boosting, whose trees compare in float64 and are already shrunk."""
     link, factor = _link(boosting)
     trees = []
     for predictors in boosting._predictors:

@@ -193,6 +193,7 @@ class _PartBuilder:
         return kept
 
     def _exits(self, index: int, reaching: Reaching) -> Exits:
+        """Return where the values that reach a split go. Exits that get none are left out."""
         fork = self.forks[index]
         if fork.input.column.is_numeric:
             return _number_exits(fork)
@@ -223,6 +224,7 @@ class _PartBuilder:
         return Node(None, self.stats[index], column, branches, children[-1])
 
     def _number_split(self, index: int, exits: Exits, children: list[int]) -> Node:
+        """Return a split with a branch up to its threshold, and one above if there is room."""
         fork = self.forks[index]
         intervals = fork.left_side.intervals
         below = intervals[0] if intervals else Interval()

@@ -68,6 +68,7 @@ def read_estimator(estimator: Any) -> FittedModel:
 
 
 def read_file(saved: bytes) -> FittedModel:
+    """Read a file as its writer would use it, with a note if that cannot be known."""
     document = decoded(saved)
     attributes = document["learner"]["attributes"]
     settings = settings_of_file(attributes)
@@ -134,6 +135,7 @@ def _best_rounds(attributes: Mapping[str, str]) -> int:
 
 
 def _read(document: _Record, settings: PredictSettings) -> FittedModel:
+    """Read a decoded model, as `predict` uses it with these settings."""
     learner = document["learner"]
     booster, sizes = learner["gradient_booster"], learner["learner_model_param"]
     if booster["name"] not in ("gbtree", "dart"):
@@ -265,6 +267,7 @@ class _Columns:
         return [replace(f, missing_range=self._missing_range(f)) for f in coded]
 
     def _coded(self, position: int, feature: FittedFeature) -> FittedFeature:
+        """Return a feature with its categories coded, by the file's names or the frame's."""
         if position in self.saved_categories:
             return feature.as_pandas_category(self.saved_categories[position])
         if hasattr(feature.dtype, "categories"):

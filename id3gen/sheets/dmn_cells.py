@@ -79,6 +79,7 @@ def _kind_of(column: Written, constants: Mapping[str, list[Constant]]) -> str:
 def _read_input(
     column: Written, conditions: Mapping[str, UnaryTests], reading: Reading
 ) -> Input:
+    """Return an input's typed column, and what each of its conditions accepts."""
     constants = {cell: _constants_in(own) for cell, own in conditions.items()}
     kind = _kind_of(column, constants)
     accepts = {cell: _accepts(column, cell, own) for cell, own in conditions.items()}
@@ -148,7 +149,7 @@ def _as_float(constant: Constant) -> float:
 
 
 def _refuse_parts_of_days(column: Written, cell: str, test: feel.UnaryTest) -> None:
-    """Only `>=` and `<` give every moment of a day the same answer as its midnight."""
+    """Refuse a test that gives a day's midnight another answer than the rest of it."""
     for sign, constant in test:
         if constant.kind == "date and time" and sign not in (">=", "<"):
             raise column.error(
@@ -174,29 +175,30 @@ def _refuse_markers(
 
 
 def _read_output(column: Written, must_be_amounts: bool, roles: Roles) -> Output:
-    cells = [*column.cells, column.default]
-    parsed = _parse_each(column, cells, feel.parse_result)
+    """Return a result's type, and the value of each of its cells. Null gives None."""
+    parsed = _parse_each(column, [*column.cells, column.default], feel.parse_result)
     kind = _kind_of(column, {cell: [constant] for cell, constant in parsed.items()})
     given = {cell: own.value for cell, own in parsed.items() if own != _NULL}
     if not given:
         raise column.error("", "gives no result in any row.")
     if must_be_amounts and kind != "number":
         raise column.error(next(iter(given)), "is not an amount.")
+    nulls: dict[str, Label | float | None] = dict.fromkeys(parsed.keys() - given.keys())
 
-    values: dict[str, Label | float | None] = dict.fromkeys(parsed)
+    labels: dict[str, Label]
     if kind == "number" and column.name not in roles.category:
         numbers = {cell: Decimal(str(value)) for cell, value in given.items()}
         if must_be_amounts or not _are_classes(set(numbers.values())):
-            values |= {cell: float(number) + 0.0 for cell, number in numbers.items()}
-            amounts = Amounts(decimals=_padded_decimals(numbers.values()))
-            return Output(Result(column.name, amounts), values)
-        labels: dict[str, Label] = {cell: int(own) for cell, own in numbers.items()}
+            amounts = {cell: _as_float(parsed[cell]) for cell in given}
+            objective = Amounts(decimals=_padded_decimals(numbers.values()))
+            return Output(Result(column.name, objective), nulls | amounts)
+        labels = {cell: int(number) for cell, number in numbers.items()}
     elif kind == "boolean":
         labels = {cell: bool(value) for cell, value in given.items()}
     else:
         labels = {cell: str(value) for cell, value in given.items()}
     classes = Classes(tuple(sorted(set(labels.values()))))
-    return Output(Result(column.name, classes), values | labels)
+    return Output(Result(column.name, classes), nulls | labels)
 
 
 def _are_classes(numbers: set[Decimal]) -> bool:

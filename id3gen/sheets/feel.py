@@ -219,6 +219,7 @@ class _Parser:
 
 
 def _unexpected(token: _Token) -> FeelError:
+    """Return the error for a token that the grammar does not allow where it stands."""
     if token == _END:
         return FeelError("is not valid FEEL, since it ends too early.")
     if token.text in _TIMES:

@@ -51,6 +51,7 @@ def check_library(model: Model, saved: bytes) -> Report:
 
 
 def _lightgbm(saved: bytes) -> Callable[[Any], Array]:
+    """Load a file in LightGBM, and return its `predict`."""
     import lightgbm
 
     # Given the trees' sizes, LightGBM ends the process if a line end has been changed.
@@ -60,6 +61,7 @@ def _lightgbm(saved: bytes) -> Callable[[Any], Array]:
 
 
 def _xgboost(saved: bytes) -> Callable[[Any], Array]:
+    """Load a file in XGBoost, and return its `predict` as the file's writer calls it."""
     import xgboost
 
     # An older release may load a newer file, and silently drop its base score.

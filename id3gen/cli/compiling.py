@@ -101,7 +101,14 @@ def compile(
 
     # A saved model leaves the flags for reading to the test table.
     reading = Reading.take(rest if test and is_saved_model(source) else dict(rest))
-    model, summary = _model(source, style, rest)
+    url = rest.pop("db") if source else None
+    if url and not style.table:
+        raise Id3genError(
+            "Beside a file, --db gives column types, so it needs --table."
+        )
+    model, summary = _model(source, rest)
+    if url and style.table:
+        model, artifacts = _for_table(model, artifacts, url, style.table)
     if (
         any(a.target == "sql" and not a.style.dialect for a in artifacts)
         and not model.dialect
@@ -173,33 +180,31 @@ def _styles(
     return styles
 
 
-def _model(
-    source: str | None, style: Style, rest: flags.Flags
-) -> tuple[Model, list[str]]:
-    """Load or train the model, and return it with the lines of its summary.
-
-    Beside a file, --db and --table give the column types to write the SQL for.
-    """
-    url = rest.pop("db") if source else None
-    if url and not style.table:
-        raise Id3genError(
-            "Beside a file, --db gives column types, so it needs --table."
-        )
-
+def _model(source: str | None, rest: flags.Flags) -> tuple[Model, list[str]]:
+    """Load or train the model, and return it with the lines of its summary."""
     if source and is_saved_model(source):
         with console.progress_bar("Loading"):
-            model, summary = sources.loaded(source, rest), []
-    else:
-        trained = sources.train(source, rest)
-        model = Tree.of(trained.model, job=trained.job)
-        summary = list(sources.summary(trained))
+            return sources.loaded(source, rest), []
+    trained = sources.train(source, rest)
+    return Tree.of(trained.model, job=trained.job), list(sources.summary(trained))
 
-    if url and style.table:
-        from id3gen.databases.connections import column_types
-        from id3gen.targets import sql
 
-        return sql.for_table(model, column_types(url, style.table), style), summary
-    return model, summary
+def _for_table(
+    model: Model, artifacts: list[_Artifact], url: str, table: str
+) -> tuple[Model, list[_Artifact]]:
+    """Fit the SQL to the names and the types of the columns that a table really has."""
+    from id3gen.databases.connections import column_types
+    from id3gen.targets import sql
+
+    types, fitted = column_types(url, table), []
+    for artifact in artifacts:
+        if artifact.target == "sql":
+            artifact = artifact._replace(
+                style=sql.renamed_for(model, types, artifact.style)
+            )
+            model = sql.for_table(model, types, artifact.style)
+        fitted.append(artifact)
+    return model, fitted
 
 
 def _text(artifact: _Artifact, model: Model, figures: HeldOut | None) -> str:

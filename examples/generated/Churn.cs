@@ -4,6 +4,8 @@
 
 using System;
 using System.Collections.Generic;
+using System.Linq;
+using System.Text.RegularExpressions;
 
 /// <summary>A decision tree.</summary>
 public static class Churn
@@ -53,26 +55,37 @@ public static class Churn
         return "stays";
     }
 
+    // The values whose misspelling could change the answer.
     private static readonly Dictionary<string, HashSet<string>> Known =
         new Dictionary<string, HashSet<string>>
         {
             ["contract"] = new HashSet<string>
             {
-                "monthly", "one year", "two years",
+                "one year", "two years",
             },
         };
+
+    private static readonly Dictionary<string, ILookup<string, string>> KnownByFold =
+        Known.ToDictionary(column => column.Key, column => column.Value.ToLookup(Folded));
 
     // A known value in another case, or with outer spaces, is an error.
     private static string Checked(string column, string text)
     {
         if (Known[column].Contains(text)) return text;
-        foreach (string known in Known[column])
-        {
-            if (string.Equals(known.Trim(), text.Trim(), StringComparison.OrdinalIgnoreCase))
-            {
-                throw new ArgumentException($"{column} is '{text}', but should be '{known}'.");
-            }
-        }
+        string known = KnownByFold[column][Folded(text)].FirstOrDefault();
+        if (known != null) throw new ArgumentException($"{column} is '{text}', but should be '{known}'.");
         return text;
+    }
+
+    // The text without its case, width, outer spaces and zero decimals.
+    private static string Folded(string text)
+    {
+        char[] letters = text.Trim().ToCharArray();
+        for (int i = 0; i < letters.Length; i++)
+        {
+            if (letters[i] >= '\uff01' && letters[i] <= '\uff5e') letters[i] -= '\ufee0';
+        }
+        text = new string(letters).ToLowerInvariant();
+        return text.Contains(".") ? Regex.Replace(text, "[.]0+$", "") : text;
     }
 }

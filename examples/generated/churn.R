@@ -18,34 +18,37 @@ predict_tree <- local({
     monthly_fee <- read_number(data, "monthly_fee")
     autopay <- read_boolean(data, "autopay")
 
-    cases <- list(
-      monthly_fee > 69 ~ list(
-        !autopay ~ list(
-          contract %in% c("one year", "two years") ~ "stays",
-          TRUE ~ "leaves"
-        ),
-        TRUE ~ "stays"
-      ),
-      months <= 9 ~ list(
+    columns <- environment()
+    rows <- seq_len(nrow(data))
+    answers <- first_match(cases, columns, rows)
+    as.character(answers)
+  }
+
+  cases <- list(
+    monthly_fee > 69 ~ list(
+      !autopay ~ list(
         contract %in% c("one year", "two years") ~ "stays",
         TRUE ~ "leaves"
       ),
       TRUE ~ "stays"
-    )
-    answers <- first_match(cases, seq_len(nrow(data)))
-    as.character(answers)
-  }
+    ),
+    months <= 9 ~ list(
+      contract %in% c("one year", "two years") ~ "stays",
+      TRUE ~ "leaves"
+    ),
+    TRUE ~ "stays"
+  )
 
   # Each row takes the first case whose test it passes. A list holds further cases.
-  first_match <- function(cases, rows) {
+  first_match <- function(cases, columns, rows) {
     answers <- rep(NA, length(rows))
     left <- seq_along(rows)
     for (case in cases) {
       if (length(left) == 0) break
-      cells <- lapply(mget(all.vars(case[[2]]), environment(case)), `[`, rows[left])
+      cells <- lapply(mget(all.vars(case[[2]]), columns), `[`, rows[left])
       passes <- eval(case[[2]], cells, baseenv()) %in% TRUE
-      answer <- eval(case[[3]], environment(case))
-      if (is.list(answer)) answer <- first_match(answer, rows[left[passes]])
+      answer <- eval(case[[3]], baseenv())
+      if (is.list(answer)) answer <- first_match(answer, columns, rows[left[passes]])
       answers[left[passes]] <- answer
       left <- left[!passes]
     }
@@ -76,9 +79,17 @@ predict_tree <- local({
     replace(text, is.na(cells), "")
   }
 
+  # The texts without their case, width, outer spaces and zero decimals.
+  folded <- function(texts) {
+    distinct <- unique(texts)
+    plain <- tolower(trimws(chartr("\uff01-\uff5e", "!-~", distinct), whitespace = "[\\h\\v]"))
+    sub("[.]0+$", "", plain)[match(texts, distinct)]
+  }
+
+  # The values whose misspelling could change the answer.
   spellings <- list(
     "contract" = c(
-      "monthly", "one year", "two years"
+      "one year", "two years"
     )
   )
 
@@ -87,7 +98,7 @@ predict_tree <- local({
     text <- read_text(data, column)
     known <- spellings[[column]]
     unseen <- setdiff(text, known)
-    meant <- known[match(tolower(trimws(unseen)), tolower(trimws(known)))]
+    meant <- known[match(folded(unseen), folded(known))]
     missed <- unseen[!is.na(meant)]
     problem <- sprintf("%s is '%s', but should be '%s',", column, missed, na.omit(meant))
     refuse(text %in% missed, problem[1])
@@ -95,7 +106,7 @@ predict_tree <- local({
   }
 
   read_boolean <- function(data, column) {
-    word <- tolower(trimws(read_text(data, column)))
+    word <- folded(read_text(data, column))
     is_true <- word %in% c("true", "t", "yes", "y", "1", "1.0")
     is_false <- word %in% c("false", "f", "no", "n", "0", "0.0")
     replace(is_true, !is_true & !is_false, NA)

@@ -76,15 +76,6 @@ func (row Row) cells() map[string]any {
 	return cells
 }
 
-func predictIsOneOf(value string, choices ...string) bool {
-	for _, choice := range choices {
-		if value == choice {
-			return true
-		}
-	}
-	return false
-}
-
 // predictReader reads a row's cells, and keeps the last error.
 type predictReader struct {
 	row map[string]any
@@ -123,31 +114,58 @@ func (r *predictReader) text(column string) string {
 	return fmt.Sprint(value)
 }
 
-var predictKnown = map[string][]string{
+// predictFold returns the text without its case, width, outer spaces and zero decimals.
+func predictFold(text string) string {
+	narrow := func(c rune) rune {
+		if c >= '\uff01' && c <= '\uff5e' {
+			return c - 0xfee0
+		}
+		return c
+	}
+	text = strings.ToLower(strings.TrimSpace(strings.Map(narrow, text)))
+	if rest := strings.TrimRight(text, "0"); rest != text && strings.HasSuffix(rest, ".") {
+		return strings.TrimSuffix(rest, ".")
+	}
+	return text
+}
+
+// predictKnown has the values whose misspelling could change the answer.
+var predictKnown = predictByFold(map[string][]string{
 	"contract": {
-		"monthly", "one year", "two years",
+		"one year", "two years",
 	},
+})
+
+// predictByFold groups texts by their column and their folded form.
+func predictByFold(columns map[string][]string) map[[2]string][]string {
+	groups := map[[2]string][]string{}
+	for column, texts := range columns {
+		for _, text := range texts {
+			key := [2]string{column, predictFold(text)}
+			groups[key] = append(groups[key], text)
+		}
+	}
+	return groups
 }
 
 // category takes a known value in another case, or with outer spaces, for an error.
 func (r *predictReader) category(column string) string {
 	text := r.text(column)
-	err := r.err
-	for _, known := range predictKnown[column] {
+	alike := predictKnown[[2]string{column, predictFold(text)}]
+	for _, known := range alike {
 		if known == text {
 			return text
 		}
-		if strings.EqualFold(strings.TrimSpace(known), strings.TrimSpace(text)) && err == nil {
-			err = fmt.Errorf("%s is %q, but should be %q", column, text, known)
-		}
 	}
-	r.err = err
+	if len(alike) > 0 {
+		r.err = fmt.Errorf("%s is %q, but should be %q", column, text, alike[0])
+	}
 	return text
 }
 
 // truth reads a boolean as "true" or "false". Any other word stays as it is.
 func (r *predictReader) truth(column string) string {
-	word := strings.ToLower(strings.TrimSpace(r.text(column)))
+	word := predictFold(r.text(column))
 	switch word {
 	case "true", "t", "yes", "y", "1", "1.0":
 		return "true"
@@ -184,4 +202,13 @@ func (r *predictReader) number(column string) float64 {
 		number, _ = strconv.ParseFloat(text, 64)
 	}
 	return number
+}
+
+func predictIsOneOf(value string, choices ...string) bool {
+	for _, choice := range choices {
+		if value == choice {
+			return true
+		}
+	}
+	return false
 }

@@ -2,7 +2,6 @@
 #ifndef ID3GEN_PREDICT_H
 #define ID3GEN_PREDICT_H
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -23,31 +22,64 @@ static inline int predict_is(const char *value, const char *category)
     (fprintf(stderr, "%s is '%s', but should be '%s'\n", column, value, known), abort())
 #endif
 
+/* The values whose misspelling could change the answer, each with its folded text. */
 static const char *const predict_known_contract[] = {
-    "monthly", "one year", "two years", NULL
+    "one year", "one year", "two years", "two years", NULL
 };
 
-/* Whether two texts differ at most by case and outer spaces. */
-static inline int predict_alike(const char *a, const char *b)
+/* Returns the text without its case, width, outer spaces and zero decimals, in the buffer. */
+static inline const char *predict_fold(const char *text, char *buffer, size_t size)
 {
-    const char *spaces = " \t\r\n";
+    static const char *const replacements[] = {
+        "\302\240", " ", "\343\200\200", " ", NULL
+    };
+    char *end = buffer, *point;
 
-    a += strspn(a, spaces);
-    b += strspn(b, spaces);
-    while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b)) a++, b++;
-    return !a[strspn(a, spaces)] && !b[strspn(b, spaces)];
+    while (*text && end + 8 < buffer + size) {
+        const char *const *pair = replacements;
+        int c = (unsigned char)*text;
+
+        while (*pair && (*text != *pair[0] || strncmp(text, pair[0], strlen(pair[0])))) pair += 2;
+        if (*pair) {
+            end += strlen(strcpy(end, pair[1]));
+            text += strlen(pair[0]);
+            continue;
+        }
+        if (c == 0xEF && text[1] && text[2]) { /* The UTF-8 of U+F000 to U+FFFF. */
+            int code = 0xF000 + (text[1] & 63) * 64 + (text[2] & 63);
+
+            if (code >= 0xFF01 && code <= 0xFF5E) { /* The full-width forms of ASCII. */
+                c = code - 0xFEE0;
+                text += 2;
+            }
+        }
+        *end++ = (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+        text++;
+    }
+    while (end > buffer && (unsigned char)end[-1] <= ' ') end--;
+    *end = '\0';
+    point = strrchr(buffer, '.');
+    if (point && point[1] == '0' && !point[1 + strspn(point + 1, "0")]) *point = '\0';
+    return buffer + strspn(buffer, " \t\r\n");
 }
 
 /* A known value in another case, or with outer spaces, is an error. */
 static inline void predict_check(const char *column, const char *value, const char *const *known)
 {
-    const char *meant = NULL;
+    char buffer[145];
+    const char *const *pair, *folded;
 
-    for (; value && *known; known++) {
-        if (strcmp(value, *known) == 0) return;
-        if (!meant && predict_alike(value, *known)) meant = *known;
+    if (!value) return;
+    for (pair = known; *pair; pair += 2) {
+        if (strcmp(value, pair[0]) == 0) return;
     }
-    if (meant) ID3GEN_MISSPELLED(column, value, meant);
+    folded = predict_fold(value, buffer, sizeof buffer);
+    for (pair = known; *pair; pair += 2) {
+        if (strcmp(folded, pair[1]) == 0) {
+            ID3GEN_MISSPELLED(column, value, pair[0]);
+            return;
+        }
+    }
 }
 
 /*

@@ -53,7 +53,7 @@ function readText(row, column) {
 
 /** @type {(row: Row, column: string) => boolean | null} */
 function readBoolean(row, column) {
-  const word = readText(row, column).trim().toLowerCase();
+  const word = folded(readText(row, column));
   if (["true", "t", "yes", "y", "1", "1.0"].includes(word)) return true;
   return ["false", "f", "no", "n", "0", "0.0"].includes(word) ? false : null;
 }
@@ -75,11 +75,25 @@ function readNumber(row, column) {
   return Number(value);
 }
 
+/**
+ * The text without its case, width, outer spaces and zero decimals.
+ *
+ * @type {(text: string) => string}
+ */
+function folded(text) {
+  return text.normalize("NFKC").trim().toUpperCase().toLowerCase().replace(/\.0+$/, "");
+}
+
+// The values whose misspelling could change the answer.
 const KNOWN = new Map([
   ["contract", new Set([
-    "monthly", "one year", "two years",
+    "one year", "two years",
   ])],
 ]);
+const KNOWN_BY_FOLD = new Map();
+KNOWN.forEach((texts, column) => {
+  for (const text of [...texts].reverse()) KNOWN_BY_FOLD.set(`${column}: ${folded(text)}`, text);
+});
 
 /**
  * A known value in another case, or with outer spaces, is an error.
@@ -88,10 +102,7 @@ const KNOWN = new Map([
  */
 function checked(column, text) {
   if (KNOWN.get(column)?.has(text)) return text;
-  for (const known of KNOWN.get(column) ?? []) {
-    if (known.trim().toLowerCase() === text.trim().toLowerCase()) {
-      throw new Error(`${column} is "${text}", but should be "${known}"`);
-    }
-  }
+  const known = KNOWN_BY_FOLD.get(`${column}: ${folded(text)}`);
+  if (known !== undefined) throw new Error(`${column} is "${text}", but should be "${known}"`);
   return text;
 }

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+import unicodedata
 from typing import Any, Literal, Protocol, TypedDict
 
 Label = Literal["leaves", "stays"]
@@ -58,20 +60,26 @@ def _text(cell: object) -> str:
     return cell if isinstance(cell, str) else str(cell)
 
 
+def _folded(text: str) -> str:
+    """Return the text without its case, width, outer spaces and zero decimals."""
+    text = unicodedata.normalize("NFKC", text).strip().casefold()
+    return re.sub(r"\.0+$", "", text) if "." in text else text
+
+
 def _category(row: RowLike, column: str) -> str:
     """Read a category. A known one in another case, or with spaces, is an error."""
     text = _text(row[column])
     if text not in _KNOWN[column]:
-        for known in _KNOWN[column]:
-            if known.strip().lower() == text.strip().lower():
-                raise ValueError(f"{column} is {text!r}, but should be {known!r}")
+        known = _KNOWN_BY_FOLD.get((column, _folded(text)))
+        if known is not None:
+            raise ValueError(f"{column} is {text!r}, but should be {known!r}")
     return text
 
 
 def _boolean(row: RowLike, column: str) -> bool | None:
     """Read true or false in any of their usual forms. Any other word is None."""
     cell = row[column]
-    value = cell.strip(" ").lower() if isinstance(cell, str) else cell
+    value = _folded(cell) if isinstance(cell, str) else cell
     if value in {True, "true", "t", "yes", "y", "1", "1.0"}:
         return True
     if value in {False, "false", "f", "no", "n", "0", "0.0"}:
@@ -98,6 +106,12 @@ def _number(row: RowLike, column: str) -> float:
         raise
 
 
+# The values whose misspelling could change the answer.
 _KNOWN = {
-    "contract": {"monthly", "one year", "two years"},
+    "contract": {"one year", "two years"},
+}
+_KNOWN_BY_FOLD = {
+    (column, _folded(text)): text
+    for column, texts in _KNOWN.items()
+    for text in sorted(texts, reverse=True)
 }

@@ -46,17 +46,32 @@ pub fn predict(row: &Row) -> &'static str {
 }
 
 fn read_category<'a>(column: &str, text: &'a str) -> &'a str {
-    let values: &[&str] = match column {
+    // The values whose misspelling could change the answer, each with its folded text.
+    let known: &[(&str, &str)] = match column {
         "contract" => &[
-            "monthly", "one year", "two years",
+            ("one year", "one year"), ("two years", "two years"),
         ],
         _ => &[],
     };
-    if !values.contains(&text) {
-        let folded = text.trim().to_lowercase();
-        if let Some(known) = values.iter().find(|known| known.trim().to_lowercase() == folded) {
-            panic!("{column} is {text:?}, but should be {known:?}");
+    if !known.iter().any(|pair| pair.0 == text) {
+        let folded = folded(text);
+        if let Some((meant, _)) = known.iter().find(|pair| pair.1 == folded) {
+            panic!("{column} is {text:?}, but should be {meant:?}");
         }
     }
     text
+}
+
+/// Returns the text without its case, width, outer spaces and zero decimals.
+fn folded(text: &str) -> String {
+    let narrow = |c| match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from((c as u32 - 0xfee0) as u8),
+        '\u{a0}' | '\u{3000}' => ' ',
+        _ => c,
+    };
+    let text = text.trim().chars().map(narrow).collect::<String>().to_lowercase();
+    match text.trim_end_matches('0').strip_suffix('.') {
+        Some(whole) if text.ends_with('0') => whole.to_owned(),
+        _ => text,
+    }
 }

@@ -17,6 +17,7 @@ export interface Row {
  * monthly_fee as 58.95, autopay as true.
  */
 export function predict(row: Row): Label {
+  checkTypes(row);
   const contract = checked("contract", row.contract ?? "");
   const months = row.months ?? NaN;
   const monthlyFee = row.monthly_fee ?? NaN;
@@ -36,19 +37,43 @@ export function predict(row: Row): Label {
   return "stays";
 }
 
+const TYPES: [keyof Row, string][] = [
+  ["contract", "string"],
+  ["months", "number"],
+  ["monthly_fee", "number"],
+  ["autopay", "boolean"],
+];
+
+/** The compiler cannot see into JSON or a form, where a number may come as text. */
+function checkTypes(row: Row): void {
+  for (const [column, type] of TYPES) {
+    const value = row[column];
+    if (value !== null && value !== undefined && typeof value !== type) {
+      throw new TypeError(`${column} must be a ${type}, not the ${typeof value} "${value}"`);
+    }
+  }
+}
+
+/** The text without its case, width, outer spaces and zero decimals. */
+function folded(text: string): string {
+  return text.normalize("NFKC").trim().toUpperCase().toLowerCase().replace(/\.0+$/, "");
+}
+
+// The values whose misspelling could change the answer.
 const KNOWN = new Map([
   ["contract", new Set([
-    "monthly", "one year", "two years",
+    "one year", "two years",
   ])],
 ]);
+const KNOWN_BY_FOLD = new Map<string, string>();
+KNOWN.forEach((texts, column) => {
+  for (const text of [...texts].reverse()) KNOWN_BY_FOLD.set(`${column}: ${folded(text)}`, text);
+});
 
 /** A known value in another case, or with outer spaces, is an error. */
 function checked(column: string, text: string): string {
   if (KNOWN.get(column)?.has(text)) return text;
-  for (const known of KNOWN.get(column) ?? []) {
-    if (known.trim().toLowerCase() === text.trim().toLowerCase()) {
-      throw new Error(`${column} is "${text}", but should be "${known}"`);
-    }
-  }
+  const known = KNOWN_BY_FOLD.get(`${column}: ${folded(text)}`);
+  if (known !== undefined) throw new Error(`${column} is "${text}", but should be "${known}"`);
   return text;
 }

@@ -2,7 +2,7 @@
 /*! For SQLite, DuckDB or PostgreSQL. Other engines need --dialect. */
 CASE
   WHEN outlook = 'rain'
-   AND LOWER(CAST(windy AS TEXT)) IN ('true', 't', 'yes', 'y', '1', '1.0') THEN 'no'
+   AND LOWER(TRIM(CAST(windy AS TEXT))) IN ('true', 't', 'yes', 'y', '1', '1.0') THEN 'no'
   WHEN outlook = 'sunny' THEN
     CASE
       WHEN humidity = 'normal' THEN 'yes'

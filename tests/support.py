@@ -259,7 +259,9 @@ def trees(draw, names=AWKWARD_NAMES):
 
 
 def reports(tree, target, text=None, database=None, **flags):
-    return Verifier(tree).check(target, Style.of(flags), text, database)
+    # test_awkward_cells.py tries awkward cells on every target, at a query for each kind.
+    verifier = Verifier(tree, adds_awkward_cells=False)
+    return verifier.check(target, Style.of(flags), text, database)
 
 
 def assert_agrees(tree, target, text=None, database=None, all_leaves=False, **flags):

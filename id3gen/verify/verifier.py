@@ -51,7 +51,7 @@ class Verifier:
         model: Model,
         data: Sequence[Case] = (),
         adds_probes: bool = True,
-        adds_awkward_cells: bool = False,
+        adds_awkward_cells: bool = True,
     ) -> None:
         """`data` are a table's rows, which may have more columns than the model."""
         self.model = model

@@ -115,7 +115,7 @@ def model_of(*groups):
 
 @cache
 def verifier_of(*groups):
-    return Verifier(model_of(*groups), adds_awkward_cells=True)
+    return Verifier(model_of(*groups))
 
 
 def assert_reads_alike(groups, target, database=None, **flags):

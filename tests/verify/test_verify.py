@@ -318,3 +318,20 @@ def test_a_report_allows_only_a_sums_last_digits_and_names_what_differs():
     assert not report(random_list(0, "amounts"), lambda a: math.nextafter(a, 0)).passed
     text = str(report(random_list(0, "record"), lambda r: (r[0], 1.5, r[2])))
     assert "of the sheet gives" in text and "they differ in 'price'" in text
+
+
+def test_an_artifact_that_misreads_only_an_awkward_cell_fails(save):
+    tree = id3gen.train(
+        pd.DataFrame({"x": [1, 2, 8, 9], "y": [*"aabb"]}), method="classic"
+    )
+    careless = """
+import re
+def predict(row):
+    digits = re.match(r" *[-+]?(inf|[0-9.]+(e[-+]?[0-9]+)?)", str(row["x"]))
+    return "b" if digits and float(digits[0]) > 5 else "a"
+"""
+    path = save(careless.encode(), "m.py")
+    assert reports(tree, "python", careless)[0].passed
+    (report,) = id3gen.verify(tree, artifact=path).reports
+    assert {"more text in 'x'", "word in 'x'"} <= report.misread
+    assert "These awkward cells get a wrong answer" in str(report)

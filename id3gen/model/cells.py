@@ -26,6 +26,10 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text.strip(" ")) is not None
 
 
+def is_boolean_word(text: str) -> bool:
+    return text.lower() in TRUE_WORDS + FALSE_WORDS
+
+
 def is_true(word: str) -> bool:
     """Return whether a boolean column's value is its true one."""
     return word.lower() in TRUE_WORDS

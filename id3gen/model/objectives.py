@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from id3gen.errors import Id3genError, listed, unknown
-from id3gen.model.cells import is_true, text_of
+from id3gen.model.cells import is_boolean_word, is_true, text_of
 from id3gen.model.numbers import NumberFormat
 
 Label = str | int | bool
@@ -76,7 +76,7 @@ class Classes:
         return text
 
     def find(self, name: object) -> int | None:
-        """Return the index of the class that is written this way, perhaps in another case."""
+        """Return the index of the class that is written this way, or can only be meant."""
         text = text_of(name)
         if text in self._by_text:
             return self._by_text[text]
@@ -85,7 +85,14 @@ class Classes:
             for label, place in self._by_text.items()
             if label.casefold() == text.casefold()
         ]
-        return alike[0] if len(alike) == 1 else None
+        return alike[0] if len(alike) == 1 else self.find_truth(text)
+
+    def find_truth(self, word: str) -> int | None:
+        """Return the index of `True` for `Yes`, or the like, if all classes are such words."""
+        if not (is_boolean_word(word) and all(map(is_boolean_word, self._by_text))):
+            return None
+        places = {is_true(text): place for text, place in self._by_text.items()}
+        return places.get(is_true(word)) if len(places) == len(self.labels) else None
 
     def place_of(self, name: object) -> int:
         """Return the index of a class that the user named, or raise if there is none."""

@@ -4,17 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, counted, listed
-from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, is_true
+from id3gen.model.cells import MISSING_TEXT
 from id3gen.model.column import Column, Interval, loose_name
 from id3gen.model.model import Model
 from id3gen.model.numbers import Number
-from id3gen.model.objectives import Amounts
+from id3gen.model.objectives import Amounts, Classes
 from id3gen.options import Reading, Weighting
 from id3gen.parallel import parallel_map
 from id3gen.read.cells import Cells
@@ -226,7 +226,6 @@ class TestLabels:
         """The model's classes, and then those that it lacks."""
         self._places = {str(label): place for place, label in enumerate(self.classes)}
         self._matcher = Matcher(self._places)
-        self._place_by_truth = _places_by_truth(self._places)
         self._rows_above = 0
         self._unlabelled = 0.0
 
@@ -307,16 +306,4 @@ class TestLabels:
             place = self._places.get(form, self._matcher.code(form))
             if place is not None:
                 return place
-        if _is_boolean_word(text):
-            return self._place_by_truth.get(is_true(text))
-        return None
-
-
-def _places_by_truth(places: dict[str, int]) -> dict[bool, int]:
-    """Return the class for true and for false, if the classes are just such words."""
-    by_truth = {is_true(t): place for t, place in places.items() if _is_boolean_word(t)}
-    return by_truth if len(by_truth) == len(places) else {}
-
-
-def _is_boolean_word(text: str) -> bool:
-    return text.lower() in TRUE_WORDS + FALSE_WORDS
+        return cast(Classes, self._model.objective).find_truth(text)

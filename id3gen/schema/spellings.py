@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 from id3gen.arrays import Array
 from id3gen.errors import listed
 from id3gen.model.cells import (
-    FALSE_WORDS,
     MISSING_NUMBER,
     MISSING_TEXT,
-    TRUE_WORDS,
+    is_boolean_word,
     is_true,
 )
 from id3gen.model.column import Column
@@ -263,7 +262,7 @@ def boolean_texts(present: set[str], missing: Collection[str]) -> set[str]:
     """Return the texts without markers such as NA, if all are true/false or all yes/no."""
     if len(present) > _MOST_BOOLEAN_TEXTS:
         return set()
-    if any(marker.lower() in TRUE_WORDS + FALSE_WORDS for marker in missing):
+    if any(map(is_boolean_word, missing)):
         return set()
 
     words = {text for text in present if not is_marker(text)}

@@ -81,3 +81,10 @@ def test_a_job_for_another_shape_is_refused_by_name():
         random_sum(0).rule_for({})
     with pytest.raises(id3gen.Id3genError, match="one result.*'tier', 'price'"):
         assert random_list(0, "record").objective
+
+
+def test_a_boolean_word_names_the_class_of_its_truth_only_among_such_words():
+    assert [Classes((False, True)).find(word) for word in ("Yes", "n")] == [1, 0]
+    assert Classes(("No", "Yes")).find(True) == 1
+    assert Classes(("maybe", "yes")).find("true") is None
+    assert Classes(("y", "yes")).find("true") is None

@@ -70,7 +70,6 @@ SUMS = {
     "rate": ("amounts", Sum("logistic", (0.25,))),
     "one against the rest": ("text", Sum("logistic", (0.1, 0.0, -0.3))),
 }
-MORE_SUMS = {}
 FORMS = ("trained", "unseen error", "written")
 
 

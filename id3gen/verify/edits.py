@@ -27,7 +27,8 @@ _MOST_NEW_COLUMNS = 30
 
 _NUMBER = re.compile(r"(?<![\w.])\d+\.?\d*(?:e[-+]?\d+)?")
 _DATE = re.compile(r"\b(\d{4})\D{1,2}(\d\d?)\D{1,2}(\d\d?)\b")
-_QUOTED = re.compile(r"""(["'])([^"'\\\0\n]+)\1""")
+# Text between quotes, but not a docstring between three.
+_QUOTED = re.compile(r"""(?<!["'])(["'])([^"'\\\0\n]+)\1""")
 _ATTRIBUTE = re.compile(r"\brow\??\.(\w+)\b(?!\()")
 
 

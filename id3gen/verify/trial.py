@@ -63,8 +63,6 @@ class Trial:
     more_rows: Sequence[Row] = ()
     """Probes that only this kind of artifact needs."""
     note: str = ""
-    refuses: Callable[[Row], bool] = lambda row: False
-    """Whether it must raise an error for the row, whatever the model's answer."""
     holds: Callable[[Row], bool] | None = None
     """Whether it can be given a row of awkward cells at all, if that is not `accepts`."""
 

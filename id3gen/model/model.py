@@ -418,11 +418,6 @@ class Model:
         return {c.name: c for c in self.inputs if isinstance(c, Category)}
 
     @cached_property
-    def tidies(self) -> bool:
-        """Whether a boolean is read once it is `folded`, and not just in lower case."""
-        return not any(column.matches_exactly for column in self.categories.values())
-
-    @cached_property
     def guarded(self) -> dict[str, dict[str, list[str]]]:
         """For each category, the folded texts whose near misses are errors in code.
 

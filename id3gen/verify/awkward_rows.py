@@ -1,6 +1,5 @@
 """Rows that each have one awkward cell, in a place where misreading it would show."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,8 +12,6 @@ from id3gen.model.model import Model
 from id3gen.verify.awkward import awkward_cells, meaning
 from id3gen.verify.trial import NO_RULE, Case, Row, cases_of
 
-# Columns that are read alike share their code, and each may cost an engine many queries.
-_COLUMNS_READ_ALIKE = 2
 # A misread number or date may by chance get the right answer in one row, but not in four.
 _ROWS_FOR_A_COLUMN = 4
 # The probes that are searched for those rows.
@@ -59,7 +56,7 @@ def _rows_that_depend_on_each(
     model: Model, probes: Sequence[Case]
 ) -> Iterator[tuple[Column, list[Row]]]:
     """Yield columns, each with a few rows whose answer changes if its cell is lost."""
-    columns = list(_columns_to_try(model))
+    columns = _columns_to_try(model)
     searched = probes[:: len(probes) // _SEARCHED_PROBES + 1]
     rows = [
         case.row | {column.name: column.cell_for(None)}
@@ -92,26 +89,26 @@ def _outcome(case: Case) -> tuple[Any, ...]:
     return case.rule.label, case.rule.probabilities if is_sum else ()
 
 
-def _columns_to_try(model: Model) -> Iterator[Column]:
-    """Yield the first few inputs of each way of reading, in the order first tested."""
+def _columns_to_try(model: Model) -> list[Column]:
+    """Return the first tested input of each way of reading.
+
+    Columns that are read alike share their code, and each may cost an engine many queries.
+    """
     columns = {column.name: column for column in model.columns}
-    names = (
-        source for name in model.tested for source in columns[name].sources or [name]
-    )
-    tried: Counter[tuple[Any, ...]] = Counter()
-    for name in dict.fromkeys(names):
-        column = columns[name]
-        way = _way_of_reading(column)
-        tried[way] += 1
-        if tried[way] <= _COLUMNS_READ_ALIKE:
-            yield column
+    by_way: dict[tuple[Any, ...], Column] = {}
+    for name in model.tested:
+        for source in columns[name].sources or [name]:
+            by_way.setdefault(_way_of_reading(columns[source]), columns[source])
+    return list(by_way.values())
 
 
 def _way_of_reading(column: Column) -> tuple[Any, ...]:
     way: list[Any] = [column.kind, column.missing, column.gaps, column.database_type]
     for setting in ("format", "zone", "has_times", "refuses_numbers", "holds_codes"):
         way.append(getattr(column, setting, None))
-    way.append(all(map(str.isascii, column.spellings)))
+    # Accents and digits each have near misses of their own.
+    values = column.spellings
+    way += all(map(str.isascii, values)), any(map(str.isdecimal, values))
     return tuple(way)
 
 

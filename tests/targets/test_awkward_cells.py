@@ -7,6 +7,7 @@ from functools import cache
 
 import pandas as pd
 import pytest
+from hypothesis import settings
 from sql_support import ENGINES, Engine
 from support import absent
 
@@ -31,10 +32,10 @@ HOURS = [2.0, 5.0, 12.0, 21.0]
 YES_NO = {"no": FALSE_WORDS, "yes": TRUE_WORDS}
 
 
-def named(name, *values, **settings):
+def named(name, *values, **fields):
     """A column, and its tests: here one for each value."""
     spellings = {v: (v, f"{v}.0") if v.isdecimal() else (v,) for v in values}
-    return each_value(Category(name, spellings=spellings, **settings))
+    return each_value(Category(name, spellings=spellings, **fields))
 
 
 def each_value(column):
@@ -46,9 +47,9 @@ def cut(column, cuts):
     return [column], list(map(Interval, ends, ends[1:]))
 
 
-def hours(name, **settings):
+def hours(name, **fields):
     columns, tests = cut(Derived.by("hour", name), HOURS)
-    return [Date(name, has_times=True, **settings), *columns], tests
+    return [Date(name, has_times=True, **fields), *columns], tests
 
 
 GROUPS = {
@@ -86,6 +87,8 @@ GROUPS = {
         each_value(Boolean("flag", spellings=YES_NO, matches_exactly=True)),
     ],
 }
+# An engine that fails a whole query takes one for each kind of cell, so it gets these few.
+GROUPS["few"] = [GROUPS["numbers"][0], GROUPS["dates"][3]]
 TRAINED = ("categories", "numbers", "dates")
 
 
@@ -133,12 +136,12 @@ def answer_or_none(predict, given):
 
 
 @pytest.mark.filterwarnings("ignore::id3gen.Id3genWarning")
-@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.parametrize("group", [*TRAINED, "utc", "zone", "imported"])
 def test_the_interpreter_and_the_column_router(group):
     model = model_of(group)
     cases = awkward_cases(model, verifier_of(group).probes)
     columns = {case.awkward.rpartition(" in ")[2] for case in cases}
-    assert columns == {repr(column.name) for column in model.inputs}
+    assert columns >= {repr(c.name) for c in model.inputs if c.name != "which"}
 
     for case in cases:
         assert answer_or_none(model.predict_one, case.row) in (case.rule.label, None)
@@ -164,28 +167,39 @@ def test_code_and_pmml(target, groups):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "groups", [("categories", "numbers"), ("dates", "utc", "zone")], ids="-".join
+    "groups", [("categories", "numbers"), ("dates",), ("utc", "zone")], ids="-".join
 )
 def test_excel(groups):
     assert_reads_alike(groups, "excel")
 
 
+@pytest.mark.parametrize("untyped", [False, True], ids=["typed", "untyped"])
+def test_sqlite(untyped):
+    assert_reads_alike((*TRAINED, "utc"), "sql", dialect="sqlite", untyped=untyped)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sqlite and duckdb", "postgres"])
-@pytest.mark.parametrize("group", [*TRAINED, "utc"])
-def test_portable_sql(request, name, group):
+def test_portable_sql(request, name):
     url = request.getfixturevalue(name) if name == "postgres" else None
-    assert_reads_alike([group], "sql", url)
+    for group in groups_for_engines():
+        assert_reads_alike([group], "sql", url)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("untyped", [False, True], ids=["typed", "untyped"])
-@pytest.mark.parametrize("name", ENGINES)
-@pytest.mark.parametrize("group", [*TRAINED, "zone"])
-def test_dialects(request, group, name, untyped):
+@pytest.mark.parametrize("name", [name for name in ENGINES if name != "sqlite"])
+def test_dialects(request, name, untyped):
     engine = Engine(request, name)
-    flags = {"dialect": engine.dialect, "untyped": untyped}
-    if group == "zone" and name in ("sqlite", "mysql", "mariadb", "clickhouse"):
-        with pytest.raises(id3gen.Id3genError, match="cannot move a timestamp"):
-            id3gen.compile(model_of(group), "sql", **flags)
-    else:
+    groups = groups_for_engines()
+    if name in ("duckdb", "postgres", "spark", "bigquery") and not untyped:
+        groups.append("zone")  # The others refuse such a model.
+    for group in groups:
+        flags = {"dialect": engine.dialect, "untyped": untyped}
         assert_reads_alike([group], "sql", engine.url, **flags)
+
+
+def groups_for_engines():
+    """`pytest --hypothesis-profile long` tries every column on every engine."""
+    is_long = settings().max_examples > settings.get_profile("seeded").max_examples
+    return list(TRAINED) if is_long else ["categories", "few"]

@@ -27,7 +27,7 @@ from id3gen.model.column import Column, Interval, Test
 from id3gen.model.dates import Date
 from id3gen.model.flagging import Flagging
 from id3gen.model.model import Model
-from id3gen.model.objectives import Classes, Label, Sums
+from id3gen.model.objectives import Classes, Label, Sums, rate_range
 from id3gen.model.parts import Branch, Node, Stats
 from id3gen.options import Settings
 from id3gen.schema.routing import fitting
@@ -47,6 +47,8 @@ _MOST_CATEGORIES = 16
 # The parts of a leaf were chosen to differ, so each one's chance moves only halfway from the
 # leaf's to its own rate when the smaller part has this many rows.
 _PRIOR_ROWS = 50
+# But a reader rejects a chance that is more standard errors than this from the counted rate.
+_CREDIBLE_ERRORS = 1.28
 
 
 def answer_for(classes: Classes, sums: Sums, is_flagged: bool) -> Label:
@@ -88,7 +90,7 @@ class BudgetFiller:
         self.classes = cast(Classes, model.objective)
         self.described = cache(lambda name: table.described([name]))
         self.fewest_rows = max(settings.min_leaf or 0, _FEWEST_ROWS)
-        self.table_rate = Flagging(model).table_rate
+        self.flagging = Flagging(model)
         # A date would not do, since all new rows fall on one side of it.
         self.features = [
             feature
@@ -159,12 +161,16 @@ class BudgetFiller:
         flagged_before = Flagging(self.model).flagged_weight
         flagged = flagged_before + weights.cumsum()
 
-        # What a cut flags must be riskier than the table, and no safer than the rest.
+        # What a cut flags must be no safer than the rest, and riskier than the table.
         rates = (positives.cumsum() / weights.cumsum())[:-1].round(9)
-        is_allowed = rates > round(self.table_rate, 9)
-        is_allowed &= rates >= round(positives.sum() / weights.sum(), 9)
+        leaf_rate = round(positives.sum() / weights.sum(), 9)
         rows = counts.cumsum()[:-1]
-        is_allowed &= np.minimum(rows, counts.sum() - rows) >= self.fewest_rows
+        smaller_side = np.minimum(rows, counts.sum() - rows)
+        leaf_chance = self.flagging.chance(self.model.rules[self.leaf])
+        chances = leaf_chance + self._trust(smaller_side) * (rates - leaf_rate)
+        is_allowed = (rates >= leaf_rate) & (smaller_side >= self.fewest_rows)
+        is_allowed &= rates > round(self.flagging.table_rate, 9)
+        is_allowed &= chances > self.flagging.least_chance
         is_allowed &= flagged[:-1] > _SMALL_STEP * flagged_before
 
         # A cut between categories, or beside a common number, has just one place. Other
@@ -295,19 +301,39 @@ class BudgetFiller:
             return tests, is_lower
         return tests[::-1], ~is_lower
 
+    def _trust(self, smaller_side_rows: Array | float) -> Array | float:
+        """Return how far each side's chance moves from the leaf's toward its own rate."""
+        # New chances could cross those of other leaves, which --monotone holds in order.
+        if self.settings.monotone:
+            return 0.0
+        evidence = smaller_side_rows / self.model.recipe.overcount
+        return evidence / (evidence + _PRIOR_ROWS)
+
     def _with_chances(self, first: Stats, second: Stats) -> list[Stats]:
         """Give the two sides the leaf's chances, moved toward their own rates."""
         rule = self.model.rules[self.leaf]
-        evidence = min(first.rows, second.rows) / self.model.recipe.overcount
-        # New chances could cross those of other leaves, which --monotone holds in order.
-        trust = 0 if self.settings.monotone else evidence / (evidence + _PRIOR_ROWS)
+        trust = self._trust(min(first.rows, second.rows))
         sides = []
         for side in (first, second):
             shift = trust * (_shares(side.sums) - _shares(rule.sums))
-            exact = _shares(np.maximum(rule.probabilities + shift, 1e-6))
-            chances = rounded_chances(self.classes, exact.tolist())
-            sides.append(side._replace(probabilities=chances))
+            chances = _shares(np.maximum(rule.probabilities + shift, 1e-6))
+            if not self.settings.monotone:
+                chances = self._credible(chances, side)
+            stated = rounded_chances(self.classes, chances.tolist())
+            sides.append(side._replace(probabilities=stated))
         return sides
+
+    def _credible(self, chances: Array, side: Stats) -> Array:
+        """Move chances toward a side's own rates until its count no longer belies them."""
+        positive, rates = self.classes.positive or 0, _shares(side.sums)
+        evidence = side.rows / self.model.recipe.overcount
+        low, high = rate_range(rates[positive], evidence, _CREDIBLE_ERRORS)
+        chance = chances[positive]
+        if low <= chance <= high:
+            return chances
+        nearest = low if chance < low else high
+        step = (nearest - chance) / (rates[positive] - chance)
+        return np.asarray(chances + step * (rates - chances))
 
 
 def _with_split(

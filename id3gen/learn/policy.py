@@ -161,14 +161,23 @@ def _recounted(model: Model, restate: Restate) -> Model:
     return model.with_nodes(nodes)
 
 
-def policy_notes(model: Model) -> Iterator[str]:
-    """Yield what a user should know of how a tree meets its budget or its precision."""
+def policy_notes(model: Model, grown: Model | None = None) -> Iterator[str]:
+    """Yield what a user should know of how a tree meets its budget or its precision.
+
+    `grown` is the same tree before the policy merged its leaves.
+    """
     classes, flagging = cast(Classes, model.objective), Flagging(model)
     if reason := flagging.why_unspent():
         yield (
             f"Only {percent(flagging.flagged_share)} of rows are flagged. The rest of the"
             f" budget is unspent, since {reason}."
         )
+    if classes.min_precision and grown and not flagging.flagged:
+        before = Flagging(replace(grown, recipe=model.recipe))
+        risky = filter(before.is_risky, before.rules.values())
+        best = math.floor(100 * max(map(before.sure_precision, risky), default=0)) / 100
+        if 0 < best < classes.min_precision:
+            yield f"The highest --min-precision that any rule meets is {percent(best)}."
     rows = round(flagging.flagged_weight)
     if classes.min_precision and 0 < rows < _ROWS_FOR_A_SURE_PRECISION:
         yield (

@@ -17,6 +17,8 @@ from id3gen.model.objectives import Classes, Sums, rate_range
 # A rule's chance must clear --min-precision by this many standard errors, since the best
 # of many rules looks better than it is.
 _PRECISION_MARGIN = 1.0
+# A chance must be this many times the table's rate, or the two would be printed alike.
+_CLEARLY_ABOVE = 1.02
 # Round thresholds leave a little of any budget. More than this share needs explaining.
 _NOTABLY_UNSPENT = 0.05
 # Weights are floats, so two figures that should be equal may differ by this factor.
@@ -41,6 +43,7 @@ class Flagging:
         self.flagged_weight = sum(sum(self.rules[leaf].sums) for leaf in self.flagged)
         self._total_weight = sum(model.training.sums)
         self.table_rate = self.rate(model.training.sums)
+        self.least_chance = self.table_rate * _CLEARLY_ABOVE
         self.budget = (self._classes.max_share or 1) * self._total_weight * _ROUNDING
         """The most weight that may be flagged."""
 
@@ -57,17 +60,16 @@ class Flagging:
     def is_risky(self, rule: Rule) -> bool:
         """Return whether both its rate and its chance are above those of the whole table."""
         is_counted_higher = self.rate(rule.sums) > self.table_rate
-        return is_counted_higher and self.chance(rule) > self._mean_chance
+        return is_counted_higher and self.chance(rule) > self.least_chance
 
     def meets_precision(self, rule: Rule) -> bool:
+        return self.sure_precision(rule) >= (self._classes.min_precision or 0)
+
+    def sure_precision(self, rule: Rule) -> float:
+        """Return the highest --min-precision that a rule would meet."""
         effective_rows = rule.rows / self._model.recipe.overcount
         lowest, _ = rate_range(self.chance(rule), effective_rows, _PRECISION_MARGIN)
-        return lowest >= (self._classes.min_precision or 0)
-
-    @cached_property
-    def _mean_chance(self) -> float:
-        expected = sum(self.chance(r) * sum(r.sums) for r in self.rules.values())
-        return expected / self._total_weight
+        return lowest
 
     def safer_sides(self, flagged: Collection[int]) -> Iterator[tuple[int, int]]:
         """Yield the pairs of sibling nodes that flagging these leaves gets the wrong way round.
@@ -99,31 +101,21 @@ class Flagging:
                 yield index
 
     def unjustified(self) -> set[int]:
-        """Return the flagged leaves that the counted rows speak against."""
-        found = {
-            leaf
-            for leaf in self.flagged
-            if self.rate(self.rules[leaf].sums) <= self.table_rate
-        }
+        """Return the flagged leaves that their own figures speak against."""
+        found = {leaf for leaf in self.flagged if not self.is_risky(self.rules[leaf])}
         for safer, _ in self.safer_sides(self.flagged):
             found.update(self.leaves_under(safer))
         return found
 
     def why_not_flagged(self, rule: Rule) -> str:
-        """Return why a rule is not flagged, if its rate is so high that a reader would ask.
-
-        That is a rate of over a half, or as high as a flagged rule's or as --min-precision.
-        """
-        if rule.label == self._model.classes[self.positive]:
-            return ""
+        """Return why a rule is not flagged, if its rate is above the table's."""
         rate, precision = self.rate(rule.sums), self._classes.min_precision
-        if rate <= 0.5 and rate < min(self._lowest_flagged_rate, precision or 1):
+        if rule.label == self._model.classes[self.positive] or rate <= self.table_rate:
             return ""
-
-        if rate <= self.table_rate:
-            return "no riskier than the whole table"
+        if not self.is_risky(rule):
+            return "its expected rate is about the table's, or lower"
         if precision and rate < precision:
-            return f"under the precision of {percent(precision)}"
+            return f"its counted rate is under {percent(precision)}"
         has_budget = self._classes.max_share is not None
         if precision and not (has_budget and self.meets_precision(rule)):
             return f"too few rows to be sure of {percent(precision)}"
@@ -134,11 +126,6 @@ class Flagging:
         if self._model.monotone:
             return "it would break the order that --monotone asks for"
         return "other rules came first when the budget was filled"
-
-    @cached_property
-    def _lowest_flagged_rate(self) -> float:
-        rates = (self.rate(self.rules[leaf].sums) for leaf in self.flagged)
-        return min(rates, default=1.0)
 
     @cached_property
     def _lowest_flagged_chance(self) -> float:

@@ -136,7 +136,8 @@ def assert_defensible(tree):
     for node in tree.nodes:
         children = [tree.nodes[child] for child in node.children]
         for flagged in (child for child in children if child.answer is True):
-            assert rate(flagged) > rate(tree.nodes[0])
+            chance = flagged.stats.probabilities[tree.classes.index(True)]
+            assert min(rate(flagged), chance) > rate(tree.nodes[0])
             others = (child for child in children if child.answer is False)
             assert all(rate(other) <= rate(flagged) + 1e-9 for other in others)
 
@@ -181,7 +182,7 @@ def test_the_rules_say_why_a_high_rate_is_not_flagged():
     for flags, reason in (
         ({"max_share": "5%"}, "too many rows for what is left of the budget"),
         ({"min_precision": "89%"}, "too few rows to be sure of 89%"),
-        ({"min_precision": "95%"}, "under the precision of 95%"),
+        ({"min_precision": "95%"}, "its counted rate is under 95%"),
     ):
         tree = id3gen.train(frame, first="kind", **flags)
         text = id3gen.compile(tree, "rules")
@@ -214,6 +215,16 @@ def test_a_refit_unflags_a_rule_that_is_no_longer_risky():
     later = groups(p=(5, 95), q=(40, 360))
     assert tree.predict(later).any()
     assert not tree.refit(later, update_answers=True).predict(later).any()
+
+
+def test_a_precision_out_of_reach_is_told_the_best_that_can_be_met():
+    frame = groups(p=(90, 10), q=(10, 400))
+    grown = id3gen.train(frame, min_precision="50%")
+    (note,) = policy_notes(id3gen.train(frame, min_precision="99%"), grown)
+    best = note.split()[-1].rstrip(".")
+    assert id3gen.train(frame, min_precision=best).predict(frame).any()
+    one_more = int(best.rstrip("%")) / 100 + 0.01
+    assert not id3gen.train(frame, min_precision=one_more).predict(frame).any()
 
 
 def test_a_lone_rule_has_the_rate_of_the_table():

@@ -1,6 +1,6 @@
 """The figures beside a rule: what was counted, and then what to expect of new rows.
 
-    5 of 15 bad; expect 48% (15% to 71%), 1.6 times the average; thin
+    5 of 15 bad; expect 48% (15% to 71%); lift 1.1; thin
 
 Here a *rate* is a class's share of the counted rows, which a GROUP BY would find, and a
 *chance* is the model's estimate. Only a pruned tree has chances that differ from its rates.
@@ -142,9 +142,10 @@ class Figures:
         return low, high
 
     def lift(self, rule: Rule) -> float:
-        """Return the rule's chance as a multiple of the whole table's rate."""
-        overall = self.whole[self.class_index(rule)] / sum(self.whole)
-        return self.chance(rule) / overall if overall else 0.0
+        """Return the rule's counted rate as a multiple of the whole table's."""
+        sums = self.model.training.sums
+        overall = sums[self.class_index(rule)] / sum(sums)
+        return self.rate(rule) / overall if overall else 0.0
 
     def is_thin(self, rule: Rule) -> bool:
         return rule.rows < self.thin_rows and has_rows(rule)
@@ -182,11 +183,12 @@ class Figures:
             pieces = [rows]
             if rule.rows != 1:
                 pieces.append(f"all {self._class_text(rule.label)}")
-        elif self.has_estimates:
-            estimate = f"expect {self._estimate(rule)}{self._comparison(rule)}"
-            pieces = [self._count(rule), estimate]
         else:
-            pieces = [self._count(rule) + self._comparison(rule)]
+            pieces = [self._count(rule)]
+            if self.has_estimates:
+                pieces.append(f"expect {self._estimate(rule)}")
+            if self.model.columns:
+                pieces.append(f"lift {_lift_text(self.lift(rule))}")
         return [*pieces, "thin"] if self.is_thin(rule) else pieces
 
     def brief_phrase(self, rule: Rule) -> str:
@@ -224,13 +226,6 @@ class Figures:
             return chance
         low, high = map(_estimate_text, self.range(rule))
         return f"{chance} ({low} to {high})"
-
-    def _comparison(self, rule: Rule) -> str:
-        """Write the lift as the end of a phrase, unless the rule has every row or no chance."""
-        if not self.chance(rule) or rule.rows == self.model.n_rows:
-            return ""
-        lift = _lift_text(self.lift(rule))
-        return ", about the average" if lift == "1.0" else f", {lift} times the average"
 
     def _spread(self, rule: Rule, heading: str) -> list[str]:
         pieces = []
@@ -271,7 +266,7 @@ class Figures:
             means = ["Mean"] if any(map(self._other_mean, rules)) else []
             headings += ["Rows", *means, "Standard deviation"]
         elif self.has_estimates:
-            headings += ["Counted", "Expect", "Lift"]
+            headings += ["Counted", "Lift", "Expect"]
         elif self.whole:
             headings += ["Counted", "Lift"]
         elif self.model.n_rows:

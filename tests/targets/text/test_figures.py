@@ -11,9 +11,7 @@ from id3gen.errors import percent
 
 pytestmark = pytest.mark.filterwarnings("ignore::id3gen.Id3genWarning")
 
-FIGURES = (
-    r"of ([\d,]+) \w+; expect ([\d.]+)% \(([\d.]+)% to ([\d.]+)%\)[^;\n]*(; thin)?"
-)
+FIGURES = r"of ([\d,]+) \w+; expect ([\d.]+)% \(([\d.]+)% to ([\d.]+)%\); lift [\d.]+(; thin)?"
 
 
 def test_a_rule_states_its_chance_with_wilsons_range_and_is_marked_if_thin():
@@ -66,7 +64,9 @@ def test_what_a_rule_counts_is_what_a_group_by_finds(flags):
             count = f"{leaves} of {weight} leaves"
             assert listed["count:leaves"][number] == leaves
         assert all(count in text for text in texts)
-        assert f"[{count}; expect " in texts[0]
+        lift = re.search(rf"\[{count}; expect [^;]*; lift ([\d.]+)", texts[0])[1]
+        overall = frame.leaves.sum() / frame.weight.sum()
+        assert float(lift) == pytest.approx(leaves / weight / overall, abs=0.051)
 
 
 def test_a_mean_is_given_where_a_refit_has_moved_it_from_the_answer():

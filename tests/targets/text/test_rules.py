@@ -104,7 +104,7 @@ def test_an_unseen_value_is_not_named_where_a_short_list_will_do():
 
 def test_a_long_list_is_named_by_its_other_side_and_listed_once():
     rules, notes = rules_and_notes(one_split(COUNTRY, ABROAD))
-    assert "IF country is not HOME\n" in rules and "IF country = HOME\n" in rules
+    assert "IF country is not HOME THEN" in rules and "IF country = HOME THEN" in rules
     assert "C0" not in rules and notes.count("C017") == 1
     assert notes.endswith("C199).\n")
     assert max(map(len, notes.splitlines())) <= PAGE_WIDTH
@@ -142,7 +142,7 @@ def test_a_booleans_other_value_needs_no_note():
 def test_a_column_that_matters_by_being_present():
     boat = replace(COUNTRY, name="boat", gaps=("",))
     rules, _ = rules_and_notes(one_split(boat, boat.spellings))
-    assert "IF boat is present\n" in rules and "IF boat is missing\n" in rules
+    assert "IF boat is present THEN" in rules and "IF boat is missing THEN" in rules
 
 
 def test_stand_ins_are_given_once_and_no_rule_says_missing():
@@ -163,17 +163,18 @@ def test_two_classes_give_the_positive_rate_and_lift_and_the_costs():
     objective = Classes(("no", "yes"), costs=(1, 9), positive=1)
     rules, _ = rules_and_notes(one_split(COUNTRY, ["C001"], objective))
     assert "Of all rows, 13 (6.5%) have y = yes." in rules and "passes 10%" in rules
-    assert "[10 of 40 yes; expect 25% (14% to 40%), 3.8 times the average]" in rules
-    assert "[3 of 160 yes; expect 1.9% (0.6% to 5.4%), 0.29 times the average]" in rules
+    assert "[10 of 40 yes; expect 25% (14% to 40%); lift 3.8]" in rules
+    assert "[3 of 160 yes; expect 1.9% (0.6% to 5.4%); lift 0.29]" in rules
     table = id3gen.compile(one_split(COUNTRY, ["C001"], objective), "markdown")
     assert (
-        "| 1 | country = C001 | yes | 10 of 40 yes (25%) | 25% (14% to 40%) |" in table
+        "| 1 | country = C001 | yes | 10 of 40 yes (25%) | 3.8 | 25% (14% to 40%) |"
+        in table
     )
 
 
 def test_a_rate_of_a_number_names_its_column():
     rules, _ = rules_and_notes(one_split(COUNTRY, ["C001"], Classes((0, 1))))
-    assert "[10 of 40 with y = 1; expect 25% (14% to 40%), 3.8 times" in rules
+    assert "[10 of 40 with y = 1; expect 25% (14% to 40%); lift 3.8" in rules
 
 
 def test_a_textbook_rule_speaks_of_its_own_class():

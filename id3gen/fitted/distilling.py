@@ -48,8 +48,8 @@ _FEWEST_IN_LEAF = 2
 _HELD_OUT_SHARE = 0.2
 # Any fewer would leave just one row to hold out.
 _FEWEST_ROWS = 10
-# Three times as many copies of each row gain only a tenth of a point of fidelity.
-_COPIES = 10
+# With only ten copies of each row, fidelity is about a fifth of a point lower.
+_COPIES = 30
 # With fewer rows, the learner would bring in a teacher of its own.
 _FEWEST_TAUGHT_ROWS = 10_000
 # This bounds the time that a large table takes.

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from servers import writer
 
 import id3gen
 
@@ -116,3 +117,9 @@ def test_lightgbms_underscores_find_a_tables_spaces(cli, save):
     cli("predict", save(text.encode(), "model.txt"), "rows.csv", "-o", "scored.csv")
     expected = lightgbm.Booster(model_str=text).predict(frame)
     np.testing.assert_allclose(pd.read_csv("scored.csv").prediction, expected)
+
+    with writer(url := "duckdb:///shop.db") as run:
+        run("CREATE TABLE t AS SELECT * FROM 'rows.csv'")
+    flags = "--target", "sql", "--db", url, "--table", "t"
+    assert '"net fee"' in cli("compile", "model.txt", *flags).stdout
+    assert "ok: 300 rows" in cli("verify", "model.txt", *flags).stdout

@@ -1,4 +1,9 @@
-"""A table or query as a source, which its engine may sample."""
+"""A table or query as a source, which its engine may sample.
+
+A row is taken if a hash of its content lies below a limit, so the table's order does not
+matter. The sample is stratified by the label: a rare class gets a higher limit, and each
+row carries the weight that makes up for its chance of being taken.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,56 +20,71 @@ from id3gen.read.header import column_names
 from id3gen.read.source import MOST_CLASSES, Batch, Sample, Sampled, Source
 from id3gen.targets.sql.storage import NUMERIC, stored_as
 
-# More different numbers than these are amounts, of which none is rarer than another.
 _FEW_NUMBERS = 20
-
-_BUCKETS = 256
-# Up to this many copies of the average row, it is enough to take or leave them together.
-_FEW_COPIES = 1.5
+"""More different numbers than these are amounts, of which none is rarer than another."""
 _PILOT_ROWS = 20_000
-# A value is rare if an even sample would give it less than this share of the rows.
+"""The first rows, which show cheaply whether values repeat."""
+_MOSTLY_DISTINCT = 0.9
+"""If this share of the pilot's rows differ, grouping them costs more than it saves."""
+_BUCKETS = 256
+"""The spread of this many buckets' sizes gives the copies of a row to within a tenth."""
+_FEW_COPIES = 1.5
+"""Up to this many copies of the average row, they may be taken or left together."""
 _RARE_SHARE = 0.05
+"""A class is rare if an even sample would give it less than this share of the rows."""
+_ONE_ROW_IN = 16
+"""The distinct rows are estimated from those whose hash is a multiple of this."""
+
+
+class Selection(NamedTuple):
+    """A SELECT of some values, and after them of each row's repeats and weight, if any."""
+
+    select: str
+    has_repeats: bool = False
+    has_weights: bool = False
+    sampled: Sampled | None = None
 
 
 def read_query(relation: Relation) -> Source:
     database, table, name = relation
     header = database.column_names(table)
-    names = column_names(header, name)
-    kinds = database.column_types(table)
+    types = database.column_types(table)
 
     def selection(positions: Sequence[int], sample: Sample | None) -> Selection:
-        values = [database.value(header[p], kinds[p]) for p in positions]
-        rows = Rows(relation, values)
+        rows = _Values(
+            relation, [database.value(header[p], types[p]) for p in positions]
+        )
         if sample is None:
             return _whole(rows)
-        size, by, is_category = sample
-        if by is None:
+        size, label, is_category = sample
+        if label is None:
             return _sample(rows, size)
-        is_numbers = stored_as(kinds[by]) in (*NUMERIC, "money", "interval")
-        most = _FEW_NUMBERS if is_numbers and not is_category else MOST_CLASSES
-        return _sample(rows, size, rows.names[positions.index(by)], most)
+        is_number = stored_as(types[label]) in (*NUMERIC, "money", "interval")
+        most = _FEW_NUMBERS if is_number and not is_category else MOST_CLASSES
+        return _sample(rows, size, rows.names[positions.index(label)], most)
 
     def batches(
         positions: Sequence[int], sample: Sample | None = None
     ) -> Iterator[Batch]:
         select, has_repeats, has_weights, sampled = selection(positions, sample)
-        wanted = [kinds[p] for p in positions] + [None] * (has_repeats + has_weights)
-        for columns in database.fetch_cells(select, wanted):
+        kinds = [types[position] for position in positions]
+        kinds += [None for is_there in (has_repeats, has_weights) if is_there]
+        for columns in database.fetch_cells(select, kinds):
             weights = _floats(columns.pop()) if has_weights else None
             repeats = np.ceil(_floats(columns.pop())) if has_repeats else None
-            rows = columns[0].n_rows
+            n_rows = columns[0].n_rows
             if sampled:
-                taken = rows if repeats is None else int(repeats.sum())
+                taken = n_rows if repeats is None else int(repeats.sum())
                 sampled = replace(sampled, rows=sampled.rows + taken)
-            yield Batch(columns, rows, repeats, weights, sampled=sampled)
+            yield Batch(columns, n_rows, repeats, weights, sampled=sampled)
 
     return Source(
         name,
         header,
-        names,
+        column_names(header, name),
         batches,
         locate=lambda _: "one of its rows",
-        database_types=kinds,
+        database_types=types,
         sample_batches=batches,
     )
 
@@ -73,121 +93,122 @@ def _floats(cells: Cells) -> Array:
     return cells.spread(cells.numbers())
 
 
-class Selection(NamedTuple):
-    """A SELECT of some values, then of any of these two numbers for each row."""
-
-    select: str
-    has_repeats: bool = False
-    has_weights: bool = False
-    sampled: Sampled | None = None
-
-
-class Rows:
-    """Some values of a table's rows, which are called `v0`, `v1` and so on."""
+class _Values:
+    """Some values of a table's rows, which its queries call `v0`, `v1` and so on."""
 
     def __init__(self, relation: Relation, values: Sequence[str]) -> None:
-        self.database, source, _ = relation
-        self.names = [f"v{n}" for n in range(len(values))]
+        self.database = relation.database
+        self.names = [f"v{place}" for place in range(len(values))]
         self.listed = ", ".join(self.names)
         self.hash = self.database.hash(self.names)
-        named = ", ".join(f"{value} AS {n}" for value, n in zip(values, self.names))
-        self.source = f"(SELECT {named} FROM {source}) AS typed"
+        items = ", ".join(f"{v} AS {name}" for v, name in zip(values, self.names))
+        self.source = f"(SELECT {items} FROM {relation.rows}) AS typed"
+        self.grouped = (
+            f"SELECT {self.listed}, COUNT(*) AS copies FROM {self.source}"
+            f" GROUP BY {self.listed}"
+        )
+        """A SELECT of each distinct row, with its number of copies."""
 
     def count(self, select: str) -> int:
         [(count,)] = self.database.rows(f"SELECT COUNT(*) FROM ({select}) AS counted")
         return int(count)
 
-    def distinct_at_first(self, listed: str) -> int:
-        """How many of the first few rows differ in these values."""
-        first = f"SELECT {listed} FROM {self.source} LIMIT {_PILOT_ROWS}"
-        return self.count(f"SELECT DISTINCT {listed} FROM ({first}) AS pilot")
+    def distinct_in_pilot(self, listed: str) -> int:
+        """Count how many of the first rows differ in these values."""
+        pilot = f"SELECT {listed} FROM {self.source} LIMIT {_PILOT_ROWS}"
+        return self.count(f"SELECT DISTINCT {listed} FROM ({pilot}) AS pilot")
 
-    def collapsed(self) -> str:
-        select = f"SELECT {self.listed}, COUNT(*) AS copies FROM {self.source}"
-        return f"{select} GROUP BY {self.listed}"
+    def estimate_distinct(self) -> int:
+        some = f"{self.source} WHERE {self.hash} % {_ONE_ROW_IN} = 0"
+        return _ONE_ROW_IN * self.count(f"SELECT DISTINCT {self.listed} FROM {some}")
 
 
-def _whole(rows: Rows) -> Selection:
-    """Every row. Grouping is the engine's slowest step, so it is kept for rows that repeat."""
-    if rows.distinct_at_first(rows.listed) < 0.9 * _PILOT_ROWS:
-        return Selection(rows.collapsed(), has_repeats=True)
+def _whole(rows: _Values) -> Selection:
+    """Select every row. Grouping is an engine's slowest step, so it is for rows that repeat."""
+    if rows.distinct_in_pilot(rows.listed) < _MOSTLY_DISTINCT * _PILOT_ROWS:
+        return Selection(rows.grouped, has_repeats=True)
     return Selection(f"SELECT {rows.listed} FROM {rows.source}")
 
 
-def _sample(rows: Rows, size: int, by: str = "", most: int = 1) -> Selection:
-    """About `size` rows. They favour the rare values of `by`, if it has `most` or fewer.
-
-    A row is chosen by a hash of its content, so the table's order does not matter.
-    """
+def _sample(
+    rows: _Values, size: int, label: str = "", most_classes: int = 1
+) -> Selection:
+    """Select about `size` rows, stratified by `label` unless it has too many values."""
     if rows.count(f"SELECT 1 AS one FROM {rows.source} LIMIT {size + 1}") <= size:
         return _whole(rows)
-    if by and rows.distinct_at_first(by) > most:
+    if label and rows.distinct_in_pilot(label) > most_classes:
         return _sample(rows, size)
-    # A value is known by its hash, so that no text of the user's goes into SQL.
-    stratum = rows.database.hash([by]) if by else "0"
-    strata, copies = _survey(rows, by, stratum, most)
-    if len(strata) > most:
+
+    # A class is known by its hash, so that no text of the user's goes into SQL.
+    stratum = rows.database.hash([label]) if label else "0"
+    strata, copies = _survey(rows, label, stratum, most_classes)
+    if len(strata) > most_classes:
         return _sample(rows, size)
-    if copies > _FEW_COPIES and _distinct_rows(rows) <= size:
-        return Selection(rows.collapsed(), has_repeats=True)
+    if copies > _FEW_COPIES and rows.estimate_distinct() <= size:
+        return Selection(rows.grouped, has_repeats=True)
 
-    usual, raised = _rates(strata, size)
-    hashes = HASH_RANGE
-
-    def below(rate: float) -> str:
-        """The hash below which that share of rows lies."""
-        return str(max(round(rate * hashes), 1))
-
-    arms = "".join(f" WHEN {key} THEN {below(rate)}" for key, rate in raised.items())
-    limit = f"CASE {stratum}{arms} ELSE {below(usual)} END" if arms else below(usual)
-    weight = f"{hashes}e0 / {limit} AS weight"
-    kept_whole = sum(strata[key] for key, rate in raised.items() if rate == 1)
+    usual_rate, raised_rates = _rates(strata, size)
+    limit = _hash_limit(stratum, usual_rate, raised_rates)
+    weight = f"{HASH_RANGE}e0 / {limit} AS weight"
+    kept_whole = sum(strata[key] for key, rate in raised_rates.items() if rate == 1)
     sampled = Sampled(strata.total(), kept_whole=kept_whole)
     if copies <= _FEW_COPIES:
-        select = f"SELECT {rows.listed}, {weight} FROM {rows.source}"
-        return Selection(f"{select} WHERE {rows.hash} < {limit}", False, True, sampled)
-    # Equal rows have one hash. Each group gives its share, less that as a fraction,
-    # so that rounding up is right on average.
+        taken = f"{rows.source} WHERE {rows.hash} < {limit}"
+        select = f"SELECT {rows.listed}, {weight} FROM {taken}"
+        return Selection(select, has_weights=True, sampled=sampled)
+
+    # Equal rows have one hash, so each group gives its share of its copies instead. The
+    # hash takes a random fraction off that, so that rounding it up is right on average.
     share = f"copies * 1e0 * {limit} - {rows.hash}"
-    taken = f"({share}) / {hashes} AS taken"
-    groups = f"({rows.collapsed()}) AS collapsed"
-    select = f"SELECT {rows.listed}, {taken}, {weight} FROM {groups} WHERE {share} > 0"
-    return Selection(select, True, True, sampled)
+    select = (
+        f"SELECT {rows.listed}, ({share}) / {HASH_RANGE} AS taken, {weight}"
+        f" FROM ({rows.grouped}) AS collapsed WHERE {share} > 0"
+    )
+    return Selection(select, has_repeats=True, has_weights=True, sampled=sampled)
 
 
-def _survey(rows: Rows, by: str, stratum: str, most: int) -> tuple[Counter[int], float]:
-    """The rows of each stratum, and about how many copies of itself the average row has."""
-    also = f", {by}" if by else ""
-    hashed = f"SELECT {rows.hash} % {_BUCKETS} AS bucket{also} FROM {rows.source}"
+def _survey(
+    rows: _Values, label: str, stratum: str, most_classes: int
+) -> tuple[Counter[int], float]:
+    """Return each stratum's rows, and about how many copies the average row has."""
+    and_label = f", {label}" if label else ""
+    hashed = f"SELECT {rows.hash} % {_BUCKETS} AS bucket{and_label} FROM {rows.source}"
     strata: Counter[int] = Counter()
-    buckets = [0] * _BUCKETS
+    buckets = np.zeros(_BUCKETS)
     for key, bucket, count in rows.database.rows(
         f"SELECT {stratum}, bucket, COUNT(*) FROM ({hashed}) AS hashed"
-        f" GROUP BY bucket{also} LIMIT {most * _BUCKETS + 1}"
+        f" GROUP BY bucket{and_label} LIMIT {most_classes * _BUCKETS + 1}"
     ):
         strata[int(key)] += count
         buckets[int(bucket)] += count
-    # Equal rows share a bucket, so they widen the spread of the buckets' sizes.
-    mean = strata.total() / _BUCKETS
-    return strata, sum((n - mean) ** 2 for n in buckets) / max(strata.total(), 1)
-
-
-def _distinct_rows(rows: Rows) -> int:
-    """An estimate, from a sixteenth of them."""
-    some = (
-        f"SELECT DISTINCT {rows.listed} FROM {rows.source} WHERE {rows.hash} % 16 = 0"
-    )
-    return 16 * rows.count(some)
+    # For distinct rows, the variance of the buckets' sizes equals their mean. Copies share
+    # a bucket, and so multiply the variance.
+    return strata, float(buckets.var() / buckets.mean())
 
 
 def _rates(strata: Counter[int], size: int) -> tuple[float, dict[int, float]]:
-    """The share to take of most strata, and the higher shares of the rare ones."""
-    least = size * min(_RARE_SHARE, 0.5 / len(strata))
-    rest, raised = strata.total(), {}
-    left = float(size)
-    for key, count in sorted(strata.items(), key=lambda item: item[::-1]):
-        if count * left / rest >= least:
+    """Return the share to take of most strata, and the higher shares of the rare ones."""
+    # The rare strata together take at most half of the sample.
+    least_rows = size * min(_RARE_SHARE, 0.5 / len(strata))
+    rows_left, room_left = strata.total(), float(size)
+    raised = {}
+    for key in sorted(strata, key=lambda key: (strata[key], key)):
+        count = strata[key]
+        if count * room_left / rows_left >= least_rows:
             break
-        raised[key] = min(least / count, 1)
-        left, rest = left - min(least, count), rest - count
-    return left / rest, raised
+        raised[key] = min(least_rows / count, 1)
+        room_left -= min(least_rows, count)
+        rows_left -= count
+    return room_left / rows_left, raised
+
+
+def _hash_limit(stratum: str, usual_rate: float, raised_rates: dict[int, float]) -> str:
+    """Return SQL for the hash below which a row is taken, given its stratum's rate."""
+
+    def limit(rate: float) -> int:
+        return max(round(rate * HASH_RANGE), 1)
+
+    if not raised_rates:
+        return str(limit(usual_rate))
+    branches = (f"WHEN {key} THEN {limit(rate)}" for key, rate in raised_rates.items())
+    return f"CASE {stratum} {' '.join(branches)} ELSE {limit(usual_rate)} END"

@@ -19,9 +19,10 @@ _PASSWORDS = re.compile(r"(?i)\w:/+[^:/]*:(.+)@|(?:passw\w*|pwd|token)=([^\s&;]+
 
 
 def dialect_of(url: str) -> str:
-    scheme, found, _ = url.partition("://")
-    if dialect := found and _DIALECTS.get(scheme.partition("+")[0]):
-        return dialect
+    scheme, separator, _ = url.partition("://")
+    engine, _, _driver = scheme.partition("+")
+    if separator and engine in _DIALECTS:
+        return _DIALECTS[engine]
     raise Id3genError(
         "--db takes a SQLAlchemy URL for SQLite, DuckDB, PostgreSQL or MySQL, such as"
         " sqlite:///shop.db or postgresql://user@host/shop, or sc://host:port for Spark."
@@ -33,17 +34,17 @@ def options_of(url: str) -> dict[str, str]:
 
 
 def file_of(url: str) -> str:
-    """The file behind a SQLite or DuckDB URL, or nothing."""
+    """Return the path in a SQLite or DuckDB URL, or "" if the URL has no file."""
     if dialect_of(url) not in ("sqlite", "duckdb"):
         return ""
     path = unquote(url.partition("://")[2].removeprefix("/").partition("?")[0])
-    if "uri" in options_of(url):
+    if "uri" in options_of(url):  # As in sqlite:///file:shop.db?uri=true.
         path = re.sub(r"^file:(//(localhost)?(?=/))?", "", path)
     return "" if path == ":memory:" else path
 
 
 def without_passwords(text: str, *urls: str) -> str:
-    """The text, with stars for the password or token of each URL."""
+    """Return the text with stars for the password or token of each URL."""
     for url in urls:
         for found in _PASSWORDS.finditer(url):
             secret = found[1] or found[2]

@@ -21,20 +21,24 @@ from id3gen.verify.report import Report
 from id3gen.verify.trial import Case, routed
 
 _MOST_RAW_ROWS = 100_000
+"""They are run one by one in some targets, and more would add few new spellings."""
 _APOSTROPHE = f"^'({FORMULA})"
-# A file has amounts to 12 digits.
+"""Finds the mark that keeps a spreadsheet from taking a case's text for a formula."""
 _TOLERANCE = 1e-11
+"""A file of cases has its amounts to 12 digits."""
 
 
 def raw_cases(model: Model, source: Source, reading: Reading) -> list[Case]:
-    """A table's first distinct rows, cell for cell, each with the leaf that training gave it."""
+    """Return a table's first distinct rows as written, each with the model's answer."""
     reader = InputReader(model, source, reading)
     labels = TestLabels(model, source, reading, Weighting())
     found: dict[tuple[Any, ...], Case] = {}
     for batch in source.batches(range(len(source.names))):
         truth = labels.read(batch, labels.positions)
         # A repeated header or a row of totals has no label that the tree knows.
-        is_data = truth.known & (truth.labels < (len(model.classes) or np.inf))
+        is_data = truth.known
+        if model.classes:
+            is_data = is_data & (truth.labels < len(model.classes))
         rows = np.flatnonzero(is_data)[:_MOST_RAW_ROWS]
         batch = Batch([cells.at(rows) for cells in batch.columns], len(rows))
         for case in _cases_in(batch, reader):
@@ -48,7 +52,7 @@ def raw_cases(model: Model, source: Source, reading: Reading) -> list[Case]:
 def check_cases(
     model: Model, data: Data, reading: Reading
 ) -> tuple[Report, list[Case]]:
-    """How the model does on a file of cases, and those that it passes."""
+    """Return a report of the model on a file of cases, and the cases that it passes."""
     report, passed = Report("the model", model), []
     with open_source(data, reading, [c.name for c in model.inputs]) as source:
         names = [re.sub(_APOSTROPHE, r"\1", name) for name in source.names]
@@ -62,12 +66,9 @@ def check_cases(
             answers = zip(*(_answers(own, batch) for own in labels))
             for case, wanted in zip(_cases_in(batch, reader), answers):
                 case = case._replace(place=f"row {next(numbers)}")
-                label = case.rule.label
-                given = label if isinstance(label, tuple) else [label] * len(wanted)
-                if is_right := all(map(_is_same, wanted, given)):
+                if _check_case(case, wanted, report):
                     passed.append(case)
-                stated = wanted if wanted[1:] else wanted[0]
-                report.compare(case, label if is_right else stated, label, "the model")
+
     if not report.rows:
         raise Id3genError(f"{source.name} has no cases.")
     report.notes = reader.warnings()
@@ -76,8 +77,19 @@ def check_cases(
     return report, passed
 
 
+def _check_case(case: Case, wanted: tuple[Any, ...], report: Report) -> bool:
+    """Record whether the model gives each result as the file has it, and return that."""
+    answer = case.rule.label
+    given = answer if isinstance(answer, tuple) else [answer for _ in wanted]
+    is_right = all(map(_is_same, wanted, given))
+    stated = wanted[0] if len(wanted) == 1 else wanted
+    # The report knows nothing of the file's rounding, so it is shown only real differences.
+    report.compare(case, answer if is_right else stated, answer, "the model")
+    return is_right
+
+
 def _cases_in(batch: Batch, reader: InputReader) -> list[Case]:
-    """The model reads them as `predict` does, and artifacts get them as written."""
+    """Return each row as written, with the answer that `predict` gives it."""
     names = list(reader.source.names)
     for column, position in zip(reader.model.inputs, reader.positions):
         names[position] = column.name
@@ -94,11 +106,13 @@ def _without_apostrophes(cells: Cells) -> Cells:
 
 
 def _answers(labels: TestLabels, batch: Batch) -> Iterator[Any]:
+    """Yield the class or the amount that each row states, or None for a blank."""
     truth = labels.read(batch, labels.positions)
     for label, is_known in zip(truth.labels.tolist(), truth.known):
-        yield (
-            None if not is_known else labels.classes[label] if labels.classes else label
-        )
+        if not is_known:
+            yield None
+        else:
+            yield labels.classes[label] if labels.classes else label
 
 
 def _is_same(wanted: Any, given: Any) -> bool:

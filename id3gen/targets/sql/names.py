@@ -13,10 +13,11 @@ _CASES: dict[str | None, Callable[[str], str]] = {
     None: str,
 }
 _LAST_BASIC_CHARACTER = "\uffff"
+"""Some engines take no character beyond this one, such as an emoji, in a bare name."""
 
 
 def database_name(name: str, style: Style) -> str:
-    """What a column of the training table is called in the database."""
+    """Return what a column of the training table is called in the database."""
     return style.rename.get(name) or in_case(name, style)
 
 
@@ -25,17 +26,23 @@ def in_case(name: str, style: Style) -> str:
 
 
 def found_in(name: str, header: Iterable[str], dialect: Dialect) -> str:
-    """The column of a table that the SQL reaches by this name."""
+    """Return the column of a table that the SQL reaches by this name."""
     alike = [other for other in header if other.lower() == name.lower()]
-    if name in alike or (alike and dialect.names.ignore_case):
-        return name if name in alike else alike[0]
+    if name in alike:
+        return name
+    if alike and dialect.names.ignore_case:
+        return alike[0]
+
     advice = "--rename OLD=NEW"
-    for case in ("lower", "upper"):
-        advice = f"--column-case {case}" if _CASES[case](name) in alike else advice
+    if name.lower() in alike:
+        advice = "--column-case lower"
+    elif name.upper() in alike:
+        advice = "--column-case upper"
     raise Id3genError(f"The table has no such column as {name!r}. Try {advice}.")
 
 
 def is_bare(name: str, dialect: Dialect) -> bool:
+    """Return whether the engine reads the name rightly without quotes."""
     names = dialect.names
     return bool(
         name == _CASES[names.folds_to](name)
@@ -46,6 +53,7 @@ def is_bare(name: str, dialect: Dialect) -> bool:
 
 
 def written(name: str, dialect: Dialect) -> str:
+    """Return a name as SQL, or raise if the engine has no way to write it."""
     names = dialect.names
     if not name or (names.forbidden and names.forbidden in name):
         raise Id3genError(
@@ -58,21 +66,21 @@ def written(name: str, dialect: Dialect) -> str:
 def quoted(name: str, dialect: Dialect) -> str:
     names = dialect.names
     opening, closing = names.quotes[0], names.quotes[1]
-    if names.take_backslashes:
+    if names.take_backslashes:  # A name is then escaped as a string is.
         escaped = dialect.text.literal(name)[1:-1].replace(closing, "\\" + closing)
         return opening + escaped + closing
     return opening + name.replace(closing, closing * 2) + closing
 
 
 def table_parts(name: str, dialect: Dialect, style: Style) -> list[str]:
-    """A table's schema, if it is given, and its name."""
+    """Return a table's schema, if it is given, and its name, each as SQL."""
     if style.column_case == dialect.names.folds_to:
         name = in_case(name, style)
     return [written(part, dialect) for part in name.split(".")]
 
 
 def unused(name: str, taken: Iterable[str]) -> str:
-    """A name for something new that hides none of these."""
+    """Return the name, with underscores after it until it is none of those taken."""
     lowered = {other.lower() for other in taken}
     while name.lower() in lowered:
         name += "_"
@@ -83,8 +91,9 @@ def check_distinct(names: Iterable[tuple[str, str]], dialect: Dialect) -> None:
     """Refuse names that the engine would confuse. Each has the flag that changes it."""
     seen: dict[bytes, str] = {}
     for name, flag in names:
-        key = (name.lower() if dialect.names.ignore_case else name).encode()
-        if (key := key[: dialect.names.max_bytes]) in seen:
+        folded = name.lower() if dialect.names.ignore_case else name
+        key = folded.encode()[: dialect.names.max_bytes]
+        if key in seen:
             raise Id3genError(
                 f"{dialect.title} cannot tell the columns {seen[key]!r} and {name!r}"
                 f" apart. Change one with {flag}."

@@ -174,7 +174,7 @@ class CategoryReading:
             is_text = storage not in ("any", "other") and not may_be_numbers
             if is_text and _are_ascii(self.spellings):
                 return style.exact_ascii.format(x=cell.name), "{x}"
-        elif storage == "enum":
+        elif storage == "enum":  # PostgreSQL raises an error for a label that it lacks.
             return as_text, "{x}"
         elif storage == "unknown":
             needs_cast = may_be_numbers or self._is_misread_elsewhere()

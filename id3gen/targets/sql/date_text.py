@@ -93,7 +93,8 @@ def _branch(
 
     iso = [piece for code in _ISO_ORDER for piece in pieces.get(code, ())]
     if not style.matches:  # The time is kept for `is_time_or_nothing` to check.
-        iso.append(f"{style.substring}({text}, {len(like) + 1}, {_TO_THE_END})")
+        rest = f"{style.substring}({text}, {len(like) + 1}, {_TO_THE_END})"
+        iso.append(f"REPLACE({rest}, ', ', ' ')")
     return f"WHEN {fits}\n  THEN {style.concatenated(iso)}"
 
 
@@ -109,12 +110,15 @@ def is_time_or_nothing(iso: str, dialect: Dialect) -> str:
     """Return a test, with no regular expression, of what follows an ISO date in a text."""
     style = dialect.text
     assert style.has_only is not None
-    rest = f"{style.substring}({iso}, 11, {_TO_THE_END})"
+
+    def part(start: int, length: int) -> str:
+        return f"{style.substring}({iso}, {start}, {length})"
+
+    rest = part(11, _TO_THE_END)
     is_time = [
-        f"{style.substring}({iso}, 11, 1) IN (' ', ',', 'T')",
-        f"{style.substring}({iso}, 13, 3) LIKE '%:%'",
+        f"{part(11, 1)} IN (' ', 'T')",
+        f"({part(13, 1)} = ':' OR {part(14, 1)} = ':'\n        AND {part(12, 2)} < '24')",
         style.has_only.format(x=rest, characters=_TIME_CHARACTERS),
         f"LOWER({iso}) NOT LIKE '%m.%'",  # The hour would not heed `p.m.`.
-        f"{dialect.dates.hour_in.format(x=iso)} < 24",
     ]
     return f"({rest} = ''\n     OR " + "\n    AND ".join(is_time) + ")"

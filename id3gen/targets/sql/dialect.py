@@ -1,4 +1,8 @@
-"""What a dialect says of its engine. In each template, `{x}` is the operand."""
+"""What a dialect says of its engine.
+
+Most fields are templates of SQL, in which `{x}` is the operand: with `"{x}::text"` for
+`Text.cast`, the column `plan` becomes `plan::text`.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -46,7 +50,9 @@ class Names:
     unknown_is_text: bool = False
     """Whether a quoted name that is no column's is read as a string."""
     table_hides_column: bool = False
+    """Whether a column that has its table's name needs the table to have an alias."""
     all_columns: str = "*"
+    """Every column of the table `{x}`, where further items follow."""
     all_but: str = ""
     """Every column but some, if it can say so."""
 
@@ -171,10 +177,13 @@ class Dates:
 @dataclass(frozen=True)
 class Limits:
     depth: int = 30
+    """Levels of CASE. Below them, each branch repeats the tests that lead to it."""
     terms: int = 900
     """Conditions joined by AND."""
     values: int = 10_000
+    """In one IN list."""
     arms: int = 30_000
+    """In one CASE."""
     addends: int = 200
     """How many parts of a large sum it adds in one step without slowing down."""
     bytes: int = 1 << 30

@@ -31,10 +31,13 @@ _BY_CASE = "CASE WHEN {x} THEN 1 END IS NULL"
 _BITS = Booleans(("0", "1"), ("{x} = 0", "{x} = 1"), untrue=_BY_CASE)
 _DROP_AND_CREATE = "DROP VIEW IF EXISTS {x};\nCREATE VIEW {x} AS"
 _BY_TRIMMING = "LTRIM({x}, '{characters}') = ''"
+_SQLITE_DEPTH = 9
+"""Before 3.46, its parser takes 13 levels of CASE in a user's subquery. Readings need 4."""
 _NAN_NOTE = "NULLIF makes NaN missing, where it would pass a > test."
 
 
 def _without_nan(nan: str) -> Compared:
+    """Return the comparison for an engine in which NaN is above every number."""
     return Compared(f"NULLIF({{x}}, {nan})", note=_NAN_NOTE)
 
 
@@ -85,12 +88,12 @@ PORTABLE = Dialect(
             "\n AND SUBSTR({text}, 6, 5)"
             " NOT IN ('02-30', '02-31', '04-31', '06-31', '09-31', '11-31')"
             "\n AND (SUBSTR({text}, 6, 5) <> '02-29'"
-            " OR CAST(SUBSTR(CAST({x} AS TEXT), 1, 4) AS INTEGER) % 4 = 0)"
+            "\n     OR CAST(SUBSTR({text}, 1, 4) AS INTEGER) % 4 = 0)"
         ),
         weekdays=_FROM_MONDAY,
         literal="'{x}'",
     ),
-    Limits(depth=9),
+    Limits(depth=_SQLITE_DEPTH),
     create_view=_DROP_AND_CREATE,
     casts_quietly=True,
     can_name_values=True,
@@ -143,7 +146,7 @@ _SQLITE = Dialect(
         weekdays=tuple(f"'{day}'" for day in "1234560"),
         literal="'{x}'",
     ),
-    Limits(depth=9),
+    Limits(depth=_SQLITE_DEPTH),
     create_view=_DROP_AND_CREATE,
     casts_quietly=True,
     can_name_values=True,
@@ -187,7 +190,7 @@ _DUCKDB = Dialect(
         is_infinite="NOT isfinite({x})",
         in_zone="timezone({zone}, {x}::TIMESTAMPTZ)",
     ),
-    Limits(addends=20),
+    Limits(addends=20),  # It adds a large sum far more quickly in short steps.
     unmerged="MATERIALIZED ",
     can_name_values=True,
 )
@@ -514,6 +517,7 @@ _SNOWFLAKE = Dialect(
         # Text would be rounded to the scale of a threshold that is not a float.
         below=Compared("{x}::DOUBLE"),
         above=Compared("NULLIF({x}::DOUBLE, 'NaN')", note=_NAN_NOTE),
+        compares_any_text=True,  # Such as `inf`.
     ),
     Booleans(as_text=("'false'", "'true'"), untrue=_BY_CASE),
     Dates(

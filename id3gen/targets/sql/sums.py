@@ -265,6 +265,8 @@ class SumWriter:
         if self.may_overflow:
             log_odds = list(map(self._clamped, log_odds))
         odds = [f"EXP({power})" for power in log_odds]
+        if len(odds) == 1:
+            return f"1 / (1 + {odds[0]})"
         return f"1 / ({joined(['1', *odds], '+')})"
 
     def _clamped(self, power: str) -> str:

@@ -142,7 +142,7 @@ def test_the_hour_in_text(engine):
     dates = [Date("x", format=DateFormat("%m/%d/%Y"), has_times=True)]
     tree = cut_at(Derived.by("hour", "x"), [0.0, 3.0, 12.0, 15.0], dates)
     clocks = ["", " 0:10", " 3:05", " 23:59:59", " 12:05 AM", " 12:05 PM", " 3:05 pm"]
-    clocks.append(" 15:05 PM")
+    clocks += [" 15:05 PM", ", 3:05 PM"]
     texts = [f"3/14/2024{clock}" for clock in clocks]
     assert_reads(engine, tree, "text", [*texts, "2024-03-14T13:00:00-05:00", None])
 

@@ -52,7 +52,7 @@ def test_parses_and_keeps_names_and_labels(dialect):
     assert {column.name for column in label.find_all(exp.Column)} >= set(names)
     answers = [node.args["true"] for node in label.find_all(exp.If)]
     answers += [node.args.get("default") for node in label.find_all(exp.Case)]
-    texts = {text_of(a) for a in answers if a and not a.find(exp.Column)}
+    texts = {text_of(a) for a in answers if a and not a.find(exp.Column, exp.Null)}
     assert {label for label in tree.classes if label.isprintable()} <= texts
 
 

@@ -83,7 +83,9 @@ def mysql():
 def _mysql_family(server, initialise, flags):
     pymysql = need_module("pymysql")
     with _folder() as folder:
-        common = [f"--datadir={folder}/data", *["--user=root"] * IS_ROOT]
+        common = [f"--datadir={folder}/data"]
+        if IS_ROOT:
+            common.append("--user=root")
         subprocess.run(initialise + common, check=True, capture_output=True)
         address = f"{folder}/socket"
         start = [server, "--no-defaults", *common, *flags, "--skip-networking"]

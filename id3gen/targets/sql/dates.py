@@ -26,7 +26,8 @@ _CITIES = {
 """PostgreSQL takes these zones for fixed offsets. The tz database links each to a city."""
 _NAMES_A_ZONE = ".*:[0-9.]+ ?(Z|UTC|[-+][0-9]).*"
 _SAFE_TO_CAST = (
-    "[0-9]{4}-[0-9]+-[0-9]+([T ]([01]?[0-9]|2[0-3]):[0-9:.]+ ?(Z|UTC|[-+][0-9:]+)?)?"
+    "[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
+    "([T ]([01]?[0-9]|2[0-3]):[0-9:.]+ ?(Z|UTC|[-+][0-9:]+)?)?"
 )
 """The text that every engine's own cast reads rightly. DuckDB's, for one, drops a PM."""
 

@@ -489,7 +489,7 @@ _BIGQUERY = Dialect(
     Dates(
         "CAST(SUBSTR({x}, 1, 10) AS DATE)",
         "CAST(REGEXP_EXTRACT({x}, '([0-9]+):') AS INT64)",
-        cast="CAST({x} AS DATE)",
+        cast="DATE(CAST({x} AS DATETIME))",  # A cast to DATE takes no text with a time.
         weekday="FORMAT_DATE('%a', {x})",
         month="EXTRACT(MONTH FROM {x})",
         days="DATE_DIFF({y}, {x}, DAY)",

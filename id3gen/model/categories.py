@@ -12,6 +12,7 @@ from id3gen.model.cells import (
     FALSE_WORDS,
     MISSING_TEXT,
     TRUE_WORDS,
+    WHITE_SPACE,
     folded,
     is_number,
     is_true,
@@ -86,7 +87,7 @@ class Category(Column):
 
     def refusal(self, cell: Any) -> str | None:
         """Return the error for a cell that is neither a value, missing, nor just unseen."""
-        text = text_of(cell).strip()
+        text = text_of(cell).strip(WHITE_SPACE)
         if text in (*MISSING_TEXT, *self.missing, *self.gaps):
             return None
         if self.read(cell) is not None:

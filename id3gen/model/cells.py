@@ -5,6 +5,7 @@ specification in code.
 """
 
 import re
+import string
 import unicodedata
 from typing import Any
 
@@ -16,6 +17,10 @@ TRUE_WORDS = ("true", "t", "yes", "y", "1", "1.0")
 FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0")
 # How None, NaN and pandas' missing values print.
 NULL_TEXTS = ("None", "nan", "NaN", "<NA>", "NaT")
+WIDE_SPACES = "\u00a0\u202f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+"""The no-break, ideographic and typographic spaces."""
+WHITE_SPACE = string.whitespace + WIDE_SPACES
+"""What may pad a category. Languages disagree on the rest, such as control codes."""
 
 _NUMBER = re.compile(NUMBER_PATTERN)
 _ZERO_DECIMALS = re.compile(r"\.0+$")
@@ -54,7 +59,7 @@ def folded(text: str) -> str:
 
     Two texts that `predict` takes for one category always fold to the same text.
     """
-    plain = unicodedata.normalize("NFKC", text).strip().casefold()
+    plain = unicodedata.normalize("NFKC", text).strip(WHITE_SPACE).casefold()
     return _ZERO_DECIMALS.sub("", plain)
 
 

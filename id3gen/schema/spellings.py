@@ -15,6 +15,7 @@ from id3gen.errors import listed
 from id3gen.model.cells import (
     MISSING_NUMBER,
     MISSING_TEXT,
+    WHITE_SPACE,
     is_boolean_word,
     is_true,
 )
@@ -139,7 +140,7 @@ class Categories(NamedTuple):
 
 def tidy(text: str) -> str:
     """Return the text without outer white space, and with its accents composed."""
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.strip(WHITE_SPACE))
 
 
 def _key(tidied: str, folds_case: bool) -> str:

@@ -16,7 +16,7 @@ from zoneinfo import ZoneInfo
 from id3gen.errors import Id3genError
 from id3gen.lower.sampling import rounded
 from id3gen.model.categories import Boolean, Category
-from id3gen.model.cells import MISSING_NUMBER, is_true, number_text
+from id3gen.model.cells import MISSING_NUMBER, WHITE_SPACE, is_true, number_text
 from id3gen.model.column import Column, Value
 from id3gen.model.dates import Date, date_of, hour_of
 from id3gen.model.numbers import Number
@@ -80,7 +80,7 @@ def _untidy(text: str) -> CellsByKind:
         "tab": f"{text}\t",
         "line end": f"{text}\r\n",
         "no-break space": f"{text}\N{NO-BREAK SPACE}",
-        "wide space": f"\N{IDEOGRAPHIC SPACE}{text}",
+        "every white space": f"{WHITE_SPACE}{text}{WHITE_SPACE}",
         "full width": text.translate(_WIDE),
     }
 
@@ -91,6 +91,7 @@ def _awkward_categories(text: str) -> CellsByKind:
         "lower case": text.lower(),
         "half width": text.translate(NARROW),
         "decomposed": unicodedata.normalize("NFD", text),
+        "control code": f"{text}\x1f\x85",
         "zero before": f"0{text}",
         "more text": f"{text}x",
     }

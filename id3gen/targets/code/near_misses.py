@@ -11,13 +11,13 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import chain
 
-from id3gen.model.cells import is_number
+from id3gen.model.cells import WIDE_SPACES, is_number
 from id3gen.model.column import BLANK
 from id3gen.targets.code.plan import CodePlan
 
 _FULL_WIDTH_OFFSET = 0xFEE0
 _TO_ASCII = {code + _FULL_WIDTH_OFFSET: code for code in range(ord("!"), ord("~") + 1)}
-_TO_ASCII |= dict.fromkeys(map(ord, "\u00a0\u3000"), ord(" "))
+_TO_ASCII |= dict.fromkeys(map(ord, WIDE_SPACES), ord(" "))
 # Case folding changes these letters, though they are in lower case already.
 _FOLDED_FURTHER = "ßς"
 

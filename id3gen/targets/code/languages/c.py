@@ -16,7 +16,7 @@ _STRICT = "-std=c99 -Wall -Wextra -pedantic -Werror -Wno-overlength-strings"
 
 def _replacements(texts: list[str]) -> list[tuple[str, str]]:
     """Return what C replaces to fold a cell, which includes all capitals beyond ASCII."""
-    pairs = {"\u00a0": " ", "\u3000": " "}
+    pairs = {"\u00a0": " "}
     for written, folded in near_misses.replacements(texts):
         pairs[written] = pairs[written.upper()] = folded
     for letter in sorted(set("".join(texts))):

@@ -226,7 +226,7 @@ def awkward_tree(names=AWKWARD_NAMES, values=AWKWARD_VALUES):
             for n, cell in enumerate(cells)
         ]
     frame = pd.DataFrame(rows)[[*names, "out <&> */"]]
-    return id3gen.train(frame, method="classic", category=names[0])
+    return id3gen.train(frame, "out <&> */", method="classic", category=names[0])
 
 
 @st.composite
@@ -255,7 +255,9 @@ def trees(draw, names=AWKWARD_NAMES):
     )
     method = draw(st.sampled_from(["classic", "classic", "pruned"]))
     missing = draw(st.sampled_from([[], [], ["1", "n/k"]]))
-    return id3gen.train(pd.DataFrame(columns), method=method, missing=missing, **flags)
+    return id3gen.train(
+        pd.DataFrame(columns), header[-1], method=method, missing=missing, **flags
+    )
 
 
 def reports(tree, target, text=None, database=None, **flags):

@@ -109,7 +109,7 @@ _SQLITE = Dialect(
         concatenating("char({})"),
         exact="{x} COLLATE BINARY",
         functions_convert=True,
-        is_text="typeof({x}) = 'text'",
+        is_text="{x} >= ''",  # Text sorts above numbers. This is quicker than typeof.
         has_only=_BY_TRIMMING,
     ),
     Numbers(

@@ -70,6 +70,7 @@ def _read_typed(cell: Cell[Number]) -> NumberReading:
     is_guarded = cell.storage in numbers.guarded
     if is_guarded and numbers.reads_text:  # There a column of any type can hold text.
         cell.refuse(cell.is_text)
+        cell.scope.note(">= '' finds text, which sorts above every number.")
     value = numbers.conversions.get(cell.storage, "{x}").format(x=cell.name)
     reading = typed_reading(value, cell.dialect, is_guarded)
     return reading._replace(is_whole=cell.storage == "integer" and not is_guarded)

@@ -61,6 +61,8 @@ def compare_on_table(subject: Subject, table: str, report: Report) -> None:
 
 
 class _Comparison:
+    """One pass over a table, which sets the SQL's answer for each row beside `predict`'s."""
+
     def __init__(
         self, subject: Subject, database: Database, table: str, report: Report
     ) -> None:
@@ -78,8 +80,8 @@ class _Comparison:
         self.reader = InputReader(self.model, source, Reading())
         self.types: dict[str, DatabaseType | None] = {}
 
-        # These count rows. The last three count them by a description of a cell.
         self.unanswered = 0
+        # Each of these counts rows by a description of a cell, such as `'age' has 'abc'`.
         self.unreadable: Counter[str] = Counter()
         self.wrongly_answered: Counter[str] = Counter()
         self.near_misses: Counter[str] = Counter()

@@ -116,8 +116,6 @@ class FittedInput:
         def raw_thresholds(thresholds: Array) -> list[float]:
             if feature.scalings:
                 thresholds = before_scaling(thresholds, feature.scalings)
-            if isinstance(self.column, Number) and self.column.is_whole:
-                thresholds = np.floor(thresholds)
             return list((thresholds + 0.0).tolist())  # This turns -0.0 into 0.0.
 
         as_missing = None

@@ -227,5 +227,8 @@ def _edges(column: Number, intervals: Sequence[Any]) -> list[float]:
     for interval in intervals:
         assert isinstance(interval, Interval)
         low, high = interval
-        edges += [low + 1 if column.is_whole else math.nextafter(low, math.inf), high]
+        if column.is_whole:
+            edges += [np.floor(low) + 1, np.floor(high)]
+        else:
+            edges += [math.nextafter(low, math.inf), high]
     return [edge for edge in edges if abs(edge) < _LARGEST_NUMBER]

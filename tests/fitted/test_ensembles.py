@@ -110,9 +110,7 @@ def as_frame(rows, like):
 
 
 def assert_same(estimator, frame, model=None):
-    # Without whole numbers' types, a threshold holds for every number.
-    typed = frame.astype({name: float for name in NUMBERS if name in frame})
-    model = model or id3gen.from_sklearn(estimator, typed)
+    model = model or id3gen.from_sklearn(estimator, frame)
     assert not model.notes
     model = storage.loads(storage.dumps(model), "the import")
     rows = awkward_rows(model, frame)

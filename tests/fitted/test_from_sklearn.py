@@ -267,11 +267,10 @@ def test_an_imputers_value_is_the_stand_in():
     assert from_sklearn(pipeline).stand_ins == {"age": 50}
 
 
-def test_a_frames_types_give_whole_thresholds_and_flags():
+def test_a_frames_booleans_are_flags():
     frame = pd.DataFrame({"age": [30, 41, 42, 50] * 2, "vip": [False] * 4 + [True] * 4})
     model = from_sklearn(fitted(frame, list("aabbcccc"), StandardScaler()), frame)
-    tests = {test for node in model.nodes for test, _ in node.branches}
-    assert Interval(high=41) in tests and model.columns[1].kind == "boolean"
+    assert model.columns[1].kind == "boolean"
     assert [model.predict_one(row) for row in frame.to_dict("records")] == [*"aabbcccc"]
 
 
@@ -318,3 +317,12 @@ def test_an_import_reaches_other_targets(target):
 def test_refusals(estimator, message):
     with pytest.raises(id3gen.Id3genError, match=message):
         from_sklearn(estimator())
+
+
+@pytest.mark.parametrize("steps", [[], [StandardScaler()]])
+def test_a_fraction_in_an_integer_column_gets_the_librarys_answer(steps):
+    frame = pd.DataFrame({"age": [-7, -3, 41, 42, 50]})
+    pipeline = fitted(frame, list("abcde"), *steps)
+    rows = pd.DataFrame({"age": np.arange(-80, 510) / 10})
+    answers = from_sklearn(pipeline, frame).predict(rows)
+    assert answers.tolist() == pipeline.predict(rows).tolist()

@@ -154,7 +154,8 @@ class FittedInput:
             blanks = dict.fromkeys(e.raw for e in self._examples if e.value == BLANK)
             raise Id3genError(
                 f"The model tells apart {listed(blanks)} in {self.name!r}, and id3gen reads"
-                " them all as missing. Write missing values in one way, and fit again."
+                " them all as missing. Give an empty text a name, or write missing values in"
+                " one way, and fit again."
             )
         return left
 
@@ -198,6 +199,8 @@ def _category(
     for marker in markers:
         # An imputer may look for None, and takes any other kind of missing value as NaN.
         blanks.append(np.nan if is_missing(marker) and marker is not None else marker)
+    if not markers and not any(map(is_missing, blanks)):
+        blanks.append(np.nan)  # Even a library that knows "" may be given NaN.
 
     spellings: dict[str, tuple[str, ...]]
     if values and all(value in (0, 1) for value in values.values()):
@@ -220,7 +223,7 @@ def _category(
     )
 
     examples = [Example(text, value) for text, value in values.items()]
-    examples += [Example(BLANK, blank) for blank in blanks or [np.nan]]
+    examples += [Example(BLANK, blank) for blank in blanks]
     return with_blank(column), [*examples, Example(None, unseen)]
 
 

@@ -326,3 +326,14 @@ def test_a_fraction_in_an_integer_column_gets_the_librarys_answer(steps):
     rows = pd.DataFrame({"age": np.arange(-80, 510) / 10})
     answers = from_sklearn(pipeline, frame).predict(rows)
     assert answers.tolist() == pipeline.predict(rows).tolist()
+
+
+def test_an_empty_text_that_is_a_category_is_not_confused_with_nan():
+    table, labels = {"c": ["", "", "p", "q"]}, list("aabb")
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    with pytest.raises(id3gen.Id3genError, match="tells apart '', nan.*a name"):
+        from_sklearn(fitted(table, labels, encoder))
+    # An imputer makes them one value, as they are to id3gen.
+    imputer = SimpleImputer(strategy="constant", fill_value="")
+    model = from_sklearn(fitted(table, labels, imputer, encoder))
+    assert [model.predict_one({"c": c}) for c in ("", np.nan, "p")] == ["a", "a", "b"]

@@ -263,16 +263,23 @@ class _Columns:
     def _inferred_coding(self, names: list[Any]) -> Coding:
         """Say how sure it is that a list is a categorical feature's, or refuse the file.
 
-        An ordered category is split as a number, from 0 to its last code. If a feature
-        has that range the list may be its own, and the categorical feature then holds
-        codes. Only where the names are texts will a row show that.
+        An ordered category has a list too, but is split as a number. If some feature may
+        be one, the lists may belong to other columns, and a categorical feature then
+        holds codes. Only where the names are texts will a row show that.
         """
-        has_rival = f"[0:{len(names) - 1}]" in self.ranges
+        has_rival = any(map(self._may_be_ordered, range(len(self.ranges))))
         if not has_rival or names == list(range(len(names))):
             return "pandas"
         if not all(isinstance(name, str) for name in names):
             raise _unknown_owners()
         return "inferred pandas"
+
+    def _may_be_ordered(self, position: int) -> bool:
+        """Whether a number feature's range lies within the codes of some list."""
+        if self.ranges[position] == "none":  # It had just one value.
+            return position not in self.codes
+        whole = re.fullmatch(r"\[\d+:(\d+)\]", self.ranges[position])
+        return whole is not None and int(whole[1]) < max(map(len, self.pandas_lists))
 
 
 def _unknown_owners() -> Id3genError:

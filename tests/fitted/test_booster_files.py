@@ -123,3 +123,19 @@ def test_lightgbms_underscores_find_a_tables_spaces(cli, save):
     flags = "--target", "sql", "--db", url, "--table", "t"
     assert '"net fee"' in cli("compile", "model.txt", *flags).stdout
     assert "ok: 300 rows" in cli("verify", "model.txt", *flags).stdout
+
+
+@pytest.mark.parametrize("shop_codes", [2, 3])
+@pytest.mark.parametrize("used", [[0, 1], [1, 2], [1]])
+@pytest.mark.parametrize("levels", [["low", "mid", "top"], [10, 20, 30], [1, 2, 3]])
+def test_nor_is_it_where_a_level_is_unused(save, levels, used, shop_codes):
+    codes = np.arange(300) % shop_codes
+    grades = np.repeat(used, 300 // len(used))
+    grade = pd.Categorical.from_codes(grades, levels, ordered=True)
+    frame = pd.DataFrame({"shop": codes, "grade": grade})
+    text = lightgbm_text(frame, codes == 1, categorical_feature=["shop"])
+    with pytest.raises(id3gen.Id3genError, match="training frame|not the number"):
+        load(save, text).predict(frame)
+    booster = lightgbm.Booster(model_str=text)
+    found = id3gen.from_sklearn(booster, frame).predict(frame)
+    np.testing.assert_allclose(found, booster.predict(frame))

@@ -21,9 +21,10 @@ from id3gen.fitted.wrappers import unwrapped, with_threshold
 from id3gen.model.model import Model
 from id3gen.model.validation import validate
 
-_SPARSE_NOTE = (
-    "Zeros are taken as numbers. XGBoost takes a sparse matrix's zeros as missing, so if"
-    " you give it one, pass the model and that matrix to id3gen.from_sklearn."
+_MISSING_NOTE = (
+    "XGBoost's trees do not show whether you give it a sparse matrix, whose zeros are"
+    " missing, or a value for `missing`. If you do, call id3gen.from_sklearn with that"
+    " matrix as the frame, or with an estimator that has that value."
 )
 
 
@@ -43,7 +44,8 @@ def from_estimator(
     if threshold_wrapper is not None:
         fitted = with_threshold(fitted, threshold_wrapper)
 
-    sample = rows.sample_of(frame, _input_names(steps, fitted))
+    names = _input_names(steps, fitted)
+    sample = rows.sample_of(frame, names)
     features = [
         FittedFeature(position, column.dtype, is_sparse=sample.is_sparse)
         for position, column in enumerate(sample.columns)
@@ -54,8 +56,12 @@ def from_estimator(
 
     ask = partial(checking.answers_of, estimator, imported.model)
     notes = checking.check(imported, sample, ask)
-    if frame is None and not steps and _may_take_sparse_rows(fitted, class_name(last)):
-        notes.append(_SPARSE_NOTE)
+    if class_name(last).startswith("xgboost") and not sample.is_sparse:
+        # Only an estimator knows `missing`, and a step with named columns takes no matrix.
+        takes_frames = bool(steps) and names != unnamed(len(names))
+        is_booster = class_name(last) == "xgboost.core.Booster"
+        if is_booster or (frame is None and not takes_frames):
+            notes.append(_MISSING_NOTE)
     return imported.model, tuple(notes)
 
 
@@ -65,8 +71,8 @@ def from_file(
     """Return the model in a file that LightGBM or XGBoost saved, and notes about it."""
     imported = import_file(saved, source, label)
     notes = imported.fitted.notes
-    if _may_take_sparse_rows(imported.fitted, library_of(saved)):
-        notes += (_SPARSE_NOTE,)
+    if library_of(saved) == "xgboost":
+        notes += (_MISSING_NOTE,)
     return imported.model, notes
 
 
@@ -145,8 +151,3 @@ def _input_names(steps: list[Any], fitted: FittedModel) -> list[str]:
     if not hasattr(first, "n_features_in_"):
         features_after(first, [])  # This refuses an unknown step by its name.
     return scikit.input_names(first)
-
-
-def _may_take_sparse_rows(fitted: FittedModel, library: str) -> bool:
-    """Whether it is XGBoost's and was fitted on a matrix, which may have been sparse."""
-    return library.startswith("xgboost") and fitted.names == unnamed(len(fitted.names))

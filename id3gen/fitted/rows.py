@@ -54,6 +54,7 @@ def sample_of(frame: Any, names: list[str]) -> FrameSample:
     is_sparse = hasattr(frame, "tocsr")
     if is_sparse:
         table = pd.DataFrame(frame.tocsr()[: _row_count(len(names))].toarray())
+        table = table.rename(columns=dict(enumerate(names)))
     else:
         is_polars_or_arrow = hasattr(frame, "to_pandas")
         table = frame.to_pandas() if is_polars_or_arrow else pd.DataFrame(frame)

@@ -126,6 +126,7 @@ def predict(booster: Any, settings: PredictSettings, rows: Any) -> Array:
     import xgboost
 
     matrix = xgboost.DMatrix(rows, missing=settings.missing, enable_categorical=True)
+    matrix.feature_names = booster.feature_names  # A sparse matrix has none.
     return np.asarray(booster.predict(matrix, iteration_range=(0, settings.rounds)))
 
 

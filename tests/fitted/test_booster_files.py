@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from scipy.sparse import csr_matrix
 from servers import writer
 
 import id3gen
@@ -107,7 +108,7 @@ def test_a_best_round_is_used_where_the_writer_would_use_it(save):
     assert len(tree.parts) == 3 and "round 2 as its best" in tree.notes[0]
     document["learner"]["attributes"]["niter"] = "2"  # As R writes it.
     tree = load(save, document)
-    assert len(tree.parts) == 2 and not tree.notes
+    assert len(tree.parts) == 2 and "best" not in str(tree.notes)
 
 
 def test_lightgbms_underscores_find_a_tables_spaces(cli, save):
@@ -139,3 +140,24 @@ def test_nor_is_it_where_a_level_is_unused(save, levels, used, shop_codes):
     booster = lightgbm.Booster(model_str=text)
     found = id3gen.from_sklearn(booster, frame).predict(frame)
     np.testing.assert_allclose(found, booster.predict(frame))
+
+
+@pytest.mark.parametrize("way", ["sparse", "marker"])
+def test_what_xgboost_took_as_missing_is_asked_for(way, tmp_path):
+    frame = pd.DataFrame({"net fee": [-1.0, 0.0, 1.0] * 20, "calls": 1.0})
+    label = 9.0 * (frame["net fee"] == 0)
+    given, missing = (csr_matrix(frame), np.nan) if way == "sparse" else (frame, 0)
+    rows = xgboost.DMatrix(given, label, missing=missing, feature_names=list(frame))
+    booster = xgboost.train({"nthread": 1, "max_depth": 1}, rows, 2)
+    booster.save_model(path := tmp_path / "model.json")
+    unsure = [id3gen.load(path), id3gen.from_sklearn(booster)]
+    for tree in [*unsure, id3gen.from_sklearn(booster, frame)]:
+        assert "sparse matrix" in tree.notes[0] and "`missing`" in tree.notes[0]
+
+    # Each way on that the note names gives XGBoost's answers.
+    estimator = xgboost.XGBRegressor(missing=missing, n_jobs=1)
+    estimator.load_model(path)
+    for source in [estimator, booster] if way == "sparse" else [estimator]:
+        tree = id3gen.from_sklearn(source, given)
+        np.testing.assert_allclose(tree.predict(frame), booster.predict(rows), 1e-5)
+        assert not tree.notes

@@ -104,6 +104,16 @@ def _column_transformer(whole: Any, features: Features) -> Iterator[FittedFeatur
             yield replace(feature, is_sparse=whole.sparse_output_)
 
 
+def _feature_union(union: Any, features: Features) -> Iterator[FittedFeature]:
+    """Yield what each inner step makes of all the features, side by side."""
+    if union.transformer_weights:
+        raise unsupported("a FeatureUnion's transformer_weights")
+    steps = [step for _, step in union.transformer_list if step != "drop"]
+    joined = [feature for step in steps for feature in features_after(step, features)]
+    is_sparse = any(feature.is_sparse for feature in joined)
+    return (replace(feature, is_sparse=is_sparse) for feature in joined)
+
+
 def _positions(transformer: Any, selection: Any, width: int) -> Array:
     """Return the columns that a ColumnTransformer selects by name, position or mask."""
     import pandas as pd
@@ -274,6 +284,7 @@ def _output_width(encoder: Any, position: int) -> int:
 
 _STEPS: dict[str, Callable[[Any, Features], Iterator[FittedFeature]]] = {
     "ColumnTransformer": _column_transformer,
+    "FeatureUnion": _feature_union,
     "OneHotEncoder": _encoder,
     "OrdinalEncoder": _encoder,
     "SimpleImputer": _imputer,

@@ -34,6 +34,9 @@ def unwrapped(estimator: Any) -> Unwrapped:
             steps += transformers
         elif name == "FrozenEstimator":
             estimator = estimator.estimator
+        elif name in ("RFE", "RFECV") and hasattr(estimator, "estimator_"):
+            steps.append(estimator)  # It selects features, as it does in a pipeline.
+            estimator = estimator.estimator_
         elif name in _THRESHOLD_WRAPPERS:
             if threshold_wrapper is None:  # Only the outermost one decides.
                 threshold_wrapper = estimator

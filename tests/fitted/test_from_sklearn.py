@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostClassifier
-from sklearn.feature_selection import SelectKBest, VarianceThreshold
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.feature_selection import RFE, SelectKBest, VarianceThreshold
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
     Binarizer,
     FunctionTransformer,
@@ -337,3 +337,11 @@ def test_an_empty_text_that_is_a_category_is_not_confused_with_nan():
     imputer = SimpleImputer(strategy="constant", fill_value="")
     model = from_sklearn(fitted(table, labels, imputer, encoder))
     assert [model.predict_one({"c": c}) for c in ("", np.nan, "p")] == ["a", "a", "b"]
+
+
+def test_a_union_of_steps_and_a_final_feature_elimination():
+    frame, risk = customers(gaps=0.1)
+    union = make_union(SimpleImputer(), MissingIndicator(features="all"))
+    columns = ColumnTransformer([("n", union, NUMBERS), ("c", OneHotEncoder(), [3])])
+    last = RFE(DecisionTreeClassifier(max_depth=4, random_state=0), step=3)
+    assert_same_answers(make_pipeline(columns, last).fit(frame, risk > 3), frame)

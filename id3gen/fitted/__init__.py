@@ -116,7 +116,7 @@ def _read(estimator: Any) -> FittedModel:
         return lightgbm_model.read_text(estimator.model_to_string())
     if name == "Booster":
         return xgboost_model.read_booster(estimator)
-    if not hasattr(estimator, "get_params"):
+    if not hasattr(type(estimator), "get_params"):
         raise Id3genError(f"{name} is neither one booster nor an estimator.")
     if not estimator.__sklearn_is_fitted__():
         raise Id3genError(f"The {name} is not fitted yet.")

@@ -161,3 +161,10 @@ def test_what_xgboost_took_as_missing_is_asked_for(way, tmp_path):
         tree = id3gen.from_sklearn(source, given)
         np.testing.assert_allclose(tree.predict(frame), booster.predict(rows), 1e-5)
         assert not tree.notes
+
+
+def test_the_boosters_of_a_cross_validation_are_refused():
+    folds = lightgbm.CVBooster()
+    folds.boosters.append(lightgbm.Booster(model_str=lightgbm_text(*customers())))
+    with pytest.raises(id3gen.Id3genError, match="CVBooster is neither"):
+        id3gen.from_sklearn(folds)

@@ -96,8 +96,8 @@ def _column_transformer(whole: Any, features: Features) -> Iterator[FittedFeatur
     """Yield what each inner step makes of its own columns, side by side."""
     if whole.transformer_weights:
         raise unsupported("a ColumnTransformer's transformer_weights")
-    for _, step, selection in whole.transformers_:
-        chosen = [features[n] for n in _positions(whole, selection, len(features))]
+    for name, step, _ in whole.transformers_:
+        chosen = [features[n] for n in whole._transformer_to_input_indices[name]]
         if step == "drop" or not chosen:
             continue
         for feature in features_after(step, chosen):
@@ -112,19 +112,6 @@ def _feature_union(union: Any, features: Features) -> Iterator[FittedFeature]:
     joined = [feature for step in steps for feature in features_after(step, features)]
     is_sparse = any(feature.is_sparse for feature in joined)
     return (replace(feature, is_sparse=is_sparse) for feature in joined)
-
-
-def _positions(transformer: Any, selection: Any, width: int) -> Array:
-    """Return the columns that a ColumnTransformer selects by name, position or mask."""
-    import pandas as pd
-
-    names = getattr(transformer, "feature_names_in_", None)
-    positions = pd.Series(range(width), names)
-    is_slice = isinstance(selection, slice)
-    keys = [selection.start, selection.stop] if is_slice else np.ravel(selection)
-    if any(isinstance(key, str) for key in keys):
-        return np.ravel(positions.loc[selection])
-    return np.ravel(positions.iloc[selection])
 
 
 def _scaler(scaler: Any, features: Features) -> Iterator[FittedFeature]:
@@ -261,25 +248,14 @@ def _encoder(encoder: Any, features: Features) -> Iterator[FittedFeature]:
         return np.asarray(codes[find_rows(values)])
 
     outputs = iter(range(table.shape[1]))
-    for position, (feature, values) in enumerate(zip(features, known)):
+    is_one_hot = class_name(encoder) == "OneHotEncoder"
+    widths = encoder._n_features_outs if is_one_hot else [1] * len(known)
+    for feature, values, width in zip(features, known, widths):
         find_rows = position_finder(values)
-        for _ in range(_output_width(encoder, position)):
+        for _ in range(width):
             step = partial(encode, next(outputs), find_rows)
             encoded = feature.encoded(values, step, "encoder")
             yield replace(encoded, is_sparse=is_sparse, dtype=table.dtype)
-
-
-def _output_width(encoder: Any, position: int) -> int:
-    """Return how many features an encoder makes of one column."""
-    if class_name(encoder) == "OrdinalEncoder":
-        return 1
-    width = len(encoder.categories_[position])
-    infrequent = getattr(encoder, "infrequent_categories_", None)
-    if infrequent is not None and infrequent[position] is not None:
-        width -= len(infrequent[position]) - 1  # They share one feature.
-    if encoder.drop_idx_ is not None and encoder.drop_idx_[position] is not None:
-        width -= 1
-    return width
 
 
 _STEPS: dict[str, Callable[[Any, Features], Iterator[FittedFeature]]] = {

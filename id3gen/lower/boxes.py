@@ -2,15 +2,19 @@
 
 A column's *atoms* are the classes of value that the model can tell apart: each category,
 or each stretch between two thresholds, and last the missing and unseen values. A set of
-atoms is a bit mask. A *box* has a mask for some columns, and takes any value in the others.
+atoms is a bit mask. With the thresholds 18 and 65, `age` has four:
+
+    bit 0: age <= 18    bit 1: 18 < age <= 65    bit 2: age > 65    bit 3: missing
+
+A *box* has a mask for some columns, and takes any value in the others. So `{"age": 0b0110}`
+is everyone over 18. A set of boxes is a bit mask too, by their places in a list.
 """
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, reduce
 from itertools import accumulate
-from operator import and_, or_, xor
+from operator import xor
 from typing import NamedTuple, Protocol
 
 from id3gen.lower.paths import branch_clauses
@@ -20,11 +24,14 @@ from id3gen.model.model import Model
 from id3gen.model.objectives import Answer
 from id3gen.model.parts import Part, RuleList
 
-# Whether boxes cover another can take exponential time to settle. An index's searches
-# share the first number of steps, and once those are spent each still has the second.
-_STEPS, _STEPS_EACH = 50_000, 20
+# Whether some boxes cover another can take exponential time to settle, so an index's
+# searches share this many steps.
+_SHARED_STEPS = 50_000
+# Once those are spent, each search still has enough for an easy case.
+_STEPS_OF_EACH_SEARCH = 20
+# A mask of no more atoms than this is looked up one atom at a time.
 _FEW_ATOMS = 4
-_REMEMBERED_MASKS = 1 << 13
+_REMEMBERED_MASKS = 8_192
 
 Box = dict[str, int]
 
@@ -39,90 +46,110 @@ class OutOfSteps(Exception):
 
 
 def bits(mask: int) -> Iterator[int]:
+    """Give the places of a mask's set bits, from the lowest."""
     while mask:
         yield lowest(mask)
-        mask &= mask - 1
+        mask &= mask - 1  # This clears the lowest set bit.
 
 
 def lowest(mask: int) -> int:
+    """Return the place of a mask's lowest set bit."""
     return (mask & -mask).bit_length() - 1
 
 
+def has_bit(mask: int, place: int) -> bool:
+    return bool((mask >> place) & 1)
+
+
+def bits_below(place: int) -> int:
+    """Return the mask of all the places before this one."""
+    return (1 << place) - 1
+
+
+def _bits_between(start: int, stop: int) -> int:
+    return (1 << stop) - (1 << start)
+
+
+def _is_one_run(mask: int) -> bool:
+    """Whether the set bits are all neighbours, as in 0b01110."""
+    return mask > 0 and mask == _bits_between(lowest(mask), mask.bit_length())
+
+
+def _run_ends(mask: int) -> Iterator[int]:
+    """Give the place where each run of set bits starts, and then the place after its end."""
+    return bits(mask ^ (mask << 1))
+
+
 def shared(box: Box, other: Box) -> Box:
-    """What is in both boxes. It has an empty mask if nothing is."""
+    """Return what is in both boxes. It has an empty mask if nothing is."""
     return box | {name: mask & box.get(name, mask) for name, mask in other.items()}
+
+
+def _is_empty(box: Box) -> bool:
+    return not all(box.values())
 
 
 class Atoms:
     """The atoms of one column."""
 
     def __init__(self, column: Column, thresholds: set[float]) -> None:
-        self.column, self.is_numeric = column, column.is_numeric
+        self.column = column
+        self.is_numeric = column.is_numeric
         self.edges = sorted(thresholds | set(Interval()))
+        """A number's thresholds, with both infinities. Atom n lies between n and n + 1."""
         self.values = list(column.spellings)
         self.count = len(self.edges) - 1 if self.is_numeric else len(self.values)
+        """How many atoms there are, without the one for missing and unseen values."""
         self.missing = 1 << self.count
-        self.all = 2 * self.missing - 1
+        self.all = bits_below(self.count + 1)
         names: Sequence[float | str] = self.edges if self.is_numeric else self.values
         self._places = {name: place for place, name in enumerate(names)}
 
     def atom(self, value: Value) -> int:
-        """The mask of just the atom that a read value is in."""
+        """Return the mask of just the atom that a read value is in."""
+        if value is None:
+            return self.missing
         if isinstance(value, float):
-            return 1 << bisect_left(self.edges, value, 1) - 1
-        return self.missing if value is None else 1 << self._places[value]
+            return 1 << (bisect_left(self.edges, value, lo=1) - 1)
+        return 1 << self._places[value]
 
     def mask(self, clause: Condition) -> int:
-        places = self._places
-        if isinstance(clause.test, Interval):
-            spans = ((1 << places[b]) - (1 << places[a]) for a, b in clause.intervals)
-            return sum(spans, self.missing * clause.takes_missing)
-        listed = sum(1 << places[value] for value in clause.test)
-        return self.all ^ listed if clause.takes_missing else listed
+        """Return the atoms that fit a condition."""
+        if not isinstance(clause.test, Interval):
+            listed = sum(1 << self._places[value] for value in clause.test)
+            return self.all & ~listed if clause.takes_missing else listed
+        mask = self.missing if clause.takes_missing else 0
+        for low, high in clause.intervals:
+            mask |= _bits_between(self._places[low], self._places[high])
+        return mask
 
     def clause(self, mask: int) -> Condition:
+        """Return the condition that just these atoms fit."""
         takes_missing = bool(mask & self.missing)
         if not self.is_numeric:
-            listed = bits(self.all ^ mask if takes_missing else mask)
-            return Condition(
-                self.column, frozenset(self.values[b] for b in listed), takes_missing
-            )
-        ends = [self.edges[place] for place in _changes(mask & ~self.missing)]
+            listed = self.all & ~mask if takes_missing else mask
+            values = frozenset(self.values[place] for place in bits(listed))
+            return Condition(self.column, values, takes_missing)
+        ends = [self.edges[place] for place in _run_ends(mask & ~self.missing)]
         spans = map(Interval, ends[::2], ends[1::2])
         return Condition.within(self.column, spans, takes_missing)
 
     def halves(self, mask: int) -> list[int]:
-        """An unbroken mask as conditions to drop one at a time: `a < x`, `x <= b`."""
+        """Split the mask of `a < x <= b` into those of `a < x` and `x <= b`.
+
+        A mask with fewer than two limits stays whole.
+        """
         span, missing = mask & ~self.missing, mask & self.missing
-        if (
-            not self.is_numeric
-            or not span
-            or span & 1
-            or span.bit_length() == self.count
-        ):
+        start, stop = lowest(span), span.bit_length()
+        if not self.is_numeric or start <= 0 or stop == self.count:
             return [mask]
-        above = self.missing - (1 << lowest(span))
-        return [above | missing, (1 << span.bit_length()) - 1 | missing]
+        return [_bits_between(start, self.count) | missing, bits_below(stop) | missing]
 
     def outside(self, mask: int, taken: int) -> list[int]:
-        """What is left of a mask, with the numbers below `taken` as a part of their own."""
+        """Return what `taken` leaves of a mask. The numbers below it are a part of their own."""
         rest = mask & ~taken
-        below = rest & ((1 << lowest(taken)) - 1) if self.is_numeric else 0
-        return [part for part in (below, rest ^ below) if part]
-
-
-def _changes(mask: int) -> Iterator[int]:
-    """Where each run of atoms starts, and where the gap after it does."""
-    return bits(mask ^ mask << 1)
-
-
-def _with(boxes: int, more: int) -> int:
-    """With none to add, the same large integer serves again and takes no memory."""
-    return boxes | more if more else boxes
-
-
-def _is_run(mask: int) -> bool:
-    return mask > 0 and not mask & mask + (mask & -mask)
+        below = rest & bits_below(lowest(taken)) if self.is_numeric else 0
+        return [part for part in (below, rest & ~below) if part]
 
 
 def atoms_of(model: Model) -> dict[str, Atoms]:
@@ -131,7 +158,7 @@ def atoms_of(model: Model) -> dict[str, Atoms]:
         spans = (t for t in tests if isinstance(t, Interval) and t != NO_NUMBER)
         return {end for span in spans for end in span}
 
-    return {c.name: Atoms(c, thresholds(c)) for c in model.columns}
+    return {column.name: Atoms(column, thresholds(column)) for column in model.columns}
 
 
 class Masking(Protocol):
@@ -143,7 +170,7 @@ def box_of(clauses: Iterable[Condition], atoms: Mapping[str, Masking]) -> Box:
 
 
 def node_boxes(part: Part, atoms: Mapping[str, Masking]) -> list[Box]:
-    """What leads to each node of a tree, or what fits each rule of a list.
+    """Return what leads to each node of a tree, or what fits each rule of a list.
 
     Columns are in the order first tested. A node that nothing reaches has an empty mask.
     """
@@ -151,22 +178,23 @@ def node_boxes(part: Part, atoms: Mapping[str, Masking]) -> list[Box]:
         return [box_of(conditions, atoms) for conditions in (*part.conditions, ())]
     boxes: list[Box] = [{}] * len(part.nodes)
     for index, node in enumerate(part.nodes):
-        for child, clause in branch_clauses(node).items() if node.column else ():
-            boxes[child] = shared(boxes[index], box_of([clause], atoms))
+        if node.column:
+            for child, clause in branch_clauses(node).items():
+                boxes[child] = shared(boxes[index], box_of([clause], atoms))
     return boxes
 
 
 def leaf_boxes(
     model: Model, atoms: dict[str, Atoms], leaves: Iterable[int]
 ) -> list[Labelled]:
-    """Those of the leaves whose boxes are not empty."""
+    """Return the box and the answer of each of these leaves that some input reaches."""
     boxes = node_boxes(model.part, atoms)
-    found = (Labelled(boxes[leaf], model.rules[leaf].label) for leaf in leaves)
-    return [labelled for labelled in found if all(labelled.box.values())]
+    reached = (leaf for leaf in leaves if not _is_empty(boxes[leaf]))
+    return [Labelled(boxes[leaf], model.rules[leaf].label) for leaf in reached]
 
 
 def by_label(boxes: Sequence[Labelled]) -> defaultdict[Answer | None, int]:
-    """The set of boxes that has each label."""
+    """Return the set of the boxes that have each label."""
     sets: defaultdict[Answer | None, int] = defaultdict(int)
     for place, (_, label) in enumerate(boxes):
         sets[label] |= 1 << place
@@ -174,118 +202,158 @@ def by_label(boxes: Sequence[Labelled]) -> defaultdict[Answer | None, int]:
 
 
 class BoxIndex:
-    """A list of boxes. Sets of them are bit masks too, by their place in the list."""
+    """A list of boxes, which tells quickly which of them meet or hold another box."""
 
     def __init__(self, boxes: Sequence[Box], atoms: Mapping[str, Atoms]) -> None:
-        self.all = (1 << len(boxes)) - 1
-        self._boxes, self._atoms, self._steps = boxes, atoms, _STEPS
-        self._columns = {
-            name: _Holders(boxes, name, own) for name, own in atoms.items()
-        }
+        self.all = bits_below(len(boxes))
+        self._boxes = boxes
+        self._atoms = atoms
+        self._steps_left = _SHARED_STEPS
+        self._columns = {n: _ColumnIndex(boxes, n, own) for n, own in atoms.items()}
 
     def holders(self, name: str, atom: int) -> int:
-        """The boxes that hold the atom at this place."""
+        """Return the boxes that hold the atom at this place."""
         return self._columns[name].by_atom[atom]
 
     def meeting(self, name: str, mask: int) -> int:
-        """The boxes that hold any of these atoms."""
-        return self._columns[name].of(mask)[0]
+        """Return the boxes that hold any of these atoms."""
+        return self._columns[name].holders(mask).of_some
 
     def overlapping(self, box: Box) -> int:
+        """Return the boxes that share some input with this one."""
         found = self.all
         for name, mask in box.items():
-            found &= self._columns[name].of(mask)[0]
+            found &= self._columns[name].holders(mask).of_some
         return found
 
     def holding(self, box: Box) -> int:
-        """The boxes that each hold all of this one."""
+        """Return the boxes that each hold all of this one."""
         found = self.all
-        for name, holders in self._columns.items():
-            found &= holders.of(box[name])[1] if name in box else holders.of_all
+        for name, column in self._columns.items():
+            found &= (
+                column.holders(box[name]).of_all if name in box else column.unlimited
+            )
         return found
 
     def carve(self, box: Box, among: int) -> Iterator[tuple[Box, int]]:
         """Cut a box into parts, each with the first of the chosen boxes that holds it."""
         pending = [(box, among & self.overlapping(box))]
         while pending:
-            part, takers = pending.pop()
-            if takers:
-                first = lowest(takers)
-                yield self._cut(part, first, takers, pending), first
+            part, candidates = pending.pop()
+            if candidates:
+                first = lowest(candidates)
+                yield self._cut(part, first, candidates, pending), first
 
     def uncovered(self, box: Box, among: int) -> Iterator[Box]:
-        """The parts of a box that none of the chosen boxes holds. May raise OutOfSteps.
+        """Give the parts of a box that none of the chosen boxes holds.
 
-        Of a list's rule and those before it, that is where the rule decides, and of the
-        box `{}` and every rule, it is the list's gaps.
+        For a list's rule and those before it, that is where the rule decides. For the box
+        `{}` and every rule, it is the list's gaps. It may raise `OutOfSteps`.
         """
-        self._steps = max(self._steps, _STEPS_EACH)
-        pending = [(box, among & self.overlapping(box))] * all(box.values())
+        if _is_empty(box):
+            return
+        self._steps_left = max(self._steps_left, _STEPS_OF_EACH_SEARCH)
+        pending = [(box, among & self.overlapping(box))]
         while pending:
-            part, takers = pending.pop()
-            if not takers:
+            part, candidates = pending.pop()
+            if not candidates:
                 yield part
-            elif not takers & self.holding(part):
-                if not self._steps:
+            elif not candidates & self.holding(part):
+                if self._steps_left == 0:
                     raise OutOfSteps
-                self._steps -= 1
-                # A list's later rules are usually its wider ones.
-                self._cut(part, takers.bit_length() - 1, takers, pending)
+                self._steps_left -= 1
+                # A list's later rules are usually its wider ones, and cut off the most.
+                last = candidates.bit_length() - 1
+                self._cut(part, last, candidates, pending)
 
     def _cut(
-        self, part: Box, by: int, takers: int, rests: list[tuple[Box, int]]
+        self, part: Box, cutter: int, candidates: int, pending: list[tuple[Box, int]]
     ) -> Box:
-        """What the box `by` holds of a part. The rest is kept, with the takers that meet it."""
-        for name, taken in self._boxes[by].items():
+        """Return what the box at the place `cutter` holds of a part.
+
+        The rest goes to `pending` in pieces, each with the candidates that still meet it.
+        """
+        for name, taken in self._boxes[cutter].items():
             atoms = self._atoms[name]
             mask = part.get(name, atoms.all)
-            if outside := atoms.outside(mask, taken):
-                for rest in outside:
-                    met = takers & self.meeting(name, rest)
-                    rests.append((part | {name: rest}, met))
-                takers &= self.meeting(name, mask & taken)
+            rests = atoms.outside(mask, taken)
+            for rest in rests:
+                pending.append(
+                    (part | {name: rest}, candidates & self.meeting(name, rest))
+                )
+            if rests:
+                candidates &= self.meeting(name, mask & taken)
             part = part | {name: mask & taken}
         return part
 
 
-class _Holders:
+class _Holders(NamedTuple):
+    """The boxes that hold some of a set of atoms, and those that hold all of them."""
+
+    of_some: int
+    of_all: int
+
+
+class _ColumnIndex:
     """Which boxes hold each atom of one column."""
 
     def __init__(self, boxes: Sequence[Box], name: str, atoms: Atoms) -> None:
-        alike: defaultdict[int, int] = defaultdict(int)
+        with_mask: defaultdict[int, int] = defaultdict(int)
         for place, box in enumerate(boxes):
-            alike[box.get(name, atoms.all)] |= 1 << place
-        changes = [0] * (atoms.count + 2)
-        for mask, holders in alike.items():
-            for atom in _changes(mask):
-                changes[atom] ^= holders
-        self.by_atom: list[int] = list(accumulate(changes, xor))
+            with_mask[box.get(name, atoms.all)] |= 1 << place
+
+        # Going through the atoms, a box enters or leaves at each end of a run in its mask.
+        toggled = [0] * (atoms.count + 2)
+        for mask, own in with_mask.items():
+            for atom in _run_ends(mask):
+                toggled[atom] ^= own
+        self.by_atom: list[int] = list(accumulate(toggled, xor))
+
         self._started: list[int] = []
-        """Where no box has a hole, those that start at each atom or before it."""
-        if all(map(_is_run, alike)):
-            starts = [0] * len(changes)
-            for mask, holders in alike.items():
-                starts[lowest(mask)] |= holders
-            self._started = list(accumulate(starts, _with))
-        self.of_all = alike[atoms.all]
-        self.of = lru_cache(_REMEMBERED_MASKS)(self._of)
+        """If no box's mask has a hole, the boxes that start at each atom or before it."""
+        if all(map(_is_one_run, with_mask)):
+            starting = [0] * len(toggled)
+            for mask, own in with_mask.items():
+                starting[lowest(mask)] |= own
+            self._started = list(accumulate(starting, _union))
 
-    def _of(self, mask: int, first: int = 0) -> tuple[int, int]:
-        """The boxes that hold some of the atoms, and those that hold them all.
+        self.unlimited = with_mask[atoms.all]
+        """The boxes that take any value of the column."""
+        self._remembered: dict[tuple[int, int], _Holders] = {}
 
-        The mask starts at the atom `first`. It is halved at powers of two, so that masks
-        that are much alike share most of the work.
-        """
-        if self._started and _is_run(mask):
-            low, high = first + lowest(mask), first + mask.bit_length() - 1
-            later = self._started[high] ^ self._started[low]
-            return self.by_atom[low] | later, self.by_atom[low] & self.by_atom[high]
+    def holders(self, mask: int, offset: int = 0) -> _Holders:
+        """Return the holders of a mask whose lowest bit stands for the atom at `offset`."""
+        found = self._remembered.get((mask, offset))
+        if found is None:
+            if len(self._remembered) >= _REMEMBERED_MASKS:
+                self._remembered.clear()
+            found = self._remembered[mask, offset] = self._find(mask, offset)
+        return found
+
+    def _find(self, mask: int, offset: int) -> _Holders:
+        first, last = lowest(mask), mask.bit_length() - 1
+        if self._started and _is_one_run(mask):
+            low, high = offset + first, offset + last
+            start_inside = self._started[high] ^ self._started[low]
+            at_low, at_high = self.by_atom[low], self.by_atom[high]
+            return _Holders(at_low | start_inside, at_low & at_high)
+
         if mask.bit_count() <= _FEW_ATOMS:
-            holders = [self.by_atom[first + atom] for atom in bits(mask)]
-            return reduce(or_, holders, 0), reduce(and_, holders, -1)
-        half = 1 << ((mask.bit_length() - 1) ^ lowest(mask)).bit_length() - 1
-        start = lowest(mask) // half * half
-        mask >>= start
-        lower = self.of(mask & (1 << half) - 1, first + start)
-        upper = self.of(mask >> half, first + start + half)
-        return lower[0] | upper[0], lower[1] & upper[1]
+            of_some, of_all = 0, -1  # -1 has every bit set.
+            for atom in bits(mask):
+                of_some |= self.by_atom[offset + atom]
+                of_all &= self.by_atom[offset + atom]
+            return _Holders(of_some, of_all)
+
+        # Halve the mask at a multiple of a power of two, so that masks which are much alike
+        # have halves in common, and those are remembered.
+        half = 1 << ((first ^ last).bit_length() - 1)
+        start = first - first % half
+        lower = self.holders((mask >> start) & bits_below(half), offset + start)
+        upper = self.holders(mask >> (start + half), offset + start + half)
+        return _Holders(lower.of_some | upper.of_some, lower.of_all & upper.of_all)
+
+
+def _union(boxes: int, more: int) -> int:
+    """Return both sets. With nothing to add, the same large integer takes no new memory."""
+    return boxes | more if more else boxes

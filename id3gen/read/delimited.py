@@ -1,13 +1,11 @@
 """CSV and its relatives: how cells are parted and quoted, and the rows in batches."""
 
 import csv
-import html
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,13 +15,21 @@ import pyarrow.csv
 from id3gen.errors import Id3genError, counted
 from id3gen.options import Reading
 from id3gen.parallel import parallel_map
+from id3gen.read import markdown
 from id3gen.read.arrays import holds_any
 from id3gen.read.cells import cells_of
 from id3gen.read.formats import arrow_file
 from id3gen.read.header import HEAD_ROWS, find_header
-from id3gen.read.source import LONGEST_CELL, Batch, Grid, Source
+from id3gen.read.source import LONGEST_CELL, STRUCK, Batch, Grid, Source
 
+# Of a very wide file, fewer rows than usual are read to find its layout.
 _HEAD_CHARACTERS = 1 << 20
+_FEWEST_HEAD_ROWS = 10
+# Arrow parses a block at a time, and no line may be longer than one.
+_BLOCK_BYTES = 4 << 20
+# A wide file gets larger blocks, so that each still has many rows, up to 32 MiB.
+_BLOCK_BYTES_FOR_EACH_COLUMN = 16 << 10
+_MOST_BLOCK_BYTES = 2_000 * _BLOCK_BYTES_FOR_EACH_COLUMN
 
 _DELIMITERS = "\t;|,，"
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", ", ": ","}
@@ -36,13 +42,12 @@ _SPACED_CELLS = [
 
 # A blank line, or what psql, sqlcmd, DOS or a Markdown fence leaves below a table.
 _NO_ROW = re.compile(r"\s*(\(\d+ rows?( affected)?\)|\x1a|```)?\s*")
-_MARKDOWN_RULE = re.compile(r"(?=.*--|\|.*:)\|?(?: *:?-+:? *\|)+ *:?-+:? *\|?")
-_BLOCK_BYTES = 4 << 20
 
 
 def read_delimited(
     text: "CsvFile", reading: Reading, expected: Sequence[str]
 ) -> Source:
+    """Return a delimited file as a header above rows."""
     head = text.head()
     rows, lines = [r.cells for r in head], [r.line for r in head]
     cells, names, start, end, notes = find_header(
@@ -51,23 +56,25 @@ def read_delimited(
     body = Body(text, head[end - 1].end if end else 0, len(cells))
     if head[start].end > head[start].line:
         body.check()  # Names can hold line breaks, but so does an open quote.
-    starts = {cell[:1] for row in rows[end:] for cell in row[1:]}
+    is_padded = all(cell[:1] in ("", " ") for row in rows[end:] for cell in row[1:])
     return Source(
         text.name,
         cells,
         names,
         body.batches,
-        body.lines,
-        lambda row: f"line {next(itertools.islice(body.lines(), row, None))}",
-        text.delimiter,
-        notes,
-        is_padded=len(cells) > 1 and starts <= {"", " "},
+        row_numbers=body.lines,
+        locate=lambda row: f"line {next(itertools.islice(body.lines(), row, None))}",
+        delimiter=text.delimiter,
+        notes=notes,
+        is_padded=is_padded and len(cells) > 1,
         is_layout=True,
         least_rows=body.least_rows(),
     )
 
 
 class Record(NamedTuple):
+    """One row of a file. A quoted cell may hold line breaks."""
+
     line: int
     end: int
     """The last line that it covers."""
@@ -91,6 +98,7 @@ class CsvFile:
             yield from f
 
     def records(self, strict: bool = False, padded: bool = False) -> Iterator[Record]:
+        """Give the rows. `strict` refuses bad quotes, and `padded` skips leading spaces."""
         lines = self.lines()
         first = next(lines, "").removeprefix("\ufeff")
         reader = csv.reader(
@@ -126,34 +134,46 @@ class CsvFile:
         for record in itertools.islice(self.records(), HEAD_ROWS):
             records.append(record)
             size += sum(map(len, record.cells))
-            if size > _HEAD_CHARACTERS and len(records) > 10:
+            if size > _HEAD_CHARACTERS and len(records) > _FEWEST_HEAD_ROWS:
                 break
         return records
 
     def grids(self, most_rows: int) -> list[Grid]:
-        records, is_whole = [], False
-        if self.path.stat().st_size <= _BLOCK_BYTES and self._breaks() <= most_rows:
-            records = list(itertools.islice(self.records(), most_rows + 1))
-            is_whole = len(records) <= most_rows
-        records = records if is_whole else self.head()
-        rows, lines = [r.cells for r in records], [r.line for r in records]
-        return [Grid(rows, lines, is_whole, delimiter=self.delimiter)]
+        """Return the file as one grid, which is only its head if it has more rows than this."""
+        is_whole = self._has_at_most(most_rows)
+        records = list(self.records()) if is_whole else self.head()
+        if is_whole and any(record.end > record.line for record in records):
+            records = list(self.records(strict=True))  # An open quote swallows lines.
 
-    def _breaks(self) -> int:
-        """The line breaks outside quotes, which are far quicker to count than records."""
-        unquoted = self.path.read_bytes().split(self.quote.encode())[::2]
-        return b"".join(unquoted).count(b"\n")
+        rows, lines = [r.cells for r in records], [r.line for r in records]
+        # Markdown strikes a text through as ~~text~~.
+        struck = (r.line for r in records if "".join(r.cells).count("~~") > 1)
+        set_aside = dict.fromkeys(struck, STRUCK)
+        return [
+            Grid(rows, lines, is_whole, delimiter=self.delimiter, set_aside=set_aside)
+        ]
+
+    def _has_at_most(self, n_rows: int) -> bool:
+        """Judge by the line breaks outside quotes, which are quicker to count than records."""
+        if self.path.stat().st_size > _BLOCK_BYTES:
+            return False
+        unquoted = b"".join(self.path.read_bytes().split(self.quote.encode())[::2])
+        return max(unquoted.count(b"\n"), unquoted.count(b"\r")) <= n_rows
 
 
 def csv_file(
     path: Path, name: str, given: str | None, expected: Sequence[str], copy: Path
 ) -> CsvFile:
-    """The file with its delimiter and quote, or a copy in a form that Arrow can read."""
+    """Return the file with its delimiter and quote. `given` is that of --delimiter.
+
+    One that Arrow cannot read as it is, such as Markdown, is first rewritten to `copy`.
+    """
     text = CsvFile(path, name)
     head = itertools.islice(text.lines(), HEAD_ROWS)
     lines = [line.lstrip("\ufeff").strip() for line in head]
-    if given is None and any(map(_MARKDOWN_RULE.fullmatch, lines[1:])):
-        return _rewritten(text, _markdown_rows(text), copy)
+    if given is None and markdown.has_table(lines):
+        lines = [line.lstrip("\ufeff").strip() for line in text.lines()]
+        return _rewritten(text, markdown.table_rows(lines, name), copy)
     if given is None:
         given = _delimiter(text, lines, expected)
     if given == "spaces":
@@ -170,23 +190,25 @@ def csv_file(
 
 
 def _evenness(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
-    """How many rows have the commonest width above one, and that width."""
+    """Return how many rows have the commonest width above one, and that width."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
 def _delimiter(text: CsvFile, lines: list[str], expected: Sequence[str]) -> str:
-    """The delimiter that gives the most rows one width. Titles mislead csv.Sniffer."""
-
-    def evenness(delimiter: str) -> tuple[int, int, bool]:
+    """Return the delimiter that gives the most rows one width. Titles mislead csv.Sniffer."""
+    evenness = {}
+    for delimiter in _DELIMITERS:
         parted = replace(text, delimiter=delimiter, quote=_quote(lines, delimiter))
         try:
-            count, width = _evenness(record.cells for record in parted.head())
+            evenness[delimiter] = _evenness(record.cells for record in parted.head())
         except Id3genError:
-            count = width = 0
-        return count, width, delimiter == "," and not count
+            evenness[delimiter] = (0, 0)
+    best = max(_DELIMITERS, key=lambda delimiter: (evenness[delimiter], delimiter))
+    count, width = evenness[best]
+    if count == 0:
+        best = ","
 
-    (count, width, _), best = max((evenness(d), d) for d in _DELIMITERS)
     filled = [line for line in lines if line]
     is_one_column = len(expected) == 1 and expected[0] in filled
     if filled and not is_one_column and _is_spaced(filled, best, count, width):
@@ -194,58 +216,35 @@ def _delimiter(text: CsvFile, lines: list[str], expected: Sequence[str]) -> str:
     return best
 
 
-def _is_spaced(lines: list[str], rival: str, count: int, width: int) -> bool:
-    """Whether spaces beat a delimiter that gives `count` lines of one width."""
-    if count < len(lines) / 2:
-        has_names = len(lines[0].split()) > 1
-        return has_names and _spaced(lines)[0][0] > 0.75 * len(lines)
-    # Aligned columns may have a tab among them, or decimal commas.
+def _is_spaced(
+    lines: list[str], rival: str, rival_count: int, rival_width: int
+) -> bool:
+    """Whether spaces part the cells better than a delimiter with this evenness."""
+    is_rival_poor = rival_count < len(lines) / 2
     is_aligned = sum("  " in line for line in lines) > len(lines) / 2
-    if not is_aligned or rival not in "\t,":
+    if not is_rival_poor and not (is_aligned and rival in "\t,"):
         return False
+
+    count, width = _evenness(map(_spaced_cell(lines).findall, lines))
+    if is_rival_poor:
+        has_several_names = len(lines[0].split()) > 1
+        return has_several_names and count > 0.75 * len(lines)
+    # Aligned columns may have decimal commas, or a tab among them.
     if rival == ",":
-        parts_cells = any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines)
-        return not parts_cells and _spaced(lines)[0][0] >= count
-    (spaced, cells), _ = _spaced(lines)
-    return spaced >= count and cells > width
+        has_other_commas = any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines)
+        return not has_other_commas and count >= rival_count
+    return count >= rival_count and width > rival_width
 
 
-def _spaced(lines: list[str]) -> tuple[tuple[int, int], re.Pattern[str]]:
-    """How even the lines are when spaces part them, and the pattern of their cells."""
-    trials = [(_evenness(map(cell.findall, lines)), cell) for cell in _SPACED_CELLS]
-    return max(trials, key=lambda trial: trial[0])
+def _spaced_cell(lines: list[str]) -> re.Pattern[str]:
+    """Return the pattern of a cell between spaces that makes these lines most even."""
+    return max(_SPACED_CELLS, key=lambda cell: _evenness(map(cell.findall, lines)))
 
 
 def _spaced_rows(text: CsvFile, head: list[str]) -> Iterable[list[str]]:
-    _, cell = _spaced(head)
+    cell = _spaced_cell(head)
     for line in text.lines():
         yield [_unquoted(found) for found in cell.findall(line.lstrip("\ufeff"))]
-
-
-def _markdown_rows(text: CsvFile) -> Iterator[list[str]]:
-    """The cells of a Markdown table. Other lines stay as blank ones, to keep the count."""
-    lines = [line.lstrip("\ufeff").strip() for line in text.lines()]
-    rule, *others = (
-        n for n, line in enumerate(lines) if n and _MARKDOWN_RULE.fullmatch(line)
-    )
-    end = next((n for n in range(rule, len(lines)) if "|" not in lines[n]), len(lines))
-    if others and others[-1] > end:
-        raise Id3genError(
-            f"{text.name} has a second table that reaches line {others[-1] + 1}. Save"
-            " the one that you mean in a file of its own."
-        )
-    for number, line in enumerate(lines[:end]):
-        is_row = number >= rule - 1 and not _MARKDOWN_RULE.fullmatch(line)
-        cells = re.split(r"(?<!\\)\|", re.sub(r"^\||(?<!\\)\|$", "", line))
-        yield list(map(_without_markup, cells)) if is_row else []
-
-
-@lru_cache(maxsize=4096)
-def _without_markup(cell: str) -> str:
-    found = re.fullmatch(r"(`+|\*\*)([^*`].*?|\*)\1", cell := cell.strip())
-    cell = re.sub(r"\s*<br ?/?>\s*", ", ", found[2] if found else cell)
-    cell = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), cell)
-    return re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", cell)
 
 
 def _unquoted(cell: str) -> str:
@@ -255,28 +254,30 @@ def _unquoted(cell: str) -> str:
 
 
 def _quote(lines: list[str], delimiter: str) -> str:
-    """The single quote, if most lines use it for whole cells and none uses the other."""
+    """Return the single quote if most lines use it and none uses the other, or else `"`."""
     if not any("'" in line for line in lines):
         return '"'
     mark = re.escape(delimiter)
     cell = rf""" *+(?:('(?:[^']|'')*+')|(?!['"])[^{mark}]*+)"""
-    quoted = re.compile(rf"{cell}(?:{mark}{cell})*")
-    found = [quoted.fullmatch(line) for line in lines if line]
-    uses = sum(bool(match and match.lastindex) for match in found)
-    return "'" if all(found) and uses > len(found) / 2 else '"'
+    whole_line = re.compile(rf"{cell}(?:{mark}{cell})*")
+    matches = [whole_line.fullmatch(line) for line in lines if line]
+    n_quoting = sum(1 for match in matches if match and match.lastindex)
+    return "'" if all(matches) and n_quoting > len(matches) / 2 else '"'
 
 
 def _has_padded_quotes(text: CsvFile) -> bool:
+    """Whether a space stands between some delimiter and a quote, which Arrow misreads."""
     if not any(c.startswith(" ") for record in text.head() for c in record.cells[1:]):
         return False
-    # The quick test comes first, since it spares most files the parsing.
     padded = " " + text.quote
-    return any(text.delimiter + padded in line for line in text.lines()) and any(
-        cell.startswith(padded) for record in text.records() for cell in record.cells
-    )
+    # Searching the lines is quick, and spares most files the parsing.
+    if not any(text.delimiter + padded in line for line in text.lines()):
+        return False
+    return any(c.startswith(padded) for record in text.records() for c in record.cells)
 
 
 def _rewritten(text: CsvFile, rows: Iterable[list[str]], copy: Path) -> CsvFile:
+    """Write the rows as plain CSV, and return that copy under the file's own name."""
     delimiter = text.delimiter if text.delimiter.isascii() else ","
     with copy.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows(rows)
@@ -302,16 +303,18 @@ class Body:
             yield Batch(cells, rows, written=texts)
 
     def least_rows(self) -> int:
-        """How many rows the first block has both the lines and the delimiters for."""
+        """Return how many rows the first block has both the lines and the delimiters for."""
         with self.text.path.open("rb") as file:
             block = file.read(_BLOCK_BYTES)
         filled = block.count(self.text.delimiter.encode()) // max(self.width - 1, 1)
         return max(min(block.count(b"\n"), filled) - self.lines_above, 0)
 
     def _parsed(self) -> Iterator[pa.RecordBatch]:
+        """Give the rows as Arrow parses them, with every cell as text."""
         above = "".join(itertools.islice(self.text.lines(), self.lines_above))
         offset = len(above.encode(errors="surrogateescape"))
         keys = [str(position) for position in range(self.width)]
+        wide_block = min(self.width * _BLOCK_BYTES_FOR_EACH_COLUMN, _MOST_BLOCK_BYTES)
         with arrow_file(self.text.path) as file:
             if offset == file.size():
                 return
@@ -321,7 +324,7 @@ class Body:
                     file,
                     pyarrow.csv.ReadOptions(
                         column_names=keys,
-                        block_size=max(_BLOCK_BYTES, min(self.width, 2000) << 14),
+                        block_size=max(_BLOCK_BYTES, wide_block),
                         use_threads=False,
                     ),
                     pyarrow.csv.ParseOptions(
@@ -347,12 +350,11 @@ class Body:
         return "skip" if is_blank else "error"
 
     def _rows(self, strict: bool = False) -> Iterator[Record]:
-        """The records that Arrow takes for rows."""
+        """Give the records that Arrow takes for rows."""
         for record in self.text.records(strict):
-            whole = max(len(record.cells), 1) == self.width
-            if record.line > self.lines_above and (
-                whole or not _NO_ROW.fullmatch("".join(record.cells))
-            ):
+            is_full = max(len(record.cells), 1) == self.width
+            is_row = is_full or not _NO_ROW.fullmatch("".join(record.cells))
+            if is_row and record.line > self.lines_above:
                 yield record
 
     def lines(self) -> Iterator[int]:

@@ -17,6 +17,9 @@ MOST_CLASSES = 1_000
 LONGEST_CELL = 131_072
 SAMPLE_ROWS = 2_000_000
 
+HIDDEN = "hidden"
+STRUCK = "struck through"
+
 
 class Sample(NamedTuple):
     """Which rows to read of a database table that has too many."""
@@ -52,6 +55,8 @@ class Batch(NamedTuple):
 
 @dataclass
 class Source:
+    """A table as a header above rows, whatever it is read from."""
+
     name: str
     """What messages call it."""
     header: list[str]
@@ -106,6 +111,9 @@ class Grid(NamedTuple):
     delimiter: str | None = None
     merges: Sequence[Range] = ()
     formulas: Mapping[tuple[int, int], str] = {}
+    """By row and column, from 0."""
+    set_aside: Mapping[int, str] = {}
+    """The rows that are `hidden` or `struck through`, by their numbers."""
 
 
 class Opened(NamedTuple):
@@ -122,12 +130,13 @@ class Opened(NamedTuple):
 
 
 def held_if_small(source: Source, positions: Sequence[int], most_rows: int) -> Source:
-    """The source, with these columns in memory so that they are read only once."""
+    """Return the source with these columns in memory so that they are read only once."""
     if not positions or source.least_rows > most_rows:
         return source
     held, rows = [], 0
     for batch in source.batches(positions):
-        if (rows := rows + batch.rows) > most_rows:
+        rows += batch.rows
+        if rows > most_rows:
             return replace(source, least_rows=rows)
         held.append(batch)
     places = {position: place for place, position in enumerate(positions)}

@@ -1,16 +1,11 @@
-"""Excel and OpenDocument workbooks."""
+"""Reading Excel and OpenDocument workbooks."""
 
-import html
 import itertools
-import re
-import zipfile
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time
-from functools import lru_cache, reduce
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
@@ -20,16 +15,10 @@ from id3gen.options import Reading
 from id3gen.read.cells import Cells, cells_of_objects
 from id3gen.read.formats import reading_as
 from id3gen.read.header import HEAD_ROWS, find_header, first_table
+from id3gen.read.markup import OdsSheet, XlsxSheet, is_ods
 from id3gen.read.source import Batch, Grid, Opened, Range, Source
 
 _KIND = "a workbook (if it is a zip file, unpack it)"
-
-# A formula that gives empty text has the type "str", and rightly an empty value.
-_FORMULA = re.compile(
-    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>'
-    rb"<f[^>]*(?:/>|>([^<]*)</f>)(?:<v>([^<]*))?"
-)
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def open_workbook(
@@ -44,28 +33,57 @@ def open_workbook(
     return Opened(name, lambda: _source(path, name, sheets, reading, expected), grids)
 
 
+def _sheets(path: Path, name: str, title: str | None) -> list[CalamineSheet]:
+    """Return the sheet of this title, or else all that are visible."""
+    with reading_as(_KIND, name), path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    if title is not None and title not in book.sheet_names:
+        raise unknown("sheet", title, book.sheet_names)
+    visible = [
+        s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+    ]
+    titles = [title] if title else visible or book.sheet_names[:1]
+    with reading_as(_KIND, name):
+        has_merges = not is_ods(path)
+        return [book.get_sheet_by_name(t, load_merged_cells=has_merges) for t in titles]
+
+
+def _merges(path: Path, sheet: CalamineSheet) -> list[Range]:
+    if is_ods(path):
+        return OdsSheet(path, sheet.name).merges()
+    return sheet.merged_cell_ranges or []
+
+
+@lru_cache(maxsize=1 << 14, typed=True)
+def _as_shown(cell: Any) -> str:
+    """Return a cell's text. A spreadsheet shows 15 digits, so its 0.1 + 0.2 is 0.3."""
+    return text_of(float(f"{cell:.15g}") if isinstance(cell, float) else cell)
+
+
 def _grid(path: Path, sheet: CalamineSheet, most_rows: int) -> Grid:
-    """From the cell A1, so that its places are those that formulas name."""
+    """Return a sheet's texts from the cell A1, so that formulas name the same places."""
     is_whole = sheet.height <= most_rows
     cells = sheet.to_python(
         skip_empty_area=False, nrows=None if is_whole else HEAD_ROWS
     )
-    # A spreadsheet shows 15 digits, so its 0.1 + 0.2 is 0.3.
-    shown = lru_cache(None, typed=True)(
-        lambda cell: text_of(float(f"{cell:.15g}") if type(cell) is float else cell)
-    )
-    rows = [list(map(shown, row)) for row in cells]
+    rows = [list(map(_as_shown, row)) for row in cells]
     grid = Grid(rows, range(1, len(rows) + 1), is_whole, sheet.name)
     if not is_whole:
         return grid
-    formulas = {}
-    for column, found in _formulas(path, sheet.name).items():
-        for row, (text, is_worked) in found.items():
-            formulas[row, column] = "=" + text
-            if not is_worked and row < len(rows):
-                rows[row] += [""] * (column + 1 - len(rows[row]))
-                rows[row][column] = "=" + text
-    return grid._replace(merges=_merges(path, sheet), formulas=formulas)
+
+    markup = (OdsSheet if is_ods(path) else XlsxSheet)(path, sheet.name)
+    formulas = markup.formulas()
+    # calamine gives a blank for an error, and for a formula with no stored value.
+    unread = {place: own.text for place, own in formulas.items() if not own.has_value}
+    for (row, column), text in (unread | markup.errors()).items():
+        if row < len(rows):
+            rows[row] += [""] * (column + 1 - len(rows[row]))
+            rows[row][column] = text
+    return grid._replace(
+        merges=_merges(path, sheet),
+        formulas={place: formula.text for place, formula in formulas.items()},
+        set_aside=markup.rows_set_aside(),
+    )
 
 
 def _source(
@@ -75,57 +93,58 @@ def _source(
     reading: Reading,
     expected: Sequence[str],
 ) -> Source:
+    """Return the workbook's table as a header above rows."""
     place, notes = first_table([(s.name, s.height, s.width) for s in sheets], name)
     sheet = sheets[place]
     with reading_as(_KIND, name):
         rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
-        formulas, merges = _formulas(path, sheet.name), _merges(path, sheet)
+        formulas, merges = XlsxSheet(path, sheet.name).formulas(), _merges(path, sheet)
 
-    top, left = sheet.start or (0, 0)
+    top, left = sheet.start or (
+        0,
+        0,
+    )  # Where the first of these rows lies in the sheet.
     head = [[text_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
     numbers = range(top + 1, top + 1 + len(head))
-    header, names, _, first, skipped = find_header(
-        head, numbers, "row", name, reading, expected
-    )
+    header = find_header(head, numbers, "row", name, reading, expected)
+    body, body_top = rows[header.end :], top + header.end
 
+    # A cell that is merged down a column is the value of each of those rows.
     merged = set()
     for (upper, column), (lower, _) in merges:
-        # A cell that is merged down a column is the value of each of those rows.
-        if first <= upper - top < len(rows) and 0 <= column - left < len(header):
-            for row in rows[upper - top + 1 : lower - top + 1]:
-                row[column - left] = rows[upper - top][column - left]
-                merged.add(names[column - left])
-    body = rows[first:]
+        first, position = upper - body_top, column - left
+        if 0 <= first < len(body) and 0 <= position < len(header.names):
+            for row in body[first + 1 : lower - body_top + 1]:
+                row[position] = body[first][position]
+                merged.add(header.names[position])
+
+    lacking_values: dict[int, list[int]] = {}
+    for (row_index, column), formula in formulas.items():
+        if not formula.has_value and row_index >= body_top:
+            lacking_values.setdefault(column - left, []).append(row_index - body_top)
 
     def cells(position: int) -> Cells:
-        own = formulas.get(left + position, {})
-        places = [n - top - first for n, (_, is_worked) in own.items() if not is_worked]
-        is_total = len(body) > 1 and places == [len(body) - 1]
-        if not is_total and (places := [n for n in places if n >= 0]):
+        lacking = lacking_values.get(position)
+        is_only_the_total = len(body) > 1 and lacking == [len(body) - 1]
+        if lacking and not is_only_the_total:
             raise Id3genError(
-                f"{source.place(places[0], names[position])}: the formula has no stored"
-                " value. Open the workbook in a spreadsheet program and save it."
+                f"{source.place(lacking[0], header.names[position])}: the formula has no"
+                " stored value. Open the workbook in a spreadsheet program and save it."
             )
-        values = [row[position] for row in body]
-        if datetime in map(type, values):  # calamine gives a midnight as a bare date.
-            values = [
-                datetime.combine(v, time()) if type(v) is date else v for v in values
-            ]
-        return cells_of_objects([None if v == "" else v for v in values])
+        return _column_cells([row[position] for row in body])
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
-        columns = [cells(position) for position in positions]
         if body:
-            yield Batch(columns, len(body))
+            yield Batch([cells(position) for position in positions], len(body))
 
     source = Source(
         name,
-        header,
-        names,
+        header.cells,
+        header.names,
         batches,
-        lambda: itertools.count(top + first + 1),
-        lambda row: f"row {top + first + row + 1}",
-        notes=notes + skipped,
+        row_numbers=lambda: itertools.count(body_top + 1),
+        locate=lambda row: f"row {body_top + row + 1}",
+        notes=notes + header.notes,
         is_layout=True,
         first_column=left,
         least_rows=len(body),
@@ -134,89 +153,7 @@ def _source(
     return source
 
 
-def _sheets(path: Path, name: str, title: str | None) -> list[CalamineSheet]:
-    """The sheet of this title, or else all that are visible."""
-    with reading_as(_KIND, name), path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-    if title is not None and title not in book.sheet_names:
-        raise unknown("sheet", title, book.sheet_names)
-    visible = SheetVisibleEnum.Visible
-    titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
-    with reading_as(_KIND, name):
-        is_ods = _is_ods(path)
-        return [
-            book.get_sheet_by_name(title, load_merged_cells=not is_ods)
-            for title in ([title] if title else titles or [book.sheet_names[0]])
-        ]
-
-
-def _merges(path: Path, sheet: CalamineSheet) -> list[Range]:
-    if _is_ods(path):
-        return _ods_merges(path, sheet.name)
-    return sheet.merged_cell_ranges or []
-
-
-# calamine does not tell of formulas with no value, nor of merges in ods.
-def _part(path: Path, name: str) -> bytes:
-    """A file inside a workbook, or nothing if there is no such file."""
-    if not zipfile.is_zipfile(path):
-        return b""
-    with zipfile.ZipFile(path) as book:
-        return book.read(name) if name in book.namelist() else b""
-
-
-def _formulas(path: Path, title: str) -> dict[int, dict[int, tuple[str, bool]]]:
-    """By column and row, each formula, and whether a spreadsheet has worked it out."""
-    if not (workbook := _part(path, "xl/workbook.xml")):
-        return {}
-    sheet = _part(path, _sheet_part(path, workbook, title))
-    stored: defaultdict[bytes, dict[int, tuple[bytes, bytes]]] = defaultdict(dict)
-    for letters, row, *texts in _FORMULA.findall(sheet) if b"</f>" in sheet else ():
-        stored[letters][int(row) - 1] = texts[0], texts[1]
-    found = {}
-    for letters, cells in stored.items():
-        # XlsxWriter stores 0 for every formula, and asks for them to be worked out.
-        values = {value for _, value in cells.values()}
-        is_zeros = b'fullCalcOnLoad="1"' in workbook and values == {b"0"}
-        column = reduce(lambda n, letter: n * 26 + letter - ord("A") + 1, letters, 0)
-        found[column - 1] = {
-            row: (html.unescape(text.decode()), bool(value) and not is_zeros)
-            for row, (text, value) in cells.items()
-        }
-    return found
-
-
-def _sheet_part(path: Path, workbook: bytes, title: str) -> str:
-    sheets = ElementTree.fromstring(workbook).iterfind("{*}sheets/{*}sheet")
-    sheet = next(sheet for sheet in sheets if sheet.get("name") == title)
-    key = next(value for name, value in sheet.items() if name.endswith("}id"))
-    links = ElementTree.fromstring(_part(path, "xl/_rels/workbook.xml.rels"))
-    part = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-    return part[1:] if part.startswith("/") else f"xl/{part}"
-
-
-def _is_ods(path: Path) -> bool:
-    return b"opendocument" in _part(path, "mimetype")
-
-
-def _ods_merges(path: Path, title: str) -> list[Range]:
-    """The cells of an ods sheet that are merged."""
-    content = _part(path, "content.xml")
-    if not re.search(rb'-spanned="(?!1")', content):
-        return []
-
-    def number(element: ElementTree.Element, name: str) -> int:
-        return int(element.get(f"{_TABLE}number-{name}", 1))
-
-    tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")
-    table = next(table for table in tables if table.get(f"{_TABLE}name") == title)
-    found, top = [], 0
-    for row in table.iter(f"{_TABLE}table-row"):
-        left = 0
-        for cell in row:
-            height, width = (number(cell, f"{n}-spanned") for n in ("rows", "columns"))
-            if height * width > 1:
-                found.append(((top, left), (top + height - 1, left + width - 1)))
-            left += number(cell, "columns-repeated")
-        top += number(row, "rows-repeated")
-    return found
+def _column_cells(values: list[Any]) -> Cells:
+    if datetime in map(type, values):  # calamine gives a midnight as a bare date.
+        values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
+    return cells_of_objects([None if value == "" else value for value in values])

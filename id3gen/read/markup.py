@@ -1,0 +1,209 @@
+"""What calamine does not tell of a sheet, read from the XML inside its workbook.
+
+That is formulas, errors, hidden and struck rows, and the merged cells of an ods file.
+A place is a row and a column, both from 0. An old xls file has no XML, and gives nothing.
+"""
+
+import html
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, fromstring
+
+from id3gen.read.source import HIDDEN, STRUCK, Range
+
+# Patterns are many times quicker than a parser on a large sheet with few such cells.
+# A formula that gives empty text has the type "str", and rightly an empty value.
+_FORMULA = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>'
+    rb"<f[^>]*(?:/>|>([^<]*)</f>)(?:<v>([^<]*))?"
+)
+_ERROR = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"[^>]*t="e"[^>]*>(?:<f[^>]*(?:/>|>[^<]*</f>))?<v>([^<]*)'
+)
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+_VALUE_TYPE = (
+    "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
+)
+
+Place = tuple[int, int]
+
+
+class Formula(NamedTuple):
+    text: str
+    has_value: bool
+    """Whether a spreadsheet has worked it out."""
+
+
+def _member(path: Path, name: str) -> bytes:
+    """Return a file inside a workbook, or nothing if there is no such file."""
+    if not zipfile.is_zipfile(path):
+        return b""
+    with zipfile.ZipFile(path) as book:
+        return book.read(name) if name in book.namelist() else b""
+
+
+def is_ods(path: Path) -> bool:
+    return b"opendocument" in _member(path, "mimetype")
+
+
+class XlsxSheet:
+    def __init__(self, path: Path, title: str) -> None:
+        self._path, self._book = path, _member(path, "xl/workbook.xml")
+        self._xml = _member(path, self._member_name(title)) if self._book else b""
+
+    def _member_name(self, title: str) -> str:
+        sheets = fromstring(self._book).iterfind("{*}sheets/{*}sheet")
+        sheet = next(sheet for sheet in sheets if sheet.get("name") == title)
+        key = next(value for name, value in sheet.items() if name.endswith("}id"))
+        links = fromstring(_member(self._path, "xl/_rels/workbook.xml.rels"))
+        target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+        return target.removeprefix("/") if target.startswith("/") else f"xl/{target}"
+
+    def formulas(self) -> dict[Place, Formula]:
+        found = _FORMULA.findall(self._xml) if b"</f>" in self._xml else []
+        values_in_column = defaultdict(set)
+        for letters, _, _, value in found:
+            values_in_column[letters].add(value)
+
+        # XlsxWriter stores 0 for every formula, and asks for them to be worked out.
+        asks_to_calculate = b'fullCalcOnLoad="1"' in self._book
+        formulas = {}
+        for letters, row, text, value in found:
+            is_placeholder = asks_to_calculate and values_in_column[letters] == {b"0"}
+            text = "=" + html.unescape(text.decode())
+            formulas[_place(letters, row)] = Formula(
+                text, bool(value) and not is_placeholder
+            )
+        return formulas
+
+    def errors(self) -> dict[Place, str]:
+        found = _ERROR.findall(self._xml) if b't="e"' in self._xml else []
+        return {_place(letters, row): text.decode() for letters, row, text in found}
+
+    def rows_set_aside(self) -> dict[int, str]:
+        """Return the numbers of the rows that are hidden, or have any text struck through."""
+        styles, strings = self._struck_styles(), self._struck_strings()
+        if not (
+            styles
+            or strings
+            or re.search(rb"<strike|<row [^>]*hidden=.[1t]", self._xml)
+        ):
+            return {}
+        found = {}
+        for count, row in enumerate(
+            fromstring(self._xml).iterfind(".//{*}row"), start=1
+        ):
+            number = int(row.get("r", count))
+            if row.get("hidden") in ("1", "true"):
+                found[number] = HIDDEN
+            for cell in row:
+                string = cell.findtext("{*}v") if cell.get("t") == "s" else None
+                is_struck = (
+                    cell.get("s") in styles or string in strings or _has_strike(cell)
+                )
+                if is_struck and any(cell.itertext()):
+                    found[number] = STRUCK
+        return found
+
+    def _struck_styles(self) -> set[str]:
+        """Return the places of the cell styles whose font is struck through."""
+        xml = _member(self._path, "xl/styles.xml")
+        if b"strike" not in xml:
+            return set()
+        styles = fromstring(xml)
+        fonts = styles.iterfind("{*}fonts/{*}font")
+        struck = {str(place) for place, font in enumerate(fonts) if _has_strike(font)}
+        forms = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        return {str(place) for place, form in forms if form.get("fontId") in struck}
+
+    def _struck_strings(self) -> set[str]:
+        """Return the places of the shared texts of which some part is struck through."""
+        xml = _member(self._path, "xl/sharedStrings.xml")
+        if b"<strike" not in xml:
+            return set()
+        return {str(n) for n, text in enumerate(fromstring(xml)) if _has_strike(text)}
+
+
+def _place(letters: bytes, row: bytes) -> Place:
+    column = 0
+    for letter in letters:
+        column = 26 * column + letter - ord("A") + 1
+    return int(row) - 1, column - 1
+
+
+def _has_strike(element: Element) -> bool:
+    strikes = element.iterfind(".//{*}strike")
+    return any(strike.get("val") not in ("0", "false") for strike in strikes)
+
+
+class OdsSheet:
+    def __init__(self, path: Path, title: str) -> None:
+        self._xml, self._title = _member(path, "content.xml"), title
+
+    def formulas(self) -> dict[Place, Formula]:
+        """Return none, since an ods file always stores their values."""
+        return {}
+
+    def merges(self) -> list[Range]:
+        if not re.search(rb'-spanned="(?!1")', self._xml):
+            return []
+        found = []
+        for (top, left), _, cell in self._cells():
+            height, width = _count(cell, "rows-spanned"), _count(
+                cell, "columns-spanned"
+            )
+            if height * width > 1:
+                found.append(((top, left), (top + height - 1, left + width - 1)))
+        return found
+
+    def errors(self) -> dict[Place, str]:
+        if b'value-type="error"' not in self._xml:
+            return {}
+        cells = ((place, cell) for place, _, cell in self._cells())
+        return {
+            p: "".join(c.itertext()) for p, c in cells if c.get(_VALUE_TYPE) == "error"
+        }
+
+    def rows_set_aside(self) -> dict[int, str]:
+        """Return the numbers of the rows that are hidden, or have any text struck through."""
+        if not re.search(rb'table:visibility=|line-through-style="(?!none)', self._xml):
+            return {}
+        struck = set()
+        for style in fromstring(self._xml).iter(f"{_STYLE}style"):
+            lines = (part.get(f"{_STYLE}text-line-through-style") for part in style)
+            if any(line not in (None, "none") for line in lines):
+                struck.add(style.get(f"{_STYLE}name"))
+
+        found = {}
+        for (top, _), row, cell in self._cells():
+            spans = (
+                span.get(f"{_TEXT}style-name") for span in cell.iter(f"{_TEXT}span")
+            )
+            styles = {cell.get(f"{_TABLE}style-name"), *spans}
+            if row.get(f"{_TABLE}visibility", "visible") != "visible":
+                found[top + 1] = HIDDEN
+            elif styles & struck and any(cell.itertext()):
+                found[top + 1] = STRUCK
+        return found
+
+    def _cells(self) -> Iterator[tuple[Place, Element, Element]]:
+        """Give each cell with its place and its row. A run of equal ones is given once."""
+        tables = fromstring(self._xml).iter(f"{_TABLE}table")
+        table = next(own for own in tables if own.get(f"{_TABLE}name") == self._title)
+        top = 0
+        for row in table.iter(f"{_TABLE}table-row"):
+            left = 0
+            for cell in row:
+                yield (top, left), row, cell
+                left += _count(cell, "columns-repeated")
+            top += _count(row, "rows-repeated")
+
+
+def _count(element: Element, name: str) -> int:
+    return int(element.get(f"{_TABLE}number-{name}", 1))

@@ -14,10 +14,12 @@ from numpy.typing import DTypeLike
 from id3gen.arrays import Array
 
 _BLOCK_BYTES = 1 << 18
+# NumPy sorts fewer keys than this at once, in any order.
+_FEW_KEYS = 2_000
 
 
 def to_numpy(array: pa.Array) -> Array:
-    """A numeric or boolean array that has no nulls."""
+    """Convert a numeric or boolean array that has no nulls."""
     if pa.types.is_boolean(array.type):
         return np.from_dlpack(array.cast(pa.uint8())).view(bool)
     return np.from_dlpack(array)
@@ -37,29 +39,30 @@ def from_texts(texts: Sequence[str]) -> pa.Array:
 
 
 def select(array: pa.Array, chosen: Array) -> pa.Array:
-    """The items where a NumPy mask is true."""
+    """Return the items where a NumPy mask is true."""
     return array if chosen.all() else array.take(from_numpy(np.flatnonzero(chosen)))
 
 
 def matches(texts: pa.Array, pattern: str) -> Array:
-    """Which texts match an RE2 pattern from end to end."""
+    """Return a mask of the texts that match an RE2 pattern from end to end."""
     return to_numpy(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
 def raw_bytes(texts: pa.Array) -> memoryview:
-    """All the texts end to end."""
+    """Return the bytes of all the texts, end to end."""
     ends = offsets(texts)
     return memoryview(texts.buffers()[2] or b"")[ends[0] : ends[-1]]
 
 
 def offsets(texts: pa.Array) -> Array:
-    """Where each text starts in its buffer, and where the last one ends."""
+    """Return where each text starts in its buffer, and where the last one ends."""
     width = np.int64 if pa.types.is_large_string(texts.type) else np.int32
-    return np.frombuffer(texts.buffers()[1], width)[texts.offset :][: len(texts) + 1]
+    every_offset = np.frombuffer(texts.buffers()[1], width)
+    return every_offset[texts.offset : texts.offset + len(texts) + 1]
 
 
 def byte_blocks(texts: pa.Array) -> Iterator[bytes]:
-    """Those bytes in pieces that fit the cache: far quicker to search than each text."""
+    """Give the texts' bytes in pieces that fit the cache, which are quick to search."""
     content = raw_bytes(texts)
     for start in range(0, len(content), _BLOCK_BYTES):
         yield bytes(content[start : start + _BLOCK_BYTES])
@@ -70,42 +73,45 @@ def holds_any(texts: pa.Array, characters: bytes) -> bool:
 
 
 def changes(keys: Array) -> Array:
-    """Which keys differ from the one before."""
+    """Return a mask of the keys that differ from the one before."""
     differs = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=differs[1:])
     return differs
 
 
 def run_numbers(starts_run: Array, kind: DTypeLike) -> Array:
-    """The number of each item's run, from 0, given which items start one."""
+    """Return the number of each item's run, from 0, given which items start one."""
     numbers = starts_run.astype(kind)  # Summing booleans as they are is thrice as slow.
     numbers[:1] = 0
     return np.cumsum(numbers, out=numbers, dtype=kind)
 
 
 def stable_order(keys: Array) -> Array:
-    """A stable `argsort` of finite floats. NumPy's own is quick only if they are nearly in
-    order, so integers that hold a rounded key above its place are sorted first."""
-    if len(keys) < 2_000:
+    """Return a stable `argsort` of finite floats.
+
+    NumPy's is quick only on keys that are nearly in order, and its plain sort of integers
+    is very quick. So each key is rounded into the high bits of an integer whose low bits
+    hold its place. Sorting those leaves the keys nearly in order.
+    """
+    if len(keys) < _FEW_KEYS:
         return np.argsort(keys, kind="stable")
-    bits = len(keys).bit_length()
-    order: Array = (keys * (2.0 ** (61 - bits) / (abs(keys).max() + 1))).astype(
-        np.int64
-    )
-    order <<= bits
-    order |= np.arange(len(keys))
-    order.sort()
-    order &= (1 << bits) - 1
-    return order.take(np.argsort(keys.take(order), kind="stable"))
+    place_bits = len(keys).bit_length()
+    scale = 2.0 ** (61 - place_bits) / (abs(keys).max() + 1)
+    packed: Array = (keys * scale).astype(np.int64)
+    packed <<= place_bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    places: Array = packed & ((1 << place_bits) - 1)
+    return places.take(np.argsort(keys.take(places), kind="stable"))
 
 
 def narrow(codes: Array, limit: int) -> Array:
-    """Codes from 0 to `limit`, in the smallest type that holds them."""
+    """Return codes from 0 to `limit` in the smallest type that holds them."""
     return codes.astype(np.min_scalar_type(limit), copy=False)
 
 
 def looked_up(table: Array, codes: Array) -> Array:
-    """`table[codes]`."""
+    """Return `table[codes]`, more quickly than NumPy does for single bytes."""
     if table.itemsize == codes.itemsize == 1 and len(table) <= 256:
         # NumPy would first widen every code to eight bytes.
         found = bytearray(codes).translate(table.tobytes().ljust(256))
@@ -114,23 +120,24 @@ def looked_up(table: Array, codes: Array) -> Array:
 
 
 def encoded(texts: pa.Array) -> tuple[pa.Array, Array]:
-    """The distinct texts, and each text's place among them."""
+    """Return the distinct texts, and each text's place among them."""
     coded = pc.dictionary_encode(texts)
     return coded.dictionary, narrow(to_numpy(coded.indices), len(coded.dictionary))
 
 
 def shapes(texts: pa.Array) -> pa.Array:
-    """The texts with each digit as 1, except a zero that starts a run of digits.
+    """Return the texts with each digit as 1, except a zero that starts a run of digits.
 
     A million numbers have only a few shapes, such as `$1,111.11` and `0.11`.
     """
     ends = offsets(texts)
     ends = ends - ends[0]
     content = np.frombuffer(raw_bytes(texts), np.uint8)
-    is_digit = content - np.uint8(ord("0")) < 10
+    is_digit = (content >= ord("0")) & (content <= ord("9"))
     follows_digit = np.append(False, is_digit)
-    follows_digit[ends] = False
-    is_digit &= follows_digit[:-1] | (content != ord("0"))
-    masked = content + is_digit * (np.uint8(ord("1")) - content)
+    follows_digit[ends] = False  # The first byte of a text follows nothing.
+    becomes_one = is_digit & (follows_digit[:-1] | (content != ord("0")))
+    # This is np.where(becomes_one, "1", content), which takes several times as long.
+    masked = content + becomes_one.view(np.uint8) * (np.uint8(ord("1")) - content)
     buffers = [None, pa.py_buffer(ends), pa.py_buffer(masked)]
     return pa.Array.from_buffers(texts.type, len(texts), buffers)

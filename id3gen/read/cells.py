@@ -1,4 +1,11 @@
-"""One column as it was read, with repeated values held once and typed cells kept typed."""
+"""One column as it was read, with repeated values held once and typed cells kept typed.
+
+A column is read in batches, and each batch is a *run*: its values, and each row's code.
+
+    rows     b a b | c c b
+    values   b a   | c b         Parsing and merging spellings work on these few,
+    codes    0 1 0 | 0 0 1       and `spread` then gives each row its value's result.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,7 +34,9 @@ from id3gen.read.arrays import (
 )
 from id3gen.read.short_texts import encoded_with
 
+# So many texts show whether a long column repeats them.
 _SAMPLE = 4096
+# Python codes this many texts sooner than a call to Arrow does.
 _FEW_TEXTS = 20
 _TEXT_TYPES = {pa.string().id, pa.large_string().id}
 _DATE_TYPES = {pa.date32().id, pa.date64().id, pa.timestamp("s").id}
@@ -38,15 +47,17 @@ class Run(NamedTuple):
     """Consecutive rows, and the stretch of a column's values that they use."""
 
     values: int
+    """How many values that stretch has."""
     codes: Array | None
     """Each row's place in that stretch. None when each row has a value of its own."""
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Work is done on `values`, then spread over the rows."""
+    """A column's cells."""
 
     parts: tuple[pa.Array, ...]
+    """The values, in pieces that `values` joins."""
     runs: tuple[Run, ...]
     typed: Array | None = None
     """Beside texts, the number that each value really is, or NaN if it is only text.
@@ -85,7 +96,7 @@ class Cells:
         return sum(size if codes is None else len(codes) for size, codes in self.runs)
 
     def spread(self, per_value: Array) -> Array:
-        """One item for each row, from one item for each value."""
+        """Return one item for each row, given one item for each value."""
         if all(codes is None for _, codes in self.runs):
             return per_value
         pieces, start = [], 0
@@ -96,24 +107,24 @@ class Cells:
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
     def places(self) -> Array:
-        """Each row's place among the values."""
+        """Return each row's place among the values."""
         return self.spread(np.arange(len(self.values)))
 
     def rows_with(self, chosen: Array, counts: Array | None) -> float:
-        """How many rows hold one of the chosen values."""
+        """Count the rows that hold a chosen value. `counts` gives each row's weight."""
         if not chosen.any():
             return 0
         rows = self.spread(chosen)
         return float(np.count_nonzero(rows) if counts is None else counts[rows].sum())
 
     def blank(self) -> Array:
-        """Which values are blank."""
+        """Return a mask of the values that are blank."""
         if self.is_text:
             return matches(self.values, r"[\s\pZ]*")
         return to_numpy(pc.is_null(self.values, nan_is_null=True))
 
     def numbers(self) -> Array:
-        """The values that were typed as numbers, and NaN for the others."""
+        """Return the values that were typed as numbers, and NaN for the others."""
         if self.is_numbers:
             return to_numpy(self.values).astype(np.float64, copy=False)
         return np.full(len(self.values), np.nan) if self.typed is None else self.typed
@@ -121,42 +132,43 @@ class Cells:
     def text_at(self, row: int) -> str:
         start = 0
         for size, codes in self.runs:
-            if row < (rows := size if codes is None else len(codes)):
+            n_rows = size if codes is None else len(codes)
+            if row < n_rows:
                 break
-            row, start = row - rows, start + size
+            row -= n_rows
+            start += size
         place = start + (row if codes is None else int(codes[row]))
         return text_of(self.values[place].as_py())
 
     def first_row(self, chosen: Array) -> tuple[int, str]:
-        """The first row that holds one of the chosen values, and its text."""
+        """Return the first row that holds one of the chosen values, and its text."""
         row = int(self.spread(chosen).argmax())
         return row, self.text_at(row)
 
     def at(self, rows: Array) -> "Cells":
-        """The rows that a mask or a list of places picks, and only their values."""
+        """Return the rows that a mask or a list of places picks, with only their values."""
         if rows.dtype == bool and all(codes is None for _, codes in self.runs):
             used, codes = rows, None
         else:
             places = self.places()[rows]
             used = np.bincount(places, minlength=len(self.values)) > 0
-            codes = narrow(np.cumsum(used) - used, int(used.sum())).take(places)
+            # A value's new place is how many used values come before it.
+            new_places: Array = np.cumsum(used) - used
+            codes = narrow(new_places, int(used.sum())).take(places)
         values = select(self.values, used)
         typed = None if self.typed is None else self.typed[used]
         run = Run(len(values), codes)
         return replace(self, parts=(values,), runs=(run,), typed=typed)
 
     def categorical(self, codes: Array, is_ordered: bool) -> "Cells":
-        """These rows are a column's categories and then a blank, which the codes pick."""
-        levels: tuple[str, ...] = ()
-        if is_ordered:
-            texts = self.texts().take(from_numpy(self.places())).to_pylist()
-            levels = tuple(filter(None, texts))
+        """Return the column that the codes pick from these rows: its categories, and a blank."""
+        levels = tuple(filter(None, self.row_texts())) if is_ordered else ()
         return replace(self.at(codes), is_categorical=True, levels=levels)
 
     def distinct(self, chosen: Array | None = None) -> tuple[list[str], Array]:
-        """The texts of the distinct values, and each (chosen) value's place among them."""
+        """Return the texts of the distinct values, and each chosen value's place among them."""
         values = self.values if chosen is None else select(self.values, chosen)
-        if self.is_text and len(values) <= _FEW_TEXTS:  # Quicker than a call to Arrow.
+        if self.is_text and len(values) <= _FEW_TEXTS:
             seen: dict[str, int] = {}
             places = [seen.setdefault(text, len(seen)) for text in values.to_pylist()]
             return list(seen), np.array(places, np.intp)
@@ -168,7 +180,7 @@ class Cells:
         return texts, to_numpy(coded.indices)
 
     def texts(self) -> pa.Array:
-        """The values as text."""
+        """Return the values as text."""
         values, text = self.values, pa.large_string()
         if self.is_text or pa.types.is_integer(values.type):
             return values.cast(text)
@@ -182,8 +194,13 @@ class Cells:
         mask = from_numpy(unusual.view(np.uint8)).cast(pa.bool_())
         return pc.replace_with_mask(values.cast(text), mask, others)
 
+    def row_texts(self) -> list[str]:
+        """Return each row's cell as text."""
+        texts = self.texts().to_pylist()
+        return [texts[place] for place in self.places().tolist()]
+
     def to_list(self) -> list[Any]:
-        """Each row's cell as a Python object. Among texts, a null is blank."""
+        """Return each row's cell as a Python object. Among texts, a null is blank."""
         cells = np.array(self.values.to_pylist(), object)
         if self.typed is not None:
             is_typed = ~np.isnan(self.typed)
@@ -197,7 +214,7 @@ class Cells:
 
 
 def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
-    """The cells of an Arrow column of any type. A duration is its seconds."""
+    """Return the cells of an Arrow column of any type. A duration is its seconds."""
     kind, types = array.type, pa.types
     if isinstance(array, pa.ChunkedArray):
         return join([cells_of(c) for c in array.chunks or [pa.nulls(0, kind)]])
@@ -234,7 +251,7 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
 
 
 def cells_of_objects(objects: Sequence[Any]) -> Cells:
-    """The cells of Python objects, which may be of mixed types. Dates become ISO text."""
+    """Return the cells of Python objects of any types. Dates become ISO text."""
     kinds = set(map(type, objects))
     if any(issubclass(kind, timedelta) for kind in kinds):
         plain = [c.total_seconds() if isinstance(c, timedelta) else c for c in objects]
@@ -242,30 +259,39 @@ def cells_of_objects(objects: Sequence[Any]) -> Cells:
     if kinds <= {int, float, type(None)}:
         with suppress(OverflowError):
             floats = np.array(objects, dtype=np.float64)
-            if int not in kinds or not (np.abs(floats) >= 2**53).any():
+            loses_digits = int in kinds and (np.abs(floats) >= 2**53).any()
+            if not loses_digits:
                 return _as_they_are(from_numpy(floats))
+
     texts = objects if kinds == {str} else list(map(text_of, objects))
     numeric = tuple(k for k in kinds if issubclass(k, Real | Decimal | np.bool_))
     if not numeric:
         return _text_cells(from_texts(texts))
-    # A number and a text that look alike stay two values.
-    known: dict[tuple[str, bool], int] = {}
-    keys = zip(texts, (isinstance(cell, numeric) for cell in objects))
-    codes = np.array([known.setdefault(key, len(known)) for key in keys])
-    firsts = np.unique(codes, return_index=True)[1].tolist()
-    typed = [
-        _float(objects[row]) if is_typed else np.nan
-        for row, (_, is_typed) in zip(firsts, known)
-    ]
-    run = Run(len(known), narrow(codes, len(known)))
-    return Cells((from_texts([text for text, _ in known]),), (run,), np.array(typed))
+    return _mixed_cells(objects, texts, numeric)
+
+
+def _mixed_cells(
+    objects: Sequence[Any], texts: Sequence[str], numeric_types: tuple[type, ...]
+) -> Cells:
+    """Return cells of texts and numbers, in which the text `1` and 1 stay two values."""
+    code_of: dict[tuple[str, bool], int] = {}
+    codes, typed = [], []
+    for cell, text in zip(objects, texts):
+        is_number = isinstance(cell, numeric_types)
+        if (text, is_number) not in code_of:
+            code_of[text, is_number] = len(code_of)
+            typed.append(_float(cell) if is_number else np.nan)
+        codes.append(code_of[text, is_number])
+    run = Run(len(code_of), narrow(np.array(codes), len(code_of)))
+    return Cells((from_texts([text for text, _ in code_of]),), (run,), np.array(typed))
 
 
 def join(pieces: Sequence[Cells]) -> Cells:
-    """One column from its consecutive pieces."""
+    """Return one column from its consecutive pieces."""
     if len(pieces) == 1:
         return pieces[0]
-    if len({p.is_text or p.parts[0].type for p in pieces}) > 1:
+    types = {"text" if piece.is_text else piece.parts[0].type for piece in pieces}
+    if len(types) > 1:
         pieces = _alike(pieces)
     typed = None
     if any(piece.typed is not None for piece in pieces):
@@ -281,7 +307,7 @@ def join(pieces: Sequence[Cells]) -> Cells:
 
 
 def _alike(pieces: Sequence[Cells]) -> list[Cells]:
-    """Pieces of several types as floats, if that loses nothing, and else as texts."""
+    """Return pieces of several types as floats, if that loses nothing, and else as texts."""
     if all(piece.is_numbers for piece in pieces):
         with suppress(pa.ArrowInvalid):
             return [replace(p, parts=(p.values.cast(pa.float64()),)) for p in pieces]

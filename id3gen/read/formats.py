@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 _SHARED_WITH_ARROW = (np.dtype("int64"), np.dtype("float64"), np.dtype("float32"))
 
+# Batches bound the memory that a file takes while it is read. Python's objects take more.
 _BATCH_ROWS = 1 << 18
-
 _RECORD_BATCH_ROWS = 50_000
 
 
@@ -59,8 +59,8 @@ def _cells(series: "pd.Series") -> Cells:
     if isinstance(series.dtype, np.dtype) and series.dtype in _SHARED_WITH_ARROW:
         return cells_of(from_numpy(series.to_numpy()))
     is_plain = series.dtype.kind in "biufmM" or isinstance(series.dtype, StringDtype)
-    is_plain &= not isinstance(series.dtype, SparseDtype)
-    if is_plain or infer_dtype(series) == "string":
+    is_sparse = isinstance(series.dtype, SparseDtype)
+    if (is_plain and not is_sparse) or infer_dtype(series) == "string":
         with suppress(pa.ArrowException):  # Arrow takes no NaT among texts.
             return cells_of(pa.array(series, from_pandas=True))
     # Anything else is read as its row will be: by what each object prints.
@@ -68,7 +68,7 @@ def _cells(series: "pd.Series") -> Cells:
 
 
 def read_arrow(stream: Any, name: str) -> Source:
-    """Anything that offers its rows as Arrow, such as a Polars frame."""
+    """Read anything that offers its rows as Arrow, such as a Polars frame."""
     table = stream
     if not isinstance(table, pa.Table):
         table = pa.RecordBatchReader.from_stream(stream).read_all()
@@ -83,7 +83,7 @@ def arrow_source(
     read: Callable[[list[str]], Iterable[pa.RecordBatch]],
     name: str,
 ) -> Source:
-    """`read` gives the rows of the columns with these names."""
+    """Return a source of `size` rows. `read` gives the batches of the columns it is named."""
     # pandas saves its index last, where it would be taken for the label.
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     stored = sorted(schema.names, key=lambda column: column not in index)
@@ -101,7 +101,7 @@ def arrow_source(
 
 @contextmanager
 def reading_as(kind: str, name: str) -> Iterator[None]:
-    """Goes round a library's call, which may raise anything for a damaged file."""
+    """Turn whatever a library raises for a damaged file into one plain error."""
     try:
         yield
     except Id3genError:
@@ -114,6 +114,7 @@ def reading_as(kind: str, name: str) -> Iterator[None]:
 
 
 def arrow_file(path: Path) -> pa.NativeFile:
+    """Open a file for Arrow, even if its name is not valid UTF-8."""
     return pa.OSFile(str(path).encode(errors="surrogateescape"))
 
 
@@ -161,7 +162,7 @@ def read_arff(path: Path, name: str) -> Source:
 
 
 def read_json_lines(path: Path, name: str) -> Source:
-    """Arrow is quicker, but refuses the NaN that Python writes, and a "?" among numbers."""
+    # Arrow is quicker, but refuses the NaN that Python writes, and a "?" among numbers.
 
     def records(lines: Iterable[str]) -> Iterator[Any]:
         for number, line in enumerate(lines, 1):
@@ -182,14 +183,17 @@ def read_json_array(path: Path, name: str) -> Source:
 
 
 def _records(records: Iterator[Any], name: str, usual: Sequence[str] = ()) -> Source:
-    layouts: Counter[tuple[str, ...]] = Counter()
+    """Return the source of dictionaries. `usual` is the header if there are none."""
+    layouts: Counter[tuple[str, ...]] = (
+        Counter()
+    )  # How many rows have each list of keys.
     keys: dict[str, None] = {}
     pieces: list[tuple[int, dict[str, Cells]]] = []
     while rows := list(itertools.islice(records, _RECORD_BATCH_ROWS)):
         if set(map(type, rows)) != {dict}:
             raise Id3genError(f"Each row of {name} must be a JSON object.")
-        layouts.update(found := Counter(map(tuple, rows)))
-        keys |= dict.fromkeys(itertools.chain(*found))
+        layouts.update(tuple(row) for row in rows)
+        keys |= dict.fromkeys(key for layout in layouts for key in layout)
         column_names(list(keys), name)  # Too many are refused before they are read.
         columns = {k: cells_of_objects([row.get(k) for row in rows]) for k in keys}
         pieces.append((len(rows), columns))

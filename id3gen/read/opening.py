@@ -24,7 +24,7 @@ _ENCODINGS = """utf-16 utf-32 gb18030 big5 cp932 cp949 cp874 cp1250 cp1251 cp125
 cp1254 iso8859-9 cp1255 cp1256 cp1257""".split()
 _WESTERN_SIGNS = "£€°µ\xa0‘’“”–—".encode("cp1252")
 
-
+# So much of a file shows its format.
 _START_BYTES = 1 << 18
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Formats are known by how they start.
@@ -68,6 +68,7 @@ def open_file(
 
 
 def with_header(source: Source) -> Opened:
+    """Wrap a source whose format names its columns, and so has no layout to judge."""
     return Opened(source.name, lambda: source, notes=source.notes)
 
 
@@ -83,7 +84,7 @@ def read_object(data: Any) -> Source:
 
 
 def _as_file(data: PathLike, scratch: Path) -> Path:
-    """A plain file that can be read more than once."""
+    """Return a plain file that can be read twice. A pipe or a gzip file is copied."""
     path = Path(data)
     if data == "-":
         path = _copied(sys.stdin.buffer, scratch / "piped")
@@ -110,6 +111,7 @@ def _start(path: Path) -> bytes:
 def _read(
     path: Path, name: str, reading: Reading, expected: Sequence[str], scratch: Path
 ) -> Opened:
+    """Open a file by the reader of the format that its first bytes show."""
     start = _start(path)
     if start.startswith(_WORKBOOK):
         from id3gen.read.workbook import open_workbook
@@ -124,17 +126,23 @@ def _read(
             return with_header(read(path, name))
     if not any(re.match(pattern, start) for pattern in _TEXT):
         _refuse_other_formats(start, name)
+    return _read_text(path, name, reading, expected, scratch)
 
+
+def _read_text(
+    path: Path, name: str, reading: Reading, expected: Sequence[str], scratch: Path
+) -> Opened:
+    """Decode a text file, and open it as ARFF, JSON, or else as delimited text."""
     encoding = reading.encoding or encoding_of(path, name)
     text = as_utf8(path, name, encoding, scratch / "decoded")
     start = _start(text)
     readers = [read for pattern, read in _TEXT.items() if re.match(pattern, start)]
     is_guessed = text != path and reading.encoding is None
-    notes = [f"Read as {encoding}; --encoding chooses another."] * is_guessed
+    notes = [f"Read as {encoding}; --encoding chooses another."] if is_guessed else []
 
     def decoded(source: Source) -> Source:
         source.encoding = codecs.lookup(encoding).name
-        source.notes[:0] = notes
+        source.notes = notes + source.notes
         return source
 
     if readers:
@@ -162,7 +170,7 @@ def _refuse_other_formats(start: bytes, name: str) -> None:
 
 
 def encoding_of(path: Path, name: str) -> str:
-    """Judged where the file first departs from ASCII."""
+    """Guess a file's encoding, from the block where it first departs from ASCII."""
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(_START_BYTES), b"")
         block = next((block for block in blocks if not block.isascii()), b"")
@@ -189,7 +197,7 @@ def encoding_of(path: Path, name: str) -> str:
 
 
 def as_utf8(path: Path, name: str, encoding: str, copy: Path) -> Path:
-    """The file itself, or a copy if it is in another encoding."""
+    """Return the file itself, or a copy if it is in another encoding."""
     try:
         if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
             return path

@@ -7,27 +7,28 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from id3gen import sheets
 from id3gen.databases.connections import in_engine
 from id3gen.errors import Id3genError
 from id3gen.learn import steady
-from id3gen.options import (
-    Roles,
-    Settings,
-    Writing,
-)
+from id3gen.options import Roles, Settings, Writing
+from id3gen.questions import Alternative, Question
 from id3gen.read.source import SAMPLE_ROWS, Opened, Source, held_if_small
+from id3gen.recipes import TrainingOptions, naming_the_recipe, training_options
 from id3gen.schema.gathering import resolved
 from id3gen.schema.infer import read_table
 from id3gen.schema.table import Table
 from id3gen.sheets.contradictions import MOST_INSPECTED, contradictions
+from id3gen.sheets.finding import FoundSheet, find_sheet
+from id3gen.sheets.sheet import IF_EXAMPLES, Sheet
 from id3gen.sources import Data, open_table
 
 if TYPE_CHECKING:
     from id3gen.sheets.compiling import Reference
 
-
-from id3gen.recipes import TrainingOptions, naming_the_recipe, training_options
+_AS_EXAMPLES = Alternative(
+    "the rows are examples to learn from (the method classic would reproduce each)",
+    {"method": "pruned"},
+)
 
 
 class Job(NamedTuple):
@@ -61,45 +62,57 @@ class Intake:
         kept = [p for p, name in enumerate(source.names) if name not in roles.ignore]
         return held_if_small(source, kept, MOST_INSPECTED)
 
-    @cached_property
-    def sheet(self) -> sheets.Sheet | None:
+    @property
+    def sheet(self) -> Sheet | None:
         """Its rules, if it is a written table."""
-        options = self.options
-        method, laid_out = options.settings.method, options.writing.given
-        is_asked = method == "table" or bool(laid_out)
-        if is_asked and in_engine(self.data):
-            raise Id3genError(
-                "A written table's rows need an order, so give it as a file."
-            )
-        if method not in ("auto", "table") and laid_out:
-            flag = Writing.flag(min(laid_out))
-            raise Id3genError(f"{flag} is for a written table, not --method {method}.")
-        if method not in ("auto", "table") or in_engine(self.data):
-            return None
-        table = self.opened._replace(source=lambda: self.source)
-        return sheets.sheet_in(
-            table, options.reading, options.roles, options.writing, is_asked
-        )
+        return self.reference.sheet if self.reference else None
 
     @cached_property
     def reference(self) -> "Reference | None":
-        """The same with each cell read, which `verify` holds the model to."""
-        if self.sheet is None:
+        """Its rules with each cell read, if it is a written table. It may raise a question."""
+        found = self._found
+        if found is None:
             return None
-        from id3gen.sheets import compiling, dmn_cells
+        learning_flag = _learning_flag(self.options)
+        if learning_flag and found.verdict.kind != "rules":
+            return None
+        if learning_flag:
+            raise Id3genError(
+                f"{learning_flag} does not apply to a written table. {IF_EXAMPLES}"
+            )
+        return _read(found, self.options, self._is_asked_for_rules)
 
-        _refuse_learning_flags(self.options)
-        is_feel = self.sheet.format == "feel"
-        read_cells = dmn_cells.read_cells if is_feel else compiling.read_cells
-        return read_cells(self.sheet, self.options.reading, self.options.roles)
+    @property
+    def _is_asked_for_rules(self) -> bool:
+        return self.options.settings.method == "table" or bool(
+            self.options.writing.given
+        )
+
+    @cached_property
+    def _found(self) -> FoundSheet | None:
+        """The table as a sheet, unless it is known to hold examples."""
+        options, method = self.options, self.options.settings.method
+        if self._is_asked_for_rules and in_engine(self.data):
+            raise Id3genError(
+                "A written table's rows need an order, so give it as a file."
+            )
+        if method in ("classic", "pruned") and options.writing.given:
+            flag = Writing.flag(min(options.writing.given))
+            raise Id3genError(f"{flag} is for a written table, not --method {method}.")
+        if method in ("classic", "pruned") or in_engine(self.data):
+            return None
+        table = self.opened._replace(source=lambda: self.source)
+        return find_sheet(
+            table, options.reading, options.roles, self._is_asked_for_rules
+        )
 
     def job(self, by: str | None = None) -> Job:
         """Read the examples, or a sample of them if they are in a database and many."""
         options = self.options
-        if self.sheet:
+        if self._found and self._found.verdict.kind == "rules":
             raise Id3genError(
                 f"{self.opened.name} is a written table of rules, so there is nothing to"
-                " learn or cross-validate. If its rows are examples, add --method pruned."
+                f" learn or cross-validate. {IF_EXAMPLES}"
             )
         if len(options.roles.labels) > 1:
             raise Id3genError(
@@ -115,9 +128,9 @@ class Intake:
         return Job(steady.with_old_values(table, options.old), options.settings)
 
     def contradictions(self, table: Table) -> list[str]:
-        """Say what kept `auto` from taking a small table as it stands."""
-        is_plain = not (self.options.weighting.given or in_engine(self.data))
-        if self.options.settings.method != "auto" or not (is_plain and table.classes):
+        """Return notes on the rows that kept `auto` from reproducing a small table."""
+        is_plain = not self.options.weighting.given and not in_engine(self.data)
+        if self.options.settings.method != "auto" or not is_plain or not table.classes:
             return []
         names = [column.name for column in table.columns]
         return contradictions(self.source, names, table.label)
@@ -141,16 +154,42 @@ def prepare(data: Data, flags: Mapping[str, Any], by: str | None = None) -> Job:
         return intake.job(by)
 
 
-def _refuse_learning_flags(options: TrainingOptions) -> None:
-    if options.old:
-        raise Id3genError("--like does not apply to a written table.")
-    for group in (options.settings, options.weighting):
-        if names := group.given.keys() - {"method"}:
-            raise Id3genError(
-                f"{group.flag(min(names))} does not apply to a written table. If its"
-                " rows are examples, add --method pruned."
-            )
-    if names := options.roles.given.keys() & {"as_of", "order", "group", "time"}:
-        raise Id3genError(
-            f"{Roles.flag(min(names))} does not apply to a written table."
+def _read(found: FoundSheet, options: TrainingOptions, is_asked: bool) -> "Reference":
+    """Read a sheet's cells. Unless rules were asked for, a question also offers learning."""
+    from id3gen.sheets import dmn_cells, reading
+
+    sheet, verdict = found
+    if sheet.format == "feel":
+        return dmn_cells.read_cells(sheet, options.reading, options.roles)
+
+    sheet_options = reading.SheetOptions(
+        options.reading,
+        options.roles,
+        options.writing,
+        has_method_table=options.settings.method == "table",
+    )
+    if verdict.kind == "unclear":
+        as_rules = Alternative("each row is a rule", {"method": "table"})
+        choices = reading.whole_choices(sheet, sheet_options, [as_rules])
+        doubt = (
+            f"{sheet.name} may hold rules or examples, since it has {verdict.doubt}."
         )
+        raise Question(doubt, [*choices, _AS_EXAMPLES])
+    try:
+        return reading.read_rules(sheet, sheet_options)
+    except Question as question:
+        if is_asked or sheet.format:
+            raise
+        raise Question(question.doubt, [*question.choices, _AS_EXAMPLES]) from None
+
+
+def _learning_flag(options: TrainingOptions) -> str | None:
+    """Return one of the given flags that only learning takes, if there is one."""
+    if options.old:
+        return "--like"
+    for group in (options.settings, options.weighting):
+        # A written table has no fallback, so it does as --unseen error says.
+        if names := group.given.keys() - {"method", "unseen"}:
+            return group.flag(min(names))
+    names = options.roles.given.keys() & {"as_of", "order", "group", "time"}
+    return Roles.flag(min(names)) if names else None

@@ -241,10 +241,11 @@ class Roles(Options):
 class Writing(Options):
     """Reading a written table"""
 
-    layout: Literal["grid", "columns", "from", "up-to"] | None = option(
+    layout: Names = option(
         "NAME",
         "grid (one input down, one across), columns (a rule in each), or brackets that"
         " run from or up-to each number.",
+        (),
     )
     blank: Literal["any", "above", "missing"] | None = option(
         "any|above|missing", "What a blank condition stands for."

@@ -21,7 +21,7 @@ Flags = Mapping[str, str | list[str]]
 """Options by their keywords. A list stands for a flag that is repeated."""
 
 
-class Choice(NamedTuple):
+class Alternative(NamedTuple):
     """One way to read a table, and the flags that ask for it."""
 
     meaning: str
@@ -31,7 +31,7 @@ class Choice(NamedTuple):
 class Question(Id3genError):
     """The input could mean several things, and one of the choices settles which."""
 
-    def __init__(self, doubt: str, choices: Sequence[Choice]) -> None:
+    def __init__(self, doubt: str, choices: Sequence[Alternative]) -> None:
         super().__init__(doubt, choices)
         self.doubt = doubt
         self.choices = list(choices)

@@ -1,269 +1,382 @@
-"""Columns of bare limits, such as `from` and `to` or `up to`, as one column of ranges."""
+"""Turning columns of bare limits into columns of ranges, which `cells.py` then reads.
+
+    min_kg  max_kg       kg                    up to       value
+    0       2       ->   >=0 and <=2           2      ->   <=2
+    2.5                  >=2.5                 5           <=5 and >2
+
+A bracket reaches the next limit among the rows whose other conditions are the same, so
+the order of the rows does not matter.
+"""
 
 import re
-import shlex
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
-from id3gen.errors import Id3genError
+from id3gen.errors import Id3genError, listed
 from id3gen.options import Reading, Roles
-from id3gen.sheets.sheet import (
-    IF_EXAMPLES,
-    Sheet,
-    Written,
-    is_anything,
-    is_number,
-    is_sorted,
-    is_value,
-    size_of,
-)
+from id3gen.questions import Alternative, Question
+from id3gen.sheets import limits
+from id3gen.sheets.grammar import BandReader, Limit, is_band, span_of
+from id3gen.sheets.limits import NAMELESS, LimitColumn, Pair
+from id3gen.sheets.ranges import read_values
+from id3gen.sheets.sheet import Sheet, Written, groups_of, without
+from id3gen.sheets.steps import stepping_column
+from id3gen.sheets.words import STARS, is_anything, is_open, says_no_limit
 
-# Words in a header that make its numbers limits, by the sign that they stand for.
-_LIMIT_WORDS = {
-    ">=": "(?:and|or) (?:above|over|more|up)|at least|from|min(?:imum)?|lower|low|start"
-    "|von|ab|mindestens|untergrenze|下限|起始?|最[低小]|以上",
-    "<=": "(?:and|or) (?:below|under|less)|up[ _-]?to|at most|(?:but )?not over|to|until"
-    "|through|max(?:imum)?|upper|high|end|bis|höchstens|obergrenze|上限|截?止|结束|最[高大]|以下",
-    ">": "over|above|more than|greater than|über",
-    "<": "(?:but )?(?:under|below|less than)|unter",
-}
-_LIMIT_NAMES = {
-    sign: re.compile(rf"(?i)(?<![a-z])(?:{words})(?: (?:bound|limit))?(?![a-z])")
-    for sign, words in _LIMIT_WORDS.items()
-}
-_THRESHOLD = re.compile(r"(?i)threshold|cut-?off|bracket|grenze|阈值")
-_NO_LIMIT = re.compile(
-    r"(?i)|[-+]?(?:∞|inf(?:inity)?)|max|no limit|unlimited|(?:and )?(?:above|over|up)"
-    r"|unbegrenzt|offen|以上|无上限"
-)
-_SHARED_END = (
+_SIGN_OF = {"from": ">=", "up-to": "<="}
+_VERB_OF = {"from": "starts", "up-to": "ends"}
+_OPPOSITE = {">=": "<", ">": "<=", "<=": ">", "<": ">="}
+_FIRST_ROW_WINS = (
     "An end that two rows share goes to the first. --layout from gives it to the row that"
     " starts there."
 )
-MOST_BRACKETS, _EVEN_BRACKETS = 30, range(4, 9)
 
 
-class Bound(NamedTuple):
-    """A column of bare numbers or dates, which its header makes limits of an input."""
+def find_limits(
+    sheet: Sheet, roles: Roles, layout: str | None
+) -> tuple[list[Pair], list[LimitColumn]]:
+    """Return the pairs of limits and the lone ones. `layout` is `from`, `up-to` or None.
 
-    column: Written
-    sign: str
-    name: str
+    With a layout, --number names the columns of brackets. Without one, it says that a
+    column's numbers stand only for themselves, as --category always does.
+    """
+    flagged = (*roles.category, *roles.number)
+    unflagged = [c for c in sheet.conditions if c.name not in flagged]
+    pairs = limits.pairs_in(unflagged)
+    unpaired = [c for c in unflagged if not limits.is_paired(c, pairs)]
+    lone = {c: limit for c in unpaired if (limit := _evident_limit(c))}
+    bare = [c for c in unpaired if c not in lone and _may_be_brackets(c)]
+    has_ranges = bool(pairs) or any(c.has_bands for c in without(unpaired, *bare))
+
+    if layout is None:
+        if _needs_asking(sheet, bare, has_ranges or bool(lone)):
+            is_alone = len(bare) == 1 and not has_ranges
+            raise _bracket_question(sheet, bare, list(_SIGN_OF), is_alone)
+    else:
+        chosen = [
+            c for c in sheet.conditions if c.name in roles.number and c.is_numeric
+        ]
+        if not chosen and not has_ranges:
+            if len(bare) > 1:
+                raise _bracket_question(sheet, bare, [layout], is_alone=False)
+            chosen = bare or [column for column in unpaired if column.is_numeric][-1:]
+        for column in chosen:
+            named = limits.named_limit(column)
+            name = named.input_name if named else column.name
+            lone[column] = LimitColumn(column, _SIGN_OF[layout], name)
+    return pairs, list(lone.values())
 
 
-def is_open(cell: str) -> bool:
-    return is_anything(cell) or _NO_LIMIT.fullmatch(cell) is not None
-
-
-def _holds_values(column: Written) -> bool:
-    cells = [cell for cell in set(column.cells) if not is_open(cell)]
-    return bool(cells) and all(map(is_value, cells))
-
-
-def limit_of(column: Written) -> Bound | None:
-    title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name)
-    found = [(m, sign) for sign, p in _LIMIT_NAMES.items() if (m := p.search(title))]
-    if not found or not _holds_values(column):
+def _evident_limit(column: Written) -> LimitColumn | None:
+    """Return the column as a limit if its header says so, or a cell such as `>20` does."""
+    if named := limits.named_limit(column):
+        return named
+    if len(column.sizes) < 2 or limits.holds_counts(column):
         return None
-    word, sign = max(found, key=lambda pair: len(pair[0][0]))
-    name = re.sub(r"[(（] ?[)）]", "", title[: word.start()] + title[word.end() :])
-    name = re.sub(r"([ _])[ _]+", r"\1", name).strip(" _-:.")
-    if not re.match(r"\w", name):
-        group = column.group if column.group != column.name else ""
-        name = f"{group} {name}".strip(" ()")
-    return Bound(column, sign, name or "value")
+    top = max(column.sizes, key=column.sizes.__getitem__)
+    above_top = re.compile(rf"(?i)(>|over|above) ?{re.escape(top)}")
+    if any(map(above_top.fullmatch, column.distinct)):
+        return LimitColumn(column, "<=", column.name)
+    return None
 
 
-def limits_in(columns: Sequence[Written], roles: Roles) -> list[list[Bound]]:
-    """Pairs such as `from` and `to`, and lone columns of thresholds."""
-    found: list[list[Bound]] = []
-    unflagged = _unflagged(columns, roles)
-    for limit in filter(None, map(limit_of, unflagged)):
-        if found and len(found[-1]) == 1 and _are_ends(found[-1][0], limit):
-            found[-1].append(limit)
-        else:
-            found.append([limit])
-    if found or not unflagged:
-        return found
-    column = unflagged[-1]
-    # Only the last of brackets that each end at their number has none.
-    is_named = _THRESHOLD.search(column.name) and not column.cells[-1]
-    if is_named and _holds_values(column) and rising(column, columns):
-        return [[Bound(column, "<=", column.name)]]
-    return []
+def _may_be_brackets(column: Written) -> bool:
+    """Whether it has several numbers, and is no column of yes and no, or of years."""
+    sizes = set(column.sizes.values())
+    n_brackets = len(sizes) + any(map(says_no_limit, column.distinct))
+    is_flag = sizes <= {0, 1}
+    return n_brackets > 1 and not is_flag and not limits.holds_years(column)
 
 
-def _unflagged(columns: Sequence[Written], roles: Roles) -> list[Written]:
-    return [c for c in columns if c.name not in (*roles.category, *roles.number)]
+def _needs_asking(sheet: Sheet, bare: Sequence[Written], has_ranges: bool) -> bool:
+    """Whether some bare numbers are as likely to be limits as to be codes.
+
+    Numbers beside a star may well be codes, and so may 1, 2, 3. They are doubted only in
+    a plain table whose amounts move steadily with them.
+    """
+    is_plain = sheet.results[-1].is_numeric and not has_ranges and not sheet.format
+    for column in bare:
+        has_star = not STARS.isdisjoint(column.distinct)
+        is_counted = limits.holds_counts(column)
+        if has_star and is_counted:
+            continue
+        if not has_star and not is_counted:
+            return True
+        if is_plain and column is stepping_column([*sheet.conditions, *sheet.results]):
+            return True
+    return False
 
 
-def settled_limits(
-    columns: Sequence[Written], result: Written, roles: Roles, layout: str | None = None
-) -> list[list[Bound]]:
-    """The same, once `--layout` has said what bare numbers are, or been asked for."""
-    found, columns = limits_in(columns, roles), _unflagged(columns, roles)
-    paired = [limit.column for own in found if own[1:] for limit in own]
-    bare = [c for c in columns if c not in paired and _holds_values(c)]
-    # Beside a pair, the flag is for the ends that its rows share.
-    if bare and layout in ("from", "up-to") and (not paired or limit_of(bare[-1])):
-        limit = limit_of(bare[-1]) or Bound(bare[-1], "", bare[-1].name)
-        others = [own for own in found if own[0].column is not bare[-1]]
-        return [*others, [limit._replace(sign=">=" if layout == "from" else "<=")]]
-    few = [c for c in columns if len(set(c.cells)) <= MOST_BRACKETS and not found]
-    for low, high in pairwise(few):
-        spans = spans_of(low, high)
-        met = sum(a < b - 1 and b <= c <= b + 1 for (a, b), (c, _) in pairwise(spans))
-        if met == len(spans) - 1 >= max(len(set(low.cells)) - 2, 2):
-            raise Id3genError(
-                f"{low.source_name}: {low.name!r} and {high.name!r} look like the ends of"
-                " ranges. Name them so, as in min_kg and max_kg, and leave an open end"
-                f" blank. {IF_EXAMPLES}"
-            )
-    if not found and bare and _are_thresholds(bare[-1], columns, result):
-        column = bare[-1]
-        raise Id3genError(
-            f"{column.source_name}: the numbers in {column.name!r} look like brackets. Add"
-            " --layout from if each starts its bracket, or --layout up-to if it ends it."
-            f" For just those values, add --method table --number"
-            f" {shlex.quote(column.name)}. {IF_EXAMPLES}"
+def _bracket_question(
+    sheet: Sheet, bare: Sequence[Written], layouts: Sequence[str], is_alone: bool
+) -> Question:
+    """Ask what bare numbers are. With `is_alone`, --layout can mean only the one column."""
+    names = [column.name for column in bare]
+    subsets = [[name] for name in names]
+    if len(names) > 1:
+        subsets.append(names)
+
+    choices = []
+    for subset in subsets:
+        for layout in layouts:
+            meaning = f"each number in {listed(subset)} {_VERB_OF[layout]} a bracket"
+            flags: dict[str, str | list[str]] = {"layout": layout}
+            if not is_alone:
+                flags["number"] = subset
+            choices.append(Alternative(meaning, flags))
+    if len(layouts) > 1:
+        are_codes = all(cell.isdecimal() for c in bare for cell in c.sizes)
+        are_codes = are_codes and not any(column.has_bands for column in bare)
+        flags = {"category" if are_codes else "number": names}
+        choices.append(
+            Alternative(f"only the listed numbers of {listed(names)} fit", flags)
         )
+    doubt = f"{sheet.name}: the numbers in {listed(names)} may be limits of brackets."
+    return Question(doubt, choices)
+
+
+def with_ranges(
+    sheet: Sheet,
+    pairs: Sequence[Pair],
+    lone: Sequence[LimitColumn],
+    reading: Reading,
+    layout: str | None,
+) -> Sheet:
+    """Return the sheet with one column of ranges for each input that has limits."""
+    for pair in pairs:
+        sheet = _with_pair_joined(sheet, pair, layout)
+
+    joined = {}
+    for limit in lone:
+        others = without(sheet.conditions, limit.column)
+        inner = [
+            other.column for other in lone if _is_outer(limit.column, other.column)
+        ]
+        cells = _bracket_cells(
+            limit.column, limit.sign, without(others, *inner), reading
+        )
+        joined[limit.column] = replace(limit.column, name=limit.input_name, cells=cells)
+        verb = "starts" if limit.is_lower else "ends"
+        said = f"Each cell of {limit.column.name!r} {verb} a bracket of {limit.input_name!r}."
+        sheet = sheet.read_as(sheet.columns, said)
+
+    for column in sheet.conditions:
+        if column not in joined and column.has_bands:
+            joined[column] = _with_order_settled(sheet, column, reading, layout)
+    sheet = sheet.read_as([joined.get(column, column) for column in sheet.columns])
+    return with_namesakes_joined(sheet)
+
+
+def _with_pair_joined(sheet: Sheet, pair: Pair, layout: str | None) -> Sheet:
+    low, high = pair.columns
+    shares_ends = not set(low.sizes.values()).isdisjoint(high.sizes.values())
+    if layout is None and not pair.is_named:
+        raise _pair_question(sheet, pair, shares_ends)
+
+    name = (
+        pair.high.input_name if pair.low.input_name == NAMELESS else pair.low.input_name
+    )
+    lows = [_signed(pair.low.sign, cell) for cell in low.cells]
+    highs = [_signed(pair.high.sign, cell) for cell in high.cells]
+    ranges = replace(low, name=name, cells=_all_of(lows, highs))
+    columns = [ranges if c is low else c for c in without(sheet.columns, high)]
+
+    ends = (
+        f"{name} {pair.low.sign} {low.name!r} and {name} {pair.high.sign} {high.name!r}"
+    )
+    readings = [f"Two columns give the input {name!r}: {ends}."]
+    if shares_ends and (pair.low.sign, pair.high.sign) == (">=", "<=") and not layout:
+        readings.append(_FIRST_ROW_WINS)
+    return sheet.read_as(columns, *readings)
+
+
+def _pair_question(sheet: Sheet, pair: Pair, shares_ends: bool) -> Question:
+    low, high = (column.name for column in pair.columns)
+    ranges = f"each range runs from {low!r} to {high!r}"
+    if shares_ends:
+        choices = _shared_end_choices(f"{ranges}, and ")
+    else:
+        choices = [Alternative(ranges, {"layout": "from"})]
+    choices.append(Alternative("they are two inputs", {"category": [low, high]}))
+    doubt = f"{sheet.name}: {low!r} and {high!r} may be the two ends of ranges."
+    return Question(doubt, choices)
+
+
+def _shared_end_choices(opening: str = "") -> list[Alternative]:
+    meaning = opening + "a shared end goes to the range that {} there"
+    return [
+        Alternative(meaning.format(verb), {"layout": n}) for n, verb in _VERB_OF.items()
+    ]
+
+
+def _signed(sign: str, cell: str) -> str:
+    """Return a limit's cell as a condition. An open end is none."""
+    if is_open(cell):
+        return ""
+    return cell if is_band(cell) else sign + cell
+
+
+def _all_of(first: Sequence[str], second: Sequence[str]) -> list[str]:
+    """Join two columns' conditions, row by row, into conditions that both must hold."""
+    joined = []
+    for cells in zip(first, second):
+        conditions = [cell for cell in cells if cell and not is_anything(cell)]
+        joined.append(" and ".join(conditions) or "*")
+    return joined
+
+
+def with_namesakes_joined(sheet: Sheet) -> Sheet:
+    """Return the sheet with conditions of one name, such as `age` and `age`, as one."""
+    by_name: dict[str, Written] = {}
+    for column in sheet.columns:
+        earlier = by_name.get(column.name)
+        if earlier and "out" in (earlier.role, column.role):
+            raise Id3genError(f"{sheet.name} has two columns called {column.name!r}.")
+        if earlier:
+            column = replace(earlier, cells=_all_of(earlier.cells, column.cells))
+        by_name[column.name] = column
+    return sheet.read_as(list(by_name.values()))
+
+
+def _is_outer(column: Written, other: Written) -> bool:
+    """Whether each of its limits heads a set of the other's, as a date of validity does."""
+    is_coarser = (len(column.distinct), column.position) < (
+        len(other.distinct),
+        other.position,
+    )
+    return is_coarser and min(Counter(column.cells).values()) > 1
+
+
+def _one_sided_limits(column: Written, reading: Reading) -> dict[str, Limit]:
+    """Return the limit of each cell that is one comparison or one bare value."""
+    reader = BandReader(column.name, reading.decimal or ".")
+    bands = {cell: reader.bands(cell) for cell in column.distinct if not is_open(cell)}
+    return {
+        cell: found[0][0]
+        for cell, found in bands.items()
+        if len(found) == 1 and len(found[0]) == 1
+    }
+
+
+def _bracket_cells(
+    column: Written, sign: str, others: Sequence[Written], reading: Reading
+) -> list[str]:
+    """Return each limit as a bracket that reaches the next limit among rows alike."""
+    is_lower = sign.startswith(">")
+    steps = {}
+    for cell, limit in _one_sided_limits(column, reading).items():
+        if limit.sign == "=":
+            steps[cell] = Limit(sign, limit.text)
+        elif limit.sign.startswith(">") == is_lower:
+            steps[cell] = limit
+    _, sizes = read_values(column, {s.text: c for c, s in steps.items()}, reading)
+
+    cells = [_signed(sign, cell) or "*" for cell in column.cells]
+    for places in groups_of(others, len(cells)):
+        run = sorted(
+            {steps[column.cells[p]] for p in places if column.cells[p] in steps},
+            key=lambda step: (sizes[step.text], step),
+            reverse=not is_lower,
+        )
+        following = dict(pairwise(run))
+        for place in places:
+            step = steps.get(column.cells[place])
+            if step in following:
+                cells[place] = f"{''.join(step)} and {_negation(following[step])}"
+            elif run and says_no_limit(column.cells[place]):
+                cells[place] = _negation(run[0])
+    return cells
+
+
+def _negation(limit: Limit) -> str:
+    return _OPPOSITE[limit.sign] + limit.text
+
+
+def _with_order_settled(
+    sheet: Sheet, column: Written, reading: Reading, layout: str | None
+) -> Written:
+    """Return a column of bands in which the rows' order decides nothing by accident."""
+    others = without(sheet.conditions, column)
+    one_sided = _one_sided_limits(column, reading)
+    sides = {limit.sign[0] for limit in one_sided.values()}
+    if len(one_sided) < len(column.distinct) or sides not in ({">"}, {"<"}):
+        return _with_shared_ends_settled(sheet, column, reading, layout)
+
+    own_layout = "from" if sides == {">"} else "up-to"
+    if layout == own_layout:
+        cells = _bracket_cells(column, _SIGN_OF[layout], others, reading)
+        return replace(column, cells=cells)
+    if layout is None and not sheet.is_literal:
+        _refuse_loosest_first(column, others, own_layout)
+    return column
+
+
+def _refuse_loosest_first(
+    column: Written, others: Sequence[Written], layout: str
+) -> None:
+    """Ask about comparisons such as `0+, 100+`, of which the first takes every input."""
+    for places in groups_of(others, len(column.cells)):
+        for earlier, later in pairwise(places):
+            outer, inner = (span_of(column.cells[place]) for place in (earlier, later))
+            if outer and inner and outer != inner and _holds(outer, inner):
+                raise column.question(
+                    column.cells[later],
+                    f"can never apply, since row {column.rows[earlier]} fits first.",
+                    Alternative(
+                        f"each cell {_VERB_OF[layout]} a bracket", {"layout": layout}
+                    ),
+                    Alternative("the first row that fits wins", {"method": "table"}),
+                )
+
+
+def _holds(outer: tuple[float, float], inner: tuple[float, float]) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def _with_shared_ends_settled(
+    sheet: Sheet, column: Written, reading: Reading, layout: str | None
+) -> Written:
+    """Give an end that two ranges share, as in `0-5, 5-10`, to the one that `layout` says.
+
+    Without a layout the first row takes it, provided that this is always the lower one.
+    """
+    reader = BandReader(column.name, reading.decimal or ".")
+    cells = list(column.cells)
+    for lower, upper in _adjoining_rows(column, without(sheet.conditions, column)):
+        below, above = reader.bands(cells[lower]), reader.bands(cells[upper])
+        if len(below) != 1 or len(above) != 1:
+            continue
+        if "<=" not in dict(below[0]) or ">=" not in dict(above[0]):
+            continue
+        if layout == "from":
+            cells[lower] = _with_end_left_out(below[0], "<=")
+        elif layout == "up-to":
+            cells[upper] = _with_end_left_out(above[0], ">=")
+        elif upper < lower and not sheet.is_literal:
+            doubt = f"starts where the range of row {column.rows[lower]} ends."
+            raise column.question(cells[upper], doubt, *_shared_end_choices())
+    return replace(column, cells=cells)
+
+
+def _adjoining_rows(
+    column: Written, others: Sequence[Written]
+) -> list[tuple[int, int]]:
+    """Return the places of rows alike of which the second starts where the first ends."""
+    found = []
+    for places in groups_of(others, len(column.cells)):
+        spans = {place: span_of(column.cells[place]) for place in places}
+        wide = {
+            place: span for place, span in spans.items() if span and span[0] < span[1]
+        }
+        starting_at = {start: place for place, (start, _) in wide.items()}
+        for place, (_, end) in wide.items():
+            if end in starting_at:
+                found.append((place, starting_at[end]))
     return found
 
 
-def spans_of(low: Written, high: Written) -> list[tuple[float, float]]:
-    """The ranges that have both ends, in order."""
-    pairs = set(zip(low.cells, high.cells))
-    return sorted(
-        (size_of(a), size_of(b)) for a, b in pairs if is_value(a) and is_value(b)
-    )
-
-
-def _are_ends(first: Bound, second: Bound) -> bool:
-    is_next = second.column.position == first.column.position + 1
-    is_alike = first.name.lower() == second.name.lower()
-    is_bare = "value" in (first.name, second.name) and is_next
-    return first.sign[0] != second.sign[0] and (is_alike or is_bare)
-
-
-def _groups_of(column: Written, columns: Sequence[Written]) -> list[list[int]]:
-    """The places of the rows that agree in the other columns."""
-    groups = defaultdict(list)
-    others = [own.cells for own in columns if own is not column]
-    for place in range(len(column.cells)):
-        groups[tuple(cells[place] for cells in others)].append(place)
-    return list(groups.values())
-
-
-def rising(column: Written, columns: Sequence[Written]) -> list[list[float]]:
-    """Its numbers for each set of the other conditions, if they are in order."""
-    runs = []
-    for places in _groups_of(column, columns):
-        cells = (column.cells[place] for place in places)
-        run = [size_of(cell) for cell in cells if not is_open(cell)]
-        if len(set(run)) < len(run) or not is_sorted(run):
-            return []
-        runs.append(sorted(run))
-    return runs if len(runs) <= len(column.cells) / 2 else []
-
-
-def _are_thresholds(
-    column: Written, columns: Sequence[Written], result: Written
-) -> bool:
-    """Whether a few numbers are likelier to be thresholds than measurements or codes."""
-    if not (runs := rising(column, columns)) or _THRESHOLD.search(column.name):
-        return bool(runs)
-    run, is_last_open = runs[0], not column.cells[-1]
-    is_few = 3 <= len(run) + is_last_open <= MOST_BRACKETS
-    if not is_few or not all(is_number(c) or is_open(c) for c in column.cells):
-        return False
-    answers = [result.cells[place] for place in _groups_of(column, columns)[0]]
-    are_amounts = all(map(is_number, answers))
-    if "*" in column.cells or (are_amounts and not is_sorted([*map(size_of, answers)])):
-        return False
-    is_even = len({high - low for low, high in pairwise(run)}) == 1
-    is_round = all(number % 5 == 0 for number in run[run[0] == 1 :])
-    if run[0] == 0 or is_last_open:
-        return is_round or not is_even
-    if is_even:
-        return is_round and len(run) in _EVEN_BRACKETS
-    # Nobody learns from one example of each class.
-    is_named = not are_amounts and len(set(answers)) == len(answers)
-    return is_named or all(n % 5 == 0 or n in (0.25, 0.5, 1, 2) for n in run)
-
-
-def with_closed_brackets(column: Written) -> Written:
-    """In `5, 10, 20, >20` each number ends a bracket, but `1, 2, 3, >3` are counts."""
-    cells = set(column.cells)
-    run = sorted(filter(is_number, cells), key=size_of)
-    others = cells.difference(run)
-    if len(run) < 2 or len(others) != 1:
-        return column
-    if not re.fullmatch(rf"(?i)(>|over|above) ?{re.escape(run[-1])}", others.pop()):
-        return column
-    if size_of(run[-1]) - size_of(run[0]) == len(run) - 1:
-        return column
-    bands = {high: f"over {low} to {high}" for low, high in pairwise(run)}
-    bands[run[0]] = f"up to {run[0]}"
-    return replace(column, cells=[bands.get(cell, cell) for cell in column.cells])
-
-
-def with_ranges(sheet: Sheet, limits: list[list[Bound]], reading: Reading) -> Sheet:
-    """Columns of limits, and columns of one name, become one column of ranges."""
-    columns: dict[int, Written] = {id(column): column for column in sheet.columns}
-    readings = []
-    for own in limits:
-        first, name = own[0].column, max((n.name for n in own), key="value".__ne__)
-        texts = [
-            ["" if is_open(cell) else sign + cell for cell in column.cells]
-            for column, sign, _ in own
-        ]
-        if len(own) == 1:
-            texts.append(list(_next_limits(own[0], sheet.conditions, reading)))
-            end = "starts" if own[0].sign[0] == ">" else "ends"
-            readings.append(f"Each cell of {first.name!r} {end} a bracket of {name!r}.")
-        else:
-            del columns[id(own[1].column)]
-            ends = " and ".join(f"{name} {n.sign} {n.column.name!r}" for n in own)
-            readings.append(f"Two columns give the input {name!r}: {ends}.")
-            shared = {*first.cells} & {*own[1].column.cells}
-            if (
-                any(map(is_value, shared))
-                and all(n.sign[1:] for n in own)
-                and not sheet.layout
-            ):
-                readings.append(_SHARED_END)
-        columns[id(first)] = replace(first, name=name, cells=_joined(texts))
-    named: dict[str, Written] = {}
-    for column in columns.values():
-        if (known := named.get(column.name)) and "out" in (known.role, column.role):
-            raise Id3genError(f"{sheet.name} has two columns called {column.name!r}.")
-        if known:
-            column = replace(known, cells=_joined([known.cells, column.cells]))
-        named[column.name] = column
-    return sheet.read_as(list(named.values()), *readings)
-
-
-def _joined(columns: list[list[str]]) -> list[str]:
-    rows = ([c for c in cells if c and not is_anything(c)] for cells in zip(*columns))
-    return [" and ".join(cells) or "*" for cells in rows]
-
-
-def _next_limits(
-    limit: Bound, columns: Sequence[Written], reading: Reading
-) -> Iterator[str]:
-    """Each bracket's other end, which is the next threshold among rows that are alike."""
-    cells, ends = limit.column.cells, {}
-    opposite = {">=": "<", ">": "<=", "<=": ">", "<": ">="}[limit.sign]
-    for places in _groups_of(limit.column, columns):
-        values = {cells[place] for place in places if not is_open(cells[place])}
-        run = sorted(values, key=lambda cell: size_of(cell, reading))
-        run = run if opposite[0] == "<" else run[::-1]
-        following = dict(pairwise(run))
-        for place in places:
-            is_last = run and opposite[0] == ">" and _NO_LIMIT.fullmatch(cells[place])
-            end = run[0] if is_last else following.get(cells[place])
-            ends[place] = opposite + end if end else ""
-    return (ends[place] for place in range(len(cells)))
+def _with_end_left_out(band: Sequence[Limit], sign: str) -> str:
+    signed = [(own[0] if own == sign else own) + text for own, text in band]
+    return " and ".join(signed)

@@ -9,28 +9,34 @@ from id3gen.read.source import Source
 from id3gen.schema.spellings import tidy
 from id3gen.schema.table import SMALL_TABLE
 
+# A longer table is a sample, whose rows are expected to contradict each other.
 MOST_INSPECTED = 1_000
-"""The rows of the largest table that is searched for slips."""
-# More repeated rows than this are the noise of a sample, and not slips in a list of cases.
-_FEW = 3
+# So is a wider one.
 _MOST_COLUMNS = 50
+# More repeated rows than this are the noise of a sample, and not slips in a list of cases.
+_MOST_SLIPS = 3
 
 
 def contradictions(source: Source, features: Sequence[str], label: str) -> list[str]:
-    """A note for each pair of such rows, if the table is a list of cases but for them."""
+    """Return a note for each pair of such rows, if the rest of the table lists cases."""
     names = sorted(set(features) & set(source.names))
     if not 0 < len(names) <= _MOST_COLUMNS:
         return []
-    if not (columns := _texts_of(source, [*names, label])):
+    columns = _texts_of(source, [*names, label])
+    if not columns:
         return []
-    labels: defaultdict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
-    for row, (*inputs, answer) in enumerate(zip(*columns)):
+
+    # For each set of inputs, the first row that has each label.
+    first_rows: defaultdict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    for row, cells in enumerate(zip(*columns)):
+        *inputs, answer = map(str.casefold, cells)
         if answer:
-            labels[tuple(map(str.casefold, inputs))].setdefault(answer.casefold(), row)
-    pairs = [list(rows.values())[:2] for rows in labels.values() if len(rows) > 1]
-    if not pairs or not _lists_cases(list(labels), len(columns[-1])):
-        return []
+            first_rows[tuple(inputs)].setdefault(answer, row)
+    pairs = [list(rows.values())[:2] for rows in first_rows.values() if len(rows) > 1]
     answers = columns[-1]
+    if not pairs or not _lists_cases(list(first_rows), len(answers)):
+        return []
+
     numbers = list(islice(source.row_numbers(), len(answers)))
     return [
         f"Rows {numbers[first]} and {numbers[second]} contradict each other: their inputs"
@@ -39,25 +45,21 @@ def contradictions(source: Source, features: Sequence[str], label: str) -> list[
     ]
 
 
-def _lists_cases(inputs: list[tuple[str, ...]], rows: int) -> bool:
-    """Whether it has each case about once, and is tiny or has every combination."""
-    combinations = math.prod(len(set(values)) for values in zip(*inputs))
-    is_listed = rows <= SMALL_TABLE or combinations == len(inputs)
-    return is_listed and rows - len(inputs) <= min(_FEW, len(inputs) / 2)
+def _lists_cases(cases: list[tuple[str, ...]], n_rows: int) -> bool:
+    """Whether a table has each case about once, and is small or has every combination."""
+    n_combinations = math.prod(len(set(values)) for values in zip(*cases))
+    is_listed = n_rows <= SMALL_TABLE or n_combinations == len(cases)
+    return is_listed and n_rows - len(cases) <= min(_MOST_SLIPS, len(cases) / 2)
 
 
 def _texts_of(source: Source, names: Sequence[str]) -> list[list[str]] | None:
-    """These columns, unless they have too many rows."""
+    """Return the texts of these columns, unless they have too many rows."""
     if source.least_rows > MOST_INSPECTED:
         return None
-    positions = {name: place for place, name in enumerate(source.names)}
     columns: list[list[str]] = [[] for _ in names]
-    rows = 0
-    for batch in source.batches([positions[name] for name in names]):
-        if (rows := rows + batch.rows) > MOST_INSPECTED:
+    for batch in source.batches([source.names.index(name) for name in names]):
+        if len(columns[0]) + batch.rows > MOST_INSPECTED:
             return None
         for column, cells in zip(columns, batch.columns):
-            texts, places = cells.distinct()
-            texts = list(map(tidy, texts))
-            column += (texts[place] for place in cells.spread(places).tolist())
+            column += map(tidy, cells.row_texts())
     return columns

@@ -1,10 +1,13 @@
-"""Rows that never apply, rows that overlap, and gaps, each with an example input."""
+"""A sheet's faults: rows that never apply, rows that overlap, and gaps.
 
-from collections.abc import Iterable, Iterator
+Each rule is a box of inputs, and a set of rules is a bit mask (see `lower/boxes.py`).
+Notes name a rule by its row in the sheet, and never by its place in the model.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import cast
 
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.lower.boxes import (
@@ -15,233 +18,323 @@ from id3gen.lower.boxes import (
     OutOfSteps,
     atoms_of,
     bits,
+    bits_below,
     by_label,
+    has_bit,
     lowest,
     node_boxes,
     shared,
 )
 from id3gen.model.categories import Boolean
-from id3gen.model.column import BLANK, Comparison, Interval
+from id3gen.model.column import BLANK, Interval
 from id3gen.model.model import Model
+from id3gen.targets.text.wording import Phrasing
 
+# A sheet's owner mends the first few faults, and then runs again.
 _MOST_OF_A_KIND = 10
+# Most pairs of rows that overlap are hidden by an earlier row, and each takes a search.
 _PAIRS_TRIED = 200
+# The search gives a gap in pieces. So many are joined, where they fit together.
+_PIECES_JOINED = 60
 
 
 class Findings:
-    """Missing, unnamed and in-between values get a note each, and count as no gaps."""
+    """Finds the faults of a model that has a rule for every row, even for dead ones."""
 
     def __init__(self, model: Model) -> None:
-        """The model has a rule for every row, even for those after one that takes all."""
-        atoms = atoms_of(model)
-        *self._nodes, self._default = model.part.nodes
-        self._boxes = node_boxes(model.part, atoms)[:-1]
-        self._index = BoxIndex(self._boxes, atoms)
-        self._values = {name: _Values(own, self._index) for name, own in atoms.items()}
-        self._ordinary = {name: own.ordinary for name, own in self._values.items()}
-        answers = (node.answer for node in self._nodes)
-        self._alike = by_label(list(map(Labelled, self._boxes, answers)))
-        self._unfinished: dict[str, None] = {}
+        self._atoms = atoms_of(model)
+        *self._leaves, self._default = model.part.nodes
+        self._boxes = node_boxes(model.part, self._atoms)[:-1]
+        self._index = BoxIndex(self._boxes, self._atoms)
+        self._columns = {
+            name: _ColumnValues(atoms, self._boxes, self._index)
+            for name, atoms in self._atoms.items()
+        }
+        self._ordinary = {name: own.ordinary for name, own in self._columns.items()}
+        answers = (leaf.answer for leaf in self._leaves)
+        self._with_answer = by_label(list(map(Labelled, self._boxes, answers)))
+        self._unfinished_searches: dict[str, None] = {}
 
     def notes(self, policy: str) -> list[str]:
         notes: list[str] = []
         if policy != "sum":
-            dead = map(self._dead, bits(self.dead))
-            notes += capped(dead, self.dead.bit_count(), "dead row", _MOST_OF_A_KIND)
+            dead = map(self._dead_row_note, bits(self._dead))
+            notes += capped(dead, self._dead.bit_count(), "dead row", _MOST_OF_A_KIND)
         if policy == "first":
-            notes += self._overlaps()
+            notes += self._overlap_notes()
         if self._default.answer is None:
-            notes += self._gaps()
-        between = [v.text(min(v.between)) for v in self._values.values() if v.between]
-        if between:
-            notes.append(
-                f"A value between two bands, such as {' or '.join(between[:3])}, fits"
-                " neither. If there can be such values, close the bands, as in 18..<26."
-            )
+            notes += self._gap_notes()
+        notes += self._between_notes()
         if self._default.answer is None:
-            notes += self._unanswered()
-        if self._unfinished:
+            notes += self._unwritten_notes()
+        if self._unfinished_searches:
             notes.append(
-                f"The search for {' and '.join(self._unfinished)} stopped early, since so"
-                " many rows cut into each other. There may be more."
+                f"The search for {' and '.join(self._unfinished_searches)} stopped early,"
+                " since so many rows cut into each other. There may be more."
             )
         return notes
 
-    def leaves_some(self) -> bool:
+    def has_gaps(self) -> bool:
         """Whether some input may fit no rule."""
         try:
             return next(self._index.uncovered({}, self._index.all), None) is not None
         except OutOfSteps:
             return True
 
+    def is_dead(self, rule: int) -> bool:
+        """Whether earlier rules take every input of the rule at this place."""
+        return has_bit(self._dead, rule)
+
     def refuse_backwards(self, name: str) -> None:
-        """Where most rows are dead, their author meant the closest fit to win."""
-        dead = self.dead.bit_count()
-        if dead >= max(sum(map(bool, self._boxes)) / 2, 2):
+        """Refuse a sheet of which half is dead, as its author meant the closest fit to win."""
+        n_dead = self._dead.bit_count()
+        n_with_conditions = sum(1 for box in self._boxes if box)
+        if n_dead >= max(n_with_conditions / 2, 2):
             raise Id3genError(
-                f"{name}: {self._dead(lowest(self.dead))} {dead:,} rows are like that, since"
-                " the first row that fits wins. Put the strictest rows first, or delete those."
+                f"{name}: {self._dead_row_note(lowest(self._dead))} {n_dead:,} rows are like"
+                " that, since the first row that fits wins. Put the strictest rows first,"
+                " or delete those."
             )
 
     def refuse_overlaps(self, name: str, policy: str) -> None:
-        for rule, rivals in enumerate(self._later):
+        """Refuse rows that overlap, which the policy `any` allows only if they agree."""
+        for rule, leaf in enumerate(self._leaves):
+            rivals = self._later_overlapping(rule)
             if policy == "any":
-                rivals &= ~self._alike[self._nodes[rule].answer]
+                rivals &= ~self._with_answer[leaf.answer]
             if rivals:
-                both = shared(self._boxes[rule], self._boxes[lowest(rivals)])
+                rival = lowest(rivals)
+                example = self._example(shared(self._boxes[rule], self._boxes[rival]))
+                how = " with different results" if policy == "any" else ""
                 raise Id3genError(
-                    f"{name} has the hit policy {policy}, but {self._pair(rule, lowest(rivals))}"
-                    f" overlap{' with different results' * (policy == 'any')}, as when"
-                    f" {self._such_as(both)}. Part them, or make the policy first."
+                    f"{name} has the hit policy {policy}, but rows {self._row(rule)} and"
+                    f" {self._row(rival)} overlap{how}, as when {example}. Part them, or"
+                    " make the policy first."
                 )
 
+    def _row(self, rule: int) -> int | None:
+        return self._leaves[rule].source_row
+
     @cached_property
-    def _meeting(self) -> list[int]:
-        """For each rule, those that share an input with it."""
-        return list(map(self._index.overlapping, self._boxes))
+    def _overlapping(self) -> list[int]:
+        """For each rule, the rules that share an input with it, itself among them."""
+        return [self._index.overlapping(box) for box in self._boxes]
 
-    @property
-    def _later(self) -> Iterator[int]:
-        return (met >> n + 1 << n + 1 for n, met in enumerate(self._meeting))
+    def _later_overlapping(self, rule: int) -> int:
+        return self._overlapping[rule] & ~bits_below(rule + 1)
 
-    def _example(self, box: Box, among: int, search: str) -> Box | None:
-        """A part of the box that none of these rules takes."""
+    def _part_left(self, box: Box, rules: int, search: str) -> Box | None:
+        """Return a part of the box that none of these rules takes, if one is found."""
         try:
-            return next(self._index.uncovered(box, among), None)
+            return next(self._index.uncovered(box, rules), None)
         except OutOfSteps:
-            self._unfinished[search] = None
-            return box if search == "dead rows" else None
+            self._unfinished_searches[search] = None
+            return None
 
     @cached_property
-    def dead(self) -> int:
-        """The rules that earlier ones leave nothing of."""
+    def _dead(self) -> int:
+        """The rules that earlier ones are known to leave nothing of."""
         dead = 0
         for rule, box in enumerate(self._boxes):
-            earlier = self._meeting[rule] & (1 << rule) - 1
-            if earlier and self._example(box, earlier, "dead rows") is None:
-                dead |= 1 << rule
+            # Dead rules cover nothing that the live ones do not.
+            earlier = self._overlapping[rule] & bits_below(rule) & ~dead
+            try:
+                if earlier and next(self._index.uncovered(box, earlier), None) is None:
+                    dead |= 1 << rule
+            except OutOfSteps:
+                self._unfinished_searches["dead rows"] = None
         return dead
 
-    def _dead(self, rule: int) -> str:
-        winner = lowest(self._meeting[rule])
-        both = self._such_as(shared(self._boxes[winner], self._boxes[rule]))
+    def _dead_row_note(self, rule: int) -> str:
+        winner = lowest(self._overlapping[rule])
+        example = self._example(shared(self._boxes[winner], self._boxes[rule]))
+        ending = f" when {example}." if example else "."
         return (
-            f"Row {self._nodes[rule].source_row} can never apply: earlier rows take all of"
-            f" its inputs, as row {self._nodes[winner].source_row} does"
-            + (f" when {both}." if both else ".")
+            f"Row {self._row(rule)} can never apply: earlier rows take all of its inputs,"
+            f" as row {self._row(winner)} does{ending}"
         )
 
-    def _overlaps(self) -> Iterator[str]:
-        rivals, spent = [0] * len(self._nodes), self.dead | self._index.holding({})
-        for rule, met in enumerate(self._later):
-            met &= ~(spent | self._alike[self._nodes[rule].answer])
-            if met and not self.dead >> rule & 1:
-                # A row that lies wholly within a later one is meant as its exception.
-                rivals[rule] = met & ~self._index.holding(self._boxes[rule])
-        pairs = ((n, loser) for n, own in enumerate(rivals) for loser in bits(own))
-        tried = shown = 0
+    def _overlap_notes(self) -> list[str]:
+        losers = [self._overruled_by(rule) for rule in range(len(self._leaves))]
+        pairs = (
+            (winner, loser) for winner, own in enumerate(losers) for loser in bits(own)
+        )
+        notes: list[str] = []
+        n_untried = sum(own.bit_count() for own in losers)
         for winner, loser in islice(pairs, _PAIRS_TRIED):
-            if shown == _MOST_OF_A_KIND:
-                break
-            tried += 1
+            n_untried -= 1
             both = shared(
                 shared(self._ordinary, self._boxes[winner]), self._boxes[loser]
             )
-            if (own := self._example(both, (1 << winner) - 1, "overlaps")) is not None:
-                shown += 1
-                yield (
-                    f"{self._pair(winner, loser).capitalize()} overlap with different results,"
-                    f" as when {self._such_as(own)}. Row {self._nodes[winner].source_row} wins."
+            part = self._part_left(both, bits_below(winner), "overlaps")
+            if part is not None:
+                notes.append(
+                    f"Rows {self._row(winner)} and {self._row(loser)} overlap with different"
+                    f" results, as when {self._example(part)}. Row {self._row(winner)} wins."
                 )
-        if more := sum(map(int.bit_count, rivals)) - tried:
-            yield f"The table has {counted(more, 'more overlap')}."
+            if len(notes) == _MOST_OF_A_KIND:
+                break
+        if n_untried:
+            notes.append(f"The table has {counted(n_untried, 'more overlap')}.")
+        return notes
 
-    def _gaps(self) -> list[str]:
-        found: list[Box] = []
-        named = {name: own.named for name, own in self._values.items()}
-        gaps = self._index.uncovered(named, self._index.all)
+    def _overruled_by(self, rule: int) -> int:
+        """Return the later live rules that cut across this one, and give another answer."""
+        rivals = self._later_overlapping(rule) & ~self._dead
+        rivals &= ~self._with_answer[self._leaves[rule].answer]
+        if not rivals or self.is_dead(rule):
+            return 0
+        # A row that lies wholly within a later one is meant as its exception.
+        return rivals & ~self._index.holding(self._boxes[rule])
+
+    def _gap_notes(self) -> list[str]:
+        """Name the regions that no rule takes, among the values that the sheet speaks of."""
+        written = {name: own.written for name, own in self._columns.items()}
+        pieces: list[Box] = []
         try:
-            found += islice(gaps, _MOST_OF_A_KIND + 1)
+            for piece in self._index.uncovered(written, self._index.all):
+                pieces.append(piece)
+                if len(pieces) > _PIECES_JOINED:
+                    break
         except OutOfSteps:
-            self._unfinished["gaps"] = None
+            self._unfinished_searches["gaps"] = None
+
+        gaps = _joined(pieces, self._columns)
+        gaps.sort(key=lambda gap: [lowest(mask) for mask in gap.values()])
         notes = [
-            f"A gap: no row fits when {self._such_as(box)}, so there is no answer."
-            for box in reversed(found[:_MOST_OF_A_KIND])
+            f"A gap: no row fits when {self._region(gap)}, so there is no answer."
+            for gap in gaps[:_MOST_OF_A_KIND]
         ]
-        more = ["The table has more gaps."] * (len(found) > _MOST_OF_A_KIND)
-        return [*dict.fromkeys(notes), *more]
+        if len(gaps) > _MOST_OF_A_KIND or len(pieces) > _PIECES_JOINED:
+            notes.append("The table has more gaps.")
+        return notes
 
-    def _unanswered(self) -> Iterator[str]:
-        def is_left(name: str, mask: int) -> bool:
+    def _between_notes(self) -> list[str]:
+        columns = [own for own in self._columns.values() if own.between]
+        examples = [own.example(min(own.between)) for own in columns[:3]]
+        if not examples:
+            return []
+        note = (
+            f"A value between two bands, such as {' or '.join(examples)}, fits neither. If"
+            " there can be such values, close the bands, as in 18..<26."
+        )
+        return [note]
+
+    def _unwritten_notes(self) -> Iterator[str]:
+        """Say which values that the sheet does not speak of may get no answer."""
+
+        def may_get_none(name: str, mask: int) -> bool:
             box = self._ordinary | {name: mask}
-            return self._example(box, self._index.all, "gaps") is not None
+            return self._part_left(box, self._index.all, "gaps") is not None
 
-        values = self._values.items()
-        if names := [n for n, own in values if is_left(n, own.ordinary ^ own.named)]:
-            yield f"In {listed(names)}, a value that no row names may get no answer."
-        if any(is_left(name, own.missing) for name, own in values):
+        beyond, unnamed = [], []
+        for name, own in self._columns.items():
+            unwritten = own.ordinary & ~own.written
+            if not self._atoms[name].is_numeric:
+                if may_get_none(name, unwritten):
+                    unnamed.append(name)
+                continue
+            ends = [end for end in bits(unwritten) if may_get_none(name, 1 << end)]
+            beyond += [self._region({name: 1 << end}) for end in ends]
+
+        if beyond:
+            yield f"Beyond the written ranges, {' or '.join(beyond)} may get no answer."
+        if unnamed:
+            yield f"In {listed(unnamed)}, a value that no row names may get no answer."
+        if any(may_get_none(name, own.missing) for name, own in self._columns.items()):
             yield "A missing value fits only *, so some inputs with one get no answer."
 
-    def _pair(self, first: int, second: int) -> str:
-        rows = self._nodes[first].source_row, self._nodes[second].source_row
-        return "rows {} and {}".format(*rows)
+    def _region(self, box: Box) -> str:
+        """Describe a box by its conditions, less those that take all that is written."""
+        phrasing = Phrasing({}, is_written=True)
+        narrow = [n for n, mask in box.items() if self._columns[n].written & ~mask]
+        clauses = (self._atoms[name].clause(box[name]) for name in narrow or box)
+        return " and ".join(map(phrasing.clause, clauses))
 
-    def _such_as(self, box: Box) -> str:
-        """An input of the box, by the columns that matter to it, or else by the first."""
-        pairs = [(own, box.get(n, own.ordinary)) for n, own in self._values.items()]
-        limited = [(own, mask) for own, mask in pairs if own.named & ~mask]
-        return " and ".join(
-            own.text(lowest(mask & own.ordinary or mask))
-            for own, mask in limited or pairs[:1]
-        )
+    def _example(self, box: Box) -> str:
+        """Describe one input of a box, by the columns that matter to it or by the first."""
+        masks = [(own, box.get(n, own.ordinary)) for n, own in self._columns.items()]
+        narrow = [(own, mask) for own, mask in masks if own.named & ~mask]
+        texts = []
+        for own, mask in narrow or masks[:1]:
+            ordinary = mask & own.ordinary
+            texts.append(own.example(lowest(ordinary or mask)))
+        return " and ".join(texts)
 
 
 def capped(notes: Iterable[str], count: int, noun: str, most: int) -> Iterator[str]:
+    """Give at most so many of `count` notes, and then say how many more there are."""
     yield from islice(notes, most)
     if count > most:
         yield f"The table has {counted(count - most, f'more {noun}')}."
 
 
-class _Values:
-    """Values of one column to show in a message."""
+def _joined(boxes: Sequence[Box], names: Iterable[str]) -> list[Box]:
+    """Join the boxes that differ in only one column. Each has a mask for every name."""
+    for name in names:
+        by_rest: dict[tuple[int, ...], Box] = {}
+        for box in boxes:
+            rest = tuple(mask for other, mask in box.items() if other != name)
+            earlier = by_rest.get(rest, box)
+            by_rest[rest] = box | {name: box[name] | earlier[name]}
+        boxes = list(by_rest.values())
+    return list(boxes)
 
-    def __init__(self, atoms: Atoms, index: BoxIndex) -> None:
+
+class _ColumnValues:
+    """The kinds of value in one column, as masks of its atoms. Each holds the next.
+
+    `ordinary` leaves out missing values, and those that only lie between two bands.
+    `named` also leaves out the categories that no row names.
+    `written` also leaves out the numbers beyond all the rows' ranges.
+    """
+
+    def __init__(self, atoms: Atoms, boxes: Sequence[Box], index: BoxIndex) -> None:
         self._atoms, column = atoms, atoms.column
-        self.between: dict[int, float] = {}
-        """Atoms that only lie between two bands, as 25.5 does between 18-25 and 26-64."""
-        # The last atom of a category is its unseen values, and maybe its missing ones too.
+        self._decimals = _decimals_of_limits(atoms)
+        self.between: Mapping[int, float] = self._between_bands(index)
+        """A value for each atom that lies between two bands, as 25.5 does after 18-25."""
+
+        # A category's last atom is its unseen values, and its missing ones unless a row
+        # tells those apart.
         self.missing, self.ordinary = atoms.missing, atoms.all
         if BLANK in column.spellings:
             self.missing = 1 << column.codes[BLANK]
-            self.ordinary ^= self.missing
+            self.ordinary &= ~self.missing
         if column.is_numeric or isinstance(column, Boolean):
-            self.ordinary ^= atoms.missing
-        self.named = self.ordinary & ~atoms.missing or self.ordinary
-        if not column.is_numeric:
-            return
-        ends = [column.comparisons(Interval(low=edge))[0] for edge in atoms.edges[1:-1]]
-        places = (
-            -cast(int, Decimal(repr(value)).normalize().as_tuple().exponent)
-            for _, value in ends
-            if not value.is_integer()
-        )
-        self._places = max(places, default=0)
-        for atom, (low, high) in enumerate(pairwise(ends), start=1):
-            is_open = (low.sign, high.sign) == (">", ">=") and column.kind == "number"
-            if is_open and self._step(low.value, 1) >= high.value:
-                below, own, above = (
-                    index.holders(column.name, n) for n in (atom - 1, atom, atom + 1)
-                )
-                if not own & ~(below & above):  # No rule has an open end here.
-                    middle = low.value / 2 + high.value / 2
-                    self.between[atom] = round(middle, self._places + 1)
-        self.ordinary ^= sum(1 << atom for atom in self.between)
-        self.named = self.ordinary
+            self.ordinary &= ~atoms.missing
+        self.ordinary &= ~sum(1 << atom for atom in self.between)
+        self.named = (self.ordinary & ~atoms.missing) or self.ordinary
 
-    def _step(self, value: float, way: int) -> float:
-        return round(value + way * 10.0**-self._places, self._places)
+        self.written = self.named
+        if column.is_numeric and atoms.count > 2:
+            masks = {box[column.name] for box in boxes if column.name in box}
+            for end in (0, atoms.count - 1):
+                if not any(has_bit(mask, end) for mask in masks):
+                    self.written &= ~(1 << end)
 
-    def text(self, atom: int) -> str:
+    def _between_bands(self, index: BoxIndex) -> dict[int, float]:
+        column, found = self._atoms.column, {}
+        if column.kind != "number":
+            return {}
+        edges = self._atoms.edges[1:-1]
+        starts = [column.comparisons(Interval(low=edge))[0] for edge in edges]
+        for atom, (low, high) in enumerate(pairwise(starts), start=1):
+            lacks_both_ends = (low.sign, high.sign) == (">", ">=")
+            if not lacks_both_ends or self._next_value(low.value, 1) < high.value:
+                continue
+            below, above = (index.holders(column.name, n) for n in (atom - 1, atom + 1))
+            ending_here = index.holders(column.name, atom) & ~(below & above)
+            if not ending_here:
+                found[atom] = round(low.value / 2 + high.value / 2, self._decimals + 1)
+        return found
+
+    def _next_value(self, value: float, direction: int) -> float:
+        """Return the next number up or down that has no more decimals than the limits."""
+        return round(value + direction * 10.0**-self._decimals, self._decimals)
+
+    def example(self, atom: int) -> str:
+        """Describe one value of the atom at this place, as in `age = 18`."""
         atoms, column = self._atoms, self._atoms.column
         if 1 << atom == self.missing and not self.missing & self.ordinary:
             return f"{column.name} is missing"
@@ -249,7 +342,19 @@ class _Values:
             return f"{column.name} is a value that no row names"
         if not atoms.is_numeric:
             return f"{column.name} = {atoms.values[atom]}"
-        limits = column.comparisons(Interval(*atoms.edges[atom : atom + 2]))
-        sign, value = next(iter(limits), Comparison(">=", 0.0))
-        value = self._step(value, {">": 1, "<": -1}.get(sign, 0))
+
+        limits = column.comparisons(Interval(atoms.edges[atom], atoms.edges[atom + 1]))
+        sign, value = limits[0] if limits else (">=", 0.0)
+        if sign in (">", "<"):
+            value = self._next_value(value, 1 if sign == ">" else -1)
         return f"{column.name} = {column.show(self.between.get(atom, value))}"
+
+
+def _decimals_of_limits(atoms: Atoms) -> int:
+    """Return the most decimals that a column's limits are written with."""
+    decimals = 0
+    for edge in atoms.edges[1:-1]:
+        _, value = atoms.column.comparisons(Interval(low=edge))[0]
+        if not value.is_integer():
+            decimals = max(decimals, -int(Decimal(repr(value)).as_tuple().exponent))
+    return decimals

@@ -1,4 +1,9 @@
-"""The forms that a condition may take: `NY, CA`, `not NY`, `<18`, `18-25`, `< 18 or blank`."""
+"""The forms that a condition may take: `NY, CA`, `not NY`, `<18`, `18-25`, `< 18 or blank`.
+
+`parts_of` takes the words for negation and for a missing value off a cell. What is left
+is either a list of names, which `values_in` splits, or a list of bands, which a
+`BandReader` reads. All of it works on texts, and leaves the numbers in them unread.
+"""
 
 import math
 import re
@@ -7,9 +12,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from id3gen.schema.numbers import written
-from id3gen.sheets.sheet import is_anything, is_value, size_of
+from id3gen.sheets.words import is_anything, is_value, size_of
 
-_SIGNS = str.maketrans(
+_ASCII_SIGNS = str.maketrans(
     {"≤": "<=", "≦": "<=", "⩽": "<=", "≥": ">=", "≧": ">=", "⩾": ">="}
     | dict(zip("＜＞＝～〜－（）［］＋，\n", "<>=~~-()[]+,;"))
 )
@@ -17,64 +22,82 @@ _NOT = re.compile(
     r"(?i)(?:(?:all|any|anything|everything) (?:but|except)|not in|is not|not|except"
     r"|excluding|other than|nicht|außer)(?:\s+|(?=\())|(?:!=|！＝|<>|＜＞|[≠!]|不是|不等于)\s*"
 )
+# After a negation, these brackets hold a list. Elsewhere they would make an interval.
+_NEGATED_LIST = re.compile(
+    r"(?i)(?:.* in ?\[[^.]*(?:\.\d[^.]*)*\]|[^(]*\([^()]*,[^()]*\))"
+)
 _BLANK = (
     r"\?|(?:is )?(?:blank|empty|null|missing)|\((?:blanks?|empty|leer|空)\)|leer|为?空"
 )
 _OR = r"\s*(?:[,;\n]| or | oder |或)\s*"
 _OR_BLANK = re.compile(rf"(?i)^(?:{_BLANK})(?:{_OR}|$)|{_OR}(?:{_BLANK})$")
-_DATE = re.compile(r'(?:date\(|@)"([^"]*)"\)?')
+_DMN_DATE = re.compile(r'(?:date\(|@)"([^"]*)"\)?')
 _WRAPPED = re.compile(r"(?is)(?:in\s*)?\((.*)\)|\{(.*)\}|(?:in\s*)?\[(.*)\]")
-_VALUE = re.compile(
-    r"""(?s)\s*(?:"([^"]+)"|“([^”]+)”|'([^']+)'|([^"“\s,，、;|][^,，、;|\n]*?))"""
+_LIST_ITEM = re.compile(
+    r"""(?s)\s*(?:"([^"]+)"|“([^”]+)”|'([^']+)'|(?P<bare>[^"“\s,，、;|][^,，、;|\n]*?))"""
     r"[^\S\n]*(?:[,，、;|\n]|\Z)"
 )
-# Each sign, with what may stand for it before a value and after one.
-_COMPARISONS = {
-    "<=": (
-        "<=|=<|up to|at most|no more than|on or before|until|bis(?: zu)?|hasta|不超过|小于等于",
-        r"(?:or|and) (?:less|fewer|under|below|younger|earlier|lower)|及?以下|以内",
-    ),
-    ">=": (
-        ">=|=>|at least|no less than|on or after|from|since|ab|von|不低于|大于等于",
-        r"\+|(?:or|and|&) (?:more|over|above|up|older|later|higher|greater)|und mehr|et plus|o más|及?以上",
-    ),
-    "<": (
-        "<|under|below|(?:less|fewer|younger) than|before|(?:bis )?unter|m(?:oins|enos) de|不[满足]|[小低]于",
-        r"\(不含\)以下|以下\(不含\)",
-    ),
-    ">": (
-        ">|over|above|(?:more|greater|older) than|after|über|mehr als|plus de|más de|超过|[大高]于",
-        r"\(不含\)以上|以上\(不含\)",
-    ),
-    "=": ("==?|", "$^"),
+
+# What may stand for each sign before a value, and what may stand for it after one.
+_WORDS_BEFORE = {
+    "<=": "<=|=<|up to|at most|no more than|not over|on or before|until|bis(?: zu)?"
+    "|hasta|不超过|小于等于",
+    ">=": ">=|=>|at least|no less than|on or after|from|since|ab|von|不低于|大于等于",
+    "<": "<|under|below|(?:less|fewer|younger) than|before|(?:bis )?unter"
+    "|m(?:oins|enos) de|不[满足]|[小低]于",
+    ">": ">|over|above|(?:more|greater|older) than|after|über|mehr als|plus de|más de"
+    "|超过|[大高]于",
+    "=": "==?|",
 }
-_PREFIXES, _SUFFIXES = (
-    re.compile(form.format("|".join(f"({w[side]})" for w in _COMPARISONS.values())))
-    # A word ends before its value, or the code AB12 would be German for `from 12`.
-    for side, form in enumerate(
-        [r"(?i)(?:{})(?!(?<=[a-z])\w) ?(.+)", r"(?i)(.+?) ?(?:{})"]
-    )
-)
-_THROUGH = re.compile(
+_WORDS_AFTER = {
+    "<=": "(?:or|and) (?:less|fewer|under|below|younger|earlier|lower)|及?以下|以内",
+    ">=": r"\+|(?:or|and|&) (?:more|over|above|up|older|later|higher|greater)"
+    "|und mehr|et plus|o más|及?以上",
+    "<": r"\(不含\)以下|以下\(不含\)",
+    ">": r"\(不含\)以上|以上\(不含\)",
+}
+# A word must end before its value, or the code AB12 would be German for `from 12`.
+_COMPARISONS = [
+    *((s, re.compile(rf"(?i)(.+?) ?(?:{w})")) for s, w in _WORDS_AFTER.items()),
+    *(
+        (s, re.compile(rf"(?i)(?:{w})(?!(?<=[a-z])\w) ?(.+)"))
+        for s, w in _WORDS_BEFORE.items()
+    ),
+]
+_JOINT = re.compile(
     r"(?i)\.\.\.?|[-–—~…至到]| to | through | bis | [àa] | and |&&?|且|(?<! or) (?=[<>])"
 )
-_BRACKETS = re.compile(r"([\[(\]])(.+?)(?:\.\.|, |;|,)(.+)([\])\[])")
-_ALTERNATIVES = [
+# These join two comparisons, as in `>1 and <5`, and make no range of two bare numbers.
+_CONJUNCTIONS = (" and ", "&", "&&", " ")
+_INTERVAL = re.compile(r"([\[(\]])(.+?)(?:\.\.|, |;|,)(.+)([\])\[])")
+# A comma with no space after it is tried last, since it may belong to a number.
+_SEPARATORS = [
     re.compile(r"(?i), |[、;|或]| or (?=[^a-z])| oder "),
     re.compile(r"[,、;|]"),
 ]
-_LONGEST_CONDITION, _LONGEST_BAND = 10_000, 60
+# Each joint in a cell is tried in turn, which is slow in one far longer than any list.
+_LONGEST_CONDITION = 10_000
+# A longer cell is free text.
+_LONGEST_BAND = 60
 _PLAIN_RANGE = re.compile(r"([0-9]+)(?:-|\.\.)([0-9]+)")
+_PLAIN_COMPARISON = re.compile(r"([<>]=?) ?([0-9]+)")
 # What is surely meant as a band, even if it cannot be read.
-_SIGNED = re.compile(
+_MEANT_AS_BAND = re.compile(
     r"[<>≤≥≦≧＜＞]\D{0,4}\d|\d.*以[上下内]|^\d\d?:\d\d ?(?:[-–~]|to) ?\d+:"
 )
-_SERIAL, _FEW_SERIALS = re.compile(r"(\d+)-\d{3,}"), 12
-_CODE = re.compile(r"0\d+-\d+|\d+-0\d+")
+_PADDED_CODE = re.compile(r"0\d+-\d+|\d+-0\d+")
+_STARTS_WITH_YEAR = re.compile(r"((?:1[89]|20)\d\d)-(\d+)")
 _TWO_NUMBERS = re.compile(r"\D*(\d+)(?:\D{0,3} \D{1,5} \W?|[-–])(\d+)\D*")
+_GROUPING_AND_DECIMALS = re.compile(r"(?<=\d)(?:[,. ](?=\d{3}\b)|[.,]\d+)")
+# Scores such as 3-1 read as ranges, but about half of them end before they start.
+_LEAST_SHARE_RISING = 0.7
+# Beside its bands, a column may have this many bare whole numbers, as in `1, 2, 3, 4+`.
+_MOST_COUNTS = 5
 
 
 class Limit(NamedTuple):
+    """A comparison with a number or a date. A bare value has the sign `=`."""
+
     sign: str
     text: str
 
@@ -83,156 +106,224 @@ Band = tuple[Limit, ...]
 """Limits that must all hold."""
 
 
-class Value(NamedTuple):
+class ListItem(NamedTuple):
     text: str
     is_quoted: bool
 
 
-class Parts(NamedTuple):
-    """A cell, less the words round its values."""
+class CellParts(NamedTuple):
+    """A cell's values, and what the words round them say."""
 
     text: str
     is_negated: bool
     names_missing: bool
 
 
-def without_negation(cell: str) -> tuple[bool, str]:
-    found = _NOT.match(cell)
-    rest = cell[found.end() :] if found else ""
-    return bool(rest), rest or cell
+def without_negation(cell: str) -> str:
+    """Return what follows a word such as `not`, or the whole cell if it has none."""
+    negation = _NOT.match(cell)
+    if negation and cell[negation.end() :]:
+        return cell[negation.end() :]
+    return cell
 
 
-def parts_of(cell: str) -> Parts:
-    if _PLAIN_RANGE.fullmatch(cell):
-        return Parts(cell, False, False)
-    is_negated, text = without_negation(_DATE.sub(r"\1", cell))
-    rest, found = _OR_BLANK.subn("", _unwrapped(text) if is_negated else text)
-    return Parts(rest if found else text, is_negated, bool(found))
+def parts_of(cell: str) -> CellParts:
+    cell = _DMN_DATE.sub(r"\1", cell)
+    text = without_negation(cell)
+    is_negated = text != cell
+
+    inner = _unwrapped(text) if is_negated else text
+    rest, n_blanks = _OR_BLANK.subn("", inner)
+    if n_blanks:
+        return CellParts(rest, is_negated, names_missing=True)
+    if is_negated and _NEGATED_LIST.fullmatch(cell):
+        text = inner
+    return CellParts(text, is_negated, names_missing=False)
 
 
 def _unwrapped(text: str) -> str:
+    """Return the text without the brackets that enclose the whole of it."""
     found = _WRAPPED.fullmatch(text)
-    if not found or re.search(r'\).*\((?!.*")', text):
+    has_several_pairs = re.search(r'\).*\((?!.*")', text)
+    if not found or has_several_pairs:
         return text
-    return found[found.lastindex or 0] or text
+    return _matched_group(found) or text
 
 
-def values_in(text: str) -> list[Value] | None:
-    """The values of a list. Quotes keep a value whole, whatever it looks like."""
+def _matched_group(found: re.Match[str]) -> str:
+    """Return the text of the one group that took part, in a pattern of alternatives."""
+    return found[found.lastindex or 0]
+
+
+def values_in(text: str) -> list[ListItem] | None:
+    """Return the values of a list. Quotes keep a value whole, whatever it looks like."""
     text = _unwrapped(re.sub(r"^==?\s*(?=.)", "", text))
-    values, place = [], 0
+    items, place = [], 0
     while place < len(text):
-        if not (found := _VALUE.match(text, place)):
+        found = _LIST_ITEM.match(text, place)
+        if found is None:
             return None
-        values.append(Value(found[found.lastindex or 0], found.lastindex != 4))
+        items.append(ListItem(_matched_group(found), is_quoted=not found["bare"]))
         place = found.end()
-    return values
+    return items
 
 
 class BandReader:
-    """Reads the cells of a number or date column."""
+    """Reads the cells of a column of numbers or dates."""
 
-    def __init__(self, name: str, mark: str) -> None:
-        called = rf"(?i:{re.escape(re.sub(r' ?[(（].*', '', name) or name)}|[xw?])"
-        self._between = re.compile(rf"(.+?) ?<(=?) ?{called} ?(<.+)")
-        self._subject = re.compile(rf"(?<!\w){called} ?(?=[<>=])")
-        self._mark = mark
+    def __init__(self, name: str, decimal_mark: str) -> None:
+        # A cell may call its input by the column's name, less any unit, or just `x`.
+        bare_name = re.sub(r" ?[(（].*", "", name) or name
+        subject = rf"(?i:{re.escape(bare_name)}|[xw?])"
+        self._subject_between = re.compile(rf"(.+?) ?<(=?) ?{subject} ?(<.+)")
+        self._subject_before_sign = re.compile(rf"(?<!\w){subject} ?(?=[<>=])")
+        self._mark = decimal_mark
 
-    def bands(self, text: str) -> list[Band] | None:
-        """The cell's alternatives, if it is made of such values."""
+    def bands(self, text: str) -> list[Band]:
+        """Return the bands of which one must hold, or none if the text is no such list."""
         if found := _PLAIN_RANGE.fullmatch(text):
             return [(Limit(">=", found[1]), Limit("<=", found[2]))]
-        text = " ".join(text.translate(_SIGNS).split()).replace("(含)", "")
-        text = re.sub(r"的(?:部分)?$", "", re.sub(r"\+( \w+)$", r"\1+", text))
+        if found := _PLAIN_COMPARISON.fullmatch(text):
+            return [(Limit(found[1], found[2]),)]
+
+        text = _simplified(text)
         if len(text) > _LONGEST_CONDITION:
-            return None
+            return []
         if band := self._band(text):
             return [band]
-        for pattern in _ALTERNATIVES:
+        for separator in _SEPARATORS:
             for whole in (text, _unwrapped(text)):
-                parts = [self._band(part.strip()) for part in pattern.split(whole)]
-                if all(parts):
-                    return list(filter(None, parts))
-        return None
+                bands = [self._band(part.strip()) for part in separator.split(whole)]
+                if all(bands):
+                    return bands
+        return []
 
-    def _band(self, text: str) -> Band | None:
-        if found := self._between.fullmatch(text):
-            text = f">{found[2]}{found[1]} and {found[3]}"
-        elif found := _BRACKETS.fullmatch(text):
-            low, high = ">" + "=" * (found[1] == "["), "<" + "=" * (found[4] == "]")
-            text = f"{low}{found[2].strip()} and {high}{found[3].strip()}"
-        text, is_between = re.subn("(?i)^between ", "", self._subject.sub("", text))
-        for joint in _THROUGH.finditer(text):
-            first = self._limit(text[: joint.start()].strip(), ">")
-            last = first and self._limit(text[joint.end() :].strip(), "<")
-            is_range = is_between or joint[0].lower() not in (" and ", "&", "&&", " ")
-            if first and last and (is_range or "=" not in (first.sign, last.sign)):
-                return _signed(first, ">="), _signed(last, "<=")
+    def _band(self, text: str) -> Band:
+        """Return the limits of one range or comparison, or none if the text is neither."""
+        text = self._as_two_comparisons(text)
+        text = self._subject_before_sign.sub("", text)
+        says_between = text.lower().startswith("between ")
+        if says_between:
+            text = text[len("between ") :]
+
+        for joint in _JOINT.finditer(text):
+            low = self._limit(text[: joint.start()].strip(), excluding=">")
+            if low is None:
+                continue
+            high = self._limit(text[joint.end() :].strip(), excluding="<")
+            if high is None:
+                continue
+            is_range = says_between or joint[0].lower() not in _CONJUNCTIONS
+            if is_range or "=" not in (low.sign, high.sign):
+                return _signed(low, ">="), _signed(high, "<=")
+
         limit = self._limit(text)
-        return (limit,) if limit else None
+        return (limit,) if limit else ()
+
+    def _as_two_comparisons(self, text: str) -> str:
+        """Rewrite `1 <= x < 5` and `[1, 5)` as `>=1 and <5`."""
+        if found := self._subject_between.fullmatch(text):
+            return f">{found[2]}{found[1]} and {found[3]}"
+        if found := _INTERVAL.fullmatch(text):
+            opening, low, high, closing = found.groups()
+            above = ">=" if opening == "[" else ">"
+            below = "<=" if closing == "]" else "<"
+            return f"{above}{low.strip()} and {below}{high.strip()}"
+        return text
 
     def _limit(self, text: str, excluding: str = "") -> Limit | None:
-        """`excluding` is the sign of a range's end that is marked as left out."""
+        """Read one comparison. A range's end that is marked `(不含)` gets `excluding`."""
         if excluding and text.endswith("(不含)"):
             text = excluding + text.removesuffix("(不含)")
-        signs = list(_COMPARISONS)
-        if (found := _SUFFIXES.fullmatch(text)) and is_value(found[1], self._mark):
-            return Limit(signs[(found.lastindex or 0) - 2], found[1])
-        if found := _PREFIXES.fullmatch(text):
-            *words, value = found.groups()
-            if is_value(value, self._mark):
-                return Limit(signs[[w is not None for w in words].index(True)], value)
+        for sign, pattern in _COMPARISONS:
+            found = pattern.fullmatch(text)
+            if found and is_value(found[1], self._mark):
+                return Limit(sign, found[1])
         return None
+
+
+def _simplified(text: str) -> str:
+    """Return the text with ASCII signs and single spaces, and without idle words."""
+    text = " ".join(text.translate(_ASCII_SIGNS).split())
+    text = re.sub(r"\+( \w+)$", r"\1+", text)  # `3+ years` is `3 years+`.
+    return re.sub(r"\(含\)|的(?:部分)?$", "", text)
 
 
 def _signed(limit: Limit, usual: str) -> Limit:
-    return limit._replace(sign=usual) if limit.sign == "=" else limit
+    """Give the usual sign to a range's end that has none."""
+    return Limit(usual, limit.text) if limit.sign == "=" else limit
 
 
 _READERS = BandReader("x", "."), BandReader("x", ",")
 
 
-@lru_cache(1 << 12)
+@lru_cache(maxsize=1 << 14)
 def span_of(cell: str) -> tuple[float, float] | None:
-    """The ends of a comparison or a range, as they are written."""
-    if len(cell) > _LONGEST_BAND or not re.search(r"\d", cell) or is_value(cell):
+    """Return the two ends of a comparison or a range, or None if the cell is neither."""
+    if len(cell) > _LONGEST_BAND or not re.search(r"\d", cell):
         return None
-    if written(cell):  # An accountant's (1,200) is no interval.
+    if is_value(cell) or written(cell):  # An accountant's (1,200) is no interval.
         return None
-    bands = next(filter(None, (reader.bands(cell) for reader in _READERS)), [()])
-    ends = {sign[0]: size_of(text) for sign, text in bands[0] if sign != "="}
-    if ends and not _CODE.fullmatch(cell):
-        low, high = ends.get(">", -math.inf), ends.get("<", math.inf)
-        # Each end may have its own unit, as in `6 months - 2 years`.
-        return (low, high) if _PLAIN_RANGE.fullmatch(cell) else (min(low, high), high)
-    return (0, 0) if _SIGNED.search(cell) else None
+
+    bands = _READERS[0].bands(cell) or _READERS[1].bands(cell)
+    limits = [limit for limit in bands[0] if limit.sign != "="] if bands else []
+    if not limits or _PADDED_CODE.fullmatch(cell):
+        return (0, 0) if _MEANT_AS_BAND.search(cell) else None
+
+    ends = {sign[0]: size_of(text) for sign, text in limits}
+    low, high = ends.get(">", -math.inf), ends.get("<", math.inf)
+    if _PLAIN_RANGE.fullmatch(cell):
+        return low, high
+    # The ends may be in different units, as in `6 months - 2 years`.
+    return min(low, high), high
 
 
 def is_band(cell: str) -> bool:
-    return (span := span_of(cell)) is not None and span[0] <= span[1]
+    span = span_of(cell)
+    return span is not None and span[0] <= span[1]
 
 
 def is_condition(cell: str) -> bool:
     return is_anything(cell) or is_band(cell)
 
 
-def are_serials(cells: Collection[str]) -> bool:
-    """As 2023-10001, 2023-10002 and so on are, which as bands would nearly all overlap."""
-    starts = [m[1] for m in map(_SERIAL.fullmatch, set(cells)) if m]
-    return len(starts) > _FEW_SERIALS and len(set(starts)) < 0.2 * len(starts)
+def are_bands(cells: Collection[str]) -> bool:
+    """Whether a column's distinct cells are bands, and not measurements with a `<0.5`."""
+    if _are_serials_or_seasons(cells):
+        return False
+    others = [cell for cell in cells if span_of(cell) is None]
+    n_spans = len(cells) - len(others)
+    are_counts = len(others) <= _MOST_COUNTS and not any("." in c for c in others)
+    mostly_rise = sum(map(is_band, cells)) > _LEAST_SHARE_RISING * n_spans
+    if mostly_rise and (are_counts or n_spans >= len(others)):
+        return True
+    return are_worded_bands(cells)
+
+
+def _are_serials_or_seasons(cells: Collection[str]) -> bool:
+    """Whether the cells all start with a year, as `2023-10001` and `2009-2010` do."""
+    matches = [found for found in map(_STARTS_WITH_YEAR.fullmatch, cells) if found]
+    lengths = [int(found[2]) - int(found[1]) for found in matches]
+    # Bands of years, such as 2000-2009, span more than a season and less than a century.
+    return len(matches) == len(cells) > 1 and not any(1 < n < 100 for n in lengths)
 
 
 def are_worded_bands(cells: Collection[str]) -> bool:
-    """In any language, one such as `4 t/m 11` starts or ends where another one does."""
-    texts = [
-        re.sub(r"(?<=\d)(?:[,. ](?=\d{3}\b)|[.,]\d+)", "", c[:_LONGEST_BAND])
-        for c in cells
-    ]
-    numbers = [own for text in texts if (own := re.findall(r"\d+", text))]
-    firsts, lasts = ({int(own[n]) for own in numbers} for n in (0, -1))
-    pairs = (map(int, m.groups()) for m in map(_TWO_NUMBERS.fullmatch, texts) if m)
-    met = sum(
-        low < high and bool({low, low - 1} & lasts or {high, high + 1} & firsts)
-        for low, high in pairs
-    )
-    return met >= max(len(texts) - 2, 1)
+    """Whether cells such as `4 t/m 11`, in any language, start where others end.
+
+    All but two must, since the first band and the last may have only one number.
+    """
+    texts = [_GROUPING_AND_DECIMALS.sub("", cell[:_LONGEST_BAND]) for cell in cells]
+    starts, ends = set(), set()
+    for text in texts:
+        if numbers := re.findall(r"\d+", text):
+            starts.add(int(numbers[0]))
+            ends.add(int(numbers[-1]))
+
+    n_adjoining = 0
+    for text in texts:
+        if found := _TWO_NUMBERS.fullmatch(text):
+            low, high = int(found[1]), int(found[2])
+            if low < high and ({low, low - 1} & ends or {high, high + 1} & starts):
+                n_adjoining += 1
+    return n_adjoining >= max(len(texts) - 2, 1)

@@ -1,175 +1,239 @@
-"""Tables whose header holds values or rules, turned into one rule a row."""
+"""Tables whose header holds values or rules, turned into one rule a row.
+
+A grid has one input down and one across, and each of its cells is a result:
+
+    kg \\ zone  A  B          kg   zone  result
+    <=5        1  2    ->    <=5  A     1
+                             <=5  B     2
+
+A table of rules in columns has its conditions and results down the side.
+"""
 
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from os.path import commonprefix
 
-from id3gen.errors import Id3genError
 from id3gen.options import Roles
-from id3gen.sheets.brackets import MOST_BRACKETS, limit_of
-from id3gen.sheets.grammar import are_serials, is_band, is_condition
+from id3gen.questions import Alternative
+from id3gen.sheets import limits
+from id3gen.sheets.grammar import is_band, is_condition
+from id3gen.sheets.headers import RULE_NUMBER, role_of
 from id3gen.sheets.sheet import (
-    IF_EXAMPLES,
-    RESULT_NAME,
-    ROLE_OF,
-    RULE_NUMBER,
     Sheet,
     Written,
-    in_runs,
-    is_anything,
-    is_number,
-    is_sorted,
-    is_value,
-    repeats,
-    size_of,
+    repeated_rows,
+    with_outline_filled,
+    without,
 )
+from id3gen.sheets.words import is_anything, is_value
+
+AS_GRID = Alternative(
+    "it is a grid, with a result for each row and column", {"layout": "grid"}
+)
+AS_COLUMNS = Alternative("each column is a rule", {"layout": "columns"})
 
 _CORNER = re.compile(r" ?[\\╲] ?| / ")
-_LARGEST_MATRIX = 12
+_CROSSES = {"X", "x", "✓", "√"}
+# `Price A` and `Price B` are two results, where `Zone A` and `Zone B` are an input's values.
+_RESULT_WORD = re.compile(
+    r"(?i)(?:^|[ _])(?:price|fee|cost|rate|discount|charge|premium|points|decision|result"
+    r"|outcome|action|message|reason|grade)s?(?:$|[ _(])"
+    r"|preis|rabatt|gebühr|kosten|ergebnis|satz\b|价格|运费|折扣|[税费利]率|扣除数|结果|等级"
+)
+# A longer header than R12 spells out that it is a rule.
+_SHORT_RULE_NUMBER = 3
 
 
-def turned(sheet: Sheet, roles: Roles) -> str:
-    """`grid` or `columns`, if the header holds values or rules in place of names."""
-    columns = [c for c in sheet.columns[1:] if c.name and not c.is_aside]
-    names = [column.name for column in columns]
-    if len(columns) < 2 or sheet.format or set(names) & set(roles.labels):
+def evident_layout(sheet: Sheet, roles: Roles) -> str:
+    """Return `grid` or `columns` if the header surely holds values or rules, or nothing."""
+    headed = _headed_columns(sheet, roles)
+    if len(headed) < 2:
         return ""
-    numbers = [found[1] for found in map(RULE_NUMBER.fullmatch, names) if found]
-    if numbers == [str(n + 1) for n in range(len(names) - is_anything(names[-1]))]:
-        is_marked = any(is_condition(c) or c in ("X", "x") for c in columns[0].cells)
-        is_worded = len(names[0]) > 3
-        return "columns" if is_marked or is_worded else ""
-    first, across = sheet.columns[0], _across(sheet)
-    if len(across) < 2 or repeats(sheet.columns[: sheet.columns.index(across[0])]):
-        return ""
-    has_bands = any(map(is_band, first.cells)) and not are_serials(first.cells)
-    has_bands |= bool(limit_of(first))
-    in_bands = sum(is_band(c.name) for c in across) > len(across) / 2
-    is_cornered = _CORNER.search(first.name) or (not first.name and across[0].group)
-    is_spanned = across[0].group not in ("", first.group) and has_bands
-    is_spanned &= all(
-        c.group == across[0].group and not c.is_named_result for c in across
-    )
-    if is_cornered or is_spanned or (has_bands and (in_bands or _stem(across))):
-        return "grid"
-    if in_bands and len(first.cells) == 1:
+    if _are_numbered_rules(headed):
         return "columns"
-    if in_bands and len(first.cells) <= MOST_BRACKETS:
-        raise Id3genError(
-            f"{sheet.name} has bands such as {across[0].name!r} in its header. If each"
-            " cell is the result for its row and its column, add --layout grid. If each"
-            f" column is a rule, add --layout columns. {IF_EXAMPLES}"
-        )
-    if _is_matrix(first, across):
-        raise Id3genError(
-            f"{sheet.name} may be a grid. If each cell is the result for its row and its"
-            " column, add --layout grid. If only the last column is the result, add"
-            f" --label {shlex.quote(names[-1])}."
-        )
+
+    first, body = sheet.columns[0], _body_of(sheet)
+    if len(body) < 2:
+        return ""
+    side = with_outline_filled(sheet.columns)[: sheet.columns.index(body[0])]
+    if repeated_rows(side):
+        return ""
+
+    bands_across = sum(is_band(column.name) for column in body) > len(body) / 2
+    bands_down = first.has_bands or limits.named_limit(first) is not None
+    has_corner = _CORNER.search(first.name) or (not first.name and body[0].group)
+    if has_corner or (bands_down and (bands_across or _are_one_input(body, first))):
+        return "grid"
+    return "columns" if bands_across and len(first.cells) == 1 else ""
+
+
+def value_in_header(sheet: Sheet, roles: Roles) -> str:
+    """Return a number or a band from the header, if it has several and ends with one."""
+    names = [column.name for column in _headed_columns(sheet, roles)]
+    values = [name for name in names if is_value(name) or is_band(name)]
+    is_mostly_values = len(values) >= max(len(names) / 2, 2)
+    return values[0] if is_mostly_values else ""
+
+
+def sign_of_grid(sheet: Sheet, roles: Roles) -> str:
+    """Describe what makes it look like a grid or like rules in columns, if anything does."""
+    if value := value_in_header(sheet, roles):
+        return f"values such as {value!r} in its header"
+    first, body = sheet.columns[0], _headed_columns(sheet, roles)
+    is_numbered = any(cell[-1:].isdigit() for cell in first.cells)
+    has_names_down = not is_numbered and not repeated_rows([first])
+    are_words = not any(column.is_numeric for column in body)
+    if has_names_down and are_words and could_be_body(body) and len(first.cells) > 1:
+        return "names down its side, and the same words in each column"
     return ""
 
 
-def _is_matrix(first: Written, across: Sequence[Written]) -> bool:
-    """Whether its cells are of one kind, and change steadily both down and across."""
-    if not 2 <= len(first.cells) <= _LARGEST_MATRIX or repeats([first]):
+def unnamed_side(sheet: Sheet) -> Written | None:
+    """Return a first column of names that has no header, as a grid with a blank corner has."""
+    first = sheet.columns[0] if sheet.columns else None
+    if first and not first.name and not first.is_numeric and all(first.cells):
+        return first
+    return None
+
+
+def _headed_columns(sheet: Sheet, roles: Roles) -> list[Written]:
+    """Return the columns after the first, unless marks or --label say what they are."""
+    columns = [column for column in sheet.columns[1:] if not column.is_aside]
+    if sheet.format or any(column.name in roles.labels for column in columns):
+        return []
+    return columns
+
+
+def _are_numbered_rules(columns: Sequence[Written]) -> bool:
+    """Whether they are called `Rule 1`, `Rule 2` and so on, perhaps with a last `Else`."""
+    names = [column.name for column in columns]
+    n_rules = len(names) - 1 if is_anything(names[-1]) else len(names)
+    numbers = [int(found[1]) for found in map(RULE_NUMBER.fullmatch, names) if found]
+    if numbers != list(range(1, n_rules + 1)):
         return False
-    names, columns = [c.name for c in across], [c.cells for c in across]
-    if set(names) == set(first.cells):
-        return True
-    lines = [*columns, *zip(*columns)]
-    is_large = min(len(names), len(first.cells)) > 2
-    if all(is_number(cell) for cells in columns for cell in cells):
-        is_varied = len(set().union(*columns)) > 2
-        return (
-            is_large and is_varied and all(is_sorted([*map(size_of, n)]) for n in lines)
-        )
-    is_shared = all(set(a) & set(b) for a, b in pairwise(columns))
-    is_bare = not first.name and not any(map(is_number, first.cells))
-    return is_shared and (is_large or is_bare) and all(map(in_runs, lines))
+    has_marks = any(is_condition(c) or c in _CROSSES for c in columns[0].cells)
+    return has_marks or len(names[0]) > _SHORT_RULE_NUMBER
 
 
-def _across(sheet: Sheet) -> list[Written]:
-    """The columns on the right that could be the body of a grid."""
-    columns = [c for c in sheet.columns[1:] if c.name and not c.is_aside]
-    if any(is_band(column.name) for column in columns):
-        start = next(n for n, c in enumerate(columns) if is_condition(c.name))
-        start -= start > 0 and is_value(columns[start - 1].name)
-        return columns[start:]
-    down = [n for n, c in enumerate(columns, 1) if any(map(is_band, c.cells))]
-    down += (n for n, c in enumerate(columns, 1) if limit_of(c))
-    return columns[max(down, default=0) :]
+def _are_one_input(body: Sequence[Written], first: Written) -> bool:
+    """Whether the names share a word, as `Zone A` and `Zone B` do, or stand under one."""
+    groups = {column.group for column in body}
+    is_grouped = len(groups) == 1 and groups.isdisjoint(["", first.group])
+    names_results = any(_RESULT_WORD.search(column.name) for column in body)
+    return bool(_stem(body)) or (is_grouped and not names_results)
+
+
+def could_be_body(columns: Sequence[Written]) -> bool:
+    """Whether these columns are of one kind: all numbers, or words that they share."""
+    if len(columns) < 2:
+        return False
+    if any(column.is_numeric for column in columns):
+        return all(column.is_numeric for column in columns)
+    return all(set(a.distinct) & set(b.distinct) for a, b in pairwise(columns))
+
+
+def _body_of(sheet: Sheet) -> list[Written]:
+    """Return the columns on the right that would hold the results, if it were a grid."""
+    first, *columns = sheet.columns
+    columns = [column for column in columns if not column.is_aside]
+    for place, column in enumerate(columns):
+        if is_band(column.name) or is_value(column.name):
+            return columns[place:]
+
+    # The side has every column of ranges, and enough columns to tell the rows apart.
+    start = 0
+    pairs = limits.pairs_in([first, *columns[:2]])
+    for place, column in enumerate(columns):
+        is_limit = limits.named_limit(column) or limits.is_paired(column, pairs)
+        if is_limit or any(map(is_band, column.distinct)):
+            start = place + 1
+    filled = with_outline_filled([first, *columns])
+    while start < len(columns) - 2 and repeated_rows(filled[: start + 1]):
+        start += 1
+    return columns[start:]
 
 
 def _stem(columns: Sequence[Written]) -> str:
-    """The word that all their names start with, as in `Zone A` and `Zone B`."""
+    """Return the word that all their names start with, as in `Zone A` and `Zone B`."""
     names = [column.name for column in columns]
     stem = re.sub(r"(?<=[ _])[^ _]+$|\d+$", "", commonprefix(names))
-    is_word = stem.endswith((" ", "_")) or all(n[len(stem) :].isdigit() for n in names)
-    return stem if is_word and not RESULT_NAME.search(stem) else ""
+    are_numbered = all(name.removeprefix(stem).isdigit() for name in names)
+    is_word = stem.endswith((" ", "_")) or are_numbered
+    return stem if is_word and not _RESULT_WORD.search(stem) else ""
 
 
 def transposed(sheet: Sheet) -> Sheet:
+    """Return a table of rules in columns as one of rules in rows."""
     used = [column for column in sheet.columns if any(column.cells)]
-    numbered = (n for n, c in enumerate(used) if RULE_NUMBER.fullmatch(c.name))
-    start = max(next(numbered, 1), 1)
-    # A column before that of the names may say which are conditions.
-    first, rules = used[start - 1], used[start:]
-    lines = list(zip(used[0].cells, first.cells, *(rule.cells for rule in rules)))
-    if not rules or not RULE_NUMBER.fullmatch(rules[0].name):
-        lines.insert(0, ("", first.name, *(rule.name for rule in rules)))
+    numbered = [
+        n for n, column in enumerate(used) if RULE_NUMBER.fullmatch(column.name)
+    ]
+    first_rule = max(numbered[0], 1) if numbered else 1
+    names, rules = used[first_rule - 1], used[first_rule:]
+    # A column before that of the names may say where the conditions and results start.
+    sections = used[0].cells if first_rule > 1 else [""] * len(names.cells)
+
+    lines = list(zip(sections, names.cells, *(rule.cells for rule in rules)))
+    titles = [rule.name for rule in rules]
+    is_counted = titles == [str(n + 1) for n in range(len(rules))]
+    if not numbered and not (is_counted and not is_value(lines[0][-1])):
+        lines.insert(0, ("", names.name, *titles))
+
     columns: list[Written] = []
     rows, role = range(1, len(rules) + 1), ""
     for section, name, *cells in lines:
-        role = ROLE_OF.get(section.lower(), role) if start > 1 else role
-        if name.lower().rstrip(":") in ROLE_OF and set(cells) <= {"", name}:
-            role = ROLE_OF[name.lower().rstrip(":")]
-        elif {"X", "x", "✓", "√"} & set(cells) and len(set(cells) - {"", "-"}) == 1:
-            # A cross marks an action that is taken.
-            truths = [str(cell not in ("", "-")).lower() for cell in cells]
+        role = role_of(section) or role
+        marks = set(cells) - {"", "-"}
+        if role_of(name) and set(cells) <= {"", name}:
+            role = role_of(name)
+        elif len(marks) == 1 and marks <= _CROSSES:  # A cross marks an action to take.
+            truths = ["true" if cell in marks else "false" for cell in cells]
             columns.append(Written(name, len(columns), truths, rows, sheet.name, "out"))
         else:
             columns.append(Written(name, len(columns), cells, rows, sheet.name, role))
     return sheet.read_as(columns, "Each column is a rule, counted as a row from 1.")
 
 
-def unpivoted(sheet: Sheet, roles: Roles) -> Sheet:
-    across = _across(sheet) or sheet.columns[1:]
-    down = [column for column in sheet.columns if column not in across]
-    stem, (side, *top) = _stem(across), _CORNER.split(down[-1].name, maxsplit=1)
-    group = across[0].group if across[0].group != down[-1].group else ""
-    name = "".join(top) or group or stem.strip(" _") or "column"
-    down[-1] = replace(down[-1], name=side or "row")
+def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
+    """Return a grid as a table with one rule for each of its filled cells."""
+    body = _body_of(sheet) or sheet.columns[1:]
+    *side, corner = without(sheet.columns, *body)
+    stem = _stem(body)
+    name_down, *names_across = _CORNER.split(corner.name, maxsplit=1)
+    group = body[0].group if body[0].group != corner.group else ""
+    name_across = "".join(names_across) or group or stem.strip(" _") or "column"
+    side.append(replace(corner, name=name_down or "row"))
+
     places = [
-        (row, column)
-        for row in range(len(sheet.rows))
-        for column in across
-        if column.cells[row] and not is_anything(column.cells[row])
+        (place, column)
+        for place in range(len(sheet.rows))
+        for column in body
+        if column.cells[place] and not is_anything(column.cells[place])
     ]
-    rows = [sheet.rows[row] for row, _ in places]
+    rows = [sheet.rows[place] for place, _ in places]
+    across = [_value_across(column.name, stem) for _, column in places]
+    results = [column.cells[place] for place, column in places]
 
-    def value(title: str) -> str:
-        """An input may say `Zone A`, or just `A`."""
-        short = title.removeprefix(stem)
-        is_whole = short == title or is_condition(short)
-        return short if is_whole else f'"{title}", "{short}"'
-
-    columns = [
-        replace(c, cells=[c.cells[row] for row, _ in places], rows=rows, role="in")
-        for c in down
-    ]
-    result = "".join(roles.labels[:1]) or "result"
-    for title, cells, role in [
-        (name, [value(column.name) for _, column in places], "in"),
-        (result, [column.cells[row] for row, column in places], "out"),
-    ]:
-        position = across[0].position + (role == "out")
-        columns.append(Written(title, position, cells, rows, sheet.name, role))
+    columns = []
+    for column in side:
+        cells = [column.cells[place] for place, _ in places]
+        columns.append(replace(column, cells=cells, rows=rows, role="in"))
+    position = body[0].position
+    columns.append(Written(name_across, position, across, rows, sheet.name, "in"))
+    columns.append(Written(result_name, position + 1, results, rows, sheet.name, "out"))
     reading = (
-        f"The table is a grid. Its header gives the input {name!r}, and its cells give"
-        f" {result!r}. A corner such as 'weight \\ zone' names the inputs, and --label"
-        " the result."
+        f"The table is a grid. Its header gives the input {name_across!r}, and its cells"
+        f" give {result_name!r}. A corner such as 'weight \\ zone' names the inputs, and"
+        " --label the result."
     )
     return sheet.read_as(columns, reading)
+
+
+def _value_across(title: str, stem: str) -> str:
+    """Return the condition that a grid's column stands for. `Zone A` also takes just `A`."""
+    short = title.removeprefix(stem)
+    if short == title or is_condition(short):
+        return short
+    return f'"{title}", "{short}"'

@@ -1,267 +1,239 @@
-"""Whether a table holds written rules, or examples to learn from."""
+"""Whether a table holds written rules, or examples to learn from.
+
+It is compiled only on a sure sign, and learned from only if a sheet could not mean
+anything else by it. docs/written-tables.md has the same decision as a table.
+
+A table's *key* is its leading columns, as far as they are needed to tell the rows apart.
+A sample has none: its rows repeat or contradict each other, or measurements part them.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import groupby
 from math import prod
+from typing import Literal, NamedTuple
 
-from id3gen.errors import Id3genError
-from id3gen.model.cells import is_number
+from id3gen.errors import listed
+from id3gen.model.cells import MISSING_NUMBER
 from id3gen.options import Reading, Roles
-from id3gen.sheets import brackets, grids, layouts
-from id3gen.sheets.grammar import (
-    are_serials,
-    are_worded_bands,
-    is_band,
-    span_of,
-)
+from id3gen.sheets import grids, limits
 from id3gen.sheets.sheet import (
-    ANY_WORDS,
-    MAY_BE_ANYTHING,
-    STARS,
-    THE_REST,
     Sheet,
     Written,
-    dead_rows,
-    in_runs,
-    is_anything,
-    repeats,
+    groups_of,
+    repeated_rows,
+    shadowed_rows,
+    with_outline_filled,
+    without,
 )
+from id3gen.sheets.steps import stepping_column
+from id3gen.sheets.words import ANY_WORDS, DASHES, STARS, THE_REST, is_anything
 
-# A sample has stars in a smaller share of its cells, and a larger share of dead rows.
-_MANY_STARS, _MANY_DEAD = 0.2, 0.1
-_FEW_DEAD, _FEW_NUMBERS, _FEW_COUNTS = 3, 12, 5
-_JUDGED_CELLS = 40
-# So many columns and rows, mostly filled and with no sign of anything, are a sample's.
-_WIDE, _LONG = 10, 40
+# A sheet may list a case twice by a slip, but no larger share of its cases than this.
+_MOST_SLIPS = 0.1
+# A sample seldom has gaps in a larger share of its cells than this.
+_MOST_GAPS = 0.2
+# In a smaller share of the rows, a star may be a gap, and a comma part of a name.
+_RARE = 0.01
+# A textbook lists no more of the combinations with its bands: Han's table has 52%.
+_MOST_COMBINATIONS = 0.8
+# A table that has more columns than these is no lookup, and no card of bare numbers.
+_WIDEST_LOOKUP = 5
+_WIDEST_CARD = 16
+# A longer list of names with several numbers each is a sample.
+_LONGEST_LIST = 30
 _COUNT = re.compile("(?i)freq(?:uency)?|count|计数|频数")
-_AMOUNT = re.compile(r"(?!\D+\d$).*\d")
-_CODES = re.compile(r"[A-Z]{1,3}(?:(?:, ?| or )[A-Z]{1,3})+|(?:!=|<>|≠).+")
-# A sample may well have such a value, but seldom in a table of one or two conditions.
-_PHRASE = re.compile(
-    r"[^\W\d]+(?:(?:, |、| or )[^\W\d]+)+|[A-Z]?[a-z]+ \W?[\d,.]+00|(?i:all \w+s|rest of .+)"
-    r"|(?:Mon|Tue|Fri|Sat|Jan|Apr|Jul|Oct)\w* ?[-–] ?[A-Z][a-z]+|(?i:non-|not )[A-Z]{2,3}"
+# Lists, negations, runs of days or months, and phrases such as `all regions`.
+_MEANS_MORE = re.compile(
+    r"[^\W\d][\w -]*(?:(?:, ?|; ?|、| or )[^\W\d][\w -]*)+|\d+(?:, \d+)+"
+    r"|(?:!=|<>|≠|not in |(?i:non-|not )[A-Z]{2}).*|(?i:all \w+s|rest of .+|all except .+)"
+    r"|(?:Mon|Tue|Fri|Sat|Jan|Apr|Jul|Oct)\w* ?[-–] ?[A-Z][a-z]+"
 )
 
 Columns = Sequence[Written]
 
 
-def is_written(sheet: Sheet, reading: Reading, roles: Roles) -> bool:
-    """Raises where it could be either, and the two would answer an input differently."""
-    if sheet.format == "marked" or (sheet.rows and grids.turned(sheet, roles)):
-        return True
-    columns = [c for c in sheet.columns if c.name not in roles.ignore and any(c.cells)]
-    columns = [c for c in columns if c.name in roles.labels or not c.is_aside]
-    if columns[1:] and (before := layouts.results_first(columns, roles)):
-        ranges = brackets.limits_in(columns[-2:], roles)
-        is_chain = _adjoin(*ranges[0]) if ranges and ranges[0][1:] else True
-        if is_chain and len(before) <= 2:
-            return True
-    results = [c for c in columns if c.name in roles.labels] or columns[-1:]
-    conditions = [column for column in columns if column not in results]
-    if not conditions:
-        return False
-    if sheet.is_dmn:
-        return not any(map(_is_measured, conditions[:1]))
-    banded = [c for c in conditions if c.name not in roles.category and _has_bands(c)]
-    # Among bare numbers or dates, a dash is a gap.
-    dashed = [
-        c for c in conditions if c in banded or not all(map(_AMOUNT.match, _named(c)))
-    ]
-    stars = _cells_among(conditions, STARS, reading.missing)
-    words = _cells_among(conditions, ANY_WORDS, reading.missing)
-    dashes = _cells_among(dashed, MAY_BE_ANYTHING, reading.missing)
-    wild = stars | words | dashes
-    if not wild and _is_survey(conditions, banded, columns[-1]):
-        return False
-    # What follows the last sign of a condition may be further results.
-    signed = (
-        n for n, c in enumerate(conditions, 1) if c in banded or wild & {*c.cells}
-    )
-    leading = conditions[: max(signed, default=0)]
-    if stars and _has_starred_rules(conditions, leading, banded, stars | words):
-        return True
-    tested = leading if leading and not _has_dead(leading, wild, 0) else conditions
-    if _has_limits(conditions, results[-1], roles):
-        return True
-    few_dead = _FEW_DEAD if wild else 0
-    if any(map(_is_measured, tested)) or _has_dead(tested, wild, few_dead):
-        return False
-    last = {column.cells[-1] for column in tested}
-    worded = [column for column in tested if words & set(column.cells)]
-    if len(worded) > 1 or any(wild & set(column.cells) for column in banded):
-        return True
-    if words & last or (last <= wild and len(tested) > 1):
-        return True
-    if banded and _has_banded_rules(tested, banded, results[-1]):
-        return True
-    if doubt := _doubt(tested, results[-1], words, dashes):
-        raise Id3genError(
-            f"{sheet.name} may hold written rules or examples, since it has {doubt}. Add"
-            " --method table if each row is a rule, or --method classic or --method pruned"
-            " to learn from the rows."
-        )
-    return False
+class Verdict(NamedTuple):
+    kind: Literal["rules", "lookup", "unclear", "examples"]
+    """A lookup is compiled as rules are, unless a flag for learning is given."""
+    doubt: str = ""
+    """What an unclear table has, in words."""
 
 
-def _is_survey(conditions: Columns, banded: Columns, last: Written) -> bool:
-    """A sample may have an age group among its many columns, or beside its counts."""
-    if _COUNT.fullmatch(last.name) and all(map(str.isdecimal, last.cells)):
-        return True
-    cells = [cell for column in conditions for cell in column.cells]
-    is_large = len(conditions) >= _WIDE and len(last.cells) >= _LONG
-    is_filled = cells.count("") < len(cells) / 2
-    return is_large and is_filled and len(banded) < len(conditions) / 4
+def recognise(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
+    used = [c for c in sheet.columns if any(c.cells) and c.name not in roles.ignore]
+    side = grids.unnamed_side(sheet)
+    labels = [column for column in used if column.name in roles.labels]
+    columns = [
+        c for c in without(used, *labels) if not c.is_aside or c is side
+    ] + labels[:1]
+    if sheet.format == "marked" or (used and grids.evident_layout(sheet, roles)):
+        return Verdict("rules")
+    if used and (doubt := grids.sign_of_grid(sheet, roles)):
+        return Verdict("unclear", doubt)
+    if len(columns) < 2 or len(sheet.rows) < 2 or any(map(_counts_cases, columns)):
+        return Verdict("examples")
+
+    wildcards = _wildcards(columns[:-1], reading)
+    filled = with_outline_filled(columns)
+    key = _key(filled, wildcards)
+    if _has_stars(key or columns[:-1], wildcards, is_key=bool(key)):
+        return Verdict("rules")
+    if key and (sheet.is_dmn or _has_bands(key, filled)):
+        return Verdict("rules")
+    if len(columns) <= _WIDEST_CARD and (verdict := _by_numbers(filled, bool(key))):
+        return verdict
+
+    n_conditions = filled.index(key[-1]) + 1 if key else 0
+    if not key or len(columns) - n_conditions >= _WIDEST_LOOKUP:
+        return Verdict("examples")
+    if doubt := _doubtful_cells(columns[:n_conditions], wildcards):
+        return Verdict("unclear", doubt)
+    if not _is_lookup(key, filled[n_conditions:]):
+        return Verdict("examples")
+    if len(key) == len(columns) - 1 and not repeated_rows(key):
+        return Verdict("lookup")
+    return Verdict("unclear", f"a row for each {listed(c.name for c in key)}")
 
 
-def _cells_among(
-    columns: Columns, signs: Iterable[str], missing: Sequence[str]
-) -> set[str]:
-    """The cells that are such signs. Stars may also be ratings, or flag a footnote."""
-    wanted, found = set(signs).difference(map(str.lower, missing)), set()
+def _counts_cases(column: Written) -> bool:
+    """Whether it is the column of counts in a contingency table."""
+    return bool(_COUNT.fullmatch(column.name)) and all(map(str.isdecimal, column.cells))
+
+
+def _wildcards(columns: Columns, reading: Reading) -> set[str]:
+    """Return the cells that may be wildcards. Stars may also be ratings or footnotes."""
+    found: set[str] = set()
     for column in columns:
-        cells = set(column.cells)
-        if not ({"**", "+"} & cells or cells.difference(STARS) == {""}):
-            found |= {cell for cell in cells if cell.lower() in wanted}
-    return found
+        cells = set(column.distinct)
+        if cells.isdisjoint(["**", "+"]) and cells - STARS != {""}:
+            found.update(filter(is_anything, cells))
+    return found.difference(reading.missing)
 
 
-def _has_starred_rules(
-    conditions: Columns, leading: Columns, banded: Columns, wild: set[str]
-) -> bool:
-    """Or else a star marks a missing value in a sample."""
+def _key(columns: Columns, wildcards: set[str]) -> Columns:
+    """Return the key, less a first column that only names or numbers the rows."""
+    first = columns[0]
+    is_name = not first.has_bands and (
+        not first.is_numeric or limits.holds_counts(first)
+    )
+    if is_name and not repeated_rows([first]):
+        key = _leading_key(columns[1:], wildcards)
+        if key and all(column.has_bands or not column.is_numeric for column in key):
+            return key
+    return _leading_key(columns, wildcards)
 
-    def is_dense(columns: Columns) -> bool:
-        rows = zip(*(column.cells for column in columns))
-        stars = [sum(cell in wild for cell in row) for row in rows]
-        share = sum(stars) / len(stars) / len(columns)
-        return len(columns) in stars or share >= _MANY_STARS
 
-    if is_dense(conditions) or (is_dense(leading) and not _has_dead(leading, wild, 0)):
+def _leading_key(columns: Columns, wildcards: set[str]) -> Columns:
+    """Return the shortest key that takes in every band and star. A sample's is empty."""
+    has_signs = bool(wildcards) or any(column.has_bands for column in columns)
+    most_slips = max(_MOST_SLIPS * len(columns[0].cells), 1 if has_signs else 0)
+    best: Columns = []
+    for size, column in enumerate(columns[:-1], start=1):
+        is_starred_codes = wildcards & STARS and all(map(str.isdecimal, column.sizes))
+        if limits.holds_measurements(column) and not is_starred_codes:
+            break
+        key, rest = columns[:size], columns[size:-1]
+        if any(c.has_bands or (wildcards - DASHES) & set(c.distinct) for c in rest):
+            continue
+        n_slips = shadowed_rows(key, wildcards)
+        if n_slips <= most_slips:
+            best, most_slips = key, n_slips - 1
+        if n_slips == 0:
+            break
+    return best
+
+
+def _has_stars(conditions: Columns, wildcards: set[str], is_key: bool) -> bool:
+    """Whether it has stars, or `any` in several columns. A sample may mark gaps so."""
+    stars = {cell for cell in wildcards if cell.lower() in STARS | ANY_WORDS}
+    rows = list(zip(*(column.cells for column in conditions))) if stars else []
+    if any(map(stars.issuperset, rows)) and (is_key or stars <= STARS):
         return True
-    # Rules may list many codes of one column, but they give bands for measurements.
-    numbers = [set(filter(is_number, set(column.cells))) for column in conditions]
-    many = [each for each in numbers if len(each) > _FEW_NUMBERS]
-    if len(many) > 1 or any("." in number for each in many for number in each):
-        return bool(banded) and not _has_dead(leading, wild, _FEW_DEAD)
-    return bool(banded) or not _has_dead(conditions, wild, _FEW_DEAD)
+    n_starred = sum(not stars.isdisjoint(row) for row in rows)
+    if is_key and stars & STARS:
+        return n_starred > _RARE * len(rows)
+    if is_key:
+        return sum(not stars.isdisjoint(column.distinct) for column in conditions) > 1
+    return bool(stars & STARS) and n_starred > len(rows) / 2
 
 
-def _has_dead(columns: Columns, wild: set[str], few: int) -> bool:
-    most = max(few, _MANY_DEAD * len(columns[0].cells))
-    return repeats(columns) > most or dead_rows(columns, wild) > most
-
-
-def _named(column: Written) -> list[str]:
-    return [c for c in dict.fromkeys(column.cells) if c and not is_anything(c)]
-
-
-def _is_measured(column: Written) -> bool:
-    """Whether it has many bare numbers, which are not codes of one length nor a count."""
-    texts = set(filter(is_number, set(column.cells)))
-    if len(texts) <= _FEW_NUMBERS:
-        return False
-    numbers = list(map(float, texts))
-    is_count = max(numbers) - min(numbers) < 3 * len(texts)
-    is_whole = all(map(float.is_integer, numbers))
-    return not is_whole or not (is_count or len(set(map(len, texts))) == 1)
-
-
-def _has_bands(column: Written) -> bool:
-    """Not a few readings such as `<0.5` among measurements, nor scores such as 3-1."""
-    if are_serials(cells := _named(column)):
-        return False
-    cells = cells[:_JUDGED_CELLS]
-    others = [cell for cell in cells if not span_of(cell)]
-    bands = len(cells) - len(others)
-    is_few = len(others) <= _FEW_COUNTS and not any("." in cell for cell in others)
-    if sum(map(is_band, cells)) > bands * 0.7 and (is_few or bands >= len(others)):
-        return True
-    return are_worded_bands(cells)
-
-
-def _has_banded_rules(tested: Columns, banded: Columns, result: Written) -> bool:
-    """Examples have a few bands that recur, several columns and a few classes.
-
-    That guess is safe, since their tree gives no answer for a number.
-    """
-    rows = len(result.cells)
+def _has_bands(key: Columns, columns: Columns) -> bool:
+    """Whether it has bands, other than a textbook's few, which recur in scattered cases."""
+    last, n_rows = columns[-1], len(columns[0].cells)
+    banded = [column for column in key if column.has_bands]
+    if not banded:
+        return last.has_bands and len(columns) <= 3  # As in `grade,score`.
     for column in banded:
-        spans = sorted(filter(None, map(span_of, set(column.cells))))
-        if len(spans) > rows / 3 and any(a[1] > b[0] for a, b in pairwise(spans)):
+        has_wildcards = any(not cell or is_anything(cell) for cell in column.distinct)
+        if has_wildcards or len(column.distinct) >= n_rows / 2:
             return True
-    answers = set(result.cells)
-    is_amounts = all(re.search(r"\d", cell) for cell in answers) and answers - {*"01"}
-    is_complete = rows == prod(len(set(column.cells)) for column in tested)
-    is_short = len(tested) <= (1 if len(answers) <= 2 < rows else 2)
-    return bool(is_amounts or result.role or is_complete or is_short)
+        n_combinations = len(groups_of(without(key, column), n_rows)) * len(
+            column.distinct
+        )
+        if n_rows > _MOST_COMBINATIONS * n_combinations:
+            return True
+    is_narrow = len(columns) <= _WIDEST_LOOKUP
+    return 3 * len(banded) >= len(columns) or (is_narrow and _holds_amounts(last))
 
 
-def _is_outlined(columns: Columns) -> bool:
-    """Whether the rows are grouped by each column in turn, as an author would list them."""
-    rows = list(zip(*(column.cells for column in columns)))
-    is_grouped = all(in_runs(row[:n] for row in rows) for n in range(1, len(columns)))
-    return is_grouped and repeats(columns[:1]) > 1
+def _holds_amounts(column: Written) -> bool:
+    return not set(column.sizes.values()) <= {-1, 0, 1, 2}
 
 
-def _has_limits(conditions: Columns, result: Written, roles: Roles) -> bool:
-    """Whether columns such as `from` and `to`, or `up to`, cut an input into brackets."""
-    if not (found := brackets.limits_in(conditions, roles)):
-        # No two neighbouring brackets have one result.
-        if all(a != b for a, b in pairwise(result.cells)):
-            brackets.settled_limits(conditions, result, roles)
-        return False
-    limits = [limit.column for own in found for limit in own]
-    leading = conditions[: conditions.index(found[0][-1].column) + 1]
-    if any(_is_measured(column) for column in leading if column not in limits):
-        return False
-    if len(found[0]) == 2:
-        return _adjoin(*found[0])
-    return any(brackets.rising(limits[0], own) for own in (leading, conditions))
+def _by_numbers(columns: Columns, has_key: bool) -> Verdict | None:
+    """Judge bare numbers that pair up as ranges, or that only step."""
+    pairs = limits.pairs_in(columns)
+    if any(pair.is_named and limits.are_ranges(*pair.columns) for pair in pairs):
+        return Verdict("rules")
+    stepping = stepping_column(columns)
+    if stepping and limits.named_limit(stepping):
+        return Verdict("rules")
+    for pair in pairs:
+        low, high = pair.columns
+        is_measured = any(map(limits.holds_measurements, columns[: columns.index(low)]))
+        if has_key or not (pair.is_named or is_measured):
+            return Verdict("unclear", f"ranges from {low.name!r} to {high.name!r}")
+    if stepping:
+        return Verdict("unclear", f"numbers in {stepping.name!r} that only step")
+    return None
 
 
-def _adjoin(first: brackets.Bound, second: brackets.Bound) -> bool:
-    """Whether most ranges start where another ends, as no day's temperatures would."""
-    low, high = sorted((first, second), key=lambda limit: limit.sign[0] == "<")
-    spans = brackets.spans_of(low.column, high.column)
-    starts = {start for start, _ in spans}
-    steps = (0, 1, 0.1, 0.01, 0.001)
-    met = sum(any(round(end + step, 6) in starts for step in steps) for _, end in spans)
-    crossed = sum(a[1] > b[0] for a, b in pairwise(spans))
-    if not crossed:
-        return met >= (len(spans) - 1) / 2 or len(spans) > 2
-    is_few = len(starts) <= _FEW_NUMBERS and len(spans) < 1.5 * len(starts)
-    return is_few and met >= len(spans) / 2
-
-
-def _are_names(cells: Sequence[str]) -> bool:
-    """As `Salem, OR` is beside `Bend, OR`. Lists in a lone condition would share no item."""
-    items = [cell.split(", ") for cell in cells]
-    words = Counter(word for cell in cells for word in set(re.split(r",? ", cell)))
-    return any(words[item] > 1 for own in items if own[1:] for item in own)
-
-
-def _doubt(tested: Columns, result: Written, words: set[str], dashes: set[str]) -> str:
-    """What a written table would mean something by, and a sample might hold as well."""
-    cells = [cell for column in tested for cell in column.cells]
-    last = {column.cells[-1].lower() for column in tested}
-    if words:
-        return f"the word {min(words)!r}"
-    if sum(cell in dashes for cell in cells) >= _MANY_STARS * len(cells):
-        return f"many cells of just {min(dashes)!r}"
-    # With no other blank, a tree too gives that row's result to all that is left.
-    is_plain = last == {""} and (len(tested) == 1 or cells.count("") == len(tested))
-    if last <= {"", *THE_REST, *dashes} and result.cells[-1] and not is_plain:
+def _doubtful_cells(conditions: Columns, wildcards: set[str]) -> str:
+    """Describe cells by which a sheet would mean more than a sample would."""
+    cells = [cell for column in conditions for cell in column.cells]
+    words = wildcards - DASHES
+    if sum(cell in words for cell in cells) > _RARE * len(cells):
+        return f"the cell {min(words)!r}"
+    n_gaps = sum(cell in DASHES or not cell for cell in cells)
+    if n_gaps >= max(_MOST_GAPS * len(cells), 2):
+        return "many conditions that are blank or a dash"
+    # A tree too gives the result of a lone blank to all that is left.
+    last_row = [column.cells[-1].lower() for column in conditions]
+    if set(last_row) <= {"", *THE_REST, *DASHES} and last_row != [""]:
         return "a last row that may stand for all other cases"
-    if len(tested) == 1 and _are_names(cells):
-        return ""
-    is_short, is_outlined = len(tested) <= 2, _is_outlined(tested)
-    # Among hundreds of names, one is bound to look like a list.
-    kinds = (dict.fromkeys(column.cells) for column in tested)
-    for cell in (cell for own in kinds if len(own) <= 2 * _LONG for cell in own):
-        is_phrase = _PHRASE.fullmatch(cell) or (is_short and cell.lower() in THE_REST)
-        if _CODES.fullmatch(cell) or (is_phrase and (is_short or is_outlined)):
-            return f"the cell {cell!r}"
-    is_banded = is_outlined and any(map(_has_bands, tested))
-    return "bands, and rows in order" if is_banded else ""
+    lists = [cell for cell in cells if _MEANS_MORE.fullmatch(cell)]
+    if len(lists) > _RARE * len(cells):
+        return f"the cell {lists[0]!r}"
+    first = conditions[0]
+    is_sorted = (
+        len(list(groupby(first.cells))) == len(first.distinct) < len(first.cells)
+    )
+    if is_sorted and any(column.has_bands for column in conditions):
+        return "bands, and rows in groups"
+    return ""
+
+
+def _is_lookup(key: Columns, results: Columns) -> bool:
+    """Whether a few names or codes each have an amount, or one of many classes."""
+    numbered = [column for column in key if column.is_numeric]
+    n_columns, n_rows = len(key) + len(results), len(key[0].cells)
+    is_dense = n_rows > prod(len(column.distinct) for column in key) / 3
+    is_narrow = n_columns <= _WIDEST_LOOKUP or (is_dense and len(results) == 1)
+    if not is_narrow or not all(map(limits.holds_labels, numbered)):
+        return False
+    if sum(map(_holds_amounts, results)) > 1:
+        return not numbered and n_rows <= _LONGEST_LIST
+    n_classes = len(set(results[-1].distinct).difference(MISSING_NUMBER))
+    has_many_classes = n_rows > 2 * len(key) + 1 and n_classes >= max(n_columns, 3)
+    return _holds_amounts(results[0]) or _holds_amounts(results[-1]) or has_many_classes

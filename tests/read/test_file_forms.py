@@ -268,7 +268,7 @@ def test_overrides(save):
     tree = id3gen.train(path, encoding="mac-roman", delimiter=":", header=False)
     assert (tree.label, tree.predict_one({"column1": "è"})) == ("column2", "b")
     assert (
-        id3gen.train(save("2019,2020,y / 1,2,a / 3,4,b"), header=True).columns[0].name
+        id3gen.train(save("2019,2020,y / 5,2,a / 3,4,b"), header=True).columns[0].name
         == "2019"
     )
 
@@ -455,7 +455,7 @@ def test_a_decimal_mark_that_could_be_either(save):
         (b"a,y\n" + b"x" * 200_000 + b",p\n", "limit of 131,072"),
         (b",".join(b"c%d" % n for n in range(20_001)) + b"\n", "limit is 20,000"),
         (
-            b"a,y\n" + b"".join(b"p,k%d\n" % n for n in range(1_001)),
+            b"a,y\n" + b"".join(b"p,k%d\n" % n for n in range(1_001)) * 3,
             "limit is 1,000 classes",
         ),
     ],

@@ -151,7 +151,6 @@ def test_reaches_other_targets(target):
         ("1-3,7-9", [2, 8], [5]),
         ("$1,000-$4,999.99", [1000, "$2,500"], [5, 5000]),
         ("<1,000", [999], [1000]),
-        ("10-20%", [15, "20%"], [0.15]),
         ("2.5", [2.5, "2.50"], [2]),
         ("1,2,3", [2, "3", 1.0], [123]),
         ("01234, 02000", ["01234", "1234"], ["234"]),
@@ -175,6 +174,11 @@ def test_reaches_other_targets(target):
         ('< date("2024-03-01")', ["2024-02-29"], ["2024-03-01"]),
         ("非洲", ["非洲"], ["欧洲"]),
         ("not in (NY, CA)", ["TX"], ["NY", "CA", None]),
+        ("not in (1, 5)", [3, 0, 6], [1, 5]),
+        ("not in [1, 5]", [3, 0, 6], [1, 5]),
+        ("not(1.5, 5)", [3, 0], [1.5, 5]),
+        ("not in [1, 5)", [0, 5], [1, 3]),
+        ("not in (2024-01-01, 2024-01-05)", ["2024-01-03"], ["2024-01-01"]),
         ("<>NY and <>CA", ["TX"], ["NY", "CA"]),
         ('"Paris, TX", "any"', ["Paris, TX", "any"], ["Paris"]),
         ("TRUE", [True, "yes", 1], [False, None]),
@@ -258,9 +262,9 @@ def test_flags_settle_what_is_ambiguous():
         (["0 t/m 3", "4 t/m 11"], "not a number.*--category"),
         (["<$5", ">€5"], "another unit"),
         (["<10%", 0.5], "row 3.*no % sign"),
-        (["<1,5"], "--decimal"),
+        (["<1,5"], "decimal=','"),
         (["100,200"], "ambiguous"),
-        (["<01/02/2024"], "--date-order"),
+        (["<01/02/2024"], "date_order='dmy'"),
         (["<2024-02-30"], "does not exist"),
         (["<2024-02-03 12:30"], "has a time"),
         (["09:00-17:00"], "--category"),
@@ -329,8 +333,52 @@ def test_reports_dead_rows_and_overlaps_but_not_a_default_row():
 
 def test_an_exception_to_a_later_row_is_no_overlap_but_a_gap_is_named():
     assert one_column("<5", "<10", ">20")[1][0] == (
-        "A gap: no row fits when x = 10, so there is no answer."
+        "A gap: no row fits when 10 <= x <= 20, so there is no answer."
     )
+
+
+GAP = (
+    "service,zone,kg,price / standard,mainland,0-30,5 / standard,islands,0-30,20"
+    " / express,mainland,0-30,11 / *,*,>30,95"
+)
+
+
+def test_gaps_are_regions_within_the_written_range():
+    def gaps(table):
+        return [note for note in compiled(table)[1] if re.match("A gap|Beyond", note)]
+
+    beyond = "Beyond the written ranges, kg < 0 may get no answer."
+    assert gaps(GAP + " / express,islands,0-30,40") == [beyond]
+    assert gaps(GAP) == [
+        (
+            "A gap: no row fits when service = express and zone = islands and"
+            " 0 <= kg <= 30, so there is no answer."
+        ),
+        beyond,
+    ]
+
+
+@pytest.mark.parametrize(
+    "percent, inputs",
+    [("points", [4.35, "4.35%", 95]), ("fraction", [0.0435, 0, 0.95])],
+)
+def test_percent_says_what_scale_the_inputs_have(percent, inputs):
+    model, _ = one_column("<=4.35%", ">4.35%", percent=percent)
+    assert answers(model, "x", inputs) == [*"aab"]
+    assert_agrees(model, "python")
+
+
+def test_percent_is_asked_for_only_where_it_applies():
+    with pytest.raises(id3gen.Id3genError, match="(?s)percent='points'.*'fraction'"):
+        one_column("<=60%", ">60%")
+    with pytest.raises(id3gen.Id3genError, match="--percent does not apply"):
+        one_column("<=0.6", ">0.6", percent="points")
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "about 3.50", "free"])
+def test_one_odd_price_does_not_turn_the_others_into_texts(cell):
+    with pytest.raises(id3gen.Id3genError, match=f"row 3, column 'y': '{cell}'"):
+        compiled(f"n,y / <5,4.99 / <9,{cell} / *,2.50")
 
 
 def test_rules_echo_how_unusual_cells_were_read():
@@ -382,7 +430,7 @@ def test_a_hundred_rows_by_twelve_columns():
         for row in range(100)
     ]
     table = " / ".join(map(",".join, [list("abcdefghijkly"), *rows]))
-    model, _ = compiled(table)
+    model, _ = compiled(table, label="y")
     inside = dict(zip(bands, (5, 15, 25, 35))) | {"*": None}
     for number, row in enumerate(rows, start=2):
         cells = {name: inside.get(c, c) for name, c in zip("abcdefghijkl", row)}

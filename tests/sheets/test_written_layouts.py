@@ -1,161 +1,16 @@
-"""Tables as people keep them are told from examples, and read as they are meant."""
+"""Tables as people lay them out are read as they are meant."""
 
-import re
 from dataclasses import replace
-from random import Random
 
 import openpyxl
+import pandas as pd
 import pytest
+from openpyxl.styles import Font
 from support import frame_of
 
 import id3gen
 from id3gen import intake, training
 from id3gen.verify.sheet import check_sheet
-
-
-def kind_of(table, **flags):
-    try:
-        method = id3gen.train(frame_of(table), **flags).method
-    except id3gen.Id3genError as error:
-        assert re.search("--method|--missing", str(error))
-        return "asks" if "--method" in str(error) else "examples"
-    return "written" if method == "table" else "examples"
-
-
-def with_one_star(cells):
-    return " / ".join(["a,b,y", "7,*,no", *(f"{cells(n)},yes" for n in range(30))])
-
-
-def log_of(size):
-    pick = Random(0).choice
-    rows = (
-        f"{pick(['any', 'tcp'])},{pick(['any', 'lan'])},{n * n * 37},{pick('ny')}"
-        for n in range(size)
-    )
-    return " / ".join(["proto,src,bytes,alert", *rows])
-
-
-TEXTBOOK = (
-    "age,income,student,buys / <=30,high,no,no / 31...40,high,no,yes / >40,medium,no,yes"
-    " / >40,low,yes,no / <=30,low,yes,yes / <=30,medium,no,no / 31...40,low,yes,yes"
-)
-CODES = "".join(f" / k{n},{n % 7}" for n in range(1200))
-KINDS = {
-    "bands": ("score,grade / <60,F / 60-69,D / >=70,C", "written"),
-    "a dash": ("who,n,y / firm,>=100,a / firm,<100,b / home,-,c", "written"),
-    "one Any": ("tier,price / gold,8 / Any,12", "written"),
-    "a late star": (f"code,y{CODES} / *,0", "written"),
-    "any twice": ("a,b,y / any,p,no / q,any,yes", "written"),
-    "bands that overlap": ("a,b,c,y / p,u,<5,no / q,u,<9,yes / q,v,<5,no", "written"),
-    "prices": ("a,b,kg,y / p,u,<5,4 / q,u,>=5,9 / q,v,<5,7", "written"),
-    "codes": (with_one_star(lambda n: f"{100 + n},q{n % 3}"), "written"),
-    "a default": (
-        with_one_star(lambda n: f"p{n % 2},q{n % 3}") + " / *,*,no",
-        "written",
-    ),
-    "textbook": (TEXTBOOK, "examples"),
-    "ratings": ("stars,x,y / *,p,no / **,q,yes", "examples"),
-    "footnotes": ("x,footnote,y / p,*,no / q,,yes", "examples"),
-    "a star for a gap": (with_one_star(lambda n: f"p{n % 2},q{n % 3}"), "examples"),
-    "measurements": (with_one_star(lambda n: f"p{n},{n}.5"), "examples"),
-    "a log": (log_of(90), "examples"),
-    "weather": (
-        "min_t,max_t,rain / 3,14,no / 5,12,yes / 4,19,no / 9,17,no",
-        "examples",
-    ),
-    "one any": ("likes,b,y / any,p,no / tea,q,yes", "asks"),
-    "a last other": ("tier,y / gold,a / other,b", "asks"),
-    "thresholds": ("income,rate / 0,0 / 10000,0.2 / 40000,0.5", "asks"),
-    "even steps": ("score,grade / 90,A / 80,B / 70,C / 60,D", "asks"),
-    "days": ("day,open / Mon-Fri,yes / Sat,no", "asks"),
-    "odd steps": ("score,grade / 93,A / 90,A- / 87,B+ / 83,B", "asks"),
-    "weights": ("kg,price / 1,3.2 / 2,4.1 / 5,5.5 / 10,8", "asks"),
-    "sorted houses": (
-        "size,price / 1100,199 / 1400,245 / 1425,319 / 1550,240",
-        "examples",
-    ),
-    "signs the wrong way round": ("score,grade / =>90,A / =>80,B / =<79,C", "written"),
-    "every combination": (
-        "a,b,n,y"
-        + "".join(
-            f" / {a},{b},{n},{a}" for a in "pq" for b in "uv" for n in ("<5", ">=5")
-        ),
-        "written",
-    ),
-    "bands in order": (
-        "a,b,n,y / p,u,<5,no / p,u,>=5,yes / p,v,<5,yes / q,v,<5,no",
-        "asks",
-    ),
-    "textbook bands that overlap": (
-        TEXTBOOK.replace("31...40", ">30") + " / >40,high,no,no / >30,low,no,yes",
-        "examples",
-    ),
-    "a list": ("size,b,c,y / L or XL,p,u,no / M,p,u,yes / S,q,v,yes", "asks"),
-    "the rest": ("land,plan,vat / DE,a,19 / Other,a,0 / DE,b,7", "asks"),
-    "numbered levels": ("a,b,y / 1. <=Good,p,1.5 / 2. >=Very Good,q,2.5", "examples"),
-    "counts": ("age,ill,Freq / <30,no,9 / <30,yes,95 / >=30,no,7", "examples"),
-    "marks": ("name,a,b,y / Al,70,65,72 / Bo,55,60,58 / Cy,90,88,91", "examples"),
-    "bands across": ("zone,<5,>=5 / A,1,2 / B,3,4", "asks"),
-}
-
-
-@pytest.mark.parametrize("name", KINDS)
-def test_rules_are_told_from_examples(name):
-    table, expected = KINDS[name]
-    assert kind_of(table) == expected
-
-
-@pytest.mark.parametrize("method", ["classic", "pruned"])
-def test_a_number_for_a_column_of_bands_gets_no_fallback(method):
-    table = TEXTBOOK + TEXTBOOK[TEXTBOOK.index(" / ") :] * 9
-    tree = id3gen.train(frame_of(table), method=method, first="age")
-    row = {"age": "<=30", "income": "low", "student": "yes"}
-    assert tree.predict_one(row) == tree.predict_one(row | {"age": None}) == "yes"
-    with pytest.raises(id3gen.Id3genError, match="not the number 35"):
-        tree.predict_one(row | {"age": 35})
-    with pytest.raises(id3gen.Id3genError, match="index 0.*not the number 35"):
-        tree.predict(frame_of("age,income,student / 35,low,yes"))
-    if method == "classic":  # No route has an answer to give.
-        assert tree.answer(tree.read_row(row | {"age": 35})) is None
-
-
-def test_verify_starts_with_the_sheet():
-    tree = id3gen.train(frame_of("n,y / <5,a / *,b"))
-    assert re.match(r"the sheet +ok", str(id3gen.verify(tree, "rules")))
-
-
-@pytest.mark.parametrize(
-    "keys, width",
-    [
-        (lambda n: [f"2023-{10_000 + n}"], 2),
-        (lambda n: [f"team{n // 2}", ("2009-2010", "2012-2013")[n % 2]], 10),
-        (lambda n: ['"Barber, Ms"', "*"] if n == 9 else [f"guest{n}", "a"], 2),
-    ],
-)
-def test_serials_seasons_and_names_mark_no_rules(save, keys, width):
-    random = Random(0)
-    lines = [",".join(f"x{n}" for n in range(len(keys(0)) + width))]
-    for n in range(200):
-        numbers = (str(random.randrange(1000) / 10) for _ in range(width))
-        lines.append(",".join([*keys(n), *numbers]))
-    with intake.opened(save("\n".join(lines)), {}) as table:
-        assert table.sheet is None
-
-
-def test_names_with_a_comma_mark_no_rules():
-    assert kind_of('city,y / "Salem, OR",a / "Bend, OR",b / Reno,c') == "examples"
-    with pytest.raises(id3gen.Id3genError, match="--method table"):
-        id3gen.train(frame_of('team,y / "Sales, Legal",a / Audit,b / Research,c'))
-
-
-def test_a_star_that_is_named_missing_marks_no_rules():
-    assert kind_of("a,y / p,no / *,yes / q,yes", missing="*") == "examples"
-
-
-def test_rules_past_the_limit_are_refused_and_not_learned(save):
-    with pytest.raises(id3gen.Id3genError, match="limit of 10,000"):
-        id3gen.train(save("a,x,y" + "".join(f" / k{n},*,a" for n in range(10_300))))
-
 
 UP_TO = [({"value": v}, r) for v, r in [(10000, 0), (10001, 0.2), (40001, 0.5)]]
 FROM = [({"spend": v}, r) for v, r in [(0, 9.5), (49.9, 9.5), (50, 5), (500, 0)]]
@@ -210,7 +65,7 @@ LAYOUTS = {
     "marked": ("in:a,in:b,out:y / p,u,1 / p,,2", {}, [({"a": "p", "b": "v"}, 2)]),
     "results": (
         "tier,spend,discount,post / gold,>=100,10,free / *,*,0,paid",
-        {},
+        {"label": ["discount", "post"]},
         [({"tier": "gold", "spend": 100}, {"discount": 10, "post": "free"})],
     ),
     "labels": (
@@ -227,13 +82,36 @@ LAYOUTS = {
     ),
     "result first": (
         "grade,score / A,90-100 / B,80-89 / F,<80",
-        {},
+        {"label": "grade"},
         [({"score": 85}, "B")],
     ),
     "pair last": (
         "grade,min,max / A,90,100 / B,80,89 / F,0,79",
-        {},
+        {"label": "grade"},
         [({"value": 85}, "B")],
+    ),
+    "unknown pair": (
+        "kg van,kg tot,y / 11,50,b / 0,10,a / 51,99,c",
+        {"layout": "from"},
+        [({"kg": kg}, y) for kg, y in [(0, "a"), (50, "b"), (51, "c")]],
+    ),
+    "loosest first": (
+        "points,y / 0+,a / 500+,c / 100+,b",
+        {"layout": "from"},
+        [({"points": n}, y) for n, y in [(99, "a"), (100, "b"), (900, "c")]],
+    ),
+    "dated limits": (
+        (
+            "valid from,min pay,y / 2022-01-01,0,a / 2022-01-01,900,b / 2023-01-01,0,c"
+            " / 2023-01-01,950,d"
+        ),
+        {},
+        [({"valid": "2023-06-01", "pay": 920}, "c")],
+    ),
+    "grid of brackets": (
+        "kg,DE,FR / 1,4,5 / 3,6,8 / 7,9,12",
+        {"layout": ["grid", "up-to"]},
+        [({"kg": 2, "column": "FR"}, 8)],
     ),
     "then over": ("kg,y / 5,a / 10,b / 20,c / >20,d", {}, [({"kg": 7}, "b")]),
     "units": ("service,days / 0-2 years,10 / 3+ years,15", {}, [({"service": 9}, 15)]),
@@ -268,27 +146,44 @@ def test_layouts(save, name):
 @pytest.mark.parametrize(
     "table, flags, message",
     [
-        ("age,band,y / <18,a,p / >=18,b,q", {}, "--label band --label y, or only"),
-        ("age,y,z / <18,a,p / >=18,b,q", {"label": "y"}, "--ignore z"),
-        ("tier,n,y / a,<5,p / b,5-9,q / c,>9,r", {}, "--label tier --label y, or only"),
+        ("age,band,y / <18,a,p / >=18,b,q", {}, r"label=\['band', 'y'\]"),
+        ("age,y,z / <18,a,p / >=18,b,q", {"label": "y"}, r"ignore=\['z'\]"),
+        ("tier,n,y / a,<5,p / b,5-9,q / c,>9,r", {}, r"label=\['tier', 'y'\]"),
+        ("grade,n / A,90-100 / B,80-89", {}, r"label=\['grade'\]"),
+        ("zone,kg,days,y / A,<5,1-2,4 / A,>=5,2-3,6", {}, r"label=\['days', 'y'\]"),
+        (
+            "min,max,rate,min_fee,card / 0,9,.25,5,a / 0,9,.3,5,b / 10,,.2,5,a / 10,,.1,5,b",
+            {},
+            r"label=\['rate', 'min_fee'\]",
+        ),
+        (
+            "tier,min,max,card,y / A,0,9,a,1 / A,0,9,b,2 / B,10,,a,3 / B,10,,b,4",
+            {},
+            r"label=\['tier', 'y'\]",
+        ),
+        ("min,max,y / 5,9,b / 0,5,a", {}, "row 2.*where the range of row 3 ends"),
         ("min_a,min_b,y / 1,2,p / 2,5,q / 4,9,r / *,*,s", {}, "strictest rows first"),
-        ("points,y / 0+,a / 100+,b / 500+,c", {}, "Row 3 can never apply.*rows first"),
+        ("points,y / 0+,a / 100+,b / 500+,c", {}, "row 3.*can never apply"),
         ("a,y / *,r / p,s / q,t", {}, "strictest rows first"),
-        ("van,tot,y / 0,10,a / 11,50,b / 51,99,c", {}, "min_kg and max_kg"),
+        ("van,tot,y / 0,10,a / 11,50,b / 51,99,c", {}, "runs from 'van' to 'tot'"),
         ("n,y / fino a 9,a / da 10 a 50,b / oltre 50,c", {}, "not a number"),
-        ("age,y / 6歳未満,0 / 6歳以上12歳未満,5 / 12歳以上,9", {}, "not a number"),
+        (
+            "age,y / 6歳未満,0 / 6歳以上12歳未満,5 / 12歳以上,9",
+            {"layout": "from"},
+            "another unit",
+        ),
         ("term,y / under 6 months,a / 6 months - 2 years,b", {}, "another unit"),
-        ("odds,x,y,z / a,lo,lo,mid / b,lo,mid,hi / c,mid,hi,hi", {}, "--layout grid"),
+        ("odds,x,y,z / a,lo,lo,mid / b,lo,mid,hi / c,mid,hi,hi", {}, "layout='grid'"),
         (
             "size,x,y,z / S,4,9,19 / M,6,12,24 / L,9,17,34",
             {},
-            "--layout grid.*--label z",
+            "layout='grid'",
         ),
-        ("origin,EU,US / EU,5,15 / US,15,5", {}, "--layout grid"),
+        ("origin,EU,US / EU,5,15 / US,15,5", {}, "layout='grid'"),
         ("pay,tax / <5,0 / >=5,10% of pay", {}, "an expression"),
-        (",low,high / rare,ok,watch / often,watch,act", {}, "--layout grid"),
+        (",low,high / rare,ok,watch / often,watch,act", {}, "layout='grid'"),
         ("time,y / 00:00-07:00,a / 07:00-23:00,b", {}, "row 2.*is not a number"),
-        ("a,n,y / p,<5,a / ,>7,b / *,*,c", {}, "--blank any"),
+        ("a,n,y / p,<5,a / ,>7,b / *,*,c", {}, "blank='any'"),
         ("qty,y / <5,=qty*8 / *,3", {}, "row 2, column 'y'.*an expression"),
         ("Priority,n,y / 2,<5,a / 1,<9,b / 3,*,c", {}, "Sort them"),
         ("a,b,y / p,q,r / s,t,u", {"label": ["b", "y"]}, "--method table"),
@@ -368,3 +263,59 @@ def test_a_model_that_departs_from_its_sheet_fails():
         replace(trained.model, parts=other.parts), opened.reference, []
     )
     assert "row 3 of the sheet gives 'b'" in str(report) and not report.passed
+
+
+RULES = [["n", "y"], ["<5", 1.5], ["<5", 2.5], [">=5", 3.5]]
+
+
+@pytest.mark.parametrize("how", ["hidden", "struck through"])
+def test_a_rule_that_is_set_aside_stops_the_compiler(tmp_path, how):
+    book = openpyxl.load_workbook(path := workbook(tmp_path, RULES))
+    if how == "hidden":
+        book.active.row_dimensions[2].hidden = True
+    else:
+        book.active["B2"].font = Font(strike=True)
+    book.save(path)
+    with pytest.raises(id3gen.Id3genError, match=f"row 2 is {how}"):
+        id3gen.train(path)
+
+
+def test_a_hidden_row_of_an_ods_file_stops_it_too(tmp_path):
+    from odf.opendocument import load
+    from odf.table import TableRow
+
+    path = tmp_path / "rules.ods"
+    pd.DataFrame(RULES[1:], columns=RULES[0]).to_excel(path, engine="odf", index=False)
+    book = load(str(path))
+    book.getElementsByType(TableRow)[1].setAttribute("visibility", "collapse")
+    book.save(path)
+    with pytest.raises(id3gen.Id3genError, match="row 2 is hidden"):
+        id3gen.train(path)
+
+
+def test_an_error_in_a_workbook_is_no_blank(tmp_path):
+    rows = [["in:n", "out:a", "out:b"], ["<5", 1, 2], [">=5", "#DIV/0!", 3]]
+    with pytest.raises(id3gen.Id3genError, match="row 3, column 'a': '#DIV/0!'"):
+        id3gen.train(workbook(tmp_path, rows))
+
+
+MARKDOWN = "| n | y | / |---|---| / | <5 | a | / "
+
+
+def test_markdown_keeps_the_rules_after_a_blank_line(save):
+    tree = id3gen.train(save(MARKDOWN + " / | >=5 | b | /  / Prices are | net | here."))
+    assert tree.rule_for({"n": 7}).source_row == 5
+
+
+@pytest.mark.parametrize(
+    "rest, message",
+    [
+        ("| >=5 | b | kids |", "line 4 has 3 cells"),
+        ("Adults: / | >=5 | b |", "line 5 starts a second table, or the rest"),
+        (" / | m | z | / |---|---| / | * | c |", "line 5 starts a second table"),
+        ("| ~~>=5~~ | ~~b~~ | / | * | c |", "row 4 is struck through"),
+    ],
+)
+def test_markdown_loses_no_rule_in_silence(save, rest, message):
+    with pytest.raises(id3gen.Id3genError, match=message):
+        id3gen.train(save(MARKDOWN + rest))

@@ -1,0 +1,190 @@
+"""What a column's bare numbers are: limits, by its header or its cells, or else labels."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from id3gen.sheets.sheet import Written
+
+# Words in a header that make its numbers limits, by the sign that they stand for.
+_LIMIT_WORDS = {
+    ">=": "(?:and|or) (?:above|over|more|up)|at least|from|min(?:imum)?|lower|low|start"
+    "|von|ab|mindestens|untergrenze|下限|起始?|最[低小]|以上",
+    "<=": "(?:and|or) (?:below|under|less)|up[ _-]?to|at most|(?:but )?not over|to|until"
+    "|through|max(?:imum)?|upper|high|end|bis|höchstens|obergrenze|上限|截?止|结束|最[高大]|以下",
+    ">": "over|above|more than|greater than|über",
+    "<": "(?:but )?(?:under|below|less than)|unter",
+}
+_LIMIT_PATTERNS = {
+    sign: re.compile(rf"(?i)(?<![a-z])(?:{words})(?: (?:bound|limit))?(?![a-z])")
+    for sign, words in _LIMIT_WORDS.items()
+}
+_THRESHOLD = re.compile(
+    r"(?i)threshold|cut-?off|bracket|limit|ceiling|grenze|阈值|限额"
+)
+# The input of columns that are called just `from` and `to`.
+NAMELESS = "value"
+# After a range that ends at 9, 9.9 or 9.99, the next may start at 10.
+_STEPS_BETWEEN_RANGES = (0, 1, 0.1, 0.01, 0.001, 0.0001)
+_YEARS = range(1900, 2100)
+# A column of zones, months or sizes has no more different numbers than this.
+_MOST_LEVELS = 12
+_SHORTEST_CODE = 3
+# A sheet pairs each end with about one other, but a sample's counts pair freely.
+_SPANS_FOR_EACH_END = 1.5
+# Fewer ranges than this may well lie apart by chance.
+_FEWEST_DISJOINT_RANGES = 3
+
+
+class LimitColumn(NamedTuple):
+    """A column of bare numbers or dates, each of which limits an input."""
+
+    column: Written
+    sign: str
+    input_name: str
+
+    @property
+    def is_lower(self) -> bool:
+        return self.sign.startswith(">")
+
+
+class Pair(NamedTuple):
+    """Two columns that give the ends of one range in each row."""
+
+    low: LimitColumn
+    high: LimitColumn
+    is_named: bool
+    """Whether the headers say so, and not only the cells."""
+
+    @property
+    def columns(self) -> tuple[Written, Written]:
+        return self.low.column, self.high.column
+
+
+def named_limit(column: Written) -> LimitColumn | None:
+    """Return the column as a limit, if its header says which end it is, as `max kg` does."""
+    title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name)  # maxKg is two words.
+    matches = {sign: p.search(title) for sign, p in _LIMIT_PATTERNS.items()}
+    found = {sign: match for sign, match in matches.items() if match}
+    if found and column.is_numeric:
+        sign = max(found, key=lambda sign: len(found[sign][0]))
+        start, end = found[sign].span()
+        return LimitColumn(
+            column, sign, _input_name(title[:start] + title[end:], column)
+        )
+
+    # Where each bracket ends at its threshold, only the last one has none.
+    if _THRESHOLD.search(title) and column.is_numeric and not column.cells[-1]:
+        return LimitColumn(column, "<=", column.name)
+    return None
+
+
+def speaks_of_limits(column: Written) -> bool:
+    return bool(_THRESHOLD.search(column.name) or named_limit(column))
+
+
+def _input_name(rest: str, column: Written) -> str:
+    """Tidy what is left of a header without its word for the end, such as `weight ()`."""
+    name = re.sub(r"[(（] ?[)）]", "", rest)
+    name = re.sub(r"([ _])[ _]+", r"\1", name).strip(" _-:.")
+    if not re.match(
+        r"\w", name
+    ):  # At most a unit is left, so the group names the input.
+        group = column.group if column.group != column.name else ""
+        name = f"{group} {name}".strip(" ()")
+    return name or NAMELESS
+
+
+def pairs_in(columns: Sequence[Written]) -> list[Pair]:
+    """Return the pairs of limits among these columns."""
+    pairs: list[Pair] = []
+    limits = [limit for limit in map(named_limit, columns) if limit]
+    for first, second in pairwise(limits):
+        if not is_paired(first.column, pairs) and _name_one_input(first, second):
+            low, high = (first, second) if first.is_lower else (second, first)
+            pairs.append(Pair(low, high, is_named=True))
+
+    for left, right in pairwise(columns):
+        is_taken = is_paired(left, pairs) or is_paired(right, pairs)
+        if not is_taken and are_ranges(left, right):
+            name = _shared_words(left, right)
+            low, high = LimitColumn(left, ">=", name), LimitColumn(right, "<=", name)
+            pairs.append(Pair(low, high, is_named=False))
+    return pairs
+
+
+def is_paired(column: Written, pairs: Sequence[Pair]) -> bool:
+    return any(column in pair.columns for pair in pairs)
+
+
+def _name_one_input(first: LimitColumn, second: LimitColumn) -> bool:
+    """Whether two headers name opposite ends of one input, as `kg from` and `to` do."""
+    if first.is_lower == second.is_lower:
+        return False
+    if first.input_name.lower() == second.input_name.lower():
+        return True
+    are_neighbours = second.column.position == first.column.position + 1
+    return are_neighbours and NAMELESS in (first.input_name, second.input_name)
+
+
+def _shared_words(left: Written, right: Written) -> str:
+    """Return what two headers have in common, as `gewicht van` and `gewicht tot` do."""
+    other_words = re.split(r"[ _]+", right.name)
+    shared = [word for word in re.split(r"[ _]+", left.name) if word in other_words]
+    return _input_name(" ".join(shared), left)
+
+
+def are_ranges(low: Written, high: Written) -> bool:
+    """Whether the rows' numbers are ranges that adjoin, or else that never overlap."""
+    if not (low.is_numeric and high.is_numeric):
+        return False
+    spans = set()
+    for start, end in zip(low.cells, high.cells):
+        if start in low.sizes and end in high.sizes:
+            if low.sizes[start] > high.sizes[end]:
+                return False
+            spans.add((low.sizes[start], high.sizes[end]))
+
+    starts, ends = set(low.sizes.values()), set(high.sizes.values())
+    are_points = sum(start == end for start, end in spans) >= len(spans) / 2
+    if are_points or len(spans) > _SPANS_FOR_EACH_END * max(len(starts), len(ends)):
+        return False
+
+    later_starts = starts - {min(starts)}
+    for step in _STEPS_BETWEEN_RANGES:
+        n_met = len(later_starts & {round(end + step, 6) for end in ends})
+        if n_met > len(later_starts) / 2 and n_met >= len(ends) / 2:
+            return True
+    are_disjoint = all(a[1] < b[0] for a, b in pairwise(sorted(spans)))
+    return are_disjoint and len(spans) >= _FEWEST_DISJOINT_RANGES
+
+
+def holds_years(column: Written) -> bool:
+    return bool(column.sizes) and all(size in _YEARS for size in column.sizes.values())
+
+
+def holds_counts(column: Written) -> bool:
+    """Whether its numbers are consecutive whole ones, as those of zones or of rows are."""
+    sizes = set(column.sizes.values())
+    are_whole = bool(sizes) and all(size.is_integer() for size in sizes)
+    return are_whole and max(sizes) - min(sizes) == len(sizes) - 1
+
+
+def _holds_codes(column: Written) -> bool:
+    """Whether its numbers are whole ones of one length, as postcodes are."""
+    lengths = {len(cell) if cell.isdecimal() else 0 for cell in column.sizes}
+    return len(lengths) == 1 and min(lengths) >= _SHORTEST_CODE
+
+
+def holds_labels(column: Written) -> bool:
+    """Whether its numbers name things: a few zones, months or years, or codes."""
+    if holds_counts(column) or holds_years(column):
+        return len(column.sizes) == len(column.distinct) <= _MOST_LEVELS
+    return _holds_codes(column)
+
+
+def holds_measurements(column: Written) -> bool:
+    """Whether it has many bare numbers, which are no codes and do not count the rows."""
+    is_many = len(column.distinct) > _MOST_LEVELS and column.is_numeric
+    return is_many and not _holds_codes(column) and not holds_counts(column)

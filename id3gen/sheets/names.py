@@ -1,0 +1,153 @@
+"""Reading a column of conditions on a category, such as `NY, CA` and `Mon-Fri`."""
+
+import calendar
+import re
+from collections.abc import Callable, Mapping
+
+from id3gen.model.categories import Boolean, Category
+from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS
+from id3gen.model.column import Column
+from id3gen.model.date_formats import MONTHS, WEEKDAYS
+from id3gen.options import Reading
+from id3gen.questions import Alternative, Question
+from id3gen.read.cells import cells_of_objects
+from id3gen.schema.spellings import accepted, categorise
+from id3gen.sheets.grammar import CellParts, ListItem, values_in, without_negation
+from id3gen.sheets.sheet import Written
+from id3gen.sheets.words import THE_REST
+
+NON_PREFIX = re.compile(r"(?i)(?:non[- ]|非)(.+)")
+
+_BOOLEANS = [("no", "yes"), ("false", "true"), ("n", "y"), ("0", "1")]
+# Patterns, ditto marks, exceptions and ranges of words, none of which id3gen reads.
+_UNREADABLE = re.compile(
+    r"(?i).*\*.*|%.+|.*[^\d ]%|#[A-Z/0]+[!?]|#?N/A|〃|同上|ditto|.*(?:开头|结尾|以外)|包含.+"
+    r"|(?:(?:start|begin|end)s?(?:ing)? with|contains?|like|match(?:es)?|beginnt mit)\b.+"
+    r"|(?:all|any|other|rest of|alle|übrige) .+|(?:其他|其它|其余|所有).+|.* (?:except|but not) .*"
+    r"|\w ?[-–] ?\w|[a-z]{2} ?[-–] ?(?:fr|sa|so)|.+ (?:to|through|bis) .+|[周星].+[至到-].+"
+)
+_CONJUNCTION = re.compile(r"(?i)(?:^| )(?:or|and|oder|und|&) | ?[或/] ?")
+_REPEATED_NEGATION = re.compile(r"(?i)(?: and|,) (?:not |(?:!=|<>|≠) ?)")
+_CALENDARS = [*WEEKDAYS], [*MONTHS], [*calendar.day_name], calendar.month_name[1:]
+
+
+def doubtful_cell(column: Written, cell: str, problem: str) -> Question:
+    """Return the question about a cell that may be a name, or may mean something more."""
+    return column.question(
+        cell,
+        f"{problem} If it is one value, put it in quotes.",
+        Alternative(
+            f"such cells of {column.name!r} are names", {"category": [column.name]}
+        ),
+    )
+
+
+def names_of(
+    column: Written, parts: Mapping[str, CellParts], are_names: bool
+) -> dict[str, tuple[str, ...]]:
+    """Return the categories that each cell names.
+
+    With `are_names` no cell is doubted, and one such as `Salem, OR` also names itself.
+    """
+    lists = {cell: _items(column, cell, own) for cell, own in parts.items() if own.text}
+    listed_names = {item.text for items in lists.values() for item in items}
+
+    names = {}
+    for cell, items in lists.items():
+        found: list[str] = []
+        for text, is_quoted in items:
+            if is_quoted or are_names:
+                found.append(text)
+            else:
+                found += calendar_run(text) or _bare_names(
+                    column, cell, text, listed_names
+                )
+        is_bare_list = len(items) > 1 and not any(item.is_quoted for item in items)
+        if are_names and is_bare_list and not any(map(str.isdigit, cell)):
+            found.append(parts[cell].text)
+        names[cell] = tuple(found)
+    return names
+
+
+def _items(column: Written, cell: str, parts: CellParts) -> list[ListItem]:
+    text = parts.text
+    if parts.is_negated:  # `not NY and not CA` is `not NY, CA`.
+        text = _REPEATED_NEGATION.sub(", ", text)
+    items = values_in(text)
+    if not items:
+        raise column.error(cell, "is not a value or a list of values.")
+    for item in items:
+        is_negation = without_negation(item.text) != item.text
+        if is_negation and not item.is_quoted and item.text != cell:
+            raise column.error(
+                cell,
+                "negates part of a list. Give that part its own row, or if it is a value,"
+                " put it in quotes.",
+            )
+    return items
+
+
+def _bare_names(column: Written, cell: str, text: str, known: set[str]) -> list[str]:
+    """Return a text with no quotes as one name, or as a list such as `NY or CA`."""
+    pieces = _CONJUNCTION.split(text)
+    negation = NON_PREFIX.fullmatch(text)
+    if negation and len(text) > 2:  # 非洲 is Africa.
+        problem = f"may be a negation. Write != {negation[1]} for all other values."
+    elif text.lower() in THE_REST:
+        problem = "may stand for all other values. Write * for those."
+    elif _UNREADABLE.fullmatch(text):
+        problem = (
+            "is no condition that id3gen reads. List the values, or write * for any."
+        )
+    elif len(pieces) > 1 and not _is_list(text, pieces, known):
+        problem = "may be a list. Put commas between a list's values."
+    else:
+        return [piece for piece in pieces if piece]
+    raise doubtful_cell(column, cell, problem)
+
+
+def _is_list(text: str, pieces: list[str], known: set[str]) -> bool:
+    """Whether a text such as `A or B` is surely a list, unlike `Trinidad and Tobago`."""
+    ends_a_list = pieces[0] == ""  # As the `or C` of `A, B, or C` does.
+    are_booleans = tuple(sorted(piece.lower() for piece in pieces)) in _BOOLEANS
+    are_codes = " " in text and all(piece.isupper() for piece in pieces)
+    return ends_a_list or are_booleans or are_codes or not known.isdisjoint(pieces)
+
+
+def calendar_run(text: str) -> list[str]:
+    """Return the days of `Mon-Fri` or the months of `January to March`, or else nothing."""
+    ends = re.split(r"(?i) ?[-–] ?|\.\.| to | through ", text.title())
+    for names in _CALENDARS:
+        if len(ends) == 2 and set(ends) <= set(names):
+            first, last = map(names.index, ends)
+            if first <= last:
+                run = names[first : last + 1]
+            else:
+                run = names[first:] + names[: last + 1]
+            return list(map(_case_of(text[:3]), run))
+    return []
+
+
+def _case_of(text: str) -> Callable[[str], str]:
+    """Return the function that writes other words in the case of this one."""
+    cases = (str.upper, str.title, str.lower)
+    return next((case for case in cases if case(text) == text), str)
+
+
+def named_column(
+    column: Written, names: list[str], reading: Reading, as_text: bool, keep_case: bool
+) -> Column:
+    """Return the type of a column whose cells have these names: a boolean or a category."""
+    as_written = {name.lower(): name for name in names}
+    pair = next((pair for pair in _BOOLEANS if as_written.keys() <= set(pair)), None)
+    if names and pair and not as_text and not keep_case:
+        no, yes = (as_written.get(word) or _case_of(names[0])(word) for word in pair)
+        words: dict[str, tuple[str, ...]] = {no: FALSE_WORDS, yes: TRUE_WORDS}
+        return Boolean(column.name, column.position, words, missing=reading.missing)
+
+    spellings: dict[str, tuple[str, ...]] = {name: (name,) for name in names}
+    if not pair and column.kind != "string":
+        spellings = categorise(cells_of_objects(names), None, (), keep_case).spellings
+    return Category(
+        column.name, column.position, accepted(spellings), missing=reading.missing
+    )

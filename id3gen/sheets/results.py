@@ -1,0 +1,229 @@
+"""Choosing which of a sheet's columns are its results.
+
+They are the marked columns, those of --label, or the last one. But if the rows can be
+told apart without some other column, that one may be a result too, so id3gen asks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from math import inf, isinf
+
+from id3gen.errors import listed
+from id3gen.options import Roles
+from id3gen.questions import Alternative, Question
+from id3gen.schema.spellings import tidy
+from id3gen.sheets import grids, limits
+from id3gen.sheets.grammar import span_of
+from id3gen.sheets.sheet import (
+    Sheet,
+    Written,
+    groups_of,
+    repeated_rows,
+    shadowed_rows,
+    with_outline_filled,
+    without,
+)
+from id3gen.sheets.words import DASHES, THE_REST, is_anything, is_open, means_all
+
+# A column that tells fewer rows apart than this may be the result of rows listed twice.
+_LEAST_SHARE_TOLD_APART = 0.2
+
+Unit = tuple[Written, ...]
+"""One column, or a pair of limits, which are conditions or results together."""
+
+
+def with_roles(sheet: Sheet, roles: Roles) -> Sheet:
+    """Return the sheet with each column marked as a condition or a result."""
+    columns, labels = sheet.columns, set(map(tidy, roles.labels))
+    marked = {column.name for column in sheet.results}
+    if marked:
+        labels = labels or marked
+        columns = [c for c in columns if c.name in labels or c.name not in marked]
+    elif labels:
+        _ask_about_columns_after(sheet, labels, roles)
+    else:
+        _ask_unless_only_the_last(sheet, roles)
+        labels = {columns[-1].name}
+    columns = [replace(c, role="out" if c.name in labels else "in") for c in columns]
+    return replace(sheet, columns=columns)
+
+
+def _ask_unless_only_the_last(sheet: Sheet, roles: Roles) -> None:
+    """Ask if the results could also be other columns than the last one alone.
+
+    They may be several columns at the end, names for the ranges, or amounts in the middle.
+    """
+    needs = _Needs(with_outline_filled(sheet.columns), roles, sheet.is_dmn)
+    *earlier, last = needs.units
+    plain = [unit for unit in reversed(earlier) if not _is_range(unit)]
+    names = [unit for unit in plain if needs.may_name_others(unit)]
+    amounts = _amounts_before(last[0], plain)
+    at_the_end = needs.spare([])
+    with_names = needs.spare(names if _is_range(last) else [last, *names])
+    readings = [at_the_end, with_names, needs.spare(amounts)]
+
+    last_name = sheet.columns[-1].name
+    if all(name == last_name for own in readings for name in own):
+        return
+
+    choices = []
+    for results in dict.fromkeys([*filter(None, readings), (last_name,)]):
+        choices.append(Alternative(_meaning(results), {"label": list(results)}))
+    if "" in last[0].cells and len(at_the_end) > 1:
+        meaning = f"{_meaning(at_the_end[:-1])}, and {last_name!r} is a remark"
+        choices.append(Alternative(meaning, {"ignore": [last_name]}))
+    if grids.could_be_body([c for c in sheet.columns if c.name in at_the_end]):
+        choices.append(grids.AS_GRID)
+    doubtful = dict.fromkeys(n for own in readings for n in own if n != last_name)
+    raise Question(
+        f"{sheet.name}: {listed(doubtful)} may be among the conditions or the results.",
+        choices,
+    )
+
+
+def _amounts_before(last: Written, backwards: Sequence[Unit]) -> list[Unit]:
+    """Return the numbers that may be the results, if the last column is only a condition."""
+    if last.is_numeric and not limits.holds_years(last):
+        return []
+    numeric = [unit for unit in backwards if unit[0].is_numeric]
+    while numeric and (
+        len(numeric[-1][0].distinct) <= len(last.distinct)
+        or limits.named_limit(numeric[-1][0])
+    ):
+        numeric.pop()
+    return numeric
+
+
+def _meaning(results: Sequence[str]) -> str:
+    if len(results) == 1:
+        return f"the result is {results[0]!r}"
+    return f"the results are {listed(results)}"
+
+
+def _ask_about_columns_after(sheet: Sheet, labels: set[str], roles: Roles) -> None:
+    """Ask about a column that comes after a result, unless the rows need it."""
+    first_result = min(c.position for c in sheet.columns if c.name in labels)
+    others = [column for column in sheet.columns if column.name not in labels]
+    if not others or others[0].position > first_result:
+        return
+    needs = _Needs(with_outline_filled(others), roles, sheet.is_dmn)
+    later = [column.name for column in others if column.position > first_result]
+    spare = [name for name in needs.spare([]) if name in later]
+    if spare:
+        raise Question(
+            f"{sheet.name}: no row needs {listed(spare)}, after a result, as a condition.",
+            [
+                Alternative("add to the results", {"label": spare}),
+                Alternative("leave out", {"ignore": spare}),
+                Alternative("keep among the conditions", {"category": spare}),
+            ],
+        )
+
+
+def _is_range(unit: Unit) -> bool:
+    return len(unit) == 2 or unit[0].has_bands
+
+
+class _Needs:
+    """Tells which columns the rows need as conditions."""
+
+    def __init__(self, columns: Sequence[Written], roles: Roles, is_dmn: bool) -> None:
+        unflagged = [column for column in columns if column.name not in roles.category]
+        pairs = limits.pairs_in(unflagged)
+        pair_from = {pair.low.column: pair.columns for pair in pairs}
+        highs = [pair.high.column for pair in pairs]
+        self.units: list[Unit] = [
+            pair_from.get(c, (c,)) for c in without(columns, *highs)
+        ]
+        self._sure = [
+            unit for unit in self.units if _is_surely_a_condition(unit, roles, is_dmn)
+        ]
+        cells = {cell for unit in self._sure for cell in unit[0].distinct}
+        self._wildcards = set(filter(is_anything, cells))
+        self._least_clashes = _LEAST_SHARE_TOLD_APART * len(columns[0].cells)
+        self._shadowed: dict[tuple[Unit, ...], int] = {}
+
+    def spare(self, first_tried: Sequence[Unit]) -> tuple[str, ...]:
+        """Return the columns that the rows can do without, of these and then from the end."""
+        kept = list(self.units)
+        for unit in first_tried:
+            if not self._is_needed(unit, kept):
+                kept.remove(unit)
+        while not self._is_needed(kept[-1], kept):
+            kept.pop()
+        return tuple(c.name for unit in self.units if unit not in kept for c in unit)
+
+    def may_name_others(self, unit: Unit) -> bool:
+        """Whether it may only give names to the ranges or numbers, as a tier does."""
+        column, conditions = unit[0], self.units[:-1] or self.units
+        has_catch_all = column.cells[-1].lower() in THE_REST or "" in column.distinct
+        if column.is_numeric or has_catch_all or len(column.distinct) < 2:
+            return False
+        ordered = [own for own in self.units if _is_range(own) or own[0].is_numeric]
+        if not ordered:
+            return False
+        others = [own for own in conditions if own != ordered[0]]
+        is_alone = others == [unit] and _is_range(ordered[0])
+        return is_alone or self._n_shadowed(others) == 0
+
+    def _is_needed(self, unit: Unit, kept: Sequence[Unit]) -> bool:
+        rest = [other for other in kept if other != unit]
+        if not rest or unit in self._sure:
+            return True
+        if self._n_shadowed(rest) - self._n_shadowed(kept) >= self._least_clashes:
+            return True
+
+        # A column such as a year heads sets of ranges, which need not have the same ends.
+        column = unit[0]
+        heads_ranges = any(map(_is_range, kept[kept.index(unit) + 1 :]))
+        if _is_range(unit) or not heads_ranges or not repeated_rows([column]):
+            return False
+        return _n_overlapping(rest) - _n_overlapping(kept) >= self._least_clashes
+
+    def _n_shadowed(self, units: Sequence[Unit]) -> int:
+        key = tuple(unit for unit in self.units if unit in units)
+        if key not in self._shadowed:
+            columns = [column for unit in key for column in unit]
+            self._shadowed[key] = shadowed_rows(columns, self._wildcards)
+        return self._shadowed[key]
+
+
+def _is_surely_a_condition(unit: Unit, roles: Roles, is_dmn: bool) -> bool:
+    """Whether it has a wildcard or a range with an open end, as no result would."""
+    column = unit[0]
+    if len(unit) == 2:
+        return any(is_open(cell) for own in unit for cell in own.distinct)
+    if column.name in roles.category or (is_dmn and {"", "-"} & set(column.distinct)):
+        return True
+    # Among results, a dash says that there is none.
+    if any(is_anything(cell) and cell not in DASHES for cell in column.distinct):
+        return True
+    if any(means_all(cell, column.name) for cell in column.distinct):
+        return True
+    spans = map(span_of, column.distinct) if column.has_bands else ()
+    return any(isinf(end) for span in spans if span for end in span)
+
+
+def _n_overlapping(units: Sequence[Unit]) -> int:
+    """Count the ranges that reach into the next one, among rows that are otherwise alike."""
+    count = 0
+    for unit in filter(_is_range, units):
+        spans = _spans(unit)
+        others = [column for other in units if other != unit for column in other]
+        for places in groups_of(others, len(spans)):
+            in_order = sorted(filter(None, (spans[place] for place in places)))
+            count += sum(lower[1] > upper[0] for lower, upper in pairwise(in_order))
+    return count
+
+
+def _spans(unit: Unit) -> list[tuple[float, float] | None]:
+    """Return the two ends of each row's range."""
+    if len(unit) == 1:
+        cells = unit[0].cells
+        return [(-inf, inf) if is_open(cell) else span_of(cell) for cell in cells]
+    low, high = unit
+    return [
+        (low.sizes.get(start, -inf), high.sizes.get(end, inf))
+        for start, end in zip(low.cells, high.cells)
+    ]

@@ -1,0 +1,129 @@
+"""Finding a column of numbers that only steps, as the limits of a rate card do.
+
+    year  income  rate       Within each year no income comes twice, and as it rises the
+    2023  0       0.10       rate moves one way. In a sample, the other columns would
+    2023  9000    0.20       wander up and down.
+    2024  0       0.12
+    2024  9500    0.22
+
+Neither the order of the rows nor how round a number is makes any difference.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations, groupby, pairwise
+from math import inf
+
+from id3gen.sheets.limits import holds_counts, holds_years, speaks_of_limits
+from id3gen.sheets.sheet import Written, groups_of, repeated_rows, without
+
+# A courier's list may have a price for every pound up to this many.
+_MOST_STEPS = 150
+# A few steps of one result may go up and down, as a day's tariffs do.
+_MOST_WANDERING_STEPS = 12
+# In fewer steps than this, even many columns of measurements may all look steady.
+_FEWEST_STEPS_OF_A_GRID = 4
+# A card is seldom grouped by more columns than this.
+_MOST_GROUPING = 4
+# A card may break its pattern in a few groups, or give some neighbours one result.
+_MOSTLY = 0.7
+# A sample's pairs of rows often agree in their course by chance, so more must.
+_NEARLY_ALL = 0.9
+
+Columns = Sequence[Written]
+Run = list[int]
+"""The places of one group's rows, in the order of the stepping column."""
+
+
+def stepping_column(columns: Columns) -> Written | None:
+    """Return the column that only steps, if there is one before the last."""
+    repeating = [c for c in columns if 1 < len(c.distinct) <= (len(c.cells) + 1) / 2]
+    for column in columns[:-1]:
+        if set(column.sizes.values()) <= {0, 1} or holds_years(column):
+            continue
+        if _is_two_examples(column, columns[-1]):
+            continue
+        sizes = [column.sizes.get(cell, inf) for cell in column.cells]
+        for grouping in _groupings(column, without(repeating, column)):
+            groups = groups_of(grouping, len(sizes))
+            runs = [sorted(group, key=sizes.__getitem__) for group in groups]
+            if _are_steps(column, runs, without(columns, column, *grouping)):
+                return column
+        # Before its limits, a card has no numbers but groups and the rows' own.
+        if column not in repeating and not holds_counts(column):
+            break
+    return None
+
+
+def _is_two_examples(column: Written, last: Written) -> bool:
+    """Whether two numbers have two classes, as in the smallest example of a threshold.
+
+    A card of that size has an open end, starts at zero, or says so in its header.
+    """
+    has_two_numbers = len(column.distinct) == len(column.sizes) == 2
+    has_two_classes = (
+        len(last.distinct) == 2 and not last.is_numeric and all(last.cells)
+    )
+    is_card = 0 in column.sizes.values() or speaks_of_limits(column)
+    return has_two_numbers and has_two_classes and not is_card
+
+
+def _groupings(column: Written, repeating: Columns) -> Iterator[Columns]:
+    """Give each set of columns within whose groups no number comes twice."""
+    candidates = repeating[: _MOST_GROUPING + 2]
+    for size in range(_MOST_GROUPING + 1):
+        for grouping in combinations(candidates, size):
+            if not repeated_rows([column, *grouping]):
+                yield grouping
+
+
+def _are_steps(column: Written, runs: Sequence[Run], others: Columns) -> bool:
+    """Whether some other column changes at most steps, and all of them move steadily."""
+    lengths = [len(run) for run in runs]
+    if lengths.count(1) > (1 - _MOSTLY) * len(runs) or max(lengths) > _MOST_STEPS:
+        return False
+    others = [c for c in others if c.is_numeric or "" not in c.distinct]  # Not remarks.
+    numeric = [other for other in others if other.is_numeric]
+    if len(numeric) > max(lengths) + 1 and max(lengths) < _FEWEST_STEPS_OF_A_GRID:
+        return False
+    later = [other for other in others if other.position > column.position]
+    if not any(_changes(other, runs) for other in later):
+        return False
+
+    # Only a last column that changes is sure to be a result, so then it may also turn.
+    most_turns = 1 if _changes(others[-1], runs) else 0
+    wandering = [other for other in others if not _is_steady(other, runs, most_turns)]
+    if not wandering:
+        return True
+    is_short = max(lengths) == min(lengths) <= _MOST_WANDERING_STEPS
+    is_lone = len(wandering) == 1 and len(numeric) <= 1 and len(others) <= 2
+    are_whole = all(size.is_integer() for size in column.sizes.values())
+    return is_short and is_lone and are_whole and not holds_counts(column)
+
+
+def _changes(column: Written, runs: Sequence[Run]) -> bool:
+    cells = column.cells
+    changes = [cells[a] != cells[b] for run in runs for a, b in pairwise(run)]
+    return sum(changes) >= _MOSTLY * len(changes)
+
+
+def _is_steady(column: Written, runs: Sequence[Run], most_turns: int) -> bool:
+    """Whether names never come back, or numbers keep to one course with few turns."""
+    walks = [
+        [cell for cell, _ in groupby(column.cells[p] for p in run)] for run in runs
+    ]
+    if not column.is_numeric:
+        moves = {move for walk in walks for move in pairwise(walk)}
+        comes_back = any(len(set(walk)) < len(walk) for walk in walks)
+        return not comes_back and moves.isdisjoint((b, a) for a, b in moves)
+
+    courses: Counter[tuple[bool, ...]] = Counter()
+    for walk in walks:
+        sizes = [column.sizes[cell] for cell in walk if cell in column.sizes]
+        if len(sizes) > 1:
+            rises = [lower < upper for lower, upper in pairwise(sizes)]
+            courses[tuple(is_rising for is_rising, _ in groupby(rises))] += 1
+    steady = [
+        count for course, count in courses.items() if len(course) <= most_turns + 1
+    ]
+    return max(steady, default=0) >= _NEARLY_ALL * courses.total()

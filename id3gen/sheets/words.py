@@ -1,0 +1,87 @@
+"""What a single cell of a written table may be: a wildcard, a number or a date."""
+
+import re
+
+from id3gen.model.date_formats import formats_of, parse_date
+from id3gen.model.dates import day_number
+from id3gen.schema.numbers import written
+
+STARS = {"*", "＊"}
+# These stand for any value, and a sample seldom has them.
+ANY_WORDS = {
+    *"any (any) anything else otherwise 任意 任何 不限 beliebig egal sonst".split(),
+    *("any value", "don't care", "don’t care", "everything else", "anything else"),
+    *("all others", "all other", "any other", "everyone else", "alle anderen"),
+}
+# These stand for any value too, but in a sample they are values or gaps.
+DASHES = {"-", "--", "---", "–", "—", "－"}
+ALL_WORDS = {"all", "(all)", "alle", "tous", "todos", "全部", "所有"}
+# These stand for any value only in a last row that says nothing else.
+THE_REST = {*"other others default rest 其他 其它 其余 默认 sonstige andere".split()}
+
+_WILDCARDS = STARS | ANY_WORDS | DASHES | ALL_WORDS
+_NO_LIMIT = re.compile(
+    r"(?i)|[-+]?(?:∞|inf(?:inity)?)|max|no limit|unlimited|(?:and )?(?:above|over|up)"
+    r"|unbegrenzt|offen|以上|无上限"
+)
+_ALL_OF_A_KIND = re.compile(r"(?i)(?:all|any|alle|所有|全部) ?(?:other )?(\w{2,})")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+
+
+def is_anything(cell: str) -> bool:
+    """Whether the cell is a wildcard, which fits any value."""
+    return cell.lower() in _WILDCARDS
+
+
+def means_all(cell: str, header: str) -> bool:
+    """Whether the cell says something like `All regions`, in the column `region`."""
+    found = _ALL_OF_A_KIND.fullmatch(cell)
+    if found is None:
+        return False
+    # A plural is at most two letters longer than the header, and starts as it does.
+    noun = found[1].lower()
+    return len(noun) <= len(header) + 2 and noun[:4] in header.lower()
+
+
+def says_no_limit(cell: str) -> bool:
+    """Whether the cell is blank, or has words such as `no limit`."""
+    return _NO_LIMIT.fullmatch(cell) is not None
+
+
+def is_open(cell: str) -> bool:
+    """Whether a cell in a column of limits leaves its end of the range open."""
+    return is_anything(cell) or says_no_limit(cell)
+
+
+def is_number(text: str, decimal_mark: str = "") -> bool:
+    """Whether the text is a number, with this decimal mark if one is given."""
+    if decimal_mark != "," and _PLAIN_NUMBER.fullmatch(text):
+        return True
+    number = written(text)
+    if number is None or (decimal_mark and decimal_mark not in number.plain):
+        return False
+    # In a condition, 18- and (18) are not an accountant's negative numbers.
+    return text[-1] not in "-).,"
+
+
+def is_date(text: str) -> bool:
+    return not text.isdecimal() and bool(formats_of(text))
+
+
+def is_value(text: str, decimal_mark: str = "") -> bool:
+    """Whether the text is a number or a date."""
+    return is_number(text, decimal_mark) or is_date(text)
+
+
+def size_of(value: str, decimal_mark: str = ".") -> float:
+    """Return a number, or a date's number of days, to judge a column's order by.
+
+    It never raises, and guesses where the text is unclear. `ranges.py` reads exactly.
+    """
+    if decimal_mark == "." and _PLAIN_NUMBER.fullmatch(value):
+        return float(value)
+    number = written(value)
+    if number and is_number(value):
+        return number.value(decimal_mark)
+    days = (parse_date(value, form).day for form in formats_of(value))
+    return next((day_number(day) for day in days if day), 0.0)

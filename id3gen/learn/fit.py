@@ -34,7 +34,7 @@ _GIVEAWAY_LOSS = 0.02
 class Fitted(NamedTuple):
     model: Model
     reason: str
-    """Why its method was used."""
+    """A sentence on the choice of method, or nothing."""
     notes: tuple[str, ...]
     split_reasons: Reasons
 
@@ -53,7 +53,9 @@ def fit(
     for finish in PASSES:
         model = finish(model, _Request(table, settings, progress, restate, recount))
     if settings.trees > 1 and not model.sum:
-        reason += ", and a sum would do no better than one tree"
+        reason = (
+            reason or "This is one tree, since a sum would do no better on new rows."
+        )
     notes = (
         *_sample_note(table, model),
         *table.notes,

@@ -150,5 +150,4 @@ def fit_pruned(
     method = "classic" if settings.method == "auto" else settings.method
     growing = replace(settings, method=method, prune_on=None)
     fitted = fit(table, growing, progress, recount, revise)
-    reason = f"pruned on {settings.prune_on}"
-    return fitted._replace(reason=reason, notes=(*fitted.notes, *notes))
+    return fitted._replace(notes=(*fitted.notes, *notes))

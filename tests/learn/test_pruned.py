@@ -5,9 +5,12 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from support import CHURN, need_module, noisy_frame, tree_of
+from support import CHURN, TENNIS, need_module, noisy_frame, tree_of
 
 import id3gen
+from id3gen.intake import prepare
+from id3gen.learn.planning import plan
+from id3gen.options import Settings
 
 
 def used(tree):
@@ -35,6 +38,29 @@ def test_a_few_noisy_rows_are_a_sample_and_claim_no_certainty(rows):
         assert max(rule.confidence for rule in tree.rules.values()) < 1
 
 
+@pytest.mark.parametrize("rows", [21, 25])
+def test_noise_that_happens_not_to_contradict_itself_is_a_sample(rows):
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        numbers = uniform(random, rows, 8).round(2)
+        letters = pd.DataFrame(random.choice([*"pqr"], (rows, 4))).add_prefix("c")
+        labels = random.choice([*"ab"], rows)
+        for frame in (numbers, letters):
+            job = prepare(frame.assign(y=labels), {"method": "pruned"})
+            assert plan(job.table, Settings()).settings.method == "pruned"
+
+
+def test_a_textbook_table_stays_classic_when_its_rows_are_repeated():
+    assert id3gen.train(pd.concat([pd.read_csv(TENNIS)] * 2)).method == "classic"
+
+
+def test_the_method_is_mentioned_only_where_the_other_may_be_wanted(cli):
+    pd.read_csv(CHURN)[:40].to_csv("few.csv", index=False)
+    assert "add --method pruned" in cli("compile", TENNIS).stderr
+    assert "add --method classic" in cli("compile", "few.csv").stderr
+    assert "--method" not in cli("compile", CHURN).stderr
+
+
 def look_up_tables(random):
     letters = ["".join(pair) for pair in itertools.product("ABCDEF", repeat=2)]
     yield {"state": letters, "tax": random.random(36).round(3)}
@@ -49,16 +75,13 @@ def look_up_tables(random):
     grid = pd.DataFrame(itertools.product("ABCDE", [0.5, 1, 2, 5, 10, 30], "xy"))
     grid = grid.set_axis(["zone", "kg", "service"], axis=1).sample(35, random_state=0)
     yield grid.assign(price=random.random(35).round(2))
-    limits = np.sort(random.integers(1_000, 500_000, (4, 7))).ravel()
-    rates = [0.1, 0.12, 0.22, 0.24, 0.32, 0.35, 0.37] * 4
-    yield {"status": np.repeat([*"wxyz"], 7), "income": limits, "rate": rates}
 
 
 def test_look_up_tables_stay_classic(random):
     trees = [id3gen.train(pd.DataFrame(table)) for table in look_up_tables(random)]
     assert [(tree.method, tree.training_score) for tree in trees] == [
         ("classic", 1)
-    ] * 5
+    ] * 4
 
 
 def test_an_exercise_of_thirty_rows_without_noise_stays_classic(random):

@@ -1,0 +1,121 @@
+"""Telling a list of cases, which a tree should reproduce, from a sample to generalise.
+
+Only rows that never contradict each other can be such a list. But a few rows of noise
+seldom do that either, so a table must also show a sign that chance would rarely give.
+"""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from id3gen.learn.bias import selection_bits
+from id3gen.learn.method import grown
+from id3gen.options import Settings
+from id3gen.schema.table import SMALL_TABLE, Feature, Table
+
+# A textbook's example, which is to be worked by hand, has no more rows than this.
+_TEXTBOOK_ROWS = 20
+# Nor has it more cells, since it must fit on a page.
+_TEXTBOOK_CELLS = 250
+# A look-up table lists at least this share of the cases that its keys allow.
+_LISTED_SHARE = 1 / 3
+# A sign counts if noise would show it less often than this.
+_UNLIKELY = 0.005
+# This many rows show of most tables that they are no full product, and are quick to sort.
+_FIRST_ROWS = 2_000
+
+
+def is_list_of_cases(table: Table) -> bool:
+    n_rows = max(table.n_rows, len(table.labels))
+    if n_rows > SMALL_TABLE:
+        product = _full_product(table)
+        return product <= len(table.labels) and _n_cases(table) == product
+    n_cases = _n_cases(table)
+    if not n_cases:
+        return False
+
+    fits_a_page = n_cases * len(table.features) <= _TEXTBOOK_CELLS
+    if fits_a_page and n_rows <= _TEXTBOOK_ROWS:
+        return True
+    room = _possible_cases(table, n_cases)
+    is_short = fits_a_page and n_cases <= _TEXTBOOK_ROWS
+    is_filled = n_cases >= _LISTED_SHARE * room
+    if (is_short or is_filled) and _chance_of_agreeing(
+        table, n_cases, room
+    ) < _UNLIKELY:
+        return True
+    return fits_a_page and _follows_a_few_rules(table)
+
+
+def _n_cases(table: Table) -> int:
+    """Return how many different rows there are, or 0 if two contradict each other."""
+    cases = table.row_groups()
+    label_of = np.zeros(cases.max() + 1, table.labels.dtype)
+    label_of[cases] = table.labels
+    return len(label_of) if (label_of[cases] == table.labels).all() else 0
+
+
+def _full_product(table: Table) -> float:
+    """Return the number of combinations of the columns' values.
+
+    It is infinite if they outnumber the rows, or if fewer than two columns vary.
+    """
+    for rows in (slice(_FIRST_ROWS), slice(None)):
+        sizes = []
+        for feature in table.features:
+            sizes.append(len(np.unique(feature.inputs()[rows])))
+            if math.prod(sizes) > len(table.labels):
+                return math.inf
+    n_varying = sum(size > 1 for size in sizes)
+    return math.prod(sizes) if n_varying > 1 else math.inf
+
+
+def _possible_cases(table: Table, n_cases: int) -> float:
+    """Return how many cases the keys could make: the columns that tell the rows apart."""
+    keys: list[Feature] = []
+    n_groups = 1
+    for feature in sorted(table.features, key=lambda f: (f.column.is_numeric, -f.size)):
+        with_it = replace(table, features=(*keys, feature)).row_groups().max() + 1
+        if with_it > n_groups:
+            keys.append(feature)
+            n_groups = with_it
+    return math.prod(_possible_values(key, n_cases) for key in keys)
+
+
+def _possible_values(feature: Feature, n_cases: int) -> float:
+    """Count a column's values, or for numbers that hardly repeat, the steps in their range."""
+    values = np.unique(feature.inputs())
+    if not feature.column.is_numeric or len(values) <= max(n_cases / 2, 2):
+        return len(values)
+    numbers = values[np.isfinite(values)].tolist()
+    steps = [high - low for low, high in pairwise(numbers)]
+    return float(1 + sum(steps) / min(steps, default=1))
+
+
+def _chance_of_agreeing(table: Table, n_cases: int, room: float) -> float:
+    """Return the chance that a sample of noise has this many repeats, and all agree.
+
+    Among `room` possible cases, the pairs of rows that are the same case follow Poisson's
+    law. A list that fills its keys has too few of them for a sample.
+    """
+    n_rows = max(table.n_rows, len(table.labels))
+    repeats = n_rows - n_cases
+    expected = n_rows * (n_rows - 1) / 2 / room
+    _, label_counts = np.unique(table.labels, return_counts=True)
+    agreement = float(np.sum((label_counts / label_counts.sum()) ** 2))
+    chance = math.exp(-expected) * (expected * agreement) ** repeats
+    return float(chance / math.gamma(repeats + 1))
+
+
+def _follows_a_few_rules(table: Table) -> bool:
+    """Whether a pruned tree fits every row, with fewer splits than noise would take."""
+    model = grown(table, Settings("pruned")).model
+    if model.training_score != 1:
+        return False
+    if not table.classes:
+        return True
+    label_bits = model.objective.impurity(model.training.sums)
+    chance_bits = (model.n_leaves - 1) * selection_bits(len(table.features))
+    return label_bits - chance_bits > -math.log2(_UNLIKELY)

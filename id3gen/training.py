@@ -12,7 +12,7 @@ from id3gen.intake import Intake, Job
 from id3gen.learn.assemble import Reasons
 from id3gen.learn.fit import Fitted
 from id3gen.learn.growing import Progress, quietly
-from id3gen.learn.statistics import with_own_figures
+from id3gen.learn.statistics import with_own_stats
 from id3gen.learn.steady import fit_like
 from id3gen.model.model import Model
 from id3gen.recipes import recorded
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Trained(NamedTuple):
     model: Model
     reason: str
-    """Why its method was used."""
+    """A sentence on the choice of method, or nothing. For a written table, how it is read."""
     notes: tuple[str, ...]
     job: Job | None
     """What it was learned from. A written table is compiled, and has none."""
@@ -78,4 +78,4 @@ def _count_in_database(intake: Intake, model: Model) -> Model:
 
     options = intake.options
     counted = exact_counts(model, intake.data, options.reading, options.weighting)
-    return with_own_figures(counted)
+    return with_own_stats(counted)

@@ -12,6 +12,8 @@ from id3gen.learn.criterion import Criterion, Variance
 
 STRONG_SHARE = 1 / 3
 """A split is strong, however few its rows, if it removes this share of their impurity."""
+LENIENCE = 0.5
+"""Growing asks for only this share of the bits that fit a leaf, since pruning follows."""
 
 # A column's possible splits overlap, and count as about this many independent tries.
 _TRIES_FOR_A_COLUMN = 12

@@ -20,7 +20,8 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.learn import bias, costs, pruning
 from id3gen.learn.criterion import Criterion, Entropy, Variance
-from id3gen.learn.examples import examples_of, total_by
+from id3gen.learn.examples import examples_of
+from id3gen.learn.responses import total_by
 from id3gen.learn.shape import TreeShape, shape_of
 from id3gen.model.model import Model
 from id3gen.model.parts import Branch, DecisionTree, Node
@@ -30,6 +31,8 @@ from id3gen.schema.table import Table
 
 # An old split has faded if it gains no more than chance would, and has lost this many bits.
 _FADED_BITS = 28
+# A change needs the evidence of this many splits besides its own, as old rules are known.
+_UPHEAVAL = 2
 # In a classic tree any error is evidence, and this cost only lets the old split win a tie.
 _TIE = 1e-7
 
@@ -74,7 +77,7 @@ def _overlaps(
     n_rows, n_fresh = len(table.labels), len(fresh.nodes)
     keys = leaves_in(old, inputs, n_rows) * n_fresh + leaves_in(fresh, inputs, n_rows)
     pairs, pair_of_row = np.unique(keys, return_inverse=True)
-    responses = examples_of(replace(table, features=()), in_bins=True).responses
+    responses = examples_of(replace(table, features=()), is_sample=True).responses
     return _Overlaps(
         old_leaf=pairs // n_fresh,
         fresh_leaf=pairs % n_fresh,
@@ -226,11 +229,11 @@ class _Contest:
             return _TIE
         shape = self._fresh.shape
         sums = _totals(shape, self.overlaps.fresh_leaf, self.overlaps.sums)
-        errors = self.criterion.errors(sums, sums)[~shape.has_children].sum()
+        errors = self.criterion.errors(sums)[~shape.has_children].sum()
         return _TIE + costs.leaf_cost(self.criterion, sums[:, 0], max(errors, 0))
 
     def _loss(self, sums: Array) -> Array:
-        return costs.leaf_loss(self.criterion, sums, self.criterion.errors(sums, sums))
+        return costs.leaf_loss(self.criterion, sums, self.criterion.errors(sums))
 
     def _still_standing(self) -> Array:
         """Return for each old node whether it is still allowed, and has not faded."""
@@ -272,7 +275,7 @@ class _Contest:
         one_rule = old_gain / (self.settings.max_leaves or math.inf)
         gain = self._old_impurity[nodes] - sure.impurity[nodes] - one_rule
         bits = self.criterion.bits(gain, self._old_sums[:, nodes])
-        needed = self.selection_bits * (2 + sure.n_splits[nodes])
+        needed = self.selection_bits * (_UPHEAVAL + sure.n_splits[nodes])
         return np.asarray(saves_loss & (bits >= needed))
 
     def _challengers(self, nodes: Array) -> _Challengers:

@@ -1,97 +1,122 @@
-"""What a leaf loses and a split costs, when a sample's tree is pruned."""
+"""What a leaf loses and a split costs, when a sample's tree is pruned.
+
+The constants were chosen by cross-validation on the sets of docs/benchmarks.md. Pruning by
+description length alone gave half as many leaves again, and no better scores.
+"""
 
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn import bias
+from id3gen.learn.bias import STRONG_SHARE
 from id3gen.learn.criterion import Criterion, Gini, Variance
-from id3gen.learn.evidence import bic_penalty
-from id3gen.learn.examples import total_by
 from id3gen.learn.growing import GrownTree
+from id3gen.learn.responses import total_by
 from id3gen.learn.search import Splitter
+
+NEGLIGIBLE = 1 / 100
+"""This share of a table's rows, or of its squared error, is too little to matter."""
+
+# A leaf of classes loses this much for each error, which is what the user sees.
+_ERROR_LOSS = 0.5
+# It loses this much of its Gini index, so that a split that only ranks the risk can stay.
+_GINI_LOSS = 0.4
+# It loses this much of its entropy, which alone tells a risk of 1% from one of 0.1%.
+_ENTROPY_LOSS = 0.06
+# A leaf of classes costs at least this, so that even a clean table's must fix about a row.
+_LEAST_LEAF_COST = 0.36
+# What a split saves by chance is about this, times the root of the table's errors.
+_CLASSES_NOISE = 1 / 8
+# For amounts it is about this, times the variance that is left and the root of the rows.
+_AMOUNTS_NOISE = 1 / 6
+# A split that sets a pure branch apart need only save this much for each bit that describes it.
+_SURE_COST_OF_A_BIT = 0.3
+# One outlier sways the mean of fewer rows than this.
+_FEWEST_ROWS = 5
+
+
+def fewest_rows(n_rows: float) -> int:
+    """Return the fewest rows that a mean should rest on, in a table of this size."""
+    return min(int(NEGLIGIBLE * n_rows), _FEWEST_ROWS)
+
+
+def has_branch_under(tree: GrownTree, splitter: Splitter, least: float) -> Array:
+    """Return for each node whether one of its branches has fewer rows than `least`."""
+    if least == 0:
+        return np.zeros(tree.size, bool)
+    rows = tree.add_upward(total_by(tree.leaf, splitter.examples.counts, tree.size))
+    return tree.any_child(rows < least)
 
 
 def description_length(tree: GrownTree, splitter: Splitter) -> Array:
-    """[node]: the bits that it takes to describe its split."""
-    return np.asarray(bic_penalty(splitter, tree.sums) + tree.penalty)
+    """Return for each node the bits that it takes to describe its split."""
+    return np.asarray(splitter.bic_penalty(tree.sums) + tree.penalty)
 
 
 def explained_bits(tree: GrownTree, criterion: Criterion) -> Array:
-    """[node]: the evidence for its split."""
+    """Return for each node the evidence for its split."""
     purity = criterion.purity(tree.sums)
     return criterion.bits(tree.total_of_children(purity) - purity, tree.sums)
 
 
 def robust_bits(tree: GrownTree, criterion: Criterion) -> Array:
-    """As `explained_bits`, but an outlying amount counts as just one row that is high.
+    """Return the same evidence, but with an outlying amount as just one row that is high.
 
-    This is the score test with White's standard error.
+    This is the score test with White's standard error, for splits of two branches.
     """
     if not isinstance(criterion, Variance):
         return explained_bits(tree, criterion)
     weight, total, squares = tree.sums
-    mean, share = criterion.mean(tree.sums)[tree.parent], weight / weight[tree.parent]
-    surplus = total - weight * mean
-    signal = tree.total_of_children(surplus**2 / 2)
-    noise = tree.total_of_children(
-        (squares - mean * (total + surplus)) * (1 - share) ** 2
-    )
-    return np.asarray(signal / np.maximum(noise, 1e-100) / (2 * np.log(2)))
+    parent_mean = criterion.mean(tree.sums)[tree.parent]
+    sibling_share = 1 - weight / weight[tree.parent]
+
+    # These add up each node's distances from its parent's mean, and their squares.
+    distance = total - weight * parent_mean
+    squared_distance = squares - parent_mean * (total + distance)
+    signal = tree.total_of_children(distance**2 / 2)
+    noise = tree.total_of_children(squared_distance * sibling_share**2)
+    chi_squared = signal / np.maximum(noise, 1e-100)
+    return np.asarray(chi_squared / (2 * np.log(2)))
 
 
 def leaf_loss(criterion: Criterion, sums: Array, errors: Array) -> Array:
-    """[node]. With the Gini index in it, a split that only ranks the risk can stay.
-
-    That index hardly tells a risk of 1% from one of 0.1%, and the entropy does.
-    """
+    """Return what each node would lose as a leaf that makes these errors."""
     if isinstance(criterion, Variance):
         return errors
+    gini, entropy = Gini().impurity(sums), criterion.impurity(sums)
     return np.asarray(
-        0.5 * errors + 0.4 * Gini().impurity(sums) + 0.06 * criterion.impurity(sums)
+        _ERROR_LOSS * errors + _GINI_LOSS * gini + _ENTROPY_LOSS * entropy
     )
 
 
-def leaf_cost(criterion: Criterion, root: Array, errors: float) -> float:
-    """The loss that one more leaf must save, in a tree that leaves these errors.
-
-    What a split saves by chance grows as the square root of the table's errors.
-    """
-    weight = float(criterion.weight(root))
+def leaf_cost(criterion: Criterion, root_sums: Array, errors: float) -> float:
+    """Return the loss that one more leaf must save, in a tree that leaves these errors."""
+    weight = float(criterion.weight(root_sums))
     if isinstance(criterion, Variance):
-        return float(errors / weight * weight**0.5 / 6)
-    # Only the errors between a split's two rival classes are its to save.
-    rivals = max(2 ** (float(criterion.impurity(root)) / weight) - 1, 1)
-    return float(0.36 + (errors / rivals) ** 0.5 / 8)
+        return float(_AMOUNTS_NOISE * errors / weight * weight**0.5)
+    # A split can only save errors between its own two classes.
+    effective_classes = 2 ** (float(criterion.impurity(root_sums)) / weight)
+    errors_of_a_pair = errors / max(effective_classes - 1, 1)
+    return float(_LEAST_LEAF_COST + _CLASSES_NOISE * errors_of_a_pair**0.5)
 
 
 def cost_if_sure(tree: GrownTree, splitter: Splitter, errors: Array) -> Array:
-    """[node]: a lower cost, for a split that gives an almost pure branch another answer.
+    """Return a cost for each split that only its own rows' noise has a part in.
 
-    The noise elsewhere in a large table says nothing against a small, clean rule. Nor
-    does that of the cars' prices against a split that parts pens from books.
+    The noise elsewhere in a large table says nothing against a small, clean rule. Nor does
+    that in the prices of cars say anything against a split that parts pens from books.
     """
-    if isinstance(criterion := splitter.criterion, Variance):
-        bits, cost = explained_bits(tree, criterion), description_length(tree, splitter)
-        is_sure = (
-            tree.total_of_children(errors) < errors * (1 - bias.STRONG_SHARE)
-        ) & (bits > cost)
-        return np.where(is_sure & is_quiet(tree, criterion, errors), 0, np.inf)
-    below = tree.add_upward(errors * (tree.column < 0))
+    criterion, description = splitter.criterion, description_length(tree, splitter)
+    errors_below = tree.add_upward(np.where(tree.has_children, 0, errors))
+    if isinstance(criterion, Variance):
+        weight = criterion.weight(tree.sums)
+        is_quiet = errors / weight < NEGLIGIBLE * errors_below[0] / weight[0]
+        is_strong = tree.total_of_children(errors) < (1 - STRONG_SHARE) * errors
+        is_significant = explained_bits(tree, criterion) > description
+        return np.where(is_quiet & is_strong & is_significant, 0, np.inf)
+
+    # For classes, the noise is that of the cleanest branch that changes the answer.
     answers = tree.sums.argmax(axis=0)
     differs = answers != answers[tree.parent]
-    cleanest = np.full(tree.size, np.inf)
-    np.minimum.at(cleanest, tree.parent[differs], np.maximum(below[differs], 0))
-    return np.asarray(0.3 * description_length(tree, splitter) + np.sqrt(cleanest))
-
-
-def has_branch_under(tree: GrownTree, splitter: Splitter, least: float) -> Array:
-    """[node]: whether one of its branches has fewer rows than `least`."""
-    rows = tree.add_upward(total_by(tree.leaf, splitter.examples.counts, tree.size))
-    return np.asarray(np.bincount(tree.parent[rows < least], minlength=tree.size) > 0)
-
-
-def is_quiet(tree: GrownTree, criterion: Criterion, errors: Array) -> Array:
-    """[node]: whether its amounts have a tenth of the spread of the average leaf's."""
-    weight, left = criterion.weight(tree.sums), errors[tree.column < 0].sum()
-    is_slight = errors / weight < left / weight[0] / 100
-    return np.asarray(is_slight)
+    noise = np.full(tree.size, np.inf)
+    np.minimum.at(noise, tree.parent[differs], np.maximum(errors_below[differs], 0))
+    return np.asarray(_SURE_COST_OF_A_BIT * description + np.sqrt(noise))

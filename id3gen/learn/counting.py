@@ -1,72 +1,25 @@
-"""Counting: the sums for each value of each column, at every node of a level.
+"""Counting: a histogram of each column at each node of a level.
 
-A *group* is one column at one node, and a *cell* is one value that occurs in a group.
+A histogram has a bin for each code that occurs at its node, which holds the sums of the rows
+with that code. All the histograms lie end to end, so that one NumPy call works on them all.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.examples import (
-    ClassWeights,
-    Examples,
-    Responses,
-    Vectors,
-    add_to,
-    total_by,
-)
-from id3gen.parallel import gathered, in_blocks
-from id3gen.read.arrays import changes
+from id3gen.learn.examples import Examples
+from id3gen.learn.responses import ClassWeights, Responses, Vectors, add_to, total_by
+from id3gen.learn.runs import Runs
+from id3gen.parallel import gathered
 
-# With more classes than this, a level is searched in parts of up to this many sums.
-_MANY_CLASSES, PART_SUMS = 32, 1 << 22
-
-
-@dataclass(frozen=True)
-class Runs:
-    """Arithmetic on stretches of an array's last axis that lie end to end."""
-
-    starts: Array
-    """Each run's first place. No run is empty."""
-    size: int
-    """How many places there are in all."""
-
-    @classmethod
-    def of(cls, keys: Array) -> "Runs":
-        """The runs of equal keys."""
-        return cls(np.flatnonzero(changes(keys)), len(keys))
-
-    @cached_property
-    def lasts(self) -> Array:
-        return np.asarray(np.concatenate((self.starts[1:], [self.size])) - 1)
-
-    @cached_property
-    def lengths(self) -> Array:
-        return np.asarray(self.lasts + 1 - self.starts)
-
-    def repeat(self, per_run: Array) -> Array:
-        """Each run's value, at each of its places."""
-        return per_run.repeat(self.lengths, axis=-1)
-
-    def total(self, values: Array) -> Array:
-        return np.add.reduceat(values, self.starts, axis=-1)
-
-    def running(self, values: Array) -> Array:
-        """Cumulative sums that begin again with each run."""
-        sums = values.copy()
-        # Taking each run's total off again keeps the sums, and their rounding, small.
-        sums[..., self.starts[1:]] -= self.total(sums)[..., :-1]
-        np.cumsum(sums, axis=-1, out=sums)
-        return sums
-
-    def first_best(self, values: Array, tolerance: Array | float = 0) -> Array:
-        """Each run's first place whose value is within the tolerance of its highest."""
-        enough = np.maximum.reduceat(values, self.starts) - tolerance
-        places = np.flatnonzero(values >= self.repeat(enough))
-        return places[np.searchsorted(places, self.starts)]
+MANY_CLASSES = 32
+"""With more classes than this, most sums of most nodes are zero."""
+MOST_ENTRIES = 1 << 22
+"""A working table with more entries than this would take too much memory."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +40,7 @@ class Level:
 
     @classmethod
     def roots(cls, examples: Examples, nodes: Array | None = None) -> "Level":
-        """One node with every example, or for a forest each one's root."""
+        """Return one node with every example, or for a forest the root of each."""
         rows = np.arange(examples.codes.shape[1])
         nodes = np.zeros_like(rows) if nodes is None else nodes
         sums = examples.responses.add_up(nodes, int(nodes.max()) + 1)
@@ -100,143 +53,150 @@ class Level:
     @cached_property
     def real_rows(self) -> Array:
         """[node]"""
-        responses = self.responses
-        if isinstance(responses, ClassWeights) and responses.weights is None:
+        if _is_unweighted(self.responses):
             return np.asarray(self.sums.sum(axis=0))
         return total_by(self.nodes, self.counts, self.size)
 
     def select(self, is_kept: Array) -> "Level":
-        """Some of the nodes, numbered afresh, with their rows."""
+        """Return some of the nodes, numbered afresh, with their rows."""
         if is_kept.all():
             return self
         places = np.flatnonzero(gathered(is_kept, self.nodes))
         nodes = gathered(np.cumsum(is_kept) - 1, gathered(self.nodes, places))
         return self.with_rows(places, nodes, self.sums[:, is_kept])
 
-    def parts(self, n_codes: int) -> Iterator[tuple[Array, "Level"]]:
-        """[node] masks, and the levels that they select, each with only its own classes.
-
-        A node has few of many classes, so sums for them all would be nearly all zeros.
-        `n_codes` is the number of cells that counting all of a node's columns can give.
-        """
-        responses = self.responses
-        if not isinstance(responses, ClassWeights) or responses.size <= _MANY_CLASSES:
-            yield np.ones(self.size, bool), self
-            return
-        places = np.cumsum(self.sums > 0, axis=0) - 1
-        classes = places[responses.classes, self.nodes]
-        level = replace(self, responses=replace(responses, classes=classes))
-        sizes = 4 ** np.ceil(np.log2(places[-1] + 1) / 2)
-        for size in np.unique(sizes):
-            is_alike = sizes == size
-            batch = np.cumsum(is_alike) * size * n_codes // PART_SUMS
-            for number in np.unique(batch[is_alike]):
-                part = level.select(is_kept := is_alike & (batch == number))
-                assert isinstance(part.responses, ClassWeights)
-                own = replace(part.responses, size=int(places[-1, is_kept].max()) + 1)
-                sums = own.add_up(part.nodes, part.size)
-                yield is_kept, replace(part, responses=own, sums=sums)
-
-    def sample(self, examples: Examples, most: Array | int) -> "Level":
-        """The same nodes, each with no more than about this many rows."""
-        if (self.real_rows <= most).all() or len(self.rows) <= np.min(most):
-            return self
-        limit = (np.minimum(most / self.real_rows, 1) * 0xFFFF).astype(np.uint16)
-        lots = examples.lots
-        lots = lots if len(lots) == len(self.rows) else gathered(lots, self.rows)
-        places = np.flatnonzero(lots <= gathered(limit, self.nodes))
-        sample = self.with_rows(places, gathered(self.nodes, places), self.sums)
-        sums = sample.responses.add_up(sample.nodes, self.size)
-        return replace(sample, sums=sums) if sums.any(axis=0).all() else self
-
     def with_rows(self, places: Array, nodes: Array, sums: Array) -> "Level":
+        """Return a level of the rows at these places, which are in `nodes`."""
         counts = None if self.counts is None else self.counts.take(places)
         rows, responses = gathered(self.rows, places), self.responses.take(places)
         return Level(self.depth, rows, nodes, responses, counts, sums, places)
 
-    def descend(self, children: Array, size: int) -> "Level":
-        """The next level, given each row's node in it."""
+    def with_responses(self, responses: Responses) -> "Level":
+        sums = responses.add_up(self.nodes, self.size)
+        return replace(self, responses=responses, sums=sums)
 
-        def add_up(rows: slice) -> Array:
-            return self.responses.take(rows).add_up(children[rows], size)
-
-        sums = reduce(np.add, in_blocks(add_up, len(children)))
+    def descend(self, nodes: Array, size: int) -> "Level":
+        """Return the next level, given each row's node in it."""
+        sums = self.responses.add_up(nodes, size)
         return Level(
-            self.depth + 1, self.rows, children, self.responses, self.counts, sums
+            self.depth + 1, self.rows, nodes, self.responses, self.counts, sums
         )
+
+    def sample(self, examples: Examples, most_rows: int) -> "Level":
+        """Return the same nodes, each with no more than about this many rows."""
+        if (self.real_rows <= most_rows).all() or len(self.rows) <= most_rows:
+            return self
+        kept_share = np.minimum(most_rows / self.real_rows, 1)
+        highest_hash = (kept_share * 0xFFFF).astype(np.uint16)
+        hashes = examples.row_hashes
+        if len(self.rows) < len(hashes):
+            hashes = gathered(hashes, self.rows)
+        places = np.flatnonzero(hashes <= gathered(highest_hash, self.nodes))
+
+        sample = self.with_rows(places, gathered(self.nodes, places), self.sums)
+        sample = sample.with_responses(sample.responses)
+        # Identical rows share a hash, so a node can lose them all.
+        return sample if sample.sums.any(axis=0).all() else self
+
+    def parts(self, n_codes: int) -> Iterator[tuple[Array, "Level"]]:
+        """Yield the level in parts to search, each with the mask [node] that selects it.
+
+        With many classes, each node numbers just its own, and nodes that have about as
+        many go together. `n_codes` is the most bins that one node's histograms can have.
+        """
+        responses = self.responses
+        if not isinstance(responses, ClassWeights) or responses.size <= MANY_CLASSES:
+            yield np.ones(self.size, bool), self
+            return
+        classes_so_far = np.cumsum(self.sums > 0, axis=0)
+        n_classes = classes_so_far[-1]
+        own_classes = classes_so_far[responses.classes, self.nodes] - 1
+        renumbered = replace(self, responses=replace(responses, classes=own_classes))
+
+        next_power_of_four = 4 ** np.ceil(np.log2(n_classes) / 2)
+        for size in np.unique(next_power_of_four):
+            is_alike = next_power_of_four == size
+            batch = np.cumsum(is_alike) * size * n_codes // MOST_ENTRIES
+            for number in np.unique(batch[is_alike]):
+                is_in_part = is_alike & (batch == number)
+                part = renumbered.select(is_in_part)
+                assert isinstance(part.responses, ClassWeights)
+                fewer = replace(part.responses, size=int(n_classes[is_in_part].max()))
+                yield is_in_part, part.with_responses(fewer)
 
 
 @dataclass(frozen=True)
-class Cells:
-    """In order of column, node and code, so a group's missing cell is its last."""
+class Histograms:
+    """One for each column and node, in that order. Missing values are in the last bin."""
 
-    groups: Runs
+    runs: Runs
+    """The bins of each histogram."""
     codes: Array
-    figures: Array
-    """[figure, cell]: the sums, and below them the real rows if those were asked for."""
-    has_gap: Array
-    """[group]: whether it has a missing cell."""
+    """[bin]"""
+    stats: Array
+    """[statistic, bin]: the sums, and after them the real rows if those were asked for."""
+    has_missing: Array
+    """[histogram]"""
 
 
 def count(
     level: Level, responses: Responses, codes: Array, sizes: Array, with_rows: bool
-) -> Cells:
-    """Count `codes` [column, row]. `sizes` [column, node] is each group's missing code."""
-    width = int(sizes.max()) + 1
-    n_keys, counted = level.size * width, [responses]
+) -> Histograms:
+    """Count `codes` [column, row]. `sizes` [column, node] is the code for a missing value.
+
+    A bin's key is its place in a full table [column, node, code]. If the rows are too few
+    to fill that table, the keys that occur are found by sorting.
+    """
+    counted = [responses]
     if with_rows:
         rows = np.ones(len(level.rows)) if level.counts is None else level.counts
         counted.append(Vectors(rows[None]))
-    if n_keys * responses.size <= 2 * len(level.rows):
-        sums = _stacked(
-            [tabulate(own, level.nodes, codes, level.size, width) for own in counted]
-        )
-        sums = sums.reshape(len(sums), -1)
-        found = np.flatnonzero((sums != 0).any(axis=0))
-        sums = sums.take(found, axis=1)
+    width = int(sizes.max()) + 1
+    column_keys = level.size * width
+
+    if column_keys * responses.size <= 2 * len(level.rows):
+        tables = [tabulate(c, level.nodes, codes, level.size, width) for c in counted]
+        stats = np.concatenate(tables).reshape(-1, len(codes) * column_keys)
+        keys = np.flatnonzero(stats.any(axis=0))
+        stats = stats.take(keys, axis=1)
     else:
-        keys = level.nodes * width + codes + np.arange(len(codes))[:, None] * n_keys
-        found, keys = _numbered(keys, len(codes) * n_keys)
-        sums = _stacked([own.add_up(keys, len(found)) for own in counted])
-        sums = sums.astype(_kind_of_sums(*counted), copy=False)
-    offsets = np.arange(sizes.size) * width
-    groups = Runs(np.searchsorted(found, offsets), len(found))
-    found -= groups.repeat(offsets)
-    return Cells(groups, found, sums, found[groups.lasts] == sizes.ravel())
+        column_starts = np.arange(len(codes))[:, None] * column_keys
+        row_keys = column_starts + level.nodes * width + codes
+        keys, bins = np.unique(row_keys, return_inverse=True)
+        bins = bins.reshape(codes.shape)
+        stats = np.concatenate([c.add_up(bins, len(keys)) for c in counted])
+        if all(map(_is_unweighted, counted)):
+            stats = stats.astype(np.intp)
 
-
-def _kind_of_sums(*counted: Responses) -> type:
-    """Plain counts are integers, which are quicker to search."""
-    is_plain = all(isinstance(c, ClassWeights) and c.weights is None for c in counted)
-    return np.intp if is_plain else float
-
-
-def _stacked(parts: list[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    first_keys = np.arange(sizes.size) * width
+    runs = Runs(np.searchsorted(keys, first_keys), len(keys))
+    bin_codes = keys - runs.repeat(first_keys)
+    return Histograms(runs, bin_codes, stats, bin_codes[runs.lasts] == sizes.ravel())
 
 
 def tabulate(
     responses: Responses, groups: Array, codes: Array, n_groups: int, width: int
 ) -> Array:
-    """Sums [statistic, column, group, code], of `groups` [row] and `codes` [column, row]."""
+    """Return sums [statistic, column, group, code], of `groups` [row] and `codes` [column, row]."""
     n_keys = n_groups * width
     size = responses.size * n_keys
-    key_type = np.min_scalar_type(size)  # Narrow keys are thrice as quick to find.
-    starts = groups.astype(key_type) * width
-    sums: Array = np.zeros((len(codes), size), _kind_of_sums(responses))
+    key_type = np.min_scalar_type(size)  # Narrow keys are thrice as quick to work out.
+    row_starts = groups.astype(key_type) * width
     if isinstance(responses, ClassWeights):
-        starts += responses.classes.astype(key_type) * n_keys
-        parts = [responses.weights]
+        # The class is part of the key, so one pass fills every statistic.
+        row_starts += responses.classes.astype(key_type) * n_keys
+        passes = [responses.weights]
     else:
-        parts = list(responses.values)
+        passes = list(responses.values)
+
+    sums = np.zeros((len(codes), size), np.intp if _is_unweighted(responses) else float)
     for column_sums, column_codes in zip(sums, codes):
-        keys = (starts + column_codes).astype(np.intp)
-        for place, values in enumerate(parts):
-            add_to(column_sums[place * n_keys :], keys, values)
+        keys = (row_starts + column_codes).astype(np.intp)
+        for statistic, values in enumerate(passes):
+            add_to(column_sums[statistic * n_keys :], keys, values)
     return sums.reshape(len(codes), -1, n_groups, width).swapaxes(0, 1)
 
 
-def _numbered(keys: Array, n_keys: int) -> tuple[Array, Array]:
-    """The keys that occur, in order, and each key's place among them."""
-    found, places = np.unique(keys, return_inverse=True)
-    return found, places.reshape(keys.shape)
+def _is_unweighted(responses: Responses) -> bool:
+    """Whether the sums are plain counts. As integers, those are quicker to search."""
+    return isinstance(responses, ClassWeights) and responses.weights is None

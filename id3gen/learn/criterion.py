@@ -10,19 +10,32 @@ from functools import cache
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.counting import Runs
+from id3gen.learn.runs import Runs
+
+TIE = 1e-11
+"""Gains closer than this, for each unit of weight, are equal."""
 
 _TINY = 1e-300
+# The order of the categories hardly changes after this many steps toward the component.
 _POWER_ITERATIONS = 4
-# Counts of up to this many bits are looked up, which is quicker than a logarithm.
-_TABLED = 19
+# Counts of up to this many bits are looked up, which saves a fifth of the time on many classes.
+_TABLED_BITS = 19
+
+
+def leftmost_best(merit: Array, tolerance: Array | float) -> Array:
+    """Return each node's first column that ties for the highest merit, or -1 if none has any."""
+    best = merit.max(axis=0)
+    return np.where(best > -np.inf, (merit >= best - tolerance).argmax(axis=0), -1)
 
 
 def xlogx(x: Array) -> Array:
-    if x.dtype.kind == "i" and (bits := int(x.max(initial=0)).bit_length()) <= _TABLED:
-        # A split that cannot be made may leave a branch less than nothing.
-        return _xlogx_of_counts(bits).take(x, mode="clip")
-    positive = x.clip(_TINY, np.inf)  # Thrice as quick as `np.maximum`.
+    """Return x times its logarithm to base 2, which is 0 for 0."""
+    if x.dtype.kind == "i":
+        bits = int(x.max(initial=0)).bit_length()
+        if bits <= _TABLED_BITS:
+            # A split that cannot be made may leave a branch less than nothing.
+            return _xlogx_of_counts(bits).take(x, mode="clip")
+    positive = x.clip(_TINY, np.inf)  # This is thrice as quick as `np.maximum`.
     logs = np.log2(positive)
     logs *= positive
     return np.asarray(logs)
@@ -42,35 +55,35 @@ class Criterion(ABC):
 
     @abstractmethod
     def impurity(self, sums: Array) -> Array:
-        """How mixed the rows are, times their weight."""
+        """Return how mixed the rows are, times their weight."""
 
     def purity(self, sums: Array) -> Array:
-        """A split's gain is the sum of its branches' purities, less the node's."""
+        """Return a value whose sum over a split's branches, less the node's, is its gain."""
         return -self.impurity(sums)
 
     @abstractmethod
     def bits(self, gain: Array, sums: Array) -> Array:
-        """A gain at a node, as evidence: the log of the likelihood ratio."""
+        """Return a gain at a node as evidence: the log of the likelihood ratio."""
 
     @abstractmethod
-    def bit(self, sums: Array) -> Array:
-        """The gain at a node that is about one bit of evidence."""
+    def gain_of_a_bit(self, sums: Array) -> Array:
+        """Return the gain at a node that is about one bit of evidence."""
 
     @abstractmethod
     def freedom(self, sums: Array) -> Array:
-        """How many free numbers a leaf has."""
+        """Return how many free numbers a leaf has."""
 
     @abstractmethod
-    def ordering(self, sums: Array, groups: Runs) -> Array:
-        """A score by which to line up each group's categories, before cutting the line."""
+    def ordering(self, sums: Array, runs: Runs) -> Array:
+        """Return a score by which to put each histogram's categories in order."""
 
     @abstractmethod
     def rate(self, sums: Array, positive: int) -> Array:
-        """What --monotone constrains: the positive class's share, or the mean."""
+        """Return what --monotone constrains: the positive class's share, or the mean."""
 
     @abstractmethod
-    def errors(self, sums: Array, fitted: Array) -> Array:
-        """What the rows in `sums` lose by the answer that the sums `fitted` give."""
+    def errors(self, sums: Array, answered_by: Array | None = None) -> Array:
+        """Return what the rows get wrong by their own answer, or by that of other sums."""
 
 
 class Entropy(Criterion):
@@ -85,36 +98,37 @@ class Entropy(Criterion):
     def bits(self, gain: Array, sums: Array) -> Array:
         return gain
 
-    def bit(self, sums: Array) -> Array:
+    def gain_of_a_bit(self, sums: Array) -> Array:
         return np.ones(sums.shape[1:])
 
     def freedom(self, sums: Array) -> Array:
         return np.asarray(np.count_nonzero(sums, axis=0) - 1)
 
-    def ordering(self, sums: Array, groups: Runs) -> Array:
-        """With two classes, the share of one: that order holds the best grouping.
+    def ordering(self, sums: Array, runs: Runs) -> Array:
+        """With two classes, return the share of one: that order holds the best grouping.
 
-        With more, the first principal component of the shares (Coppersmith, Hong and
+        With more, return the first principal component of the shares (Coppersmith, Hong and
         Hosking), found by power iteration.
         """
         weight = self.weight(sums)
         if len(sums) <= 2:
             return np.asarray(sums[0] / weight)
-        totals = groups.total(sums)
-        surplus = sums - groups.repeat(totals / totals.sum(axis=0)) * weight
+        totals = runs.total(sums)
+        surplus = sums - runs.repeat(totals / totals.sum(axis=0)) * weight
         # An uneven start, so that no two classes can cancel exactly.
         direction = np.sqrt(totals * np.arange(2, len(sums) + 2)[:, None])
         for _ in range(_POWER_ITERATIONS):
-            ordering = (surplus * groups.repeat(direction)).sum(axis=0) / weight
-            direction = groups.total(surplus * ordering)
+            ordering = (surplus * runs.repeat(direction)).sum(axis=0) / weight
+            direction = runs.total(surplus * ordering)
             direction /= np.abs(direction).max(axis=0) + _TINY
-        return np.asarray((surplus * groups.repeat(direction)).sum(axis=0) / weight)
+        return np.asarray((surplus * runs.repeat(direction)).sum(axis=0) / weight)
 
     def rate(self, sums: Array, positive: int) -> Array:
         return np.asarray(sums[positive] / np.maximum(self.weight(sums), _TINY))
 
-    def errors(self, sums: Array, fitted: Array) -> Array:
-        right = np.take_along_axis(sums, fitted.argmax(axis=0)[None], axis=0)[0]
+    def errors(self, sums: Array, answered_by: Array | None = None) -> Array:
+        answers = (sums if answered_by is None else answered_by).argmax(axis=0)
+        right = np.take_along_axis(sums, answers[None], axis=0)[0]
         return np.asarray(self.weight(sums) - right)
 
 
@@ -148,18 +162,21 @@ class Variance(Criterion):
         explained = np.minimum(gain / np.maximum(self.impurity(sums), 1e-100), 1 - 1e-9)
         return np.asarray(-sums[0] / 2 * np.log2(1 - explained))
 
-    def bit(self, sums: Array) -> Array:
+    def gain_of_a_bit(self, sums: Array) -> Array:
         return np.asarray(2 * np.log(2) * self.impurity(sums) / sums[0])
 
     def freedom(self, sums: Array) -> Array:
-        return np.asarray(self.impurity(sums) > 1e-12 * sums[2], np.int64)
+        amounts_differ = self.impurity(sums) > 1e-12 * sums[2]
+        return np.where(amounts_differ, 1, 0)
 
-    def ordering(self, sums: Array, groups: Runs) -> Array:
+    def ordering(self, sums: Array, runs: Runs) -> Array:
         return self.mean(sums)
 
     def rate(self, sums: Array, positive: int) -> Array:
         return self.mean(sums)
 
-    def errors(self, sums: Array, fitted: Array) -> Array:
-        bias = self.mean(sums) - self.mean(fitted)
-        return np.asarray(self.impurity(sums) + sums[0] * bias**2)
+    def errors(self, sums: Array, answered_by: Array | None = None) -> Array:
+        if answered_by is None:
+            return self.impurity(sums)
+        offset = self.mean(sums) - self.mean(answered_by)
+        return np.asarray(self.impurity(sums) + sums[0] * offset**2)

@@ -1,4 +1,4 @@
-"""A table becomes a finished tree. Every way of training comes through `fit`."""
+"""A table becomes a finished model. Every way of training comes through `fit`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,9 +11,9 @@ from id3gen.learn.growing import Progress, quietly
 from id3gen.learn.method import grown
 from id3gen.learn.monotone import made_monotone
 from id3gen.learn.planning import plan
-from id3gen.learn.points import better_sum, sample_note
+from id3gen.learn.points import better_sum, sum_notes
 from id3gen.learn.policy import policy_notes, with_policy
-from id3gen.learn.statistics import luck_in, overcount_of, with_own_figures
+from id3gen.learn.statistics import design_effect, with_own_stats
 from id3gen.model.building import refusing_numbers, refusing_unseen, with_presence_tests
 from id3gen.model.categories import Category
 from id3gen.model.model import Model
@@ -24,8 +24,8 @@ from id3gen.version import VERSION
 
 Recount = Callable[[Model], Model]
 """Gives a tree the counts of the rows that its table only stood in for."""
-Revise = Callable[[Assembled, Table, Settings], Assembled]
-"""Gives the tree to finish in place of the one that was grown."""
+Grower = Callable[[Table, Settings, Progress], Assembled]
+"""Gives the tree to finish. --like and --prune-on have their own."""
 
 # A column gives the label away if, alone, it leaves only this share of the loss.
 _GIVEAWAY_LOSS = 0.02
@@ -44,79 +44,51 @@ def fit(
     settings: Settings,
     progress: Progress = quietly,
     recount: Recount | None = None,
-    revise: Revise | None = None,
+    grow: Grower = grown,
 ) -> Fitted:
     table, settings, reason = plan(table, settings)
-    tree = grown(table, settings, progress)
-    model, split_reasons = revise(tree, table, settings) if revise else tree
-    restate = partial(with_own_figures, luck=luck_in(table))
-    for finish in PASSES:
-        model = finish(model, _Request(table, settings, progress, restate, recount))
-    if settings.trees > 1 and not model.sum:
-        reason = (
-            reason or "This is one tree, since a sum would do no better on new rows."
-        )
-    notes = (
-        *_sample_note(table, model),
-        *table.notes,
-        *_notes_on(model, settings, table),
-    )
-    return Fitted(model, reason, notes, split_reasons)
+    tree, split_reasons, bias = grow(table, settings, progress)
+
+    # `restate` gives a tree that was cut its answers and probabilities again.
+    restate: Recount = partial(with_own_stats, bias=bias)
+    tree = made_monotone(tree, settings.monotone, restate)
+    if (
+        recount
+    ):  # Other counts give other probabilities, which must be put in order too.
+        restate = recount
+        tree = made_monotone(recount(tree), settings.monotone, restate)
+
+    model = tree
+    if settings.trees > 1:
+        model = better_sum(tree, table, settings, progress) or tree
+        if not model.sum:
+            reason = "This is one tree, since a sum would do no better on new rows."
+    overcount = design_effect(model, table)
+    recipe = replace(model.recipe, version=VERSION, overcount=overcount)
+    model = replace(model, recipe=recipe)
+    if settings.has_policy and not model.sum:
+        model = with_policy(model, table, settings, restate)
+
+    _require_first(model, settings)
+    model = refusing_numbers(_with_unseen_routed(model, settings), on_scales=True)
+    notes = [*_sample_note(table, model), *table.notes]
+    if model.sum:
+        notes += sum_notes(model, table)
+    else:
+        notes += _tree_notes(model, tree, settings, table)
+    return Fitted(model, reason, tuple(notes), split_reasons)
 
 
-class _Request(NamedTuple):
-    table: Table
-    settings: Settings
-    progress: Progress
-    restate: Recount
-    """Gives a tree that was cut its answers and chances."""
-    recount: Recount | None
-
-
-def _hold_monotone(model: Model, request: _Request) -> Model:
-    ways = request.settings.monotone
-    model = made_monotone(model, ways, request.restate)
-    used = {column.name for column in model.columns}
-    return replace(model, monotone=tuple(way for way in ways.items() if way[0] in used))
-
-
-def _recount(model: Model, request: _Request) -> Model:
-    """Other counts give other chances, which must be held in order again."""
-    if request.recount is None:
-        return model
-    request = request._replace(restate=request.recount)
-    return _hold_monotone(request.restate(model), request)
-
-
-def _record_overcount(model: Model, request: _Request) -> Model:
-    overcount = overcount_of(model, request.table)
-    return replace(model, recipe=replace(model.recipe, overcount=overcount))
-
-
-def _apply_policy(model: Model, request: _Request) -> Model:
-    if model.sum or not request.settings.has_policy:
-        return model
-    restate = request.recount or request.restate
-    return with_policy(model, request.table, request.settings, restate)
-
-
-def _require_first(model: Model, request: _Request) -> Model:
-    if (first := request.settings.first) and model.parts[0].nodes[0].column is None:
+def _require_first(model: Model, settings: Settings) -> None:
+    if settings.first and model.parts[0].nodes[0].column is None:
         raise Id3genError(
-            f"No split on {first!r} is possible: its values or the labels are all"
-            " the same, or another flag forbids it. Leave out --first, or that flag."
+            f"No split on {settings.first!r} is possible: its values or the labels are"
+            " all the same, or another flag forbids it. Leave out --first, or that flag."
         )
-    return model
 
 
-def _try_sum(model: Model, request: _Request) -> Model:
-    if request.settings.trees == 1:
-        return model
-    return better_sum(model, request.table, request.settings, request.progress) or model
-
-
-def _route_unseen(model: Model, request: _Request) -> Model:
-    if request.settings.unseen == "error":
+def _with_unseen_routed(model: Model, settings: Settings) -> Model:
+    if settings.unseen == "error":
         return refusing_unseen(model)
     if model.method == "pruned":
         return with_presence_tests(model)
@@ -125,77 +97,51 @@ def _route_unseen(model: Model, request: _Request) -> Model:
     return refusing_unseen(model, bands) if bands else model
 
 
-def _refuse_numbers(model: Model, request: _Request) -> Model:
-    return refusing_numbers(model, on_scales=True)
-
-
-def _record_recipe(model: Model, request: _Request) -> Model:
-    return replace(model, recipe=replace(model.recipe, version=VERSION))
-
-
-PASSES = (
-    _hold_monotone,
-    _recount,
-    _try_sum,
-    _record_overcount,
-    _apply_policy,
-    _require_first,
-    _route_unseen,
-    _refuse_numbers,
-    _record_recipe,
-)
-"""What is done to a grown tree, in order."""
-
-
 def _sample_note(table: Table, model: Model) -> Iterator[str]:
-    if sampled := table.sampled:
-        rare = f", all {sampled.kept_whole:,} of its rare classes among them"
-        counts = "those rows" if model.sum else "all rows in the database"
-        yield (
-            f"Grew the {model.shape} on a sample of {sampled.rows:,} of the table's"
-            f" {counted(sampled.total, 'row')}{rare if sampled.kept_whole else ''}, and"
-            f" counted {counts}. --sample changes the size."
-        )
-
-
-def _notes_on(model: Model, settings: Settings, table: Table) -> Iterator[str]:
-    if model.sum:
-        yield from sample_note(model, table)
+    sampled = table.sampled
+    if sampled is None:
         return
+    rows = f"{sampled.rows:,} of the table's {counted(sampled.total, 'row')}"
+    if sampled.kept_whole:
+        rows += f", all {sampled.kept_whole:,} of its rare classes among them"
+    counts = "those rows" if model.sum else "all rows in the database"
+    yield (
+        f"Grew the {model.shape} on a sample of {rows}, and counted {counts}."
+        " --sample changes the size."
+    )
+
+
+def _tree_notes(
+    model: Model, before_policy: Model, settings: Settings, table: Table
+) -> Iterator[str]:
     predicted = {rule.label for rule in model.rules.values()}
+    never = [label for label in model.classes if label not in predicted]
     if len(model.classes) == 1:
         yield f"Every row has the same {model.label!r}; --label chooses another column."
-    elif never := [label for label in model.classes if label not in predicted]:
-        yield f"The tree never predicts {listed(never)}{_hint(settings)}."
+    elif never:
+        yield f"The tree never predicts {listed(never)}{_flags_that_may_help(settings)}."
     if settings.has_policy:
-        yield from policy_notes(model)
+        yield from policy_notes(model, before_policy)
+
+    root = model.nodes[0].column
     has_rivals = model.method == "pruned" and len(table.features) > 1
-    if has_rivals and (name := _giveaway(model)):
+    if has_rivals and root and _root_gives_label_away(model):
         yield (
-            f"{name!r} alone all but gives {model.label!r} away. If it is only known"
-            " afterwards, leave it out with --ignore."
+            f"{root.input!r} alone all but gives {model.label!r} away. If it is only"
+            " known afterwards, leave it out with --ignore."
         )
 
 
-def _hint(settings: Settings) -> str:
-    limits = (
-        "max_leaves",
-        "max_depth",
-        "min_leaf",
-        "min_gain",
-        "max_share",
-        "min_precision",
-    )
+def _flags_that_may_help(settings: Settings) -> str:
+    limits = "max_leaves max_depth min_leaf min_gain max_share min_precision".split()
     flags = [f"a looser {Settings.flag(n)}" for n in limits if getattr(settings, n)]
-    flags += [] if settings.balance or settings.has_policy else ["--balance", "--cost"]
+    if not (settings.balance or settings.has_policy):
+        flags += ["--balance", "--cost"]
     return f"; {' or '.join(flags)} may change that" if flags else ""
 
 
-def _giveaway(model: Model) -> str | None:
-    """The root's column, if the splits on it at the top of the tree leave almost no loss."""
-    column, root = model.nodes[0].column, model.nodes[0].stats
-    if column is None or root is None:
-        return None
+def _root_gives_label_away(model: Model) -> bool:
+    """Whether the splits on the root's column at the top of the tree leave almost no loss."""
     objective = model.objective
     if isinstance(objective, Classes):
         objective = replace(objective, costs=())
@@ -204,11 +150,11 @@ def _giveaway(model: Model) -> str | None:
         stats = model.nodes[index].stats
         return objective.loss(stats.sums, objective.answer(stats.sums)) if stats else 0
 
-    left, pending = 0.0, [0]
+    loss_left, pending = 0.0, [0]
     while pending:
-        node = model.nodes[index := pending.pop()]
-        if node.column == column:
-            pending += node.children
+        index = pending.pop()
+        if model.nodes[index].column == model.nodes[0].column:
+            pending += model.nodes[index].children
         else:
-            left += loss(index)
-    return column.input if left <= _GIVEAWAY_LOSS * loss(0) else None
+            loss_left += loss(index)
+    return loss_left <= _GIVEAWAY_LOSS * loss(0)

@@ -1,4 +1,4 @@
-"""The one grower: a level at a time, within the limits that the user set."""
+"""Growing a tree, a whole level of nodes at a time. A strategy chooses the splits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,15 +12,21 @@ from id3gen.errors import Id3genError, unknown
 from id3gen.learn.counting import Level
 from id3gen.learn.criterion import Criterion, Entropy, Gini, Variance
 from id3gen.learn.examples import examples_of
-from id3gen.learn.search import Choice, Members, Search, Splitter
+from id3gen.learn.partition import Members
+from id3gen.learn.search import LevelSplits, Splitter
 from id3gen.learn.shape import TreeShape
+from id3gen.learn.splits import SplitFinder
 from id3gen.model.objectives import Classes
 from id3gen.options import Settings
 from id3gen.parallel import gathered
 from id3gen.schema.table import Table
 
 Progress = Callable[[float], None]
-"""Told what share of a job is done."""
+"""A function that is told what share of a job is done."""
+
+
+def quietly(done: float) -> None:
+    """Show nobody the progress."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class GrownTree(TreeShape):
     penalty: Array
     """[node]: the bits that say which of that column's splits it is."""
     reason: Array
-    """[node]: what chose its split, if not that split's own figures."""
+    """[node]: what chose its split, if not that split's own gain."""
     sums: Array
     """[statistic, node]"""
     members: Members
@@ -42,12 +48,8 @@ class GrownTree(TreeShape):
     @cached_property
     def first_child(self) -> Array:
         """[node]. It means nothing for a leaf."""
-        roots = len(self.levels[0])
-        return roots + np.searchsorted(self.parent[roots:], np.arange(self.size))
-
-
-def quietly(done: float) -> None:
-    """The progress that nobody is shown."""
+        n_roots = len(self.levels[0])
+        return n_roots + np.searchsorted(self.parent[n_roots:], np.arange(self.size))
 
 
 class Strategy(Protocol):
@@ -57,9 +59,9 @@ class Strategy(Protocol):
     def splitter(self) -> Splitter: ...
 
     def may_split(self, level: Level) -> Array:
-        """[node]: whether it is worth counting."""
+        """Return for each node whether it is worth searching."""
 
-    def choose(self, level: Level) -> Choice: ...
+    def choose(self, level: Level) -> LevelSplits: ...
 
 
 def grow(
@@ -68,51 +70,69 @@ def grow(
     progress: Progress = quietly,
     roots: Array | None = None,
 ) -> GrownTree:
-    """A tree, or a forest if `roots` [row] says which tree each example belongs to."""
+    """Grow a tree, or a forest if `roots` [row] says which tree each example belongs to."""
     examples = strategy.splitter.examples
     level = Level.roots(examples, roots)
-    ids = np.arange(level.size)
-    levels, parents, sums = [0, level.size], [ids], [level.sums]
-    leaf, none = level.nodes.copy(), np.zeros(0, np.intp)
-    splits, members = [tuple([none] * 4)], [Members(none, none, none)]
+    ids = np.arange(level.size)  # The numbers that the level's nodes have in the tree.
+    parents, sums, leaf = [ids], [level.sums], level.nodes.copy()
+    splits_by_level = []
 
-    while len(examples.sizes) and level.depth != max_depth:
-        if not (is_open := strategy.may_split(level)).any():
+    while examples.n_columns and level.depth != max_depth:
+        is_open = strategy.may_split(level)
+        if not is_open.any():
             break
         level, ids = level.select(is_open), ids[is_open]
-        choice = Choice.none(level)
+        splits = LevelSplits.none(level)
         for is_in_part, part in level.parts(int(examples.sizes.sum())):
-            choice = choice.overruled(is_in_part, part, strategy.choose(part))
-        column, penalty, reason, found, branch = choice
-        if not (is_split := column >= 0).any():
+            splits = splits.with_part(is_in_part, part, strategy.choose(part))
+        if (splits.column < 0).all():
             break
-        splits.append(tuple(part[is_split] for part in (ids, column, penalty, reason)))
-        members.append(found._replace(node=ids[found.node]))
-        n_branches = np.zeros(level.size, np.intp)
-        np.maximum.at(n_branches, found.node, found.branch + 1)
+
+        n_nodes = sum(map(len, parents))
+        level, n_branches = _next_level(level, splits)
+        splits_by_level.append((ids, splits._replace(branch=np.zeros(0))))
         parents.append(ids.repeat(n_branches))
-        if not is_split.all():
-            level, n_branches = level.select(is_split), n_branches[is_split]
-            branch = branch[level.places]
-        children = gathered(np.cumsum(n_branches) - n_branches, level.nodes)
-        children += branch
-        level = level.descend(children, int(n_branches.sum()))
-        if len(level.rows) == len(leaf):
-            np.add(children, levels[-1], out=leaf)
-        else:
-            leaf[level.rows] = children + levels[-1]
         sums.append(level.sums)
-        ids = levels[-1] + np.arange(level.size)
-        levels.append(levels[-1] + level.size)
+        ids = n_nodes + np.arange(level.size)
+        leaf[level.rows] = n_nodes + level.nodes
         progress(1 - len(level.rows) / len(leaf))
 
-    ids, *chosen = map(np.concatenate, zip(*splits))
-    column, penalty = np.full(levels[-1], -1), np.zeros(levels[-1])
-    reason = np.full(levels[-1], "", object)
-    column[ids], penalty[ids], reason[ids] = chosen
-    every = Members(*map(np.concatenate, zip(*members)))
-    parent = np.concatenate(parents)
-    return GrownTree(parent, column, penalty, reason, np.hstack(sums), every, leaf)
+    return _joined(np.concatenate(parents), np.hstack(sums), leaf, splits_by_level)
+
+
+def _next_level(level: Level, splits: LevelSplits) -> tuple[Level, Array]:
+    """Return the level of the splits' branches, and how many branches each node has."""
+    n_branches = np.zeros(level.size, np.intp)
+    np.maximum.at(n_branches, splits.members.node, splits.members.branch + 1)
+    is_split, branch = n_branches > 0, splits.branch
+    first_child = (np.cumsum(n_branches) - n_branches)[is_split]
+    if not is_split.all():
+        level = level.select(is_split)
+        branch = branch[level.places]
+
+    children = gathered(first_child, level.nodes)
+    children += branch
+    return level.descend(children, int(n_branches.sum())), n_branches
+
+
+def _joined(
+    parent: Array,
+    sums: Array,
+    leaf: Array,
+    splits_by_level: list[tuple[Array, LevelSplits]],
+) -> GrownTree:
+    """Make one tree of each level's splits, which come with their nodes' numbers."""
+    column, penalty = np.full(len(parent), -1), np.zeros(len(parent))
+    reason = np.full(len(parent), "", object)
+    members = [Members.none()]
+    for ids, splits in splits_by_level:
+        column[ids] = splits.column
+        penalty[ids] = np.where(splits.column < 0, 0, splits.penalty)
+        reason[ids] = splits.reason
+        members.append(splits.members._replace(node=ids[splits.members.node]))
+    return GrownTree(
+        parent, column, penalty, reason, sums, Members.joined(members), leaf
+    )
 
 
 def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter:
@@ -124,8 +144,8 @@ def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter
     # Ten counts of 0.1 should be one row, though they sum to a hair less.
     min_leaf = (settings.min_leaf or 0) * (1 - 1e-9)
     return Splitter(
-        examples_of(table, in_bins=not is_classic),
-        Search(criterion, min_leaf, positive),
+        examples_of(table, is_sample=not is_classic),
+        SplitFinder(criterion, min_leaf, positive),
         is_multiway=is_classic and settings.criterion != "gini",
         is_penalised=not is_classic,
         directions=_directions(table, settings),
@@ -136,7 +156,7 @@ def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter
 
 
 def _directions(table: Table, settings: Settings) -> dict[int, int]:
-    """1 or -1 for each column that --monotone names."""
+    """Return 1 or -1 for each column that --monotone names."""
     directions = {}
     for name, way in settings.monotone.items():
         place = place_of(table, name, "--monotone")

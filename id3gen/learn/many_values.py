@@ -1,7 +1,8 @@
 """Making a column of many values, such as a customer or a product, earn its place.
 
-With a few rows for each value, some list of values fits any labels. So each row is judged
-by the other rows of its value alone, on what a tree without such columns leaves unexplained.
+With a few rows for each value, some list of values fits any labels. So each row is predicted
+from the other rows of its value alone, in what a tree without such columns leaves unexplained.
+The values that gain too little by that are *pooled*: the search sees them as one value.
 """
 
 import math
@@ -11,71 +12,89 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.examples import total_by
 from id3gen.learn.growing import GrownTree
-from id3gen.learn.search import Members, Splitter
+from id3gen.learn.partition import Members
+from id3gen.learn.responses import total_by
+from id3gen.learn.search import Splitter
 
 Pools = Mapping[int, Array]
 """For some columns, the codes that are searched as one value."""
 
-# More values than this are many, unless they have this many rows each.
-_MANY_VALUES, _AMPLE_ROWS = 50, 50
+# For up to this many values, the bits that list them are penalty enough.
+_MANY_VALUES = 50
+# With this many rows for each value, the values' own rates can be trusted.
+_AMPLE_ROWS = 50
 # What is expected of a value starts from this many rows that are as the tree says.
 _PRIOR_ROWS = 4
 
 
 def pools_of(splitter: Splitter, leaves_by: Callable[[Splitter], Array]) -> Pools:
-    """The values that do not earn a name. `leaves_by` gives each row's leaf in a tree."""
+    """Return the values that earn no name. `leaves_by` gives each row's leaf in a tree."""
     examples = splitter.examples
     is_thin = ~examples.is_numeric & (examples.sizes > _MANY_VALUES)
     is_thin &= examples.sizes * _AMPLE_ROWS > examples.n_rows
     thin = [c for c in np.flatnonzero(is_thin).tolist() if c != splitter.first]
     if not thin:
         return {}
-    every = {column: np.arange(examples.sizes[column]) for column in thin}
-    bits = _held_out_bits(splitter, leaves_by(pooled(splitter, every)), thin)
+    all_values = {column: np.arange(examples.sizes[column]) for column in thin}
+    leaves = leaves_by(pooled(splitter, all_values))
+
     pools = {}
-    for column, own in bits.items():
-        size = np.count_nonzero(own)
-        naming = math.log2(size + 1) + 1
-        # To say which way each value goes takes a bit, and a few must not pay for all.
-        all_earn = own.sum() > size and np.minimum(own, naming).sum() > 0
-        if not all_earn and len(rest := np.flatnonzero(own < naming)):
-            pools[column] = rest
+    for column, bits in _held_out_bits(splitter, leaves, thin).items():
+        n_values = np.count_nonzero(bits)
+        # It takes one bit to say which way a value goes, and more to pick it out.
+        naming_bits = 1 + math.log2(n_values + 1)
+        is_owed_to_a_few = np.minimum(bits, naming_bits).sum() <= 0
+        all_earn_it = bits.sum() > n_values and not is_owed_to_a_few
+        if not all_earn_it and (bits < naming_bits).any():
+            pools[column] = np.flatnonzero(bits < naming_bits)
     return pools
 
 
 def _held_out_bits(
     splitter: Splitter, leaves: Array, columns: list[int]
 ) -> dict[int, Array]:
-    """[code] for each column: what its rows gain by the mean residual of the others."""
+    """Return for each column the bits [code] that a value's rows gain by each other."""
     examples, criterion = splitter.examples, splitter.criterion
-    values = examples.responses.only(criterion.searched).spelled_out().values
-    weight, n_nodes = criterion.weight(values), int(leaves.max()) + 1
-    in_leaf = total_by(leaves, weight, n_nodes).take(leaves)
-    gains, noise = {c: np.zeros(examples.sizes[c] + 1) for c in columns}, 1e-9
-    for own in values:
-        usual = total_by(leaves, own, n_nodes).take(leaves) / in_leaf
-        residuals = own - weight * usual
-        noise += residuals @ (residuals / weight)
-        # An example may stand for several rows, and only one of them is held out.
-        each = weight, residuals, residuals**2 / examples.each_count
-        for column, gain in gains.items():
-            codes = examples.codes[column]
-            rows, total, squares = (total_by(codes, x, len(gain)) for x in each)
-            others = rows - 1 + _PRIOR_ROWS
-            gain += 2 * (total**2 - squares) / others
-            gain -= ((rows - 2) * total**2 + squares) / others**2
+    labels = examples.responses.only(criterion.searched).as_matrix()
+    weight, n_nodes = criterion.weight(labels), int(leaves.max()) + 1
+    leaf_weight = total_by(leaves, weight, n_nodes).take(leaves)
+    leaf_means = [
+        total_by(leaves, s, n_nodes).take(leaves) / leaf_weight for s in labels
+    ]
+    residuals = labels - weight * np.array(leaf_means)
+    squared_error = 1e-9 + float((residuals**2 / weight).sum())
+
     bits = {}
-    for column, gain in gains.items():
+    for column in columns:
+        codes, size = examples.codes[column], examples.sizes[column] + 1
+        rows, saved = total_by(codes, weight, size), np.zeros(size)
+        for residual in residuals:
+            # An example may stand for several rows, and only one of them is held out.
+            squares = total_by(codes, residual**2 / examples.each_count, size)
+            saved += _saved_by_the_others(
+                rows, total_by(codes, residual, size), squares
+            )
         # As a column explains more, the noise that its evidence is measured in shrinks.
-        left = (noise - np.clip(gain.sum() / 2, 0, noise / 2)) / weight.sum()
-        bits[column] = gain[:-1] / (2 * math.log(2) * left)
+        noise = squared_error - np.clip(saved.sum(), 0, squared_error) / 2
+        bits[column] = saved[:-1] / (2 * math.log(2) * noise / weight.sum())
     return bits
 
 
+def _saved_by_the_others(rows: Array, total: Array, squares: Array) -> Array:
+    """Return the squared error that a value's rows save by the mean residual of the others.
+
+    A residual r is predicted as p = (total - r) / divisor, which saves 2rp - p². Added up
+    over the rows, that needs only their number, their total and the total of their squares.
+    """
+    divisor = rows - 1 + _PRIOR_ROWS
+    products = (total**2 - squares) / divisor
+    predictions_squared = ((rows - 2) * total**2 + squares) / divisor**2
+    return np.asarray(2 * products - predictions_squared)
+
+
 def pooled(splitter: Splitter, pools: Pools) -> Splitter:
-    """With the first code of each pool in place of the others."""
+    """Return the splitter with the first code of each pool in place of the others."""
     if not pools:
         return splitter
     codes = splitter.examples.codes.copy()
@@ -84,16 +103,19 @@ def pooled(splitter: Splitter, pools: Pools) -> Splitter:
     return replace(splitter, examples=replace(splitter.examples, codes=codes))
 
 
-def spelled_out(tree: GrownTree, pools: Pools, sizes: Array) -> GrownTree:
-    """With every code of a pool where its first one goes, and unseen values there too."""
+def unpooled(tree: GrownTree, pools: Pools, sizes: Array) -> GrownTree:
+    """Send every code of a pool where its first one goes, and unseen values there too."""
     node, code, branch = tree.members
     parts = [tree.members]
     for column, pool in pools.items():
-        is_own = tree.column[node] == column
-        with_gaps = node[is_own & (code == sizes[column])]
-        for place in np.flatnonzero(is_own & (code == pool[0])):
-            more = pool[1:]
-            more = more if node[place] in with_gaps else np.append(more, sizes[column])
-            at = np.full(len(more), place)
-            parts.append(Members(node[at], more, branch[at]))
-    return replace(tree, members=Members(*map(np.concatenate, zip(*parts))))
+        is_of_column, missing_code = tree.column[node] == column, sizes[column]
+        nodes_with_missing = node[is_of_column & (code == missing_code)]
+        for member in np.flatnonzero(is_of_column & (code == pool[0])):
+            added = pool[1:]
+            if node[member] not in nodes_with_missing:
+                added = np.append(
+                    added, missing_code
+                )  # Unseen values follow this code.
+            same = np.full(len(added), member)
+            parts.append(Members(node[same], added, branch[same]))
+    return replace(tree, members=Members.joined(parts))

@@ -4,79 +4,100 @@ The search lets no single split on such a column go the wrong way. But a leaf de
 low side may still outrank one deep on its high side, so splits are undone until none does.
 """
 
-import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
+import numpy as np
+
+from id3gen.learn.shape import shape_of
 from id3gen.lower.boxes import Atoms, Box, atoms_of, node_boxes
-from id3gen.model.model import Model
+from id3gen.model.model import Direction, Model
 from id3gen.model.objectives import Classes
 from id3gen.model.parts import Node
 
 
 def made_monotone(
-    model: Model, ways: Mapping[str, str], restate: Callable[[Model], Model]
+    model: Model, ways: Mapping[str, Direction], restate: Callable[[Model], Model]
 ) -> Model:
-    """`ways` says `up` or `down` for each column. `restate` gives a cut tree its figures."""
-    if not ways:
-        return model
-    # A distilled tree's answers need not follow from its chances.
-    while pairs := [*conflicts(model, ways)] or [*conflicts(model, ways, True)]:
-        worth, undone = _worths(model), set[int]()
-        options = [[model.tree.parents[leaf] for leaf in pair] for pair in pairs]
-        for splits in sorted(options, key=lambda own: min(worth[n] for n in own)):
-            if undone.isdisjoint(splits):
-                undone.add(min(splits, key=worth.__getitem__))
-        model = restate(_without(model, undone))
-    return model
+    """Undo the splits that break `ways`. `restate` gives a cut tree its probabilities."""
+    while ways:
+        # A distilled tree's answers need not follow from its probabilities.
+        pairs = list(conflicts(model, ways)) or list(conflicts(model, ways, True))
+        if not pairs:
+            break
+        model = restate(_without(model, _splits_to_undo(model, pairs)))
+    used = {column.name for column in model.columns}
+    return replace(model, monotone=tuple(way for way in ways.items() if way[0] in used))
 
 
 def conflicts(
     model: Model, ways: Mapping[str, str], by_answer: bool = False
 ) -> Iterator[tuple[int, int]]:
-    """Pairs of leaves in the wrong order, for two rows that differ in one column.
+    """Yield the pairs of leaves that put two rows, which differ in one column, out of order.
 
-    Classes are ordered by the positive one's chance, or by whether it is the answer.
+    Classes are ordered by the positive one's probability, or by whether it is the answer.
     """
-    atoms, nodes = atoms_of(model), model.nodes
+    atoms, nodes, shape = atoms_of(model), model.nodes, shape_of(model.tree)
     boxes = node_boxes(model.tree, atoms)
-    ranges = _ranges(model, dict(_heights(model, by_answer)))
+    outputs = np.full(len(nodes), np.nan)
+    for leaf, output in _outputs(model, by_answer):
+        outputs[leaf] = output
+    lowest = shape.add_upward(outputs, np.fmin).tolist()
+    highest = shape.add_upward(outputs, np.fmax).tolist()
+
     for node in nodes:
         if not (node.column and node.column.name in ways and len(node.branches) == 2):
             continue
-        name, (low, high) = node.column.name, (child for _, child in node.branches)
+        name, (low, high) = node.column.name, node.children[:2]
+        # In each pair, no leaf below the first node should exceed one below the second.
         pending = [(low, high) if ways[name] == "up" else (high, low)]
         while pending:
-            one, other = pending.pop()
-            if ranges[one][1] <= ranges[other][0]:
+            lesser, greater = pending.pop()
+            may_conflict = highest[lesser] > lowest[greater]
+            if not (
+                may_conflict and _can_meet(boxes[lesser], boxes[greater], atoms[name])
+            ):
                 continue
-            if not _can_meet(boxes[one], boxes[other], atoms[name]):
-                continue
-            if nodes[one].column:
-                pending += [(child, other) for child in nodes[one].children]
-            elif nodes[other].column:
-                pending += [(one, child) for child in nodes[other].children]
+            if nodes[lesser].column:
+                pending += [(child, greater) for child in nodes[lesser].children]
+            elif nodes[greater].column:
+                pending += [(lesser, child) for child in nodes[greater].children]
             else:
-                yield one, other
+                yield lesser, greater
 
 
-def _heights(model: Model, by_answer: bool) -> Iterator[tuple[int, float]]:
+def _outputs(model: Model, by_answer: bool) -> Iterator[tuple[int, float]]:
+    """Yield each leaf that answers, with the number that must be monotone."""
     objective = model.objective
     for leaf, rule in model.rules.items():
         if isinstance(rule.label, float):
             yield leaf, rule.label
         elif isinstance(objective, Classes) and rule.label is not None:
-            place = objective.positive or 0
-            is_positive = rule.label == objective.labels[place]
-            yield leaf, float(is_positive) if by_answer else rule.probabilities[place]
+            positive = objective.positive or 0
+            is_positive = rule.label == objective.labels[positive]
+            yield leaf, (
+                float(is_positive) if by_answer else rule.probabilities[positive]
+            )
 
 
-def _worths(model: Model) -> list[float]:
-    """The impurity that each node's subtree removes."""
-    left = model.impurities.copy()
-    for index, node in reversed(list(enumerate(model.nodes))):
-        if node.column:
-            left[index] = sum(left[child] for child in node.children)
-    return [before - after for before, after in zip(model.impurities, left)]
+def _can_meet(one: Box, other: Box, along: Atoms) -> bool:
+    """Whether a row in one box can be moved to the other by a change in just one column."""
+    name = along.column.name
+    if along.missing in (one[name], other[name]):
+        return False
+    shared = (one.keys() & other.keys()) - {name}
+    return all(one[column] & other[column] for column in shared)
+
+
+def _splits_to_undo(model: Model, pairs: list[tuple[int, int]]) -> set[int]:
+    """Choose the parent of one leaf in each pair: the one that removes least impurity."""
+    shape, impurity = shape_of(model.tree), np.array(model.impurities)
+    removed = impurity - shape.add_upward(np.where(shape.has_children, 0, impurity))
+    undone: set[int] = set()
+    for parents in sorted(shape.parent[pairs].tolist(), key=lambda p: removed[p].min()):
+        if undone.isdisjoint(parents):
+            undone.add(min(parents, key=removed.item))
+    return undone
 
 
 def _without(model: Model, splits: set[int]) -> Model:
@@ -88,23 +109,3 @@ def _without(model: Model, splits: set[int]) -> Model:
             answers = (nodes[child].answer for child in nodes[index].children)
             nodes[index] = Node(next(a for a in answers if a is not None))
     return model.with_nodes(nodes).tidied()
-
-
-def _ranges(model: Model, heights: Mapping[int, float]) -> list[tuple[float, float]]:
-    """The least and the greatest height under each node."""
-    ranges = [(math.inf, -math.inf)] * len(model.nodes)
-    for index, node in reversed(list(enumerate(model.nodes))):
-        if node.column:
-            lows, highs = zip(*(ranges[child] for child in node.children))
-            ranges[index] = min(lows), max(highs)
-        elif index in heights:
-            ranges[index] = heights[index], heights[index]
-    return ranges
-
-
-def _can_meet(one: Box, other: Box, along: Atoms) -> bool:
-    """Whether a row in one box can be moved to the other by a change in just one column."""
-    name = along.column.name
-    if along.missing in (one[name], other[name]):
-        return False
-    return all(mask & other.get(key, -1) for key, mask in one.items() if key != name)

@@ -7,10 +7,7 @@ costs. A pruned tree is given as `is_split` [node], which marks the splits that 
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.costs import leaf_loss as leaf_loss  # noqa: PLC0414
 from id3gen.learn.shape import TreeShape
-from id3gen.model.objectives import Objective
-from id3gen.model.parts import DecisionTree, Node
 
 TOLERANCE = 1e-9
 """Losses closer than this are equal, and the smaller tree then wins."""
@@ -107,20 +104,3 @@ def _merge(siblings: Array, child: Array, budget: int) -> tuple[Array, Array]:
         losses[totals] = joint[in_longer]
         child_rules[totals] = in_shorter if shorter is child else in_longer
     return losses, child_rules
-
-
-def with_only(
-    tree: DecisionTree, is_split: Array, objective: Objective
-) -> DecisionTree:
-    """Return a model's tree with just these splits. A new leaf answers by its rows."""
-    nodes = list(tree.nodes)
-    pending = [0]
-    while pending:
-        index = pending.pop()
-        node = nodes[index]
-        if is_split[index]:
-            pending += node.children
-        elif node.column:
-            answer = objective.answer(node.stats.sums) if node.stats else None
-            nodes[index] = Node(answer, node.stats)
-    return DecisionTree(tuple(nodes)).tidied()

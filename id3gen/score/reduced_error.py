@@ -1,6 +1,6 @@
 """--prune-on: counting held-out rows, for reduced-error pruning.
 
-A split stays only if it gets more of those rows right than a leaf would.
+A split stays only if it gets more of those rows right than a leaf in its place would.
 """
 
 from collections.abc import Iterator
@@ -13,20 +13,23 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError
 from id3gen.learn import pruning
-from id3gen.learn.assemble import Assembled
+from id3gen.learn.assemble import Assembled, assemble, draft
+from id3gen.learn.criterion import leftmost_best
 from id3gen.learn.fit import Fitted, Recount, fit
 from id3gen.learn.growing import Progress
+from id3gen.learn.method import classic_tree
 from id3gen.learn.shape import TreeShape, shape_of
 from id3gen.model.building import collector_paused
 from id3gen.model.model import Model
-from id3gen.model.objectives import Answer, Classes
+from id3gen.model.objectives import Answer, Classes, Objective
+from id3gen.model.parts import Node
 from id3gen.options import Reading, Settings, Weighting
 from id3gen.schema.table import Table
 from id3gen.score.counting import tally_of
 from id3gen.score.tally import Request, figure
 
 
-class Step(NamedTuple):
+class PruningStep(NamedTuple):
     """One split set against a leaf in its place, on the held-out rows that reach it."""
 
     node: int
@@ -50,11 +53,17 @@ class Pruning:
     """On held-out values that may have been given a wrong answer."""
 
     @cached_property
-    def model(self) -> Model:
+    def is_split(self) -> Array:
         no_cost = np.zeros(self._shape.size)
-        is_split = pruning.cheapest(self._shape, -self._right, no_cost, self.keeps_root)
-        tree = pruning.with_only(self.unpruned.tree, is_split, self.unpruned.objective)
-        return self.unpruned.with_nodes(tree.nodes).tidied()
+        return pruning.cheapest(self._shape, -self._right, no_cost, self.keeps_root)
+
+    @property
+    def model(self) -> Model:
+        nodes = list(self.unpruned.nodes)
+        for index in np.flatnonzero(self._shape.has_children & ~self.is_split):
+            answer = self.unpruned.classes[self._answers[index]]
+            nodes[index] = Node(answer, nodes[index].stats)
+        return self.unpruned.with_nodes(nodes).tidied()
 
     @property
     def rows(self) -> float:
@@ -65,21 +74,20 @@ class Pruning:
         return figure(self._right[~self._shape.has_children].sum())
 
     @property
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[PruningStep]:
         """The working for each split, from the deepest up."""
         shape, no_cost = self._shape, np.zeros(self._shape.size)
         right_as_split = -pruning.losses_as_splits(shape, -self._right, no_cost)
         is_pruned = right_as_split <= self._right + pruning.TOLERANCE
         if self.keeps_root:
             is_pruned[0] = False
+        rows = shape.add_upward(self.held_out.sum(axis=0))
         for level in reversed(shape.levels):
             for node in level[shape.has_children[level]].tolist():
-                answer = self._answers[node]
-                assert answer is not None
-                yield Step(
+                yield PruningStep(
                     node=node,
-                    answer=answer,
-                    rows=figure(self._sums[:, node].sum()),
+                    answer=self.unpruned.classes[self._answers[node]],
+                    rows=figure(rows[node]),
                     right_as_split=figure(right_as_split[node]),
                     right_as_leaf=figure(self._right[node]),
                     is_pruned=bool(is_pruned[node]),
@@ -90,39 +98,28 @@ class Pruning:
         return shape_of(self.unpruned.tree)
 
     @cached_property
-    def _sums(self) -> Array:
-        return self._shape.add_upward(self.held_out)
-
-    @cached_property
-    def _answers(self) -> list[Answer | None]:
-        """What each node would answer as a leaf."""
-        answer_of = self.unpruned.objective.answer
-        return [
-            answer_of(node.stats.sums) if node.column and node.stats else node.answer
-            for node in self.unpruned.nodes
-        ]
+    def _answers(self) -> Array:
+        """[node]: the place of its training rows' commonest class, or of its parent's."""
+        sums = np.zeros((len(self.unpruned.classes), self._shape.size))
+        for index, node in enumerate(self.unpruned.nodes):
+            if node.stats and not node.column:
+                sums[:, index] = node.stats.sums
+        sums = self._shape.add_upward(sums)
+        answers = leftmost_best(sums, 1e-9 * sums.sum(axis=0))
+        return np.where(sums.any(axis=0), answers, answers[self._shape.parent])
 
     @cached_property
     def _right(self) -> Array:
         """[node]: the held-out rows that it would get right as a leaf."""
-        classes = np.array([*self.unpruned.classes], object)[:, None]
-        is_answer = classes == np.array(self._answers, object)
-        return np.asarray((self._sums[: len(classes)] * is_answer).sum(axis=0))
+        reaching = self._shape.add_upward(self.held_out)
+        return np.asarray(reaching[self._answers, np.arange(self._shape.size)])
 
 
-@collector_paused()
 def prune(
     model: Model, settings: Settings, reading: Reading, weighting: Weighting
 ) -> Pruning:
     """Count the rows of --prune-on in the model's leaves, ready to prune it on them."""
-    if not isinstance(model.objective, Classes) or model.objective.costs:
-        raise Id3genError(
-            "--prune-on counts right answers, so it needs classes, and no --cost or"
-            " --balance."
-        )
-    if model.method != "classic":
-        raise Id3genError("--prune-on needs a classic tree; leave out --method pruned.")
-
+    _check(model.objective, model.method)
     tally = tally_of(Request([model], reading, weighting), str(settings.prune_on))
     groups = tally.labelled()
     held_out = np.zeros((len(tally.classes), len(model.nodes)))
@@ -142,12 +139,27 @@ def fit_pruned(
     """Grow a classic tree, and prune it on the rows of --prune-on."""
     notes: list[str] = []
 
-    def revise(tree: Assembled, *_: object) -> Assembled:
-        pruned = prune(tree.model, settings, reading, weighting)
+    @collector_paused()
+    def grow(table: Table, growing: Settings, progress: Progress) -> Assembled:
+        _check(table.objective, growing.method)
+        tree, is_split = classic_tree(table, growing, progress)
+        # Most of the tree will go, so only what stays is made a finished model.
+        whole = draft(tree, is_split, table, "classic")
+        pruned = prune(whole, settings, reading, weighting)
         notes.extend(pruned.notes)
-        return tree._replace(model=pruned.model)
+        return assemble(tree, is_split & pruned.is_split[: tree.size], table, "classic")
 
     method = "classic" if settings.method == "auto" else settings.method
     growing = replace(settings, method=method, prune_on=None)
-    fitted = fit(table, growing, progress, recount, revise)
+    fitted = fit(table, growing, progress, recount, grow)
     return fitted._replace(notes=(*fitted.notes, *notes))
+
+
+def _check(objective: Objective, method: str) -> None:
+    if not isinstance(objective, Classes) or objective.costs:
+        raise Id3genError(
+            "--prune-on counts right answers, so it needs classes, and no --cost or"
+            " --balance."
+        )
+    if method != "classic":
+        raise Id3genError("--prune-on needs a classic tree; leave out --method pruned.")

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from support import noisy_frame, tree_of
 
 import id3gen
-from id3gen.learn.assemble import roundest, roundest_day
 from id3gen.learn.statistics import with_figures
+from id3gen.learn.thresholds import roundest, roundest_day
 from id3gen.model import storage
 from id3gen.model.dates import day_number
 from id3gen.model.parts import Stats

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import EXAMPLES, LOAN, TENNIS, chain, noisy_frame, tree_of
 
 import id3gen
-from id3gen.learn.assemble import midpoint
+from id3gen.learn.thresholds import midpoint
 from id3gen.model.column import Interval
 
 

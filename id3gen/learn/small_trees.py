@@ -1,0 +1,238 @@
+"""Growing a sum of small trees a split at a time, as in FIGS (Tan and others, 2022).
+
+Each split is the best for what is still unexplained, in any leaf of any tree or as the root
+of a new tree. After each one, all the steps are fitted again together (see `ridge`).
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from id3gen.arrays import Array
+from id3gen.learn import costs
+from id3gen.learn.counting import Level
+from id3gen.learn.criterion import Variance
+from id3gen.learn.growing import GrownTree, Progress, splitter_for
+from id3gen.learn.many_values import pooled, unpooled
+from id3gen.learn.partition import Members
+from id3gen.learn.pruned import pools_for
+from id3gen.learn.responses import Vectors
+from id3gen.learn.ridge import RidgeFit
+from id3gen.learn.search import Candidates, Splitter
+from id3gen.model.objectives import Classes
+from id3gen.options import Settings
+from id3gen.schema.table import Table
+
+HELD_BACK_SHARE = 0.4
+"""A new step is judged with this share of the ridge, or a rare class's could seldom pay."""
+
+# The sum stays readable with this many leaves for each tree that --trees allows.
+_LEAVES_FOR_A_TREE = 6
+# No reader would add up more leaves than this, and a fit takes the cube of their number.
+_MOST_LEAVES = 400
+# A line that tests more columns than this is hard to read.
+_COLUMNS_IN_A_LINE = 3
+# So a line pays this many bits for each column after its first.
+_INTERACTION_BITS = 2.0
+# Since steps are held back, a split pays only this share of the bits that describe it.
+_PENALTY_SHARE = 0.75
+# As in one tree, a split must gain more in a larger table: this times the root of the rows.
+_CLASSES_BITS = 1 / 14
+# For amounts it must gain this, since they have outliers.
+_AMOUNTS_BITS = 1 / 10
+
+_CHI_SQUARED_OF_A_BIT = 2 * math.log(2)
+
+_Path = tuple[tuple[int, int], ...]
+"""The column and the branch of each split on the way to a node."""
+
+
+@dataclass(frozen=True)
+class _Residuals(Variance):
+    """Judges a split by the chi-squared of the step that it allows."""
+
+    ridge: float
+
+    def mean(self, sums: Array) -> Array:
+        return np.asarray(sums[1] / (sums[0] + self.ridge))
+
+    def gain_of_a_bit(self, sums: Array) -> Array:
+        return np.full(sums.shape[1:], _CHI_SQUARED_OF_A_BIT)
+
+
+class _Offer(NamedTuple):
+    """A tree's best split, when it was last searched."""
+
+    net_bits: float
+    column: int
+    leaf: int
+    level: Level
+    candidates: Candidates
+
+
+@dataclass
+class SmallTree:
+    leaf: Array
+    """[row]: its leaf's place in `paths`."""
+    paths: list[_Path] = field(default_factory=lambda: [()])
+    members: dict[_Path, Members] = field(default_factory=dict)
+    """Those of each split."""
+    steps: list[int] = field(default_factory=list)
+    """The places of its splits among the fit's steps."""
+    offer: _Offer | None = None
+
+    @property
+    def columns(self) -> set[int]:
+        return {column for path in self.paths for column, _ in path}
+
+    def split(self, splitter: Splitter, offer: _Offer) -> Array:
+        """Make the split, and return each row's side of its step."""
+        chosen = np.where(np.arange(len(self.paths)) == offer.leaf, offer.column, -1)
+        splits = splitter.split(offer.level, offer.candidates, chosen)
+        path = self.paths[offer.leaf]
+        low, high = (*path, (offer.column, 0)), (*path, (offer.column, 1))
+        self.members[path], self.offer = splits.members, None
+        self.leaf[(self.leaf == offer.leaf) & (splits.branch > 0)] = len(self.paths)
+        self.paths[offer.leaf] = low
+        self.paths.append(high)
+
+        # Cuts of one number in a row make a staircase, whose steps lift all those above.
+        top = path
+        while (
+            splitter.examples.is_numeric[offer.column]
+            and top
+            and top[-1][0] == offer.column
+        ):
+            top = top[:-1]
+        sides = np.zeros(len(self.paths))
+        for leaf, other in enumerate(self.paths):
+            if other[: len(top)] == top:
+                sides[leaf] = 0.5 if other > low else -0.5
+        return sides.take(self.leaf)
+
+    def grown(self) -> GrownTree:
+        """Return the tree in the grower's form, though with no sums."""
+        paths = sorted([*self.members, *self.paths], key=lambda path: (len(path), path))
+        node_of = {path: node for node, path in enumerate(paths)}
+        parent = np.array([node_of[path[:-1]] for path in paths])
+        column = np.full(len(paths), -1)
+        column[parent[1:]] = [path[-1][0] for path in paths[1:]]
+        members = [
+            own._replace(node=np.full(len(own.node), node_of[path]))
+            for path, own in self.members.items()
+        ]
+        return GrownTree(
+            parent,
+            column,
+            penalty=np.zeros(len(paths)),
+            reason=np.full(len(paths), "", object),
+            sums=np.zeros((0, len(paths))),
+            members=Members.joined(members),
+            leaf=np.take([node_of[path] for path in self.paths], self.leaf),
+        )
+
+
+class SumGrower:
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self._settings = settings
+        self.trees: list[SmallTree] = []
+        self.toward_positive = 1
+        """It is -1 if the positive class is the first, since a score is the second's."""
+        if isinstance(table.objective, Classes):
+            self.toward_positive = 1 if table.objective.positive else -1
+            table = replace(table, objective=replace(table.objective, costs=()))
+
+        min_leaf = settings.min_leaf or costs.fewest_rows(table.n_rows) or None
+        splitter = splitter_for(table, replace(settings, min_leaf=min_leaf), False)
+        most_leaves = settings.max_leaves or _LEAVES_FOR_A_TREE * settings.trees
+        self._most_leaves = min(most_leaves, _MOST_LEAVES)
+        labels = splitter.examples.responses.as_matrix()
+        self.fit = RidgeFit(labels, bool(table.classes), self._most_leaves)
+        bits = _CLASSES_BITS if table.classes else _AMOUNTS_BITS
+        self._least_bits = max(bits * self.fit.total_weight**0.5, 1)
+
+        self._pools = pools_for(splitter, settings)
+        criterion = _Residuals(HELD_BACK_SHARE * self.fit.ridge)
+        ways = splitter.directions.items()
+        self._splitter = replace(
+            pooled(splitter, self._pools),
+            finder=replace(splitter.finder, criterion=criterion),
+            directions={column: way * self.toward_positive for column, way in ways},
+        )
+
+    def grow(self, progress: Progress) -> None:
+        while found := self._best_split():
+            tree, offer = found
+            if not tree.steps:
+                self.trees.append(tree)
+            tree.steps.append(len(self.fit.steps))
+            sign = self._splitter.directions.get(offer.column, 0)
+            self.fit.add(tree.split(self._splitter, offer), sign)
+            progress(self._least_bits / offer.net_bits)
+        self.fit.settle()
+
+    def grown(self, tree: SmallTree) -> GrownTree:
+        return unpooled(tree.grown(), self._pools, self._splitter.examples.sizes)
+
+    def _best_split(self) -> tuple[SmallTree, _Offer] | None:
+        room = self._most_leaves - sum(len(tree.paths) for tree in self.trees)
+        rivals = list(self.trees) if room else []
+        if room > 1 and len(self.trees) < self._settings.trees:
+            rivals.append(SmallTree(np.zeros(len(self.fit.weights), np.intp)))
+
+        # Gains mostly shrink, so a tree is searched again only if its old offer would lead.
+        rivals.sort(key=lambda tree: -tree.offer.net_bits if tree.offer else -math.inf)
+        residuals = Vectors(self.fit.residuals())
+        best, best_bits = None, self._least_bits
+        for tree in rivals:
+            if best and tree.offer and tree.offer.net_bits <= best_bits:
+                break
+            tree.offer = self._offer(tree, residuals)
+            if tree.offer.net_bits > best_bits:
+                best, best_bits = (tree, tree.offer), tree.offer.net_bits
+        return best
+
+    def _offer(self, tree: SmallTree, residuals: Vectors) -> _Offer:
+        splitter, n_leaves = self._splitter, len(tree.paths)
+        rows, sums = np.arange(len(tree.leaf)), residuals.add_up(tree.leaf, n_leaves)
+        level = Level(1, rows, tree.leaf, residuals, splitter.examples.counts, sums)
+        candidates = splitter.candidates(level)
+
+        bits = candidates.gain / _CHI_SQUARED_OF_A_BIT
+        charges = np.transpose([self._charges(path) for path in tree.paths])
+        net_bits = bits - _PENALTY_SHARE * candidates.penalty - charges
+        leaf_weights = np.bincount(tree.leaf, self.fit.weights)
+        net_bits[bits < splitter.min_gain * leaf_weights] = -np.inf
+        if splitter.first is not None and not self.trees:
+            net_bits[splitter.first, np.isfinite(net_bits[splitter.first])] = np.inf
+        column, leaf = divmod(int(net_bits.round(6).argmax()), n_leaves)
+        return _Offer(float(net_bits[column, leaf]), column, leaf, level, candidates)
+
+    def _charges(self, path: _Path) -> Array:
+        """Return the bits that each column must pay to split a leaf. Infinity forbids it."""
+        n_columns, max_depth = (
+            self._splitter.examples.n_columns,
+            self._settings.max_depth,
+        )
+        if len(path) == max_depth:
+            return np.full(n_columns, np.inf)
+        columns_by_tree = [tree.columns for tree in self.trees]
+        used = list(set().union(*columns_by_tree))
+        naming_bits = max(math.log2(n_columns / (len(used) + 1)), 0)
+        charges = np.full(n_columns, _PENALTY_SHARE * naming_bits)
+        charges[used] = 0
+
+        if not path:
+            # A column that has a tree to itself gets its further cuts there.
+            charges[[min(only) for only in columns_by_tree if len(only) == 1]] = np.inf
+        elif path[-1][0] in self._splitter.directions:
+            # With no other column below it, the steps' signs keep the whole sum monotone.
+            charges[np.arange(n_columns) != path[-1][0]] = np.inf
+        else:
+            tested = list({column for column, _ in path})
+            is_full = len(tested) >= _COLUMNS_IN_A_LINE and max_depth is None
+            charges += np.inf if is_full else _INTERACTION_BITS
+            charges[tested] = 0
+        return charges

@@ -65,6 +65,18 @@ def sum_notes(model: Model, table: Table) -> Iterator[str]:
         rows = counted(round(model.n_rows), "row")
         yield f"Fitted the points on a sample of {rows}, and the counts are of those."
 
+    classes = model.objective
+    if isinstance(classes, Classes) and classes.max_share:
+        scores = outcomes_of(model, table.inputs(model.columns), len(table.labels))
+        is_flagged = labels_of(model, scores) == classes.positive
+        share = float(np.average(is_flagged, weights=table.weights))
+        if share < (1 - _NOTABLY_UNSPENT) * classes.max_share:
+            yield (
+                f"Only {percent(share)} of rows are flagged. The rest of the budget is"
+                " unspent, since the rows with the next highest total would not fit or"
+                " are not risky enough."
+            )
+
 
 def _sample(table: Table) -> Table:
     """Return the rows in a fixed order. Of too many, each class gives an equal number at most."""
@@ -143,7 +155,7 @@ def _fewest_points(
     table_rate = float(np.average(is_positive, weights=table.weights))
     odds = costs[1 - positive] / costs[positive]
     if classes.has_policy:
-        least_rate = min(classes.min_precision or 1e-9, 1 - 1e-9)
+        least_rate = min(max(classes.min_precision or 0, table_rate), 1 - 1e-9)
         odds = least_rate / (1 - least_rate)
     break_even = round(points_of_a_logit * math.log(odds), 9)
     fewest = math.floor(break_even) + 1 if positive else math.ceil(break_even)
@@ -159,6 +171,10 @@ def _fewest_points(
     fits = share_from_here <= (classes.max_share or 1) + 1e-9
     if not fits.all():
         fewest = max(fewest, int(values[~fits].max()) + 1)
+    for value, is_risky in zip(values.tolist(), rate > table_rate):
+        if value >= fewest and is_risky:
+            break
+        fewest = max(fewest, int(value) + 1)
     return fewest
 
 

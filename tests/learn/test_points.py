@@ -76,8 +76,17 @@ def test_a_policy_moves_the_cutoff(positive):
     assert within.sum and 0.05 < within.predict(rows).eq(positive).mean() <= 0.1
     sure = id3gen.train(rows, trees=10, positive=positive, min_precision="70%")
     is_flagged = sure.predict(new).eq(positive)
-    assert is_flagged.equals(sure.predict_proba(new)[positive] > 0.7)
+    least = max(0.7, rows.sales.eq(positive).mean())
+    assert sure.predict_proba(new)[positive][is_flagged].min() > least
     assert new.sales[is_flagged].eq(positive).mean() > 0.7
+
+
+def test_a_budget_that_reaches_no_riskier_rows_is_left_unspent_and_said():
+    rows = stockists(2_000)
+    points = id3gen.train(rows, trees=10, max_share="80%")
+    chances = points.predict_proba(rows).high[points.predict(rows) == "high"]
+    assert chances.min() > rows.sales.eq("high").mean()
+    assert "budget is unspent" in points.notes[-1]
 
 
 def test_cuts_and_an_order_hold():

@@ -116,7 +116,16 @@ def _grown_like(
         return fresh
 
     model = _counted(tree, fresh.model, columns.values(), table, inputs)
-    bias = fresh.bias
+    # A split that was kept still has its old counts in `tree`, and is known by them.
+    gain_of = {
+        node.stats: gain for node, gain in zip(before.nodes, gains) if node.column
+    }
+    earlier_bits = {
+        split_key(now): gain_of[kept.stats]
+        for kept, now in zip(tree.nodes, model.nodes)
+        if now.column and now.stats and kept.stats
+    }
+    bias = fresh.bias._replace(earlier_bits=earlier_bits)
     model = model.with_nodes(_cut_back(model.tree, model.objective, settings).nodes)
     model = with_own_stats(model.tidied(), bias)
     splits = [split_key(node) for node in model.nodes if node.column and node.stats]

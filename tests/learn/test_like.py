@@ -182,3 +182,37 @@ def test_gains_follow_the_rows_when_an_old_category_is_gone(cli, save):
     cli("train", save(f"k,m,y / a,p,yes / a,q,yes / {rows}"), "-o", "old.json")
     printed = cli("gains", save(f"k,m,y / {rows}"), "--like", "old.json").stdout
     assert "k = b: 2 rows (no: 1, yes: 1), entropy 1.000000000" in printed
+
+
+def test_a_kept_split_is_not_doubted_for_being_weaker_in_the_new_rows():
+    def rows(bad_of_p, bad_of_q):
+        kinds = ["p"] * 200 + ["q"] * 200
+        is_bad = [n < bad for bad in (bad_of_p, bad_of_q) for n in range(200)]
+        return pd.DataFrame({"kind": kinds, "bad": is_bad})
+
+    new = id3gen.train(rows(50, 35), like=id3gen.train(rows(60, 20)))
+    p, q = (new.rule_for({"kind": kind}).probabilities[1] for kind in "pq")
+    assert 0.25 > p > 0.23 and 0.195 > q > 0.175
+
+
+def test_yes_and_true_are_the_same_answer(old):
+    rows = customers(0)
+    rows["leaves"] = np.where(rows.leaves, "Yes", "No")
+    assert "Changed" not in id3gen.train(rows, like=old).notes[-1]
+
+
+def test_a_tested_column_that_is_gone_is_named(old):
+    new = id3gen.train(customers(0).drop(columns="fee"), like=old)
+    assert "tests 'fee', which this table lacks" in new.notes[-2]
+
+
+def test_a_classic_tree_of_other_noise_still_fits_every_row():
+    def noise(seed):
+        rows = pd.DataFrame(np.random.default_rng(seed).random((1_500, 4)))
+        return rows.add_prefix("x").assign(x3=lambda own: own.x3 > 0.5)
+
+    old = id3gen.train(noise(0), method="classic")
+    mixed = pd.concat([noise(0)[:1_400], noise(1)[:100]])
+    new = id3gen.train(mixed, like=old)
+    assert new.training_score == 1
+    assert len(conditions(new).keys() & conditions(old).keys()) > old.n_leaves / 10

@@ -22,31 +22,14 @@ from id3gen.errors import Id3genError
 from id3gen.model.cells import MISSING_NUMBER, text_of
 from id3gen.model.column import Column, Interval, Value
 from id3gen.model.date_formats import (
-    CENTURY_PIVOT,
-    CLOCK_PATTERN,
-    FIRST_DOUBTFUL_YEAR,
-    IN_EITHER_CENTURY,
-    IN_EITHER_ORDER,
-    INSTANT_PATTERN,
     ISO,
     MONTHS,
-    NO_DATE,
-    TIME_PATTERN,
     WEEKDAYS,
     ZONE_PATTERN,
     DateFormat,
-    date_problem,
-    formats_of,
     hour_in,
-    is_zone,
     local_text,
-    order_of,
-    parse_date,
-    simplified,
 )
-
-# These have moved to date_formats.py, and are here until their importers follow.
-__all__ = ['CENTURY_PIVOT', 'CLOCK_PATTERN', 'FIRST_DOUBTFUL_YEAR', 'INSTANT_PATTERN', 'IN_EITHER_CENTURY', 'IN_EITHER_ORDER', 'ISO', 'MONTHS', 'NO_DATE', 'TIME_PATTERN', 'WEEKDAYS', 'ZONE_PATTERN', 'DateFormat', 'date_problem', 'formats_of', 'hour_in', 'is_zone', 'local_text', 'order_of', 'parse_date', 'simplified']  # fmt: skip
 
 HOUR_STEP = 1 / 32
 """The room for each hour. It is a power of two, so that the arithmetic is exact."""

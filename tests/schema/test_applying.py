@@ -154,7 +154,7 @@ def test_a_layout_that_contradicts_the_model_needs_the_decimal_mark(
 def test_the_training_file_is_scored_whatever_its_delimiter_suggests(cli, save, text):
     path = save(text)
     model = path.with_name("model.json")
-    cli("train", path, "-o", model)
+    cli("train", path, "--method", "classic", "-o", model)
     report = json.loads(cli("evaluate", model, path, "--json").stdout)
     assert (report["accuracy"] or report["r2"]) == 1
 
@@ -222,7 +222,7 @@ def test_a_code_that_lost_its_zeros_is_matched(save):
 
 
 def test_codes_that_differ_only_by_zeros_stay_apart(save):
-    tree = id3gen.train(save("c,y / 01,a / 1,b / 002,c / 02,d"))
+    tree = id3gen.train(save("c,y / 01,a / 1,b / 002,c / 02,d"), method="classic")
     assert [tree.predict_one({"c": c}) for c in ("01", 1, "002", "02")] == [*"abcd"]
     assert tree.columns[0].read(2) is None
 

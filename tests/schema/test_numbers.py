@@ -198,10 +198,12 @@ def test_points_in_latitudes_do_not_make_prices_fractions(save, delimiter, cheap
     text = f"preis;lat;y / 2.550;48.47999;hi / {cheap};48.125;lo / 1.911;48.8018;hi"
     path = save(text.replace(";", delimiter))
     with pytest.raises(id3gen.Id3genError, match="'2.550'.*--decimal"):
-        id3gen.train(path)
-    prices, latitudes = prepare(path, {"decimal": ","}).table.features
+        id3gen.train(path, method="classic")
+    prices, latitudes = prepare(
+        path, {"decimal": ",", "method": "classic"}
+    ).table.features
     assert (prices.inputs()[0], latitudes.inputs()[1]) == (2550, 48.125)
-    tree = id3gen.train(path, decimal=",", ignore="preis")
+    tree = id3gen.train(path, decimal=",", ignore="preis", method="classic")
     assert list(tree.predict(path, decimal=",")) == ["hi", "lo", "hi"]
 
 

@@ -32,7 +32,7 @@ CASES = {
 @pytest.mark.parametrize("report", CASES)
 def test_gives_the_right_label(report):
     table, labels = CASES[report]
-    tree = tree_of(table)
+    tree = tree_of(table, method="classic")
     name = tree.columns[0].name
     assert {cell: tree.predict_one({name: cell}) for cell in labels} == labels
 
@@ -40,7 +40,7 @@ def test_gives_the_right_label(report):
 @pytest.mark.parametrize("target", ["python", "sql", "rules", "javascript", "c"])
 @pytest.mark.parametrize("report", CASES)
 def test_artifacts_agree(report, target):
-    assert_agrees(tree_of(CASES[report][0]), target, all_leaves=True)
+    assert_agrees(tree_of(CASES[report][0], method="classic"), target, all_leaves=True)
 
 
 @pytest.mark.parametrize("target", ["python", "sql", "rules"])

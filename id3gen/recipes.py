@@ -191,5 +191,6 @@ def _mentions(message: str, flag: str, value: object) -> bool:
     """Whether a message names a flag, or a column or class that the flag is given."""
     if re.search(rf"--{flag.replace('_', '-')}(?![\w-])", message):
         return True
+    problem, _, _ = message.partition(". ")  # What follows may list every column.
     values = value if isinstance(value, list | dict) else [value]
-    return any(repr(each) in message for each in values if isinstance(each, str))
+    return any(repr(each) in problem for each in values if isinstance(each, str))

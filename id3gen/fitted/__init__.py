@@ -56,6 +56,8 @@ def from_estimator(
 
     ask = partial(checking.answers_of, estimator, imported.model)
     notes = checking.check(imported, sample, ask)
+    if frame is None:
+        notes += fitted.notes
     if class_name(last).startswith("xgboost") and not sample.is_sparse:
         # Only an estimator knows `missing`, and a step with named columns takes no matrix.
         takes_frames = bool(steps) and names != unnamed(len(names))

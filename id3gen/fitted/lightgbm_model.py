@@ -84,7 +84,8 @@ def read_text(text: str) -> FittedModel:
     # cross_entropy is for labels between 0 and 1, so its output is the answer itself.
     gives_rates = header["objective"].startswith("cross_entropy")
     objective = Amounts() if gives_rates else objective_of_link(total)
-    return FittedModel(trees, objective, total, names, columns.prepare)
+    notes = columns.notes(split_by_category=set(tested_codes(trees)))
+    return FittedModel(trees, objective, total, names, columns.prepare, notes=notes)
 
 
 def _block(text: str) -> _Block:
@@ -237,6 +238,15 @@ class _Columns:
             features[position] = feature
         return features
 
+    def notes(self, split_by_category: set[int]) -> tuple[str, ...]:
+        """Warn if lists may have shifted onto an unused column, which no row would show."""
+        has_unused = bool(self.codes.keys() - split_by_category)
+        if has_unused and len(self.pandas_lists) > 1 and self._has_rival():
+            return (
+                f"If you fitted on an ordered category, beware: {_unknown_owners()}",
+            )
+        return ()
+
     def _with_pandas_categories(
         self, features: list[FittedFeature]
     ) -> list[FittedFeature]:
@@ -267,19 +277,21 @@ class _Columns:
         be one, the lists may belong to other columns, and a categorical feature then
         holds codes. Only where the names are texts will a row show that.
         """
-        has_rival = any(map(self._may_be_ordered, range(len(self.ranges))))
-        if not has_rival or names == list(range(len(names))):
+        if not self._has_rival() or names == list(range(len(names))):
             return "pandas"
         if not all(isinstance(name, str) for name in names):
             raise _unknown_owners()
         return "inferred pandas"
 
-    def _may_be_ordered(self, position: int) -> bool:
-        """Whether a number feature's range lies within the codes of some list."""
-        if self.ranges[position] == "none":  # It had just one value.
-            return position not in self.codes
-        whole = re.fullmatch(r"\[\d+:(\d+)\]", self.ranges[position])
-        return whole is not None and int(whole[1]) < max(map(len, self.pandas_lists))
+    def _has_rival(self) -> bool:
+        """Whether some number feature's range lies within the codes of some list."""
+        longest = max(map(len, self.pandas_lists))
+        for position, text in enumerate(self.ranges):
+            is_constant = text == "none" and position not in self.codes
+            whole = re.fullmatch(r"\[\d+:(\d+)\]", text)
+            if is_constant or (whole and int(whole[1]) < longest):
+                return True
+        return False
 
 
 def _unknown_owners() -> Id3genError:

@@ -168,3 +168,14 @@ def test_the_boosters_of_a_cross_validation_are_refused():
     folds.boosters.append(lightgbm.Booster(model_str=lightgbm_text(*customers())))
     with pytest.raises(id3gen.Id3genError, match="CVBooster is neither"):
         id3gen.from_sklearn(folds)
+
+
+def test_a_mix_up_of_lists_that_no_row_would_show_is_noted(save):
+    frame, _ = customers()
+    grade = pd.Categorical.from_codes(frame.index % 2, list("abcd"), ordered=True)
+    frame = pd.DataFrame({"grade": grade, "plan": frame.plan, "shop": 1})
+    text = lightgbm_text(frame, frame.plan == "q", categorical_feature=["plan", "shop"])
+    booster = lightgbm.Booster(model_str=text)
+    for tree in (load(save, text), id3gen.from_sklearn(booster)):
+        assert "ordered category" in tree.notes[0]
+    assert not id3gen.from_sklearn(booster, frame).notes

@@ -62,6 +62,8 @@ def features_after(step: Any, features: Features) -> Features:
             f"The step {type(step).__name__} cannot be folded into a tree's tests. Only"
             f" {_SUPPORTED} can. {DISTIL_HINT}"
         )
+    if getattr(step, "transformer_weights", None):
+        raise unsupported(f"a {name}'s transformer_weights")
     features = list(follow(step, features))
     if _gives_frames(step):
         return features
@@ -94,8 +96,6 @@ def _float_type(features: Sequence[FittedFeature]) -> Any:
 
 def _column_transformer(whole: Any, features: Features) -> Iterator[FittedFeature]:
     """Yield what each inner step makes of its own columns, side by side."""
-    if whole.transformer_weights:
-        raise unsupported("a ColumnTransformer's transformer_weights")
     for name, step, _ in whole.transformers_:
         chosen = [features[n] for n in whole._transformer_to_input_indices[name]]
         if step == "drop" or not chosen:
@@ -106,8 +106,6 @@ def _column_transformer(whole: Any, features: Features) -> Iterator[FittedFeatur
 
 def _feature_union(union: Any, features: Features) -> Iterator[FittedFeature]:
     """Yield what each inner step makes of all the features, side by side."""
-    if union.transformer_weights:
-        raise unsupported("a FeatureUnion's transformer_weights")
     steps = [step for _, step in union.transformer_list if step != "drop"]
     joined = [feature for step in steps for feature in features_after(step, features)]
     is_sparse = any(feature.is_sparse for feature in joined)

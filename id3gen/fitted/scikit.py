@@ -9,7 +9,7 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, import_extra
-from id3gen.fitted.features import DISTIL_HINT, FittedFeature, unsupported
+from id3gen.fitted.features import DISTIL_HINT, FittedFeature
 from id3gen.fitted.pipeline import class_name, features_after
 from id3gen.fitted.thresholds import before_rounding
 from id3gen.fitted.trees import (
@@ -145,16 +145,11 @@ def _has_exact_shares(arrays: Any) -> bool:
 
 
 def _gradient_boosting(boosting: Any) -> _Ensemble:
-    """Read boosting that starts from a constant, and adds a share of each tree's leaf."""
-    start = boosting.init_
-    is_dummy = class_name(start) in ("DummyClassifier", "DummyRegressor")
-    is_constant = is_dummy and start.strategy not in ("stratified", "uniform")
-    if start != "zero" and not is_constant:
-        raise Id3genError(
-            f"The {class_name(boosting)} starts from the answers of a"
-            f" {type(start).__name__}, and id3gen reads only a constant start."
-        )
-    link, factor = _link(boosting)
+    """Read boosting that adds a share of each tree's leaf to a constant start.
+
+    A start that depends on the row fails the import's check.
+    """
+    link, factor = _LINKS[class_name(boosting._loss.link)]
     any_row = np.zeros((1, boosting.n_features_in_), np.float32)
     base = tuple((boosting._raw_predict_init(any_row)[0] * factor + 0.0).tolist())
 
@@ -169,7 +164,7 @@ def _gradient_boosting(boosting: Any) -> _Ensemble:
 
 def _histogram_boosting(boosting: Any) -> _Ensemble:
     """Read histogram boosting, whose trees compare in float64 and are already shrunk."""
-    link, factor = _link(boosting)
+    link, factor = _LINKS[class_name(boosting._loss.link)]
     trees = []
     for predictors in boosting._predictors:
         for score, predictor in enumerate(predictors):
@@ -188,13 +183,6 @@ def _histogram_boosting(boosting: Any) -> _Ensemble:
             trees.append(tree)
     base = tuple((boosting._baseline_prediction.ravel() * factor + 0.0).tolist())
     return trees, objective_of_estimator(boosting), Sum(link, base)
-
-
-def _link(boosting: Any) -> tuple[Link, int]:
-    name = class_name(boosting._loss.link)
-    if name not in _LINKS:
-        raise unsupported(f"a loss with the link {name}")
-    return _LINKS[name]
 
 
 def _fitted_tree(

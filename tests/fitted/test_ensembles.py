@@ -409,7 +409,7 @@ def test_an_import_reaches_the_targets(family, job, options, target):
 @pytest.mark.parametrize(
     "family, job, options, message",
     [
-        ("gradient", "amounts", {"init": LinearRegression()}, "LinearRegression"),
+        ("gradient", "amounts", {"init": LinearRegression()}, "cannot reproduce"),
         ("lightgbm", "amounts", {"linear_tree": True}, "linear_tree"),
         ("lightgbm", "amounts", {"reg_sqrt": True}, "reg_sqrt"),
         ("lightgbm", "two", {"objective": "huber"}, "huber"),

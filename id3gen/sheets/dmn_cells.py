@@ -45,6 +45,16 @@ def read_cells(sheet: Sheet, reading: Reading, roles: Roles) -> Reference:
     return Reference(sheet, inputs, outputs)
 
 
+def confuses_empty_with_null(column: Written) -> bool:
+    """Whether FEEL gives the input "" another answer than null in some cell of an input."""
+    parsed = _parse_each(column, column.cells, feel.parse_condition)
+    constants = {cell: _constants_in(own) for cell, own in parsed.items() if own}
+    names_only_one = any(
+        (_NULL in own) != (_EMPTY in own) for own in constants.values()
+    )
+    return names_only_one and _kind_of(column, constants) == "string"
+
+
 def _parse_each(
     column: Written, cells: Iterable[str], parse: Callable[[str], Parsed]
 ) -> dict[str, Parsed]:
@@ -96,8 +106,11 @@ def _read_input(
         typed = Boolean(name, position, words, missing=missing)
     else:
         _refuse_markers(column, constants, missing)
-        texts = sorted({text for own in accepts.values() for text in own.values})
-        words = {text: (text,) for text in texts}
+        texts = {text for own in accepts.values() for text in own.values}
+        if any(_NULL in own or _EMPTY in own for own in constants.values()):
+            # Any other column reads ? as missing. Here it must not fit null.
+            texts |= {"?"}.difference(missing)
+        words = {text: (text,) for text in sorted(texts)}
         typed = Category(name, position, words, missing=missing, matches_exactly=True)
     if any(own.is_negated or own.missing for own in accepts.values()):
         typed = with_blank(typed)
@@ -163,7 +176,7 @@ def _refuse_markers(
     column: Written, constants: Mapping[str, list[Constant]], missing: Iterable[str]
 ) -> None:
     """Refuse a column that tells apart texts which id3gen reads as one missing value."""
-    markers = [Constant("string", text) for text in ("?", *missing) if text]
+    markers = [Constant("string", text) for text in missing if text]
     has_empty = any(_EMPTY in found for found in constants.values())
     for cell, found in constants.items():
         if any(marker in found for marker in markers):

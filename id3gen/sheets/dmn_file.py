@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 from id3gen.errors import Id3genError, listed, unknown
 from id3gen.options import Reading, Roles
 from id3gen.read.formats import reading_as
+from id3gen.sheets.dmn_cells import confuses_empty_with_null
 from id3gen.sheets.sheet import MOST_ROWS, Policy, Sheet, Written, too_long
 
 # A drawn table has a letter for its hit policy, and a file has the words.
@@ -39,7 +40,6 @@ _KIND_OF_TYPE = {
 }
 # A name may have spaces and dots, and a hyphen between two letters.
 _NAME = re.compile(r"(?!if )[^\W\d][\w.?' ]*(?:(?<=\w)-\w[\w.?' ]*)*")
-_EMPTY_STRING = re.compile(r'(?<!\\)""')
 
 
 def read_model(path: Path, name: str, reading: Reading, roles: Roles) -> Sheet:
@@ -56,10 +56,10 @@ def read_model(path: Path, name: str, reading: Reading, roles: Roles) -> Sheet:
     columns = _chosen_columns(_columns(root, table, title, name), roles, name)
     numbering = f"The rules of {title!r} count as rows, from 1."
     notes = tuple(
-        f'In {column.name!r}, "" also fits a missing value, since id3gen reads an empty'
-        " text as missing."
+        f'In {column.name!r}, the inputs "" and null get the same answer, since id3gen'
+        " reads an empty text as missing. FEEL tells them apart."
         for column in columns
-        if column.role == "in" and any(map(_EMPTY_STRING.search, column.cells))
+        if column.role == "in" and confuses_empty_with_null(column)
     )
     return Sheet(name, columns, policy, "feel", notes=notes, readings=(numbering,))
 

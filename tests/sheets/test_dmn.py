@@ -46,6 +46,7 @@ CONSTANTS = {
         *['"Gold"', '"gold"', '" Gold"', '"a,b"', '"1"', '"1.0"', '"-"', '"null"'],
         *[r'"a\"b"', r'"a\\b"', r'"caf\u00e9"', r'"\ud83d\ude00"', r'"t\tab"'],
         '"it\\\'s"',
+        '"?"',
         *['"Mon-Fri"', '"not a"', '"<a"', '"yes"', '"any"', '"*"', '"高"', '"a//b"'],
     ],
     "boolean": ["true", "false"],
@@ -68,7 +69,7 @@ INPUTS = {
             "Tue",
             "not a",
         ],
-        *["<a", "yes", "true", "any", "*", "a//b"],
+        *["<a", "yes", "true", "any", "*", "a//b", "?", "NA", "NaN", "None", " "],
     ],
     "boolean": [True, False],
     "date": [date(2023, 12, 31), *(date(2024, 3, day) for day in (1, 2, 5, 6))],
@@ -236,7 +237,6 @@ def test_a_name_may_have_and_in_it(save):
         (("9007199254740993", "1"), {}, "float64"),
         (('1, "a"', "1"), {}, "has a string, but its column's type is number"),
         (("1", "1"), {"type": "string"}, "has a number"),
-        (('"?"', "1"), {}, "reads as a missing value"),
         (("<5", "2 * x"), {}, "is an expression"),
         (("<5", "1"), {"given": "x + 1"}, "is an expression"),
         (("<5", "1"), {"given": "A or B", "model": '<inputData name="A"/>'}, "'A or B"),
@@ -250,6 +250,22 @@ def test_what_is_outside_the_grammar_is_refused_by_name(save, rule, details, mes
 
 
 def test_null_and_an_empty_string_cannot_be_told_apart(save):
-    assert '"" also fits a missing value' in one_test(save, '""').notes[0]
+    def has_note(cell):
+        return '"" and null get the same answer' in str(one_test(save, cell).notes)
+
+    assert all(map(has_note, ['""', "null", 'not("a", null)', '!= ""']))
+    assert not any(map(has_note, ['"", null', 'not("a")', "1, null", '"null"']))
     with pytest.raises(id3gen.Id3genError, match='tells null from ""'):
         id3gen.train(dmn(save, "", ('""', "1"), ("null", "2")))
+
+
+@pytest.mark.parametrize("cell", ["null", "not(null)", '"?"', 'not("?")', '"?", null'])
+def test_a_marker_is_an_ordinary_string(save, cell):
+    inputs = ["?", " ?", "NA", "N/A", "null", "NaN", "-", "#N/A", "a", None]
+    (expected,) = feelin_answers([cell], inputs)
+    tree = one_test(save, cell)
+    assert [tree.predict_one({"x": x}) for x in inputs] == expected
+    table = pd.DataFrame({"x": inputs, "row": 1})
+    path = save(table.to_csv(index=False).encode(), "rows.csv")
+    assert tree.predict(table).tolist() == list(tree.predict(path)) == expected
+    assert id3gen.verify(tree, "sql")

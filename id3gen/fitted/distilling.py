@@ -15,7 +15,8 @@ import pandas as pd
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, counted, unknown
-from id3gen.learn.statistics import leaf_figures, rounded_chances, with_figures
+from id3gen.learn.probabilities import rounded_chances
+from id3gen.learn.statistics import leaf_figures, with_figures
 from id3gen.learn.steady import fit_like, with_old_values
 from id3gen.learn.teacher import mixed_rows
 from id3gen.model.dates import Date

@@ -268,4 +268,4 @@ def test_a_marker_is_an_ordinary_string(save, cell):
     table = pd.DataFrame({"x": inputs, "row": 1})
     path = save(table.to_csv(index=False).encode(), "rows.csv")
     assert tree.predict(table).tolist() == list(tree.predict(path)) == expected
-    assert id3gen.verify(tree, "sql")
+    assert id3gen.verify(tree, "sql") and id3gen.verify(tree, "rules")

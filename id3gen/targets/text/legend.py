@@ -136,7 +136,7 @@ class Legend:
                 texts = dict.fromkeys((*column.missing_words, *column.missing))
             elif self._unnamed_counts_as(column) or MISSING in self._named[column.name]:
                 texts = column.spellings.get(BLANK, ())
-            if texts:
+            if any(texts):  # That a blank is missing needs no telling.
                 columns[words(text for text in texts if text)].append(column)
         return columns
 

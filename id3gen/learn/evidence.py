@@ -28,8 +28,6 @@ _SLIGHT_BITS = 1 / 30
 _RARE_SHARE = 1 / 1_000
 # A node with this share of the table's rows is worth a look ahead if it finds no split.
 _LOOK_AHEAD_SHARE = 1 / 10
-# Under `Foresight`, a level's nodes share this many rows, since early mistakes cost most.
-_LEVEL_SAMPLE = 25_000
 
 # A large node first compares its columns on this many rows, which saves a fifth of the time.
 _SAMPLE = 8_000
@@ -108,10 +106,7 @@ class Evidence(Greedy):
         looks_ahead &= lookahead.has_enough_rows(splitter, level)
         if splitter.min_gain or not looks_ahead.any():
             return splits
-        most_rows = self._rows_to_look_at(int(looks_ahead.sum()))
-        return lookahead.improved(
-            splits, splitter, level, candidates, looks_ahead, most_rows
-        )
+        return lookahead.improved(splits, splitter, level, candidates, looks_ahead)
 
     def _least_bits(self, level: Level) -> Array:
         """Return for each node the net bits that its split must have."""
@@ -187,12 +182,8 @@ class Evidence(Greedy):
         rows = level.real_rows
         matters = rows >= _LOOK_AHEAD_SHARE * self.splitter.examples.n_rows
         if isinstance(level.responses, ClassWeights):
-            matters |= self._is_mixed(level) & (rows >= lookahead.SAMPLE)
+            matters |= self._is_mixed(level) & (rows >= lookahead.LEAST_SAMPLE)
         return np.asarray(matters & (column < 0))
-
-    def _rows_to_look_at(self, n_nodes: int) -> int:
-        """Return how many rows each node looks ahead on, if this many nodes do."""
-        return lookahead.SAMPLE
 
     def _is_mixed(self, level: Level) -> Array:
         """Return for each node whether much of the table's impurity is left in its rows."""
@@ -217,6 +208,3 @@ class Foresight(Evidence):
     def _is_in_doubt(self, level: Level, column: Array, net_bits: Array) -> Array:
         strong = STRONG_SHARE * self.splitter.criterion.impurity(level.sums)
         return np.asarray(self._is_mixed(level) & (net_bits < strong))
-
-    def _rows_to_look_at(self, n_nodes: int) -> int:
-        return max(_LEVEL_SAMPLE // n_nodes, lookahead.SAMPLE)

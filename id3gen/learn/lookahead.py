@@ -20,13 +20,15 @@ from id3gen.learn.search import Candidates, LevelSplits, Splitter
 from id3gen.parallel import parallel_map
 from id3gen.read.arrays import narrow
 
-SAMPLE = 2_000
-"""A node looks ahead on about this many rows, which show any pattern that is worth a rule."""
+LEAST_SAMPLE = 1_000
+"""A node looks ahead on about this many rows at least, which show any strong pattern."""
 ROWS_FOR_A_SHARE = 20
 """A sample needs this many rows for each class or category to show its share."""
 MOST_VALUES = 16
 """Categories with more values would leave too few rows in each cell of a pair's table."""
 
+# The nodes of a level share this many rows, since early mistakes cost most.
+_LEVEL_SAMPLE = 25_000
 # Numbers are put in this many bins, for the same reason.
 _BINS = 8
 # The time grows as the square of the columns, so only this many are paired.
@@ -52,7 +54,7 @@ class _Outlook(NamedTuple):
 
 def has_enough_rows(splitter: Splitter, level: Level) -> Array:
     """Return for each node whether its sample would have enough rows of each class."""
-    rows = np.minimum(splitter.criterion.weight(level.sums), SAMPLE)
+    rows = np.minimum(splitter.criterion.weight(level.sums), LEAST_SAMPLE)
     n_classes = splitter.criterion.freedom(level.sums) + 1
     return np.asarray(rows >= ROWS_FOR_A_SHARE * n_classes)
 
@@ -63,13 +65,12 @@ def improved(
     level: Level,
     candidates: Candidates,
     looks_ahead: Array,
-    most_rows: int,
 ) -> LevelSplits:
     """Return the splits, with others at those nodes that look ahead and find a better one."""
     paired = _columns_to_pair(splitter.examples, candidates.gain, level.depth)
     if len(paired) < 2:
         return splits
-    most_rows = max(most_rows, ROWS_FOR_A_SHARE * len(level.sums))
+    most_rows = max(_LEVEL_SAMPLE // int(looks_ahead.sum()), LEAST_SAMPLE)
     sample = level.sample(splitter.examples, most_rows).select(looks_ahead)
     outlook = _outlook(splitter.examples, splitter.criterion, sample, paired)
     best, nodes = leftmost_best(outlook.bits, 1e-6), np.arange(sample.size)

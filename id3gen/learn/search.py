@@ -19,8 +19,8 @@ from id3gen.learn.partition import Members, Partition
 from id3gen.learn.splits import BestSplits, SplitFinder
 from id3gen.parallel import parallel_map
 
-# A block has about this many codes and sums to work on, which fit in a core's cache.
-_BLOCK_WORK = 1 << 18
+# A block has about this many codes and sums to work on. Smaller ones cost more in calls.
+_BLOCK_WORK = 1 << 20
 
 
 class LevelSplits(NamedTuple):

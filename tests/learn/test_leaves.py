@@ -46,7 +46,9 @@ def test_a_table_of_prices_comes_back_exactly():
     for copies in (1, 30):
         frame = pd.DataFrame(rows * copies, columns=["size", "kind", "price"])
         tree = id3gen.train(frame[1:], number="price")
-        assert {size: tree.predict_one({"size": size}) for size in prices} == prices
+        assert {
+            size: tree.predict_one({"size": size, "kind": "q"}) for size in prices
+        } == prices
 
 
 def test_leaves_of_amounts_are_rounded_means(random):

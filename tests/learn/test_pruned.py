@@ -78,7 +78,10 @@ def look_up_tables(random):
 
 
 def test_look_up_tables_stay_classic(random):
-    trees = [id3gen.train(pd.DataFrame(table)) for table in look_up_tables(random)]
+    trees = [
+        id3gen.train(pd.DataFrame(table), max_depth=99)
+        for table in look_up_tables(random)
+    ]
     assert [(tree.method, tree.training_score) for tree in trees] == [
         ("classic", 1)
     ] * 4

@@ -24,24 +24,26 @@ _NAME = "id3gen-worker"
 
 
 def parallel_map(work: Callable[[T], R], items: Iterable[T], cells: int) -> list[R]:
-    """`work` on each item, in order. `cells` is the size of one piece of work."""
+    """Return the results of `work` on each item, in order. `cells` is the size of one piece of work."""
     # A worker that waited for other workers could wait for ever.
     if cells < _WORTHWHILE_CELLS or threading.current_thread().name.startswith(_NAME):
         return [work(item) for item in items]
     return list(_pool(os.getpid()).map(work, items))
 
 
+def row_blocks(n_rows: int) -> list[slice]:
+    """Return the rows in at least one block, each small enough for a core's cache."""
+    starts = range(0, max(n_rows, 1), _BLOCK_ROWS)
+    return [slice(start, min(start + _BLOCK_ROWS, n_rows)) for start in starts]
+
+
 def in_blocks(work: Callable[[slice], R], n_rows: int) -> list[R]:
-    """`work` on each block of rows, in order."""
-    if n_rows <= _BLOCK_ROWS:
-        return [work(slice(0, n_rows))]
-    starts = range(0, n_rows, _BLOCK_ROWS)
-    blocks = [slice(start, start + _BLOCK_ROWS) for start in starts]
-    return parallel_map(work, blocks, _BLOCK_ROWS)
+    """Return the results of `work` on each block of rows, in order."""
+    return parallel_map(work, row_blocks(n_rows), n_rows - _BLOCK_ROWS)
 
 
 def gathered(values: Array, places: Array | slice) -> Array:
-    """`values[..., places]`, for places that are known to be in range."""
+    """Return `values[..., places]`, for places that are known to be in range."""
     if isinstance(places, slice):
         return values[..., places]
     if len(places) < _WORTHWHILE_CELLS:
@@ -49,8 +51,10 @@ def gathered(values: Array, places: Array | slice) -> Array:
     found = np.empty((*values.shape[:-1], len(places)), values.dtype)
 
     def fill(rows: slice) -> None:
-        for line, into in zip(np.atleast_2d(values), np.atleast_2d(found)):
-            line.take(places[rows], out=into[rows], mode="wrap")  # Spares a copy.
+        for source, target in zip(np.atleast_2d(values), np.atleast_2d(found)):
+            source.take(
+                places[rows], out=target[rows], mode="wrap"
+            )  # This mode spares a copy.
 
     in_blocks(fill, len(places))
     return found
@@ -58,5 +62,5 @@ def gathered(values: Array, places: Array | slice) -> Array:
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child has none of its parent's threads."""
+    """Return a pool for each process, since a forked child has none of its parent's threads."""
     return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), _NAME)

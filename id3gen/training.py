@@ -32,6 +32,7 @@ class Trained(NamedTuple):
 
 
 def train(intake: Intake, progress: Progress = quietly) -> Trained:
+    """Compile a written table, or learn from a table of examples."""
     if intake.reference:
         return _compile_rules(intake, intake.reference)
 

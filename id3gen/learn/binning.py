@@ -11,7 +11,7 @@ from id3gen.read.arrays import changes, looked_up, narrow
 # With one more code for a missing value, a bin fits in a byte.
 _BINS = 255
 # The grid's table fits in a core's cache, and only a few of its steps hold a bin's edge.
-_GRID_STEPS = 1 << 14
+_GRID_STEPS = 1 << 16
 
 ROUGH_BINS = 31
 """Enough to tell which columns are worth a finer search."""
@@ -54,7 +54,7 @@ def bin_of(numbers: Array, tops: Array) -> Array:
     with np.errstate(all="ignore"):
         # The highest top is left out, since it is often an outlier.
         scale = _GRID_STEPS / (tops[-2] - tops[0]) if len(tops) > 2 else np.inf
-    if len(numbers) < _GRID_STEPS // 4 or not 0 < scale < np.inf:
+    if len(numbers) < _GRID_STEPS // 16 or not 0 < scale < np.inf:
         return np.asarray(np.searchsorted(tops, numbers))
 
     @np.errstate(all="ignore")

@@ -14,7 +14,7 @@ from id3gen.arrays import Array
 from id3gen.learn.examples import Examples
 from id3gen.learn.responses import ClassWeights, Responses, Vectors, add_to, total_by
 from id3gen.learn.runs import Runs
-from id3gen.parallel import gathered
+from id3gen.parallel import gathered, row_blocks
 
 MANY_CLASSES = 32
 """With more classes than this, most sums of most nodes are zero."""
@@ -190,10 +190,12 @@ def tabulate(
         passes = list(responses.values)
 
     sums = np.zeros((len(codes), size), np.intp if _is_unweighted(responses) else float)
-    for column_sums, column_codes in zip(sums, codes):
-        keys = (row_starts + column_codes).astype(np.intp)
-        for statistic, values in enumerate(passes):
-            add_to(column_sums[statistic * n_keys :], keys, values)
+    for rows in row_blocks(len(groups)):
+        for column_sums, column_codes in zip(sums, codes):
+            keys = (row_starts[rows] + column_codes[rows]).astype(np.intp)
+            for statistic, values in enumerate(passes):
+                added = None if values is None else values[rows]
+                add_to(column_sums[statistic * n_keys :], keys, added)
     return sums.reshape(len(codes), -1, n_groups, width).swapaxes(0, 1)
 
 

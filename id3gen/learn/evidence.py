@@ -28,6 +28,8 @@ _SLIGHT_BITS = 1 / 30
 _RARE_SHARE = 1 / 1_000
 # A node with this share of the table's rows is worth a look ahead if it finds no split.
 _LOOK_AHEAD_SHARE = 1 / 10
+# Under `Foresight`, a level looks ahead on this many rows, since early mistakes cost most.
+_FORESIGHT_SAMPLE = 25_000
 
 # A large node first compares its columns on this many rows, which saves a fifth of the time.
 _SAMPLE = 8_000
@@ -77,6 +79,8 @@ class Greedy:
 class Evidence(Greedy):
     """Splits only on evidence. Where no column has any alone, it looks ahead."""
 
+    look_ahead_rows: ClassVar[int] = _SAMPLE
+
     def choose(self, level: Level) -> LevelSplits:
         if self.splitter.is_forced(level):
             return self.split_on_best(level)
@@ -106,7 +110,9 @@ class Evidence(Greedy):
         looks_ahead &= lookahead.has_enough_rows(splitter, level)
         if splitter.min_gain or not looks_ahead.any():
             return splits
-        return lookahead.improved(splits, splitter, level, candidates, looks_ahead)
+        return lookahead.improved(
+            splits, splitter, level, candidates, looks_ahead, self.look_ahead_rows
+        )
 
     def _least_bits(self, level: Level) -> Array:
         """Return for each node the net bits that its split must have."""
@@ -201,6 +207,8 @@ class Evidence(Greedy):
 
 class Foresight(Evidence):
     """Looks ahead at every node that is still well mixed and has no strong split."""
+
+    look_ahead_rows = _FORESIGHT_SAMPLE
 
     def _clear_winners(self, level: Level) -> Array:
         return np.full(level.size, -1)

@@ -27,8 +27,6 @@ ROWS_FOR_A_SHARE = 20
 MOST_VALUES = 16
 """Categories with more values would leave too few rows in each cell of a pair's table."""
 
-# The nodes of a level share this many rows, since early mistakes cost most.
-_LEVEL_SAMPLE = 25_000
 # Numbers are put in this many bins, for the same reason.
 _BINS = 8
 # The time grows as the square of the columns, so only this many are paired.
@@ -65,12 +63,16 @@ def improved(
     level: Level,
     candidates: Candidates,
     looks_ahead: Array,
+    shared_rows: int,
 ) -> LevelSplits:
-    """Return the splits, with others at those nodes that look ahead and find a better one."""
+    """Return the splits, with others at those nodes that look ahead and find a better one.
+
+    Those nodes share a sample of about `shared_rows`.
+    """
     paired = _columns_to_pair(splitter.examples, candidates.gain, level.depth)
     if len(paired) < 2:
         return splits
-    most_rows = max(_LEVEL_SAMPLE // int(looks_ahead.sum()), LEAST_SAMPLE)
+    most_rows = max(shared_rows // int(looks_ahead.sum()), LEAST_SAMPLE)
     sample = level.sample(splitter.examples, most_rows).select(looks_ahead)
     outlook = _outlook(splitter.examples, splitter.criterion, sample, paired)
     best, nodes = leftmost_best(outlook.bits, 1e-6), np.arange(sample.size)

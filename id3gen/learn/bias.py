@@ -14,6 +14,10 @@ STRONG_SHARE = 1 / 3
 """A split is strong, however few its rows, if it removes this share of their impurity."""
 LENIENCE = 0.5
 """Growing asks for only this share of the bits that fit a leaf, since pruning follows."""
+ROWS_FOR_A_SHARE = 20
+"""A class or a category needs this many rows to show its share."""
+PRIOR_ROWS = 2
+"""An estimate starts from this many rows that are as usual, so that none is certain."""
 
 # A column's possible splits overlap, and count as about this many independent tries.
 _TRIES_FOR_A_COLUMN = 12

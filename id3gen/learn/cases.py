@@ -19,12 +19,8 @@ from id3gen.schema.table import SMALL_TABLE, Feature, Table
 _TEXTBOOK_ROWS = 20
 # Nor has it more cells, since it must fit on a page.
 _TEXTBOOK_CELLS = 250
-# A look-up table lists at least this share of the cases that its keys allow.
-_LISTED_SHARE = 1 / 3
 # A sign counts if noise would show it less often than this.
 _UNLIKELY = 0.005
-# This many rows show of most tables that they are no full product, and are quick to sort.
-_FIRST_ROWS = 2_000
 
 
 def is_list_of_cases(table: Table) -> bool:
@@ -41,7 +37,8 @@ def is_list_of_cases(table: Table) -> bool:
         return True
     room = _possible_cases(table, n_cases)
     is_short = fits_a_page and n_cases <= _TEXTBOOK_ROWS
-    is_filled = n_cases >= _LISTED_SHARE * room
+    # A look-up table lists more of its possible cases than a sample could without repeats.
+    is_filled = math.exp(-math.comb(n_cases, 2) / room) < _UNLIKELY
     if (is_short or is_filled) and _chance_of_agreeing(
         table, n_cases, room
     ) < _UNLIKELY:
@@ -62,7 +59,8 @@ def _full_product(table: Table) -> float:
 
     It is infinite if they outnumber the rows, or if fewer than two columns vary.
     """
-    for rows in (slice(_FIRST_ROWS), slice(None)):
+    # The first few rows rule most tables out, before any whole column is sorted.
+    for rows in (slice(math.isqrt(len(table.labels))), slice(None)):
         sizes = []
         for feature in table.features:
             sizes.append(len(np.unique(feature.inputs()[rows])))
@@ -98,7 +96,7 @@ def _chance_of_agreeing(table: Table, n_cases: int, room: float) -> float:
     """Return the chance that a sample of noise has this many repeats, and all agree.
 
     Among `room` possible cases, the pairs of rows that are the same case follow Poisson's
-    law. A list that fills its keys has too few of them for a sample.
+    law.
     """
     n_rows = max(table.n_rows, len(table.labels))
     repeats = n_rows - n_cases

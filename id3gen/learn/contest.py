@@ -29,8 +29,6 @@ from id3gen.options import Settings
 from id3gen.schema.routing import Inputs, leaves_in
 from id3gen.schema.table import Table
 
-# An old split has faded if it gains no more than chance would, and has lost this many bits.
-_FADED_BITS = 28
 # A change needs the evidence of this many splits besides its own, as old rules are known.
 _UPHEAVAL = 2
 # In a classic tree any error is evidence, and this cost only lets the old split win a tie.
@@ -236,13 +234,16 @@ class _Contest:
         return costs.leaf_loss(self.criterion, sums, self.criterion.errors(sums))
 
     def _still_standing(self) -> Array:
-        """Return for each old node whether it is still allowed, and has not faded."""
+        """Return for each old node whether it is still allowed, and has not faded.
+
+        A split has faded if it gains no more than chance would, and far less than it did.
+        """
         shape, sums = self._old.shape, self._old_sums
         impurity = self.criterion.impurity(sums)
         gain = impurity - shape.total_of_children(impurity)
         usual_gain = self.old_gains * impurity
         has_faded = self.criterion.bits(gain, sums) < self.selection_bits
-        has_faded &= self.criterion.bits(usual_gain - gain, sums) > _FADED_BITS
+        has_faded &= self.criterion.bits(usual_gain - gain, sums) > self._needed_bits(1)
 
         rows = _totals(shape, self.overlaps.old_leaf, self.overlaps.rows)
         split_stands = ~has_faded & self._is_allowed(shape, shape.depth, rows)
@@ -275,8 +276,13 @@ class _Contest:
         one_rule = old_gain / (self.settings.max_leaves or math.inf)
         gain = self._old_impurity[nodes] - sure.impurity[nodes] - one_rule
         bits = self.criterion.bits(gain, self._old_sums[:, nodes])
-        needed = self.selection_bits * (_UPHEAVAL + sure.n_splits[nodes])
-        return np.asarray(saves_loss & (bits >= needed))
+        return np.asarray(
+            saves_loss & (bits >= self._needed_bits(sure.n_splits[nodes]))
+        )
+
+    def _needed_bits(self, n_splits: Array | int) -> Array:
+        """Return the evidence that a change of this many splits needs."""
+        return np.asarray(self.selection_bits * (_UPHEAVAL + n_splits))
 
     def _challengers(self, nodes: Array) -> _Challengers:
         """Cut the fresh tree down to the rows of each old node. None is below another."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.learn import lookahead
-from id3gen.learn.bias import LENIENCE, STRONG_SHARE
+from id3gen.learn.bias import LENIENCE, ROWS_FOR_A_SHARE, STRONG_SHARE
 from id3gen.learn.binning import ROUGH_BINS
 from id3gen.learn.counting import Level
 from id3gen.learn.criterion import TIE, leftmost_best
@@ -151,7 +151,7 @@ class Evidence(Greedy):
         """Return each large node's best column on a sample, or -1 if that is unclear."""
         examples, winners = self.splitter.examples, np.full(level.size, -1)
         most_categories = examples.sizes[~examples.is_numeric].max(initial=0)
-        n_rows = max(_SAMPLE, lookahead.ROWS_FOR_A_SHARE * most_categories)
+        n_rows = max(_SAMPLE, ROWS_FOR_A_SHARE * most_categories)
         if len(level.rows) < _LARGE_NODE * n_rows:
             return winners
         is_large = level.real_rows >= _LARGE_NODE * n_rows

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.bias import LENIENCE
+from id3gen.learn.bias import LENIENCE, ROWS_FOR_A_SHARE
 from id3gen.learn.counting import Level, tabulate
 from id3gen.learn.criterion import Criterion, Variance, leftmost_best
 from id3gen.learn.examples import Examples
@@ -22,8 +22,6 @@ from id3gen.read.arrays import narrow
 
 LEAST_SAMPLE = 1_000
 """A node looks ahead on about this many rows at least, which show any strong pattern."""
-ROWS_FOR_A_SHARE = 20
-"""A sample needs this many rows for each class or category to show its share."""
 MOST_VALUES = 16
 """Categories with more values would leave too few rows in each cell of a pair's table."""
 
@@ -35,8 +33,6 @@ _MOST_COLUMNS = 32
 _MOST_COLUMNS_AT_ROOT = 100
 # Each free number gains 0.72 bits by chance on average, and is charged well above that.
 _BITS_FOR_A_FREE_NUMBER = 1.2
-# Columns that overstate their evidence this many times describe a cluster and not a row.
-_MOST_DESIGN_EFFECT = 2
 
 
 class _Outlook(NamedTuple):
@@ -96,11 +92,7 @@ def improved(
 
 def _columns_to_pair(examples: Examples, gain: Array, depth: int) -> Array:
     """Return those of the columns with few enough values that have gained most."""
-    is_fit = examples.is_numeric | (examples.sizes <= MOST_VALUES)
-    if examples.design_effects is not None:
-        # Two columns that describe a customer would only pick customers out.
-        is_fit &= examples.design_effects < _MOST_DESIGN_EFFECT
-    columns = np.flatnonzero(is_fit)
+    columns = np.flatnonzero(examples.is_numeric | (examples.sizes <= MOST_VALUES))
     total_gain = np.maximum(gain[columns], 0).sum(axis=1).round(6)
     most = _MOST_COLUMNS_AT_ROOT if depth == 0 else _MOST_COLUMNS
     return np.sort(columns[np.argsort(-total_gain, kind="stable")[:most]])
@@ -122,6 +114,9 @@ def _outlook(
     first_gain = criterion.purity(sums).sum(axis=1) - criterion.purity(level.sums)
     bits = criterion.bits(first_gain, level.sums) + second_bits.sum(axis=1)
     bits -= branch_charge * (occurs.sum(axis=1) - 1)
+    if examples.design_effects is not None:
+        # Two columns that describe a customer would only pick customers out.
+        bits /= examples.design_effects[columns[widest_first], None]
 
     # Rounding, and the table's own order of the partners, settle ties alike everywhere.
     value = second_bits.round(6).argmax(axis=1)

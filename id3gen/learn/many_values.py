@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.learn.bias import PRIOR_ROWS, ROWS_FOR_A_SHARE
 from id3gen.learn.growing import GrownTree
 from id3gen.learn.partition import Members
 from id3gen.learn.responses import total_by
@@ -22,17 +23,13 @@ Pools = Mapping[int, Array]
 
 # For up to this many values, the bits that list them are penalty enough.
 _MANY_VALUES = 50
-# With this many rows for each value, the values' own rates can be trusted.
-_AMPLE_ROWS = 50
-# What is expected of a value starts from this many rows that are as the tree says.
-_PRIOR_ROWS = 4
 
 
 def pools_of(splitter: Splitter, leaves_by: Callable[[Splitter], Array]) -> Pools:
     """Return the values that earn no name. `leaves_by` gives each row's leaf in a tree."""
     examples = splitter.examples
     is_thin = ~examples.is_numeric & (examples.sizes > _MANY_VALUES)
-    is_thin &= examples.sizes * _AMPLE_ROWS > examples.n_rows
+    is_thin &= examples.sizes * ROWS_FOR_A_SHARE > examples.n_rows
     thin = [c for c in np.flatnonzero(is_thin).tolist() if c != splitter.first]
     if not thin:
         return {}
@@ -87,7 +84,7 @@ def _saved_by_the_others(rows: Array, total: Array, squares: Array) -> Array:
     A residual r is predicted as p = (total - r) / divisor, which saves 2rp - p². Added up
     over the rows, that needs only their number, their total and the total of their squares.
     """
-    divisor = rows - 1 + _PRIOR_ROWS
+    divisor = rows - 1 + PRIOR_ROWS
     products = (total**2 - squares) / divisor
     predictions_squared = ((rows - 2) * total**2 + squares) / divisor**2
     return np.asarray(2 * products - predictions_squared)

@@ -13,15 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.bias import selection_bits
+from id3gen.learn.bias import PRIOR_ROWS, selection_bits
 from id3gen.learn.criterion import Entropy, leftmost_best
 from id3gen.learn.shape import TreeShape
 from id3gen.model.objectives import Classes, Sums
 from id3gen.model.parts import DecisionTree, Node
 from id3gen.schema.table import Table
-
-# A node's rates are its shares with this many more rows like its parent's, so none is certain.
-_PRIOR_ROWS = 2
 
 SplitKey = tuple[str, int]
 """A split's column and rows, by which it is known however the nodes are numbered."""
@@ -116,9 +113,9 @@ def _smoothed(classes: Classes, shares: Array, rows: Array, prior: Array) -> Arr
     def answers(rates: Array) -> Array:
         return leftmost_best(_shares(rates * costs), 1e-12)
 
-    smoothed = _shares(rows * shares + _PRIOR_ROWS * prior)
+    smoothed = _shares(rows * shares + PRIOR_ROWS * prior)
     # Where that would change the answer, the added rows are ones that favour no class.
-    neutral = _shares(rows * shares + _PRIOR_ROWS * _shares(1 / costs))
+    neutral = _shares(rows * shares + PRIOR_ROWS * _shares(1 / costs))
     return np.where(answers(smoothed) == answers(shares), smoothed, neutral)
 
 

@@ -114,6 +114,7 @@ def test_a_persons_number_groups_the_rows_and_gets_no_threshold(random):
     person = np.arange(60).repeat(20)
     frame = pd.DataFrame({"id": person, "x": random.random(1_200)})
     frame["y"] = 5 * frame.x + random.normal(size=60)[person]
+    frame["y"] += random.normal(0, 0.4, 1_200)
     assert [column.name for column in id3gen.train(frame).columns] == ["x"]
     assert "same 'id'" in id3gen.evaluate(frame).design
     assert "id" in id3gen.train(frame, category="id").importance

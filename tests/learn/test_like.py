@@ -190,9 +190,9 @@ def test_a_kept_split_is_not_doubted_for_being_weaker_in_the_new_rows():
         is_bad = [n < bad for bad in (bad_of_p, bad_of_q) for n in range(200)]
         return pd.DataFrame({"kind": kinds, "bad": is_bad})
 
-    new = id3gen.train(rows(50, 35), like=id3gen.train(rows(60, 20)))
+    new = id3gen.train(rows(52, 32), like=id3gen.train(rows(60, 20)))
     p, q = (new.rule_for({"kind": kind}).probabilities[1] for kind in "pq")
-    assert 0.25 > p > 0.23 and 0.195 > q > 0.175
+    assert 0.26 > p > 0.24 and 0.18 > q > 0.16
 
 
 def test_yes_and_true_are_the_same_answer(old):

@@ -1,6 +1,6 @@
 """What `--like` keeps when a tenth of the rows are replaced, and what it still finds.
 
-python tests/benchmarks/steady.py FOLDER
+python tests/benchmarks/retraining.py FOLDER
 
 FOLDER is that of accuracy.py. A fifth of each table is held out, and all figures are of
 those rows. A score is the accuracy, or R² for amounts, in percent.

@@ -14,7 +14,7 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, listed
 from id3gen.fitted.features import REJECTED, UNSEEN, FittedFeature, is_missing
-from id3gen.fitted.thresholds import before_scaling
+from id3gen.fitted.thresholds import before_scaling, without_rounding_digits
 from id3gen.model.building import with_blank
 from id3gen.model.categories import Boolean, Category
 from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS, text_of
@@ -116,7 +116,9 @@ class FittedInput:
         def raw_thresholds(thresholds: Array) -> list[float]:
             if feature.scalings:
                 thresholds = before_scaling(thresholds, feature.scalings)
-            return list((thresholds + 0.0).tolist())  # This turns -0.0 into 0.0.
+            exact = (thresholds + 0.0).tolist()  # This turns -0.0 into 0.0.
+            is_whole = isinstance(self.column, Number) and self.column.is_whole
+            return list(map(without_rounding_digits, exact) if is_whole else exact)
 
         as_missing = None
         if feature.missing_range:

@@ -4,6 +4,7 @@ A library may scale a number and round it to float32 before it compares. Each fu
 here finds the largest raw float64 that still goes left.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,8 @@ from id3gen.fitted.features import Transform
 _LARGEST = np.finfo(np.float64).max
 # There are fewer than 2**64 floats, so this many halvings find any one of them.
 _HALVINGS = 64
+# Rounding to float32 moves a number by less than this share of itself.
+_FLOAT32_ERROR = 2e-7
 
 
 def before_rounding(thresholds: Array) -> Array:
@@ -30,6 +33,22 @@ def below_in_float32(numbers: Array) -> Array:
     """Return the largest float64 that is less than each number once both are float32."""
     below = np.nextafter(numbers.astype(np.float32), np.float32(-np.inf))
     return before_rounding(below.astype(np.float64))
+
+
+def without_rounding_digits(threshold: float) -> float:
+    """Return 41.5 for 41.50000190734863, on a column of whole numbers.
+
+    No whole number lies between the two, nor any input of up to six digits.
+    """
+    if not math.isfinite(threshold):
+        return threshold
+    short = round(threshold, 1) + 0.0
+    if threshold < short:
+        short = math.nextafter(short, -math.inf)  # This is written as `x < 41.5`.
+    is_close = math.isclose(short, threshold, rel_tol=_FLOAT32_ERROR, abs_tol=1e-30)
+    return (
+        short if is_close and math.floor(short) == math.floor(threshold) else threshold
+    )
 
 
 def before_scaling(thresholds: Array, scalings: Sequence[Transform]) -> Array:

@@ -110,7 +110,9 @@ def as_frame(rows, like):
 
 
 def assert_same(estimator, frame, model=None):
-    model = model or id3gen.from_sklearn(estimator, frame)
+    # Without whole numbers' types, a threshold holds to the last bit.
+    typed = frame.astype({name: float for name in NUMBERS if name in frame})
+    model = model or id3gen.from_sklearn(estimator, typed)
     assert all("sparse matrix" in note for note in model.notes)
     model = storage.loads(storage.dumps(model), "the import")
     rows = awkward_rows(model, frame)

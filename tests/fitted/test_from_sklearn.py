@@ -1,6 +1,7 @@
 """An imported model gives exactly scikit-learn's answers."""
 
 import math
+import re
 import warnings
 
 import numpy as np
@@ -324,8 +325,9 @@ def test_a_fraction_in_an_integer_column_gets_the_librarys_answer(steps):
     frame = pd.DataFrame({"age": [-7, -3, 41, 42, 50]})
     pipeline = fitted(frame, list("abcde"), *steps)
     rows = pd.DataFrame({"age": np.arange(-80, 510) / 10})
-    answers = from_sklearn(pipeline, frame).predict(rows)
-    assert answers.tolist() == pipeline.predict(rows).tolist()
+    model = from_sklearn(pipeline, frame)
+    assert model.predict(rows).tolist() == pipeline.predict(rows).tolist()
+    assert re.search(r"age <=? 41\.5\b", id3gen.compile(model, "rules"))
 
 
 def test_an_empty_text_that_is_a_category_is_not_confused_with_nan():

@@ -209,11 +209,11 @@ def test_probes_take_the_types_that_a_file_lists(table):
     assert not passes(sql.replace("x: integer", "x: double"))  # NaN would pass.
 
 
-def test_a_table_in_another_case_names_the_flag(cli, table, save):
+def test_a_table_in_another_case_is_matched(cli, table, save):
     url, name = table("postgres", "integer", above(1, 9))
-    cli("train", save("X,y / 1,a / 9,b"), "-o", "m.json")
+    cli("train", save("X,y / 1,a / 9,b"), "--method", "classic", "-o", "m.json")
     flags = ["compile", "m.json", "--db", url, "--table", name, "-t", "sql"]
-    assert "--column-case lower" in cli(*flags, status=2).stderr
+    assert "WHEN x " in cli(*flags).stdout
     assert "WHEN x " in cli(*flags, "--column-case", "lower").stdout
 
 

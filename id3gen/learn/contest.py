@@ -29,8 +29,8 @@ from id3gen.options import Settings
 from id3gen.schema.routing import Inputs, leaves_in
 from id3gen.schema.table import Table
 
-# A change needs the evidence of this many splits besides its own, as old rules are known.
-_UPHEAVAL = 2
+# A change must explain this many bits besides those of its splits, so one stray row is no reason.
+_LEAST_BITS = 9
 # In a classic tree any error is evidence, and this cost only lets the old split win a tie.
 _TIE = 1e-7
 
@@ -236,14 +236,15 @@ class _Contest:
     def _still_standing(self) -> Array:
         """Return for each old node whether it is still allowed, and has not faded.
 
-        A split has faded if it gains no more than chance would, and far less than it did.
+        A split has faded if it gains no more than chance would, and has lost the evidence
+        that a change of two splits needs: its own, and the one that takes its place.
         """
         shape, sums = self._old.shape, self._old_sums
         impurity = self.criterion.impurity(sums)
         gain = impurity - shape.total_of_children(impurity)
         usual_gain = self.old_gains * impurity
         has_faded = self.criterion.bits(gain, sums) < self.selection_bits
-        has_faded &= self.criterion.bits(usual_gain - gain, sums) > self._needed_bits(1)
+        has_faded &= self.criterion.bits(usual_gain - gain, sums) > self._needed_bits(2)
 
         rows = _totals(shape, self.overlaps.old_leaf, self.overlaps.rows)
         split_stands = ~has_faded & self._is_allowed(shape, shape.depth, rows)
@@ -282,7 +283,7 @@ class _Contest:
 
     def _needed_bits(self, n_splits: Array | int) -> Array:
         """Return the evidence that a change of this many splits needs."""
-        return np.asarray(self.selection_bits * (_UPHEAVAL + n_splits))
+        return np.asarray(_LEAST_BITS + self.selection_bits * n_splits)
 
     def _challengers(self, nodes: Array) -> _Challengers:
         """Cut the fresh tree down to the rows of each old node. None is below another."""

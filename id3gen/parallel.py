@@ -14,10 +14,11 @@ from id3gen.arrays import Array
 T = TypeVar("T")
 R = TypeVar("R")
 
+MOST_THREADS = 4
+"""Each thread holds a few whole columns of scratch space."""
+
 # Below this many cells in each piece of work, threads only wait for each other.
 _WORTHWHILE_CELLS = 30_000
-# Each thread holds a few whole columns of scratch space.
-_MOST_THREADS = 4
 # A few arrays of this many rows fit in a core's cache.
 _BLOCK_ROWS = 1 << 17
 _NAME = "id3gen-worker"
@@ -63,4 +64,4 @@ def gathered(values: Array, places: Array | slice) -> Array:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """Return a pool for each process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), _NAME)
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS), _NAME)

@@ -139,39 +139,52 @@ class Histograms:
     """[histogram]"""
 
 
+def to_count(level: Level, statistics: slice, with_rows: bool) -> list[Responses]:
+    """Return what a histogram adds up: these statistics, and maybe the real rows."""
+    counted = [level.responses.only(statistics)]
+    if with_rows:
+        rows = np.ones(len(level.rows)) if level.counts is None else level.counts
+        counted.append(Vectors(rows[None]))
+    return counted
+
+
 def count(
-    level: Level, responses: Responses, codes: Array, sizes: Array, with_rows: bool
+    level: Level, counted: list[Responses], codes: Array, sizes: Array
 ) -> Histograms:
     """Count `codes` [column, row]. `sizes` [column, node] is the code for a missing value.
 
     A bin's key is its place in a full table [column, node, code]. If the rows are too few
     to fill that table, the keys that occur are found by sorting.
     """
-    counted = [responses]
-    if with_rows:
-        rows = np.ones(len(level.rows)) if level.counts is None else level.counts
-        counted.append(Vectors(rows[None]))
     width = int(sizes.max()) + 1
     column_keys = level.size * width
-
-    if column_keys * responses.size <= 2 * len(level.rows):
+    if column_keys * counted[0].size <= 2 * len(level.rows):
         tables = [tabulate(c, level.nodes, codes, level.size, width) for c in counted]
-        stats = np.concatenate(tables).reshape(-1, len(codes) * column_keys)
-        keys = np.flatnonzero(stats.any(axis=0))
-        stats = stats.take(keys, axis=1)
-    else:
-        column_starts = np.arange(len(codes))[:, None] * column_keys
-        row_keys = column_starts + level.nodes * width + codes
-        keys, bins = np.unique(row_keys, return_inverse=True)
-        bins = bins.reshape(codes.shape)
-        stats = np.concatenate([c.add_up(bins, len(keys)) for c in counted])
-        if all(map(_is_unweighted, counted)):
-            stats = stats.astype(np.intp)
+        return histograms_in(np.concatenate(tables), sizes)
 
-    first_keys = np.arange(sizes.size) * width
+    column_starts = np.arange(len(codes))[:, None] * column_keys
+    keys, bins = np.unique(
+        column_starts + level.nodes * width + codes, return_inverse=True
+    )
+    bins = bins.reshape(codes.shape)
+    stats = np.concatenate([c.add_up(bins, len(keys)) for c in counted])
+    if all(map(_is_unweighted, counted)):
+        stats = stats.astype(np.intp)
+    return _histograms(keys, stats, sizes)
+
+
+def histograms_in(table: Array, sizes: Array) -> Histograms:
+    """Return the bins of a full table [statistic, column, node, code] that are not empty."""
+    stats = table.reshape(len(table), -1)
+    keys = np.flatnonzero(stats.any(axis=0))
+    return _histograms(keys, stats.take(keys, axis=1), sizes)
+
+
+def _histograms(keys: Array, stats: Array, sizes: Array) -> Histograms:
+    first_keys = np.arange(sizes.size) * (int(sizes.max()) + 1)
     runs = Runs(np.searchsorted(keys, first_keys), len(keys))
-    bin_codes = keys - runs.repeat(first_keys)
-    return Histograms(runs, bin_codes, stats, bin_codes[runs.lasts] == sizes.ravel())
+    codes = keys - runs.repeat(first_keys)
+    return Histograms(runs, codes, stats, codes[runs.lasts] == sizes.ravel())
 
 
 def tabulate(

@@ -4,7 +4,7 @@ They compare columns by *net bits*: a split's evidence, less the bits that say w
 column's splits it is.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -13,7 +13,7 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.learn import lookahead
 from id3gen.learn.bias import LENIENCE, ROWS_FOR_A_SHARE, STRONG_SHARE
-from id3gen.learn.binning import ROUGH_BINS
+from id3gen.learn.contenders import RoughLook
 from id3gen.learn.counting import Level
 from id3gen.learn.criterion import TIE, leftmost_best
 from id3gen.learn.responses import ClassWeights
@@ -37,10 +37,6 @@ _SAMPLE = 8_000
 _LARGE_NODE = 4
 # The sample's winner is trusted if it has this many net bits, which chance never gives.
 _CLEAR_BITS = 200
-# From this many fine histograms in a level, a rough look first saves a third of the time.
-_MANY_HISTOGRAMS = 600
-# This many of each node's best columns in the rough look are then searched finely.
-_CONTENDERS = 3
 
 
 @dataclass(frozen=True)
@@ -101,7 +97,7 @@ class Evidence(Greedy):
 
     def _choose_on_all_rows(self, level: Level) -> LevelSplits:
         splitter = self.splitter
-        candidates = splitter.candidates(level, self._contenders(level))
+        candidates = splitter.candidates(level, self._rough_look.blocks(level))
         column, net_bits = self.best(level, candidates)
         column[net_bits <= self._least_bits(level)] = -1
         splits = splitter.split(level, candidates, column)
@@ -161,27 +157,9 @@ class Evidence(Greedy):
             winners[is_large] = np.where(net_bits >= _CLEAR_BITS, column, -1)
         return winners
 
-    def _contenders(self, level: Level) -> list[Array] | None:
-        """Return blocks with only each node's best few finely binned columns, or None for all."""
-        splitter, examples = self.splitter, self.splitter.examples
-        is_fine = examples.is_numeric & (examples.sizes > 2 * ROUGH_BINS)
-        if is_fine.sum() * level.size < _MANY_HISTOGRAMS:
-            return None
-        if examples.design_effects is not None:
-            return (
-                None  # Gains that are overstated say little of which column will win.
-            )
-
-        rough_splitter = replace(splitter, examples=examples.in_rough_bins)
-        rough = rough_splitter.candidates(level, rough_splitter.blocks(level, is_fine))
-        # Earlier splits may have left a column too few rough bins to be judged by. Its
-        # penalty is then under a bit, and it goes through besides the best.
-        is_unjudged = rough.penalty[is_fine] < 1
-        promise = np.where(is_unjudged, np.inf, rough.gain[is_fine])
-        ranking = np.argsort(-promise, axis=0, kind="stable")
-        n_unjudged = np.average(is_unjudged.sum(axis=0), weights=level.real_rows)
-        best = np.flatnonzero(is_fine)[ranking[: round(_CONTENDERS + n_unjudged)]]
-        return splitter.blocks(level, ~is_fine) + [columns[None] for columns in best]
+    @cached_property
+    def _rough_look(self) -> RoughLook:
+        return RoughLook(self.splitter)
 
     def _is_in_doubt(self, level: Level, column: Array, net_bits: Array) -> Array:
         """Return for each node whether it found no split, though much is at stake in it."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.binning import ROUGH_BINS, Binned, bin_of, equal_bins, rough_bins
+from id3gen.learn.binning import Binned, bin_of, equal_bins
 from id3gen.learn.responses import Responses, responses_of
 from id3gen.learn.responses import unit_of as unit_of  # noqa: PLC0414
 from id3gen.parallel import gathered, in_blocks, parallel_map
@@ -61,17 +61,6 @@ class Examples:
             return shuffled.take(hashes)
 
         return np.concatenate(in_blocks(hashed, self.codes.shape[1]))
-
-    @cached_property
-    def in_rough_bins(self) -> "Examples":
-        """The same rows with their numbers in a few wide bins, for a quick first look."""
-        is_fine = self.is_numeric & (self.sizes > ROUGH_BINS)
-        codes = self.codes.copy()
-        for column in np.flatnonzero(is_fine):
-            codes[column] = rough_bins(codes[column], self.sizes[column])
-        return replace(
-            self, codes=codes, sizes=np.where(is_fine, ROUGH_BINS, self.sizes)
-        )
 
     def codes_at(self, columns: Array, rows: Array, nodes: Array) -> Array:
         """Return the codes [column, row] of some rows, which are in these nodes.

@@ -11,7 +11,7 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.learn import bias
-from id3gen.learn.counting import Level, count
+from id3gen.learn.counting import Level, count, to_count
 from id3gen.learn.criterion import TIE as TIE  # noqa: PLC0414
 from id3gen.learn.criterion import Criterion
 from id3gen.learn.examples import Examples
@@ -155,16 +155,15 @@ class Splitter:
         examples, finder = self.examples, self.finder
         codes = examples.codes_at(block, level.rows, level.nodes)
         columns = np.broadcast_to(block, (len(block), level.size))
-        responses = level.responses.only(self.criterion.searched)
-        sizes, with_rows = examples.sizes[columns], bool(finder.min_leaf)
-        histograms = count(level, responses, codes, sizes, with_rows)
+        counted = to_count(level, self.criterion.searched, bool(finder.min_leaf))
+        histograms = count(level, counted, codes, examples.sizes[columns])
         column_of = columns.ravel()  # [histogram]
 
         if examples.is_numeric[column_of[0]]:
             must_cut: Array | bool = False
             if self.first_has_cuts and self.is_forced(level):
                 must_cut = column_of == self.first
-            direction = self._directions_of(column_of)
+            direction = self.directions_of(column_of)
             return columns, finder.by_threshold(histograms, direction, must_cut)
         if self.is_multiway:
             return columns, finder.by_value(histograms)
@@ -206,7 +205,7 @@ class Splitter:
         most_bins = np.minimum(self.examples.sizes * level.size, len(level.rows))
         return np.asarray(len(level.rows) + most_bins * len(level.sums))
 
-    def _directions_of(self, columns: Array) -> Array | None:
+    def directions_of(self, columns: Array) -> Array | None:
         if not self.directions:
             return None
         return np.array([self.directions.get(c, 0) for c in columns.tolist()])
@@ -219,7 +218,7 @@ class Splitter:
             return LevelSplits.none(level)
         members, stats = candidates.members_and_stats(chosen)
         columns = np.where(chosen < 0, chosen.max(), chosen)
-        directions = self._directions_of(columns)
+        directions = self.directions_of(columns)
         partition = Partition(
             self.examples, self.finder, level, columns, directions, members, stats
         )

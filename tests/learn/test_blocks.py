@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import id3gen
+from id3gen.learn import contenders
 
 
 @pytest.mark.parametrize("flags", [{}, {"balance": True}, {"min_leaf": 30}])
@@ -52,3 +53,15 @@ def test_many_classes_are_learned_through_heavy_noise(noise, fewest, most):
     drawn = cell.mask(random.random(rows) < noise, random.integers(144, size=rows))
     tree = id3gen.train(frame.assign(label="k" + drawn.astype(str)))
     assert fewest <= tree.n_leaves <= most
+
+
+@pytest.mark.parametrize("flags", [{}, {"min_leaf": 20, "monotone": {"x0": "up"}}])
+def test_subtracting_a_sibling_gives_what_counting_it_does(monkeypatch, flags):
+    random, rows = np.random.default_rng(0), 12_000
+    frame = pd.DataFrame(random.random((rows, 30))).add_prefix("x")
+    frame["label"] = frame.iloc[:, :4].sum(axis=1) + random.normal(0, 0.02, rows)
+    frame["x1"] = frame.x1.mask(frame.x9 < 0.05)
+    subtracted = id3gen.train(frame, **flags)
+    assert subtracted.n_leaves > 50
+    monkeypatch.setattr(contenders, "MANY_CLASSES", 0)
+    assert id3gen.train(frame, **flags).nodes == subtracted.nodes

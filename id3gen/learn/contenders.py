@@ -1,0 +1,111 @@
+"""A rough first look at many columns of numbers, so that only the best few are searched finely.
+
+In a few wide bins, a whole level's histograms fit in one table [statistic, column, node, bin].
+That table is kept for the next level, where only the smaller of two siblings has to be counted:
+the other's histogram is their parent's less that one. Sums are exact, so nothing is lost by it.
+"""
+
+import numpy as np
+
+from id3gen.arrays import Array
+from id3gen.learn.binning import ROUGH_BINS, rough_bins
+from id3gen.learn.counting import MANY_CLASSES, Level, histograms_in, tabulate, to_count
+from id3gen.learn.search import Splitter
+from id3gen.parallel import MOST_THREADS, gathered, parallel_map
+
+# From this many fine histograms in a level, a rough look first saves a third of the time.
+_MANY_HISTOGRAMS = 600
+# This many of each node's best columns in the rough look are then searched finely.
+_CONTENDERS = 3
+
+
+class RoughLook:
+    """It serves one growing tree, whose levels must come in order."""
+
+    def __init__(self, splitter: Splitter) -> None:
+        self._splitter, examples = splitter, splitter.examples
+        self._is_fine = examples.is_numeric & (examples.sizes > 2 * ROUGH_BINS)
+        self._columns = np.flatnonzero(self._is_fine)
+        self._codes: Array | None = None
+        # These are of the last level that was looked at.
+        self._depth = -1
+        self._table: Array = np.zeros(0)
+        self._node_of_row: Array = np.zeros(0, np.intp)
+
+    def blocks(self, level: Level) -> list[Array] | None:
+        """Return the blocks that are worth searching, or None for all the columns."""
+        splitter = self._splitter
+        if len(self._columns) * level.size < _MANY_HISTOGRAMS:
+            return None
+        if splitter.examples.design_effects is not None:
+            return (
+                None  # Gains that are overstated say little of which column will win.
+            )
+
+        shape = len(self._columns), level.size
+        histograms = histograms_in(self._table_of(level), np.full(shape, ROUGH_BINS))
+        directions = splitter.directions_of(self._columns.repeat(level.size))
+        rough = splitter.finder.by_threshold(histograms, directions)
+
+        # Earlier splits may have left a column too few rough bins to be judged by. Its
+        # penalty is then under a bit, and it goes through besides the best.
+        is_unjudged = rough.penalty.reshape(shape) < 1
+        promise = np.where(is_unjudged, np.inf, rough.gain.reshape(shape))
+        ranking = np.argsort(-promise, axis=0, kind="stable")
+        n_unjudged = np.average(is_unjudged.sum(axis=0), weights=level.real_rows)
+        best = self._columns[ranking[: round(_CONTENDERS + n_unjudged)]]
+        return splitter.blocks(level, ~self._is_fine) + [
+            columns[None] for columns in best
+        ]
+
+    def _table_of(self, level: Level) -> Array:
+        larger, smaller, parents = self._siblings(level)
+        is_counted = np.ones(level.size, bool)
+        is_counted[larger] = False
+        counted = self._count(level.select(is_counted))
+        table = np.empty(
+            (*counted.shape[:2], level.size, ROUGH_BINS + 1), counted.dtype
+        )
+        table[:, :, is_counted] = counted
+        if len(larger):
+            table[:, :, larger] = self._table[:, :, parents] - table[:, :, smaller]
+
+        self._depth, self._table = level.depth, table
+        self._node_of_row = np.full(self._splitter.examples.codes.shape[1], -1)
+        self._node_of_row[level.rows] = level.nodes
+        return table
+
+    def _siblings(self, level: Level) -> tuple[Array, Array, Array]:
+        """Return the larger and smaller of each two siblings, and their parent in the last table."""
+        parent = np.full(level.size, -1)
+        # With many classes, each node numbers its own, so their sums cannot be subtracted.
+        has_same_classes = self._splitter.examples.responses.size <= MANY_CLASSES
+        if level.depth > 0 and self._depth == level.depth - 1 and has_same_classes:
+            parent[level.nodes] = self._node_of_row.take(level.rows)
+        first = np.flatnonzero((parent[:-1] == parent[1:]) & (parent[1:] >= 0))
+        second = first + 1
+        weight = self._splitter.criterion.weight(level.sums)
+        is_first_larger = weight[first] > weight[second]
+        larger = np.where(is_first_larger, first, second)
+        return larger, np.where(is_first_larger, second, first), parent[first]
+
+    def _count(self, level: Level) -> Array:
+        examples, finder = self._splitter.examples, self._splitter.finder
+        if self._codes is None:
+            rough = [
+                rough_bins(examples.codes[c], examples.sizes[c]) for c in self._columns
+            ]
+            self._codes = np.array(rough)
+        counted = to_count(level, finder.criterion.searched, bool(finder.min_leaf))
+
+        def count_block(codes: Array) -> Array:
+            codes = gathered(codes, level.rows)
+            width = ROUGH_BINS + 1
+            return np.concatenate(
+                [tabulate(c, level.nodes, codes, level.size, width) for c in counted]
+            )
+
+        blocks = np.array_split(self._codes, min(MOST_THREADS, len(self._codes)))
+        return np.hstack(
+            parallel_map(count_block, blocks, len(level.rows) * len(blocks[0]))
+        )

@@ -155,7 +155,7 @@ def prepare(data: Data, flags: Mapping[str, Any], by: str | None = None) -> Job:
 
 
 def _read(found: FoundSheet, options: TrainingOptions, is_asked: bool) -> "Reference":
-    """Read a sheet's cells. Unless rules were asked for, a question also offers learning."""
+    """Read a sheet's cells. Unless rules were asked for, a stop also offers learning."""
     from id3gen.sheets import dmn_cells, reading
 
     sheet, verdict = found
@@ -177,10 +177,12 @@ def _read(found: FoundSheet, options: TrainingOptions, is_asked: bool) -> "Refer
         raise Question(doubt, [*choices, _AS_EXAMPLES])
     try:
         return reading.read_rules(sheet, sheet_options)
-    except Question as question:
+    except Id3genError as error:
         if is_asked or sheet.format:
             raise
-        raise Question(question.doubt, [*question.choices, _AS_EXAMPLES]) from None
+        if isinstance(error, Question):
+            raise Question(error.doubt, [*error.choices, _AS_EXAMPLES]) from None
+        raise Id3genError(f"{error} {IF_EXAMPLES}") from None
 
 
 def _learning_flag(options: TrainingOptions) -> str | None:

@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from math import inf
 
 from id3gen.errors import Id3genError, listed
 from id3gen.options import Reading, Roles
@@ -180,6 +181,11 @@ def _with_pair_joined(sheet: Sheet, pair: Pair, layout: str | None) -> Sheet:
     )
     lows = [_signed(pair.low.sign, cell) for cell in low.cells]
     highs = [_signed(pair.high.sign, cell) for cell in high.cells]
+    # In any language, words in place of the top range's end say that it has none.
+    for places in groups_of(without(sheet.conditions, low, high), len(highs)):
+        top = max(places, key=lambda place: low.sizes.get(low.cells[place], -inf))
+        if len(places) > 1 and not any(map(str.isdigit, highs[top])):
+            highs[top] = ""
     ranges = replace(low, name=name, cells=_all_of(lows, highs))
     columns = [ranges if c is low else c for c in without(sheet.columns, high)]
 
@@ -285,9 +291,15 @@ def _bracket_cells(
             step = steps.get(column.cells[place])
             if step in following:
                 cells[place] = f"{''.join(step)} and {_negation(following[step])}"
-            elif run and says_no_limit(column.cells[place]):
+            elif run and _is_last_bracket(column.cells[place], is_lower):
                 cells[place] = _negation(run[0])
     return cells
+
+
+def _is_last_bracket(cell: str, is_lower: bool) -> bool:
+    """Whether a cell stands for all beyond the limits, as any word does among upper ones."""
+    is_word = not is_anything(cell) and not any(map(str.isdigit, cell))
+    return says_no_limit(cell) or (is_word and not is_lower)
 
 
 def _negation(limit: Limit) -> str:

@@ -85,7 +85,11 @@ def read_input(
 def _accepts_anything(column: Written, cell: str) -> bool:
     if cell == "-" and "+" in column.distinct:  # Beside a plus, a minus is a value.
         return False
-    return is_anything(cell) or means_all(cell, column.name)
+    if cell.lower() in ("either", "both"):
+        others = {other.lower() for other in column.distinct if not is_anything(other)}
+        return others - {cell.lower()} <= {*TRUE_WORDS, *FALSE_WORDS}
+    is_any_amount = column.has_bands and re.fullmatch(r"(?i)(?:any|all) [a-z]+", cell)
+    return is_anything(cell) or means_all(cell, column.name) or bool(is_any_amount)
 
 
 def _parts(column: Written, cell: str, is_dmn: bool, are_names: bool) -> CellParts:

@@ -9,7 +9,6 @@ from xml.etree.ElementTree import Element
 from id3gen.errors import Id3genError, listed, unknown
 from id3gen.options import Reading, Roles
 from id3gen.read.formats import reading_as
-from id3gen.sheets.dmn_cells import confuses_empty_with_null
 from id3gen.sheets.sheet import MOST_ROWS, Policy, Sheet, Written, too_long
 
 # A drawn table has a letter for its hit policy, and a file has the words.
@@ -44,7 +43,10 @@ _NAME = re.compile(r"(?!if )[^\W\d][\w.?' ]*(?:(?<=\w)-\w[\w.?' ]*)*")
 
 def read_model(path: Path, name: str, reading: Reading, roles: Roles) -> Sheet:
     """Return the table of the file's one decision, or of the one that `--sheet` names."""
+    # Every training run imports this module, and few need the compiler.
     from defusedxml.ElementTree import parse
+
+    from id3gen.sheets.dmn_cells import confuses_empty_with_null
 
     with reading_as("DMN", name):
         root = parse(path, forbid_dtd=True).getroot()

@@ -28,6 +28,8 @@ _ENGINES = {
 _POLICY_WORDS = POLICY_OF.keys() | LIST_POLICIES
 # Titles and notes above a table take no more rows than this.
 _TOP_ROWS = 12
+# A table with rules in columns has a row for each input. One with more is a sample.
+_MOST_INPUTS = 40
 # Camunda's converter writes Input or Output so many rows above the policy.
 _CAMUNDA_ROLES_ABOVE = 4
 
@@ -71,6 +73,8 @@ def _with_policy(grid: Grid, name: str) -> Sheet | None:
 
     # With rules in columns, the policy and the rules' numbers are the last row.
     lines = [row for row in rows if len(set(row) - {""}) > 1]
+    if len(lines) > _MOST_INPUTS:
+        return None
     rows = [list(column) for column in zip(*lines[-1:], *lines[:-1])]
     numbers = [int(row[0]) if row[0].isdecimal() else 0 for row in rows]
     corner = _corner(rows)
@@ -89,7 +93,9 @@ def _corner(rows: Rows) -> tuple[int, int] | None:
         if row[left].upper() in _POLICY_WORDS:
             below = (own[left] for own in rows[top + 1 :])
             numbers = [cell for cell in below if cell not in ("", row[left])][:20]
-            if numbers and numbers == [str(n + 1) for n in range(len(numbers))]:
+            if len(numbers) > 1 and numbers == [
+                str(n + 1) for n in range(len(numbers))
+            ]:
                 return top, left
     return None
 

@@ -19,7 +19,7 @@ _ASCII_SIGNS = str.maketrans(
     | dict(zip("＜＞＝～〜－（）［］＋，\n", "<>=~~-()[]+,;"))
 )
 _NOT = re.compile(
-    r"(?i)(?:(?:all|any|anything|everything) (?:but|except)|not in|is not|not|except"
+    r"(?i)(?:(?:all|any|anything|everything) (?:but|except)|not in|is not|not(?! over | exceeding )|except"
     r"|excluding|other than|nicht|außer)(?:\s+|(?=\())|(?:!=|！＝|<>|＜＞|[≠!]|不是|不等于)\s*"
 )
 # After a negation, these brackets hold a list. Elsewhere they would make an interval.
@@ -40,8 +40,8 @@ _LIST_ITEM = re.compile(
 
 # What may stand for each sign before a value, and what may stand for it after one.
 _WORDS_BEFORE = {
-    "<=": "<=|=<|up to|at most|no more than|not over|on or before|until|bis(?: zu)?"
-    "|hasta|不超过|小于等于",
+    "<=": "<=|=<|up ?to|at most|no more than|not (?:over|exceeding)|on or before|until"
+    "|bis(?: zu)?|hasta|不超过|小于等于",
     ">=": ">=|=>|at least|no less than|on or after|from|since|ab|von|不低于|大于等于",
     "<": "<|under|below|(?:less|fewer|younger) than|before|(?:bis )?unter"
     "|m(?:oins|enos) de|不[满足]|[小低]于",
@@ -65,10 +65,10 @@ _COMPARISONS = [
     ),
 ]
 _JOINT = re.compile(
-    r"(?i)\.\.\.?|[-–—~…至到]| to | through | bis | [àa] | and |&&?|且|(?<! or) (?=[<>])"
+    r"(?i)\.\.\.?|[-–—~…至到]| to | through | bis | [àa] | and | but |&&?|且|(?<! or) (?=[<>])"
 )
 # These join two comparisons, as in `>1 and <5`, and make no range of two bare numbers.
-_CONJUNCTIONS = (" and ", "&", "&&", " ")
+_CONJUNCTIONS = (" and ", " but ", "&", "&&", " ")
 _INTERVAL = re.compile(r"([\[(\]])(.+?)(?:\.\.|, |;|,)(.+)([\])\[])")
 # A comma with no space after it is tried last, since it may belong to a number.
 _SEPARATORS = [
@@ -86,9 +86,10 @@ _MEANT_AS_BAND = re.compile(
     r"[<>≤≥≦≧＜＞]\D{0,4}\d|\d.*以[上下内]|^\d\d?:\d\d ?(?:[-–~]|to) ?\d+:"
 )
 _PADDED_CODE = re.compile(r"0\d+-\d+|\d+-0\d+")
-_STARTS_WITH_YEAR = re.compile(r"((?:1[89]|20)\d\d)-(\d+)")
-_TWO_NUMBERS = re.compile(r"\D*(\d+)(?:\D{0,3} \D{1,5} \W?|[-–])(\d+)\D*")
-_GROUPING_AND_DECIMALS = re.compile(r"(?<=\d)(?:[,. ](?=\d{3}\b)|[.,]\d+)")
+# A number that is no part of a code such as M6.
+_LONE_NUMBER = re.compile(r"(?<![A-Za-z0-9])[0-9]+")
+_WORDED_LIMIT = re.compile(r"[^\W\d]\D+ \W?[0-9]+\D{0,20}")
+_GROUPING_AND_DECIMALS = re.compile(r"(?<=\d)(?:[,. ](?=\d{3}\b|\d\d,\d)|[.,]\d+)")
 # Scores such as 3-1 read as ranges, but about half of them end before they start.
 _LEAST_SHARE_RISING = 0.7
 # Beside its bands, a column may have this many bare whole numbers, as in `1, 2, 3, 4+`.
@@ -262,7 +263,7 @@ def span_of(cell: str) -> tuple[float, float] | None:
     """Return the two ends of a comparison or a range, or None if the cell is neither."""
     if len(cell) > _LONGEST_BAND or not re.search(r"\d", cell):
         return None
-    if is_value(cell) or written(cell):  # An accountant's (1,200) is no interval.
+    if is_value(cell) or (written(cell) and cell.endswith(")")):  # (1,200) is -1,200.
         return None
 
     bands = _READERS[0].bands(cell) or _READERS[1].bands(cell)
@@ -301,29 +302,40 @@ def are_bands(cells: Collection[str]) -> bool:
 
 
 def _are_serials_or_seasons(cells: Collection[str]) -> bool:
-    """Whether the cells all start with a year, as `2023-10001` and `2009-2010` do."""
-    matches = [found for found in map(_STARTS_WITH_YEAR.fullmatch, cells) if found]
-    lengths = [int(found[2]) - int(found[1]) for found in matches]
-    # Bands of years, such as 2000-2009, span more than a season and less than a century.
-    return len(matches) == len(cells) > 1 and not any(1 < n < 100 for n in lengths)
+    """Whether they are like `877-76317`, of which many start alike, or like `2009-2010`."""
+    matches = filter(None, map(_PLAIN_RANGE.fullmatch, cells))
+    spans = [(int(found[1]), int(found[2])) for found in matches]
+    are_serials = (
+        len(spans) > 10 and len({start for start, _ in spans}) < len(spans) / 3
+    )
+    are_seasons = all(1800 < start == end - 1 < 2100 for start, end in spans)
+    return are_serials or (are_seasons and len(spans) == len(cells) > 1)
 
 
 def are_worded_bands(cells: Collection[str]) -> bool:
-    """Whether cells such as `4 t/m 11`, in any language, start where others end.
+    """Whether cells such as `4 t/m 11` are bands, in a language that id3gen does not know.
 
-    All but two must, since the first band and the last may have only one number.
+    Their ranges start where others end, or each has words on both sides of one limit.
     """
     texts = [_GROUPING_AND_DECIMALS.sub("", cell[:_LONGEST_BAND]) for cell in cells]
-    starts, ends = set(), set()
-    for text in texts:
-        if numbers := re.findall(r"\d+", text):
-            starts.add(int(numbers[0]))
-            ends.add(int(numbers[-1]))
+    numbers = [list(map(int, _LONE_NUMBER.findall(text))) for text in texts]
+    numbers = [own for own in numbers if own]
+    starts, ends = [own[0] for own in numbers], [own[-1] for own in numbers]
 
     n_adjoining = 0
-    for text in texts:
-        if found := _TWO_NUMBERS.fullmatch(text):
-            low, high = int(found[1]), int(found[2])
-            if low < high and ({low, low - 1} & ends or {high, high + 1} & starts):
-                n_adjoining += 1
-    return n_adjoining >= max(len(texts) - 2, 1)
+    for low, high in (own for own in numbers if len(own) == 2):
+        if low < high and ({low, low - 1} & {*ends} or {high, high + 1} & {*starts}):
+            n_adjoining += 1
+    # The first band and the last may have only one number.
+    if n_adjoining >= max(len(texts) - 2, 1):
+        return True
+
+    if len(texts) < 2 or not all(map(_WORDED_LIMIT.fullmatch, texts)):
+        return False
+    are_counted = len(set(ends)) == len(ends) == max(ends) - min(ends) + 1
+    are_amounts = all(re.search(r"\D$|\d[.,]\d\d", cell) for cell in cells)
+    # The top limit may come twice, as in `até 10` and `acima de 10`.
+    words_of_top = {
+        text.split()[0] for text, end in zip(texts, ends) if end == max(ends)
+    }
+    return not are_counted and (are_amounts or len(words_of_top) == 2)

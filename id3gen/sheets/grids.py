@@ -12,7 +12,7 @@ A table of rules in columns has its conditions and results down the side.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from os.path import commonprefix
 
 from id3gen.options import Roles
@@ -122,7 +122,12 @@ def _are_one_input(body: Sequence[Written], first: Written) -> bool:
     groups = {column.group for column in body}
     is_grouped = len(groups) == 1 and groups.isdisjoint(["", first.group])
     names_results = any(_RESULT_WORD.search(column.name) for column in body)
-    return bool(_stem(body)) or (is_grouped and not names_results)
+    stem = _stem(body)
+    labels = [column.name.removeprefix(stem) for column in body]
+    has_labels = bool(stem) and all(
+        " " not in label or is_band(label) for label in labels
+    )
+    return has_labels or (is_grouped and not names_results)
 
 
 def could_be_body(columns: Sequence[Written]) -> bool:
@@ -130,7 +135,7 @@ def could_be_body(columns: Sequence[Written]) -> bool:
     if len(columns) < 2:
         return False
     if any(column.is_numeric for column in columns):
-        return all(column.is_numeric for column in columns)
+        return all(any(map(is_value, column.distinct)) for column in columns)
     return all(set(a.distinct) & set(b.distinct) for a, b in pairwise(columns))
 
 
@@ -138,26 +143,29 @@ def _body_of(sheet: Sheet) -> list[Written]:
     """Return the columns on the right that would hold the results, if it were a grid."""
     first, *columns = sheet.columns
     columns = [column for column in columns if not column.is_aside]
-    for place, column in enumerate(columns):
-        if is_band(column.name) or is_value(column.name):
-            return columns[place:]
+    if any(is_band(column.name) or is_value(column.name) for column in columns):
+        return list(
+            dropwhile(lambda column: not re.search(r"\d", column.name), columns)
+        )
 
     # The side has every column of ranges, and enough columns to tell the rows apart.
     start = 0
-    pairs = limits.pairs_in([first, *columns[:2]])
     for place, column in enumerate(columns):
-        is_limit = limits.named_limit(column) or limits.is_paired(column, pairs)
-        if is_limit or any(map(is_band, column.distinct)):
+        if limits.named_limit(column) or any(map(is_band, column.distinct)):
             start = place + 1
     filled = with_outline_filled([first, *columns])
     while start < len(columns) - 2 and repeated_rows(filled[: start + 1]):
         start += 1
+    if start < len(columns) - 2 and limits.are_ranges(filled[start], filled[start + 1]):
+        start += 1  # The side ends with the two limits of a range.
     return columns[start:]
 
 
 def _stem(columns: Sequence[Written]) -> str:
     """Return the word that all their names start with, as in `Zone A` and `Zone B`."""
     names = [column.name for column in columns]
+    if any(map(is_band, names)):  # The `up to` of `up to 5` belongs to the band.
+        return ""
     stem = re.sub(r"(?<=[ _])[^ _]+$|\d+$", "", commonprefix(names))
     are_numbered = all(name.removeprefix(stem).isdigit() for name in names)
     is_word = stem.endswith((" ", "_")) or are_numbered
@@ -202,7 +210,9 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
     *side, corner = without(sheet.columns, *body)
     stem = _stem(body)
     name_down, *names_across = _CORNER.split(corner.name, maxsplit=1)
-    group = body[0].group if body[0].group != corner.group else ""
+    groups_across = {column.group for column in body}
+    is_headed = len(groups_across) == 1 and corner.group not in groups_across
+    group = body[0].group if is_headed else ""
     name_across = "".join(names_across) or group or stem.strip(" _") or "column"
     side.append(replace(corner, name=name_down or "row"))
 
@@ -213,7 +223,8 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
         if column.cells[place] and not is_anything(column.cells[place])
     ]
     rows = [sheet.rows[place] for place, _ in places]
-    across = [_value_across(column.name, stem) for _, column in places]
+    value_of = dict(zip(body, _values_across([column.name for column in body], stem)))
+    across = [value_of[column] for _, column in places]
     results = [column.cells[place] for place, column in places]
 
     columns = []
@@ -221,6 +232,12 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
         cells = [column.cells[place] for place, _ in places]
         columns.append(replace(column, cells=cells, rows=rows, role="in"))
     position = body[0].position
+    if len(groups_across) > 1 and len({column.name for column in body}) < len(
+        body
+    ):  # The header's upper row is an input too.
+        groups = [column.group or "*" for _, column in places]
+        columns.append(Written("group", position, groups, rows, sheet.name, "in"))
+        position += 1
     columns.append(Written(name_across, position, across, rows, sheet.name, "in"))
     columns.append(Written(result_name, position + 1, results, rows, sheet.name, "out"))
     reading = (
@@ -231,9 +248,16 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
     return sheet.read_as(columns, reading)
 
 
-def _value_across(title: str, stem: str) -> str:
-    """Return the condition that a grid's column stands for. `Zone A` also takes just `A`."""
-    short = title.removeprefix(stem)
-    if short == title or is_condition(short):
-        return short
-    return f'"{title}", "{short}"'
+def _values_across(titles: Sequence[str], stem: str) -> list[str]:
+    """Return the conditions that a grid's columns stand for.
+
+    `Zone A` also takes just `A`, and `2 children` takes just 2.
+    """
+    shorts = [title.removeprefix(stem) for title in titles]
+    numbers = [re.fullmatch(r"(\d+) [^\W\d]+\.?", short) for short in shorts]
+    if all(numbers) and not all(map(is_value, shorts)):
+        shorts = [found[1] for found in numbers if found]
+    return [
+        short if short == title or is_condition(short) else f'"{title}", "{short}"'
+        for title, short in zip(titles, shorts)
+    ]

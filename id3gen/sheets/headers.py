@@ -10,6 +10,7 @@ from id3gen.errors import counted
 from id3gen.read.header import HEAD_ROWS, filled, subheader_rows, table_start
 from id3gen.read.source import Grid
 from id3gen.schema.spellings import tidy
+from id3gen.sheets.grammar import is_condition
 from id3gen.sheets.sheet import Sheet, Written, filled_down
 from id3gen.sheets.words import is_value
 
@@ -77,7 +78,7 @@ def table_of(grid: Grid, name: str, has_header: bool | None) -> Sheet:
 def _is_short_header(upper: list[str], lower: list[str]) -> bool:
     """Whether the upper row is the header, though it has fewer cells than the lower.
 
-    It may lack the names of the columns before `Rule 1`, or of a last column of remarks.
+    It may lack the names of the columns before `Rule 1`, or of remarks beside the table.
     """
     if sum(bool(RULE_NUMBER.fullmatch(cell)) for cell in upper) > 1:
         return True
@@ -85,6 +86,11 @@ def _is_short_header(upper: list[str], lower: list[str]) -> bool:
     if len(names) < 2 or not all(names) or len(set(names)) < len(names):
         return False
     remarks = lower[len(names) :]
+    has_values = any(map(is_value, lower[: len(names)])) and not any(
+        map(is_value, names)
+    )
+    if has_values and any(remarks):
+        return True
     return filled(remarks) == 1 and filled(lower) >= len(names)
 
 
@@ -98,7 +104,11 @@ def _is_header_of_two_rows(upper: list[str], lower: list[str]) -> bool:
     has_tall_cell = any(above and above == below for above, below in zip(upper, lower))
     named = [place for place, cell in enumerate(upper) if cell]
     lacks_ends = not lower[named[0]] and not lower[named[-1]] and filled(lower) > 1
-    return has_wide_cell and (has_tall_cell or lacks_ends)
+    repeats_name = any(left and left == right for left, right in pairwise(upper))
+    has_only_names = not any(is_value(cell) or is_condition(cell) for cell in lower)
+    return (has_wide_cell and (has_tall_cell or lacks_ends)) or (
+        repeats_name and has_only_names
+    )
 
 
 def _roles_in(row: Sequence[str]) -> list[str]:
@@ -122,7 +132,11 @@ def sheet_of(
     """
     roles = _roles_in(upper_row)
     upper_names = [] if roles else upper_row
-    places = [place for place in range(start + 1, len(rows)) if any(rows[place])]
+    below = range(start + 1, len(rows))
+    # A header may be repeated on each printed page.
+    places = [
+        place for place in below if any(rows[place]) and rows[place] != rows[start]
+    ]
     if places and _roles_in(rows[places[0]]):
         roles = _roles_in(rows[places.pop(0)])
     places = _without_footnotes(rows, places)

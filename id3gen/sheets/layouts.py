@@ -20,7 +20,7 @@ from id3gen.sheets.sheet import (
     too_long,
     without,
 )
-from id3gen.sheets.words import THE_REST, is_anything
+from id3gen.sheets.words import is_anything, is_the_rest
 
 _PRIORITY = re.compile("(?i)prio(rity|rität)?|优先级")
 _BLANK_MEANINGS = {
@@ -169,8 +169,8 @@ def without_blanks(
 
     In the columns of `limits` a blank is an open end, so it stays.
     """
-    last_row = {column.cells[-1].lower() for column in sheet.conditions}
-    loose = last_row & {"", *THE_REST}
+    last_row = {column.cells[-1] for column in sheet.conditions}
+    loose = {cell for cell in last_row if not cell or is_the_rest(cell)}
     ends_with_default = bool(loose) and all(map(is_anything, last_row - loose))
     if blank == "above" and limits:
         ends_with_default = False  # The last bracket of the last group has an open end.

@@ -1,8 +1,10 @@
 """What a column's bare numbers are: limits, by its header or its cells, or else labels."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 from id3gen.sheets.sheet import Written
@@ -10,11 +12,11 @@ from id3gen.sheets.sheet import Written
 # Words in a header that make its numbers limits, by the sign that they stand for.
 _LIMIT_WORDS = {
     ">=": "(?:and|or) (?:above|over|more|up)|at least|from|min(?:imum)?|lower|low|start"
-    "|von|ab|mindestens|untergrenze|下限|起始?|最[低小]|以上",
+    "|von|ab|mindestens|untergrenze|下限|起始?|最[低小]|以上|>=|≥",
     "<=": "(?:and|or) (?:below|under|less)|up[ _-]?to|at most|(?:but )?not over|to|until"
-    "|through|max(?:imum)?|upper|high|end|bis|höchstens|obergrenze|上限|截?止|结束|最[高大]|以下",
-    ">": "over|above|more than|greater than|über",
-    "<": "(?:but )?(?:under|below|less than)|unter",
+    "|through|max(?:imum)?|upper|high|end|bis|höchstens|obergrenze|上限|截?止|结束|最[高大]|以下|<=|≤",
+    ">": "over|above|more than|greater than|über|>",
+    "<": "(?:but )?(?:under|below|less than)|unter|<",
 }
 _LIMIT_PATTERNS = {
     sign: re.compile(rf"(?i)(?<![a-z])(?:{words})(?: (?:bound|limit))?(?![a-z])")
@@ -31,7 +33,7 @@ _YEARS = range(1900, 2100)
 # A column of zones, months or sizes has no more different numbers than this.
 _MOST_LEVELS = 12
 _SHORTEST_CODE = 3
-# A sheet pairs each end with about one other, but a sample's counts pair freely.
+# A sheet with few groups pairs each end with about one start.
 _SPANS_FOR_EACH_END = 1.5
 # Fewer ranges than this may well lie apart by chance.
 _FEWEST_DISJOINT_RANGES = 3
@@ -103,6 +105,10 @@ def pairs_in(columns: Sequence[Written]) -> list[Pair]:
     for first, second in pairwise(limits):
         if not is_paired(first.column, pairs) and _name_one_input(first, second):
             low, high = (first, second) if first.is_lower else (second, first)
+            if are_ranges(high.column, low.column):  # As in `from 100 to 92`.
+                low, high = low._replace(column=high.column), high._replace(
+                    column=low.column
+                )
             pairs.append(Pair(low, high, is_named=True))
 
     for left, right in pairwise(columns):
@@ -132,32 +138,34 @@ def _shared_words(left: Written, right: Written) -> str:
     """Return what two headers have in common, as `gewicht van` and `gewicht tot` do."""
     other_words = re.split(r"[ _]+", right.name)
     shared = [word for word in re.split(r"[ _]+", left.name) if word in other_words]
-    return _input_name(" ".join(shared), left)
+    has_word = any(word[:1].isalpha() for word in shared)
+    return _input_name(" ".join(shared) if has_word else "", left)
 
 
 def are_ranges(low: Written, high: Written) -> bool:
     """Whether the rows' numbers are ranges that adjoin, or else that never overlap."""
     if not (low.is_numeric and high.is_numeric):
         return False
-    spans = set()
-    for start, end in zip(low.cells, high.cells):
-        if start in low.sizes and end in high.sizes:
-            if low.sizes[start] > high.sizes[end]:
-                return False
-            spans.add((low.sizes[start], high.sizes[end]))
-
-    starts, ends = set(low.sizes.values()), set(high.sizes.values())
-    are_points = sum(start == end for start, end in spans) >= len(spans) / 2
-    if are_points or len(spans) > _SPANS_FOR_EACH_END * max(len(starts), len(ends)):
+    cells = zip(low.cells, high.cells)
+    spans = [(low.sizes.get(a, -inf), high.sizes.get(b, inf)) for a, b in cells]
+    closed = {span for span in spans if span[0] > -inf and span[1] < inf}
+    n_points = sum(start == end for start, end in closed)
+    if any(start > end for start, end in closed) or n_points >= len(closed) / 2:
         return False
 
-    later_starts = starts - {min(starts)}
+    # Each range but the lowest of its group takes over from the end of another.
+    lowest = min(start for start, _ in spans)
+    starts = Counter(start for start, _ in spans if start > lowest)
     for step in _STEPS_BETWEEN_RANGES:
-        n_met = len(later_starts & {round(end + step, 6) for end in ends})
-        if n_met > len(later_starts) / 2 and n_met >= len(ends) / 2:
+        ends = Counter(round(end + step, 6) for _, end in spans)
+        n_adjoining = (starts & ends).total()
+        # A sample's counts pair up freely, and so many of them adjoin by chance.
+        pairs_freely = len(closed) > _SPANS_FOR_EACH_END * len(ends)
+        least = 0.95 * starts.total() if pairs_freely else starts.total() / 2
+        if n_adjoining > least and n_adjoining >= len(spans) / 3:
             return True
-    are_disjoint = all(a[1] < b[0] for a, b in pairwise(sorted(spans)))
-    return are_disjoint and len(spans) >= _FEWEST_DISJOINT_RANGES
+    are_disjoint = all(a[1] < b[0] for a, b in pairwise(sorted(closed)))
+    return are_disjoint and len(closed) >= _FEWEST_DISJOINT_RANGES
 
 
 def holds_years(column: Written) -> bool:
@@ -171,7 +179,7 @@ def holds_counts(column: Written) -> bool:
     return are_whole and max(sizes) - min(sizes) == len(sizes) - 1
 
 
-def _holds_codes(column: Written) -> bool:
+def holds_codes(column: Written) -> bool:
     """Whether its numbers are whole ones of one length, as postcodes are."""
     lengths = {len(cell) if cell.isdecimal() else 0 for cell in column.sizes}
     return len(lengths) == 1 and min(lengths) >= _SHORTEST_CODE
@@ -181,10 +189,10 @@ def holds_labels(column: Written) -> bool:
     """Whether its numbers name things: a few zones, months or years, or codes."""
     if holds_counts(column) or holds_years(column):
         return len(column.sizes) == len(column.distinct) <= _MOST_LEVELS
-    return _holds_codes(column)
+    return holds_codes(column)
 
 
 def holds_measurements(column: Written) -> bool:
     """Whether it has many bare numbers, which are no codes and do not count the rows."""
     is_many = len(column.distinct) > _MOST_LEVELS and column.is_numeric
-    return is_many and not _holds_codes(column) and not holds_counts(column)
+    return is_many and not holds_codes(column) and not holds_counts(column)

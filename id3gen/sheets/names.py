@@ -14,31 +14,38 @@ from id3gen.read.cells import cells_of_objects
 from id3gen.schema.spellings import accepted, categorise
 from id3gen.sheets.grammar import CellParts, ListItem, values_in, without_negation
 from id3gen.sheets.sheet import Written
-from id3gen.sheets.words import THE_REST
+from id3gen.sheets.words import is_the_rest
 
 NON_PREFIX = re.compile(r"(?i)(?:non[- ]|非)(.+)")
 
 _BOOLEANS = [("no", "yes"), ("false", "true"), ("n", "y"), ("0", "1")]
-# Patterns, ditto marks, exceptions and ranges of words, none of which id3gen reads.
+# Patterns, ditto marks, exceptions, times and ranges of words, none of which id3gen reads.
 _UNREADABLE = re.compile(
-    r"(?i).*\*.*|%.+|.*[^\d ]%|#[A-Z/0]+[!?]|#?N/A|〃|同上|ditto|.*(?:开头|结尾|以外)|包含.+"
+    r"(?i).*\*.*|%.+|.*[^\d ]%|#[A-Z/0]+[!?]|#?N/A|〃|同上|ditto|either|both|.*(?:开头|结尾|以外)|包含.+"
     r"|(?:(?:start|begin|end)s?(?:ing)? with|contains?|like|match(?:es)?|beginnt mit)\b.+"
     r"|(?:all|any|other|rest of|alle|übrige) .+|(?:其他|其它|其余|所有).+|.* (?:except|but not) .*"
-    r"|\w ?[-–] ?\w|[a-z]{2} ?[-–] ?(?:fr|sa|so)|.+ (?:to|through|bis) .+|[周星].+[至到-].+"
+    r"|\d\d?:\d\d(?::00)?|\w ?[-–] ?\w|[a-z]{2} ?[-–] ?(?:fr|sa|so)|.+ (?:to|through|bis) .+|[周星].+[至到-].+"
 )
 _CONJUNCTION = re.compile(r"(?i)(?:^| )(?:or|and|oder|und|&) | ?[或/] ?")
 _REPEATED_NEGATION = re.compile(r"(?i)(?: and|,) (?:not |(?:!=|<>|≠) ?)")
-_CALENDARS = [*WEEKDAYS], [*MONTHS], [*calendar.day_name], calendar.month_name[1:]
+_NAME_AND_SUFFIX = re.compile(
+    r".*, (?:[A-Z]{2}|The|Inc\.?|Ltd\.?|.*\b(?:of|Rep\w*)\b.*)"
+)
+# In a column with a smaller share of lists than this, a comma may belong to a name.
+_RARE = 0.15
+_DAY_NAMES = list(calendar.day_name)
+_MONTH_NAMES = list(calendar.month_name)[1:]
+_CALENDARS = list(WEEKDAYS), list(MONTHS), _DAY_NAMES, _MONTH_NAMES
+
+Spellings = dict[str, tuple[str, ...]]
 
 
 def doubtful_cell(column: Written, cell: str, problem: str) -> Question:
     """Return the question about a cell that may be a name, or may mean something more."""
+    meaning = f"each such cell of {column.name!r} is one name"
+    as_names = Alternative(meaning, {"category": [column.name]})
     return column.question(
-        cell,
-        f"{problem} If it is one value, put it in quotes.",
-        Alternative(
-            f"such cells of {column.name!r} are names", {"category": [column.name]}
-        ),
+        cell, f"{problem} If it is one value, put it in quotes.", as_names
     )
 
 
@@ -50,10 +57,17 @@ def names_of(
     With `are_names` no cell is doubted, and one such as `Salem, OR` also names itself.
     """
     lists = {cell: _items(column, cell, own) for cell, own in parts.items() if own.text}
+    n_lists = sum(len(items) > 1 for items in lists.values())
     listed_names = {item.text for items in lists.values() for item in items}
 
     names = {}
     for cell, items in lists.items():
+        if not are_names and _may_be_one_name(cell, items, n_lists / len(lists)):
+            raise doubtful_cell(
+                column,
+                cell,
+                "may be one name, or a list. Write a list with semicolons.",
+            )
         found: list[str] = []
         for text, is_quoted in items:
             if is_quoted or are_names:
@@ -67,6 +81,13 @@ def names_of(
             found.append(parts[cell].text)
         names[cell] = tuple(found)
     return names
+
+
+def _may_be_one_name(cell: str, items: list[ListItem], share_of_lists: float) -> bool:
+    """Whether a cell with one comma looks like `Paris, TX`, or is a rare one in its column."""
+    if len(items) != 2 or cell != f"{items[0].text}, {items[1].text}" or cell.isupper():
+        return False
+    return bool(_NAME_AND_SUFFIX.fullmatch(cell)) or share_of_lists < _RARE
 
 
 def _items(column: Written, cell: str, parts: CellParts) -> list[ListItem]:
@@ -93,7 +114,7 @@ def _bare_names(column: Written, cell: str, text: str, known: set[str]) -> list[
     negation = NON_PREFIX.fullmatch(text)
     if negation and len(text) > 2:  # 非洲 is Africa.
         problem = f"may be a negation. Write != {negation[1]} for all other values."
-    elif text.lower() in THE_REST:
+    elif is_the_rest(text):
         problem = "may stand for all other values. Write * for those."
     elif _UNREADABLE.fullmatch(text):
         problem = (
@@ -145,9 +166,24 @@ def named_column(
         words: dict[str, tuple[str, ...]] = {no: FALSE_WORDS, yes: TRUE_WORDS}
         return Boolean(column.name, column.position, words, missing=reading.missing)
 
-    spellings: dict[str, tuple[str, ...]] = {name: (name,) for name in names}
+    spellings: Spellings = {name: (name,) for name in names}
     if not pair and column.kind != "string":
         spellings = categorise(cells_of_objects(names), None, (), keep_case).spellings
+    if not as_text:
+        spellings = _with_calendar_names(spellings)
     return Category(
         column.name, column.position, accepted(spellings), missing=reading.missing
     )
+
+
+def _with_calendar_names(spellings: Spellings) -> Spellings:
+    """Let `Mon` also be written `Monday`, and the reverse, in a column of days or months."""
+    for short, full in ((WEEKDAYS, _DAY_NAMES), (MONTHS, _MONTH_NAMES)):
+        other_name = dict(zip([*short, *full], [*full, *short]))
+        starts = {name[:3] for name in spellings}
+        if spellings.keys() <= other_name.keys() and len(starts) == len(spellings):
+            return {
+                name: tuple(dict.fromkeys([*texts, other_name[name]]))
+                for name, texts in spellings.items()
+            }
+    return spellings

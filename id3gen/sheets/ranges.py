@@ -30,6 +30,7 @@ _MONTH = "|".join(MONTHS)
 _MANGLED_RANGE = re.compile(rf"\d\d?-(?:{_MONTH})|(?:{_MONTH})-\d\d|\d\d?月\d\d?日")
 _LOOKS_ORDERED = re.compile(r"[<>≤≥≦≧＜＞].*|.*\w\.\.\w.*|\d+ ?-")
 _MAY_BE_A_LIST = re.compile(r"\d{1,3}(,[1-9]\d\d)+")
+_PLURAL = re.compile(r"s$|(?<=[a-z]{2})(?:es|en?)$")
 _WAS_A_RANGE = (
     "is a date. A spreadsheet turns a range such as 1-5 into one; write it as 1..5."
 )
@@ -81,7 +82,10 @@ def _ask_about_commas(
     """Ask about a cell such as `<1,5`, which is one comparison or a list of two."""
     reader = BandReader(column.name, ",")
     for cell, with_point in bands.items():
-        with_comma = reader.bands(texts[cell]) if "," in cell else []
+        parts_thousands = bool(with_point) and not re.search(r",(?!\d{3}\b)", cell)
+        if "," not in cell or parts_thousands:
+            continue
+        with_comma = reader.bands(texts[cell])
         if not with_comma or len(with_comma) == len(with_point):
             continue
         if not all(map(_is_bare, with_point or with_comma)):
@@ -206,9 +210,9 @@ def _check_units(column: Written, bands: BandsByCell) -> None:
 
 
 def _unit_of(text: str) -> str:
-    """Return a number's unit in the singular, so that `1 year` and `2 years` agree."""
+    """Return a number's unit without its ending, so that `year` and `years` agree."""
     number = written(text)
-    return number.unit.removesuffix("s") if number else ""
+    return _PLURAL.sub("", number.unit) if number else ""
 
 
 def read_values(
@@ -238,7 +242,7 @@ def read_numbers(
         cell = cell_of[number.text]
         if number.may_be_magnitude:
             raise column.error(cell, _ABBREVIATED)
-        if number.unit and _unit_of(number.text) != unit.removesuffix("s"):
+        if number.unit and _unit_of(number.text) != _PLURAL.sub("", unit):
             raise column.error(cell, f"is in another unit than {unit!r}.")
         values[number.text] = (
             number.value(mark) + 0.0

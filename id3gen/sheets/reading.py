@@ -12,13 +12,14 @@ from id3gen.sheets.cells import read_input
 from id3gen.sheets.compiling import Reference
 from id3gen.sheets.outputs import read_output
 from id3gen.sheets.ranges import DECIMAL_MARKS
-from id3gen.sheets.sheet import IF_EXAMPLES, Sheet
+from id3gen.sheets.sheet import Sheet
 
 _LAYOUTS = ("grid", "columns", "from", "up-to")
 # More commands than this are harder to choose from than two questions in turn.
 _MOST_COMMANDS = 10
 _TWO_DECIMALS = re.compile(r"(?<![\d.])\d+\.\d\d?(?![\d.])")
 _DECIMAL_COMMA = re.compile(r"(?<![\d,])\d[\d.]*,\d\d?(?![\d,])")
+_ONLY_WITH_DECIMAL_COMMA = re.compile(r"(?<![\d,])0,\d{3}|\d\.\d{3}[.,]\d\d")
 _UNCLEAR_MARK = re.compile(r"\d,\d|\d\.\d{3}(?!\d)")
 
 
@@ -69,7 +70,7 @@ def whole_choices(
         )
         if longer and len(whole) + len(pending) + len(longer) <= _MOST_COMMANDS:
             pending = longer + pending
-        else:
+        elif choice.flags not in [earlier.flags for earlier in whole]:
             whole.append(choice)
     return whole
 
@@ -104,7 +105,8 @@ def _joined(flags: dict[str, Any], more: Flags) -> dict[str, Any]:
     for name, value in more.items():
         if name in flags and (isinstance(value, list) or name == "layout"):
             values = [*_as_list(flags[name]), *_as_list(value)]
-            joined[name] = list(dict.fromkeys(values))
+            values = list(dict.fromkeys(values))
+            joined[name] = flags[name] if values == _as_list(flags[name]) else values
         else:
             joined[name] = value
     return joined
@@ -162,7 +164,7 @@ def _refuse_rows_set_aside(sheet: Sheet) -> None:
         row = min(sheet.set_aside)
         raise Id3genError(
             f"{sheet.name}: row {row} is {sheet.set_aside[row]}, so it may no longer be a"
-            f" rule. Delete it, or show it plainly. {IF_EXAMPLES}"
+            f" rule. Delete it, or show it plainly."
         )
 
 
@@ -184,7 +186,8 @@ def _with_decimal_mark(sheet: Sheet, reading: Reading) -> Reading:
         return reading
     results = "\n".join(cell for column in sheet.results for cell in column.distinct)
     cells = "\n".join(cell for column in sheet.columns for cell in column.distinct)
-    if _DECIMAL_COMMA.search(results) and not _TWO_DECIMALS.search(cells):
+    has_sign = _DECIMAL_COMMA.search(results) or _ONLY_WITH_DECIMAL_COMMA.search(cells)
+    if has_sign and not _TWO_DECIMALS.search(cells):
         return replace(reading, decimal=",")
 
     for column in sheet.columns:

@@ -9,6 +9,7 @@ A sample has none: its rows repeat or contradict each other, or measurements par
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from math import prod
 from typing import Literal, NamedTuple
@@ -27,7 +28,14 @@ from id3gen.sheets.sheet import (
     without,
 )
 from id3gen.sheets.steps import stepping_column
-from id3gen.sheets.words import ANY_WORDS, DASHES, STARS, THE_REST, is_anything
+from id3gen.sheets.words import (
+    ANY_WORDS,
+    DASHES,
+    STARS,
+    is_anything,
+    is_open,
+    is_the_rest,
+)
 
 # A sheet may list a case twice by a slip, but no larger share of its cases than this.
 _MOST_SLIPS = 0.1
@@ -40,14 +48,16 @@ _MOST_COMBINATIONS = 0.8
 # A table that has more columns than these is no lookup, and no card of bare numbers.
 _WIDEST_LOOKUP = 5
 _WIDEST_CARD = 16
-# A longer list of names with several numbers each is a sample.
+# A longer list of names is a sample, if it repeats some, or has many numbers or digits.
 _LONGEST_LIST = 30
+# A price is not written to so many digits, as 0.281251 is.
+_MANY_DIGITS = re.compile(r"\.0*[1-9]\d{5}")
 _COUNT = re.compile("(?i)freq(?:uency)?|count|计数|频数")
-# Lists, negations, runs of days or months, and phrases such as `all regions`.
+# Lists, negations, times, runs of days or months, and phrases such as `all regions`.
 _MEANS_MORE = re.compile(
     r"[^\W\d][\w -]*(?:(?:, ?|; ?|、| or )[^\W\d][\w -]*)+|\d+(?:, \d+)+"
     r"|(?:!=|<>|≠|not in |(?i:non-|not )[A-Z]{2}).*|(?i:all \w+s|rest of .+|all except .+)"
-    r"|(?:Mon|Tue|Fri|Sat|Jan|Apr|Jul|Oct)\w* ?[-–] ?[A-Z][a-z]+"
+    r"|\d\d?:\d\d(?::00)?|(?:Mon|Tue|Fri|Sat|Jan|Apr|Jul|Oct)\w* ?[-–] ?[A-Z][a-z]+"
 )
 
 Columns = Sequence[Written]
@@ -61,44 +71,62 @@ class Verdict(NamedTuple):
 
 
 def recognise(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
-    used = [c for c in sheet.columns if any(c.cells) and c.name not in roles.ignore]
-    side = grids.unnamed_side(sheet)
-    labels = [column for column in used if column.name in roles.labels]
-    columns = [
-        c for c in without(used, *labels) if not c.is_aside or c is side
-    ] + labels[:1]
-    if sheet.format == "marked" or (used and grids.evident_layout(sheet, roles)):
+    """Judge a table by its cells. A sure sign holds whichever columns --label names."""
+    if roles.labels:
+        unlabelled = _verdict(sheet, reading, replace(roles, labels=()))
+        if unlabelled.kind == "rules" or len(roles.labels) > 1:
+            return unlabelled
+    return _verdict(sheet, reading, roles)
+
+
+def _verdict(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
+    columns = _judged_columns(sheet, roles)
+    if sheet.format == "marked" or (columns and grids.evident_layout(sheet, roles)):
         return Verdict("rules")
-    if used and (doubt := grids.sign_of_grid(sheet, roles)):
+    if columns and (doubt := grids.sign_of_grid(sheet, roles)):
         return Verdict("unclear", doubt)
     if len(columns) < 2 or len(sheet.rows) < 2 or any(map(_counts_cases, columns)):
         return Verdict("examples")
 
     wildcards = _wildcards(columns[:-1], reading)
     filled = with_outline_filled(columns)
-    key = _key(filled, wildcards)
-    if _has_stars(key or columns[:-1], wildcards, is_key=bool(key)):
+    key = _key(filled[1:], wildcards) if _numbers_rows(columns[0]) else []
+    if not key or any(column.is_numeric for column in key):
+        key = _key(filled, wildcards)
+    if _has_stars(key, columns, wildcards):
         return Verdict("rules")
-    if key and (sheet.is_dmn or _has_bands(key, filled)):
+    if key and (sheet.is_dmn or _has_bands(key, columns)):
         return Verdict("rules")
-    if len(columns) <= _WIDEST_CARD and (verdict := _by_numbers(filled, bool(key))):
+    if len(columns) <= _WIDEST_CARD and (verdict := _by_numbers(filled, key)):
         return verdict
 
-    n_conditions = filled.index(key[-1]) + 1 if key else 0
-    if not key or len(columns) - n_conditions >= _WIDEST_LOOKUP:
-        return Verdict("examples")
-    if doubt := _doubtful_cells(columns[:n_conditions], wildcards):
-        return Verdict("unclear", doubt)
-    if not _is_lookup(key, filled[n_conditions:]):
-        return Verdict("examples")
-    if len(key) == len(columns) - 1 and not repeated_rows(key):
-        return Verdict("lookup")
-    return Verdict("unclear", f"a row for each {listed(c.name for c in key)}")
+    end = filled.index(key[-1]) + 1 if key else 0
+    conditions, results = columns[:end], columns[end:]
+    if key and len(results) < _WIDEST_LOOKUP:
+        if doubt := _doubtful_cells(conditions, wildcards):
+            return Verdict("unclear", doubt)
+        if verdict := _as_lookup(key, results):
+            return verdict
+    return Verdict("examples")
+
+
+def _judged_columns(sheet: Sheet, roles: Roles) -> list[Written]:
+    """Return the columns that may be conditions or results, with any label last."""
+    used = [c for c in sheet.columns if any(c.cells) and c.name not in roles.ignore]
+    side = grids.unnamed_side(sheet)
+    kept = [c for c in used if c.name in roles.labels or c is side or not c.is_aside]
+    return sorted(kept, key=lambda column: column.name in roles.labels)
 
 
 def _counts_cases(column: Written) -> bool:
     """Whether it is the column of counts in a contingency table."""
     return bool(_COUNT.fullmatch(column.name)) and all(map(str.isdecimal, column.cells))
+
+
+def _numbers_rows(column: Written) -> bool:
+    """Whether its cells are like 1, 2, 3 or D1, D2, D3."""
+    are_numbered = all(re.fullmatch(r"[\w-]*\d", cell) for cell in column.cells)
+    return are_numbered and not column.has_bands and not repeated_rows([column])
 
 
 def _wildcards(columns: Columns, reading: Reading) -> set[str]:
@@ -112,50 +140,43 @@ def _wildcards(columns: Columns, reading: Reading) -> set[str]:
 
 
 def _key(columns: Columns, wildcards: set[str]) -> Columns:
-    """Return the key, less a first column that only names or numbers the rows."""
-    first = columns[0]
-    is_name = not first.has_bands and (
-        not first.is_numeric or limits.holds_counts(first)
-    )
-    if is_name and not repeated_rows([first]):
-        key = _leading_key(columns[1:], wildcards)
-        if key and all(column.has_bands or not column.is_numeric for column in key):
-            return key
-    return _leading_key(columns, wildcards)
-
-
-def _leading_key(columns: Columns, wildcards: set[str]) -> Columns:
     """Return the shortest key that takes in every band and star. A sample's is empty."""
-    has_signs = bool(wildcards) or any(column.has_bands for column in columns)
-    most_slips = max(_MOST_SLIPS * len(columns[0].cells), 1 if has_signs else 0)
+    signed = [
+        c for c in columns[:-1] if c.has_bands or (wildcards - DASHES) & {*c.cells}
+    ]
+    most_slips = max(_MOST_SLIPS * len(columns[0].cells), 1 if signed else 0)
     best: Columns = []
     for size, column in enumerate(columns[:-1], start=1):
-        is_starred_codes = wildcards & STARS and all(map(str.isdecimal, column.sizes))
-        if limits.holds_measurements(column) and not is_starred_codes:
+        # Beside stars, the first two columns' whole numbers may be codes of any length.
+        may_be_codes = (
+            wildcards & STARS and size <= 2 and "." not in "".join(column.cells)
+        )
+        if limits.holds_measurements(column) and not may_be_codes:
             break
-        key, rest = columns[:size], columns[size:-1]
-        if any(c.has_bands or (wildcards - DASHES) & set(c.distinct) for c in rest):
-            continue
-        n_slips = shadowed_rows(key, wildcards)
-        if n_slips <= most_slips:
-            best, most_slips = key, n_slips - 1
-        if n_slips == 0:
-            break
+        key = columns[:size]
+        if most_slips >= 0 and not without(signed, *key):
+            n_slips = shadowed_rows(key, wildcards)
+            if n_slips <= most_slips:
+                best, most_slips = (
+                    key,
+                    n_slips - 1,
+                )  # A longer key must have fewer slips.
     return best
 
 
-def _has_stars(conditions: Columns, wildcards: set[str], is_key: bool) -> bool:
-    """Whether it has stars, or `any` in several columns. A sample may mark gaps so."""
-    stars = {cell for cell in wildcards if cell.lower() in STARS | ANY_WORDS}
-    rows = list(zip(*(column.cells for column in conditions))) if stars else []
-    if any(map(stars.issuperset, rows)) and (is_key or stars <= STARS):
-        return True
-    n_starred = sum(not stars.isdisjoint(row) for row in rows)
-    if is_key and stars & STARS:
-        return n_starred > _RARE * len(rows)
-    if is_key:
-        return sum(not stars.isdisjoint(column.distinct) for column in conditions) > 1
-    return bool(stars & STARS) and n_starred > len(rows) / 2
+def _has_stars(key: Columns, columns: Columns, wildcards: set[str]) -> bool:
+    """Whether it has more stars than a sample that marks its gaps with them would."""
+    conditions = key or columns[:-1]
+    stars = wildcards & STARS
+    words = {cell for cell in wildcards if cell.lower() in ANY_WORDS}
+    n_worded = sum(not words.isdisjoint(column.distinct) for column in key)
+    if key and n_worded >= min(
+        len(key), 2
+    ):  # In one column of several, `any` may be a value.
+        stars |= words
+    rows = list(zip(*(column.cells for column in conditions)))
+    share = sum(not stars.isdisjoint(row) for row in rows) / len(rows)
+    return any(map(stars.issuperset, rows)) or share > (_RARE if key else 0.5)
 
 
 def _has_bands(key: Columns, columns: Columns) -> bool:
@@ -165,13 +186,12 @@ def _has_bands(key: Columns, columns: Columns) -> bool:
     if not banded:
         return last.has_bands and len(columns) <= 3  # As in `grade,score`.
     for column in banded:
-        has_wildcards = any(not cell or is_anything(cell) for cell in column.distinct)
-        if has_wildcards or len(column.distinct) >= n_rows / 2:
-            return True
-        n_combinations = len(groups_of(without(key, column), n_rows)) * len(
-            column.distinct
+        n_bands = len(column.distinct)
+        others = [other for other in without(key, column) if repeated_rows([other])]
+        is_complete = n_rows > _MOST_COMBINATIONS * n_bands * len(
+            groups_of(others, n_rows)
         )
-        if n_rows > _MOST_COMBINATIONS * n_combinations:
+        if is_complete or n_bands >= n_rows / 2 or any(map(is_open, column.distinct)):
             return True
     is_narrow = len(columns) <= _WIDEST_LOOKUP
     return 3 * len(banded) >= len(columns) or (is_narrow and _holds_amounts(last))
@@ -181,21 +201,23 @@ def _holds_amounts(column: Written) -> bool:
     return not set(column.sizes.values()) <= {-1, 0, 1, 2}
 
 
-def _by_numbers(columns: Columns, has_key: bool) -> Verdict | None:
+def _by_numbers(columns: Columns, key: Columns) -> Verdict | None:
     """Judge bare numbers that pair up as ranges, or that only step."""
     pairs = limits.pairs_in(columns)
     if any(pair.is_named and limits.are_ranges(*pair.columns) for pair in pairs):
         return Verdict("rules")
     stepping = stepping_column(columns)
-    if stepping and limits.named_limit(stepping):
+    is_lone = stepping is not None and not limits.is_paired(stepping, pairs)
+    if stepping and is_lone and limits.named_limit(stepping):
         return Verdict("rules")
     for pair in pairs:
         low, high = pair.columns
         is_measured = any(map(limits.holds_measurements, columns[: columns.index(low)]))
-        if has_key or not (pair.is_named or is_measured):
+        if key or not (pair.is_named or is_measured):
             return Verdict("unclear", f"ranges from {low.name!r} to {high.name!r}")
-    if stepping:
-        return Verdict("unclear", f"numbers in {stepping.name!r} that only step")
+    limit = stepping or next(filter(limits.named_limit, key), None)
+    if limit:
+        return Verdict("unclear", f"numbers in {limit.name!r} that only step")
     return None
 
 
@@ -203,37 +225,50 @@ def _doubtful_cells(conditions: Columns, wildcards: set[str]) -> str:
     """Describe cells by which a sheet would mean more than a sample would."""
     cells = [cell for column in conditions for cell in column.cells]
     words = wildcards - DASHES
-    if sum(cell in words for cell in cells) > _RARE * len(cells):
-        return f"the cell {min(words)!r}"
-    n_gaps = sum(cell in DASHES or not cell for cell in cells)
-    if n_gaps >= max(_MOST_GAPS * len(cells), 2):
+    doubtful = [cell for cell in cells if cell in words or _MEANS_MORE.fullmatch(cell)]
+    if len(doubtful) > _RARE * len(cells):
+        return f"the cell {doubtful[0]!r}"
+    if sum(cell in DASHES or not cell for cell in cells) >= max(
+        _MOST_GAPS * len(cells), 2
+    ):
         return "many conditions that are blank or a dash"
     # A tree too gives the result of a lone blank to all that is left.
-    last_row = [column.cells[-1].lower() for column in conditions]
-    if set(last_row) <= {"", *THE_REST, *DASHES} and last_row != [""]:
+    last_row = [column.cells[-1] for column in conditions]
+    if last_row != [""] and all(is_open(c) or is_the_rest(c) for c in last_row):
         return "a last row that may stand for all other cases"
-    lists = [cell for cell in cells if _MEANS_MORE.fullmatch(cell)]
-    if len(lists) > _RARE * len(cells):
-        return f"the cell {lists[0]!r}"
     first = conditions[0]
-    is_sorted = (
+    is_grouped = (
         len(list(groupby(first.cells))) == len(first.distinct) < len(first.cells)
     )
-    if is_sorted and any(column.has_bands for column in conditions):
-        return "bands, and rows in groups"
-    return ""
+    has_bands = any(column.has_bands for column in conditions)
+    return "bands, and rows in groups" if has_bands and is_grouped else ""
 
 
-def _is_lookup(key: Columns, results: Columns) -> bool:
-    """Whether a few names or codes each have an amount, or one of many classes."""
-    numbered = [column for column in key if column.is_numeric]
+def _as_lookup(key: Columns, results: Columns) -> Verdict | None:
+    """Judge a table in which a few names each have an amount, or one of many classes."""
     n_columns, n_rows = len(key) + len(results), len(key[0].cells)
+    numbered = [column for column in key if column.is_numeric]
     is_dense = n_rows > prod(len(column.distinct) for column in key) / 3
     is_narrow = n_columns <= _WIDEST_LOOKUP or (is_dense and len(results) == 1)
-    if not is_narrow or not all(map(limits.holds_labels, numbered)):
-        return False
-    if sum(map(_holds_amounts, results)) > 1:
-        return not numbered and n_rows <= _LONGEST_LIST
     n_classes = len(set(results[-1].distinct).difference(MISSING_NUMBER))
     has_many_classes = n_rows > 2 * len(key) + 1 and n_classes >= max(n_columns, 3)
-    return _holds_amounts(results[0]) or _holds_amounts(results[-1]) or has_many_classes
+    has_amounts = _holds_amounts(results[0]) or _holds_amounts(results[-1])
+    if not is_narrow or not all(map(limits.holds_labels, numbered)):
+        return None
+    if not has_amounts and not has_many_classes:
+        return None
+
+    has_codes = any(
+        len(c.distinct) == n_rows and limits.holds_codes(c) for c in numbered
+    )
+    is_measured = any(map(_MANY_DIGITS.search, results[-1].distinct))
+    is_long = n_rows > _LONGEST_LIST
+    is_plain = not (
+        repeated_rows(key) or has_codes or is_measured or (numbered and is_long)
+    )
+    if is_plain and len(results) == 1:
+        return Verdict("lookup")
+    is_busy = repeated_rows(key) or sum(column.is_numeric for column in results) > 1
+    if (is_busy and numbered) or (is_long and (is_busy or is_measured)):
+        return None
+    return Verdict("unclear", f"a row for each {listed(c.name for c in key)}")

@@ -6,7 +6,7 @@ told apart without some other column, that one may be a result too, so id3gen as
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from math import inf, isinf
 
 from id3gen.errors import listed
@@ -24,7 +24,7 @@ from id3gen.sheets.sheet import (
     with_outline_filled,
     without,
 )
-from id3gen.sheets.words import DASHES, THE_REST, is_anything, is_open, means_all
+from id3gen.sheets.words import DASHES, is_anything, is_open, is_the_rest, means_all
 
 # A column that tells fewer rows apart than this may be the result of rows listed twice.
 _LEAST_SHARE_TOLD_APART = 0.2
@@ -52,47 +52,54 @@ def with_roles(sheet: Sheet, roles: Roles) -> Sheet:
 def _ask_unless_only_the_last(sheet: Sheet, roles: Roles) -> None:
     """Ask if the results could also be other columns than the last one alone.
 
-    They may be several columns at the end, names for the ranges, or amounts in the middle.
+    They may be several columns at the end, amounts in the middle, or names for the rows.
     """
     needs = _Needs(with_outline_filled(sheet.columns), roles, sheet.is_dmn)
-    *earlier, last = needs.units
-    plain = [unit for unit in reversed(earlier) if not _is_range(unit)]
-    names = [unit for unit in plain if needs.may_name_others(unit)]
-    amounts = _amounts_before(last[0], plain)
+    last, names = sheet.columns[-1], needs.name_columns()
     at_the_end = needs.spare([])
-    with_names = needs.spare(names if _is_range(last) else [last, *names])
-    readings = [at_the_end, with_names, needs.spare(amounts)]
-
-    last_name = sheet.columns[-1].name
-    if all(name == last_name for own in readings for name in own):
+    amounts = needs.spare(_amounts_before(last, needs.units[:-1]))
+    with_names = needs.spare(names)
+    doubtful = dict.fromkeys([*with_names, *at_the_end, *amounts])
+    doubtful.pop(last.name, None)
+    if not at_the_end and _is_range(
+        needs.units[-1]
+    ):  # It is written as a condition is.
+        doubtful[last.name] = None
+    if not doubtful:
         return
 
     choices = []
-    for results in dict.fromkeys([*filter(None, readings), (last_name,)]):
+    readings = [amounts, at_the_end, with_names, (last.name,)]
+    for results in dict.fromkeys(filter(None, readings)):
         choices.append(Alternative(_meaning(results), {"label": list(results)}))
-    if "" in last[0].cells and len(at_the_end) > 1:
-        meaning = f"{_meaning(at_the_end[:-1])}, and {last_name!r} is a remark"
-        choices.append(Alternative(meaning, {"ignore": [last_name]}))
-    if grids.could_be_body([c for c in sheet.columns if c.name in at_the_end]):
+    if names and len(needs.units) > 2:
+        ignored = [unit[0].name for unit in names]
+        meaning = f"{listed(ignored)} only names the rows"
+        # Beside bare numbers, a name is likelier to be the condition.
+        place = 0 if any(map(_is_limit, needs.units)) else len(choices)
+        choices.insert(place, Alternative(meaning, {"ignore": ignored}))
+    if "" in last.cells and len(at_the_end) > 1:
+        meaning = f"{last.name!r} is a remark"
+        choices.append(Alternative(meaning, {"ignore": [last.name]}))
+
+    body = [column for column in sheet.columns if column.name in at_the_end]
+    if grids.could_be_body(body) and not any(map(limits.named_limit, body)):
         choices.append(grids.AS_GRID)
-    doubtful = dict.fromkeys(n for own in readings for n in own if n != last_name)
-    raise Question(
-        f"{sheet.name}: {listed(doubtful)} may be among the conditions or the results.",
-        choices,
-    )
+        if len(sheet.rows) < len(body):
+            choices.append(grids.AS_COLUMNS)
+    doubt = f"{listed(doubtful)} may be among the conditions or the results."
+    raise Question(f"{sheet.name}: {doubt}", choices)
 
 
-def _amounts_before(last: Written, backwards: Sequence[Unit]) -> list[Unit]:
-    """Return the numbers that may be the results, if the last column is only a condition."""
+def _amounts_before(last: Written, units: Sequence[Unit]) -> list[Unit]:
+    """Return the numbers that are the results, if the last column is only a condition."""
     if last.is_numeric and not limits.holds_years(last):
         return []
-    numeric = [unit for unit in backwards if unit[0].is_numeric]
-    while numeric and (
-        len(numeric[-1][0].distinct) <= len(last.distinct)
-        or limits.named_limit(numeric[-1][0])
-    ):
-        numeric.pop()
-    return numeric
+    numeric = [unit for unit in units if unit[0].is_numeric and not _is_range(unit)]
+    for place, (column,) in enumerate(numeric):
+        if len(column.distinct) > len(last.distinct) and not limits.named_limit(column):
+            return numeric[place:][::-1]
+    return []
 
 
 def _meaning(results: Sequence[str]) -> str:
@@ -125,6 +132,10 @@ def _is_range(unit: Unit) -> bool:
     return len(unit) == 2 or unit[0].has_bands
 
 
+def _is_limit(unit: Unit) -> bool:
+    return _is_range(unit) or limits.named_limit(unit[0]) is not None
+
+
 class _Needs:
     """Tells which columns the rows need as conditions."""
 
@@ -154,18 +165,30 @@ class _Needs:
             kept.pop()
         return tuple(c.name for unit in self.units if unit not in kept for c in unit)
 
-    def may_name_others(self, unit: Unit) -> bool:
-        """Whether it may only give names to the ranges or numbers, as a tier does."""
-        column, conditions = unit[0], self.units[:-1] or self.units
-        has_catch_all = column.cells[-1].lower() in THE_REST or "" in column.distinct
-        if column.is_numeric or has_catch_all or len(column.distinct) < 2:
-            return False
-        ordered = [own for own in self.units if _is_range(own) or own[0].is_numeric]
-        if not ordered:
-            return False
-        others = [own for own in conditions if own != ordered[0]]
-        is_alone = others == [unit] and _is_range(ordered[0])
-        return is_alone or self._n_shadowed(others) == 0
+    def name_columns(self) -> list[Unit]:
+        """Return the first leading column that the rows can do without, if it is only a name.
+
+        That has another value in each row, or for each range, as a column of tiers does.
+        """
+        # The last column is no condition, unless it has the ranges that are named.
+        conditions = self.units if _is_range(self.units[-1]) else self.units[:-1]
+        leading = list(takewhile(lambda unit: not _is_limit(unit), conditions[:-1]))
+        for size, unit in enumerate(leading, start=1):
+            column = unit[0]
+            has_catch_all = is_the_rest(column.cells[-1]) or "" in column.distinct
+            # Numbers are doubted if they count the rows, or other columns are conditions.
+            is_amounts = column.is_numeric and not (
+                limits.holds_counts(column) or self._sure
+            )
+            if has_catch_all or is_amounts or self._is_needed(unit, conditions):
+                continue
+            # Rows that agree in the names so far also agree in the next column.
+            names, following = conditions[:size], conditions[size]
+            settles = self._n_shadowed(names) == self._n_shadowed([*names, following])
+            is_id = size == 1 and not repeated_rows([column])
+            if is_id or (settles and _is_limit(following) and len(column.distinct) > 1):
+                return [unit]
+        return []
 
     def _is_needed(self, unit: Unit, kept: Sequence[Unit]) -> bool:
         rest = [other for other in kept if other != unit]

@@ -87,6 +87,10 @@ class Written:
     @property
     def is_aside(self) -> bool:
         """Whether its header says that it numbers the rules or remarks on them."""
+        if self.name == "Note" and all(
+            self.cells
+        ):  # In German and French it is a grade.
+            return False
         if not self.name or _REMARKS.fullmatch(self.name):
             return STARS.isdisjoint(self.cells)
         if NUMBERING.fullmatch(self.name):

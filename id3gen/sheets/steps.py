@@ -39,15 +39,18 @@ def stepping_column(columns: Columns) -> Written | None:
     """Return the column that only steps, if there is one before the last."""
     repeating = [c for c in columns if 1 < len(c.distinct) <= (len(c.cells) + 1) / 2]
     for column in columns[:-1]:
+        if holds_years(column) and column not in repeating:
+            break  # It is a time series.
         if set(column.sizes.values()) <= {0, 1} or holds_years(column):
             continue
         if _is_two_examples(column, columns[-1]):
             continue
         sizes = [column.sizes.get(cell, inf) for cell in column.cells]
+        later = columns[columns.index(column) + 1 :]
         for grouping in _groupings(column, without(repeating, column)):
             groups = groups_of(grouping, len(sizes))
             runs = [sorted(group, key=sizes.__getitem__) for group in groups]
-            if _are_steps(column, runs, without(columns, column, *grouping)):
+            if _are_steps(column, runs, without(columns, column, *grouping), later):
                 return column
         # Before its limits, a card has no numbers but groups and the rows' own.
         if column not in repeating and not holds_counts(column):
@@ -70,24 +73,27 @@ def _is_two_examples(column: Written, last: Written) -> bool:
 
 def _groupings(column: Written, repeating: Columns) -> Iterator[Columns]:
     """Give each set of columns within whose groups no number comes twice."""
-    candidates = repeating[: _MOST_GROUPING + 2]
+    numbers_rows = holds_counts(column) and not repeated_rows([column])
+    candidates = [] if numbers_rows else repeating[: _MOST_GROUPING + 2]
     for size in range(_MOST_GROUPING + 1):
         for grouping in combinations(candidates, size):
             if not repeated_rows([column, *grouping]):
                 yield grouping
 
 
-def _are_steps(column: Written, runs: Sequence[Run], others: Columns) -> bool:
-    """Whether some other column changes at most steps, and all of them move steadily."""
+def _are_steps(
+    column: Written, runs: Sequence[Run], others: Columns, later: Columns
+) -> bool:
+    """Whether one of the later columns changes at most steps, and all others move steadily."""
     lengths = [len(run) for run in runs]
-    if lengths.count(1) > (1 - _MOSTLY) * len(runs) or max(lengths) > _MOST_STEPS:
+    if lengths.count(1) > (1 - _MOSTLY) * sum(lengths) or max(lengths) > _MOST_STEPS:
         return False
-    others = [c for c in others if c.is_numeric or "" not in c.distinct]  # Not remarks.
+    # Words with blanks among them are remarks, unless only a last row of totals is blank.
+    others = [c for c in others if c.is_numeric or all(c.cells[:-1])]
     numeric = [other for other in others if other.is_numeric]
     if len(numeric) > max(lengths) + 1 and max(lengths) < _FEWEST_STEPS_OF_A_GRID:
         return False
-    later = [other for other in others if other.position > column.position]
-    if not any(_changes(other, runs) for other in later):
+    if not any(_changes(other, runs) for other in others if other in later):
         return False
 
     # Only a last column that changes is sure to be a result, so then it may also turn.

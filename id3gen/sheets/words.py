@@ -16,13 +16,14 @@ ANY_WORDS = {
 # These stand for any value too, but in a sample they are values or gaps.
 DASHES = {"-", "--", "---", "–", "—", "－"}
 ALL_WORDS = {"all", "(all)", "alle", "tous", "todos", "全部", "所有"}
-# These stand for any value only in a last row that says nothing else.
-THE_REST = {*"other others default rest 其他 其它 其余 默认 sonstige andere".split()}
 
 _WILDCARDS = STARS | ANY_WORDS | DASHES | ALL_WORDS
 _NO_LIMIT = re.compile(
     r"(?i)|[-+]?(?:∞|inf(?:inity)?)|max|no limit|unlimited|(?:and )?(?:above|over|up)"
     r"|unbegrenzt|offen|以上|无上限"
+)
+_THE_REST = re.compile(
+    r"(?i)others?|default|rest|其他|其它|其余|默认|sonstige|andere|(?:rest of|all other) .+"
 )
 _ALL_OF_A_KIND = re.compile(r"(?i)(?:all|any|alle|所有|全部) ?(?:other )?(\w{2,})")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
@@ -31,6 +32,11 @@ _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 def is_anything(cell: str) -> bool:
     """Whether the cell is a wildcard, which fits any value."""
     return cell.lower() in _WILDCARDS
+
+
+def is_the_rest(cell: str) -> bool:
+    """Whether it is a word such as `other`, which fits any value only in a last row."""
+    return _THE_REST.fullmatch(cell) is not None
 
 
 def means_all(cell: str, header: str) -> bool:
@@ -60,8 +66,10 @@ def is_number(text: str, decimal_mark: str = "") -> bool:
     number = written(text)
     if number is None or (decimal_mark and decimal_mark not in number.plain):
         return False
+    if text.endswith(("以上", "以下", "以内")):  # These are comparisons, and no units.
+        return False
     # In a condition, 18- and (18) are not an accountant's negative numbers.
-    return text[-1] not in "-).,"
+    return text[-1] not in "-–−).,"
 
 
 def is_date(text: str) -> bool:

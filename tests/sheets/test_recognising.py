@@ -71,8 +71,17 @@ KINDS = {
         "asks",
     ),
     "an outline": ("zone,kg,y / A,1,2.5 / ,4,3.5 / ,9,5 / B,1,4 / ,4,6 / ,9,8", "asks"),
+    "an experiment": (
+        "a,b,y"
+        + "".join(f" / p{n % 6},q{n // 6},{1 / (n + 7):.7f}" for n in range(36)),
+        "examples",
+    ),
+    "a last row like a hit policy": (
+        "a,port,y / -,S,0 / -,S,1 / -,S,0 / p,C,1",
+        "examples",
+    ),
     "many classes": ("country,zone / DE,eu / FR,eu / US,am / JP,as", "written"),
-    "one any": ("likes,b,y / any,p,no / tea,q,yes", "asks"),
+    "one any": ("likes,b,y / any,p,no / tea,q,yes / tea,p,yes", "asks"),
     "a last other": ("tier,y / gold,a / other,b", "asks"),
     "thresholds": ("income,rate / 0,0 / 10000,0.2 / 40000,0.5", "asks"),
     "even steps": ("score,grade / 90,A / 80,B / 70,C / 60,D", "asks"),
@@ -180,7 +189,8 @@ def owners_flags(card, question):
         is_misread = flags.get("layout", card.layout) != card.layout or is_exact
         is_first_wins = flags.get("method") == "table" and "first row" in meaning
         has_other_limits = not set(flags.get("number", ())) <= set(limits)
-        is_wrong = is_misread or is_first_wins or has_other_limits
+        is_wrong = is_misread or set(flags.get("ignore", ())) - {card.remarks}
+        is_wrong = is_wrong or is_first_wins or has_other_limits
         if labels == {result} and flags.get("method") != "pruned" and not is_wrong:
             return flags
     raise AssertionError(f"No reading fits.\n{card.text()}\n{question}")

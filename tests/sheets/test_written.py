@@ -144,12 +144,14 @@ def test_reaches_other_targets(target):
         ("<1 or >5", [0, 6], [1, 5]),
         ("65+", [65], [64]),
         ("65 or older", [65], [64]),
+        ("not exceeding £5,000", [5000], [5001]),
         ("under 18", [17], [18]),
         ("Above $25,000", [25001], [25000]),
         ("AB12", ["AB12"], ["13"]),
         ("10万-50万", [100_000], [50]),
         ("1-3,7-9", [2, 8], [5]),
         ("$1,000-$4,999.99", [1000, "$2,500"], [5, 5000]),
+        ("$1,000,000 - $4,999,999", [1e6], [5]),
         ("<1,000", [999], [1000]),
         ("2.5", [2.5, "2.50"], [2]),
         ("1,2,3", [2, "3", 1.0], [123]),
@@ -163,7 +165,7 @@ def test_reaches_other_targets(target):
         ("TX and FL", ["TX", "FL"], ["NY"]),
         ("north\nsouth", ["north", "south"], ["east"]),
         ("Yes/No", ["yes", False], [None]),
-        ("Fri-Mon", ["Fri", "Sun", "Mon"], ["Tue"]),
+        ("Fri-Mon", ["Fri", "Sunday", "Mon"], ["Tue"]),
         ("January to March", ["February"], ["April"]),
         ("(blank)", [None], ["p"]),
         ("null", [None], ["p"]),
@@ -223,6 +225,13 @@ def test_a_last_row_without_conditions_takes_the_rest(last):
     assert "Row 3 fits every input." in notes
 
 
+def test_words_that_fit_anything_only_in_their_kind_of_column():
+    assert answers(one_column("No", "Either")[0], "x", ["no", "yes"]) == [*"ab"]
+    assert answers(one_column("<5", "Any amount")[0], "x", [1, 9]) == [*"ab"]
+    with pytest.raises(id3gen.Id3genError, match="'Both' is no condition"):
+        one_column("web", "Both")
+
+
 def test_category_takes_doubtful_cells_as_values():
     model, _ = one_column("other", "Not Started", "A/B", "*", category="x")
     assert answers(model, "x", ["other", "Not Started", "A/B", "Done"]) == [*"abcd"]
@@ -260,6 +269,10 @@ def test_flags_settle_what_is_ambiguous():
         (["10-50k"], "in full"),
         (["<50M"], "in full"),
         (["0 t/m 3", "4 t/m 11"], "not a number.*--category"),
+        (["Até R$ 1.412", "De R$ 1.413 até R$ 2.666"], "not a number.*--category"),
+        (["até 5 kg", "até 10 kg"], "not a number.*--category"),
+        (["Denver", "Washington, DC"], "one name, or a list"),
+        (["0–20", "20–"], "row 3.*not a number"),
         (["<$5", ">€5"], "another unit"),
         (["<10%", 0.5], "row 3.*no % sign"),
         (["<1,5"], "decimal=','"),

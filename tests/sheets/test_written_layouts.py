@@ -91,7 +91,7 @@ LAYOUTS = {
         [({"value": 85}, "B")],
     ),
     "unknown pair": (
-        "kg van,kg tot,y / 11,50,b / 0,10,a / 51,99,c",
+        "kg van,kg tot,y / 11,50,b / 0,10,a / 51,en meer,c",
         {"layout": "from"},
         [({"kg": kg}, y) for kg, y in [(0, "a"), (50, "b"), (51, "c")]],
     ),
@@ -112,6 +112,57 @@ LAYOUTS = {
         "kg,DE,FR / 1,4,5 / 3,6,8 / 7,9,12",
         {"layout": ["grid", "up-to"]},
         [({"kg": 2, "column": "FR"}, 8)],
+    ),
+    "grid of close prices": (
+        "kg,A,B,C / 1-2,64.9,78.5,92 / 3-5,79.9,96.4,118 / 6-10,104.5,131,164",
+        {"layout": "grid"},
+        [({"kg": 4, "column": "A"}, 79.9)],
+    ),
+    "named brackets": (
+        "tier,from,y / low,0,1 / mid,50,2 / top,90,4",
+        {"label": ["tier", "y"]},
+        [({"value": 60}, {"tier": "mid", "y": 2})],
+    ),
+    "falling pair": (
+        "Note;von;bis / gut;100;81 / mittel;80;50 / schlecht;49;0",
+        {"label": "Note"},
+        [({"value": 80}, "mittel")],
+    ),
+    "a group of one row": (
+        "kind,sold over,y / e,0,.25 / p,300,.1 / p,0,.07 / h,100,.15 / h,50,.12 / h,0,.1",
+        {},
+        [({"kind": "h", "sold": 99}, 0.12)],
+    ),
+    "counts across": (
+        "pay,0 dependants,1 dependant / <200,5,0 / >=200,9,3",
+        {"layout": "grid"},
+        [({"pay": 300, "column": 1}, 3)],
+    ),
+    "a word for the top": ("kg bis,y / 2,a / 5,b / darüber,c", {}, [({"kg": 9}, "c")]),
+    "signs in the header": (
+        "n (>=),n (<),y / 5,9,b / 0,5,a",
+        {},
+        [({"n": n}, y) for n, y in [(4, "a"), (5, "b")]],
+    ),
+    "bands across": (
+        "kg,up to 5 m,up to 10 m / <=2,1,2 / >2,3,4",
+        {},
+        [({"kg": 3, "column": 7}, 4)],
+    ),
+    "two inputs across": (
+        ",low,,high, / pass,adult,child,adult,child / day,5,2,6,3 / week,25,12,31,15",
+        {"layout": "grid"},
+        [({"pass": "day", "group": "high", "column": "child"}, 3)],
+    ),
+    "rest of world": (
+        'to,y / "BE, NL",4.5 / Rest of world,29',
+        {"method": "table"},
+        [({"to": "JP"}, 29)],
+    ),
+    "beside and between": (
+        "n from,y,,, / 1,a,,Try it:,12 / 6,b,,, / n from,y,,, / 16,c,,,",
+        {},
+        [({"n": 1}, "a"), ({"n": 20}, "c")],
     ),
     "then over": ("kg,y / 5,a / 10,b / 20,c / >20,d", {}, [({"kg": 7}, "b")]),
     "units": ("service,days / 0-2 years,10 / 3+ years,15", {}, [({"service": 9}, 15)]),
@@ -149,6 +200,14 @@ def test_layouts(save, name):
         ("age,band,y / <18,a,p / >=18,b,q", {}, r"label=\['band', 'y'\]"),
         ("age,y,z / <18,a,p / >=18,b,q", {"label": "y"}, r"ignore=\['z'\]"),
         ("tier,n,y / a,<5,p / b,5-9,q / c,>9,r", {}, r"label=\['tier', 'y'\]"),
+        ("lp,a,b,y / 1,p,*,4 / 2,q,u,5 / 3,*,v,6", {}, r"ignore=\['lp'\]"),
+        (
+            "pay,tax due,tax rate pct / <5,0,1 / >=5,9,2",
+            {},
+            "may be among the conditions",
+        ),
+        ("n,full,part / <3,<=12,<=18 / >=3,<=15,<=23", {}, "'part' may be among"),
+        ("day,from,y / a,00:00,p / a,08:00,q / b,00:00,p", {}, "the cell '00:00'"),
         ("grade,n / A,90-100 / B,80-89", {}, r"label=\['grade'\]"),
         ("zone,kg,days,y / A,<5,1-2,4 / A,>=5,2-3,6", {}, r"label=\['days', 'y'\]"),
         (
@@ -169,8 +228,8 @@ def test_layouts(save, name):
         ("n,y / fino a 9,a / da 10 a 50,b / oltre 50,c", {}, "not a number"),
         (
             "age,y / 6歳未満,0 / 6歳以上12歳未満,5 / 12歳以上,9",
-            {"layout": "from"},
-            "another unit",
+            {},
+            "not a number",
         ),
         ("term,y / under 6 months,a / 6 months - 2 years,b", {}, "another unit"),
         ("odds,x,y,z / a,lo,lo,mid / b,lo,mid,hi / c,mid,hi,hi", {}, "layout='grid'"),

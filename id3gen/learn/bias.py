@@ -13,7 +13,7 @@ from id3gen.learn.criterion import Criterion, Variance
 STRONG_SHARE = 1 / 3
 """A split is strong, however few its rows, if it removes this share of their impurity."""
 LENIENCE = 0.5
-"""Growing asks for only this share of the bits that fit a leaf, since pruning follows."""
+"""Growing asks for only this share of a split's usual price, as pruning or shrinking follows."""
 ROWS_FOR_A_SHARE = 20
 """A class or a category needs this many rows to show its share."""
 PRIOR_ROWS = 2

@@ -12,6 +12,7 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.learn import costs
+from id3gen.learn.bias import LENIENCE
 from id3gen.learn.counting import Level
 from id3gen.learn.criterion import Variance
 from id3gen.learn.growing import GrownTree, Progress, splitter_for
@@ -36,7 +37,7 @@ _MOST_LEAVES = 400
 _COLUMNS_IN_A_LINE = 3
 # So a line pays this many bits for each column after its first.
 _INTERACTION_BITS = 2.0
-# Since steps are held back, a split pays only this share of the bits that describe it.
+# Since steps are held back, a split pays only this share of the bits that pick its cut.
 _PENALTY_SHARE = 0.75
 # As in one tree, a split must gain more in a larger table: this times the root of the rows.
 _CLASSES_BITS = 1 / 14
@@ -221,7 +222,7 @@ class SumGrower:
         columns_by_tree = [tree.columns for tree in self.trees]
         used = list(set().union(*columns_by_tree))
         naming_bits = max(math.log2(n_columns / (len(used) + 1)), 0)
-        charges = np.full(n_columns, _PENALTY_SHARE * naming_bits)
+        charges = np.full(n_columns, LENIENCE * naming_bits)
         charges[used] = 0
 
         if not path:

@@ -184,9 +184,8 @@ def read_json_array(path: Path, name: str) -> Source:
 
 def _records(records: Iterator[Any], name: str, usual: Sequence[str] = ()) -> Source:
     """Return the source of dictionaries. `usual` is the header if there are none."""
-    layouts: Counter[tuple[str, ...]] = (
-        Counter()
-    )  # How many rows have each list of keys.
+    # How many rows have each list of keys.
+    layouts: Counter[tuple[str, ...]] = Counter()
     keys: dict[str, None] = {}
     pieces: list[tuple[int, dict[str, Cells]]] = []
     while rows := list(itertools.islice(records, _RECORD_BATCH_ROWS)):

@@ -1,7 +1,9 @@
 """Coding a long column of a few short texts, in about half the time that Arrow takes.
 
-A text of up to seven bytes fits in one integer with its length, so NumPy can look up a
-whole block of them at once.
+A text of up to seven bytes fits in one 64-bit *key*: its bytes at the top, and its length
+in the lowest byte. A key's hash picks a *slot* of a small table, which holds the key and
+the code of a common text. So NumPy can look up a whole block of texts at once, and only
+those that it does not find are left to Arrow.
 """
 
 import numpy as np
@@ -12,15 +14,17 @@ from id3gen.arrays import Array
 from id3gen.read.arrays import encoded, from_numpy, narrow, offsets, to_numpy
 
 _LONGEST = 7
+# With no more texts than this in 4,096 slots, few of them share one.
 _MOST_TEXTS = 64
-_BLOCK = 1 << 15
 _SLOT_BITS = 12
+# So many keys fit in the processor's cache.
+_BLOCK = 1 << 15
 # 2 ** 64 over the golden ratio, which spreads similar keys over the slots.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def encoded_with(texts: pa.Array, common: pa.Array) -> tuple[pa.Array, Array]:
-    """As `encoded`, given distinct texts that it holds and that most of it is made of."""
+    """Do as `encoded` does, given the distinct texts that most of the column is made of."""
     if len(texts) < _BLOCK or len(common) > _MOST_TEXTS:
         return encoded(texts)
     known = [text.encode() for text in common.to_pylist()]
@@ -36,7 +40,7 @@ def encoded_with(texts: pa.Array, common: pa.Array) -> tuple[pa.Array, Array]:
 
 
 def _look_up(texts: pa.Array, known: list[bytes]) -> tuple[Array, Array]:
-    """Each text's place among the known ones, and the rows for which that is not so."""
+    """Return each text's place among the known ones, and the rows that were not found."""
     keys = np.array(
         [int.from_bytes(t.rjust(8, b"\0"), "little") | len(t) for t in known], np.uint64
     )
@@ -47,6 +51,7 @@ def _look_up(texts: pa.Array, known: list[bytes]) -> tuple[Array, Array]:
 
     ends, content = offsets(texts), texts.buffers()[2]
     size = max(content.size - 7, 0) if content else 0
+    # [byte]: the eight bytes that start there, as one integer. They overlap in memory.
     words = np.ndarray(size, "<u8", content or b"", strides=(1,))
     # The last few texts have fewer than eight bytes after their start.
     safe = int(np.searchsorted(ends[:-1], ends.dtype.type(size)))
@@ -61,16 +66,18 @@ def _look_up(texts: pa.Array, known: list[bytes]) -> tuple[Array, Array]:
 
 
 def _keys(words: Array, ends: Array) -> Array:
-    """Each text's bytes above its length. A longer text has only its length."""
+    """Return the keys of the texts between these offsets. A long text's is its length."""
     lengths = np.diff(ends)
     width = int(lengths.max())
-    if 0 < width <= _LONGEST and width * len(lengths) == ends[-1] - ends[0]:
+    are_of_one_length = width * len(lengths) == ends[-1] - ends[0]
+    # A slice then serves, with no copy.
+    if are_of_one_length and 0 < width <= _LONGEST:
         keys = words[ends[0] : ends[-1] : width] << np.uint64(64 - 8 * width)
         keys |= np.uint64(width)
         return np.asarray(keys)
     lengths = lengths.astype(np.int64, copy=False).view(np.uint64)
     keys = words[ends[:-1]]
-    keys <<= 64 - 8 * lengths
+    keys <<= 64 - 8 * lengths  # This shifts out the bytes of the following texts.
     if width > _LONGEST:
         keys[lengths > _LONGEST] = 0
     keys |= lengths

@@ -100,10 +100,8 @@ def _source(
         rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
         formulas, merges = XlsxSheet(path, sheet.name).formulas(), _merges(path, sheet)
 
-    top, left = sheet.start or (
-        0,
-        0,
-    )  # Where the first of these rows lies in the sheet.
+    # Where the first of these rows lies in the sheet.
+    top, left = sheet.start or (0, 0)
     head = [[text_of(cell) for cell in row] for row in rows[:HEAD_ROWS]]
     numbers = range(top + 1, top + 1 + len(head))
     header = find_header(head, numbers, "row", name, reading, expected)

@@ -310,6 +310,8 @@ def _with_order_settled(
     sheet: Sheet, column: Written, reading: Reading, layout: str | None
 ) -> Written:
     """Return a column of bands in which the rows' order decides nothing by accident."""
+    if sheet.is_literal:
+        return column
     others = without(sheet.conditions, column)
     one_sided = _one_sided_limits(column, reading)
     sides = {limit.sign[0] for limit in one_sided.values()}
@@ -320,7 +322,7 @@ def _with_order_settled(
     if layout == own_layout:
         cells = _bracket_cells(column, _SIGN_OF[layout], others, reading)
         return replace(column, cells=cells)
-    if layout is None and not sheet.is_literal:
+    if layout is None:
         _refuse_loosest_first(column, others, own_layout)
     return column
 
@@ -366,7 +368,7 @@ def _with_shared_ends_settled(
             cells[lower] = _with_end_left_out(below[0], "<=")
         elif layout == "up-to":
             cells[upper] = _with_end_left_out(above[0], ">=")
-        elif upper < lower and not sheet.is_literal:
+        elif upper < lower:
             doubt = f"starts where the range of row {column.rows[lower]} ends."
             raise column.question(cells[upper], doubt, *_shared_end_choices())
     return replace(column, cells=cells)

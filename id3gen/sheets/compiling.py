@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from id3gen.errors import Id3genError
-from id3gen.model.building import refusing_numbers
+from id3gen.model.building import collector_paused, refusing_numbers
 from id3gen.model.column import BLANK, Column, Interval
 from id3gen.model.conditions import Condition
 from id3gen.model.dates import CALENDAR, Date
@@ -64,6 +64,7 @@ class _Row(NamedTuple):
 ConditionsByCell = dict[Written, dict[str, Condition]]
 
 
+@collector_paused()
 def compiled(reference: Reference) -> Model:
     """Return the model of a sheet. Its recipe says how cells were read, and names faults."""
     sheet, inputs, outputs = reference

@@ -21,7 +21,7 @@ from id3gen.sheets.words import STARS
 # A wider table is a sample, unless the user says otherwise.
 _MOST_COLUMNS = 200
 # The first rows of a long table show its kind, and judging them all would slow training.
-_JUDGED_CELLS = 8_000
+_JUDGED_CELLS = 4_000
 _FEWEST_JUDGED_ROWS = 60
 
 
@@ -56,9 +56,9 @@ def find_sheet(
             return None
         raise too_long(table.name)
     if verdict.kind == "unclear" and _is_ragged(grid, sheet):
-        return (
-            None  # The reader of examples names the line that is too short or too long.
-        )
+        return None  # The reader of examples names the line of another length.
+    if verdict.kind == "lookup" and recognise(sheet, reading, roles) != verdict:
+        return None  # Only its first rows had each case once.
     set_aside = {row: how for row, how in grid.set_aside.items() if row in sheet.rows}
     sheet = replace(sheet, notes=(*table.notes, *sheet.notes), set_aside=set_aside)
     return FoundSheet(sheet, verdict)
@@ -67,6 +67,7 @@ def find_sheet(
 def _verdict_on(
     grids: list[Grid], name: str, reading: Reading, roles: Roles
 ) -> Verdict:
+    """Judge the first rows of the table, and then without any that are set aside."""
     if all(_width(grid) > _MOST_COLUMNS for grid in grids):
         return Verdict("examples")
     grid, sheet = _chosen([_shortened(grid) for grid in grids], name, reading)
@@ -82,11 +83,10 @@ def _verdict_on(
 
 
 def _is_ragged(grid: Grid, sheet: Sheet) -> bool:
-    own = {sheet.rows[0] - 1, *sheet.rows}  # The header too.
-    return (
-        len({len(row) for n, row in zip(grid.numbers, grid.rows) if n in own and row})
-        > 1
-    )
+    """Whether the table's lines, with its header, have different numbers of cells."""
+    numbers = {sheet.rows[0] - 1, *sheet.rows}
+    lines = [row for number, row in zip(grid.numbers, grid.rows) if number in numbers]
+    return len({len(line) for line in lines if line}) > 1
 
 
 def _width(grid: Grid) -> int:
@@ -125,14 +125,13 @@ def _grids_of(table: Opened, roles: Roles, is_whole: bool) -> list[Grid]:
 
 
 def _grid_of_frame(source: Source, roles: Roles, is_whole: bool) -> list[Grid]:
+    """Return a frame's cells as texts, or no grid if it is surely a sample."""
     if source.least_rows > MOST_ROWS:
         if is_whole:
             raise too_long(source.name)
         return []
     width = len(source.names)
-    kept = [
-        place for place, name in enumerate(source.names) if name not in roles.ignore
-    ]
+    kept = [n for n, name in enumerate(source.names) if name not in roles.ignore]
     if not kept or (width > _MOST_COLUMNS and not is_whole):
         return []
 

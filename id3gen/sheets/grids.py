@@ -124,10 +124,8 @@ def _are_one_input(body: Sequence[Written], first: Written) -> bool:
     names_results = any(_RESULT_WORD.search(column.name) for column in body)
     stem = _stem(body)
     labels = [column.name.removeprefix(stem) for column in body]
-    has_labels = bool(stem) and all(
-        " " not in label or is_band(label) for label in labels
-    )
-    return has_labels or (is_grouped and not names_results)
+    are_short = all(" " not in label or is_band(label) for label in labels)
+    return (bool(stem) and are_short) or (is_grouped and not names_results)
 
 
 def could_be_body(columns: Sequence[Written]) -> bool:
@@ -208,13 +206,8 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
     """Return a grid as a table with one rule for each of its filled cells."""
     body = _body_of(sheet) or sheet.columns[1:]
     *side, corner = without(sheet.columns, *body)
-    stem = _stem(body)
-    name_down, *names_across = _CORNER.split(corner.name, maxsplit=1)
-    groups_across = {column.group for column in body}
-    is_headed = len(groups_across) == 1 and corner.group not in groups_across
-    group = body[0].group if is_headed else ""
-    name_across = "".join(names_across) or group or stem.strip(" _") or "column"
-    side.append(replace(corner, name=name_down or "row"))
+    name_down, name_across = _names_of_inputs(corner, body)
+    side.append(replace(corner, name=name_down))
 
     places = [
         (place, column)
@@ -223,7 +216,8 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
         if column.cells[place] and not is_anything(column.cells[place])
     ]
     rows = [sheet.rows[place] for place, _ in places]
-    value_of = dict(zip(body, _values_across([column.name for column in body], stem)))
+    titles = [column.name for column in body]
+    value_of = dict(zip(body, _values_across(titles, _stem(body))))
     across = [value_of[column] for _, column in places]
     results = [column.cells[place] for place, column in places]
 
@@ -232,9 +226,8 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
         cells = [column.cells[place] for place, _ in places]
         columns.append(replace(column, cells=cells, rows=rows, role="in"))
     position = body[0].position
-    if len(groups_across) > 1 and len({column.name for column in body}) < len(
-        body
-    ):  # The header's upper row is an input too.
+    # Where names repeat under several groups, the header's upper row is an input too.
+    if len(set(titles)) < len(titles) and len({column.group for column in body}) > 1:
         groups = [column.group or "*" for _, column in places]
         columns.append(Written("group", position, groups, rows, sheet.name, "in"))
         position += 1
@@ -246,6 +239,15 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
         " --label the result."
     )
     return sheet.read_as(columns, reading)
+
+
+def _names_of_inputs(corner: Written, body: Sequence[Written]) -> tuple[str, str]:
+    """Return the names of a grid's input down and of its input across."""
+    down, *across = _CORNER.split(corner.name, maxsplit=1)
+    groups = {column.group for column in body}
+    heading = body[0].group if len(groups) == 1 and corner.group not in groups else ""
+    stem = _stem(body).strip(" _")
+    return down or "row", "".join(across) or heading or stem or "column"
 
 
 def _values_across(titles: Sequence[str], stem: str) -> list[str]:

@@ -86,10 +86,8 @@ def _is_short_header(upper: list[str], lower: list[str]) -> bool:
     if len(names) < 2 or not all(names) or len(set(names)) < len(names):
         return False
     remarks = lower[len(names) :]
-    has_values = any(map(is_value, lower[: len(names)])) and not any(
-        map(is_value, names)
-    )
-    if has_values and any(remarks):
+    has_values_below = any(map(is_value, lower[: len(names)]))
+    if has_values_below and any(remarks) and not any(map(is_value, names)):
         return True
     return filled(remarks) == 1 and filled(lower) >= len(names)
 

@@ -32,14 +32,15 @@ _BLANK_MEANINGS = {
 
 def laid_out(sheet: Sheet, roles: Roles, layouts: Collection[str]) -> Sheet:
     """Return the sheet with one rule a row, and each column a condition or a result."""
+    _require_rules(sheet)
     turn = _turn_of(sheet, roles, layouts)
     if turn == "columns":
         sheet = grids.transposed(sheet)
     sheet = _without_asides(sheet, roles, is_grid=turn == "grid")
-    if len(sheet.columns) < 2 or not sheet.rows:
-        raise Id3genError(f"{sheet.name} needs rows with conditions and a result.")
+    _require_rules(sheet)
     if turn == "grid":
         sheet = grids.unpivoted(sheet, roles.labels[0] if roles.labels else "result")
+        _require_rules(sheet)
     if len(sheet.rows) > MOST_ROWS:
         raise too_long(sheet.name)
 
@@ -50,6 +51,11 @@ def laid_out(sheet: Sheet, roles: Roles, layouts: Collection[str]) -> Sheet:
     sheet = results.with_roles(sheet, roles)
     _refuse_formulas(sheet)
     return sheet
+
+
+def _require_rules(sheet: Sheet) -> None:
+    if sum(any(column.cells) for column in sheet.columns) < 2:
+        raise Id3genError(f"{sheet.name} needs rows with conditions and a result.")
 
 
 def _turn_of(sheet: Sheet, roles: Roles, layouts: Collection[str]) -> str:

@@ -8,6 +8,7 @@ from math import inf
 from typing import NamedTuple
 
 from id3gen.sheets.sheet import Written
+from id3gen.sheets.words import is_value, size_of
 
 # Words in a header that make its numbers limits, by the sign that they stand for.
 _LIMIT_WORDS = {
@@ -90,9 +91,8 @@ def _input_name(rest: str, column: Written) -> str:
     """Tidy what is left of a header without its word for the end, such as `weight ()`."""
     name = re.sub(r"[(（] ?[)）]", "", rest)
     name = re.sub(r"([ _])[ _]+", r"\1", name).strip(" _-:.")
-    if not re.match(
-        r"\w", name
-    ):  # At most a unit is left, so the group names the input.
+    # At most a unit is left, so the group names the input.
+    if not re.match(r"\w", name):
         group = column.group if column.group != column.name else ""
         name = f"{group} {name}".strip(" ()")
     return name or NAMELESS
@@ -146,7 +146,15 @@ def are_ranges(low: Written, high: Written) -> bool:
     """Whether the rows' numbers are ranges that adjoin, or else that never overlap."""
     if not (low.is_numeric and high.is_numeric):
         return False
-    cells = zip(low.cells, high.cells)
+    cells = list(zip(low.cells, high.cells))
+    # The first few rows rule out most of a sample's columns, before all are parsed.
+    for start, end in cells[:10]:
+        are_values = is_value(start) and is_value(end)
+        if are_values and size_of(start, low.likely_mark) > size_of(
+            end, low.likely_mark
+        ):
+            return False
+
     spans = [(low.sizes.get(a, -inf), high.sizes.get(b, inf)) for a, b in cells]
     closed = {span for span in spans if span[0] > -inf and span[1] < inf}
     n_points = sum(start == end for start, end in closed)

@@ -244,9 +244,8 @@ def read_numbers(
             raise column.error(cell, _ABBREVIATED)
         if number.unit and _unit_of(number.text) != _PLURAL.sub("", unit):
             raise column.error(cell, f"is in another unit than {unit!r}.")
-        values[number.text] = (
-            number.value(mark) + 0.0
-        )  # Adding 0.0 turns -0.0 into 0.0.
+        # Adding 0.0 turns -0.0 into 0.0.
+        values[number.text] = number.value(mark) + 0.0
 
     if unit == "%":
         for text, cell in cell_of.items():

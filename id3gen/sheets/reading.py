@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from id3gen.errors import Id3genError, unknown
+from id3gen.model.building import collector_paused
 from id3gen.options import Reading, Roles, Writing
 from id3gen.questions import Alternative, Flags, Question
 from id3gen.sheets import brackets, layouts
@@ -116,6 +117,7 @@ def _as_list(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else list(value)
 
 
+@collector_paused()
 def _read(sheet: Sheet, options: SheetOptions) -> Reference:
     roles, writing = options.roles, options.writing
     _refuse_rows_set_aside(sheet)

@@ -52,7 +52,7 @@ _WIDEST_CARD = 16
 _LONGEST_LIST = 30
 # A price is not written to so many digits, as 0.281251 is.
 _MANY_DIGITS = re.compile(r"\.0*[1-9]\d{5}")
-_COUNT = re.compile("(?i)freq(?:uency)?|count|计数|频数")
+_COUNT = re.compile("(?i)frequency|count|计数|频数")
 # Lists, negations, times, runs of days or months, and phrases such as `all regions`.
 _MEANS_MORE = re.compile(
     r"[^\W\d][\w -]*(?:(?:, ?|; ?|、| or )[^\W\d][\w -]*)+|\d+(?:, \d+)+"
@@ -85,16 +85,19 @@ def _verdict(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
         return Verdict("rules")
     if columns and (doubt := grids.sign_of_grid(sheet, roles)):
         return Verdict("unclear", doubt)
-    if len(columns) < 2 or len(sheet.rows) < 2 or any(map(_counts_cases, columns)):
+    if len(columns) < 2 or len(sheet.rows) < 2:
         return Verdict("examples")
 
     wildcards = _wildcards(columns[:-1], reading)
     filled = with_outline_filled(columns)
+    # A column that numbers the rows is their key only if no names will do.
     key = _key(filled[1:], wildcards) if _numbers_rows(columns[0]) else []
     if not key or any(column.is_numeric for column in key):
         key = _key(filled, wildcards)
     if _has_stars(key, columns, wildcards):
         return Verdict("rules")
+    if _is_contingency_table(columns):
+        return Verdict("examples")
     if key and (sheet.is_dmn or _has_bands(key, columns)):
         return Verdict("rules")
     if len(columns) <= _WIDEST_CARD and (verdict := _by_numbers(filled, key)):
@@ -105,8 +108,8 @@ def _verdict(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
     if key and len(results) < _WIDEST_LOOKUP:
         if doubt := _doubtful_cells(conditions, wildcards):
             return Verdict("unclear", doubt)
-        if verdict := _as_lookup(key, results):
-            return verdict
+        if _is_listing(key, results):
+            return _by_listing(key, results)
     return Verdict("examples")
 
 
@@ -118,9 +121,12 @@ def _judged_columns(sheet: Sheet, roles: Roles) -> list[Written]:
     return sorted(kept, key=lambda column: column.name in roles.labels)
 
 
-def _counts_cases(column: Written) -> bool:
-    """Whether it is the column of counts in a contingency table."""
-    return bool(_COUNT.fullmatch(column.name)) and all(map(str.isdecimal, column.cells))
+def _is_contingency_table(columns: Columns) -> bool:
+    """Whether a column `Freq`, or a last one `count`, counts the cases of the others."""
+    named = [column for column in columns if column.name.lower() == "freq"]
+    if _COUNT.fullmatch(columns[-1].name):
+        named.append(columns[-1])
+    return any(all(map(str.isdecimal, column.cells)) for column in named)
 
 
 def _numbers_rows(column: Written) -> bool:
@@ -157,10 +163,8 @@ def _key(columns: Columns, wildcards: set[str]) -> Columns:
         if most_slips >= 0 and not without(signed, *key):
             n_slips = shadowed_rows(key, wildcards)
             if n_slips <= most_slips:
-                best, most_slips = (
-                    key,
-                    n_slips - 1,
-                )  # A longer key must have fewer slips.
+                # A longer key must have fewer slips.
+                best, most_slips = key, n_slips - 1
     return best
 
 
@@ -170,9 +174,8 @@ def _has_stars(key: Columns, columns: Columns, wildcards: set[str]) -> bool:
     stars = wildcards & STARS
     words = {cell for cell in wildcards if cell.lower() in ANY_WORDS}
     n_worded = sum(not words.isdisjoint(column.distinct) for column in key)
-    if key and n_worded >= min(
-        len(key), 2
-    ):  # In one column of several, `any` may be a value.
+    # In one column of several, `any` may be a value.
+    if key and n_worded >= min(len(key), 2):
         stars |= words
     rows = list(zip(*(column.cells for column in conditions)))
     share = sum(not stars.isdisjoint(row) for row in rows) / len(rows)
@@ -188,9 +191,8 @@ def _has_bands(key: Columns, columns: Columns) -> bool:
     for column in banded:
         n_bands = len(column.distinct)
         others = [other for other in without(key, column) if repeated_rows([other])]
-        is_complete = n_rows > _MOST_COMBINATIONS * n_bands * len(
-            groups_of(others, n_rows)
-        )
+        n_combinations = n_bands * len(groups_of(others, n_rows))
+        is_complete = n_rows > _MOST_COMBINATIONS * n_combinations
         if is_complete or n_bands >= n_rows / 2 or any(map(is_open, column.distinct)):
             return True
     is_narrow = len(columns) <= _WIDEST_LOOKUP
@@ -228,47 +230,47 @@ def _doubtful_cells(conditions: Columns, wildcards: set[str]) -> str:
     doubtful = [cell for cell in cells if cell in words or _MEANS_MORE.fullmatch(cell)]
     if len(doubtful) > _RARE * len(cells):
         return f"the cell {doubtful[0]!r}"
-    if sum(cell in DASHES or not cell for cell in cells) >= max(
-        _MOST_GAPS * len(cells), 2
-    ):
+    n_gaps = sum(cell in DASHES or not cell for cell in cells)
+    if n_gaps > 1 and n_gaps >= _MOST_GAPS * len(cells):
         return "many conditions that are blank or a dash"
     # A tree too gives the result of a lone blank to all that is left.
     last_row = [column.cells[-1] for column in conditions]
     if last_row != [""] and all(is_open(c) or is_the_rest(c) for c in last_row):
         return "a last row that may stand for all other cases"
     first = conditions[0]
-    is_grouped = (
-        len(list(groupby(first.cells))) == len(first.distinct) < len(first.cells)
-    )
+    n_runs = len(list(groupby(first.cells)))
+    is_grouped = n_runs == len(first.distinct) < len(first.cells)
     has_bands = any(column.has_bands for column in conditions)
     return "bands, and rows in groups" if has_bands and is_grouped else ""
 
 
-def _as_lookup(key: Columns, results: Columns) -> Verdict | None:
-    """Judge a table in which a few names each have an amount, or one of many classes."""
+def _is_listing(key: Columns, results: Columns) -> bool:
+    """Whether a few names or codes each have an amount, or one of many classes."""
     n_columns, n_rows = len(key) + len(results), len(key[0].cells)
-    numbered = [column for column in key if column.is_numeric]
     is_dense = n_rows > prod(len(column.distinct) for column in key) / 3
     is_narrow = n_columns <= _WIDEST_LOOKUP or (is_dense and len(results) == 1)
+    are_names = all(limits.holds_labels(c) for c in key if c.is_numeric)
+
+    has_amounts = _holds_amounts(results[0]) or _holds_amounts(results[-1])
     n_classes = len(set(results[-1].distinct).difference(MISSING_NUMBER))
     has_many_classes = n_rows > 2 * len(key) + 1 and n_classes >= max(n_columns, 3)
-    has_amounts = _holds_amounts(results[0]) or _holds_amounts(results[-1])
-    if not is_narrow or not all(map(limits.holds_labels, numbered)):
-        return None
-    if not has_amounts and not has_many_classes:
-        return None
+    return is_narrow and are_names and (has_amounts or has_many_classes)
 
-    has_codes = any(
-        len(c.distinct) == n_rows and limits.holds_codes(c) for c in numbered
-    )
+
+def _by_listing(key: Columns, results: Columns) -> Verdict:
+    """Judge such a list by how much it has of what samples have."""
+    is_long = len(key[0].cells) > _LONGEST_LIST
+    has_number_key = any(column.is_numeric for column in key)
+    has_repeats = repeated_rows(key) > 0
+    has_more_numbers = sum(column.is_numeric for column in results) > 1
     is_measured = any(map(_MANY_DIGITS.search, results[-1].distinct))
-    is_long = n_rows > _LONGEST_LIST
-    is_plain = not (
-        repeated_rows(key) or has_codes or is_measured or (numbered and is_long)
-    )
-    if is_plain and len(results) == 1:
-        return Verdict("lookup")
-    is_busy = repeated_rows(key) or sum(column.is_numeric for column in results) > 1
-    if (is_busy and numbered) or (is_long and (is_busy or is_measured)):
-        return None
-    return Verdict("unclear", f"a row for each {listed(c.name for c in key)}")
+    if (has_repeats or has_more_numbers) and (is_long or has_number_key):
+        return Verdict("examples")
+    if is_measured and is_long:
+        return Verdict("examples")
+
+    may_be_measured = is_measured or (has_number_key and is_long)
+    has_codes = len(key) == 1 and limits.holds_codes(key[0])
+    if len(results) > 1 or has_repeats or may_be_measured or has_codes:
+        return Verdict("unclear", f"a row for each {listed(c.name for c in key)}")
+    return Verdict("lookup")

@@ -6,7 +6,7 @@ told apart without some other column, that one may be a result too, so id3gen as
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from math import inf, isinf
 
 from id3gen.errors import listed
@@ -55,40 +55,49 @@ def _ask_unless_only_the_last(sheet: Sheet, roles: Roles) -> None:
     They may be several columns at the end, amounts in the middle, or names for the rows.
     """
     needs = _Needs(with_outline_filled(sheet.columns), roles, sheet.is_dmn)
-    last, names = sheet.columns[-1], needs.name_columns()
+    last, name = sheet.columns[-1], needs.name_of_rows()
     at_the_end = needs.spare([])
     amounts = needs.spare(_amounts_before(last, needs.units[:-1]))
-    with_names = needs.spare(names)
-    doubtful = dict.fromkeys([*with_names, *at_the_end, *amounts])
-    doubtful.pop(last.name, None)
-    if not at_the_end and _is_range(
-        needs.units[-1]
-    ):  # It is written as a condition is.
-        doubtful[last.name] = None
+    with_name = needs.spare([name] if name else [])
+
+    doubtful = [n for n in (*with_name, *at_the_end, *amounts) if n != last.name]
+    is_last_a_condition = not at_the_end and _is_range(needs.units[-1])
+    if is_last_a_condition:
+        doubtful.append(last.name)
     if not doubtful:
         return
 
-    choices = []
-    readings = [amounts, at_the_end, with_names, (last.name,)]
-    for results in dict.fromkeys(filter(None, readings)):
-        choices.append(Alternative(_meaning(results), {"label": list(results)}))
-    if names and len(needs.units) > 2:
-        ignored = [unit[0].name for unit in names]
-        meaning = f"{listed(ignored)} only names the rows"
+    readings = dict.fromkeys([amounts, at_the_end, with_name, (last.name,)])
+    choices = [_as_results(names) for names in readings if names]
+    if name and len(needs.units) > 2:
         # Beside bare numbers, a name is likelier to be the condition.
         place = 0 if any(map(_is_limit, needs.units)) else len(choices)
-        choices.insert(place, Alternative(meaning, {"ignore": ignored}))
+        choices.insert(place, _as_left_out(name[0], "only names the rows"))
     if "" in last.cells and len(at_the_end) > 1:
-        meaning = f"{last.name!r} is a remark"
-        choices.append(Alternative(meaning, {"ignore": [last.name]}))
+        choices.append(_as_left_out(last, "is a remark"))
+    choices += _other_layouts([c for c in sheet.columns if c.name in at_the_end])
 
-    body = [column for column in sheet.columns if column.name in at_the_end]
-    if grids.could_be_body(body) and not any(map(limits.named_limit, body)):
-        choices.append(grids.AS_GRID)
-        if len(sheet.rows) < len(body):
-            choices.append(grids.AS_COLUMNS)
-    doubt = f"{listed(doubtful)} may be among the conditions or the results."
+    doubt = (
+        f"{listed(dict.fromkeys(doubtful))} may be among the conditions or the results."
+    )
     raise Question(f"{sheet.name}: {doubt}", choices)
+
+
+def _as_results(names: Sequence[str]) -> Alternative:
+    subject = "the result is" if len(names) == 1 else "the results are"
+    return Alternative(f"{subject} {listed(names)}", {"label": list(names)})
+
+
+def _as_left_out(column: Written, reason: str) -> Alternative:
+    return Alternative(f"{column.name!r} {reason}", {"ignore": [column.name]})
+
+
+def _other_layouts(body: Sequence[Written]) -> list[Alternative]:
+    """Offer to read columns that are all alike as a grid's, or if few rows, as rules."""
+    if not grids.could_be_body(body) or any(map(limits.named_limit, body)):
+        return []
+    is_wide = len(body) > len(body[0].cells)
+    return [grids.AS_GRID, grids.AS_COLUMNS] if is_wide else [grids.AS_GRID]
 
 
 def _amounts_before(last: Written, units: Sequence[Unit]) -> list[Unit]:
@@ -100,12 +109,6 @@ def _amounts_before(last: Written, units: Sequence[Unit]) -> list[Unit]:
         if len(column.distinct) > len(last.distinct) and not limits.named_limit(column):
             return numeric[place:][::-1]
     return []
-
-
-def _meaning(results: Sequence[str]) -> str:
-    if len(results) == 1:
-        return f"the result is {results[0]!r}"
-    return f"the results are {listed(results)}"
 
 
 def _ask_about_columns_after(sheet: Sheet, labels: set[str], roles: Roles) -> None:
@@ -156,7 +159,10 @@ class _Needs:
         self._shadowed: dict[tuple[Unit, ...], int] = {}
 
     def spare(self, first_tried: Sequence[Unit]) -> tuple[str, ...]:
-        """Return the columns that the rows can do without, of these and then from the end."""
+        """Return the names of the columns that the rows can do without.
+
+        These units are left out first, and then the last ones, until one is needed.
+        """
         kept = list(self.units)
         for unit in first_tried:
             if not self._is_needed(unit, kept):
@@ -165,32 +171,37 @@ class _Needs:
             kept.pop()
         return tuple(c.name for unit in self.units if unit not in kept for c in unit)
 
-    def name_columns(self) -> list[Unit]:
-        """Return the first leading column that the rows can do without, if it is only a name.
+    def name_of_rows(self) -> Unit | None:
+        """Return a leading column that the rows can do without, and that may only name them.
 
-        That has another value in each row, or for each range, as a column of tiers does.
+        It has another value in each row, as an id does, or for each range, as a tier does.
         """
         # The last column is no condition, unless it has the ranges that are named.
         conditions = self.units if _is_range(self.units[-1]) else self.units[:-1]
-        leading = list(takewhile(lambda unit: not _is_limit(unit), conditions[:-1]))
-        for size, unit in enumerate(leading, start=1):
-            column = unit[0]
-            has_catch_all = is_the_rest(column.cells[-1]) or "" in column.distinct
-            # Numbers are doubted if they count the rows, or other columns are conditions.
-            is_amounts = column.is_numeric and not (
-                limits.holds_counts(column) or self._sure
-            )
-            if has_catch_all or is_amounts or self._is_needed(unit, conditions):
+        for place, (unit, following) in enumerate(pairwise(conditions)):
+            if _is_limit(unit):
+                break
+            if not self._may_hold_names(unit[0]) or self._is_needed(unit, conditions):
                 continue
-            # Rows that agree in the names so far also agree in the next column.
-            names, following = conditions[:size], conditions[size]
-            settles = self._n_shadowed(names) == self._n_shadowed([*names, following])
-            is_id = size == 1 and not repeated_rows([column])
-            if is_id or (settles and _is_limit(following) and len(column.distinct) > 1):
-                return [unit]
-        return []
+            if place == 0 and not repeated_rows(unit):
+                return unit
+            leading = conditions[: place + 1]
+            n_alike = self._n_shadowed(leading)
+            if _is_limit(following) and n_alike == self._n_shadowed(
+                [*leading, following]
+            ):
+                return unit  # Rows that agree this far also agree in their range.
+        return None
+
+    def _may_hold_names(self, column: Written) -> bool:
+        """Whether it has several names and no catch-all, or numbers that may be ids."""
+        if column.is_numeric and not (limits.holds_counts(column) or self._sure):
+            return False
+        has_catch_all = is_the_rest(column.cells[-1]) or "" in column.distinct
+        return len(column.distinct) > 1 and not has_catch_all
 
     def _is_needed(self, unit: Unit, kept: Sequence[Unit]) -> bool:
+        """Whether many rows would clash if this unit were left out of the kept ones."""
         rest = [other for other in kept if other != unit]
         if not rest or unit in self._sure:
             return True

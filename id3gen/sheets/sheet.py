@@ -87,9 +87,8 @@ class Written:
     @property
     def is_aside(self) -> bool:
         """Whether its header says that it numbers the rules or remarks on them."""
-        if self.name == "Note" and all(
-            self.cells
-        ):  # In German and French it is a grade.
+        # In German and French it is a grade.
+        if self.name == "Note" and all(self.cells):
             return False
         if not self.name or _REMARKS.fullmatch(self.name):
             return STARS.isdisjoint(self.cells)

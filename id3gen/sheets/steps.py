@@ -10,9 +10,10 @@ Neither the order of the rows nor how round a number is makes any difference.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, groupby, pairwise
 from math import inf
+from typing import TypeVar
 
 from id3gen.sheets.limits import holds_counts, holds_years, speaks_of_limits
 from id3gen.sheets.sheet import Written, groups_of, repeated_rows, without
@@ -30,6 +31,7 @@ _MOSTLY = 0.7
 # A sample's pairs of rows often agree in their course by chance, so more must.
 _NEARLY_ALL = 0.9
 
+Item = TypeVar("Item")
 Columns = Sequence[Written]
 Run = list[int]
 """The places of one group's rows, in the order of the stepping column."""
@@ -64,9 +66,7 @@ def _is_two_examples(column: Written, last: Written) -> bool:
     A card of that size has an open end, starts at zero, or says so in its header.
     """
     has_two_numbers = len(column.distinct) == len(column.sizes) == 2
-    has_two_classes = (
-        len(last.distinct) == 2 and not last.is_numeric and all(last.cells)
-    )
+    has_two_classes = len(last.distinct) == 2 and all(last.cells) and not last.sizes
     is_card = 0 in column.sizes.values() or speaks_of_limits(column)
     return has_two_numbers and has_two_classes and not is_card
 
@@ -84,52 +84,60 @@ def _groupings(column: Written, repeating: Columns) -> Iterator[Columns]:
 def _are_steps(
     column: Written, runs: Sequence[Run], others: Columns, later: Columns
 ) -> bool:
-    """Whether one of the later columns changes at most steps, and all others move steadily."""
+    """Whether a later column changes at most steps, and the others move steadily."""
     lengths = [len(run) for run in runs]
-    if lengths.count(1) > (1 - _MOSTLY) * sum(lengths) or max(lengths) > _MOST_STEPS:
+    n_alone, longest = lengths.count(1), max(lengths)
+    if n_alone > (1 - _MOSTLY) * sum(lengths) or longest > _MOST_STEPS:
         return False
     # Words with blanks among them are remarks, unless only a last row of totals is blank.
     others = [c for c in others if c.is_numeric or all(c.cells[:-1])]
-    numeric = [other for other in others if other.is_numeric]
-    if len(numeric) > max(lengths) + 1 and max(lengths) < _FEWEST_STEPS_OF_A_GRID:
+    n_numeric = sum(other.is_numeric for other in others)
+    if longest < _FEWEST_STEPS_OF_A_GRID and n_numeric > longest + 1:
         return False
     if not any(_changes(other, runs) for other in others if other in later):
         return False
 
     # Only a last column that changes is sure to be a result, so then it may also turn.
     most_turns = 1 if _changes(others[-1], runs) else 0
-    wandering = [other for other in others if not _is_steady(other, runs, most_turns)]
-    if not wandering:
-        return True
-    is_short = max(lengths) == min(lengths) <= _MOST_WANDERING_STEPS
-    is_lone = len(wandering) == 1 and len(numeric) <= 1 and len(others) <= 2
+    n_wandering = sum(not _is_steady(other, runs, most_turns) for other in others)
+    has_one_result = n_numeric <= 1 and len(others) <= 2
+    if n_wandering == 1 and has_one_result:
+        return _may_wander(column, lengths)
+    return n_wandering == 0
+
+
+def _may_wander(column: Written, lengths: Sequence[int]) -> bool:
+    """Whether each group has the same few whole steps, which are not just 1, 2, 3."""
+    are_few = max(lengths) == min(lengths) <= _MOST_WANDERING_STEPS
     are_whole = all(size.is_integer() for size in column.sizes.values())
-    return is_short and is_lone and are_whole and not holds_counts(column)
+    return are_few and are_whole and not holds_counts(column)
 
 
 def _changes(column: Written, runs: Sequence[Run]) -> bool:
+    """Whether most rows have another cell than the row before them in their run."""
     cells = column.cells
     changes = [cells[a] != cells[b] for run in runs for a, b in pairwise(run)]
     return sum(changes) >= _MOSTLY * len(changes)
 
 
 def _is_steady(column: Written, runs: Sequence[Run], most_turns: int) -> bool:
-    """Whether names never come back, or numbers keep to one course with few turns."""
-    walks = [
-        [cell for cell, _ in groupby(column.cells[p] for p in run)] for run in runs
-    ]
+    """Whether names come in one order, or numbers keep to one course with few turns."""
+    walks = [_merged(column.cells[place] for place in run) for run in runs]
     if not column.is_numeric:
         moves = {move for walk in walks for move in pairwise(walk)}
         comes_back = any(len(set(walk)) < len(walk) for walk in walks)
         return not comes_back and moves.isdisjoint((b, a) for a, b in moves)
 
+    # A course says whether each stretch rises, so a valley is (False, True).
     courses: Counter[tuple[bool, ...]] = Counter()
     for walk in walks:
         sizes = [column.sizes[cell] for cell in walk if cell in column.sizes]
         if len(sizes) > 1:
-            rises = [lower < upper for lower, upper in pairwise(sizes)]
-            courses[tuple(is_rising for is_rising, _ in groupby(rises))] += 1
-    steady = [
-        count for course, count in courses.items() if len(course) <= most_turns + 1
-    ]
-    return max(steady, default=0) >= _NEARLY_ALL * courses.total()
+            courses[_merged(a < b for a, b in pairwise(sizes))] += 1
+    counts = [n for course, n in courses.items() if len(course) <= most_turns + 1]
+    return max(counts, default=0) >= _NEARLY_ALL * courses.total()
+
+
+def _merged(items: Iterable[Item]) -> tuple[Item, ...]:
+    """Return the items with each stretch of equal ones given once."""
+    return tuple(item for item, _ in groupby(items))

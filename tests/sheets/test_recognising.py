@@ -80,6 +80,7 @@ KINDS = {
         "a,port,y / -,S,0 / -,S,1 / -,S,0 / p,C,1",
         "examples",
     ),
+    "a count that steps": ("count,off / 1,0.0 / 10,0.05 / 50,0.1", "asks"),
     "many classes": ("country,zone / DE,eu / FR,eu / US,am / JP,as", "written"),
     "one any": ("likes,b,y / any,p,no / tea,q,yes / tea,p,yes", "asks"),
     "a last other": ("tier,y / gold,a / other,b", "asks"),

@@ -208,6 +208,8 @@ def test_layouts(save, name):
         ),
         ("n,full,part / <3,<=12,<=18 / >=3,<=15,<=23", {}, "'part' may be among"),
         ("day,from,y / a,00:00,p / a,08:00,q / b,00:00,p", {}, "the cell '00:00'"),
+        ("a,b,y", {"method": "table"}, "needs rows"),
+        ("a,b / p,* / q,-", {"layout": "grid"}, "needs rows"),
         ("grade,n / A,90-100 / B,80-89", {}, r"label=\['grade'\]"),
         ("zone,kg,days,y / A,<5,1-2,4 / A,>=5,2-3,6", {}, r"label=\['days', 'y'\]"),
         (

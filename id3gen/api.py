@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from id3gen.score.diff import Difference
-    from id3gen.score.evaluation import Evaluation
+    from id3gen.score.figures import Evaluation
     from id3gen.sources import Data
     from id3gen.verify.report import Verification
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from id3gen.intake import Job
-    from id3gen.score.evaluation import Evaluation
+    from id3gen.score.figures import Evaluation
     from id3gen.sheets.compiling import Reference
     from id3gen.sources import Data
     from id3gen.targets.target import Target

@@ -14,7 +14,7 @@ from id3gen.options import Reading, Weighting
 from id3gen.targets.text.words import name, shown, word
 
 if TYPE_CHECKING:
-    from id3gen.score.evaluation import Evaluation
+    from id3gen.score.figures import Evaluation
 
 _MOST_GROUPS = 20
 # A confusion matrix of more classes would not fit across a terminal.

@@ -30,8 +30,8 @@ def predict(
       id3gen predict model.json new.csv --output probability:yes
     """
     from id3gen.score.explaining import Additions
+    from id3gen.score.scan import Request
     from id3gen.score.scored_csv import write_predictions
-    from id3gen.score.tally import Request
 
     if path and path.lower().endswith((".xlsx", ".parquet", ".gz")):
         raise Id3genError(

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 _MOST_NAMES = 12
 
-is_model = is_saved_model
-
 
 def take_data(source: str | None, flags: Flags) -> str | Query:
     """Return the table to read: a file, or what --db and its flags name, which are removed."""

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from id3gen.api import is_saved_model
 from id3gen.cli import console, flags, sources
 from id3gen.options import Reading, Style
 
@@ -60,7 +61,7 @@ def verify(
     url = rest["db"] if source is None else rest.pop("db")
     planned = plan(targets, style, artifact, url, live_table, cases)
 
-    if source and sources.is_model(source):
+    if source and is_saved_model(source):
         reading = Reading.take(rest) if cases else None
         tree = sources.loaded(source, rest)
         result = planned.run(

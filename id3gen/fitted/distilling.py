@@ -15,8 +15,8 @@ import pandas as pd
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, counted, unknown
-from id3gen.learn.probabilities import rounded_chances
-from id3gen.learn.statistics import leaf_figures, with_figures
+from id3gen.learn.probabilities import rounded_probabilities
+from id3gen.learn.statistics import stats_by_leaf, with_stats
 from id3gen.learn.steady import fit_like, with_old_values
 from id3gen.learn.teacher import mixed_rows
 from id3gen.model.dates import Date
@@ -284,10 +284,10 @@ def _learning_settings(settings: Settings, copies: float) -> Settings:
 def _with_real_counts(real: Table, probabilities: Array | None, model: Model) -> Model:
     """Give each node the real rows' counts, and the teacher's mean probabilities for them."""
     leaves = outcomes_of(model, real.inputs(model.columns), len(real.labels))
-    figures = leaf_figures(
+    figures = stats_by_leaf(
         real.objective, leaves, real.labels, real.weights, real.counts
     )
-    model = with_figures(model, figures, keep_answers=True)
+    model = with_stats(model, figures, keep_answers=True)
     if probabilities is None or not isinstance(real.objective, Classes):
         return model
 
@@ -301,7 +301,7 @@ def _with_real_counts(real: Table, probabilities: Array | None, model: Model) ->
         totals[index] += totals[node.children].sum(axis=0)
         if node.stats:
             means = (totals[index] / totals[index].sum()).tolist()
-            rounded = rounded_chances(real.objective, means)
+            rounded = rounded_probabilities(real.objective, means)
             stats = node.stats._replace(probabilities=rounded)
             nodes[index] = replace(node, stats=stats)
     return model.with_nodes(nodes)

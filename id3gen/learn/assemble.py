@@ -12,8 +12,8 @@ from id3gen.arrays import Array
 from id3gen.learn.growing import GrownTree
 from id3gen.learn.probabilities import SelectionBias, SplitKey, bias_in
 from id3gen.learn.runs import Runs
-from id3gen.learn.statistics import leaf_figures, with_own_stats
-from id3gen.learn.thresholds import threshold as threshold  # noqa: PLC0414
+from id3gen.learn.statistics import stats_by_leaf, with_own_stats
+from id3gen.learn.thresholds import threshold
 from id3gen.model.building import collector_paused
 from id3gen.model.column import Column, Interval
 from id3gen.model.model import Method, Model, Result
@@ -63,7 +63,7 @@ def draft(tree: GrownTree, is_split: Array, table: Table, method: Method) -> Mod
     """
     # The table's rows are the tree's first examples, before any that a teacher made up.
     leaves = tree.pruned_to(is_split).take(tree.leaf[: len(table.labels)])
-    leaf_stats = leaf_figures(
+    leaf_stats = stats_by_leaf(
         table.objective, leaves, table.labels, table.weights, table.counts
     )
     objective = _with_places(table.objective, list(leaf_stats.values()))

@@ -20,8 +20,9 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.assemble import threshold
-from id3gen.learn.statistics import leaf_figures, rounded_chances
+from id3gen.learn.probabilities import rounded_probabilities
+from id3gen.learn.statistics import stats_by_leaf
+from id3gen.learn.thresholds import threshold
 from id3gen.lower.paths import paths
 from id3gen.model.column import Column, Interval, Test
 from id3gen.model.dates import Date
@@ -250,7 +251,7 @@ class BudgetFiller:
         column = columns[ranking.name]
         tests, is_first = self._tests(column, ranking, cut)
         rows = self.rows
-        sides = leaf_figures(
+        sides = stats_by_leaf(
             self.classes,
             np.where(is_first, 0, 1),
             self.table.labels[rows],
@@ -319,7 +320,7 @@ class BudgetFiller:
             chances = _shares(np.maximum(rule.probabilities + shift, 1e-6))
             if not self.settings.monotone:
                 chances = self._credible(chances, side)
-            stated = rounded_chances(self.classes, chances.tolist())
+            stated = rounded_probabilities(self.classes, chances.tolist())
             sides.append(side._replace(probabilities=stated))
         return sides
 

@@ -9,7 +9,6 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.learn.binning import Binned, bin_of, equal_bins
 from id3gen.learn.responses import Responses, responses_of
-from id3gen.learn.responses import unit_of as unit_of  # noqa: PLC0414
 from id3gen.parallel import gathered, in_blocks, parallel_map
 from id3gen.schema.gathering import weighed
 from id3gen.schema.table import Feature, Table
@@ -84,12 +83,12 @@ def examples_of(table: Table, is_sample: bool) -> Examples:
     """Code a table. Only a sample has its numbers binned and its clusters allowed for."""
     cluster_of_row = design_effects = None
     clusters = table.clusters if is_sample else None
-    if clusters and clusters.is_one:
+    if clusters and clusters.has_one_label:
         cluster_of_row = clusters.numbers
         table = _with_clusters_as_rows(table, cluster_of_row)
-    elif clusters and clusters.overcounts:
+    elif clusters and clusters.design_effects:
         names = [feature.column.name for feature in table.features]
-        design_effects = np.array([clusters.overcounts[name] for name in names])
+        design_effects = np.array([clusters.design_effects[name] for name in names])
 
     def coded(feature: Feature) -> Binned:
         if cuts := table.cuts.get(feature.column.name):

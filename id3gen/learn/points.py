@@ -19,10 +19,10 @@ from id3gen.learn.growing import GrownTree, Progress
 from id3gen.learn.responses import unit_of
 from id3gen.learn.ridge import LEAST_LOSS, RidgeFit
 from id3gen.learn.small_trees import HELD_BACK_SHARE, SumGrower
-from id3gen.learn.statistics import leaf_figures
+from id3gen.learn.statistics import stats_by_leaf
 from id3gen.learn.teacher import distinct_rows
 from id3gen.model.column import Column
-from id3gen.model.flagging import _NOTABLY_UNSPENT
+from id3gen.model.flagging import NOTABLY_UNSPENT
 from id3gen.model.model import Model, Result
 from id3gen.model.objectives import Amounts, Classes
 from id3gen.model.parts import DecisionTree, Stats
@@ -70,7 +70,7 @@ def sum_notes(model: Model, table: Table) -> Iterator[str]:
         scores = outcomes_of(model, table.inputs(model.columns), len(table.labels))
         is_flagged = labels_of(model, scores) == classes.positive
         share = float(np.average(is_flagged, weights=table.weights))
-        if share < (1 - _NOTABLY_UNSPENT) * classes.max_share:
+        if share < (1 - NOTABLY_UNSPENT) * classes.max_share:
             yield (
                 f"Only {percent(share)} of rows are flagged. The rest of the budget is"
                 " unspent, since the rows with the next highest total would not fit or"
@@ -192,7 +192,7 @@ def _part(tree: GrownTree, points: Array, table: Table) -> DecisionTree:
         stats = Stats(node.stats.rows) if node.stats else None
         nodes.append(replace(node, answer=answer, stats=stats))
     at_root = np.zeros(len(points), np.intp)
-    whole = leaf_figures(
+    whole = stats_by_leaf(
         table.objective, at_root, table.labels, table.weights, table.counts
     )
     nodes[0] = replace(nodes[0], stats=whole[0])

@@ -16,7 +16,7 @@ import numpy as np
 from id3gen.errors import percent
 from id3gen.learn.budget import BudgetFiller, answer_for
 from id3gen.learn.monotone import conflicts
-from id3gen.learn.statistics import rounded_chances
+from id3gen.learn.probabilities import rounded_probabilities
 from id3gen.model.flagging import Flagging
 from id3gen.model.model import Model
 from id3gen.model.objectives import Classes, Label
@@ -144,7 +144,7 @@ def _pooled(classes: Classes, leaves: list[Node]) -> Stats | None:
         return None
     weights = [sum(part.sums) for part in parts]
     mean = np.average([part.probabilities for part in parts], axis=0, weights=weights)
-    chances = rounded_chances(classes, mean.tolist())
+    chances = rounded_probabilities(classes, mean.tolist())
     return Stats.pooled(classes, parts)._replace(probabilities=chances)
 
 

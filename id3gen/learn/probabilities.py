@@ -39,7 +39,7 @@ NO_BIAS = SelectionBias(0.0, {}, {})
 
 
 def bias_in(table: Table) -> SelectionBias:
-    design_effects = table.clusters.overcounts if table.clusters else {}
+    design_effects = table.clusters.design_effects if table.clusters else {}
     return SelectionBias(selection_bits(len(table.features)), design_effects, {})
 
 
@@ -67,7 +67,7 @@ def with_probabilities(
         stated = probabilities[:, place].tolist()
         if not classes.has_policy:
             stated = _agreeing(stated, rates[:, place], stats.sums, classes)
-        stats = stats._replace(probabilities=rounded_chances(classes, stated))
+        stats = stats._replace(probabilities=rounded_probabilities(classes, stated))
         nodes[index] = replace(node, stats=stats)
     return nodes
 
@@ -133,7 +133,7 @@ def _agreeing(
     return list(rates.tolist())
 
 
-def rounded_chances(classes: Classes, exact: list[float]) -> Sums:
+def rounded_probabilities(classes: Classes, exact: list[float]) -> Sums:
     """Round probabilities to the fewest places that add up to 1 and keep their answer."""
     answer, largest = classes.answer(exact), exact.index(max(exact))
     for places in (3, 4, 6, 9):

@@ -12,8 +12,7 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.learn import bias
 from id3gen.learn.counting import Level, count, to_count
-from id3gen.learn.criterion import TIE as TIE  # noqa: PLC0414
-from id3gen.learn.criterion import Criterion
+from id3gen.learn.criterion import TIE, Criterion
 from id3gen.learn.examples import Examples
 from id3gen.learn.partition import Members, Partition
 from id3gen.learn.splits import BestSplits, SplitFinder

@@ -8,9 +8,10 @@ from typing import TypeVar
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.probabilities import NO_BIAS, SelectionBias, with_probabilities
 from id3gen.learn.probabilities import (
-    rounded_chances as rounded_chances,  # noqa: PLC0414
+    NO_BIAS,
+    SelectionBias,
+    with_probabilities,
 )
 from id3gen.learn.responses import ClassWeights, total_by
 from id3gen.model.model import Model
@@ -21,7 +22,7 @@ from id3gen.schema.table import Table
 AnyModel = TypeVar("AnyModel", bound=Model)
 
 
-def leaf_figures(
+def stats_by_leaf(
     objective: Objective,
     leaves: Array,
     labels: Array,
@@ -62,7 +63,7 @@ def _exact_totals(keys: Array, values: Array, size: int) -> Array:
     return np.asarray(totals)
 
 
-def with_figures(
+def with_stats(
     model: AnyModel,
     leaf_stats: Mapping[int, Stats],
     keep_answers: bool = False,
@@ -94,7 +95,7 @@ def with_figures(
 def with_own_stats(model: AnyModel, bias: SelectionBias = NO_BIAS) -> AnyModel:
     """Work out the splits' sums, the answers and the probabilities from the leaves' sums."""
     stats = {index: node.stats for index, node in enumerate(model.nodes) if node.stats}
-    return with_figures(model, stats, bias=bias)
+    return with_stats(model, stats, bias=bias)
 
 
 def design_effect(model: Model, table: Table) -> float:
@@ -102,11 +103,13 @@ def design_effect(model: Model, table: Table) -> float:
     effect, clusters = 1.0, table.clusters
     if table.weights is not None and not table.sampled:
         effect = (table.weights**2 / table.each_count).sum() / table.weights.sum()
-    if clusters and clusters.is_one:
+    if clusters and clusters.has_one_label:
         sizes = np.bincount(clusters.numbers, table.counts)
         effect *= sizes @ sizes / sizes.sum()
     elif clusters:
-        effects = [clusters.overcounts.get(column.name, 1) for column in model.columns]
+        effects = [
+            clusters.design_effects.get(column.name, 1) for column in model.columns
+        ]
         effect *= max([1, *effects])
     return max(round(float(effect), 1), 1.0)
 

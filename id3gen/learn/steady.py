@@ -23,7 +23,7 @@ from id3gen.learn.policy import with_policy
 from id3gen.learn.probabilities import split_key
 from id3gen.learn.renumbering import changes, renumbered, same_answer
 from id3gen.learn.shape import shape_of
-from id3gen.learn.statistics import leaf_figures, with_figures, with_own_stats
+from id3gen.learn.statistics import stats_by_leaf, with_own_stats, with_stats
 from id3gen.model.column import Column
 from id3gen.model.model import Model
 from id3gen.model.objectives import Objective
@@ -170,11 +170,11 @@ def _counted(
     """
     objective = fresh.objective
     leaves = leaves_in(tree, inputs, len(table.labels))
-    stats = leaf_figures(objective, leaves, table.labels, table.weights, table.counts)
+    stats = stats_by_leaf(objective, leaves, table.labels, table.weights, table.counts)
     # Only a leaf that has an answer is counted, so each gets one for now.
     placeholder = Node(objective.answer(fresh.training.sums))
     model = fresh.with_nodes(n if n.column else placeholder for n in tree.nodes)
-    model = with_figures(replace(model, columns=tuple(columns)), stats)
+    model = with_stats(replace(model, columns=tuple(columns)), stats)
 
     nodes, sums = list(model.nodes), {0: fresh.training.sums}
     for index, parent in sorted(tree.parents.items()):

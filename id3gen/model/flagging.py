@@ -20,7 +20,7 @@ _PRECISION_MARGIN = 1.0
 # A chance must be this many times the table's rate, or the two would be printed alike.
 _CLEARLY_ABOVE = 1.02
 # Round thresholds leave a little of any budget. More than this share needs explaining.
-_NOTABLY_UNSPENT = 0.05
+NOTABLY_UNSPENT = 0.05
 # Weights are floats, so two figures that should be equal may differ by this factor.
 _ROUNDING = 1 + 1e-9
 
@@ -133,7 +133,7 @@ class Flagging:
 
     def why_unspent(self) -> str:
         """Return why a notable part of the budget is left, or "" if none is."""
-        is_spent = self.flagged_weight >= (1 - _NOTABLY_UNSPENT) * self.budget
+        is_spent = self.flagged_weight >= (1 - NOTABLY_UNSPENT) * self.budget
         if not self._classes.max_share or is_spent:
             return ""
         others = (r for leaf, r in self.rules.items() if leaf not in self.flagged)

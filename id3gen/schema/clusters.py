@@ -48,7 +48,7 @@ def clustered(table: Table, identifiers: Mapping[str, Cells], roles: Roles) -> T
         keys = keys_of(identifiers[roles.group])
         best = _measured(table, keys, roles.group)._replace(is_asked=True)
     elif found := _candidates(table, identifiers, roles):
-        best = max(found, key=lambda each: max(each.overcounts.values(), default=1))
+        best = max(found, key=lambda each: max(each.design_effects.values(), default=1))
         table = _without_feature(table, best.column)
     else:
         return table
@@ -90,7 +90,7 @@ def numbered_by_contents(table: Table, keys: Array) -> Array:
 def _notes(table: Table, clusters: Clusters) -> list[str]:
     count, name = f"{clusters.numbers.max() + 1:,}", clusters.column
     is_left_out = table.left_out.get(name) == CLUSTERING
-    if clusters.is_asked or not (clusters.is_one or is_left_out):
+    if clusters.is_asked or not (clusters.has_one_label or is_left_out):
         return []
     if not name:
         note = (
@@ -100,7 +100,7 @@ def _notes(table: Table, clusters: Clusters) -> list[str]:
         return [note]
 
     note = f"Rows with the same {name!r} "
-    if clusters.is_one:
+    if clusters.has_one_label:
         note += f"share their label, so the evidence is that of {count} rows."
     else:
         note += f"belong together, in {count} groups."
@@ -129,7 +129,7 @@ def _by_identifiers(
         clusters = _if_common(table, keys_of(cells), name, largest)
         # New rows are of the same products and stores, so what describes those holds.
         is_kind = headers.names_identifier(name) and not headers.names_subject(name)
-        if clusters and (clusters.is_one or not is_kind):
+        if clusters and (clusters.has_one_label or not is_kind):
             yield clusters
 
 
@@ -152,10 +152,10 @@ def _by_subjects(table: Table, roles: Roles) -> Iterator[Clusters]:
         keys = _set_apart(feature.codes, feature.codes == feature.size)
         clusters = _if_common(table, keys, name, largest)
         would_be_cut = feature.column.is_numeric and headers.numbers_people(name)
-        if not clusters or not (clusters.is_one or would_be_cut):
+        if not clusters or not (clusters.has_one_label or would_be_cut):
             continue
         combinations = math.prod(each.size for each in table.features)
-        sparsity = 1 if clusters.is_one else _SPARSEST_LOOKUP
+        sparsity = 1 if clusters.has_one_label else _SPARSEST_LOOKUP
         if combinations > sparsity * len(table.labels):
             yield clusters
 

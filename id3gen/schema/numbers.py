@@ -83,7 +83,7 @@ _PAST_THE_END = 2**31 - 1
 Mark = Literal[".", ","]
 
 
-class Written(NamedTuple):
+class WrittenNumber(NamedTuple):
     """A text that is a number."""
 
     text: str
@@ -126,7 +126,7 @@ def is_sign(unit: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 15)
-def written(text: str, unit: str = "") -> Written | None:
+def written(text: str, unit: str = "") -> WrittenNumber | None:
     """Parse the text, if it is a number. `unit` is the column's, and so no magnitude."""
     bare = text.strip()
     ordinary = bare if bare.isascii() else bare.translate(_ORDINARY)
@@ -151,7 +151,7 @@ def written(text: str, unit: str = "") -> Written | None:
     if power:
         exponent, scale = f"e{power}", ""
 
-    return Written(
+    return WrittenNumber(
         text,
         plain={mark: sign + plain + exponent for mark, plain in digits_by_mark.items()},
         separators=re.sub(r"\d", "", digits),
@@ -162,7 +162,7 @@ def written(text: str, unit: str = "") -> Written | None:
     )
 
 
-def _written_without_digits(text: str, ordinary: str) -> Written | None:
+def _written_without_digits(text: str, ordinary: str) -> WrittenNumber | None:
     """Parse infinity, and the dash that accountants write for zero."""
     if infinity := _INFINITY.fullmatch(ordinary):
         plain = infinity[1] + "inf"
@@ -170,7 +170,7 @@ def _written_without_digits(text: str, ordinary: str) -> Written | None:
         plain = "0"
     else:
         return None
-    return Written(text, {".": plain, ",": plain})
+    return WrittenNumber(text, {".": plain, ",": plain})
 
 
 def _plain_digits(digits: str, has_exponent: bool) -> dict[str, str]:
@@ -215,7 +215,7 @@ def ambiguous_mark(where: str, text: str) -> str:
 class NumberCells:
     """A column's values as numbers. Each array has an item for each of `Cells.values`."""
 
-    forms: list[Written | None]
+    forms: list[WrittenNumber | None]
     """Each shape that had to be parsed, with None for one that is no number."""
     words: Array
     """Which values are neither numbers nor missing."""
@@ -254,14 +254,14 @@ class NumberCells:
         is_word = [not form and not is_gap(t) for form, t in zip(self.forms, texts)]
         self.words = np.array(is_word).take(self._shape_of)
 
-    def where(self, test: Callable[[Written], object]) -> Array:
+    def where(self, test: Callable[[WrittenNumber], object]) -> Array:
         """Return which values are texts of a number whose shape passes the test."""
         passes = [bool(form and test(form)) for form in self.forms]
         if not any(passes):
             return np.zeros(len(self.words), bool)
         return np.array(passes).take(self._shape_of)
 
-    def counted_forms(self) -> list[tuple[Written, int]]:
+    def counted_forms(self) -> list[tuple[WrittenNumber, int]]:
         """Return each shape that is a number, and how many values have it."""
         counts = np.bincount(self._shape_of).tolist() if self.forms else []
         return [(form, count) for form, count in zip(self.forms, counts) if form]
@@ -283,7 +283,7 @@ class NumberCells:
     def strays(self, mark: str | None, unit: str) -> Array:
         """Return which values are words, are in another unit, or cannot have this mark."""
 
-        def is_stray(form: Written) -> bool:
+        def is_stray(form: WrittenNumber) -> bool:
             return form.unit not in ("", unit) or bool(mark and mark not in form.plain)
 
         return self.words | self.where(is_stray)
@@ -314,7 +314,7 @@ class NumberCells:
         return self.where(lambda form: form.text in texts)
 
 
-def format_of(forms: Sequence[tuple[Written, int]], mark: str) -> NumberFormat:
+def format_of(forms: Sequence[tuple[WrittenNumber, int]], mark: str) -> NumberFormat:
     """Return the format that fits most of these shapes, each of which has a count."""
     thousands_marks = [
         (separator, count)
@@ -356,7 +356,7 @@ class _Conversion(NamedTuple):
     power: int = 0
 
 
-def _conversion(form: Written, decimal: str) -> _Conversion | None:
+def _conversion(form: WrittenNumber, decimal: str) -> _Conversion | None:
     """Return how to read the texts of a shape, or None if each must be parsed alone."""
     mark = form.mark(decimal)
     plain = form.plain[mark]

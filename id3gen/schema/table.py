@@ -125,9 +125,9 @@ class Clusters(NamedTuple):
     """Each row's cluster."""
     column: str
     """The identifier that they share. Empty for near copies."""
-    is_one: bool
+    has_one_label: bool
     """Whether a cluster has one label, and so is one row of evidence."""
-    overcounts: Mapping[str, float]
+    design_effects: Mapping[str, float]
     """For some features, how many times over the rows count a split's evidence."""
     is_asked: bool = False
 

@@ -11,7 +11,8 @@ from id3gen.errors import Id3genError, Id3genWarning
 from id3gen.model.model import Model
 from id3gen.options import Query, Reading, Style
 from id3gen.score.drift import shifts
-from id3gen.score.tally import Request, Tally, scanning
+from id3gen.score.scan import Request, scanning
+from id3gen.score.tally import Tally
 from id3gen.sources import Data
 from id3gen.targets.sql.names import database_name
 

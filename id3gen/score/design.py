@@ -82,7 +82,7 @@ def design_for(table: Table, settings: Settings) -> Design:
     if (
         time
         and table.clusters
-        and not (table.clusters.is_asked or table.clusters.overcounts)
+        and not (table.clusters.is_asked or table.clusters.design_effects)
     ):
         clusters = None
     return Design(clusters, time, other_way)

@@ -23,7 +23,8 @@ from id3gen.score.overlay import Overlay, Pair
 from id3gen.score.readings import reading_differences
 from id3gen.score.regions import Outcome, Region, moved_chances, regions_of
 from id3gen.score.row_changes import ChangedRow, Move, RowComparison, compare_rows
-from id3gen.score.tally import Request, Tally, figure
+from id3gen.score.scan import Request
+from id3gen.score.tally import Tally, figure
 from id3gen.sources import Data
 from id3gen.targets.text.words import title, word
 

@@ -13,7 +13,8 @@ from id3gen.model.column import Column
 from id3gen.model.model import Model
 from id3gen.options import Weighting
 from id3gen.schema.apply import ColumnCounts, InputReader, TestLabels
-from id3gen.score.tally import Request, Tally, Values, marks, training_mean
+from id3gen.score.scan import Request
+from id3gen.score.tally import Tally, Values, marks, training_mean
 from id3gen.targets.sql.cells import Cell
 
 

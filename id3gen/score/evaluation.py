@@ -24,11 +24,10 @@ from id3gen.score.drift import outcome_changes, shifts
 from id3gen.score.figures import Evaluation, RuleScore, Size
 from id3gen.score.folds import FOLDS, folds, held_out_inputs
 from id3gen.score.measures import Tested
+from id3gen.score.scan import Request
 from id3gen.score.sizes import cut_back
-from id3gen.score.tally import Groups, Request, Tally, figure
+from id3gen.score.tally import Groups, Tally, figure
 from id3gen.sources import Data
-
-__all__ = ["Evaluation", "cross_validate", "held_out", "quality_of", "score"]
 
 
 def score(

@@ -13,13 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.assemble import Reasons, threshold
+from id3gen.learn.assemble import Reasons
 from id3gen.learn.counting import Level
-from id3gen.learn.examples import unit_of
+from id3gen.learn.criterion import TIE
 from id3gen.learn.method import classic_strategy
 from id3gen.learn.planning import plan
-from id3gen.learn.search import TIE, Candidates
-from id3gen.learn.statistics import leaf_figures
+from id3gen.learn.responses import unit_of
+from id3gen.learn.search import Candidates
+from id3gen.learn.statistics import stats_by_leaf
+from id3gen.learn.thresholds import threshold
 from id3gen.model.column import BLANK, Column, Interval, Test
 from id3gen.model.model import Model
 from id3gen.model.parts import Branch, Node, Stats
@@ -210,7 +212,7 @@ class _RepeatedSearch:
 
         weights = None if table.weights is None else table.weights[rows]
         counts = None if table.counts is None else table.counts[rows]
-        stats = leaf_figures(
+        stats = stats_by_leaf(
             table.objective, places, table.labels[rows], weights, counts
         )
         is_numeric = feature.column.is_numeric

@@ -14,7 +14,8 @@ from id3gen.schema.routing import amounts_of, labels_of, probabilities_of
 from id3gen.score.counting import warn
 from id3gen.score.drift import gross_shift
 from id3gen.score.outputs import Choices, values_of
-from id3gen.score.tally import Request, Tally, scanning
+from id3gen.score.scan import Request, scanning
+from id3gen.score.tally import Tally
 from id3gen.sources import Data
 from id3gen.targets.outputs import Output, parse_outputs
 

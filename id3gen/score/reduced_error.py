@@ -26,7 +26,8 @@ from id3gen.model.parts import Node
 from id3gen.options import Reading, Settings, Weighting
 from id3gen.schema.table import Table
 from id3gen.score.counting import tally_of
-from id3gen.score.tally import Request, figure
+from id3gen.score.scan import Request
+from id3gen.score.tally import figure
 
 
 class PruningStep(NamedTuple):

@@ -11,7 +11,7 @@ from id3gen.arrays import Array
 from id3gen.errors import Id3genError, counted, listed
 from id3gen.learn.monotone import conflicts
 from id3gen.learn.policy import breaches
-from id3gen.learn.statistics import with_figures
+from id3gen.learn.statistics import with_stats
 from id3gen.model.column import BLANK, Column
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes
@@ -20,7 +20,8 @@ from id3gen.options import Reading, Weighting
 from id3gen.schema.profiles import described
 from id3gen.schema.routing import leaves_in
 from id3gen.score.counting import tally_of, warn
-from id3gen.score.tally import Request, Tally, figure
+from id3gen.score.scan import Request
+from id3gen.score.tally import Tally, figure
 from id3gen.sources import Data
 from id3gen.targets.text.words import word
 
@@ -153,7 +154,7 @@ def _recounted(tally: Tally) -> Model:
         new_labels = list(map(str, tally.classes[len(model.classes) :]))
         new = model.with_objective(model.objective.with_labels(new_labels))
     if model.shape == "tree":
-        new = with_figures(new, by_leaf, keep_answers=True)
+        new = with_stats(new, by_leaf, keep_answers=True)
     else:
         nodes = enumerate(model.part.nodes)
         new = new.with_nodes(

@@ -15,7 +15,8 @@ from id3gen.model.objectives import Answer, Classes, Label
 from id3gen.schema.apply import Truth
 from id3gen.schema.routing import amounts_of, labels_of, probabilities_of
 from id3gen.score.counting import warn
-from id3gen.score.tally import Request, figure, joined_truths, scanning
+from id3gen.score.scan import Request, joined_truths, scanning
+from id3gen.score.tally import figure
 from id3gen.sources import Data
 
 

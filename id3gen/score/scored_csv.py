@@ -13,7 +13,7 @@ from id3gen.read.arrays import from_numpy, from_texts, holds_any, raw_bytes, to_
 from id3gen.read.source import Batch, Source
 from id3gen.score.explaining import Additions
 from id3gen.score.predicting import doubts_about
-from id3gen.score.tally import Request, scanning
+from id3gen.score.scan import Request, scanning
 from id3gen.sources import Data
 
 # A rule's text may be far longer than its row, so a batch is written in chunks this large.

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import noisy_frame, tree_of
 
 import id3gen
-from id3gen.learn.statistics import with_figures
+from id3gen.learn.statistics import with_stats
 from id3gen.learn.thresholds import roundest, roundest_day
 from id3gen.model import storage
 from id3gen.model.dates import day_number
@@ -34,7 +34,7 @@ def test_answers_follow_from_the_figures_and_a_refit_changes_nothing(flags):
 def test_probabilities_are_never_certain_and_never_change_the_answer(sums):
     tree = tree_of("x,y" + " / 2,a / 3,b / 4,c" * 20, method="pruned")
     figures = {leaf: Stats(sum(own), own) for leaf, own in zip(tree.rules, sums)}
-    for rule in with_figures(tree, figures).rules.values():
+    for rule in with_stats(tree, figures).rules.values():
         assert 0 < min(rule.probabilities) <= max(rule.probabilities) < 1
         assert sum(rule.probabilities) == pytest.approx(1)
         assert tree.objective.answer(rule.probabilities) == rule.label

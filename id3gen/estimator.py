@@ -20,10 +20,10 @@ from sklearn.utils.validation import (
 from id3gen import intake, recipes
 from id3gen.arrays import Array
 from id3gen.learn.steady import fit_like, with_old_values
+from id3gen.lower.routing import amounts_of, has_answer, labels_of, probabilities_of
 from id3gen.model.objectives import Amounts, Classes, Objective
 from id3gen.options import Reading, Retraining, Roles, Settings
 from id3gen.schema.infer import labelled_table
-from id3gen.schema.routing import amounts_of, has_answer, labels_of, probabilities_of
 from id3gen.score.predicting import outcomes_for
 from id3gen.tree import Tree
 

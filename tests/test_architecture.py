@@ -61,9 +61,9 @@ def test_no_module_imports_itself_through_others():
 
 
 def test_a_saved_model_compiles_without_array_libraries():
-    """Only --fast needs them, and imports its two modules when it is given."""
+    """Only --fast and the cases need them, and import those modules when they run."""
     for module in MODULES:
-        if re.match(r"id3gen\.(model|lower|targets)\b(?!.*\.lookup)", module):
+        if re.match(r"id3gen\.(model|lower|targets)\b(?!.*\.(lookup|routing))", module):
             libraries = {name.partition(".")[0] for name in imports_of(module)}
             assert not libraries & {"numpy", "pandas", "pyarrow"}, module
 

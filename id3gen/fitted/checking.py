@@ -14,11 +14,11 @@ from id3gen.fitted.features import DISTIL_HINT
 from id3gen.fitted.pipeline import class_name
 from id3gen.fitted.rows import FrameSample, RowMaker
 from id3gen.fitted.translating import Imported
+from id3gen.lower import routing
 from id3gen.model.cells import text_of
 from id3gen.model.column import Column
 from id3gen.model.model import Model
 from id3gen.model.numbers import Number
-from id3gen.schema import routing
 
 
 class LibraryAnswers(NamedTuple):

@@ -19,6 +19,12 @@ from id3gen.learn.probabilities import rounded_probabilities
 from id3gen.learn.statistics import stats_by_leaf, with_stats
 from id3gen.learn.steady import fit_like, with_old_values
 from id3gen.learn.teacher import mixed_rows
+from id3gen.lower.routing import (
+    amounts_of,
+    labels_of,
+    outcomes_of,
+    probabilities_of,
+)
 from id3gen.model.dates import Date
 from id3gen.model.model import Model
 from id3gen.model.objectives import Amounts, Classes, Objective
@@ -33,12 +39,6 @@ from id3gen.options import (
 from id3gen.read.source import MOST_CLASSES
 from id3gen.schema.gathering import weighed
 from id3gen.schema.infer import labelled_table
-from id3gen.schema.routing import (
-    amounts_of,
-    labels_of,
-    outcomes_of,
-    probabilities_of,
-)
 from id3gen.schema.table import Table
 from id3gen.sources import open_source
 

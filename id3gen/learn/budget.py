@@ -24,6 +24,7 @@ from id3gen.learn.probabilities import rounded_probabilities
 from id3gen.learn.statistics import stats_by_leaf
 from id3gen.learn.thresholds import threshold
 from id3gen.lower.paths import paths
+from id3gen.lower.routing import fitting
 from id3gen.model.column import Column, Interval, Test
 from id3gen.model.dates import Date
 from id3gen.model.flagging import Flagging
@@ -31,7 +32,6 @@ from id3gen.model.model import Model
 from id3gen.model.objectives import Classes, Label, Sums, rate_range
 from id3gen.model.parts import Branch, Node, Stats
 from id3gen.options import Settings
-from id3gen.schema.routing import fitting
 from id3gen.schema.table import Feature, Table
 
 # A difference of this factor in the flagged weight is too small to matter. A threshold may

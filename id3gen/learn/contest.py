@@ -23,10 +23,10 @@ from id3gen.learn.criterion import Criterion, Entropy, Variance
 from id3gen.learn.examples import examples_of
 from id3gen.learn.responses import total_by
 from id3gen.learn.shape import TreeShape, shape_of
+from id3gen.lower.routing import Inputs, leaves_in
 from id3gen.model.model import Model
 from id3gen.model.parts import Branch, DecisionTree, Node
 from id3gen.options import Settings
-from id3gen.schema.routing import Inputs, leaves_in
 from id3gen.schema.table import Table
 
 # A change must explain this many bits besides those of its splits, so one stray row is no reason.

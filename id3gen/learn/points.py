@@ -21,6 +21,7 @@ from id3gen.learn.ridge import LEAST_LOSS, RidgeFit
 from id3gen.learn.small_trees import HELD_BACK_SHARE, SumGrower
 from id3gen.learn.statistics import stats_by_leaf
 from id3gen.learn.teacher import distinct_rows
+from id3gen.lower.routing import labels_of, outcomes_of
 from id3gen.model.column import Column
 from id3gen.model.flagging import NOTABLY_UNSPENT
 from id3gen.model.model import Model, Result
@@ -29,7 +30,6 @@ from id3gen.model.parts import DecisionTree, Stats
 from id3gen.model.sums import Sum
 from id3gen.options import Settings
 from id3gen.schema.gathering import weighed
-from id3gen.schema.routing import labels_of, outcomes_of
 from id3gen.schema.table import Table
 
 # More rows than this hardly change so few points.

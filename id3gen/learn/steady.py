@@ -24,12 +24,12 @@ from id3gen.learn.probabilities import split_key
 from id3gen.learn.renumbering import changes, renumbered, same_answer
 from id3gen.learn.shape import shape_of
 from id3gen.learn.statistics import stats_by_leaf, with_own_stats, with_stats
+from id3gen.lower.routing import Inputs, leaves_in
 from id3gen.model.column import Column
 from id3gen.model.model import Model
 from id3gen.model.objectives import Objective
 from id3gen.model.parts import DecisionTree, Node
 from id3gen.options import Settings
-from id3gen.schema.routing import Inputs, leaves_in
 from id3gen.schema.table import Table
 
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from id3gen.lower.boxes import Atoms, Box, BoxIndex, atoms_of, bits, lowest, shared
 from id3gen.model.column import BLANK, Column, Interval, Test, Value
+from id3gen.model.date_search import dates_for
 from id3gen.model.model import Model
 from id3gen.model.numbers import Number
-from id3gen.model.witness import dates_for
 
 SPREADSHEET_DIGITS = 12
 """A number of so many digits survives a spreadsheet and every engine's text."""

@@ -20,8 +20,8 @@ from id3gen.parallel import parallel_map
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES, Batch, Source
 from id3gen.schema.date_cells import derived
-from id3gen.schema.fitting import REMARKS, TIDIED, UNSEEN, Origin, read_as
 from id3gen.schema.gathering import find_column, is_total, product, read_weights
+from id3gen.schema.reading import REMARKS, TIDIED, UNSEEN, Origin, read_as
 from id3gen.schema.spellings import Matcher, is_gap, is_marker, tidy, whole_digits
 
 _SHOWN_EXAMPLES = 3

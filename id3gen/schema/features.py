@@ -14,8 +14,8 @@ from id3gen.model.numbers import Number
 from id3gen.options import Roles
 from id3gen.schema import headers
 from id3gen.schema.candidate import Candidate, Inferred, wrong_cell
-from id3gen.schema.dates import UnreadableDates, infer_date
 from id3gen.schema.identifiers import IDENTIFIER, is_numbering, why_text_is_useless
+from id3gen.schema.infer_dates import UnreadableDates, infer_date
 from id3gen.schema.infer_numbers import infer_number
 from id3gen.schema.numbers import is_numeric
 from id3gen.schema.spellings import (

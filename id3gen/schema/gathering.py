@@ -19,7 +19,7 @@ from id3gen.options import Roles, Weighting
 from id3gen.read.arrays import holds_any, matches, raw_bytes, to_numpy
 from id3gen.read.cells import Cells, join
 from id3gen.read.source import LONGEST_CELL, Sample, Sampled, Source
-from id3gen.schema.fitting import Origin, read_as
+from id3gen.schema.reading import Origin, read_as
 from id3gen.schema.spellings import among, tidy
 
 _RULE_LINE = re.compile(r"(:?-{3,}:?)?")

@@ -14,9 +14,7 @@ from id3gen.read.cells import Cells
 from id3gen.read.source import SAMPLE_ROWS, Sample, Source
 from id3gen.schema.candidate import Candidate, Inferred, settled
 from id3gen.schema.clusters import clustered, keys_of
-from id3gen.schema.dates import with_derived
 from id3gen.schema.features import EMPTY, infer_feature, with_boolean_words
-from id3gen.schema.fitting import Origin
 from id3gen.schema.gathering import (
     Rows,
     drop_layout,
@@ -32,6 +30,7 @@ from id3gen.schema.gathering import (
 )
 from id3gen.schema.headers import names_identifier, names_kind, names_subject
 from id3gen.schema.identifiers import FREE_TEXT, IDENTIFIER
+from id3gen.schema.infer_dates import with_derived
 from id3gen.schema.labels import (
     Labels,
     as_amounts,
@@ -41,6 +40,7 @@ from id3gen.schema.labels import (
     unlabelled,
 )
 from id3gen.schema.numbers import is_numeric
+from id3gen.schema.reading import Origin
 from id3gen.schema.spellings import markers_in, may_hold_markers
 from id3gen.schema.subgroups import subgroups
 from id3gen.schema.table import Feature, Table

@@ -13,11 +13,11 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError
+from id3gen.lower.routing import has_answer
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes
 from id3gen.model.parts import Part
 from id3gen.options import Reading, Weighting
-from id3gen.schema.routing import has_answer
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.overlay import Overlay, Pair
 from id3gen.score.readings import reading_differences

@@ -10,12 +10,12 @@ from id3gen.errors import Id3genError, counted
 from id3gen.learn.fit import fit
 from id3gen.learn.growing import Progress, quietly
 from id3gen.learn.planning import plan
+from id3gen.lower.routing import has_answer, outcomes_of
 from id3gen.model.model import HeldOut, Model, shares_of
 from id3gen.model.objectives import Amounts, Answer, Classes, Quality, Sums
 from id3gen.model.parts import Stats
 from id3gen.options import Reading, Settings, Weighting
 from id3gen.schema.apply import Truth
-from id3gen.schema.routing import has_answer, outcomes_of
 from id3gen.schema.table import Table
 from id3gen.score import measures
 from id3gen.score.counting import tally_of, warn

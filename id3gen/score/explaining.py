@@ -8,12 +8,12 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.lower.paths import rule_clauses
+from id3gen.lower.routing import Inputs, fell_back, has_answer, labels_of, leaves_in
 from id3gen.model.cells import number_text
 from id3gen.model.column import BLANK, Column
 from id3gen.model.conditions import Condition
 from id3gen.model.model import Model
 from id3gen.model.parts import moves
-from id3gen.schema.routing import Inputs, fell_back, has_answer, labels_of, leaves_in
 from id3gen.score.outputs import Choices, values_of
 from id3gen.targets.outputs import Output, parse_outputs
 from id3gen.targets.text import wording

@@ -8,10 +8,10 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError
+from id3gen.lower.routing import Inputs
 from id3gen.model.model import Model
 from id3gen.read.arrays import changes
 from id3gen.schema.gathering import weighed
-from id3gen.schema.routing import Inputs
 from id3gen.schema.table import Feature, Table
 from id3gen.score.design import Design
 

@@ -22,11 +22,11 @@ from id3gen.learn.responses import unit_of
 from id3gen.learn.search import Candidates
 from id3gen.learn.statistics import stats_by_leaf
 from id3gen.learn.thresholds import threshold
+from id3gen.lower.routing import child_places, visit
 from id3gen.model.column import BLANK, Column, Interval, Test
 from id3gen.model.model import Model
 from id3gen.model.parts import Branch, Node, Stats
 from id3gen.options import Settings
-from id3gen.schema.routing import child_places, visit
 from id3gen.schema.table import Feature, Table
 from id3gen.targets.text.words import MISSING, word
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.lower.routing import amounts_of, labels_of, probabilities_of
 from id3gen.model.model import Model
-from id3gen.schema.routing import amounts_of, labels_of, probabilities_of
 from id3gen.score.tally import Groups, amount_sums, figure, training_mean
 
 _FLAGGED_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)

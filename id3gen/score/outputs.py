@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.lower.routing import amounts_of, labels_of, probabilities_of
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer
-from id3gen.schema.routing import amounts_of, labels_of, probabilities_of
 from id3gen.targets.outputs import Output
 
 

@@ -27,13 +27,13 @@ from id3gen.lower.boxes import (
     node_boxes,
     shared,
 )
+from id3gen.lower.routing import coded, fitting
 from id3gen.model.cells import FALSE_WORDS, TRUE_WORDS, is_true, text_of
 from id3gen.model.column import BLANK, Column, Test, Value
 from id3gen.model.conditions import Condition
+from id3gen.model.date_search import dates_for
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, results_in
-from id3gen.model.witness import dates_for
-from id3gen.schema.routing import coded, fitting
 from id3gen.score.readings import REFUSED, paired_columns
 from id3gen.score.shared_atoms import shared_atoms
 

@@ -8,9 +8,9 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.databases.connections import in_engine
 from id3gen.errors import Id3genError, counted
+from id3gen.lower.routing import amounts_of, labels_of, probabilities_of
 from id3gen.model.model import Model
 from id3gen.options import Predicting, Reading
-from id3gen.schema.routing import amounts_of, labels_of, probabilities_of
 from id3gen.score.counting import warn
 from id3gen.score.drift import gross_shift
 from id3gen.score.outputs import Choices, values_of

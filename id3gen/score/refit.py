@@ -12,13 +12,13 @@ from id3gen.errors import Id3genError, counted, listed
 from id3gen.learn.monotone import conflicts
 from id3gen.learn.policy import breaches
 from id3gen.learn.statistics import with_stats
+from id3gen.lower.routing import leaves_in
 from id3gen.model.column import BLANK, Column
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes
 from id3gen.model.parts import DecisionTree, Node, Part, Stats
 from id3gen.options import Reading, Weighting
 from id3gen.schema.profiles import described
-from id3gen.schema.routing import leaves_in
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.scan import Request
 from id3gen.score.tally import Tally, figure

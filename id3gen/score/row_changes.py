@@ -10,10 +10,10 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError
+from id3gen.lower.routing import amounts_of, labels_of, probabilities_of
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes, Label
 from id3gen.schema.apply import Truth
-from id3gen.schema.routing import amounts_of, labels_of, probabilities_of
 from id3gen.score.counting import warn
 from id3gen.score.scan import Request, joined_truths, scanning
 from id3gen.score.tally import figure

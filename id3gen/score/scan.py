@@ -11,6 +11,7 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import unknown
+from id3gen.lower.routing import Inputs, Router
 from id3gen.model.model import Model
 from id3gen.options import Reading, Weighting
 from id3gen.read.cells import Cells, join
@@ -21,7 +22,6 @@ from id3gen.schema.apply import (
     Truth,
     position_of,
 )
-from id3gen.schema.routing import Inputs, Router
 from id3gen.schema.subgroups import subgroups
 from id3gen.score.tally import Tally, Values, marks
 from id3gen.sources import Data, open_source

@@ -10,10 +10,10 @@ from id3gen.learn.costs import leaf_loss
 from id3gen.learn.criterion import Entropy
 from id3gen.learn.pruning import within_budget
 from id3gen.learn.shape import shape_of
+from id3gen.lower.routing import amounts_of
 from id3gen.model.model import Model
 from id3gen.model.objectives import Amounts, Classes
 from id3gen.model.parts import Stats
-from id3gen.schema.routing import amounts_of
 from id3gen.score.measures import Tested
 from id3gen.score.tally import Groups
 

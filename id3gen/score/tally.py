@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.lower.routing import amounts_of, has_answer
 from id3gen.model.model import Model
 from id3gen.model.objectives import Amounts, Label
 from id3gen.model.parts import Stats
@@ -22,7 +23,6 @@ from id3gen.schema.apply import (
     InputReader,
     Truth,
 )
-from id3gen.schema.routing import amounts_of, has_answer
 from id3gen.schema.table import Feature
 
 # Up to this many possible groups, counting them all is quicker than sorting the rows.

@@ -122,7 +122,7 @@ def _cases_of_sum(model: Model) -> Iterator[tuple[Row, Answer | None]]:
 
 def _outcomes(model: Model, rows: list[Row]) -> list[Any]:
     """Return each row's leaf, or in a sum its scores."""
-    from id3gen.schema.routing import coded, outcomes_of  # Other targets need no NumPy.
+    from id3gen.lower.routing import coded, outcomes_of  # Other targets need no NumPy.
 
     values = [model.read_row(row) for row in rows]
     inputs = {

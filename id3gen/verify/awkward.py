@@ -23,7 +23,7 @@ from id3gen.model.numbers import Number
 from id3gen.options import Reading
 from id3gen.read.cells import cells_of_objects
 from id3gen.read.source import Source
-from id3gen.schema.fitting import Origin, read_as
+from id3gen.schema.reading import Origin, read_as
 from id3gen.schema.spellings import NARROW
 
 CellsByKind = dict[str, Any]

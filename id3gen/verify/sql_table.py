@@ -12,12 +12,12 @@ from typing import Any
 from id3gen.databases.connections import connect
 from id3gen.databases.database import Database
 from id3gen.errors import ArtifactFailed, Id3genError, counted
+from id3gen.lower.routing import Inputs
 from id3gen.model.cells import text_of
 from id3gen.model.column import Column, DatabaseType
 from id3gen.options import Reading
 from id3gen.read.source import Batch, Source
 from id3gen.schema.apply import InputReader
-from id3gen.schema.routing import Inputs
 from id3gen.score.counting import drift_notes
 from id3gen.targets import sql
 from id3gen.targets.registry import TARGETS

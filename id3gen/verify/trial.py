@@ -13,9 +13,9 @@ import numpy as np
 
 from id3gen.arrays import Array
 from id3gen.errors import ArtifactFailed
+from id3gen.lower.routing import Inputs, coded, fell_back, leaves_in
 from id3gen.model.model import Model, Rule
 from id3gen.options import Style
-from id3gen.schema.routing import Inputs, coded, fell_back, leaves_in
 
 # Building a thousand trees takes some compilers many minutes.
 _TIMEOUT_SECONDS = 1800

@@ -5,7 +5,7 @@ import pytest
 from models import SUMS, random_sum
 
 from id3gen.lower import lookup
-from id3gen.schema.routing import coded, outcomes_of
+from id3gen.lower.routing import coded, outcomes_of
 from id3gen.verify.probes import probe_rows
 
 

@@ -24,7 +24,7 @@ from id3gen.schema.candidate import wrong_cell
 from id3gen.schema.date_cells import new_dates
 from id3gen.schema.numbers import (
     NumberCells,
-    Written,
+    WrittenNumber,
     ambiguous_mark,
     is_sign,
     not_a_number,
@@ -143,7 +143,7 @@ def _read_numbers(column: Number, cells: Cells, origin: Origin) -> ReadColumn:
     floats = numbers.floats(mark)
 
     # A workbook's cells lose their currency sign, which its export as text has.
-    def has_new_sign(form: Written) -> bool:
+    def has_new_sign(form: WrittenNumber) -> bool:
         return not unit and form.unit != "%" and is_sign(form.unit)
 
     newly_signed = numbers.where(has_new_sign)
@@ -187,7 +187,7 @@ def _with_doubtful_mark(
     if numbers.needing(other_mark) and not numbers.needing(mark):
         suspect_marks = ".,"
 
-    def is_doubtful(form: Written) -> bool:
+    def is_doubtful(form: WrittenNumber) -> bool:
         in_artifacts = format.plain(form.text)
         if is_number(in_artifacts) and float(in_artifacts) != form.value(mark):
             return True

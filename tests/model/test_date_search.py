@@ -4,7 +4,7 @@ from models import COLUMNS, NEW_YEAR, showcase_models
 
 from id3gen.model.column import Interval
 from id3gen.model.date_formats import MONTHS, WEEKDAYS
-from id3gen.model.witness import dates_for
+from id3gen.model.date_search import dates_for
 from id3gen.verify.probes import probe_rows
 
 BY_NAME = {column.name: column for column in COLUMNS}

@@ -168,7 +168,11 @@ def test_a_long_list_and_a_large_sum(target, large):
 @pytest.mark.slow
 @pytest.mark.parametrize("target", LANGUAGES)
 def test_a_near_miss_is_an_error_that_names_the_value(target):
-    tree = tree_of("x,y / Gold,a / Été,b / none,c / Tin,d / TIN,e", keep_case=True)
+    tree = tree_of(
+        "x,y / Gold,a / Été,b / none,c / Tin,d / TIN,e",
+        keep_case=True,
+        method="classic",
+    )
     meant = {"gold": "Gold", " Gold ": "Gold", "éTÉ": "Été"}
     others = [{"x": cell} for cell in ("Tin", "TIN", "Golden", "Gol", "Ét", None)]
     member = tree_of("x,y / yes,a / no,b / no,b")
@@ -275,7 +279,7 @@ def test_verify_finds_a_named_artifacts_changed_answer(target):
     flags = (
         {"package": "com.shop"} if "package" in LANGUAGES[target].own_options else {}
     )
-    tree = tree_of("x,y / 1,a / 2,b / 3,c")
+    tree = tree_of("x,y / 1,a / 2,b / 3,c", method="classic")
     text = id3gen.compile(tree, target, name="Churn", explain=True, **flags)
     assert "Churn" in text and all("shop" in text for _ in flags)
     head, _, tail = text.rpartition("1.5")

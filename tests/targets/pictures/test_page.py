@@ -207,7 +207,7 @@ SEARCH_EVERY_TEXT = """() => {
 EXAMPLES = {
     "churn.csv": {},
     "credit.csv": {"max_share": 0.1, "ignore": "collection_calls"},
-    "grant-rules.csv": {},
+    "grant-rules.csv": {"label": ["Decision", "Amount", "Letter"]},
     "houses.csv": {},
     "loan.csv": {},
     "logins.csv": {"as_of": "as_of"},
@@ -668,7 +668,7 @@ def test_long_labels_are_whole_and_each_class_has_a_colour(page, show):
         f"a long value that starts as all the others do, number {n}" for n in range(14)
     ]
     frame = pd.DataFrame({"c": values, "y": [f"k{n}" for n in range(14)]})
-    show(id3gen.train(frame, category="c"))
+    show(id3gen.train(frame, method="classic"))
     leaves = page.locator("g.leaf").all()
     labels = {"".join(leaf.locator(".label").all_text_contents()) for leaf in leaves}
     assert labels == {f'"{value}"' for value in values}

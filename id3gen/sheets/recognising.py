@@ -45,6 +45,8 @@ _MOST_GAPS = 0.2
 _RARE = 0.01
 # A textbook lists no more of the combinations with its bands: Han's table has 52%.
 _MOST_COMBINATIONS = 0.8
+# Nor does it, or a survey, have more bands in a column than this.
+_MOST_BANDS = 15
 # A table that has more columns than these is no lookup, and no card of bare numbers.
 _WIDEST_LOOKUP = 5
 _WIDEST_CARD = 16
@@ -193,7 +195,8 @@ def _has_bands(key: Columns, columns: Columns) -> bool:
         others = [other for other in without(key, column) if repeated_rows([other])]
         n_combinations = n_bands * len(groups_of(others, n_rows))
         is_complete = n_rows > _MOST_COMBINATIONS * n_combinations
-        if is_complete or n_bands >= n_rows / 2 or any(map(is_open, column.distinct)):
+        are_many = n_bands > _MOST_BANDS or n_bands >= n_rows / 2
+        if is_complete or are_many or any(map(is_open, column.distinct)):
             return True
     is_narrow = len(columns) <= _WIDEST_LOOKUP
     return 3 * len(banded) >= len(columns) or (is_narrow and _holds_amounts(last))

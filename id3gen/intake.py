@@ -18,7 +18,7 @@ from id3gen.schema.gathering import resolved
 from id3gen.schema.infer import read_table
 from id3gen.schema.table import Table
 from id3gen.sheets.contradictions import MOST_INSPECTED, contradictions
-from id3gen.sheets.finding import FoundSheet, find_sheet
+from id3gen.sheets.extracting import FoundSheet, find_sheet
 from id3gen.sheets.sheet import IF_EXAMPLES, Sheet
 from id3gen.sources import Data, open_table
 

@@ -146,17 +146,23 @@ class Cells:
         return row, self.text_at(row)
 
     def at(self, rows: Array) -> "Cells":
-        """Return the rows that a mask or a list of places picks, with only their values."""
-        if rows.dtype == bool and all(codes is None for _, codes in self.runs):
-            used, codes = rows, None
+        """Return a column of just these rows, given as a boolean mask or as row indexes.
+
+        Values that none of them uses are dropped, and the codes are numbered afresh.
+        """
+        is_uncoded = all(codes is None for _, codes in self.runs)
+        if is_uncoded and rows.dtype == bool:
+            # Each row has a value of its own, so the mask of rows is that of values.
+            is_used, codes = rows, None
         else:
-            places = self.places()[rows]
-            used = np.bincount(places, minlength=len(self.values)) > 0
-            # A value's new place is how many used values come before it.
-            new_places: Array = np.cumsum(used) - used
-            codes = narrow(new_places, int(used.sum())).take(places)
-        values = select(self.values, used)
-        typed = None if self.typed is None else self.typed[used]
+            old_codes = self.places()[rows]
+            is_used = np.bincount(old_codes, minlength=len(self.values)) > 0
+            # A value's new code is how many used values come before it.
+            new_code_of: Array = np.cumsum(is_used) - is_used
+            in_smallest_type = narrow(new_code_of, int(is_used.sum()))
+            codes = in_smallest_type.take(old_codes)
+        values = select(self.values, is_used)
+        typed = None if self.typed is None else self.typed[is_used]
         run = Run(len(values), codes)
         return replace(self, parts=(values,), runs=(run,), typed=typed)
 

@@ -112,18 +112,24 @@ class XlsxSheet:
         return found
 
     def _struck_styles(self) -> set[str]:
-        """Return the places of the cell styles whose font is struck through."""
+        """Return the indexes of the cell styles whose font is struck through.
+
+        A cell names its style by an index, and each style names its font by another. Both
+        are kept as text, which is how the XML gives them.
+        """
         xml = _member(self._path, "xl/styles.xml")
         if b"strike" not in xml:
             return set()
-        styles = fromstring(xml)
-        fonts = styles.iterfind("{*}fonts/{*}font")
-        struck = {str(place) for place, font in enumerate(fonts) if _has_strike(font)}
-        forms = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-        return {str(place) for place, form in forms if form.get("fontId") in struck}
+        root = fromstring(xml)
+        fonts = enumerate(root.iterfind("{*}fonts/{*}font"))
+        struck_fonts = {str(index) for index, font in fonts if _has_strike(font)}
+        styles = enumerate(root.iterfind("{*}cellXfs/{*}xf"))
+        return {
+            str(index) for index, style in styles if style.get("fontId") in struck_fonts
+        }
 
     def _struck_strings(self) -> set[str]:
-        """Return the places of the shared texts of which some part is struck through."""
+        """Return the indexes of the shared texts of which some part is struck through."""
         xml = _member(self._path, "xl/sharedStrings.xml")
         if b"<strike" not in xml:
             return set()

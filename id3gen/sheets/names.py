@@ -52,35 +52,38 @@ def doubtful_cell(column: Written, cell: str, problem: str) -> Question:
 def names_of(
     column: Written, parts: Mapping[str, CellParts], are_names: bool
 ) -> dict[str, tuple[str, ...]]:
-    """Return the categories that each cell names.
+    """Return the categories that each cell names, such as `("NY", "CA")` for `NY or CA`.
 
-    With `are_names` no cell is doubted, and one such as `Salem, OR` also names itself.
+    `parts` has each cell without its negation. `are_names` says that --category was given.
     """
     lists = {cell: _items(column, cell, own) for cell, own in parts.items() if own.text}
-    n_lists = sum(len(items) > 1 for items in lists.values())
-    listed_names = {item.text for items in lists.values() for item in items}
+    if are_names:
+        return {cell: _as_written(parts[cell].text, lists[cell]) for cell in lists}
 
+    n_lists = sum(len(items) > 1 for items in lists.values())
+    every_item = {item.text for items in lists.values() for item in items}
     names = {}
     for cell, items in lists.items():
-        if not are_names and _may_be_one_name(cell, items, n_lists / len(lists)):
-            raise doubtful_cell(
-                column,
-                cell,
-                "may be one name, or a list. Write a list with semicolons.",
-            )
+        if _may_be_one_name(cell, items, n_lists / len(lists)):
+            problem = "may be one name, or a list. Write a list with semicolons."
+            raise doubtful_cell(column, cell, problem)
         found: list[str] = []
         for text, is_quoted in items:
-            if is_quoted or are_names:
+            if is_quoted:
                 found.append(text)
             else:
-                found += calendar_run(text) or _bare_names(
-                    column, cell, text, listed_names
-                )
-        is_bare_list = len(items) > 1 and not any(item.is_quoted for item in items)
-        if are_names and is_bare_list and not any(map(str.isdigit, cell)):
-            found.append(parts[cell].text)
+                days_or_months = calendar_run(text)
+                found += days_or_months or _bare_names(column, cell, text, every_item)
         names[cell] = tuple(found)
     return names
+
+
+def _as_written(text: str, items: list[ListItem]) -> tuple[str, ...]:
+    """Return a cell's items as they stand. A list of words, as `Salem, OR`, also names itself."""
+    names = tuple(item.text for item in items)
+    is_unquoted_list = len(items) > 1 and not any(item.is_quoted for item in items)
+    has_digits = any(map(str.isdigit, text))
+    return (*names, text) if is_unquoted_list and not has_digits else names
 
 
 def _may_be_one_name(cell: str, items: list[ListItem], share_of_lists: float) -> bool:

@@ -227,24 +227,35 @@ def _by_numbers(columns: Columns, key: Columns) -> Verdict | None:
 
 
 def _doubtful_cells(conditions: Columns, wildcards: set[str]) -> str:
-    """Describe cells by which a sheet would mean more than a sample would."""
+    """Return words for the first thing in these columns that hints at rules, or else "".
+
+    An example is "the cell 'NY, CA'", which is a list in a sheet and a name in a sample.
+    """
     cells = [cell for column in conditions for cell in column.cells]
-    words = wildcards - DASHES
-    doubtful = [cell for cell in cells if cell in words or _MEANS_MORE.fullmatch(cell)]
-    if len(doubtful) > _RARE * len(cells):
-        return f"the cell {doubtful[0]!r}"
-    n_gaps = sum(cell in DASHES or not cell for cell in cells)
-    if n_gaps > 1 and n_gaps >= _MOST_GAPS * len(cells):
+    wild_words = wildcards - DASHES  # Such as `any` and `all`.
+    hints = [c for c in cells if c in wild_words or _MEANS_MORE.fullmatch(c)]
+    if len(hints) > _RARE * len(cells):
+        return f"the cell {hints[0]!r}"
+
+    n_blank = sum(cell in DASHES or not cell for cell in cells)
+    if n_blank > 1 and n_blank >= _MOST_GAPS * len(cells):
         return "many conditions that are blank or a dash"
-    # A tree too gives the result of a lone blank to all that is left.
+
+    # One blank alone is no hint, since a learned tree takes it for the default too.
     last_row = [column.cells[-1] for column in conditions]
-    if last_row != [""] and all(is_open(c) or is_the_rest(c) for c in last_row):
+    is_default = all(not c or c in wildcards or is_the_rest(c) for c in last_row)
+    if is_default and last_row != [""]:
         return "a last row that may stand for all other cases"
-    first = conditions[0]
-    n_runs = len(list(groupby(first.cells)))
-    is_grouped = n_runs == len(first.distinct) < len(first.cells)
-    has_bands = any(column.has_bands for column in conditions)
-    return "bands, and rows in groups" if has_bands and is_grouped else ""
+
+    if any(column.has_bands for column in conditions) and _is_grouped(conditions[0]):
+        return "bands, and rows in groups"
+    return ""
+
+
+def _is_grouped(column: Written) -> bool:
+    """Whether its values repeat, and equal ones stand together, as in `a a b b`."""
+    n_stretches = len(list(groupby(column.cells)))
+    return repeated_rows([column]) > 0 and n_stretches == len(column.distinct)
 
 
 def _is_listing(key: Columns, results: Columns) -> bool:

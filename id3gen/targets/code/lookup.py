@@ -65,7 +65,6 @@ class Tables(NamedTuple):
 
 def tables_for(model: Model, inputs: Mapping[str, Input]) -> list[Tables]:
     """Return the tables of a sum whose function has these inputs."""
-    model.require("--fast", "sum")
 
     def can_bin(column: Column) -> bool:
         # A column whose tests make no difference is no input.

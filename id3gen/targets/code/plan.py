@@ -153,6 +153,8 @@ class CodePlan:
             )
         if style.explain and not self.model.classes:
             self.model.require("--explain", "tree", "list")
+        if style.fast:
+            self.model.require("--fast", "sum")
 
         columns = [column.name for column in self.given_model.inputs]
         for old in style.rename:

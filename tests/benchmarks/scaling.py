@@ -2,8 +2,8 @@
 
 python tests/benchmarks/scaling.py [tree|sheet|sum ...]
 
-Each line has the seconds of the command at both sizes, then of the same work without starting
-Python, and how many times as long the larger took there. An R marks a refusal.
+Each line has the seconds of the command at both sizes, then the processor seconds of the same
+work without starting Python, and how many times as long the larger took there. An R marks a refusal.
 """
 
 import os
@@ -106,11 +106,9 @@ def timed(make, times):
         done = subprocess.run(
             [sys.executable, "-m", "id3gen", *words], capture_output=True, check=False
         )
-        middle = time.perf_counter()
+        seconds, start = time.perf_counter() - start, time.process_time()
         CliRunner().invoke(main, words, catch_exceptions=False)
-        found.append(
-            (middle - start, time.perf_counter() - middle, done.returncode == 2)
-        )
+        found.append((seconds, time.process_time() - start, done.returncode == 2))
     return found
 
 

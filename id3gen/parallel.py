@@ -25,9 +25,13 @@ _NAME = "id3gen-worker"
 
 
 def parallel_map(work: Callable[[T], R], items: Iterable[T], cells: int) -> list[R]:
-    """Return the results of `work` on each item, in order. `cells` is the size of one piece of work."""
+    """Return `work` of each item in order, on threads if that is worth it.
+
+    `cells` is about how many array elements one item takes to work through.
+    """
     # A worker that waited for other workers could wait for ever.
-    if cells < _WORTHWHILE_CELLS or threading.current_thread().name.startswith(_NAME):
+    is_worker = threading.current_thread().name.startswith(_NAME)
+    if cells < _WORTHWHILE_CELLS or is_worker:
         return [work(item) for item in items]
     return list(_pool(os.getpid()).map(work, items))
 
@@ -40,11 +44,14 @@ def row_blocks(n_rows: int) -> list[slice]:
 
 def in_blocks(work: Callable[[slice], R], n_rows: int) -> list[R]:
     """Return the results of `work` on each block of rows, in order."""
-    return parallel_map(work, row_blocks(n_rows), n_rows - _BLOCK_ROWS)
+    rows_after_first_block = (
+        n_rows - _BLOCK_ROWS
+    )  # Only these could go to other threads.
+    return parallel_map(work, row_blocks(n_rows), rows_after_first_block)
 
 
 def gathered(values: Array, places: Array | slice) -> Array:
-    """Return `values[..., places]`, for places that are known to be in range."""
+    """Return `values[..., places]`, on threads if large. The indexes must be in range."""
     if isinstance(places, slice):
         return values[..., places]
     if len(places) < _WORTHWHILE_CELLS:
@@ -53,9 +60,8 @@ def gathered(values: Array, places: Array | slice) -> Array:
 
     def fill(rows: slice) -> None:
         for source, target in zip(np.atleast_2d(values), np.atleast_2d(found)):
-            source.take(
-                places[rows], out=target[rows], mode="wrap"
-            )  # This mode spares a copy.
+            # Nothing wraps, but the default mode would write to a buffer and then copy it.
+            source.take(places[rows], out=target[rows], mode="wrap")
 
     in_blocks(fill, len(places))
     return found

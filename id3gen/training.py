@@ -2,6 +2,9 @@
 
 Examples are typed (schema/), and a tree is grown on them (learn/). Written rules are
 compiled as they stand (sheets/). From the model, `id3gen.compile` goes on to a target.
+
+An `Intake` is the user's data with the options for reading it, and its `Job` is the typed
+table with the settings to learn by. `recorded` notes in a model how it was made.
 """
 
 from functools import partial
@@ -33,8 +36,9 @@ class Trained(NamedTuple):
 
 def train(intake: Intake, progress: Progress = quietly) -> Trained:
     """Compile a written table, or learn from a table of examples."""
-    if intake.reference:
-        return _compile_rules(intake, intake.reference)
+    written_rules = intake.reference
+    if written_rules:
+        return _compile_rules(intake, written_rules)
 
     job = intake.job()
     fitted = _fit(intake, job, progress)
@@ -44,6 +48,7 @@ def train(intake: Intake, progress: Progress = quietly) -> Trained:
 
 
 def _compile_rules(intake: Intake, rules: "Reference") -> Trained:
+    """Compile a written table of rules, and say why and by what hit policy it was read."""
     from id3gen.sheets.compiling import POLICIES, compiled
 
     model = recorded(compiled(rules), intake.options, intake.name)
@@ -75,6 +80,7 @@ def _fit(intake: Intake, job: Job, progress: Progress) -> Fitted:
 
 
 def _count_in_database(intake: Intake, model: Model) -> Model:
+    """Give a tree that was grown on a sample the counts and answers of all the rows."""
     from id3gen.score.refit import exact_counts
 
     options = intake.options

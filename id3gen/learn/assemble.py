@@ -1,4 +1,14 @@
-"""From a grown tree's arrays to a model, whose tests are on values and not on codes."""
+"""From a grown tree's arrays to a model, whose tests are on values and not on codes.
+
+Brackets give an array's axes. `is_split` [node] marks the splits that pruning kept.
+*Real* rows are the table's, without any that a teacher made up. A *code* is a category's
+index in its column, and the code after the last means a missing value. A node's
+`otherwise` is the child for values that no branch lists. A *fallback* leaf is one that is
+added just for those.
+
+A model's `stats.sums` are each class's weight, or for amounts the weight, the total and
+the squared distances from the mean.
+"""
 
 import math
 from collections import defaultdict
@@ -22,7 +32,7 @@ from id3gen.model.parts import Branch, DecisionTree, Node, Stats
 from id3gen.parallel import parallel_map
 from id3gen.schema.table import Feature, Table
 
-# Of more categories than this, even the commonest says nothing of another.
+# With more categories than this, the commonest is a poor guess for a missing or unseen one.
 _MANY_CATEGORIES = 20
 
 Reasons = dict[SplitKey, str]
@@ -43,9 +53,11 @@ def assemble(
     """Return the finished model. The table's rows alone give its counts and answers."""
     drafted, bias = draft(tree, is_split, table, method), bias_in(table)
     model = with_own_stats(drafted.tidied(), bias)
-    if len(drafted.nodes) > tree.size:
+    has_fallback_leaves = len(drafted.nodes) > tree.size
+    if has_fallback_leaves:
         model = _with_fallback_answers(model)
 
+    # Tidying renumbers the nodes, so a split's reason is kept under its column and its rows.
     leaf_rows = [n.stats.rows if n.stats else 0 for n in drafted.nodes[: tree.size]]
     rows = tree.add_upward(np.array(leaf_rows, float))
     reasons = {}
@@ -66,7 +78,7 @@ def draft(tree: GrownTree, is_split: Array, table: Table, method: Method) -> Mod
     leaf_stats = stats_by_leaf(
         table.objective, leaves, table.labels, table.weights, table.counts
     )
-    objective = _with_places(table.objective, list(leaf_stats.values()))
+    objective = _with_decimal_places(table.objective, list(leaf_stats.values()))
     nodes = [Node()] * tree.size
     for leaf, stats in leaf_stats.items():
         nodes[leaf] = Node(objective.answer(stats.sums), stats)
@@ -74,14 +86,18 @@ def draft(tree: GrownTree, is_split: Array, table: Table, method: Method) -> Mod
     maker = _SplitMaker(tree, is_split, table, leaves, leaf_stats, method == "classic")
     for node in np.flatnonzero(is_split).tolist():
         nodes[node] = maker.split(node, fallback=len(nodes))
-        if nodes[node].otherwise == len(nodes):
+        uses_fallback = nodes[node].otherwise == len(nodes)
+        if uses_fallback:
             nodes.append(Node())
     results, columns = (Result(table.label, objective),), tuple(maker.columns.values())
     return Model(results, columns, (DecisionTree(tuple(nodes)),), method)
 
 
-def _with_places(objective: Objective, leaves: list[Stats]) -> Objective:
-    """Have means rounded to the second digit of the tree's usual error."""
+def _with_decimal_places(objective: Objective, leaves: list[Stats]) -> Objective:
+    """For amounts, set the decimal places to show two digits of the leaves' RMS error.
+
+    An error of 0.35 gives 2 places, and one of 350 gives -1, which rounds to tens.
+    """
     if not isinstance(objective, Amounts):
         return objective
     weight = sum(objective.weight(stats.sums) for stats in leaves)
@@ -93,7 +109,7 @@ def _with_places(objective: Objective, leaves: list[Stats]) -> Objective:
 
 
 def _with_fallback_answers(model: Model) -> Model:
-    """Have each leaf for missing and unseen values answer as its parent would."""
+    """Give each fallback leaf, which is one with no rows, its parent's answer."""
     nodes = list(model.nodes)
     for node in model.nodes:
         if node.column and node.stats and not nodes[node.otherwise].stats:
@@ -122,7 +138,7 @@ class _SplitMaker:
     is_split: Array
     table: Table
     leaves: Array
-    """[real row]"""
+    """[real row]: the leaf that it reaches in the pruned tree."""
     leaf_stats: dict[int, Stats]
     is_classic: bool
 
@@ -132,7 +148,12 @@ class _SplitMaker:
         return self.table.described(self._features)
 
     def split(self, node: int, fallback: int) -> Node:
-        """Return the split's node. `fallback` is the number for a new leaf, if it needs one."""
+        """Return the model's node for one split of the grown tree.
+
+        `otherwise` is the child that the node's missing values took. If it had none, a
+        classic split on categories uses `fallback`, the number for a new leaf, and any
+        other split uses `_usual_child`.
+        """
         column = self.columns[self.table.features[self.tree.column[node]].column.name]
         if column.has_order:
             branches, otherwise = self._by_threshold(node, column)
@@ -159,7 +180,7 @@ class _SplitMaker:
         return max((child for _, child in branches), key=self._rows.item)
 
     def _with_real_values(self, column: Column, branch: Branch) -> Branch:
-        """Leave out of the default branch the values that only made-up rows brought to it."""
+        """Return the branch with only the values that real rows took down it, if any did."""
         is_below = np.arange(self.tree.size) == branch.child
         for level in self.tree.below_roots:
             is_below[level] |= is_below[self.tree.parent[level]]
@@ -168,6 +189,7 @@ class _SplitMaker:
         return Branch(values or branch.test, branch.child)
 
     def _by_category(self, node: int, column: Column) -> _Tests:
+        """Return a branch for each child, which lists the categories that go to it."""
         codes, branch_of = self._members[node]
         names, first_child = list(column.spellings), int(self.tree.first_child[node])
         missing_child = None
@@ -179,7 +201,7 @@ class _SplitMaker:
                 missing_child = first_child + branch
         tests = {child: frozenset(own) for child, own in values.items()}
 
-        # With one value set against many, those that never came here are among the many.
+        # If one value is set against many, the values that this node never saw join the many.
         is_one_against_rest = 1 in (branch_of.count(0), branch_of.count(1))
         n_values = sum(map(len, tests.values()))
         if not self.is_classic and is_one_against_rest and n_values > _MANY_CATEGORIES:
@@ -189,6 +211,10 @@ class _SplitMaker:
         return _Tests([Branch(t, child) for child, t in tests.items()], missing_child)
 
     def _by_threshold(self, node: int, column: Column) -> _Tests:
+        """Return the branches of a cut between the low child's values and the high one's.
+
+        If one child has only missing values, the other's branch takes every value.
+        """
         low = int(self.tree.first_child[node])
         high, ranges = low + 1, self._ranges[column.name]
         below, above = ranges.highest[low], ranges.lowest[high]
@@ -210,27 +236,28 @@ class _SplitMaker:
         for child, interval in intervals.items():
             if column.is_numeric:
                 branches.append(Branch(interval, child))
-            else:  # The threshold is on the levels' places, so absent ones join the nearest.
+            else:  # An ordered category is cut by its codes, so list the levels that fit.
                 levels = (
-                    v for v, place in column.codes.items() if float(place) in interval
+                    v for v, code in column.codes.items() if float(code) in interval
                 )
                 branches.append(Branch(frozenset(levels), child))
         return _Tests(branches, missing_child)
 
     @cached_property
     def _features(self) -> dict[str, Feature]:
-        places = np.unique(self.tree.column[self.is_split])
-        features = [self.table.features[place] for place in places]
+        """The table's features that are split on, by name."""
+        indexes = np.unique(self.tree.column[self.is_split])
+        features = [self.table.features[index] for index in indexes]
         return {feature.column.name: feature for feature in features}
 
     @cached_property
     def _members(self) -> dict[int, tuple[list[int], list[int]]]:
-        """Each split's codes in order, and the branch that each takes."""
+        """For each split on unordered categories: its sorted codes, and each one's branch."""
         has_order = np.array([f.column.has_order for f in self.table.features])
         is_wanted = self.is_split & ~has_order[self.tree.column]
         node, code, branch = self.tree.members.where(is_wanted[self.tree.members.node])
         order = np.lexsort((code, node))
-        runs = Runs.of(node[order])
+        runs = Runs.of(node[order])  # Each node's stretch of the sorted arrays.
         nodes, codes, branches = (a[order].tolist() for a in (node, code, branch))
         return {
             nodes[start]: (codes[start:end], branches[start:end])
@@ -251,8 +278,11 @@ class _SplitMaker:
         return {feature.column.name: ranges for feature, ranges in zip(ordered, found)}
 
     def _ranges_of(self, feature: Feature) -> _Ranges:
+        """Return an ordered column's range at each node, found at the leaves and passed up."""
         numbers, tree = feature.inputs(), self.tree
-        if not feature.column.is_numeric:
+        if (
+            not feature.column.is_numeric
+        ):  # Use the codes, with NaN for a missing value.
             numbers = np.where(numbers < feature.size, numbers, np.nan)
         lowest, highest = np.full((2, tree.size), np.nan)
         np.fmin.at(lowest, self.leaves, numbers)

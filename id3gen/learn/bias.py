@@ -1,6 +1,9 @@
 """Selection bias: a split that was the best of many looks better than it is.
 
 Evidence is measured in bits. For classes, that is a split's gain times its node's rows.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 import math
@@ -42,13 +45,14 @@ def optimism(criterion: Criterion) -> float:
 def bic_penalty(
     criterion: Criterion, n_columns: int, sums: Array, fitting_share: float = 1.0
 ) -> Array:
-    """Return for each node the bits that name a column and fit one more leaf.
+    """Return for each node the bits that it takes to name a column and fit one more leaf.
 
-    As in the Bayesian information criterion, each free number of the leaf takes half the
-    logarithm of the rows. With many classes, a number rests only on two classes' rows.
+    As in the Bayesian information criterion, each free parameter of the leaf takes half
+    the logarithm of the rows. With many classes, a parameter rests only on two classes'
+    rows. Only `fitting_share` of the bits for the parameters is charged.
     """
     rows = np.maximum(criterion.weight(sums), 1)
     freedom = criterion.freedom(sums)
     rows_of_two_classes = np.maximum(2 * rows / (freedom + 1), _FEWEST_CHARGED_ROWS)
-    fitting = freedom / 2 * np.log2(np.minimum(rows, rows_of_two_classes))
-    return np.asarray(np.log2(max(n_columns, 1)) + fitting_share * fitting)
+    fitting_bits = freedom / 2 * np.log2(np.minimum(rows, rows_of_two_classes))
+    return np.asarray(np.log2(max(n_columns, 1)) + fitting_share * fitting_bits)

@@ -1,4 +1,9 @@
-"""Putting numbers into a few bins, so that a node's histogram of them is small."""
+"""Putting numbers into a few bins, so that a node's histogram of them is small.
+
+A bin's *top* is its highest number. With the tops [2, 5], the numbers 1 and 2 are in bin
+0, and 3 to 5 are in bin 1. NaN is a missing value, and comes after the last bin. Brackets
+give an array's axes.
+"""
 
 from typing import NamedTuple
 
@@ -26,10 +31,15 @@ class Binned(NamedTuple):
 
 
 def equal_bins(numbers: Array, counts: Array | None) -> Binned:
-    """Give each number a bin, or if they are too many, make bins of equally many rows."""
+    """Give each distinct number a bin, or if they are too many, make bins of equal rows.
+
+    `counts` [row] says how many rows each number stands for, if not always one.
+    """
     ordered = np.sort(numbers)
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    is_new = changes(ordered)
+    ordered = ordered[
+        : np.searchsorted(ordered, np.nan)
+    ]  # NaNs sort last, and are dropped.
+    is_new = changes(ordered)  # This marks the first of each distinct number.
     is_coarse = bool(np.count_nonzero(is_new) > _BINS)
     bin_numbers = np.arange(1, _BINS + 1)
 
@@ -39,6 +49,7 @@ def equal_bins(numbers: Array, counts: Array | None) -> Binned:
         rows_up_to = np.ceil(bin_numbers * len(ordered) / _BINS).astype(np.intp)
         tops = np.unique(ordered[rows_up_to - 1])
     else:
+        # Bin k ends where the running count of rows reaches k / _BINS of them all.
         running = np.cumsum(counts[np.argsort(numbers)[: len(ordered)]])
         lasts = np.searchsorted(running[:-1] * _BINS, bin_numbers * running[-1])
         tops = np.unique(ordered[lasts])
@@ -68,7 +79,9 @@ def bin_of(numbers: Array, tops: Array) -> Array:
     tops_in_step = np.bincount(step_of(tops), minlength=_GRID_STEPS + 2)
     bin_of_step = narrow(np.cumsum(tops_in_step), len(tops))
     needs_search = tops_in_step > 0
-    needs_search[-1] = True
+    needs_search[-1] = (
+        True  # The last step holds all beyond the grid, and missing values.
+    )
 
     def look_up(rows: slice) -> Array:
         steps = step_of(numbers[rows])
@@ -81,9 +94,10 @@ def bin_of(numbers: Array, tops: Array) -> Array:
 
 
 def rough_bins(codes: Array, size: int) -> Array:
-    """Merge `size` bins into `ROUGH_BINS`, and keep missing values in the one after those.
+    """Return `codes` [row] with their `size` bins merged into `ROUGH_BINS`.
 
-    The bins are narrower at the ends, where a few rows can differ a great deal.
+    Missing values stay in the bin after those. The arcsine makes the bins narrower at
+    both ends, where a few rows can differ a great deal.
     """
     quantiles = np.linspace(0, 1, size, endpoint=False)
     rough = np.arcsin(quantiles**0.5) * 2 / np.pi * ROUGH_BINS

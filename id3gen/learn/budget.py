@@ -9,6 +9,11 @@ strongest evidence is cut as late as the budget allows. With 30 rows of budget l
 The next value has 40 rows, so much of the budget may still be left. The same is then done
 among just those rows, by another column. Neither the ranking nor the places where it may be
 cut depend on the budget, so a larger budget flags all that a smaller one does.
+
+A row is *flagged* if the tree gives it the positive class, and the budget is the most
+weight that may be. `sums` are the weight of each class. A *rate* is the positive class's
+share of some rows, and a *chance* is the probability that a leaf states. `rows` index the
+table, and brackets give an array's axes. The *first* side of a cut is the riskier.
 """
 
 import math
@@ -57,7 +62,7 @@ def answer_for(classes: Classes, sums: Sums, is_flagged: bool) -> Label:
     positive = classes.positive or 0
     if is_flagged:
         return classes.labels[positive]
-    others = [place for place in range(len(sums)) if place != positive]
+    others = [index for index in range(len(sums)) if index != positive]
     return classes.labels[max(others, key=sums.__getitem__)]
 
 
@@ -74,7 +79,7 @@ class _ColumnRanking(NamedTuple):
 
 
 class _Cut(NamedTuple):
-    """It may come after any rank from `first` to `last`, so that its threshold is round."""
+    """A cut after any rank from `first` to `last`. That leeway lets its threshold be round."""
 
     first: int
     last: int
@@ -100,6 +105,7 @@ class BudgetFiller:
             and len(feature.column.spellings) <= _MOST_CATEGORIES
         ]
 
+        # The leaf's rows are those that pass every condition on the way to it.
         self.rows = np.arange(len(table.labels))
         features = {feature.column.name: feature for feature in table.features}
         for name, condition in paths(model)[leaf].items():
@@ -113,7 +119,12 @@ class BudgetFiller:
         self.positive_weights = self.weights * (table.labels == self.classes.positive)
 
     def steps(self, budget: float) -> Iterator[Model]:
-        """Yield the tree each time that a split has flagged more, within the budget."""
+        """Yield the tree each time that a split has flagged more, within the budget.
+
+        Each round takes a new column and flags its riskiest values, up to the last cut
+        that is affordable. The next round works on the rows between that cut and the
+        next.
+        """
         for step in range(1, _MOST_COLUMNS + 1):
             best = self._best_ranking(is_last=step == _MOST_COLUMNS)
             if best is None:
@@ -127,7 +138,8 @@ class BudgetFiller:
                     return
                 yield self.model
 
-            # Go on among the rows up to the next cut, or all that are left, if they are many.
+            # Go on only if the next rows are a large step. With no cut left, they are all the
+            # leaf's rows. Otherwise an unflagged split sets apart those up to the next cut.
             flagged = Flagging(self.model).flagged_weight
             if len(affordable) == len(cuts):
                 if flagged + self.weights[self.rows].sum() <= _LARGE_STEP * flagged:
@@ -143,7 +155,7 @@ class BudgetFiller:
         """Return the best of the columns that can be cut, with its cuts."""
 
         def merit(ranking: _ColumnRanking) -> tuple[bool, float, int]:
-            # No column follows the last one, so it should have fine steps.
+            # The last round prefers a column of many values, which can fill a budget closely.
             is_preferred = is_last and len(ranking.values) > _MOST_CATEGORIES
             return is_preferred, ranking.evidence, len(ranking.values)
 
@@ -174,10 +186,11 @@ class BudgetFiller:
         is_allowed &= chances > self.flagging.least_chance
         is_allowed &= flagged[:-1] > _SMALL_STEP * flagged_before
 
-        # A cut between categories, or beside a common number, has just one place. Other
-        # cuts are grouped into runs that differ by a small step.
+        # A cut between categories, or beside a common number, cannot move. Other neighbouring
+        # cuts make one `_Cut`, until the flagged weight passes a power of `_SMALL_STEP`.
+        is_categorical = ranking.values.dtype.kind != "f"
         is_common = flagged > _LARGE_STEP * (flagged - weights)
-        is_fixed = is_common[:-1] | is_common[1:] | (ranking.values.dtype.kind != "f")
+        is_fixed = is_common[:-1] | is_common[1:] | is_categorical
         ends_run = np.diff(np.log(flagged) // math.log(_SMALL_STEP)) > 0
         is_last = is_allowed & (is_fixed | ends_run)
 
@@ -191,17 +204,21 @@ class BudgetFiller:
         return cuts
 
     def _ranking(self, feature: Feature) -> _ColumnRanking | None:
-        """Rank the leaf's rows by one column, if they differ in it."""
+        """Rank the leaf's rows by one column, or return None if they do not differ in it.
+
+        An ordered column runs up or down, as --monotone or else its trend says.
+        Categories are ranked by their surplus of positive rows for each unit of weight.
+        """
         inputs = self._inputs(feature)
         if inputs is None:
             return None
-        values, places = np.unique(inputs, return_inverse=True)
+        values, value_of_row = np.unique(inputs, return_inverse=True)
         if len(values) < 2:
             return None
 
         # Each value's positive rows beyond the leaf's average, in standard deviations.
-        weights = np.bincount(places, self.weights[self.rows])
-        positives = np.bincount(places, self.positive_weights[self.rows])
+        weights = np.bincount(value_of_row, self.weights[self.rows])
+        positives = np.bincount(value_of_row, self.positive_weights[self.rows])
         rate = positives.sum() / weights.sum()
         surplus = (positives - rate * weights) / math.sqrt(max(rate * (1 - rate), 1e-9))
 
@@ -220,13 +237,14 @@ class BudgetFiller:
         # Rounding keeps the order of the table's rows from breaking ties.
         order = np.argsort(-risks.round(9), kind="stable")
         ranks = np.zeros(len(self.weights), np.min_scalar_type(len(values)))
-        ranks[self.rows] = np.argsort(order).take(places)
+        ranks[self.rows] = np.argsort(order).take(value_of_row)
         return _ColumnRanking(column.name, round(evidence, 6), values[order], ranks)
 
     def _inputs(self, feature: Feature) -> Array | None:
         """Return a column's values in the leaf, as a split will see them.
 
-        A missing value becomes the typical one, and --cuts leaves one value for each band.
+        A missing value becomes the typical one, or the result is None if there is no such
+        value. With --cuts, each number becomes the first cut at or above it, or infinity.
         """
         column, inputs = feature.column, feature.take(self.rows).inputs()
         is_missing = np.isnan(inputs) if column.is_numeric else inputs == feature.size
@@ -234,8 +252,8 @@ class BudgetFiller:
             typical = self.described(column.name)[column.name].typical
             if typical is None:
                 return None
-            stand_in = typical if column.is_numeric else column.codes[str(typical)]
-            inputs = np.where(is_missing, stand_in, inputs)
+            filler = typical if column.is_numeric else column.codes[str(typical)]
+            inputs = np.where(is_missing, filler, inputs)
         if cuts := self.table.cuts.get(column.name):
             inputs = np.append(cuts, np.inf).take(np.searchsorted(cuts, inputs))
         return inputs
@@ -245,7 +263,8 @@ class BudgetFiller:
     ) -> bool:
         """Split the leaf at a cut, and return whether the limits allowed it.
 
-        The filling goes on in the second side if the first is flagged, or else in the first.
+        `model` gains the split. `leaf` and `rows` move to the second side if the first is
+        flagged, or else to the first.
         """
         columns = self.described(ranking.name)
         column = columns[ranking.name]
@@ -285,30 +304,30 @@ class BudgetFiller:
         if not column.has_order:
             categories = list(column.spellings)
             names = [categories[code] for code in values.tolist()]
-            # The split that flagged the first ranks has taken them away.
+            # Ranks before `ranks.min()` left the leaf in an earlier split on this column.
             first, second = names[ranks.min() : cut.last + 1], names[cut.last + 1 :]
             return [frozenset(first), frozenset(second)], ranks <= cut.last
 
         low, high = sorted(values[[cut.first, cut.last + 1]].tolist())
-        limit = threshold(
-            column, low, high, False, self.table.cuts.get(column.name, ())
-        )
+        given_cuts = self.table.cuts.get(column.name, ())
+        limit = threshold(column, low, high, is_classic=False, cuts=given_cuts)
         tests: list[Test] = [Interval(high=limit), Interval(low=limit)]
         if not column.is_numeric:
             lower = frozenset(v for v, code in column.codes.items() if code <= limit)
             tests = [lower, frozenset(column.codes) - lower]
         is_lower = values.take(ranks) <= limit
-        if values[0] < values[1]:
+        low_values_are_first = values[0] < values[1]
+        if low_values_are_first:
             return tests, is_lower
         return tests[::-1], ~is_lower
 
     def _trust(self, smaller_side_rows: Array | float) -> Array | float:
-        """Return how far each side's chance moves from the leaf's toward its own rate."""
+        """Return how far, from 0 to 1, a side's chance moves toward its own rate."""
         # New chances could cross those of other leaves, which --monotone holds in order.
         if self.settings.monotone:
             return 0.0
-        evidence = smaller_side_rows / self.model.recipe.overcount
-        return evidence / (evidence + _PRIOR_ROWS)
+        effective_rows = smaller_side_rows / self.model.recipe.overcount
+        return effective_rows / (effective_rows + _PRIOR_ROWS)
 
     def _with_chances(self, first: Stats, second: Stats) -> list[Stats]:
         """Give the two sides the leaf's chances, moved toward their own rates."""
@@ -325,10 +344,13 @@ class BudgetFiller:
         return sides
 
     def _credible(self, chances: Array, side: Stats) -> Array:
-        """Move chances toward a side's own rates until its count no longer belies them."""
+        """Move `chances` [class] toward a side's own rates, as little as is needed.
+
+        They stop once the positive class's is within the confidence interval of its rate.
+        """
         positive, rates = self.classes.positive or 0, _shares(side.sums)
-        evidence = side.rows / self.model.recipe.overcount
-        low, high = rate_range(rates[positive], evidence, _CREDIBLE_ERRORS)
+        effective_rows = side.rows / self.model.recipe.overcount
+        low, high = rate_range(rates[positive], effective_rows, _CREDIBLE_ERRORS)
         chance = chances[positive]
         if low <= chance <= high:
             return chances
@@ -349,6 +371,7 @@ def _with_split(
     elif column.has_order:
         branches.sort(key=lambda branch: min(column.codes[str(v)] for v in branch.test))
     split = Node(None, nodes[leaf].stats, column, tuple(branches))
+    # A missing value goes where the typical one does, or else to the second leaf.
     nodes[leaf] = replace(split, otherwise=split.follow(column.typical) or children[1])
     return model.with_nodes(nodes + leaves)
 
@@ -365,6 +388,10 @@ def _shares(parts: Sums | Array) -> Array:
 
 
 def _trend(weights: Array, surplus: Array) -> float:
-    """Return the correlation of the positive class with the ranks of the values."""
+    """Return the correlation of the positive class with the ranks of the values.
+
+    Both arrays are [value], in ascending order. `surplus` is as in `_ranking`.
+    """
+    # Each value's middle rank among the rows, less the mean rank.
     ranks = weights.cumsum() - weights / 2 - weights.sum() / 2
     return float(ranks @ surplus / math.sqrt(ranks**2 @ weights * weights.sum()))

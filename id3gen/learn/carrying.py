@@ -1,4 +1,9 @@
-"""For --like: an old model's categories and splits, in the terms of a new table's columns."""
+"""For --like: an old model's categories and splits, in the terms of a new table's columns.
+
+A column's `spellings` map each category's name to the ways that cells write it, and its
+`codes` map each name to its index. `BLANK` is the category of an empty cell. A split's
+`otherwise` is the child for any value that no branch lists.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +17,10 @@ from id3gen.schema.table import Feature, Table
 
 
 def same_values(old: Column, new: Column) -> dict[str, str]:
-    """Return what the new column calls each old category that it has."""
+    """Map each old category's name to its name in the new column, if it is there.
+
+    A category is found by its name, or else by any of its spellings.
+    """
     names, matcher = list(new.spellings), Matcher.of(new)
     same = {}
     for value, spellings in old.spellings.items():
@@ -35,6 +43,7 @@ def with_absent_values(feature: Feature, old: Column) -> Feature:
         if value != BLANK and value not in same and value not in new.missing
     }
     column = replace(new, spellings=dict(sorted({**new.spellings, **absent}.items())))
+    # The added categories shift the codes, so give each present category's new one.
     return feature.recoded(column, [column.codes[value] for value in new.spellings])
 
 
@@ -54,7 +63,12 @@ def columns_for(old: Model, fresh: Model, table: Table) -> dict[str, Column]:
 
 
 def carried(old: Model, columns: Mapping[str, Column], table: Table) -> DecisionTree:
-    """Return the old tree on these columns. A split that no longer fits is a leaf with no answer."""
+    """Return the old tree, with its splits on `columns` in place of its own.
+
+    A split becomes a leaf with no answer if it no longer fits: its column is gone or of
+    another kind, its thresholds are not among --cuts, none of its categories is left, or
+    it has more than two branches on an ordered column.
+    """
     same = {
         c.name: same_values(c, columns[c.name])
         for c in old.columns
@@ -68,6 +82,7 @@ def carried(old: Model, columns: Mapping[str, Column], table: Table) -> Decision
         if column is None or column.is_numeric != node.column.is_numeric:
             return lost
         if column.is_numeric:
+            # Each branch but the last ends at a threshold. Without --cuts, any is allowed.
             tests = [test for test, _ in node.branches[:-1]]
             limits = {test.high for test in tests if isinstance(test, Interval)}
             is_allowed = limits <= set(table.cuts.get(column.name, limits))
@@ -85,7 +100,12 @@ def carried(old: Model, columns: Mapping[str, Column], table: Table) -> Decision
 def _on_categories(
     node: Node, column: Column, same: Mapping[str, str], old: Model
 ) -> Node:
-    """Return the split as it was grown, before unseen values were told from missing ones."""
+    """Return an old split on categories, rewritten for the new `column`.
+
+    `same` maps old names to new ones. As in a freshly grown tree, `otherwise` becomes the
+    child for missing values. If the old split answered unseen values in another child,
+    the categories that it did not list are now listed for that child.
+    """
     child_of: dict[str, int] = {}
     for test, child in node.branches:
         child_of |= {same[value]: child for value in map(str, test) if value in same}
@@ -107,9 +127,16 @@ def _on_categories(
 
 
 def _for_every_level(child_of: dict[str, int], column: Column) -> dict[str, int]:
-    """Send each new level with the one below it. Return nothing if the order is broken."""
-    child, filled = child_of[column.in_order(child_of)[0]], {}
+    """Return a child for every level of an ordered column, given those of some levels.
+
+    A new level goes with the one below it, or if it is lowest with the first known one.
+    The result is empty if some child's levels are not consecutive.
+    """
+    lowest_known = column.in_order(child_of)[0]
+    child, filled = child_of[lowest_known], {}
     for level in column.spellings:
-        child = filled[level] = child_of.get(level, child)
+        child = child_of.get(level, child)
+        filled[level] = child
     runs = [child for child, _ in groupby(filled.values())]
-    return filled if len(runs) == len(set(runs)) else {}
+    each_child_has_one_run = len(runs) == len(set(runs))
+    return filled if each_child_has_one_run else {}

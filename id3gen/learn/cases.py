@@ -2,6 +2,8 @@
 
 Only rows that never contradict each other can be such a list. But a few rows of noise
 seldom do that either, so a table must also show a sign that chance would rarely give.
+
+A *case* is one combination of the columns' values, however many rows repeat it.
 """
 
 import math
@@ -24,33 +26,41 @@ _UNLIKELY = 0.005
 
 
 def is_list_of_cases(table: Table) -> bool:
+    """Whether the table lists cases to reproduce, and is not a sample.
+
+    No two rows may contradict each other. A large table must also hold every combination
+    of its values. A small one must be of a textbook's size, or have repeats that agree
+    too well for noise, or follow a few rules exactly.
+    """
     n_rows = max(table.n_rows, len(table.labels))
     if n_rows > SMALL_TABLE:
         product = _full_product(table)
         return product <= len(table.labels) and _n_cases(table) == product
     n_cases = _n_cases(table)
-    if not n_cases:
+    has_contradiction = n_cases == 0
+    if has_contradiction:
         return False
 
     fits_a_page = n_cases * len(table.features) <= _TEXTBOOK_CELLS
     if fits_a_page and n_rows <= _TEXTBOOK_ROWS:
         return True
-    room = _possible_cases(table, n_cases)
+    n_possible = _possible_cases(table, n_cases)
     is_short = fits_a_page and n_cases <= _TEXTBOOK_ROWS
     # A look-up table lists more of its possible cases than a sample could without repeats.
-    is_filled = math.exp(-math.comb(n_cases, 2) / room) < _UNLIKELY
-    if (is_short or is_filled) and _chance_of_agreeing(
-        table, n_cases, room
-    ) < _UNLIKELY:
+    chance_of_no_repeat = math.exp(-math.comb(n_cases, 2) / n_possible)
+    may_be_a_list = is_short or chance_of_no_repeat < _UNLIKELY
+    if may_be_a_list and _chance_of_agreeing(table, n_cases, n_possible) < _UNLIKELY:
         return True
     return fits_a_page and _follows_a_few_rules(table)
 
 
 def _n_cases(table: Table) -> int:
     """Return how many different rows there are, or 0 if two contradict each other."""
-    cases = table.row_groups()
+    cases = table.row_groups()  # [row]: the number of its case.
     label_of = np.zeros(cases.max() + 1, table.labels.dtype)
-    label_of[cases] = table.labels
+    label_of[cases] = (
+        table.labels
+    )  # Each case keeps one label, which all its rows must have.
     return len(label_of) if (label_of[cases] == table.labels).all() else 0
 
 
@@ -71,7 +81,11 @@ def _full_product(table: Table) -> float:
 
 
 def _possible_cases(table: Table, n_cases: int) -> float:
-    """Return how many cases the keys could make: the columns that tell the rows apart."""
+    """Return how many cases the key columns' values could make.
+
+    Columns are tried in turn, categories first and those of most values first. One is a
+    key if it tells apart some rows that the earlier keys do not.
+    """
     keys: list[Feature] = []
     n_groups = 1
     for feature in sorted(table.features, key=lambda f: (f.column.is_numeric, -f.size)):
@@ -83,7 +97,11 @@ def _possible_cases(table: Table, n_cases: int) -> float:
 
 
 def _possible_values(feature: Feature, n_cases: int) -> float:
-    """Count a column's values, or for numbers that hardly repeat, the steps in their range."""
+    """Return how many values a column could have: usually just those that it has.
+
+    Numbers that hardly repeat could be any in their range, at their smallest spacing. So
+    10, 20 and 50 give 5.
+    """
     values = np.unique(feature.inputs())
     if not feature.column.is_numeric or len(values) <= max(n_cases / 2, 2):
         return len(values)
@@ -92,15 +110,15 @@ def _possible_values(feature: Feature, n_cases: int) -> float:
     return float(1 + sum(steps) / min(steps, default=1))
 
 
-def _chance_of_agreeing(table: Table, n_cases: int, room: float) -> float:
+def _chance_of_agreeing(table: Table, n_cases: int, n_possible: float) -> float:
     """Return the chance that a sample of noise has this many repeats, and all agree.
 
-    Among `room` possible cases, the pairs of rows that are the same case follow Poisson's
-    law.
+    Among `n_possible` cases, the number of pairs of rows that are the same case follows a
+    Poisson distribution. `agreement` is the chance that two random rows share a label.
     """
     n_rows = max(table.n_rows, len(table.labels))
     repeats = n_rows - n_cases
-    expected = n_rows * (n_rows - 1) / 2 / room
+    expected = n_rows * (n_rows - 1) / 2 / n_possible
     _, label_counts = np.unique(table.labels, return_counts=True)
     agreement = float(np.sum((label_counts / label_counts.sum()) ** 2))
     chance = math.exp(-expected) * (expected * agreement) ** repeats
@@ -114,6 +132,7 @@ def _follows_a_few_rules(table: Table) -> bool:
         return False
     if not table.classes:
         return True
+    # The labels' entropy must be well over what so many splits would explain of noise.
     label_bits = model.objective.impurity(model.training.sums)
     chance_bits = (model.n_leaves - 1) * selection_bits(len(table.features))
     return label_bits - chance_bits > -math.log2(_UNLIKELY)

@@ -3,6 +3,12 @@
 In a few wide bins, a whole level's histograms fit in one table [statistic, column, node, bin].
 That table is kept for the next level, where only the smaller of two siblings has to be counted:
 the other's histogram is their parent's less that one. Sums are exact, so nothing is lost by it.
+
+A *level* is the nodes at one depth. A *block* is an array of column numbers to search
+together: [column, 1], or [column, node] if each node has its own.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 import numpy as np
@@ -20,12 +26,12 @@ _CONTENDERS = 3
 
 
 class RoughLook:
-    """It serves one growing tree, whose levels must come in order."""
+    """Picks the columns worth searching at each level of one tree, from the top down."""
 
     def __init__(self, splitter: Splitter) -> None:
         self._splitter, examples = splitter, splitter.examples
-        self._is_fine = examples.is_numeric & (examples.sizes > 2 * ROUGH_BINS)
-        self._columns = np.flatnonzero(self._is_fine)
+        self._has_many_bins = examples.is_numeric & (examples.sizes > 2 * ROUGH_BINS)
+        self._columns = np.flatnonzero(self._has_many_bins)
         self._codes: Array | None = None
         # These are of the last level that was looked at.
         self._depth = -1
@@ -33,17 +39,22 @@ class RoughLook:
         self._node_of_row: Array = np.zeros(0, np.intp)
 
     def blocks(self, level: Level) -> list[Array] | None:
-        """Return the blocks that are worth searching, or None for all the columns."""
+        """Return blocks of each node's most promising columns, or None to search them all.
+
+        Only columns of numbers with many bins are weeded out. The others are all
+        included.
+        """
         splitter = self._splitter
         if len(self._columns) * level.size < _MANY_HISTOGRAMS:
             return None
         if splitter.examples.design_effects is not None:
-            return (
-                None  # Gains that are overstated say little of which column will win.
-            )
+            # Clustered rows overstate gains, which then say little of which column will win.
+            return None
 
         shape = len(self._columns), level.size
-        histograms = histograms_in(self._table_of(level), np.full(shape, ROUGH_BINS))
+        histograms = histograms_in(
+            self._advance_table(level), np.full(shape, ROUGH_BINS)
+        )
         directions = splitter.directions_of(self._columns.repeat(level.size))
         rough = splitter.finder.by_threshold(histograms, directions)
 
@@ -54,11 +65,12 @@ class RoughLook:
         ranking = np.argsort(-promise, axis=0, kind="stable")
         n_unjudged = np.average(is_unjudged.sum(axis=0), weights=level.real_rows)
         best = self._columns[ranking[: round(_CONTENDERS + n_unjudged)]]
-        return splitter.blocks(level, ~self._is_fine) + [
-            columns[None] for columns in best
-        ]
+        # `best` is [rank, node], and each rank makes a block [1, node].
+        contenders = [columns[None] for columns in best]
+        return splitter.blocks(level, ~self._has_many_bins) + contenders
 
-    def _table_of(self, level: Level) -> Array:
+    def _advance_table(self, level: Level) -> Array:
+        """Return the level's rough table, and keep it in place of the last level's."""
         larger, smaller, parents = self._siblings(level)
         is_counted = np.ones(level.size, bool)
         is_counted[larger] = False
@@ -76,12 +88,17 @@ class RoughLook:
         return table
 
     def _siblings(self, level: Level) -> tuple[Array, Array, Array]:
-        """Return the larger and smaller of each two siblings, and their parent in the last table."""
+        """Return the heavier and the lighter of each two siblings, and their parent.
+
+        All three are [pair], and the parent is numbered as in the kept table. If that
+        table cannot be used, there are no pairs.
+        """
         parent = np.full(level.size, -1)
         # With many classes, each node numbers its own, so their sums cannot be subtracted.
         has_same_classes = self._splitter.examples.responses.size <= MANY_CLASSES
         if level.depth > 0 and self._depth == level.depth - 1 and has_same_classes:
             parent[level.nodes] = self._node_of_row.take(level.rows)
+        # Siblings lie side by side, and a parent of -1 is unknown.
         first = np.flatnonzero((parent[:-1] == parent[1:]) & (parent[1:] >= 0))
         second = first + 1
         weight = self._splitter.criterion.weight(level.sums)
@@ -90,6 +107,7 @@ class RoughLook:
         return larger, np.where(is_first_larger, second, first), parent[first]
 
     def _count(self, level: Level) -> Array:
+        """Count the level's rows into a rough table. The first call makes the rough codes."""
         examples, finder = self._splitter.examples, self._splitter.finder
         if self._codes is None:
             rough = [

@@ -5,8 +5,12 @@ the fresh tree cut down to the rows of that node, and then pruned. It wins if it
 more than chance would, and does better than the changes already made further down.
 
 No row is looked at twice. All that is needed is the sums of the rows that each old leaf
-shares with each fresh leaf. Both trees have their nodes in reading order, so the nodes
-below any one follow it without a break.
+shares with each fresh leaf. Both trees are numbered in preorder, so a subtree is a range of
+numbers that starts at its root. A subtree's *cost* is its leaves' loss plus a price for each
+split. Evidence is measured in bits.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 import math
@@ -67,14 +71,17 @@ class _Overlaps(NamedTuple):
     sums: Array
     """[statistic, pair]"""
     rows: Array
+    """[pair]: how many rows they share."""
 
 
 def _overlaps(
     old: DecisionTree, fresh: DecisionTree, table: Table, inputs: Inputs, copies: float
 ) -> _Overlaps:
+    """Send every row down both trees, and total the rows by the two leaves they reach."""
     n_rows, n_fresh = len(table.labels), len(fresh.nodes)
     keys = leaves_in(old, inputs, n_rows) * n_fresh + leaves_in(fresh, inputs, n_rows)
     pairs, pair_of_row = np.unique(keys, return_inverse=True)
+    # Only the labels are needed, in the form that adds up to sums.
     responses = examples_of(replace(table, features=()), is_sample=True).responses
     return _Overlaps(
         old_leaf=pairs // n_fresh,
@@ -85,7 +92,10 @@ def _overlaps(
 
 
 def _totals(shape: TreeShape, leaves: Array, values: Array) -> Array:
-    """Return for each node the total of the values [..., item] of the leaves below it."""
+    """Return totals [..., node] of `values` [..., item], where each item is at a leaf.
+
+    `leaves` [item] names that leaf, and a node's total covers its whole subtree.
+    """
     totals = np.zeros((*values.shape[:-1], shape.size))
     np.add.at(totals.T, leaves, values.T)
     return shape.add_upward(totals)
@@ -93,7 +103,7 @@ def _totals(shape: TreeShape, leaves: Array, values: Array) -> Array:
 
 @dataclass(frozen=True)
 class _Ancestry:
-    """Says which nodes lie below which, in a tree that is in reading order."""
+    """Says which nodes lie below which, in a tree that is numbered in preorder."""
 
     shape: TreeShape
 
@@ -103,7 +113,10 @@ class _Ancestry:
         return self.shape.add_upward(np.arange(self.shape.size), np.maximum)
 
     def common_ancestors(self, earlier: Array, later: Array) -> Array:
-        """Return the lowest node that each pair of nodes lies under."""
+        """Return the lowest common ancestor of each pair, where `earlier <= later`.
+
+        Each earlier node climbs until its subtree reaches as far as the later one.
+        """
         ancestors = earlier.copy()
         climbing = np.flatnonzero(self.last_below[ancestors] < later)
         while len(climbing):
@@ -112,22 +125,29 @@ class _Ancestry:
         return ancestors
 
     def spanning_forest(self, groups: Array, leaves: Array) -> tuple[TreeShape, Array]:
-        """Return a tree for each group, of its leaves and the splits that part them.
+        """Return a forest with this tree once for each group, cut down to its leaves.
 
-        The array gives each node's key, which is `group * size + its node here`.
+        `groups` and `leaves` are parallel. A group keeps its leaves and their common
+        ancestors, which are the splits that part them. The array returned gives each
+        forest node's key, `group * size + its node in this tree`, in ascending order.
         """
         size = self.shape.size
 
-        def joins(keys: Array) -> Array:
-            """Return the key at which each of these sorted keys joins the one before."""
+        def ancestors_with_previous(keys: Array) -> Array:
+            """Return each sorted key's common ancestor with the key before it, as a key.
+
+            The first key of a group gives itself.
+            """
             group, node = np.divmod(keys, size)
             later = np.flatnonzero(group[1:] == group[:-1]) + 1
             node[later] = self.common_ancestors(node[later - 1], node[later])
             return np.asarray(group * size + node)
 
         keys = np.unique(groups * size + leaves)
-        keys = np.union1d(keys, joins(keys))
-        return TreeShape(np.searchsorted(keys, joins(keys))), keys
+        keys = np.union1d(keys, ancestors_with_previous(keys))
+        # In preorder, a node's common ancestor with the node before it is its parent.
+        parent = np.searchsorted(keys, ancestors_with_previous(keys))
+        return TreeShape(parent), keys
 
 
 class _Challengers(NamedTuple):
@@ -163,7 +183,11 @@ class _Contest:
     selection_bits: float
 
     def beaten_nodes(self) -> Array:
-        """Return for each old node whether its challenger should replace it."""
+        """Return for each old node whether its challenger should replace it.
+
+        It should if the old node no longer stands, or if the challenger costs less, by
+        more than chance. A node that stands and loses nothing is not challenged.
+        """
         shape, stands = self._old.shape, self._still_standing()
         is_beaten = np.zeros(shape.size, bool)
 
@@ -179,13 +203,14 @@ class _Contest:
                 wins = ~stands[nodes] | (is_better & is_real)
                 is_beaten[nodes[wins]] = True
                 cost[nodes[wins]] = rival_cost[wins]
-            np.add.at(cost, shape.parent[level], cost[level])
+            np.add.at(cost, shape.parent[level], cost[level])  # Pass the costs up.
         return is_beaten
 
     def with_challengers(self, is_beaten: Array) -> DecisionTree:
         """Return the old tree with a challenger in place of each highest beaten node."""
-        stand_ins = np.unique(self._old.shape.pruned_to(~is_beaten))
-        replaced = stand_ins[is_beaten[stand_ins]]
+        # These nodes are left when the old tree is cut off at every beaten node.
+        remaining = np.unique(self._old.shape.pruned_to(~is_beaten))
+        replaced = remaining[is_beaten[remaining]]
         nodes = list(self.old.nodes)
         for index in replaced.tolist():
             nodes[index] = Node()  # This stays if no row comes here.
@@ -205,6 +230,7 @@ class _Contest:
 
     @cached_property
     def _old_sums(self) -> Array:
+        """[statistic, old node]: the sums of the new rows that reach it."""
         return _totals(self._old.shape, self.overlaps.old_leaf, self.overlaps.sums)
 
     @cached_property
@@ -218,26 +244,31 @@ class _Contest:
         return self._over_old_leaves(self.criterion.impurity(self._old_sums))
 
     def _over_old_leaves(self, values: Array) -> Array:
+        """Return for each old node the total of `values` [old node] over its leaves only."""
         shape = self._old.shape
         return shape.add_upward(np.where(shape.has_children, 0, values))
 
     @cached_property
     def _leaf_cost(self) -> float:
+        """The loss that one more leaf must save, by the errors that the fresh tree leaves."""
         if self.fresh.method != "pruned":
             return _TIE
         shape = self._fresh.shape
         sums = _totals(shape, self.overlaps.fresh_leaf, self.overlaps.sums)
         errors = self.criterion.errors(sums)[~shape.has_children].sum()
-        return _TIE + costs.leaf_cost(self.criterion, sums[:, 0], max(errors, 0))
+        root_sums = sums[:, 0]
+        return _TIE + costs.leaf_cost(self.criterion, root_sums, max(errors, 0))
 
     def _loss(self, sums: Array) -> Array:
         return costs.leaf_loss(self.criterion, sums, self.criterion.errors(sums))
 
     def _still_standing(self) -> Array:
-        """Return for each old node whether it is still allowed, and has not faded.
+        """Return for each old node whether it may stay, unless a challenger beats it.
 
-        A split has faded if it gains no more than chance would, and has lost the evidence
-        that a change of two splits needs: its own, and the one that takes its place.
+        A leaf stands if it has an answer, and a split if the flags allow it and it has
+        not faded. It has faded if it gains no more than chance would, and has lost as
+        many bits as a change of two splits needs: removing it, and adding one in its
+        place.
         """
         shape, sums = self._old.shape, self._old_sums
         impurity = self.criterion.impurity(sums)
@@ -265,14 +296,20 @@ class _Contest:
         return is_allowed
 
     def _is_more_than_chance(self, nodes: Array, challengers: _Challengers) -> Array:
-        """Return for each of these old nodes whether the rows really object to it."""
+        """Return for each of these old nodes whether its challenger wins by more than luck.
+
+        The challenger is pruned again at a higher price for each split, and must still
+        cost less than the old leaves lose. In a pruned tree, the impurity that it removes
+        must also come to `_needed_bits`.
+        """
         optimism = bias.optimism(self.criterion)
         sure = self._pruned(challengers, optimism * self._leaf_cost)
         saves_loss = sure.cost[nodes] <= self._old_loss[nodes] - _TIE
         if self.fresh.method != "pruned":
             return np.asarray(saves_loss)
 
-        # Of two trees that are held to a size, one is always better by about a rule.
+        # Under --max-leaves, one tree beats another by about one rule's gain by luck alone,
+        # so that much does not count.
         old_gain = self.criterion.impurity(self._old_sums[:, 0]) - self._old_impurity[0]
         one_rule = old_gain / (self.settings.max_leaves or math.inf)
         gain = self._old_impurity[nodes] - sure.impurity[nodes] - one_rule
@@ -286,9 +323,13 @@ class _Contest:
         return np.asarray(_LEAST_BITS + self.selection_bits * n_splits)
 
     def _challengers(self, nodes: Array) -> _Challengers:
-        """Cut the fresh tree down to the rows of each old node. None is below another."""
+        """Return for each of these old nodes the fresh tree, cut down to that node's rows.
+
+        `nodes` must be in ascending order, and none may be an ancestor of another.
+        """
         overlaps, n_fresh = self.overlaps, self._fresh.shape.size
-        # An old leaf can only be below the last of the nodes that is not after it.
+        # Find which of `nodes`, if any, each overlap's old leaf is under. In preorder, only
+        # the nearest node at or before the leaf can be its ancestor.
         owners = nodes[np.searchsorted(nodes, overlaps.old_leaf, "right") - 1]
         is_below = owners <= overlaps.old_leaf
         is_below &= overlaps.old_leaf <= self._old.last_below[owners]
@@ -310,6 +351,7 @@ class _Contest:
         )
 
     def _pruned(self, challengers: _Challengers, split_cost: float) -> _Pruned:
+        """Prune the challengers at this price for a split, and total each by its old node."""
         split_costs = np.where(challengers.is_allowed, split_cost, np.inf)
         is_split = pruning.cheapest(challengers.shape, challengers.loss, split_costs)
         is_leaf = pruning.leaves_of(challengers.shape, is_split)
@@ -326,34 +368,41 @@ class _Contest:
     def _graft(
         self, challengers: _Challengers, is_split: Array, nodes: list[Node]
     ) -> None:
-        """Put the challengers' splits among `nodes`, each root in its old node's place."""
+        """Change `nodes` so that each challenger's kept splits replace its old node.
+
+        A challenger's root overwrites the old node, and its other nodes are appended. The
+        new leaves have no answers yet.
+        """
         shape = challengers.shape
         # Where each split's children went in `nodes`, by their numbers in the fresh tree.
-        child_places: dict[int, dict[int, int]] = {}
-        places = challengers.old_node.copy()
+        child_indexes: dict[int, dict[int, int]] = {}
+        index_in_nodes = challengers.old_node.copy()
 
         is_kept_child = is_split[shape.parent] & ~shape.is_root
         for child in np.flatnonzero(is_kept_child).tolist():
             parent = int(shape.parent[child])
-            # The splits between them were left out, as all these rows go one way there.
+            # The challenger skips fresh splits where all its rows go one way, so `child` may
+            # lie far below `parent`. Find the parent's fresh child whose subtree holds it.
             siblings = sorted(self.fresh.nodes[challengers.fresh_node[parent]].children)
-            way = siblings[bisect_right(siblings, challengers.fresh_node[child]) - 1]
-            places[child] = len(nodes)
-            child_places.setdefault(parent, {})[way] = len(nodes)
+            fresh_child = siblings[
+                bisect_right(siblings, challengers.fresh_node[child]) - 1
+            ]
+            index_in_nodes[child] = len(nodes)
+            child_indexes.setdefault(parent, {})[fresh_child] = len(nodes)
             nodes.append(Node())
 
-        for parent, place_of in child_places.items():
+        for parent, index_of in child_indexes.items():
             split = self.fresh.nodes[challengers.fresh_node[parent]]
-            if split.otherwise not in place_of:
-                place_of[split.otherwise] = len(nodes)
+            if split.otherwise not in index_of:  # No row took it, but it needs a leaf.
+                index_of[split.otherwise] = len(nodes)
                 nodes.append(Node())
             branches = tuple(
-                Branch(test, place_of[child])
+                Branch(test, index_of[child])
                 for test, child in split.branches
-                if child in place_of
+                if child in index_of
             )
-            nodes[places[parent]] = Node(
+            nodes[index_in_nodes[parent]] = Node(
                 column=split.column,
                 branches=branches,
-                otherwise=place_of[split.otherwise],
+                otherwise=index_of[split.otherwise],
             )

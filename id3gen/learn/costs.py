@@ -2,6 +2,13 @@
 
 The constants were chosen by cross-validation on the sets of docs/benchmarks.md. Pruning by
 description length alone gave half as many leaves again, and no better scores.
+
+A split stays if it saves more *loss* than its *cost*. `errors` are what a node gets wrong
+as a leaf: the weight of its other classes, or its squared error. Evidence is measured in
+bits. `add_upward` totals each node's subtree, and node 0 is the root.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 import numpy as np
@@ -59,7 +66,7 @@ def explained_bits(tree: GrownTree, criterion: Criterion) -> Array:
 
 
 def robust_bits(tree: GrownTree, criterion: Criterion) -> Array:
-    """Return the same evidence, but with an outlying amount as just one row that is high.
+    """Return `explained_bits`, but for amounts in a way that one outlier cannot inflate.
 
     This is the score test with White's standard error, for splits of two branches.
     """
@@ -79,7 +86,7 @@ def robust_bits(tree: GrownTree, criterion: Criterion) -> Array:
 
 
 def leaf_loss(criterion: Criterion, sums: Array, errors: Array) -> Array:
-    """Return what each node would lose as a leaf that makes these errors."""
+    """Return each node's loss as a leaf: its errors, for classes mixed with impurities."""
     if isinstance(criterion, Variance):
         return errors
     gini, entropy = Gini().impurity(sums), criterion.impurity(sums)
@@ -100,10 +107,13 @@ def leaf_cost(criterion: Criterion, root_sums: Array, errors: float) -> float:
 
 
 def cost_if_sure(tree: GrownTree, splitter: Splitter, errors: Array) -> Array:
-    """Return a cost for each split that only its own rows' noise has a part in.
+    """Return for each node a cost for its split that ignores noise outside that node.
 
-    The noise elsewhere in a large table says nothing against a small, clean rule. Nor does
-    that in the prices of cars say anything against a split that parts pens from books.
+    The pruner charges this or the usual cost, whichever is lower, so that a small, clean
+    rule survives in a large, noisy table.
+
+    For amounts it is 0 if the node varies far less than the tree's leaves do on average,
+    and its split is strong and significant. Otherwise it is infinite.
     """
     criterion, description = splitter.criterion, description_length(tree, splitter)
     errors_below = tree.add_upward(np.where(tree.has_children, 0, errors))
@@ -114,7 +124,8 @@ def cost_if_sure(tree: GrownTree, splitter: Splitter, errors: Array) -> Array:
         is_significant = explained_bits(tree, criterion) > description
         return np.where(is_quiet & is_strong & is_significant, 0, np.inf)
 
-    # For classes, the noise is that of the cleanest branch that changes the answer.
+    # For classes, it grows with the errors left in the cleanest branch that changes the
+    # answer. It is infinite if no branch does.
     answers = tree.sums.argmax(axis=0)
     differs = answers != answers[tree.parent]
     noise = np.full(tree.size, np.inf)

@@ -2,6 +2,13 @@
 
 A histogram has a bin for each code that occurs at its node, which holds the sums of the rows
 with that code. All the histograms lie end to end, so that one NumPy call works on them all.
+
+A *code* is a category's index, or a number's rank or bin. *Responses* are the rows'
+labels, in the form that adds up to sums. *Real rows* are counted without their weights.
+`gathered(a, i)` is `a[..., i]`, and `runs` marks off each histogram's bins.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 from collections.abc import Iterator
@@ -33,10 +40,11 @@ class Level:
     """[row]: its node, numbered within the level."""
     responses: Responses
     counts: Array | None
+    """[row]: how many real rows it is, if not always one."""
     sums: Array
     """[statistic, node]"""
     places: Array | None = None
-    """[row]: its place in the level that this one was selected from."""
+    """[row]: its index among the rows of the level that this one was selected from."""
 
     @classmethod
     def roots(cls, examples: Examples, nodes: Array | None = None) -> "Level":
@@ -52,7 +60,7 @@ class Level:
 
     @cached_property
     def real_rows(self) -> Array:
-        """[node]"""
+        """[node]: how many real rows it has."""
         if _is_unweighted(self.responses):
             return np.asarray(self.sums.sum(axis=0))
         return total_by(self.nodes, self.counts, self.size)
@@ -62,16 +70,18 @@ class Level:
         if is_kept.all():
             return self
         places = np.flatnonzero(gathered(is_kept, self.nodes))
-        nodes = gathered(np.cumsum(is_kept) - 1, gathered(self.nodes, places))
+        new_number = np.cumsum(is_kept) - 1
+        nodes = gathered(new_number, gathered(self.nodes, places))
         return self.with_rows(places, nodes, self.sums[:, is_kept])
 
     def with_rows(self, places: Array, nodes: Array, sums: Array) -> "Level":
-        """Return a level of the rows at these places, which are in `nodes`."""
+        """Return a level of just the rows at the indexes `places`, in these nodes."""
         counts = None if self.counts is None else self.counts.take(places)
         rows, responses = gathered(self.rows, places), self.responses.take(places)
         return Level(self.depth, rows, nodes, responses, counts, sums, places)
 
     def with_responses(self, responses: Responses) -> "Level":
+        """Return the same rows with other labels, and with the sums of those."""
         sums = responses.add_up(self.nodes, self.size)
         return replace(self, responses=responses, sums=sums)
 
@@ -83,7 +93,10 @@ class Level:
         )
 
     def sample(self, examples: Examples, most_rows: int) -> "Level":
-        """Return the same nodes, each with no more than about this many rows."""
+        """Return the same nodes, each with no more than about this many rows.
+
+        A row is kept if its 16-bit hash is low enough, so the rows' order has no effect.
+        """
         if (self.real_rows <= most_rows).all() or len(self.rows) <= most_rows:
             return self
         kept_share = np.minimum(most_rows / self.real_rows, 1)
@@ -94,15 +107,16 @@ class Level:
         places = np.flatnonzero(hashes <= gathered(highest_hash, self.nodes))
 
         sample = self.with_rows(places, gathered(self.nodes, places), self.sums)
-        sample = sample.with_responses(sample.responses)
+        sample = sample.with_responses(sample.responses)  # This adds up its own sums.
         # Identical rows share a hash, so a node can lose them all.
         return sample if sample.sums.any(axis=0).all() else self
 
     def parts(self, n_codes: int) -> Iterator[tuple[Array, "Level"]]:
         """Yield the level in parts to search, each with the mask [node] that selects it.
 
-        With many classes, each node numbers just its own, and nodes that have about as
-        many go together. `n_codes` is the most bins that one node's histograms can have.
+        Usually there is one part. With many classes, each node renumbers the classes that it
+        has from 0, which shrinks its sums. Nodes with about as many classes then go together,
+        in batches that fit in memory. One node's histograms have `n_codes` bins at most.
         """
         responses = self.responses
         if not isinstance(responses, ClassWeights) or responses.size <= MANY_CLASSES:
@@ -151,10 +165,11 @@ def to_count(level: Level, statistics: slice, with_rows: bool) -> list[Responses
 def count(
     level: Level, counted: list[Responses], codes: Array, sizes: Array
 ) -> Histograms:
-    """Count `codes` [column, row]. `sizes` [column, node] is the code for a missing value.
+    """Return the histograms of `codes` [column, row] at each node of the level.
 
-    A bin's key is its place in a full table [column, node, code]. If the rows are too few
-    to fill that table, the keys that occur are found by sorting.
+    `sizes` [column, node] is the code for a missing value. A bin's key is its flat index
+    in a full table [column, node, code]. If the rows are too few to fill that table, the
+    keys that occur are found by sorting.
     """
     width = int(sizes.max()) + 1
     column_keys = level.size * width
@@ -181,16 +196,22 @@ def histograms_in(table: Array, sizes: Array) -> Histograms:
 
 
 def _histograms(keys: Array, stats: Array, sizes: Array) -> Histograms:
+    """Make histograms of the bins with these sorted keys, which are as in `count`."""
     first_keys = np.arange(sizes.size) * (int(sizes.max()) + 1)
     runs = Runs(np.searchsorted(keys, first_keys), len(keys))
     codes = keys - runs.repeat(first_keys)
-    return Histograms(runs, codes, stats, codes[runs.lasts] == sizes.ravel())
+    has_missing = codes[runs.lasts] == sizes.ravel()
+    return Histograms(runs, codes, stats, has_missing)
 
 
 def tabulate(
     responses: Responses, groups: Array, codes: Array, n_groups: int, width: int
 ) -> Array:
-    """Return sums [statistic, column, group, code], of `groups` [row] and `codes` [column, row]."""
+    """Add up the rows' responses in a full table [statistic, column, group, code].
+
+    `groups` is [row], and `codes` is [column, row] with every code below `width`. Each
+    column's table is filled as a flat array, in which a row's index is its key.
+    """
     n_keys = n_groups * width
     size = responses.size * n_keys
     key_type = np.min_scalar_type(size)  # Narrow keys are thrice as quick to work out.

@@ -2,6 +2,9 @@
 
 Each method takes `sums` shaped [statistic, ...]. For classes the statistics are the
 weight of each class. For amounts they are the weight, the total and the total of squares.
+
+Brackets give an array's axes. In `ordering` they are [statistic, bin], where a bin is one
+category at one node, and `runs` marks off the bins of each histogram.
 """
 
 from abc import ABC, abstractmethod
@@ -23,7 +26,10 @@ _TABLED_BITS = 19
 
 
 def leftmost_best(merit: Array, tolerance: Array | float) -> Array:
-    """Return each node's first column that ties for the highest merit, or -1 if none has any."""
+    """Return for each node the first column within `tolerance` of its highest merit.
+
+    `merit` is [column, node]. A node gets -1 if all its merits are minus infinity.
+    """
     best = merit.max(axis=0)
     return np.where(best > -np.inf, (merit >= best - tolerance).argmax(axis=0), -1)
 
@@ -33,7 +39,7 @@ def xlogx(x: Array) -> Array:
     if x.dtype.kind == "i":
         bits = int(x.max(initial=0)).bit_length()
         if bits <= _TABLED_BITS:
-            # A split that cannot be made may leave a branch less than nothing.
+            # An impossible split may give a negative count, which is clipped to 0.
             return _xlogx_of_counts(bits).take(x, mode="clip")
     positive = x.clip(_TINY, np.inf)  # This is thrice as quick as `np.maximum`.
     logs = np.log2(positive)
@@ -71,7 +77,7 @@ class Criterion(ABC):
 
     @abstractmethod
     def freedom(self, sums: Array) -> Array:
-        """Return how many free numbers a leaf has."""
+        """Return a leaf's degrees of freedom, which are 0 if its labels are all the same."""
 
     @abstractmethod
     def ordering(self, sums: Array, runs: Runs) -> Array:
@@ -83,7 +89,10 @@ class Criterion(ABC):
 
     @abstractmethod
     def errors(self, sums: Array, answered_by: Array | None = None) -> Array:
-        """Return what the rows get wrong by their own answer, or by that of other sums."""
+        """Return the weight of the wrong classes, or the squared error, as a leaf.
+
+        The leaf's answer is the best for `answered_by`, which defaults to `sums` itself.
+        """
 
 
 class Entropy(Criterion):
@@ -114,6 +123,7 @@ class Entropy(Criterion):
         if len(sums) <= 2:
             return np.asarray(sums[0] / weight)
         totals = runs.total(sums)
+        # How much more of each class a bin has than its histogram's shares would give it.
         surplus = sums - runs.repeat(totals / totals.sum(axis=0)) * weight
         # An uneven start, so that no two classes can cancel exactly.
         direction = np.sqrt(totals * np.arange(2, len(sums) + 2)[:, None])
@@ -141,7 +151,7 @@ class Gini(Entropy):
 
 
 class Variance(Criterion):
-    """Amounts, by squared distance from the mean."""
+    """Amounts, by squared distance from the mean. `sums` are weight, total and squares."""
 
     searched = slice(2)
 
@@ -155,18 +165,22 @@ class Variance(Criterion):
         return np.asarray(np.maximum(sums[2] - self.purity(sums), 0))
 
     def purity(self, sums: Array) -> Array:
+        """Return the total times the mean, which is the squares less the impurity."""
         # The squares are left out: they add up to the same however a node is split.
         return np.asarray(sums[1] * self.mean(sums))
 
     def bits(self, gain: Array, sums: Array) -> Array:
+        """Return the Gaussian log likelihood ratio, -weight / 2 * log2(1 - R²)."""
         explained = np.minimum(gain / np.maximum(self.impurity(sums), 1e-100), 1 - 1e-9)
         return np.asarray(-sums[0] / 2 * np.log2(1 - explained))
 
     def gain_of_a_bit(self, sums: Array) -> Array:
+        """Return 2 ln 2 times the variance, which is one bit where the gain is small."""
         return np.asarray(2 * np.log(2) * self.impurity(sums) / sums[0])
 
     def freedom(self, sums: Array) -> Array:
-        amounts_differ = self.impurity(sums) > 1e-12 * sums[2]
+        squares = sums[2]
+        amounts_differ = self.impurity(sums) > 1e-12 * squares  # Beyond rounding error.
         return np.where(amounts_differ, 1, 0)
 
     def ordering(self, sums: Array, runs: Runs) -> Array:

@@ -2,6 +2,13 @@
 
 They compare columns by *net bits*: a split's evidence, less the bits that say which of its
 column's splits it is.
+
+A *level* is the nodes at one depth, and a column of -1 means no split. A split is
+*strong* if it removes `STRONG_SHARE` of its node's impurity. `bic_penalty` is the bits
+that one more split must earn, and a *block* is an array of the columns to search.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 from dataclasses import dataclass
@@ -47,6 +54,7 @@ class Greedy:
     penalty_share: ClassVar[float] = 1.0
 
     def may_split(self, level: Level) -> Array:
+        """Return for each node whether its labels differ and it has enough rows to split."""
         criterion = self.splitter.criterion
         is_mixed = criterion.freedom(level.sums) > 0
         return np.asarray(is_mixed & (criterion.weight(level.sums) > FEWEST_IN_LEAF))
@@ -57,6 +65,7 @@ class Greedy:
     def split_on_best(
         self, level: Level, blocks: list[Array] | None = None, reason: str = ""
     ) -> LevelSplits:
+        """Split each node on its best column, of those in `blocks` or else of all."""
         candidates = self.splitter.candidates(level, blocks)
         column, _ = self.best(level, candidates)
         return self.splitter.split(level, candidates, column, reason)
@@ -78,6 +87,12 @@ class Evidence(Greedy):
     look_ahead_rows: ClassVar[int] = _SAMPLE
 
     def choose(self, level: Level) -> LevelSplits:
+        """Return the level's splits.
+
+        At the root, --first or a split for rare classes goes before all else. A large
+        node takes the column that clearly wins on a sample, and the rest search all their
+        rows.
+        """
         if self.splitter.is_forced(level):
             return self.split_on_best(level)
         if level.depth == 0 and (for_rare := self._split_off_rare_classes(level)):
@@ -96,6 +111,7 @@ class Evidence(Greedy):
         return splits
 
     def _choose_on_all_rows(self, level: Level) -> LevelSplits:
+        """Split where the best column has enough bits, and look ahead where in doubt."""
         splitter = self.splitter
         candidates = splitter.candidates(level, self._rough_look.blocks(level))
         column, net_bits = self.best(level, candidates)
@@ -111,7 +127,11 @@ class Evidence(Greedy):
         )
 
     def _least_bits(self, level: Level) -> Array:
-        """Return for each node the net bits that its split must have."""
+        """Return for each node the net bits that its split must have.
+
+        That is its BIC penalty at least. A split must also be more than slight for a
+        table of this size, unless it is strong.
+        """
         examples, criterion = self.splitter.examples, self.splitter.criterion
         # A sample shows only its own share of what a split gains in its whole table.
         slight = _SLIGHT_BITS * (examples.n_rows * examples.sampled_share) ** 0.5
@@ -162,7 +182,11 @@ class Evidence(Greedy):
         return RoughLook(self.splitter)
 
     def _is_in_doubt(self, level: Level, column: Array, net_bits: Array) -> Array:
-        """Return for each node whether it found no split, though much is at stake in it."""
+        """Return for each node whether to look ahead: it found no split, but matters.
+
+        It matters if it has a good share of the table, or many rows of well mixed
+        classes.
+        """
         rows = level.real_rows
         matters = rows >= _LOOK_AHEAD_SHARE * self.splitter.examples.n_rows
         if isinstance(level.responses, ClassWeights):
@@ -189,6 +213,7 @@ class Foresight(Evidence):
     look_ahead_rows = _FORESIGHT_SAMPLE
 
     def _clear_winners(self, level: Level) -> Array:
+        """Let no column win on a sample, so that every node may look ahead."""
         return np.full(level.size, -1)
 
     def _is_in_doubt(self, level: Level, column: Array, net_bits: Array) -> Array:

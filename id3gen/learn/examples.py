@@ -1,4 +1,9 @@
-"""The table as the learner sees it: a matrix of small codes, and each row's response."""
+"""The table as the learner sees it: a matrix of small codes, and each row's response.
+
+A *response* is a row's label, in the form that adds up to its node's sums: a weight for
+its class, or an amount's weight, value and square. A *cluster* is a group of related
+rows, such as one customer's. Brackets give an array's axes.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -54,6 +59,7 @@ class Examples:
         shuffled = random.permutation(np.arange(1 << 16, dtype=np.uint16))
 
         def hashed(rows: slice) -> Array:
+            """Add up the codes times their factors, modulo 2**16, and scramble the result."""
             hashes = np.zeros_like(self.codes[0, rows], np.uint16)
             for codes, factor in zip(self.codes[:, rows], odd_factors):
                 hashes += np.multiply(codes, factor, dtype=np.uint16, casting="unsafe")
@@ -67,20 +73,25 @@ class Examples:
         `columns` is [column, 1], or [column, node] if each node has its own.
         """
         n_rows = self.codes.shape[1]
-        if (columns == columns[:, :1]).all():
+        is_same_for_all_nodes = (columns == columns[:, :1]).all()
+        if is_same_for_all_nodes:
             codes = self.codes[columns[:, 0]]
             return codes if len(rows) == n_rows else gathered(codes, rows)
 
         def look_up(block: slice) -> Array:
-            flat_places = (columns * n_rows).take(nodes[block], axis=1)
-            flat_places += rows[block]
-            return np.asarray(self.codes.take(flat_places))
+            flat_indexes = (columns * n_rows).take(nodes[block], axis=1)
+            flat_indexes += rows[block]
+            return np.asarray(self.codes.take(flat_indexes))
 
         return np.hstack(in_blocks(look_up, len(rows)))
 
 
 def examples_of(table: Table, is_sample: bool) -> Examples:
-    """Code a table. Only a sample has its numbers binned and its clusters allowed for."""
+    """Return the table as one matrix of codes, with its labels as responses.
+
+    A column with --cuts is binned at those. Other numbers are binned, and clusters are
+    allowed for, only if `is_sample`: that is, unless the tree is to fit every row.
+    """
     cluster_of_row = design_effects = None
     clusters = table.clusters if is_sample else None
     if clusters and clusters.has_one_label:
@@ -103,10 +114,10 @@ def examples_of(table: Table, is_sample: bool) -> Examples:
     sizes = np.array([column.size for column in columns], np.intp)
     codes = np.empty((len(columns), n_rows), np.min_scalar_type(sizes.max(initial=0)))
     binned = {}
-    for place, column in enumerate(columns):
-        codes[place] = column.codes
+    for index, column in enumerate(columns):
+        codes[index] = column.codes
         if column.is_coarse:
-            binned[place] = features[place].inputs()
+            binned[index] = features[index].inputs()
 
     return Examples(
         codes,
@@ -122,7 +133,7 @@ def examples_of(table: Table, is_sample: bool) -> Examples:
 
 
 def _with_clusters_as_rows(table: Table, clusters: Array) -> Table:
-    """Return the same rows, with those of each cluster counting as one in all."""
+    """Return the same rows, each weighted by 1 over the size of its cluster."""
     sizes = np.maximum(np.bincount(clusters, table.counts), 1).take(clusters)
     weights, counts = weighed(table.each_count / sizes, table.importance)
     return replace(table, weights=weights, counts=counts)

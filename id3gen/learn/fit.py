@@ -1,4 +1,9 @@
-"""A table becomes a finished model. Every way of training comes through `fit`."""
+"""A table becomes a finished model. Every way of training comes through `fit`.
+
+A *policy* is --max-share or --min-precision, and `model.sum` is set if the model is a sum
+of trees. A node's `stats.sums` total its rows' labels: each class's weight, or for
+amounts the weight, the total and the squared distances from the mean.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -23,7 +28,7 @@ from id3gen.schema.table import Table
 from id3gen.version import VERSION
 
 Recount = Callable[[Model], Model]
-"""Gives a tree the counts of the rows that its table only stood in for."""
+"""Gives a tree that was grown on a sample the counts of all the rows."""
 Grower = Callable[[Table, Settings, Progress], Assembled]
 """Gives the tree to finish. --like and --prune-on have their own."""
 
@@ -46,15 +51,18 @@ def fit(
     recount: Recount | None = None,
     grow: Grower = grown,
 ) -> Fitted:
+    """Plan and grow a tree, apply the flags that work on a whole tree, and write notes.
+
+    In order, those are --monotone, --trees, a policy and --unseen.
+    """
     table, settings, reason = plan(table, settings)
     tree, split_reasons, bias = grow(table, settings, progress)
 
     # `restate` gives a tree that was cut its answers and probabilities again.
     restate: Recount = partial(with_own_stats, bias=bias)
     tree = made_monotone(tree, settings.monotone, restate)
-    if (
-        recount
-    ):  # Other counts give other probabilities, which must be put in order too.
+    if recount:
+        # Other counts give other probabilities, which must be made monotone too.
         restate = recount
         tree = made_monotone(recount(tree), settings.monotone, restate)
 
@@ -80,6 +88,7 @@ def fit(
 
 
 def _require_first(model: Model, settings: Settings) -> None:
+    """Raise if --first was given, but the root is a leaf."""
     if settings.first and model.parts[0].nodes[0].column is None:
         raise Id3genError(
             f"No split on {settings.first!r} is possible: its values or the labels are"
@@ -88,13 +97,19 @@ def _require_first(model: Model, settings: Settings) -> None:
 
 
 def _with_unseen_routed(model: Model, settings: Settings) -> Model:
+    """Settle what the model does with a category that training never saw.
+
+    `--unseen error` refuses them all. Otherwise a pruned tree counts one as present where
+    a split only tests for missing values. A classic tree refuses them in columns whose
+    categories are written as ranges, such as `<=30`.
+    """
     if settings.unseen == "error":
         return refusing_unseen(model)
     if model.method == "pruned":
         return with_presence_tests(model)
-    # So small a table may have been meant as rules, and even SQL must then not guess.
-    bands = [c.name for c in model.inputs if isinstance(c, Category) and c.band]
-    return refusing_unseen(model, bands) if bands else model
+    # Such a table may have been meant as written rules, so a number must not get a guess.
+    range_columns = [c.name for c in model.inputs if isinstance(c, Category) and c.band]
+    return refusing_unseen(model, range_columns) if range_columns else model
 
 
 def _sample_note(table: Table, model: Model) -> Iterator[str]:
@@ -114,6 +129,7 @@ def _sample_note(table: Table, model: Model) -> Iterator[str]:
 def _tree_notes(
     model: Model, before_policy: Model, settings: Settings, table: Table
 ) -> Iterator[str]:
+    """Yield notes on classes never predicted, the policy, and any leak of the label."""
     predicted = {rule.label for rule in model.rules.values()}
     never = [label for label in model.classes if label not in predicted]
     if len(model.classes) == 1:
@@ -133,6 +149,7 @@ def _tree_notes(
 
 
 def _flags_that_may_help(settings: Settings) -> str:
+    """Return a note's ending, such as "; --balance or --cost may change that", or ""."""
     limits = "max_leaves max_depth min_leaf min_gain max_share min_precision".split()
     flags = [f"a looser {Settings.flag(n)}" for n in limits if getattr(settings, n)]
     if not (settings.balance or settings.has_policy):
@@ -141,7 +158,11 @@ def _flags_that_may_help(settings: Settings) -> str:
 
 
 def _root_gives_label_away(model: Model) -> bool:
-    """Whether the splits on the root's column at the top of the tree leave almost no loss."""
+    """Whether the root's column alone predicts the label almost without loss.
+
+    The tree is followed down for as long as it splits on that column, and the nodes where
+    that stops are scored as leaves. Costs are left out.
+    """
     objective = model.objective
     if isinstance(objective, Classes):
         objective = replace(objective, costs=())

@@ -1,4 +1,11 @@
-"""Growing a tree, a whole level of nodes at a time. A strategy chooses the splits."""
+"""Growing a tree, a whole level of nodes at a time. A strategy chooses the splits.
+
+A *level* is the nodes at one depth. A *member* is one code (a category, or a number's
+bin) at one node, with the branch that it takes.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -47,7 +54,7 @@ class GrownTree(TreeShape):
 
     @cached_property
     def first_child(self) -> Array:
-        """[node]. It means nothing for a leaf."""
+        """[node]: its first child, or nonsense for a leaf. Children are sorted by parent."""
         n_roots = len(self.levels[0])
         return n_roots + np.searchsorted(self.parent[n_roots:], np.arange(self.size))
 
@@ -90,6 +97,7 @@ def grow(
 
         n_nodes = sum(map(len, parents))
         level, n_branches = _next_level(level, splits)
+        # Each row's branch is no longer needed, and would take much memory.
         splits_by_level.append((ids, splits._replace(branch=np.zeros(0))))
         parents.append(ids.repeat(n_branches))
         sums.append(level.sums)
@@ -108,7 +116,7 @@ def _next_level(level: Level, splits: LevelSplits) -> tuple[Level, Array]:
     first_child = (np.cumsum(n_branches) - n_branches)[is_split]
     if not is_split.all():
         level = level.select(is_split)
-        branch = branch[level.places]
+        branch = branch[level.places]  # Keep those of the rows that were selected.
 
     children = gathered(first_child, level.nodes)
     children += branch
@@ -136,6 +144,7 @@ def _joined(
 
 
 def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter:
+    """Return the table in codes, with the criterion and the limits to search it by."""
     criterion: Criterion = Variance()
     positive = 0
     if isinstance(table.objective, Classes):
@@ -156,16 +165,16 @@ def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter
 
 
 def _directions(table: Table, settings: Settings) -> dict[int, int]:
-    """Return 1 or -1 for each column that --monotone names."""
+    """Return 1 for up or -1 for down, by the index of each column that --monotone names."""
     directions = {}
     for name, way in settings.monotone.items():
-        place = place_of(table, name, "--monotone")
-        if not table.features[place].column.has_order:
+        index = place_of(table, name, "--monotone")
+        if not table.features[index].column.has_order:
             raise Id3genError(
                 f"--monotone needs a column of numbers or dates, and {name!r} has"
                 " categories. If they have an order, give it with --order."
             )
-        directions[place] = 1 if way == "up" else -1
+        directions[index] = 1 if way == "up" else -1
     if directions and len(table.classes) > 2:
         raise Id3genError(
             f"--monotone needs two classes or amounts, and {table.label!r} has"
@@ -175,6 +184,7 @@ def _directions(table: Table, settings: Settings) -> dict[int, int]:
 
 
 def place_of(table: Table, name: str, flag: str) -> int:
+    """Return the index of the feature that a flag names, or raise if there is none."""
     names = [feature.column.name for feature in table.features]
     if name not in names:
         raise unknown(f"usable column for {flag} called", name, names)

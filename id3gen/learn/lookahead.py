@@ -3,6 +3,13 @@
 In XOR neither column gains anything by itself. So each column is imagined with a branch for
 each of its values, and in each branch a second split on the best other column, its *partner*.
 That takes a table of every pair of columns, so the rows, columns and values are all limited.
+
+A *level* is the nodes at one depth. A *code* or *value* is a category's index or a
+number's bin. `criterion.bits` turns a gain into bits of evidence, and `bic_penalty` is
+the bits that one more split must earn.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 from dataclasses import replace
@@ -61,9 +68,11 @@ def improved(
     looks_ahead: Array,
     shared_rows: int,
 ) -> LevelSplits:
-    """Return the splits, with others at those nodes that look ahead and find a better one.
+    """Return the splits, replacing those for which looking ahead finds a better column.
 
-    Those nodes share a sample of about `shared_rows`.
+    `looks_ahead` [node] marks the nodes to try, which share a sample of about
+    `shared_rows`. The best column's outlook must beat that of the greedy choice in
+    `splits`.
     """
     paired = _columns_to_pair(splitter.examples, candidates.gain, level.depth)
     if len(paired) < 2:
@@ -75,7 +84,9 @@ def improved(
 
     greedy, penalty = splits.column[looks_ahead], splitter.bic_penalty(sample.sums)
     to_beat = np.maximum(outlook.bits[greedy, nodes], 0) + LENIENCE * penalty
-    to_beat[~np.isin(greedy, paired)] = np.inf
+    to_beat[~np.isin(greedy, paired)] = (
+        np.inf
+    )  # It has no outlook to compare, so it stays.
     # With no greedy split to replace, both splits of the pair must be paid for.
     to_beat[greedy < 0] = 2 * penalty[greedy < 0]
     wins = outlook.bits[best, nodes] > to_beat
@@ -91,7 +102,10 @@ def improved(
 
 
 def _columns_to_pair(examples: Examples, gain: Array, depth: int) -> Array:
-    """Return those of the columns with few enough values that have gained most."""
+    """Return the columns to pair: those of most `gain` [column, node], up to a limit.
+
+    Columns with too many categories are left out.
+    """
     columns = np.flatnonzero(examples.is_numeric | (examples.sizes <= MOST_VALUES))
     total_gain = np.maximum(gain[columns], 0).sum(axis=1).round(6)
     most = _MOST_COLUMNS_AT_ROOT if depth == 0 else _MOST_COLUMNS
@@ -101,6 +115,11 @@ def _columns_to_pair(examples: Examples, gain: Array, depth: int) -> Array:
 def _outlook(
     examples: Examples, criterion: Criterion, level: Level, columns: Array
 ) -> _Outlook:
+    """Score each of `columns` at each node by two splits: on it, and then on a partner.
+
+    Any other column gets minus infinity. The work is done with the columns of most values
+    first, and the results are then put back in the table's order.
+    """
     codes = _coarse_codes(examples, columns[:, None], level)
     widest_first = np.argsort(-codes.max(axis=1).astype(np.intp), kind="stable")
     sums, pair_gain, n_branches = _pair_gains(criterion, level, codes[widest_first])
@@ -123,13 +142,13 @@ def _outlook(
     by_partner = np.take_along_axis(pair_bits, value[None, :, None], axis=2)[:, :, 0]
     partner = columns[by_partner[np.argsort(widest_first)].round(6).argmax(axis=0)]
 
-    shape, places = (examples.n_columns, level.size), columns[widest_first]
+    shape, in_table = (examples.n_columns, level.size), columns[widest_first]
     outlook = _Outlook(
         np.full(shape, -np.inf), np.zeros(shape, int), np.zeros(shape, int)
     )
-    outlook.bits[places] = bits
-    outlook.value[places] = value
-    outlook.partner[places] = partner
+    outlook.bits[in_table] = bits
+    outlook.value[in_table] = value
+    outlook.partner[in_table] = partner
     return outlook
 
 
@@ -177,10 +196,12 @@ def _pair_gains(
 def _likeness(
     splitter: Splitter, level: Level, column: Array, value: Array, partner: Array
 ) -> Vectors:
-    """Return each row's weight, and a score of how far it behaves like those with `value`.
+    """Return each row's weight, and a score of how like the rows with `value` its label is.
 
-    The column may have no effect of its own to choose a split by. But among the rows that
-    share a value of the partner, which are a *stratum*, its values do differ in their labels.
+    `column`, `value` and `partner` are [node]. The column may have no effect of its own
+    to choose a split by. But among a node's rows that share a value of the partner, which
+    are a *stratum*, its values do differ in their labels. So a row scores high if, in its
+    stratum, its label is commoner with `value` than without.
     """
     criterion = splitter.criterion
     codes, partner_codes = _coarse_codes(
@@ -190,6 +211,7 @@ def _likeness(
     strata = level.nodes * (MOST_VALUES + 1) + partner_codes
     n_strata = level.size * (MOST_VALUES + 1)
     has_value = codes == value.take(level.nodes)
+    # The first half has the sums of the rows without the value, and the second those with it.
     both = responses.add_up(
         np.where(has_value, strata + n_strata, strata), 2 * n_strata
     )
@@ -200,7 +222,8 @@ def _likeness(
     weight = np.maximum(criterion.weight(sums), 1e-300)
     usual = sums / weight
     contrast = (with_value - usual * criterion.weight(with_value)) / weight
-    # The usual row of a stratum should score 0, so its score is taken off for each weight.
+    # Centre the scores, so that a stratum's average row scores 0. `is_weight` is 1 for the
+    # statistics that add up to a row's weight: every class, or an amount's first.
     is_weight = criterion.weight(np.eye(len(sums)))[:, None]
     contrast -= is_weight * (usual * contrast).sum(axis=0)
     row_weights = responses.dot(is_weight, np.zeros(1, np.intp))
@@ -221,13 +244,17 @@ def _split_by(
 
 
 def _coarse_codes(examples: Examples, columns: Array, level: Level) -> Array:
-    """Return what `Examples.codes_at` does, but with numbers in a few bins."""
+    """Return the level's codes [column, row], with numbers merged into `_BINS` bins.
+
+    `columns` is [column, 1], or [column, node] if each node has its own.
+    """
     codes = examples.codes_at(columns, level.rows, level.nodes)
     sizes = examples.sizes[columns]
     new_sizes = np.where(examples.is_numeric[columns], np.minimum(sizes, _BINS), sizes)
     if (new_sizes == sizes).all():
         return codes
-    if columns.shape[1] > 1:
+    differs_by_node = columns.shape[1] > 1
+    if differs_by_node:
         sizes = sizes.take(level.nodes, axis=1)
         new_sizes = new_sizes.take(level.nodes, axis=1)
     return narrow(codes * new_sizes // np.maximum(sizes, 1), MOST_VALUES)

@@ -3,6 +3,10 @@
 With a few rows for each value, some list of values fits any labels. So each row is predicted
 from the other rows of its value alone, in what a tree without such columns leaves unexplained.
 The values that gain too little by that are *pooled*: the search sees them as one value.
+
+A value's *code* is its index in its column, and the column's size is the code for a
+missing value. A *member* is one code at one node, with the branch that it takes. Evidence
+is measured in bits, and brackets give an array's axes.
 """
 
 import math
@@ -26,7 +30,11 @@ _MANY_VALUES = 50
 
 
 def pools_of(splitter: Splitter, leaves_by: Callable[[Splitter], Array]) -> Pools:
-    """Return the values that earn no name. `leaves_by` gives each row's leaf in a tree."""
+    """Return the codes to pool, for each column with many values and few rows of each.
+
+    A value is pooled if it gains fewer bits than it takes to name it, unless the column's
+    values gain enough together. `leaves_by` grows a tree and gives each row's leaf.
+    """
     examples = splitter.examples
     is_thin = ~examples.is_numeric & (examples.sizes > _MANY_VALUES)
     is_thin &= examples.sizes * ROWS_FOR_A_SHARE > examples.n_rows
@@ -41,6 +49,7 @@ def pools_of(splitter: Splitter, leaves_by: Callable[[Splitter], Array]) -> Pool
         n_values = np.count_nonzero(bits)
         # It takes one bit to say which way a value goes, and more to pick it out.
         naming_bits = 1 + math.log2(n_values + 1)
+        # Without the excess of its best values, the column may gain nothing.
         is_owed_to_a_few = np.minimum(bits, naming_bits).sum() <= 0
         all_earn_it = bits.sum() > n_values and not is_owed_to_a_few
         if not all_earn_it and (bits < naming_bits).any():
@@ -51,8 +60,13 @@ def pools_of(splitter: Splitter, leaves_by: Callable[[Splitter], Array]) -> Pool
 def _held_out_bits(
     splitter: Splitter, leaves: Array, columns: list[int]
 ) -> dict[int, Array]:
-    """Return for each column the bits [code] that a value's rows gain by each other."""
+    """Return for each column the leave-one-out evidence of each value, in bits [code].
+
+    A row's *residual* is its label less the mean of its leaf in `leaves` [row]. A value
+    gains as far as each of its rows' residuals is predicted by those of the others.
+    """
     examples, criterion = splitter.examples, splitter.criterion
+    # [statistic, row]: a row's weight in each class, or its weight and its weighted amount.
     labels = examples.responses.only(criterion.searched).as_matrix()
     weight, n_nodes = criterion.weight(labels), int(leaves.max()) + 1
     leaf_weight = total_by(leaves, weight, n_nodes).take(leaves)
@@ -74,7 +88,8 @@ def _held_out_bits(
             )
         # As a column explains more, the noise that its evidence is measured in shrinks.
         noise = squared_error - np.clip(saved.sum(), 0, squared_error) / 2
-        bits[column] = saved[:-1] / (2 * math.log(2) * noise / weight.sum())
+        saved_if_present = saved[:-1]  # The last code is for missing values.
+        bits[column] = saved_if_present / (2 * math.log(2) * noise / weight.sum())
     return bits
 
 
@@ -101,7 +116,10 @@ def pooled(splitter: Splitter, pools: Pools) -> Splitter:
 
 
 def unpooled(tree: GrownTree, pools: Pools, sizes: Array) -> GrownTree:
-    """Send every code of a pool where its first one goes, and unseen values there too."""
+    """Undo `pooled` in a grown tree: list every code of a pool where its first one goes.
+
+    The missing code joins them, unless the node has a branch for it already.
+    """
     node, code, branch = tree.members
     parts = [tree.members]
     for column, pool in pools.items():
@@ -110,9 +128,8 @@ def unpooled(tree: GrownTree, pools: Pools, sizes: Array) -> GrownTree:
         for member in np.flatnonzero(is_of_column & (code == pool[0])):
             added = pool[1:]
             if node[member] not in nodes_with_missing:
-                added = np.append(
-                    added, missing_code
-                )  # Unseen values follow this code.
+                # Unseen values will follow the missing code.
+                added = np.append(added, missing_code)
             same = np.full(len(added), member)
             parts.append(Members(node[same], added, branch[same]))
     return replace(tree, members=Members.joined(parts))

@@ -1,4 +1,11 @@
-"""Growing a tree by its method. The classic one is here: ID3, C4.5's ratio or CART's index."""
+"""Growing a tree by its method. The classic one is here: ID3, C4.5's ratio or CART's index.
+
+A *level* is the nodes at one depth. A histogram has a bin for each value of one column at
+one node, and `runs` marks off each histogram's bins.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
+"""
 
 from dataclasses import dataclass
 
@@ -17,6 +24,7 @@ from id3gen.schema.table import Table
 
 
 def grown(table: Table, settings: Settings, progress: Progress = quietly) -> Assembled:
+    """Return the pruned or the classic tree, as the settings say, as a model."""
     if settings.method == "pruned":
         return pruned_model(table, settings, progress)
     tree, is_split = classic_tree(table, settings, progress)
@@ -32,9 +40,12 @@ class Classic:
     by_ratio: bool = False
 
     def may_split(self, level: Level) -> Array:
+        """Return for each node whether its rows have more than one label."""
         labels = self.labels.take(level.rows)
         one_label = np.empty(level.size, labels.dtype)
-        one_label[level.nodes] = labels
+        one_label[level.nodes] = (
+            labels  # Each node keeps the label of any one of its rows.
+        )
         differs = labels != one_label.take(level.nodes)
         return np.asarray(np.bincount(level.nodes[differs], minlength=level.size) > 0)
 
@@ -56,9 +67,10 @@ class Classic:
         for columns, splits in candidates.blocks:
             runs = splits.histograms.runs
             weight = self.splitter.finder.weight(splits.histograms.stats)
-            # A split has no more branches than bins, so their weights fit in the same runs.
-            places = runs.repeat(runs.starts) + splits.branch
-            sizes = np.bincount(places, weight, runs.size)
+            # A split has no more branches than bins. So the weight of its branch b is added
+            # up in the slot of its histogram's bin b, and `runs` can then total the branches.
+            slots = runs.repeat(runs.starts) + splits.branch
+            sizes = np.bincount(slots, weight, runs.size)
             entropy = xlogx(runs.total(sizes)) - runs.total(xlogx(sizes))
             information[columns[:, 0]] = entropy.reshape(columns.shape)
         return np.maximum(information, 1e-300)
@@ -81,7 +93,8 @@ def classic_tree(
     # A split on categories gets a fallback rule, unless it has a branch for missing values.
     examples, (node, code, _) = strategy.splitter.examples, tree.members
     has_fallback = ~examples.is_numeric[tree.column]
-    has_fallback[node[code == examples.sizes[tree.column[node]]]] = False
+    is_missing_code = code == examples.sizes[tree.column[node]]
+    has_fallback[node[is_missing_code]] = False
     errors = strategy.splitter.criterion.errors(tree.sums)
     return tree, pruning.within_budget(
         tree, tree.has_children, errors, settings.max_leaves, has_fallback

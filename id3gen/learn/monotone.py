@@ -2,6 +2,10 @@
 
 The search lets no single split on such a column go the wrong way. But a leaf deep on its
 low side may still outrank one deep on its high side, so splits are undone until none does.
+
+`ways` maps a column's name to "up" or "down". A node's *box* holds the values that can
+reach it: for each column tested on the way, a bit mask of that column's *atoms*, the
+ranges or categories that the tree tells apart. `stats.sums` total a node's labels.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -22,7 +26,9 @@ def made_monotone(
     """Undo the splits that break `ways`. `restate` gives a cut tree its probabilities."""
     while ways:
         # A distilled tree's answers need not follow from its probabilities.
-        pairs = list(conflicts(model, ways)) or list(conflicts(model, ways, True))
+        pairs = list(conflicts(model, ways)) or list(
+            conflicts(model, ways, by_answer=True)
+        )
         if not pairs:
             break
         model = restate(_without(model, _splits_to_undo(model, pairs)))
@@ -33,9 +39,11 @@ def made_monotone(
 def conflicts(
     model: Model, ways: Mapping[str, str], by_answer: bool = False
 ) -> Iterator[tuple[int, int]]:
-    """Yield the pairs of leaves that put two rows, which differ in one column, out of order.
+    """Yield each pair of leaves (too high, too low) that breaks --monotone.
 
-    Classes are ordered by the positive one's probability, or by whether it is the answer.
+    In such a pair, changing one monotone column moves a row from one leaf to the other,
+    and its output goes the wrong way. The output is the amount or the positive class's
+    probability, or with `by_answer` whether that class is the answer.
     """
     atoms, nodes, shape = atoms_of(model), model.nodes, shape_of(model.tree)
     boxes = node_boxes(model.tree, atoms)
@@ -54,9 +62,9 @@ def conflicts(
         while pending:
             lesser, greater = pending.pop()
             may_conflict = highest[lesser] > lowest[greater]
-            if not (
-                may_conflict and _can_meet(boxes[lesser], boxes[greater], atoms[name])
-            ):
+            if not may_conflict:
+                continue
+            if not _can_meet(boxes[lesser], boxes[greater], atoms[name]):
                 continue
             if nodes[lesser].column:
                 pending += [(child, greater) for child in nodes[lesser].children]
@@ -75,13 +83,16 @@ def _outputs(model: Model, by_answer: bool) -> Iterator[tuple[int, float]]:
         elif isinstance(objective, Classes) and rule.label is not None:
             positive = objective.positive or 0
             is_positive = rule.label == objective.labels[positive]
-            yield leaf, (
-                float(is_positive) if by_answer else rule.probabilities[positive]
-            )
+            output = float(is_positive) if by_answer else rule.probabilities[positive]
+            yield leaf, output
 
 
 def _can_meet(one: Box, other: Box, along: Atoms) -> bool:
-    """Whether a row in one box can be moved to the other by a change in just one column."""
+    """Whether a row in one box can be moved to the other by a change in just one column.
+
+    That column is `along`'s, and the boxes must overlap in every other. A box that takes
+    only missing values there has no place in the order.
+    """
     name = along.column.name
     if along.missing in (one[name], other[name]):
         return False
@@ -90,17 +101,22 @@ def _can_meet(one: Box, other: Box, along: Atoms) -> bool:
 
 
 def _splits_to_undo(model: Model, pairs: list[tuple[int, int]]) -> set[int]:
-    """Choose the parent of one leaf in each pair: the one that removes least impurity."""
+    """Return splits to undo, so that each pair of leaves has the parent of one among them.
+
+    Of the two parents, the one whose subtree removes less impurity is taken.
+    """
     shape, impurity = shape_of(model.tree), np.array(model.impurities)
     removed = impurity - shape.add_upward(np.where(shape.has_children, 0, impurity))
     undone: set[int] = set()
-    for parents in sorted(shape.parent[pairs].tolist(), key=lambda p: removed[p].min()):
+    parent_pairs = shape.parent[pairs].tolist()
+    for parents in sorted(parent_pairs, key=lambda pair: removed[pair].min()):
         if undone.isdisjoint(parents):
             undone.add(min(parents, key=removed.item))
     return undone
 
 
 def _without(model: Model, splits: set[int]) -> Model:
+    """Turn these splits into leaves. One with no rows takes a child's answer."""
     nodes = list(model.nodes)
     for index in splits:
         if stats := nodes[index].stats:

@@ -2,6 +2,11 @@
 
 A split on binned numbers can only fall between two bins. So the rows of those two bins are
 searched once more, by their very numbers, and the threshold ends up as exact as without bins.
+
+Brackets give an array's axes. A *code* is a category's index or a number's bin, and a
+*member* is one code at one node, with the branch that it takes. `stats` are totals of the
+rows' labels (each class's weight, or an amount's weight and total), followed by the count
+of rows if there is a `min_leaf`.
 """
 
 from dataclasses import dataclass
@@ -67,12 +72,17 @@ class Partition:
 
     @cached_property
     def _binned_columns(self) -> set[int]:
+        """Those of the nodes' columns in which a bin may hold several different numbers."""
         return self.examples.binned.keys() & set(self.columns.tolist())
 
     def _by_row(self, per_member: Array) -> Array:
-        """Return for each row the value of its member, or 0 if its node has none."""
+        """Return for each row the entry of `per_member` for its node and its code.
+
+        It is 0 if the node has no members. A node and a code make one key, which is
+        looked up in a full table if that fits in memory, or else by binary search.
+        """
         level, width = self.level, int(self.examples.sizes[self.columns].max()) + 1
-        per_member = narrow(per_member, per_member.max())
+        per_member = narrow(per_member, per_member.max())  # The smallest integer type.
         member_keys = self.members.node * width + self.members.code
 
         def row_keys(block: slice) -> Array:
@@ -96,13 +106,14 @@ class Partition:
         node, code, branch = self.members
         columns = self.columns[node]
         is_bin = np.isin(columns, list(self._binned_columns))
-        is_bin &= code < self.examples.sizes[columns]
+        is_bin &= code < self.examples.sizes[columns]  # A missing value is in no bin.
+        # A node's members are in order, so its cut is where two neighbours' branches differ.
         cut_follows = is_bin[:-1] & is_bin[1:] & (node[:-1] == node[1:])
         cut_follows &= branch[:-1] != branch[1:]
         return np.asarray(np.append(cut_follows, False) | np.append(False, cut_follows))
 
     def _is_above_exact_cut(self, near: Array) -> Array:
-        """Search again among the rows at these places, and return which of them go high.
+        """Search again among the level's rows at the indexes `near`, and say which go high.
 
         A node's new histogram has a bin for each of their numbers. All its other rows
         stay where they are, in a first bin for the low branch and a last for the high.
@@ -114,6 +125,7 @@ class Partition:
         first_bin, total_bins = np.cumsum(n_bins) - n_bins, int(n_bins.sum())
         row_bins = first_bin.take(nodes) + ranks
 
+        # Fill the middle bins from the near rows, and the end bins from the other members.
         part = self.level.with_rows(near, nodes, self.level.sums)
         responses = part.responses.only(self.finder.criterion.searched)
         stats = responses.add_up(row_bins, total_bins)
@@ -124,6 +136,7 @@ class Partition:
         others = np.where(self._is_beside_cut, 0, self.stats)
         stats += Vectors(others).add_up(end_bins, total_bins)
 
+        # Drop the empty bins, and find each node's best cut among the rest.
         bins = np.flatnonzero(stats.any(axis=0))
         bin_nodes = np.searchsorted(first_bin, bins, "right") - 1
         runs, directions = Runs.of(bin_nodes), self.directions
@@ -134,10 +147,10 @@ class Partition:
         is_high = self.finder.by_threshold(histograms, directions).branch
         return np.asarray(is_high[np.searchsorted(bins, row_bins)])
 
-    def _numbers(self, places: Array) -> Array:
+    def _numbers(self, indexes: Array) -> Array:
         """Return the number that each of these rows has in its node's column."""
-        columns = self.columns.take(self.level.nodes.take(places))
-        rows, numbers = self.level.rows.take(places), np.empty(len(places))
+        columns = self.columns.take(self.level.nodes.take(indexes))
+        rows, numbers = self.level.rows.take(indexes), np.empty(len(indexes))
         for column in self._binned_columns:
             has_column = columns == column
             numbers[has_column] = self.examples.binned[column].take(rows[has_column])
@@ -149,5 +162,6 @@ def _ranks_within(nodes: Array, numbers: Array) -> Array:
     order = np.lexsort((numbers, nodes))
     is_new = changes(nodes[order]) | changes(numbers[order])
     ranks = np.empty(len(order), np.intp)
+    # Count the changes of number, starting again at each node.
     ranks[order] = Runs.of(nodes[order]).running(is_new.astype(np.intp))
     return ranks

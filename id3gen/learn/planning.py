@@ -1,4 +1,8 @@
-"""What is settled before a tree is grown: its costs, its cuts and its method."""
+"""What is settled before a tree is grown: its costs, its cuts and its method.
+
+The *classic* method fits every row, and the *pruned* one generalises from a sample. A
+*policy* is --max-share or --min-precision. `grown` trains a trial tree.
+"""
 
 import math
 from collections.abc import Iterable
@@ -56,6 +60,11 @@ def plan(table: Table, settings: Settings) -> TrainingPlan:
 
 
 def _choose_method(table: Table, settings: Settings) -> TrainingPlan:
+    """Settle `--method auto`: classic for a list of cases, and pruned for a sample.
+
+    --criterion implies classic, and a policy implies pruned. A list of cases is fitted
+    without its dates.
+    """
     classic = replace(settings, method="classic", trees=1)
     pruned = replace(settings, method="pruned")
     if settings.criterion:
@@ -83,7 +92,12 @@ def _choose_method(table: Table, settings: Settings) -> TrainingPlan:
 
 
 def _needs_its_dates(table: Table, pruned: Settings) -> bool:
-    """Whether dates matter here. They tell any rows apart, so a list must do without them."""
+    """Whether a table that looks like a list of cases depends on its date columns.
+
+    Dates tell any rows apart, so a true list must do without them. It cannot if
+    --monotone or --cuts may need them, if it is no list without them, or if a pruned tree
+    uses them.
+    """
     dated = [column.name for column in table.columns if column.is_dated]
     if not dated:
         return False
@@ -99,7 +113,7 @@ def _check_method(settings: Settings) -> None:
         raise Id3genError(
             "--criterion gives a classic tree; leave out --method pruned."
         )
-    if settings.prune_on:  # Training takes it off, since it has the file to read.
+    if settings.prune_on:  # Training clears this flag first, so it came from elsewhere.
         raise Id3genError(
             "--prune-on is for training on a table. To judge such a tree, save it and"
             " give `evaluate` the model and a third table."
@@ -129,6 +143,7 @@ def _check_policy(table: Table, settings: Settings) -> None:
         raise Id3genError(f"{flag} needs a label with two classes or more.")
     if len(table.classes) > 2 and settings.positive is None:
         raise Id3genError(f"{flag} needs --positive, to name the class to flag.")
+    # These flags would also decide the answers.
     rivals = {"cost", "balance", "criterion"}.intersection(settings.given)
     if rivals or settings.method == "classic":
         other = Settings.flag(min(rivals)) if rivals else "a classic tree"
@@ -140,7 +155,8 @@ def _objective(table: Table, settings: Settings) -> Objective:
     objective = table.objective
     if not isinstance(objective, Classes):
         for name in ("cost", "balance", "positive", "criterion"):
-            if getattr(settings, name) not in (None, False, {}, "gain"):
+            is_default = getattr(settings, name) in (None, False, {}, "gain")
+            if not is_default:
                 raise Id3genError(
                     f"{Settings.flag(name)} needs classes, and {table.label!r} has"
                     " amounts. To read them as classes, name the label in --category."
@@ -156,9 +172,10 @@ def _objective(table: Table, settings: Settings) -> Objective:
     for name, cost in settings.cost.items():
         costs[objective.place_of(name)] *= cost
     rounded_costs = tuple(float(f"{cost:.12g}") for cost in costs)
+    costs_differ = np.ptp(costs) != 0
     return Classes(
         objective.labels,
-        costs=rounded_costs if np.ptp(costs) else (),
+        costs=rounded_costs if costs_differ else (),
         positive=positive,
         max_share=settings.max_share,
         min_precision=settings.min_precision,
@@ -176,7 +193,11 @@ def _cuts(table: Table, name: str, texts: Iterable[str]) -> list[float]:
 
 
 def _cut(column: Column, text: str) -> float:
-    """Read one cut. With no sign, `18` means `<= 18`, but a day starts the later side."""
+    """Read one of --cuts, and return the last value on its low side.
+
+    It may begin with `<` or `<=`. With neither, the number `18` means `<= 18`, but the
+    date `2024-01-01` means `< 2024-01-01`.
+    """
     is_date = isinstance(column, Date)
     cell = text.lstrip("<=")
     sign = text.removesuffix(cell) or ("<" if is_date else "<=")
@@ -185,7 +206,7 @@ def _cut(column: Column, text: str) -> float:
     except Id3genError:
         cut = None
 
-    # The comma of 10,000 would make two cuts, of which this is the second.
+    # Cuts are separated by commas, so `10,000` arrives as `10` and `000`.
     is_thousands = len(cell) == 3 and cell.isdigit() and cell.startswith("0")
     if is_thousands or not isinstance(cut, float) or not math.isfinite(cut):
         kind = "dates such as 2024-12-31" if is_date else "plain numbers"

@@ -2,6 +2,11 @@
 
 Points are whole numbers, so every target and every reader adds them exactly. A point is a
 tenth of the log odds, or for amounts at most a tenth of the usual error.
+
+Each split of the sum is a *step*, a difference in score. `fit.steps` [step] holds them,
+and `fit.sides` [step, row] says which side of each a row is on, so their product is each
+row's score. A *policy* is --max-share or --min-precision. A node's `stats.sums` total its
+labels: each class's weight, or an amount's weight, total and spread.
 """
 
 import math
@@ -39,7 +44,11 @@ _MOST_ROWS = 50_000
 def better_sum(
     tree: Model, table: Table, settings: Settings, progress: Progress
 ) -> Model | None:
-    """Return the table's sum, unless the one tree should do as well on new rows."""
+    """Return a sum of small trees for the table, or None if `tree` should do as well.
+
+    It is also None if no sum can be grown, or none that starts with the column of
+    --first.
+    """
     if len(table.classes) == 1 or not table.features:
         return None
     sample = _sample(table)
@@ -48,7 +57,8 @@ def better_sum(
     parts, total = _in_points(grower, sample)
     if not parts:
         return None
-    if settings.first not in (None, cast(Column, parts[0].nodes[0].column).name):
+    root_column = cast(Column, parts[0].nodes[0].column)
+    if settings.first not in (None, root_column.name):
         return None
 
     results = (Result(table.label, table.objective),)
@@ -61,6 +71,7 @@ def better_sum(
 
 
 def sum_notes(model: Model, table: Table) -> Iterator[str]:
+    """Yield notes if the sum was fitted on a sample, or leaves much of --max-share unspent."""
     if model.n_rows < table.n_rows * (1 - 1e-6):
         rows = counted(round(model.n_rows), "row")
         yield f"Fitted the points on a sample of {rows}, and the counts are of those."
@@ -79,7 +90,11 @@ def sum_notes(model: Model, table: Table) -> Iterator[str]:
 
 
 def _sample(table: Table) -> Table:
-    """Return the rows in a fixed order. Of too many, each class gives an equal number at most."""
+    """Return the distinct rows in a fixed order, or about `_MOST_ROWS` of them at most.
+
+    Each class gets an equal part of that sample, and the rows that are kept are weighted
+    up to stand for the others.
+    """
     table = distinct_rows(table)
     assert table.weights is not None and table.counts is not None
     if len(table.labels) <= _MOST_ROWS:
@@ -94,20 +109,22 @@ def _sample(table: Table) -> Table:
 
 
 def _bits_saved(fit: RidgeFit, tree: Model, sample: Table, n_rows: float) -> float:
-    """Return the log loss that the sum should save on a new row, beside the one tree."""
+    """Return the bits of log loss that the sum should save on a new row, against `tree`.
+
+    That is what it saves on the training rows, corrected for each model's overfitting.
+    """
     # Costs move the cutoff and not the points, so both are judged by their probabilities.
     objective = tree.objective
     leaves = [node.stats.sums for node in tree.nodes if node.stats and not node.column]
-    tree_loss = sum(map(objective.impurity, leaves)) / objective.weight(
-        tree.training.sums
-    )
+    total_weight = objective.weight(tree.training.sums)
+    tree_loss = sum(map(objective.impurity, leaves)) / total_weight
     if sample.classes:
         saved = tree_loss - fit.loss()
     else:
         _, deviation = unit_of(sample.labels, sample.weights)
         saved = math.log2(max(tree_loss / deviation**2, LEAST_LOSS) / fit.loss()) / 2
 
-    # Each leaf flatters its training rows, but a step that is held back does so less.
+    # Each split overfits by some bits, but a step that the ridge shrinks does so less.
     tree_splits = tree.n_leaves * sample.n_rows / n_rows
     sum_splits = HELD_BACK_SHARE * len(fit.steps)
     bits_of_a_split = selection_bits(len(sample.features))
@@ -115,23 +132,30 @@ def _bits_saved(fit: RidgeFit, tree: Model, sample: Table, n_rows: float) -> flo
 
 
 def _in_points(grower: SumGrower, table: Table) -> tuple[tuple[DecisionTree, ...], Sum]:
-    """Return the trees with whole points in their leaves, and the way to add those up."""
-    fit, mean, unit, places = grower.fit, 0.0, 1.0, 1
+    """Return the trees with whole points in their leaves, and the way to add those up.
+
+    Each tree's commonest leaf gets 0 points, and a base makes up the rest. The base plus
+    a row's points, over `divisor`, is its amount or its log odds.
+    """
+    fit, mean, unit, decimals = grower.fit, 0.0, 1.0, 1
     if not table.classes:
         mean, unit = unit_of(table.labels, table.weights)
-        places = -math.floor(math.log10(unit * fit.loss() ** 0.5 / 10))
+        decimals = -math.floor(math.log10(unit * fit.loss() ** 0.5 / 10))
     # Decimal places become whole points to be divided. Tens and hundreds stay as they are.
-    divisor = grower.toward_positive * 10.0 ** max(places, 0)
+    divisor = grower.toward_positive * 10.0 ** max(decimals, 0)
 
     def rounded(scores: Array) -> Array:
-        return np.asarray(np.round(scores * divisor, min(places, 0)) + 0.0)
+        """Return scores as whole points. Adding 0.0 turns -0.0 into 0.0."""
+        return np.asarray(np.round(scores * divisor, min(decimals, 0)) + 0.0)
 
     parts, totals = [], np.zeros(len(fit.weights))
     for tree in grower.trees:
         scores = unit * (fit.steps[tree.steps] @ fit.sides[tree.steps])
         commonest = np.bincount(tree.leaf, fit.weights).argmax()
         points = rounded(scores - scores[tree.leaf == commonest][0])
-        if np.ptp(points) > 0:
+        if (
+            np.ptp(points) > 0
+        ):  # Rounding may leave a tree with the same points for all.
             parts.append(_part(grower.grown(tree), points, table))
             totals += points
 
@@ -158,19 +182,21 @@ def _fewest_points(
         least_rate = min(max(classes.min_precision or 0, table_rate), 1 - 1e-9)
         odds = least_rate / (1 - least_rate)
     break_even = round(points_of_a_logit * math.log(odds), 9)
+    # A total that just breaks even goes to the first class, which has the index 0.
     fewest = math.floor(break_even) + 1 if positive else math.ceil(break_even)
     if not classes.has_policy:
         return fewest
 
-    # The lowest flagged total must fit the budget, and be riskier than the table by count.
-    values, places = np.unique(totals, return_inverse=True)
+    # Raise it until the rows at or above it fit in --max-share.
+    values, value_of_row = np.unique(totals, return_inverse=True)
     row_weights = np.ones(len(totals)) if table.weights is None else table.weights
-    weight = np.bincount(places, row_weights)
-    rate = np.bincount(places, np.where(is_positive, row_weights, 0)) / weight
+    weight = np.bincount(value_of_row, row_weights)
+    rate = np.bincount(value_of_row, np.where(is_positive, row_weights, 0)) / weight
     share_from_here = weight[::-1].cumsum()[::-1] / weight.sum()
     fits = share_from_here <= (classes.max_share or 1) + 1e-9
     if not fits.all():
         fewest = max(fewest, int(values[~fits].max()) + 1)
+    # Then raise it past each total whose own rows are no riskier than the table's.
     for value, is_risky in zip(values.tolist(), rate > table_rate):
         if value >= fewest and is_risky:
             break
@@ -179,7 +205,11 @@ def _fewest_points(
 
 
 def _part(tree: GrownTree, points: Array, table: Table) -> DecisionTree:
-    """Return the tree that gives each row these points. Only its root has the labels' sums."""
+    """Return a model's tree that gives each row its `points` [row].
+
+    It is assembled as if the points were the label, without the splits whose leaves all
+    have the same points. Nodes keep their counts of rows, and only the root has sums.
+    """
     leaf_points = np.full(tree.size, np.nan)
     leaf_points[tree.leaf] = points
     lowest, highest = (tree.add_upward(leaf_points, f) for f in (np.fmin, np.fmax))

@@ -4,6 +4,11 @@ The tree is grown without regard to the budget. Its leaves are flagged from the 
 chance down, and `budget.py` splits the leaf that the budget ends in. So the rows have one
 order, and a larger budget flags all that a smaller one does. `model/flagging.py` says
 which leaves may be flagged at all.
+
+A leaf is *flagged* if it answers the positive class. Its `sums` are its rows' weight in
+each class, so `sum(sums)` is its weight, and the *budget* is the most weight that may be
+flagged. Its *rate* is the positive class's share of its rows, and its *chance* is the
+probability that it states. `conflicts` yields the pairs of leaves that break --monotone.
 """
 
 import math
@@ -41,19 +46,19 @@ def with_policy(
     """Return the tree whose answers meet the budget and the precision."""
     flagging = Flagging(model)
     flagged, room = set(), flagging.budget
-    last_leaf = None
+    leaf_over_budget = None
     for leaf in _in_flagging_order(flagging):
         room -= sum(model.rules[leaf].sums)
         if room < 0:
-            last_leaf = leaf
+            leaf_over_budget = leaf
             break
         flagged.add(leaf)
 
     model = _with_flags(model, flagged)
     model = replace(model, monotone=tuple(settings.monotone.items()))
-    if last_leaf is None:
+    if leaf_over_budget is None:
         return _finished(model, settings, restate)
-    return _filled(model, last_leaf, table, settings, restate)
+    return _filled(model, leaf_over_budget, table, settings, restate)
 
 
 def _in_flagging_order(flagging: Flagging) -> list[int]:
@@ -65,8 +70,8 @@ def _in_flagging_order(flagging: Flagging) -> list[int]:
         for leaf, rule in rules.items()
         if flagging.is_risky(rule) and flagging.meets_precision(rule)
     }
-    # The riskier side of a split may have too few rows to qualify by itself. It goes with
-    # the safer side that does qualify.
+    # The riskier side of a split may have too few rows to qualify by itself. Where the safer
+    # side does qualify, add the other side's leaves whose rate reaches its lowest.
     while pairs := list(flagging.safer_sides(leaves)):
         for safer, riskier in pairs:
             lowest = min(rates[leaf] for leaf in flagging.leaves_under(safer))
@@ -82,7 +87,11 @@ def _in_flagging_order(flagging: Flagging) -> list[int]:
 def _filled(
     model: Model, leaf: int, table: Table, settings: Settings, restate: Restate
 ) -> Model:
-    """Return the finished tree, with as much of one more leaf flagged as the limits allow."""
+    """Return the finished tree, with as much of one more leaf flagged as the limits allow.
+
+    Each step of the filler splits the leaf further and flags more. If a step is over
+    budget once it is recounted, the filling starts again with a lower target.
+    """
     best = _finished(model, settings, restate)
     budget = target = Flagging(model).budget
     for _ in range(_MOST_TRIES):
@@ -96,7 +105,7 @@ def _filled(
                 return best
             if weight > Flagging(best).flagged_weight:
                 best = filled
-        else:
+        else:  # No step overspent, so there is no need to try again.
             break
     return best
 
@@ -111,10 +120,14 @@ def _with_flags(model: Model, flagged: Collection[int]) -> Model:
 
 
 def _finished(model: Model, settings: Settings, restate: Restate) -> Model:
-    """Return the tree without idle splits, and without flags that it cannot defend."""
+    """Return the tree merged and recounted, with only the flags that it can justify.
+
+    A leaf loses its flag if that breaks --monotone or if its new counts do not justify
+    it. That may let more leaves merge, so this repeats until no flag is wrong.
+    """
     while True:
         out_of_order = conflicts(model, settings.monotone, by_answer=True)
-        wrong = {leaf for leaf, _ in out_of_order}
+        wrong = {too_high for too_high, _ in out_of_order}
         if not wrong:
             model = _recounted(_without_idle_splits(model, settings), restate)
             wrong = Flagging(model).unjustified()
@@ -124,17 +137,26 @@ def _finished(model: Model, settings: Settings, restate: Restate) -> Model:
 
 
 def _without_idle_splits(model: Model, settings: Settings) -> Model:
-    """Merge the leaves of each split that has one answer, unless that breaks --monotone."""
+    """Turn each split into one leaf if its children are leaves with the same answer.
+
+    If the merged leaves' chances would break --monotone, nothing is merged at all.
+    """
     classes, nodes = cast(Classes, model.objective), list(model.nodes)
+    # Children come after their parents, so going backward lets merged leaves merge again.
     for index in reversed(range(len(nodes))):
-        if index == 0 and settings.first:
+        is_root = index == 0
+        if is_root and settings.first:  # --first demands the root's split.
             continue
         children = [nodes[child] for child in nodes[index].children]
         answers = {child.answer for child in children}
-        if len(answers) == 1 and None not in answers:
+        all_are_leaves = None not in answers  # A split has no answer.
+        if all_are_leaves and len(answers) == 1:
             nodes[index] = Node(answers.pop(), _pooled(classes, children))
-    merged = model.with_nodes(nodes).tidied()
-    return model.tidied() if any(conflicts(merged, settings.monotone)) else merged
+    merged = model.with_nodes(
+        nodes
+    ).tidied()  # Tidying drops the nodes left unreachable.
+    breaks_monotone = any(conflicts(merged, settings.monotone))
+    return model.tidied() if breaks_monotone else merged
 
 
 def _pooled(classes: Classes, leaves: list[Node]) -> Stats | None:
@@ -187,7 +209,11 @@ def policy_notes(model: Model, grown: Model | None = None) -> Iterator[str]:
 
 
 def breaches(model: Model) -> Iterator[tuple[int, Label]]:
-    """Yield each flagged leaf that new counts put outside the policy, with its other answer."""
+    """Yield each flagged leaf that breaks the policy, with the answer to give instead.
+
+    The budget goes to the highest rates first. A leaf breaks the policy if it does not
+    fit in what is left, is under --min-precision, or is not justified by its counts.
+    """
     classes, flagging = cast(Classes, model.objective), Flagging(model)
     rates = {leaf: flagging.rate(model.rules[leaf].sums) for leaf in flagging.flagged}
     unjustified, room = flagging.unjustified(), flagging.budget

@@ -3,6 +3,10 @@
 A split was chosen because its rows differed most, so new rows will differ less. From the root
 down, a node's probabilities are therefore a mix of its own rates and its parent's probabilities.
 The parent's part is the share of the split's evidence that selection bias could explain.
+
+A node's `sums` are the weight of each class. Its *shares* are those as fractions, and its
+*rates* are the shares after smoothing with a few rows like its parent's. Evidence is
+measured in bits, and brackets give an array's axes.
 """
 
 from collections.abc import Mapping
@@ -51,22 +55,26 @@ def split_key(node: Node) -> SplitKey:
 def with_probabilities(
     tree: DecisionTree, classes: Classes, bias: SelectionBias
 ) -> list[Node]:
-    """Return the nodes, with probabilities in each one that a row can be answered by."""
+    """Return the nodes, with probabilities in each that has rows and may give an answer.
+
+    Those are the leaves, and any split with a child that has no rows.
+    """
     nodes = list(tree.nodes)
     counted = {index: node.stats for index, node in enumerate(nodes) if node.stats}
     if not counted:
         return nodes
-    places = {index: place for place, index in enumerate(counted)}
-    shape = TreeShape(np.array([places[tree.parents.get(i, 0)] for i in counted]))
+    # The arrays cover only the nodes with rows, so those are numbered afresh.
+    positions = {index: position for position, index in enumerate(counted)}
+    shape = TreeShape(np.array([positions[tree.parents.get(i, 0)] for i in counted]))
     rates, probabilities = _estimates([nodes[i] for i in counted], shape, classes, bias)
 
-    for place, (index, stats) in enumerate(counted.items()):
+    for position, (index, stats) in enumerate(counted.items()):
         node = nodes[index]
         if node.column and all(child in counted for child in node.children):
             continue
-        stated = probabilities[:, place].tolist()
+        stated = probabilities[:, position].tolist()
         if not classes.has_policy:
-            stated = _agreeing(stated, rates[:, place], stats.sums, classes)
+            stated = _agreeing(stated, rates[:, position], stats.sums, classes)
         stats = stats._replace(probabilities=rounded_probabilities(classes, stated))
         nodes[index] = replace(node, stats=stats)
     return nodes
@@ -80,10 +88,10 @@ def _estimates(
     rows = np.array([own.rows for own in stats], float)
     shares = _shares(np.array([own.sums for own in stats], float).T)
     design_effects, earlier_bits = np.ones(len(nodes)), np.zeros(len(nodes))
-    for place, node in enumerate(nodes):
+    for index, node in enumerate(nodes):
         if node.column:
-            design_effects[place] = bias.design_effects.get(node.column.name, 1)
-            earlier_bits[place] = bias.earlier_bits.get(split_key(node), 0)
+            design_effects[index] = bias.design_effects.get(node.column.name, 1)
+            earlier_bits[index] = bias.earlier_bits.get(split_key(node), 0)
 
     uniform = 1 / len(shares)
     parent_rates = _shares(rows * shares + uniform)[:, shape.parent]
@@ -93,6 +101,7 @@ def _estimates(
 
     entropy = rows * Entropy().impurity(shares)
     evidence = np.maximum(entropy - shape.total_of_children(entropy), earlier_bits)
+    # A split's `doubt` is the share of its evidence that luck could explain.
     # Only noise can be lucky, so a tree that explains its rows well is hardly held back.
     noise_share = entropy[~shape.has_children].sum() / max(entropy[0], 1e-100)
     by_chance = noise_share * bias.bits * design_effects
@@ -107,7 +116,7 @@ def _estimates(
 
 
 def _smoothed(classes: Classes, shares: Array, rows: Array, prior: Array) -> Array:
-    """Return the shares [class, node] with a few more rows that are like the prior."""
+    """Return `shares` [class, node] after adding `PRIOR_ROWS` rows that are like `prior`."""
     costs = np.array(classes.costs or [1] * len(shares))[:, None]
 
     def answers(rates: Array) -> Array:
@@ -134,7 +143,10 @@ def _agreeing(
 
 
 def rounded_probabilities(classes: Classes, exact: list[float]) -> Sums:
-    """Round probabilities to the fewest places that add up to 1 and keep their answer."""
+    """Round probabilities to 3 places, or to more if their answer would change.
+
+    The largest takes up the rounding error, so that they add up to 1.
+    """
     answer, largest = classes.answer(exact), exact.index(max(exact))
     for places in (3, 4, 6, 9):
         rounded = [_rounded(probability, places) for probability in exact]

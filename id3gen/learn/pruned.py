@@ -2,6 +2,13 @@
 
 It grows and prunes a plain tree, and then tries to do better. A small table is grown again
 with a forest as its teacher, and a large and tangled one with more looking ahead.
+
+A split stays if it saves more *loss* than its *cost*, and `is_split` [node] marks those
+that do. Evidence is measured in bits. *Real* rows are the table's, without any that the
+teacher made up. A *tiny* branch has fewer than `fewest_rows`. Node 0 is the root.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 from dataclasses import dataclass, replace
@@ -48,11 +55,14 @@ class _PrunedTree(NamedTuple):
 
 
 def pruned_model(table: Table, settings: Settings, progress: Progress) -> Assembled:
+    """Grow a tree, prune it, try the improvements that suit its size, and make it a model."""
     is_small = teacher.is_small(table)
     if is_small:
         table = teacher.distinct_rows(table)
     splitter = splitter_for(table, settings, is_classic=False)
-    pools = pools_for(splitter, settings)
+    pools = pools_for(
+        splitter, settings
+    )  # Rare categories, to be searched as one value.
     learner = _Learner(many_values.pooled(splitter, pools), settings, progress)
 
     tree = learner.grow(Evidence(learner.splitter))
@@ -73,7 +83,10 @@ def pruned_model(table: Table, settings: Settings, progress: Progress) -> Assemb
 
 
 def pools_for(splitter: Splitter, settings: Settings) -> many_values.Pools:
-    """Return the values that earn no name, as judged beside a plain pruned tree."""
+    """Return for each column of many categories those that predict too little to name.
+
+    They are judged on what a plain pruned tree without such columns leaves unexplained.
+    """
 
     def leaf_of_each_row(plain: Splitter) -> Array:
         learner = _Learner(plain, settings, quietly)
@@ -95,7 +108,7 @@ class _Learner:
 
     @property
     def fewest_rows(self) -> int:
-        """A branch of amounts with fewer rows is tiny, unless --min-leaf sets the limit."""
+        """The fewest rows for a branch of amounts. It is 0 for classes, or with --min-leaf."""
         if self.settings.min_leaf or not isinstance(self.criterion, Variance):
             return 0
         return costs.fewest_rows(self.splitter.examples.n_rows)
@@ -104,18 +117,25 @@ class _Learner:
         return grow(strategy, self.settings.max_depth, self.progress)
 
     def significant(self, tree: GrownTree, bits: Array) -> Array:
-        """Return the part of the tree that explains more bits than it takes to describe."""
+        """Return `is_split` for the part of the tree whose `bits` pay for describing it."""
         cost = costs.description_length(tree, self.splitter) - bits
         return self._cheapest(tree, np.zeros(tree.size), cost)
 
     def surely_significant(self, tree: GrownTree) -> Array:
-        """Return the same with a margin, as many classes give many small nodes a lucky split."""
-        margin = np.log2(max(self.criterion.freedom(tree.sums)[0], 1)) / 2
-        return self.significant(
-            tree, costs.explained_bits(tree, self.criterion) - margin
-        )
+        """Return the significant splits, by a margin that grows with the classes.
+
+        Many classes give many small nodes a lucky split.
+        """
+        root_freedom = self.criterion.freedom(tree.sums)[0]
+        margin = np.log2(max(root_freedom, 1)) / 2
+        bits = costs.explained_bits(tree, self.criterion)
+        return self.significant(tree, bits - margin)
 
     def pruned(self, tree: GrownTree, may_stay: Array | bool = True) -> _PrunedTree:
+        """Keep those of the splits in `may_stay` that save more loss than they cost.
+
+        A split costs less if its own rows are clean, and more if it has a tiny branch.
+        """
         errors = self.criterion.errors(tree.sums)
         loss = costs.leaf_loss(self.criterion, tree.sums, errors)
         cost_if_sure = costs.cost_if_sure(tree, self.splitter, errors)
@@ -147,7 +167,7 @@ class _Learner:
     def with_foresight(self, plain: _PrunedTree) -> _PrunedTree:
         """Return the tree that looks ahead past weak splits, if it beats the plain one."""
         sizes = self.splitter.examples.sizes[plain.tree.column[plain.is_split]]
-        # Looking ahead sees other columns too coarsely to improve on their splits.
+        # Looking ahead can only improve splits on columns of few values.
         n_improvable = np.count_nonzero(sizes <= lookahead.MOST_VALUES)
         if n_improvable < _MANY_SPLITS or isinstance(self.criterion, Variance):
             return plain
@@ -156,8 +176,12 @@ class _Learner:
         return min(plain, rival, key=lambda t: t.errors_left + leaf_cost * t.n_leaves)
 
     def with_teacher(self, plain: _PrunedTree) -> _PrunedTree:
-        """Return the tree that a forest teaches, unless the plain one knows better."""
-        # A forest would blur small amounts that lie beside large ones.
+        """Return a tree grown on the real rows and on more that a random forest labels.
+
+        The plain tree is kept if it is exact, if it has a split among small amounts that
+        a forest would blur, or if it beats the forest even after allowing for
+        overfitting.
+        """
         is_free = costs.cost_if_sure(plain.tree, self.splitter, plain.errors) == 0
         if plain.errors_left < pruning.TOLERANCE or (plain.is_split & is_free).any():
             return plain
@@ -193,6 +217,7 @@ class _Learner:
         return found._replace(is_split=self._cheapest(tree, np.zeros(tree.size), cost))
 
     def within_max_leaves(self, found: _PrunedTree, most: int) -> _PrunedTree:
+        """Return the part of the tree that loses least with no more than `most` leaves."""
         if self.settings.max_share:  # It may take one more rule to fill that budget.
             most = max(most - 1, 1)
         loss = costs.leaf_loss(self.criterion, found.tree.sums, found.errors)
@@ -200,6 +225,7 @@ class _Learner:
         return self.without_idle_splits(found._replace(is_split=is_split))
 
     def _cheapest(self, tree: GrownTree, loss: Array, split_cost: Array) -> Array:
+        """Return the splits that save more loss than they cost. --first keeps the root's."""
         keeps_root = self.splitter.first is not None
         return pruning.cheapest(tree, loss, split_cost, keeps_root)
 

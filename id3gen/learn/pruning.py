@@ -2,6 +2,10 @@
 
 Training, --like and --prune-on differ only in what they say that a leaf loses and a split
 costs. A pruned tree is given as `is_split` [node], which marks the splits that stay.
+
+Brackets give an array's axes. `leaf_loss` [node] is what a node would lose as a leaf, and
+`split_cost` [node] is the price of its split. Node 0 is the root, a root is its own
+parent, and children come after their parents.
 """
 
 import numpy as np
@@ -14,7 +18,7 @@ TOLERANCE = 1e-9
 
 
 def losses_as_splits(tree: TreeShape, leaf_loss: Array, split_cost: Array) -> Array:
-    """Return what each node loses and costs if it splits, and all below it is pruned."""
+    """Return each node's least total of losses and costs, given that it splits."""
     as_split = np.where(tree.has_children, split_cost, np.inf)
     for level in reversed(tree.below_roots):
         least = np.minimum(as_split[level], leaf_loss[level])
@@ -32,6 +36,7 @@ def cheapest(
     pays = losses_as_splits(tree, leaf_loss, split_cost) < leaf_loss - TOLERANCE
     if keeps_root:
         pays[0] = tree.has_children[0]
+    # A node is reached if no split above it was removed.
     is_reached = tree.pruned_to(pays) == np.arange(tree.size)
     return np.asarray(pays & is_reached)
 
@@ -50,31 +55,36 @@ def within_budget(
 ) -> Array:
     """Return those of the splits that lose least with at most `budget` rules.
 
-    Each leaf is a rule, and a split that `has_fallback` will be given one more.
+    Each leaf is a rule, and a split that `has_fallback` will be given one more. This is a
+    knapsack over the tree, solved by dynamic programming.
     """
     if has_fallback is None:
         has_fallback = np.zeros(tree.size, bool)
     n_rules = leaves_of(tree, is_split).sum() + has_fallback[is_split].sum()
     if n_rules <= budget:
         return is_split
+    # These are the root and the children of kept splits, as deep as the budget can reach.
     nodes = np.flatnonzero(is_split[tree.parent] & (tree.depth < budget)).tolist()
 
     # Going up, least[node][n] is the least loss of n rules, over the children so far.
+    # child_rules[child][n] is the child's part of n rules that it shares with later siblings.
     least: dict[int, Array] = {}
     child_rules: dict[int, Array] = {}
     for node in reversed(nodes):
         losses = least.pop(node, np.full(2, np.inf))
-        losses[1] = leaf_loss[node]
-        if node == 0:
+        losses[1] = leaf_loss[node]  # With just one rule, it is a leaf.
+        if node == 0:  # `losses` is left as the root's.
             break
         parent = int(tree.parent[node])
-        if parent not in least:
+        if (
+            parent not in least
+        ):  # Before any child, it has 0 rules, or 1 for its fallback.
             least[parent] = np.array([np.inf, 0.0] if has_fallback[parent] else [0.0])
         least[parent], child_rules[node] = _merge(least[parent], losses, budget)
 
     # Going down, each child takes its part of the rules that its parent has left.
     rules = np.zeros(tree.size, np.int64)
-    rules[0] = np.argmax(losses <= losses.min() + TOLERANCE)
+    rules[0] = np.argmax(losses <= losses.min() + TOLERANCE)  # The fewest that do best.
     stays = np.zeros(tree.size, bool)
     stays[0] = rules[0] > 1
     for node in nodes[1:]:
@@ -95,6 +105,7 @@ def _merge(siblings: Array, child: Array, budget: int) -> tuple[Array, Array]:
     size = min(len(siblings) + len(child) - 1, budget + 1)
     losses = np.full(size, np.inf)
     child_rules = np.zeros(size, np.int32)
+    # Try each number of rules for the shorter array, against all of the longer at once.
     shorter, longer = sorted((child, siblings), key=len)
     for in_shorter in np.flatnonzero(np.isfinite(shorter[:size])):
         joint = shorter[in_shorter] + longer[: size - in_shorter]

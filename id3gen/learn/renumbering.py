@@ -1,4 +1,8 @@
-"""For --like: giving rules their old numbers, and saying what became of the old rules."""
+"""For --like: giving rules their old numbers, and saying what became of the old rules.
+
+A *rule* is a leaf, and its *clauses* are the conditions on the way to it, one for each
+column. `same_values` maps a column's old category names to its new ones.
+"""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
@@ -14,12 +18,19 @@ from id3gen.model.objectives import Answer, Classes
 
 
 def renumbered(new: Model, old: Model) -> Model:
-    """Give a rule with an old one's conditions its number, and any other one never used."""
+    """Number the new model's rules, keeping the old number where the conditions match.
+
+    Any other rule gets a number that no earlier model has used.
+    """
     columns = {column.name: column for column in new.columns}
     same = {c.name: same_values(c, columns.get(c.name, c)) for c in old.columns}
 
     def region(clauses: list[Condition], is_new: bool) -> Hashable:
-        """Return what passes each clause, among the values that both models know."""
+        """Return a key that is equal for an old and a new rule that take the same values.
+
+        It holds each clause's intervals, or the old names of its categories that both models
+        know, and whether it takes a missing value.
+        """
         passing = set()
         for clause in clauses:
             column, values = clause.column, same.get(clause.column.name, {})
@@ -36,13 +47,14 @@ def renumbered(new: Model, old: Model) -> Model:
             passing.add((column.name, fitting, takes_missing))
         return frozenset(passing)
 
-    numbers = {
-        region(clauses, False): rule.number for rule, clauses in rule_clauses(old)
+    old_numbers = {
+        region(clauses, is_new=False): rule.number
+        for rule, clauses in rule_clauses(old)
     }
     last = max(old.recipe.last_rule, *(rule.number for rule in old.rules.values()))
     nodes, unused = list(new.nodes), count(last + 1)
     for leaf, (_, clauses) in zip(new.rules, rule_clauses(new)):
-        number = numbers.pop(region(clauses, True), None) or next(unused)
+        number = old_numbers.pop(region(clauses, is_new=True), None) or next(unused)
         nodes[leaf] = replace(nodes[leaf], rule=number)
     recipe = replace(new.recipe, follows=old.recipe.fingerprint, last_rule=last)
     return replace(new.with_nodes(nodes), recipe=recipe)
@@ -74,5 +86,5 @@ def same_answer(old_answer: Answer | None, new: Model) -> Answer | None:
     """Return an old answer as the new model writes it, such as True for Yes, if it has it."""
     if old_answer is None or not isinstance(new.objective, Classes):
         return old_answer
-    place = new.objective.find(old_answer)
-    return None if place is None else new.classes[place]
+    index = new.objective.find(old_answer)
+    return None if index is None else new.classes[index]

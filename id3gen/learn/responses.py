@@ -2,6 +2,11 @@
 
 A class adds its weight to one statistic. An amount adds to all three, and so does a
 teacher's probability for each class. Either kind can add up its rows under any keys.
+
+Brackets give an array's axes. *Sums* [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares. A
+*key* is the index of a group to add up in, such as a node. A table's `counts` say how
+many rows each one stands for, and its `importance` how much each of those weighs.
 """
 
 from dataclasses import dataclass
@@ -38,11 +43,12 @@ class ClassWeights:
 
     def add_up(self, keys: Array, n_keys: int) -> Array:
         """Return sums [statistic, key], given keys [row] or [column, row]."""
+        # Each class gets its own range of keys, so one pass adds them all up.
         keys = keys + np.multiply(self.classes, n_keys, dtype=np.intp)
         return total_by(keys, self.weights, self.size * n_keys).reshape(self.size, -1)
 
     def dot(self, factors: Array, keys: Array) -> Array:
-        """Return each row's statistics times its key's factors [statistic, key], summed."""
+        """Return each row's weight times the entry of `factors` [class, key] for it."""
         factor = gathered(factors.T.ravel(), keys * self.size + self.classes)
         return np.asarray(factor if self.weights is None else factor * self.weights)
 
@@ -98,6 +104,7 @@ def total_by(keys: Array, values: Array | None, n_keys: int) -> Array:
 
 
 def add_to(totals: Array, keys: Array, values: Array | None) -> None:
+    """Add each value to `totals` at its key, in place. With no values, add 1 for each key."""
     # With values of the totals' own type, this is quicker than `np.bincount`.
     np.add.at(totals, keys, np.asarray(1 if values is None else values, totals.dtype))
 
@@ -119,6 +126,7 @@ def responses_of(table: Table) -> Responses:
 def _class_weights(
     table: Table, costs: tuple[float, ...], counts: Array
 ) -> ClassWeights:
+    """Return the rows' classes, weighted by their costs and importance if there are any."""
     size, importance = len(table.classes), table.importance
     if costs:
         row_costs = np.take(costs, table.labels)
@@ -128,7 +136,8 @@ def _class_weights(
 
     shares = total_by(table.labels, importance * counts, size)
     shares /= shares.sum()
-    # This is how far a row of each class lies from the table's shares, squared.
+    # A row sways the shares by the squared distance of its one-hot label from them, so a
+    # row of a rare class has more influence.
     squared_distance = 1 - 2 * shares + shares @ shares + 1e-12
     weights = _as_evidence(importance, counts * squared_distance.take(table.labels))
     return ClassWeights(size, table.labels, _exactly_addable(weights[None], counts)[0])
@@ -136,9 +145,8 @@ def _class_weights(
 
 def unit_of(amounts: Array, weights: Array | None) -> tuple[float, float]:
     """Return the mean and the standard deviation, rounded so that row order cannot move them."""
-    largest = (
-        float(np.abs(amounts).max()) or 1.0
-    )  # Huge amounts' squares would overflow.
+    # Amounts are scaled by the largest, since the squares of huge ones would overflow.
+    largest = float(np.abs(amounts).max()) or 1.0
     mean = float(np.average(amounts / largest, weights=weights))
     variance = float(np.average((amounts / largest - mean) ** 2, weights=weights))
     deviation = float(f"{variance**0.5 * largest:.3g}") or 1.0
@@ -157,9 +165,11 @@ def _as_evidence(importance: Array, influence: Array) -> Array:
 
 
 def _exactly_addable(values: Array, counts: Array) -> Array:
-    """Multiply values [statistic, row] by the counts, so that sums are exact in any order.
+    """Round `values` [statistic, row] and multiply them by the counts, in place.
 
-    Each statistic is rounded to a power of two that leaves its total within 50 bits.
+    Each statistic is rounded to multiples of a power of two, chosen so that its total
+    fits in 50 bits. Floats then add it up exactly, in any order. The first statistic must
+    be a weight.
     """
     totals = np.einsum("...i,i", np.abs(values), counts)[:, None]
     step = 2.0 ** (np.ceil(np.log2(totals + 1.5)) - 50)

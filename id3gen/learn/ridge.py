@@ -2,6 +2,9 @@
 
 Each split of the sum is a *step*: the difference in score between its two sides. A row's
 score is the total of each step times the row's side of it. The ridge draws steps toward zero.
+
+Brackets give an array's axes. The *targets* are amounts in standard deviations, or 1 for
+a row of the second class and 0 for one of the first.
 """
 
 import math
@@ -26,7 +29,11 @@ LEAST_LOSS = 1e-8
 
 class RidgeFit:
     def __init__(self, labels: Array, is_logistic: bool, most_steps: int) -> None:
-        """`labels` [statistic, row] are what each row adds to the learner's sums."""
+        """Start with just the intercept.
+
+        `labels` [statistic, row] are each row's weight in the two classes, or for amounts
+        its weight and then its weighted amount.
+        """
         self._is_logistic = is_logistic
         self.weights = labels.sum(axis=0) if is_logistic else labels[0]
         self.total_weight = float(self.weights.sum())
@@ -40,7 +47,7 @@ class RidgeFit:
         # For amounts, the weighted products of each two steps' sides never change.
         self._products = np.zeros((0, 0))
 
-        # The first step is where every row starts.
+        # The first step is the intercept, and every row's side of it is 1.
         start = 0.0
         if is_logistic:
             rate = np.clip(
@@ -51,18 +58,21 @@ class RidgeFit:
         self.add(np.ones(len(self.weights)), sign=0, start=start)
 
     def add(self, sides: Array, sign: int, start: float = 0.0) -> None:
-        """Add a step, and fit them all again. A `sign` of 1 or -1 holds it to that sign."""
+        """Add a step with these `sides` [row], and refit all the steps.
+
+        A `sign` of 1 or -1 holds it to that sign, and 0 leaves it free.
+        """
         self.sides[len(self.steps)] = sides
         self.steps = np.append(self.steps, start)
         self._signs.append(sign)
-        if not self._is_logistic:
+        if not self._is_logistic:  # Give the matrix of products a new row and column.
             products = self.sides[: len(self.steps)] @ (sides * self.weights)
             self._products = np.pad(self._products, (0, 1))
             self._products[-1] = self._products[:, -1] = products
         self._improve(self.ridge)
 
     def settle(self) -> None:
-        """Make the last fit, which holds a step back less if it is larger than usual."""
+        """Make the last fit, in which the ridge is weaker on an unusually large step."""
         for _ in range(_SETTLING_ROUNDS):
             largeness = self.ridge * self.steps**2 / _DEGREES_OF_FREEDOM
             self._improve(self.ridge / (1 + largeness))
@@ -71,7 +81,9 @@ class RidgeFit:
         """Return the curvature and the slope of the log likelihood, as [statistic, row]."""
         expected, variance = self._scores, np.ones(1)
         if self._is_logistic:
-            expected = (1 + np.tanh(self._scores / 2)) / 2  # This cannot overflow.
+            expected = (
+                1 + np.tanh(self._scores / 2)
+            ) / 2  # A sigmoid that cannot overflow.
             variance = np.maximum(expected * (1 - expected), 1e-9)
         weights = self.weights / self._noise
         return np.array([weights * variance, weights * (self._targets - expected)])
@@ -86,7 +98,7 @@ class RidgeFit:
         return max(float(losses @ self.weights) / self.total_weight, LEAST_LOSS)
 
     def _improve(self, ridge: Array | float) -> None:
-        """Take one step of Newton's method."""
+        """Update the steps, the scores and the noise by one round of Newton's method."""
         sides = self.sides[: len(self.steps)]
         curvature, slope = self.residuals()
         if self._is_logistic:
@@ -97,7 +109,7 @@ class RidgeFit:
         right_side = hessian @ self.steps + sides @ slope
 
         penalties = np.full(len(sides), ridge)
-        penalties[0] = 0  # The start is not drawn toward zero.
+        penalties[0] = 0  # The intercept is not drawn toward zero.
         self.steps = _solve_with_signs(
             hessian + np.diag(penalties), right_side, self._signs
         )
@@ -108,7 +120,11 @@ class RidgeFit:
 
 
 def _solve_with_signs(matrix: Array, right_side: Array, signs: list[int]) -> Array:
-    """Solve a linear system, holding at zero each unknown that would get the wrong sign."""
+    """Solve a linear system, holding at zero each unknown that would get the wrong sign.
+
+    A sign of 0 allows either. The worst offender is fixed at zero, and the rest solved
+    again.
+    """
     is_free = np.ones(len(signs), bool)
     while True:
         solution = np.zeros(len(signs))

@@ -16,17 +16,18 @@ from id3gen.read.arrays import changes
 @dataclass(frozen=True)
 class Runs:
     starts: Array
-    """Each run's first place along the last axis. No run is empty."""
+    """Each run's first index along the last axis. No run is empty."""
     size: int
-    """How many places there are in all."""
+    """The length of the long array."""
 
     @classmethod
     def of(cls, keys: Array) -> "Runs":
-        """Return the runs of equal keys."""
+        """Return the runs of equal neighbours: [7, 7, 9] has runs that start at 0 and 2."""
         return cls(np.flatnonzero(changes(keys)), len(keys))
 
     @cached_property
     def lasts(self) -> Array:
+        """Each run's last index."""
         return np.asarray(np.concatenate((self.starts[1:], [self.size])) - 1)
 
     @cached_property
@@ -34,7 +35,7 @@ class Runs:
         return np.asarray(self.lasts + 1 - self.starts)
 
     def repeat(self, per_run: Array) -> Array:
-        """Return each run's value at each of its places."""
+        """Return each run's value once for each of its items: [a, b] gives [a, a, b, b, b]."""
         return per_run.repeat(self.lengths, axis=-1)
 
     def total(self, values: Array) -> Array:
@@ -43,16 +44,16 @@ class Runs:
     def running(self, values: Array) -> Array:
         """Return cumulative sums that begin again with each run."""
         sums = values.copy()
-        # Taking each run's total off again keeps the sums, and their rounding, small.
+        # Each run's first value has the last run's total taken off, which resets the sum.
         sums[..., self.starts[1:]] -= self.total(values)[..., :-1]
         return np.cumsum(sums, axis=-1, out=sums)
 
     def first_best(self, values: Array, tolerance: Array | float = 0) -> Array:
-        """Return each run's first place whose value is within the tolerance of its highest."""
+        """Return the index of each run's first value within `tolerance` of its highest."""
         enough = np.maximum.reduceat(values, self.starts) - tolerance
-        places = np.flatnonzero(values >= self.repeat(enough))
-        return places[np.searchsorted(places, self.starts)]
+        good_indexes = np.flatnonzero(values >= self.repeat(enough))
+        return good_indexes[np.searchsorted(good_indexes, self.starts)]
 
-    def is_after(self, place_in_run: Array) -> Array:
-        """Return for each place whether it comes after the given one of its run."""
-        return np.asarray(np.arange(self.size) > self.repeat(place_in_run))
+    def is_after(self, chosen: Array) -> Array:
+        """Return for each item whether it comes after its run's index in `chosen` [run]."""
+        return np.asarray(np.arange(self.size) > self.repeat(chosen))

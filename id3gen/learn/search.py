@@ -2,6 +2,14 @@
 
 Columns are searched in *blocks*, which spares calls and can run side by side. A block's columns
 are all numeric or all not. It is [column, 1], or [column, node] if each node has its own.
+
+A *level* is the nodes at one depth. `chosen` [node] is a column's number, or -1 for no
+split. A *member* is one code (a category, or a number's bin) at one node, with the branch
+that it takes. A split's *penalty* is the bits that say which of its column's splits it
+is.
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 from dataclasses import dataclass, field
@@ -48,7 +56,11 @@ class LevelSplits(NamedTuple):
     def with_part(
         self, is_in_part: Array, part: Level, splits: "LevelSplits"
     ) -> "LevelSplits":
-        """Return these splits with others at some nodes, which `part` was selected by."""
+        """Return these splits, but with `splits` at the nodes where `is_in_part` is true.
+
+        `part` is the level of just those nodes, and `splits` is numbered as in it.
+        `part.places` gives its rows' indexes in the whole level.
+        """
         if is_in_part.all():
             return splits
         column, penalty = self.column.copy(), self.penalty.copy()
@@ -79,9 +91,10 @@ class Candidates:
         return self.members_and_stats(chosen)[0]
 
     def members_and_stats(self, chosen: Array) -> tuple[Members, Array]:
-        """Return those members, and what their bins hold as [statistic, member]."""
+        """Return the chosen splits' members, and their totals [statistic, member]."""
         members, stats = [], []
         for columns, splits in self.blocks:
+            # A block has a histogram for each [column, node], and each bin gives a member.
             is_chosen = (columns == chosen).ravel()
             if not is_chosen.any():
                 continue
@@ -145,12 +158,13 @@ class Splitter:
 
         design_effects = self.examples.design_effects
         if design_effects is not None and self.is_penalised:
-            # Chance gains that many times as much, so the split pays that many times.
+            # If clustered rows overstate a column's evidence k times, it pays k times over.
             whole_price = penalty + bias.selection_bits(len(gain))
             penalty += (design_effects[:, None] - 1) * whole_price
         return Candidates(gain, penalty, searched)
 
     def _search(self, level: Level, block: Array) -> tuple[Array, BestSplits]:
+        """Return a block's columns as [column, node], and the best split for each of those."""
         examples, finder = self.examples, self.finder
         codes = examples.codes_at(block, level.rows, level.nodes)
         columns = np.broadcast_to(block, (len(block), level.size))
@@ -158,7 +172,8 @@ class Splitter:
         histograms = count(level, counted, codes, examples.sizes[columns])
         column_of = columns.ravel()  # [histogram]
 
-        if examples.is_numeric[column_of[0]]:
+        is_numeric_block = examples.is_numeric[column_of[0]]
+        if is_numeric_block:
             must_cut: Array | bool = False
             if self.first_has_cuts and self.is_forced(level):
                 must_cut = column_of == self.first
@@ -177,7 +192,7 @@ class Splitter:
         return columns, finder.by_grouping(histograms, gain_of_a_bit)
 
     def blocks(self, level: Level, is_wanted: Array | bool = True) -> list[Array]:
-        """Return blocks that hold every column that is wanted."""
+        """Share the wanted columns among blocks of about `_BLOCK_WORK` each."""
         is_numeric, work = self.examples.is_numeric, self._work(level)
         # A block is counted as wide as its widest column, so similar ones go together.
         by_size = np.argsort(-self.examples.sizes, kind="stable")
@@ -190,21 +205,28 @@ class Splitter:
         return blocks
 
     def blocks_of(self, chosen: Array) -> list[Array]:
-        """Return a block of the nodes' chosen columns for each kind that is among them."""
+        """Return blocks [1, node] that search just each node's chosen column.
+
+        There is one for numeric columns and one for the others, if any of that kind is
+        chosen.
+        """
         is_numeric = self.examples.is_numeric[chosen]
         blocks = []
         for is_of_kind in (is_numeric, ~is_numeric):
             if is_of_kind.any():
-                stand_in = chosen[is_of_kind][0]  # A block needs one for every node.
-                blocks.append(np.where(is_of_kind, chosen, stand_in)[None])
+                filler = chosen[is_of_kind][
+                    0
+                ]  # The other nodes need a column of this kind.
+                blocks.append(np.where(is_of_kind, chosen, filler)[None])
         return blocks
 
     def _work(self, level: Level) -> Array:
-        """Return for each column the codes to count, and the most sums to search."""
+        """Return each column's work: its codes to count, plus the most sums to search."""
         most_bins = np.minimum(self.examples.sizes * level.size, len(level.rows))
         return np.asarray(len(level.rows) + most_bins * len(level.sums))
 
     def directions_of(self, columns: Array) -> Array | None:
+        """Return each column's --monotone direction, 1, -1 or 0, or None without the flag."""
         if not self.directions:
             return None
         return np.array([self.directions.get(c, 0) for c in columns.tolist()])
@@ -216,6 +238,7 @@ class Splitter:
         if (chosen < 0).all():
             return LevelSplits.none(level)
         members, stats = candidates.members_and_stats(chosen)
+        # `Partition` needs a real column even for a node that is not split, and any will do.
         columns = np.where(chosen < 0, chosen.max(), chosen)
         directions = self.directions_of(columns)
         partition = Partition(

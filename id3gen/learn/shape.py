@@ -53,9 +53,10 @@ class TreeShape:
         return self.levels[1:]
 
     def add_upward(self, values: Array, add: np.ufunc = np.add) -> Array:
-        """Return each node's values combined with those of all the nodes below it."""
+        """Return each node's values combined by `add` with those of its whole subtree."""
         totals = values.copy()
         for level in reversed(self.below_roots):
+            # Transposing puts the node axis first, which is the one that `at` indexes.
             add.at(totals.T, self.parent[level], totals[..., level].T)
         return totals
 
@@ -73,12 +74,12 @@ class TreeShape:
 
         That is the node itself, or the ancestor that becomes a leaf in its place.
         """
-        stand_in = np.arange(self.size)
+        survivor = np.arange(self.size)
         for level in self.below_roots:
             parent = self.parent[level]
-            is_cut = ~is_split[parent] | (stand_in[parent] != parent)
-            stand_in[level] = np.where(is_cut, stand_in[parent], level)
-        return stand_in
+            is_cut = ~is_split[parent] | (survivor[parent] != parent)
+            survivor[level] = np.where(is_cut, survivor[parent], level)
+        return survivor
 
 
 def shape_of(tree: DecisionTree) -> TreeShape:

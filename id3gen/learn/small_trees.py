@@ -2,6 +2,12 @@
 
 Each split is the best for what is still unexplained, in any leaf of any tree or as the root
 of a new tree. After each one, all the steps are fitted again together (see `ridge`).
+
+A *step* is the difference in score between a split's two sides. A *line* is one leaf's
+row in the table of points. A split's *net bits* are its evidence less its penalties, and
+its *members* say which branch each code takes. Brackets give an array's axes. Here `sums`
+[statistic, ...] total the fit's residuals: the curvature of the log likelihood, and its
+slope.
 """
 
 import math
@@ -50,6 +56,11 @@ _Path = tuple[tuple[int, int], ...]
 """The column and the branch of each split on the way to a node."""
 
 
+def _last_column(path: _Path) -> int | None:
+    """Return the column of a path's last split, or None for the root's empty path."""
+    return path[-1][0] if path else None
+
+
 @dataclass(frozen=True)
 class _Residuals(Variance):
     """Judges a split by the chi-squared of the step that it allows."""
@@ -76,12 +87,13 @@ class _Offer(NamedTuple):
 @dataclass
 class SmallTree:
     leaf: Array
-    """[row]: its leaf's place in `paths`."""
+    """[row]: its leaf's index in `paths`."""
     paths: list[_Path] = field(default_factory=lambda: [()])
+    """The path to each leaf."""
     members: dict[_Path, Members] = field(default_factory=dict)
-    """Those of each split."""
+    """The members of each split, by the path to it."""
     steps: list[int] = field(default_factory=list)
-    """The places of its splits among the fit's steps."""
+    """The indexes of its splits among the fit's steps."""
     offer: _Offer | None = None
 
     @property
@@ -89,7 +101,11 @@ class SmallTree:
         return {column for path in self.paths for column, _ in path}
 
     def split(self, splitter: Splitter, offer: _Offer) -> Array:
-        """Make the split, and return each row's side of its step."""
+        """Split the offer's leaf in place, and return each row's side of the new step.
+
+        A side is 1/2 above the step, -1/2 below it, and 0 for a row that it does not
+        affect. The low child keeps the leaf's index, and the high child comes last.
+        """
         chosen = np.where(np.arange(len(self.paths)) == offer.leaf, offer.column, -1)
         splits = splitter.split(offer.level, offer.candidates, chosen)
         path = self.paths[offer.leaf]
@@ -99,13 +115,10 @@ class SmallTree:
         self.paths[offer.leaf] = low
         self.paths.append(high)
 
-        # Cuts of one number in a row make a staircase, whose steps lift all those above.
-        top = path
-        while (
-            splitter.examples.is_numeric[offer.column]
-            and top
-            and top[-1][0] == offer.column
-        ):
+        # Successive cuts of one numeric column make a staircase, and a step lifts every stair
+        # above it. So the step covers all the leaves under `top`, the first of those cuts.
+        top, is_numeric = path, splitter.examples.is_numeric[offer.column]
+        while is_numeric and _last_column(top) == offer.column:
             top = top[:-1]
         sides = np.zeros(len(self.paths))
         for leaf, other in enumerate(self.paths):
@@ -114,12 +127,12 @@ class SmallTree:
         return sides.take(self.leaf)
 
     def grown(self) -> GrownTree:
-        """Return the tree in the grower's form, though with no sums."""
+        """Return it as a `GrownTree`, with nodes numbered level by level and with no sums."""
         paths = sorted([*self.members, *self.paths], key=lambda path: (len(path), path))
         node_of = {path: node for node, path in enumerate(paths)}
         parent = np.array([node_of[path[:-1]] for path in paths])
         column = np.full(len(paths), -1)
-        column[parent[1:]] = [path[-1][0] for path in paths[1:]]
+        column[parent[1:]] = [_last_column(path) for path in paths[1:]]
         members = [
             own._replace(node=np.full(len(own.node), node_of[path]))
             for path, own in self.members.items()
@@ -164,9 +177,11 @@ class SumGrower:
         )
 
     def grow(self, progress: Progress) -> None:
+        """Fill `trees` and `fit` a split at a time, until none is worth making."""
         while found := self._best_split():
             tree, offer = found
-            if not tree.steps:
+            is_new = not tree.steps
+            if is_new:
                 self.trees.append(tree)
             tree.steps.append(len(self.fit.steps))
             sign = self._splitter.directions.get(offer.column, 0)
@@ -175,9 +190,14 @@ class SumGrower:
         self.fit.settle()
 
     def grown(self, tree: SmallTree) -> GrownTree:
+        """Return one of the trees, with its pooled categories listed one by one again."""
         return unpooled(tree.grown(), self._pools, self._splitter.examples.sizes)
 
     def _best_split(self) -> tuple[SmallTree, _Offer] | None:
+        """Return the best split of any tree or a new one, or None if all are too weak.
+
+        Each tree that is searched keeps its new `offer`.
+        """
         room = self._most_leaves - sum(len(tree.paths) for tree in self.trees)
         rivals = list(self.trees) if room else []
         if room > 1 and len(self.trees) < self._settings.trees:
@@ -196,8 +216,10 @@ class SumGrower:
         return best
 
     def _offer(self, tree: SmallTree, residuals: Vectors) -> _Offer:
+        """Return the tree's best split of the residuals, over all its leaves and columns."""
         splitter, n_leaves = self._splitter, len(tree.paths)
         rows, sums = np.arange(len(tree.leaf)), residuals.add_up(tree.leaf, n_leaves)
+        # All the leaves are searched as one level. Depth 1 keeps it from passing for a root.
         level = Level(1, rows, tree.leaf, residuals, splitter.examples.counts, sums)
         candidates = splitter.candidates(level)
 
@@ -206,19 +228,20 @@ class SumGrower:
         net_bits = bits - _PENALTY_SHARE * candidates.penalty - charges
         leaf_weights = np.bincount(tree.leaf, self.fit.weights)
         net_bits[bits < splitter.min_gain * leaf_weights] = -np.inf
-        if splitter.first is not None and not self.trees:
+        if (
+            splitter.first is not None and not self.trees
+        ):  # --first wins if it can split.
             net_bits[splitter.first, np.isfinite(net_bits[splitter.first])] = np.inf
         column, leaf = divmod(int(net_bits.round(6).argmax()), n_leaves)
         return _Offer(float(net_bits[column, leaf]), column, leaf, level, candidates)
 
     def _charges(self, path: _Path) -> Array:
         """Return the bits that each column must pay to split a leaf. Infinity forbids it."""
-        n_columns, max_depth = (
-            self._splitter.examples.n_columns,
-            self._settings.max_depth,
-        )
+        n_columns = self._splitter.examples.n_columns
+        max_depth = self._settings.max_depth
         if len(path) == max_depth:
             return np.full(n_columns, np.inf)
+        # A column that no tree uses yet pays for being named.
         columns_by_tree = [tree.columns for tree in self.trees]
         used = list(set().union(*columns_by_tree))
         naming_bits = max(math.log2(n_columns / (len(used) + 1)), 0)
@@ -228,9 +251,9 @@ class SumGrower:
         if not path:
             # A column that has a tree to itself gets its further cuts there.
             charges[[min(only) for only in columns_by_tree if len(only) == 1]] = np.inf
-        elif path[-1][0] in self._splitter.directions:
+        elif _last_column(path) in self._splitter.directions:
             # With no other column below it, the steps' signs keep the whole sum monotone.
-            charges[np.arange(n_columns) != path[-1][0]] = np.inf
+            charges[np.arange(n_columns) != _last_column(path)] = np.inf
         else:
             tested = list({column for column, _ in path})
             is_full = len(tested) >= _COLUMNS_IN_A_LINE and max_depth is None

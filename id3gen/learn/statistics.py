@@ -1,4 +1,10 @@
-"""A model's counts and answers, from the rows that reach its leaves."""
+"""A model's counts and answers, from the rows that reach its leaves.
+
+A node's `Stats` hold its rows and its `sums`: the weight of each class, or for amounts
+the weight, the total and the squared distances from the mean. `leaves`, `labels`,
+`weights` and `counts` have an entry for each row. A label is a class's index or an
+amount, and a count is how many rows that one stands for.
+"""
 
 import math
 from collections.abc import Mapping
@@ -29,7 +35,7 @@ def stats_by_leaf(
     weights: Array | None = None,
     counts: Array | None = None,
 ) -> dict[int, Stats]:
-    """Return the rows and sums of each leaf that a row reached. `labels` are as in a Table."""
+    """Return the rows and sums of each leaf that a row reached."""
     size = int(leaves.max(initial=0)) + 1
     rows = total_by(leaves, counts, size)
     if isinstance(objective, Classes):
@@ -56,7 +62,11 @@ def _amount_sums(
 
 
 def _exact_totals(keys: Array, values: Array, size: int) -> Array:
-    """Return totals that row order cannot change. The coarse parts add up without rounding."""
+    """Return the total under each key, so precisely that row order hardly matters.
+
+    Each value is parted into a multiple of `step`, and a tiny remainder. The multiples
+    fit in 50 bits, so they add up without any rounding.
+    """
     step = 2.0 ** (math.ceil(math.log2(float(abs(values).sum()) + 1e-290)) - 50)
     coarse = np.rint(values / step) * step
     totals = total_by(keys, coarse, size) + total_by(keys, values - coarse, size)
@@ -69,11 +79,14 @@ def with_stats(
     keep_answers: bool = False,
     bias: SelectionBias = NO_BIAS,
 ) -> AnyModel:
-    """Return the same splits with these leaves' rows and sums, and all that follows from them.
+    """Return the model with these leaves' stats, and all that follows from them.
 
-    A leaf that is not listed has no rows, and keeps its answer.
+    That is the splits' stats, the answers unless `keep_answers`, and a pruned tree's
+    probabilities. A leaf that is not listed has no rows and keeps its answer, and one
+    with no answer is not counted.
     """
     objective, nodes = model.objective, list(model.nodes)
+    # Children come after their parents, so going backward does them first.
     for index, node in reversed(list(enumerate(nodes))):
         stats, answer = None, node.answer
         if node.column:
@@ -99,7 +112,10 @@ def with_own_stats(model: AnyModel, bias: SelectionBias = NO_BIAS) -> AnyModel:
 
 
 def design_effect(model: Model, table: Table) -> float:
-    """Return how many of the table's rows tell as much of a rate as one new row (Kish)."""
+    """Return Kish's design effect: how many rows are worth one independent row.
+
+    It is above 1 if the weights are uneven, or if rows come in clusters of related ones.
+    """
     effect, clusters = 1.0, table.clusters
     if table.weights is not None and not table.sampled:
         effect = (table.weights**2 / table.each_count).sum() / table.weights.sum()
@@ -115,13 +131,16 @@ def design_effect(model: Model, table: Table) -> float:
 
 
 def _rounded_stats(objective: Objective, stats: Stats) -> Stats:
-    """Give back the decimals that the weights had before they were put on a binary grid."""
+    """Round off the error of adding floats, so that 0.30000000000000004 is 0.3 again."""
     rows, sums = _rounded(stats.rows), tuple(map(_rounded, stats.sums))
     if not isinstance(objective, Amounts):
         return Stats(rows, sums)
     weight, total, squares = sums
-    if stats.sums[0] % 1 == 0:
-        total = _rounded(stats.sums[1], digits=15)
+    exact_weight, exact_total, _ = stats.sums
+    if (
+        exact_weight % 1 == 0
+    ):  # A whole weight has no error, so the total keeps more digits.
+        total = _rounded(exact_total, digits=15)
     elif weight % 1 != 0 and squares == 0:
         # Rows that agree must still give their very amount by the rounded weight.
         total = weight * _rounded(objective.mean(stats.sums), digits=14)
@@ -129,6 +148,7 @@ def _rounded_stats(objective: Objective, stats: Stats) -> Stats:
 
 
 def _rounded(number: float, digits: int = 10) -> float:
+    """Return a whole number as an int, and any other to so many significant digits."""
     if number % 1 == 0 and abs(number) < 1e15:
         return int(number)
     return float(f"{number:.{digits}g}")

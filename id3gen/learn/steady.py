@@ -2,6 +2,10 @@
 
 The old tree is put in the new table's terms (`carrying`), a fresh tree challenges it
 (`contest`), and the rules that are left get their old numbers (`renumbering`).
+
+A node's `stats.sums` total its rows' labels: each class's weight, or for amounts the
+weight, the total and the squared distances from the mean. `model.sum` is set if the model
+is a sum of trees. `inputs` are the table's values by column, for routing its rows.
 """
 
 from collections.abc import Iterable, Iterator
@@ -41,9 +45,10 @@ def fit_like(
     recount: Recount | None = None,
     copies: float = 1,
 ) -> Fitted:
-    """Fit a table that `with_old_values` gave. With no old model, this is `fit`.
+    """Fit the table, keeping what still holds of the `old` model. With none, this is `fit`.
 
-    If the rows were made up, `copies` of them are the evidence of one.
+    The table must have been through `with_old_values`. If its rows were made up, `copies`
+    of them are the evidence of one.
     """
     if old is None:
         return fit(table, settings, progress, recount)
@@ -76,6 +81,7 @@ def with_old_values(table: Table, old: Model | None) -> Table:
 
 
 def _notes(new: Model, old: Model, table: Table) -> Iterator[str]:
+    """Yield notes on the old columns that are gone, and on what became of the old rules."""
     offered = {column.name for column in table.columns}
     if gone := [column.name for column in old.inputs if column.name not in offered]:
         yield f"The model of --like tests {listed(gone)}, which this table lacks or leaves out."
@@ -108,15 +114,17 @@ def _grown_like(
 
     impurity = _impurities(before, old.objective)
     gains = impurity - shape_of(before).total_of_children(impurity)
-    if old.recipe.imitates:  # It counted a model's answers, which part too cleanly.
+    # A tree that imitates a model counted that model's answers, which overstate its gains.
+    if old.recipe.imitates:
         gains[:] = 0
     gain_shares = gains / np.maximum(impurity, 1e-300)
     tree = mended(before, gain_shares, rival, table, inputs, settings, copies)
-    if tree is None:
+    if tree is None:  # The fresh tree won outright.
         return fresh
 
     model = _counted(tree, fresh.model, columns.values(), table, inputs)
-    # A split that was kept still has its old counts in `tree`, and is known by them.
+    # Probabilities may trust a kept split by what it gained on the old rows. Only such a
+    # split has stats in `tree`, and they are still the old ones, so they find its gain.
     gain_of = {
         node.stats: gain for node, gain in zip(before.nodes, gains) if node.column
     }
@@ -135,6 +143,7 @@ def _grown_like(
 
 
 def _impurities(tree: DecisionTree, objective: Objective) -> Array:
+    """Return each node's impurity, or 0 if it has no rows."""
     return np.array(
         [objective.impurity(n.stats.sums) if n.stats else 0.0 for n in tree.nodes]
     )
@@ -176,6 +185,7 @@ def _counted(
     model = fresh.with_nodes(n if n.column else placeholder for n in tree.nodes)
     model = with_stats(replace(model, columns=tuple(columns)), stats)
 
+    # Going down, `sums` gets each node's own, or else those of its nearest ancestor with rows.
     nodes, sums = list(model.nodes), {0: fresh.training.sums}
     for index, parent in sorted(tree.parents.items()):
         before, now = tree.nodes[index], nodes[index]

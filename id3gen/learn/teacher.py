@@ -3,6 +3,12 @@
 One tree grown on a few hundred rows runs out of them within a few splits. A forest makes
 better use of the same rows, and can label as many more as the tree needs. On public sets
 that is worth a point of accuracy. The seed is fixed, so the same rows give the same tree.
+
+A *code* is a category's index or a number's bin. A column's size is its code for a
+missing value. A row's label is held as what it adds to the sums, [statistic, row].
+
+Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
+weight of each class, or for amounts the weight, the total and the total of squares.
 """
 
 from dataclasses import dataclass, replace
@@ -73,7 +79,7 @@ def is_small(table: Table) -> bool:
 
 
 def distinct_rows(table: Table) -> Table:
-    """Return each different row once with its count, in an order that depends on nothing else."""
+    """Return each different row once with its count, sorted so that row order is lost."""
     keys = [table.labels, *(feature.codes for feature in table.features)]
     if table.clusters:
         keys.insert(0, table.clusters.numbers)
@@ -89,6 +95,10 @@ def distinct_rows(table: Table) -> Table:
 
 
 def teach(examples: Examples, criterion: Criterion) -> Lesson:
+    """Grow a forest, and return the examples with made-up rows that it has labelled.
+
+    The real rows' labels move a little toward the forest's out-of-bag answers.
+    """
     random, n_rows = np.random.default_rng(0), max(examples.n_rows, 1)
     real = examples.responses.as_matrix()
     weight = criterion.weight(real)
@@ -100,6 +110,7 @@ def teach(examples: Examples, criterion: Criterion) -> Lesson:
     is_judge = (draws == 0) | (draws > 0).all(axis=0)
     out_of_bag = forest.answers(examples.codes, is_judge / is_judge.sum(axis=0))
 
+    # Copy rows in proportion to their weights, swap some cells, and have the forest answer.
     n_new = int(min(_MOST_MADE_UP_ROWS, _COPIES * n_rows))
     evenly_spaced = (np.arange(n_new) + 0.5) * weight.sum() / n_new
     copied = np.searchsorted(np.cumsum(weight), evenly_spaced)
@@ -124,7 +135,10 @@ def teach(examples: Examples, criterion: Criterion) -> Lesson:
 
 
 def mixed_rows(copied: Array, n_columns: int, random: np.random.Generator) -> Array:
-    """Return the real row [column, made-up row] of each cell: mostly the one that is copied."""
+    """Return the real row that each cell [column, made-up row] is taken from.
+
+    That is mostly `copied` [made-up row], but a few cells come from others at random.
+    """
     size = len(copied)
     others = copied.take(random.integers(size, size=(n_columns, size)))
     is_swapped = random.random(others.shape) < _SWAPPED_SHARE
@@ -132,7 +146,10 @@ def mixed_rows(copied: Array, n_columns: int, random: np.random.Generator) -> Ar
 
 
 def _softened(real: Array, out_of_bag: Array, criterion: Criterion) -> Array:
-    """Move the real labels toward the forest's: the further, the less of them it explains."""
+    """Mix the forest's answers into the real labels, and more so if the labels are noisy.
+
+    The noise is the forest's squared error, as a share of that of guessing the average.
+    """
     weight = criterion.weight(real)
 
     def squared_error(guess: Array) -> float:
@@ -158,6 +175,7 @@ def _bootstrap(examples: Examples, n_trees: int, random: np.random.Generator) ->
 def _grow_forest(
     examples: Examples, criterion: Criterion, draws: Array, random: np.random.Generator
 ) -> "_Forest":
+    """Grow all the trees at once, each on the rows that `draws` [tree, row] gives it."""
     roots, rows = np.nonzero(draws)
     counts = draws[roots, rows]
     responses = examples.responses.take(rows).scaled(counts / examples.each_count[rows])
@@ -202,14 +220,13 @@ class _Forest:
             trees.has_children, trees.first_child, np.arange(trees.size)
         )
 
-        # Both tables are read by flat places, which is much quicker than by pairs of indexes.
+        # Both tables are read by flat indexes, which is much quicker than by pairs.
         column_start, rows = np.maximum(trees.column, 0) * n_rows, np.arange(n_rows)
         node = trees.levels[0][:, None].repeat(n_rows, axis=1)  # [tree, row]
         for _ in trees.below_roots:
             code = codes.take(column_start.take(node) + rows)
-            node = low_child.take(node) + goes_high.take(
-                node * goes_high.shape[1] + code
-            )
+            is_high = goes_high.take(node * goes_high.shape[1] + code)
+            node = low_child.take(node) + is_high
         shares = trees.sums / self.criterion.weight(trees.sums)
         return np.array([(share.take(node) * votes).sum(axis=0) for share in shares])
 
@@ -227,13 +244,13 @@ class _Forest:
         weight, low_child = self.criterion.weight(trees.sums), trees.first_child[splits]
         high_is_larger = np.zeros(trees.size, bool)
         high_is_larger[splits] = weight[low_child + 1] > weight[low_child]
+        # Codes above this go high. So -1 sends them all high, and `width` sends none.
         last_low_code = np.where(high_is_larger, -1, width)
 
         is_present = code < missing_code[node]
         is_low, is_high = is_present & (branch == 0), is_present & (branch == 1)
-        top_of_low, bottom_of_high = np.zeros(trees.size, int), np.full(
-            trees.size, width
-        )
+        top_of_low = np.zeros(trees.size, int)
+        bottom_of_high = np.full(trees.size, width)
         np.maximum.at(top_of_low, node[is_low], code[is_low])
         np.minimum.at(bottom_of_high, node[is_high], code[is_high])
         is_threshold = trees.has_children & self.examples.is_numeric[trees.column]
@@ -241,5 +258,5 @@ class _Forest:
 
         goes_high = np.arange(width) > last_low_code[:, None]
         goes_high[splits, missing_code[splits]] = high_is_larger[splits]
-        goes_high[node, code] = branch
+        goes_high[node, code] = branch  # The codes that a node saw keep their branches.
         return np.asarray(goes_high)

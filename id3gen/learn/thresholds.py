@@ -31,13 +31,18 @@ def threshold(
     if isinstance(column, Date):
         return (low + high) // 2 if is_classic else roundest_day(low, high)
     is_whole = not column.is_numeric or (is_classic and column.sources)
-    if is_whole:  # These are an ordered category's places, or a part of a date.
+    if (
+        is_whole
+    ):  # These are an ordered category's indexes, or a date's part, such as a month.
         return (low + high) // 2
     return midpoint(low, high) if is_classic else roundest(low, high)
 
 
 def midpoint(low: float, high: float) -> float:
-    """Return the shortest decimal near the middle."""
+    """Return the shortest decimal near the middle: 0.15 for 0.1 and 0.2.
+
+    If an end is infinite there is no middle, and a finite number in the gap is returned.
+    """
     if high > _LARGEST:
         return low + 0.0 if low > -_LARGEST else 0.0
     if low <= -_LARGEST:
@@ -57,13 +62,16 @@ def midpoint(low: float, high: float) -> float:
 def roundest(low: float, high: float) -> float:
     """Return the multiple of the largest step (..., 100, 50, 10, 5, 1, ...) nearest the middle.
 
-    Between two whole numbers that is a whole number, if only `low` itself.
+    So 37 and 62 give 50, and 41 and 44 give 42. Two whole numbers always give a whole
+    number, even if that must be `low` itself.
     """
     if not math.isfinite(high - low):
         return midpoint(low, high)
     start, middle = Decimal(repr(low)), low + (high - low) / 2
     # A step that is wider than the gap fits once at most, so any wider finds the same.
-    widest = Decimal(high - low).adjusted() + 1
+    widest = (
+        Decimal(high - low).adjusted() + 1
+    )  # The exponent of the next power of ten.
     for exponent in range(widest, widest - 3, -1):
         for step in (Decimal(1).scaleb(exponent), Decimal(5).scaleb(exponent - 1)):
             first = _EXACT.divide(start, step).to_integral(ROUND_CEILING)

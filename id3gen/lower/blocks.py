@@ -9,6 +9,10 @@ A block takes the first of its arms whose conditions hold, or else gives its def
 
 `merge.py` makes the blocks. The passes here fit them to a target's limits, and keep every
 answer as it is.
+
+A condition's `test` is an interval or a set of categories, and `also` has any further
+intervals. One that `takes_missing` is a negation, such as `x is not a`, which missing
+values pass.
 """
 
 import math
@@ -82,7 +86,7 @@ def lines(root: Block) -> Iterator[Line]:
 
 
 def flatten(root: Block, max_depth: int) -> None:
-    """Make the blocks nest at most this deep. Below that, an arm repeats earlier tests."""
+    """Change the blocks in place to nest at most this deep. Deeper tests are joined by AND."""
     deepest = [root]
     for _ in range(max_depth - 1):
         deepest = [inner for block in deepest for inner in block.inner_blocks()]
@@ -91,7 +95,10 @@ def flatten(root: Block, max_depth: int) -> None:
 
 
 def _flat_arms(block: Block) -> Iterator[Arm]:
-    """Yield an arm for each result in the block, with all the tests on the way to it."""
+    """Yield an arm for each result in the block, with all the tests on the way to it.
+
+    So `if a: (if b: X, else Y)` gives `if a and b: X` and then `if a: Y`.
+    """
     pending = list(reversed(block.arms))
     while pending:
         conditions, then = pending.pop()
@@ -107,6 +114,7 @@ def cut_into_functions(root: Block, max_depth: int, max_size: int) -> list[Block
     """Return the root and the blocks that are cut from it, each after its caller.
 
     Each one nests at most `max_depth` deep, and tests about `max_size` values at most.
+    The root is changed in place: it gets a `Call` wherever something was cut out.
     """
     cutter = _Cutter(max_depth, max_size)
     for block in reversed(root.walk()):  # Inner blocks are fitted first.
@@ -149,7 +157,10 @@ class _Cutter:
         self._depths[block] = 1 + max(inner_depths, default=0)
 
     def _start_of_tail(self, arms: list[Arm]) -> int:
-        """Return where the last arms start that half fill a function. The first stays."""
+        """Return the index from which the last arms fill about half a function.
+
+        The tail has at least the last arm, and never the first.
+        """
         start = len(arms) - 1
         size = 0
         while start > 1 and size + _size(arms[start - 1]) < self._max_size / 2:
@@ -166,7 +177,11 @@ class _Cutter:
 
 
 def _split_arm(arm: Arm, max_size: int) -> list[Arm]:
-    """Return an arm with a very long list of values as several that give its result."""
+    """Return an arm with a very long list of values as several that give its result.
+
+    So `x in (a, b, c, d)` becomes `x in (a, b)` and `x in (c, d)`. An arm stays whole if
+    it has inner tests, or if its longest condition is negated or has several intervals.
+    """
     longest = max(arm.conditions, key=_count_values)
     can_split = not (arm.then.arms or longest.takes_missing or longest.also)
     if not can_split or _count_values(longest) <= max_size:
@@ -184,6 +199,7 @@ def in_batches(values: list[str], size: int) -> list[list[str]]:
 
 
 def _size(arm: Arm) -> int:
+    """Return one for the arm, and one for each value that it tests."""
     return 1 + sum(map(_count_values, arm.conditions))
 
 
@@ -238,8 +254,9 @@ def _each_interval(condition: Condition) -> list[Condition]:
 def _opposites(negated: Condition) -> list[Condition]:
     """Return plain conditions that together pass the values which this one does not."""
     if not isinstance(negated.test, Interval):
-        # A condition that takes missing values lists the categories that do not fit.
+        # The opposite of `x is not a` is `x is a`.
         return [Condition(negated.column, negated.test)]
+    # Take the gaps around its intervals: those of 3 < x <= 5 are x <= 3 and x > 5.
     lows = [-math.inf, *(span.high for span in negated.intervals)]
     highs = [*(span.low for span in negated.intervals), math.inf]
     return [

@@ -60,10 +60,13 @@ class Lookup(NamedTuple):
 def lookups(
     parts: Sequence[Part], can_bin: Callable[[Column], bool] = lambda column: True
 ) -> Iterator[Lookup]:
-    """Yield tables for the parts that fit. The others have to keep their branches."""
+    """Yield a `Lookup` for each run of neighbouring trees that are small enough.
 
-    def fits(place: int) -> bool:
-        part = parts[place]
+    All their columns must pass `can_bin`. The other parts have to keep their branches.
+    """
+
+    def fits(index: int) -> bool:
+        part = parts[index]
         if not isinstance(part, DecisionTree):
             return False
         tested = [node.column for node in part.nodes if node.column]
@@ -73,18 +76,19 @@ def lookups(
     for do_fit, neighbours in groupby(range(len(parts)), fits):
         if not do_fit:
             continue
-        for places in _even_shares(list(neighbours)):
-            trees = [cast(DecisionTree, parts[place]) for place in places]
+        for indices in _even_shares(list(neighbours)):
+            trees = [cast(DecisionTree, parts[index]) for index in indices]
             tests = _tests_by_column(trees)
             if 0 < len(tests) <= _MOST_COLUMNS:
-                yield _lookup(places, trees, tests)
+                yield _lookup(indices, trees, tests)
 
 
-def _even_shares(places: list[int]) -> Iterator[range]:
-    """Part consecutive places into as few ranges as the limit on trees allows."""
-    size = math.ceil(len(places) / math.ceil(len(places) / _MOST_TREES))
-    end = places[-1] + 1
-    for start in places[::size]:
+def _even_shares(indices: list[int]) -> Iterator[range]:
+    """Split consecutive indices into few, even ranges: 300 trees make two of 150."""
+    n_ranges = math.ceil(len(indices) / _MOST_TREES)
+    size = math.ceil(len(indices) / n_ranges)
+    end = indices[-1] + 1
+    for start in indices[::size]:
         yield range(start, min(start + size, end))
 
 
@@ -99,8 +103,13 @@ def _tests_by_column(trees: Sequence[DecisionTree]) -> dict[Column, list[Test]]:
 def _lookup(
     places: range, trees: Sequence[DecisionTree], tests: dict[Column, list[Test]]
 ) -> Lookup:
+    """Build the tables of some trees, which are at `places` among the sum's parts.
+
+    Leaves are numbered from left to right, and `first_leaf` has the leftmost under each
+    node. Going to a child rules out the leaves of the siblings on its left.
+    """
     leaf_counts = [_leaves_under(tree) for tree in trees]
-    most_leaves = max(counts[0] for counts in leaf_counts)
+    most_leaves = max(under_root for under_root, *_ in leaf_counts)
     mask_type = np.min_scalar_type(2**most_leaves - 1)
     tables = {
         column.name: _empty_table(column, tests[column], len(trees), mask_type)
@@ -108,11 +117,13 @@ def _lookup(
     }
     amounts = np.zeros((len(trees), most_leaves))
 
-    for place, (tree, counts) in enumerate(zip(trees, leaf_counts)):
+    for tree_index, (tree, counts) in enumerate(zip(trees, leaf_counts)):
         first_leaf = {0: 0}
         for index, node in enumerate(tree.nodes):
             if node.column is None:
-                amounts[place, first_leaf[index]] = node.answer  # None becomes NaN.
+                amounts[tree_index, first_leaf[index]] = (
+                    node.answer
+                )  # None becomes NaN.
                 continue
             masks, next_leaf = {}, first_leaf[index]
             for child in node.children:
@@ -120,11 +131,12 @@ def _lookup(
                 masks[child] = _bits_between(first_leaf[index], next_leaf)
                 next_leaf += counts[child]
             table = tables[node.column.name]
-            table.ruled_out[:, place] |= _mask_of_each_bin(table, node, masks)
+            table.ruled_out[:, tree_index] |= _mask_of_each_bin(table, node, masks)
     return Lookup(places, list(tables.values()), amounts)
 
 
 def _leaves_under(tree: DecisionTree) -> list[int]:
+    """Return how many leaves each node has under it. Children follow their parent."""
     counts = [1] * len(tree.nodes)
     for index in reversed(range(len(tree.nodes))):
         if children := tree.nodes[index].children:
@@ -139,6 +151,7 @@ def _bits_between(start: int, end: int) -> int:
 def _empty_table(
     column: Column, tests: list[Test], n_trees: int, mask_type: np.dtype[np.generic]
 ) -> ColumnTable:
+    """Return a column's table with the bins that its tests make, and nothing ruled out."""
     ends = {end for test in tests if isinstance(test, Interval) for end in test}
     thresholds = sorted(ends - {-math.inf} | {math.inf}) if column.is_numeric else []
     n_bins = len(thresholds or column.codes) + 1

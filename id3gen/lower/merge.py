@@ -7,7 +7,10 @@ that lead to the same subtree can then be seen at a glance, and become one:
     if age <= 30: return "no"      becomes      if age <= 30: return "no"
     return "yes"                                return "yes"
 
-A branch that ends as `otherwise` does needs no test, and nested tests are joined by `and`.
+A split's `otherwise` is the child that takes what no branch does. A branch that ends in the
+same subtree needs no test, and nested tests are joined by `and`. A *run* is a split with the
+splits on the same column that are directly under it. A `Block` is a list of *arms* (`if`
+conditions, each with the block that it leads to) and a default.
 """
 
 import math
@@ -57,6 +60,7 @@ def _distinct_subtrees(
     subtrees: list[_Subtree] = []
     index_of: dict[_Subtree, int] = {}
     subtree_at: dict[int, int] = {}
+    # Children come after their parent, so going backwards builds them first.
     for position in reversed(range(len(tree.nodes))):
         node = tree.nodes[position]
         if node.column is None:
@@ -80,7 +84,11 @@ def _distinct_subtrees(
 
 
 def _merge_numbers(top: _Subtree, subtrees: list[_Subtree]) -> _Subtree:
-    """Return a run of splits on one number as one split, with its intervals rising."""
+    """Return a run of splits on one number as one split, with its intervals rising.
+
+    A branch that leads to another split of the run is replaced by that split's branches,
+    narrowed to its interval. Neighbouring intervals with the same child are joined.
+    """
     merged: list[tuple[Interval, int]] = []
     pending = list(reversed(top.branches))
     while pending:
@@ -93,11 +101,14 @@ def _merge_numbers(top: _Subtree, subtrees: list[_Subtree]) -> _Subtree:
                 if shared.low < shared.high:
                     pending.append(Branch(shared, grandchild))
             continue
-        if merged and merged[-1][1] == child:
-            span_before, _ = merged.pop()
-            span = Interval(span_before.low, span.high)
+        if merged:
+            span_before, child_before = merged[-1]
+            if child_before == child:
+                merged.pop()
+                span = Interval(span_before.low, span.high)
         merged.append((span, child))
 
+    # Follow a missing value to the end of the run.
     otherwise = top.otherwise
     while subtrees[otherwise].column is top.column:
         otherwise = subtrees[otherwise].otherwise
@@ -138,6 +149,7 @@ def _merge_categories(top: _Subtree, subtrees: list[_Subtree]) -> _Subtree:
 
 
 def _as_block(root: int, subtrees: list[_Subtree]) -> Block:
+    """Return the subtree at `root` as nested blocks, filling them in from the top."""
     top = Block([], None)
     # Each has an empty block, its subtree, and the columns that are known to have a value.
     pending: list[tuple[Block, int, frozenset[str]]] = [(top, root, frozenset())]
@@ -159,7 +171,11 @@ def _as_block(root: int, subtrees: list[_Subtree]) -> Block:
 def _arms(
     split: _Subtree, subtrees: list[_Subtree], checked: frozenset[str]
 ) -> Iterator[tuple[tuple[Condition, ...], int]]:
-    """Yield the conditions of each arm of a split, and the subtree that it leads to."""
+    """Yield the conditions of each arm of a split, and the subtree that it leads to.
+
+    A needless lower limit is left out: after `x <= 18`, `18 < x <= 30` is just `x <= 30`.
+    `checked` has the columns that outer tests have shown to have a value.
+    """
     answered_up_to = -math.inf  # Earlier arms have taken all the numbers up to here.
     for test, child in _with_neighbours_nested(split, subtrees):
         if (
@@ -183,9 +199,10 @@ def _joined(
     subtrees: list[_Subtree],
     checked: frozenset[str],
 ) -> tuple[tuple[Condition, ...], int]:
-    """Join `if a: if b: X` into `if a and b: X`, while failing either leads to one place.
+    """Join `if a: if b: X` into `if a and b: X`, while failing either has the same result.
 
-    Return the joined conditions, and the subtree that they lead to.
+    Start from one branch of a split. Return the joined conditions, and the subtree that
+    they lead to.
     """
     conditions: tuple[Condition, ...] = ()
     while True:
@@ -205,18 +222,22 @@ def _with_neighbours_nested(
 ) -> Iterator[Branch]:
     """Yield the tested branches, with neighbouring intervals under one test of their span.
 
-    Rows outside the span, which are most, then meet one test and not one for each.
+    `10 < x <= 20` and `20 < x <= 30` become `10 < x <= 30`, which leads to a new split
+    that is appended to `subtrees`. Rows outside the span, which are most, then meet only
+    one test.
     """
-    runs = groupby(split.branches, lambda branch: branch.child != split.otherwise)
-    for is_tested, branches in runs:
+    stretches = groupby(split.branches, lambda branch: branch.child != split.otherwise)
+    for is_tested, branches in stretches:
         if not is_tested:
             continue
-        run = list(branches)
-        spans = [test for test, _ in run if isinstance(test, Interval)]
+        neighbours = list(branches)
+        spans = [test for test, _ in neighbours if isinstance(test, Interval)]
         if len(spans) < 2 or spans[0].low == -math.inf:
-            yield from run
+            yield from neighbours
             continue
         # Inside the span, the first interval needs no lower limit, and the last no test.
-        first = Branch(Interval(high=spans[0].high), run[0].child)
-        subtrees.append(_Subtree(None, split.column, (first, *run[1:]), run[-1].child))
+        first = Branch(Interval(high=spans[0].high), neighbours[0].child)
+        subtrees.append(
+            _Subtree(None, split.column, (first, *neighbours[1:]), neighbours[-1].child)
+        )
         yield Branch(Interval(spans[0].low, spans[-1].high), len(subtrees) - 1)

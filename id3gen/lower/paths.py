@@ -1,4 +1,9 @@
-"""The path to each node, as one condition for each column that is tested on the way."""
+"""The path to each node, as one condition for each column that is tested on the way.
+
+A split sends missing and unseen values to its child `otherwise`, which may also have a
+branch of its own. Children come after their parent in a tree's nodes, so one pass forward
+carries conditions down. `BLANK` is the category of an empty cell.
+"""
 
 from id3gen.model.column import BLANK, Interval
 from id3gen.model.conditions import NO_NUMBER, Condition, conjoin
@@ -43,7 +48,7 @@ def paths(tree: Model | DecisionTree) -> list[Path]:
 def rule_clauses(
     model: Model, part: Part | None = None
 ) -> list[tuple[Rule, list[Condition]]]:
-    """Return each rule of the model, or of one part of a sum, with its conditions."""
+    """Return each rule of the model, or of one tree or list in a sum, with its conditions."""
     rules = model.rules_of(part) if part else model.rules
     part = part or model.part
     if isinstance(part, RuleList):
@@ -60,10 +65,11 @@ def asks_presence(node: Node) -> bool:
 
 
 def without_fallback(model: Model) -> list[tuple[Condition, ...] | None]:
-    """Return, for each node, what a row there must pass to have come by no fallback.
+    """Return, for each node, the conditions that tell that a row came by no fallback.
 
-    A row falls back where its value is missing, or has no branch of its own. A node that
-    only such rows reach has None.
+    A row falls back where its value is missing, or has no branch of its own. If `age <=
+    30` also takes missing ages, the nodes under it need "age has a value". A node that no
+    fallback leads to needs nothing, and one that only fallbacks lead to has None.
     """
     needed: list[tuple[Condition, ...] | None] = [None] * len(model.nodes)
     needed[0] = ()
@@ -77,7 +83,7 @@ def without_fallback(model: Model) -> list[tuple[Condition, ...] | None]:
         for test, child in node.branches:
             present = Interval() if isinstance(test, Interval) else test - {BLANK}
             if not present:
-                continue
+                continue  # Only blanks take this branch.
             also_takes_fallbacks = child == node.otherwise or BLANK in test
             extra = (Condition(node.column, present),) if also_takes_fallbacks else ()
             needed[child] = conjoin(above, extra)

@@ -1,8 +1,13 @@
-"""The places in a model where a row would show a wrong test.
+"""Finding the inputs at which a row would show that generated code has a wrong test.
 
 A wrong test shows only if its two sides answer differently. So each value that is tried
 at a test goes into a *sensitive* box: one whose other columns make the answer depend on
 that test. For `age <= 30` above `plan = pro`, that may be the box in which plan is `pro`.
+
+An *atom* is one of a column's categories, or its numbers between two neighbouring
+thresholds (*edges*), or its missing value. A *mask* has a bit for each atom, and a *box*
+is a dict of masks by column. A `Probe` is a box to make a row in, perhaps with values to
+try in one column.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +20,7 @@ from id3gen.lower.boxes import (
     BoxIndex,
     OutOfSteps,
     bits,
+    bits_below,
     box_of,
     lowest,
 )
@@ -70,16 +76,20 @@ class TreeProber:
             masks = [m & present for _, m in self._children[index] if m & present]
 
             if atoms.is_numeric:
+                # Try both sides of the threshold above each branch but the last.
                 for mask in masks[:-1]:
-                    edge = mask.bit_length()
+                    edge = mask.bit_length()  # It parts the atoms edge - 1 and edge.
                     sides = {name: 1 << (edge - 1)}, {name: 1 << edge}
-                    place = self._sensitive_box(index, box, *sides, steps)
-                    yield Probe(place, name, self._sampler.beside(name, edge))
+                    sensitive = self._sensitive_box(index, box, *sides, steps)
+                    yield Probe(sensitive, name, self._sampler.beside(name, edge))
             if not only_thresholds:
+                # Try each branch's values against a missing value.
                 for atom in _atoms_to_tell_from_missing(atoms, masks):
                     sides = {name: 1 << atom}, {name: atoms.missing}
-                    place = self._sensitive_box(index, box, *sides, steps)
-                    yield Probe(place, name, [self._sampler.values[name][atom], None])
+                    sensitive = self._sensitive_box(index, box, *sides, steps)
+                    yield Probe(
+                        sensitive, name, [self._sampler.values[name][atom], None]
+                    )
 
     def quick_probes(self, only_thresholds: bool = False) -> Iterator[Probe]:
         """Yield each leaf and each split's edges, with no search for a sensitive box.
@@ -122,13 +132,15 @@ class TreeProber:
     ) -> Box:
         """Return a part of the box in which two sides of a split answer differently.
 
-        If none is found within so many steps, the whole box has to do.
+        For each leaf that one side reaches, it looks for a leaf with another answer that
+        the same inputs reach from the other side. After `steps` nodes, it returns the box.
         """
         for leaf, part in self._descend(index, box | one_side):
             steps -= 1
             if steps <= 0:
                 break
-            if leaf in self._children:
+            is_split = leaf in self._children
+            if is_split:
                 continue
             for other, smaller in self._descend(index, part | other_side):
                 is_leaf = other not in self._children
@@ -141,7 +153,7 @@ class TreeProber:
 
 
 def _atoms_to_tell_from_missing(atoms: Atoms, masks: list[int]) -> Iterable[int]:
-    """Return every category in the masks, or the first and last stretch of each range."""
+    """Return the atoms to try: every category in the masks, or each range's two ends."""
     if not atoms.is_numeric:
         return bits(sum(masks))
     firsts = {lowest(mask) for mask in masks}
@@ -169,7 +181,7 @@ class ListProber:
         self._index = BoxIndex(self._boxes, sampler.atoms)
 
     def probes(self, only_thresholds: bool = False, every: int = 1) -> Iterator[Probe]:
-        """Yield a place where each rule decides, and the edges of every so-many-th rule.
+        """Yield a box where each rule decides, and the edges of one rule in `every`.
 
         With `only_thresholds`, which is for people to read, a row has few missing cells.
         """
@@ -184,8 +196,8 @@ class ListProber:
                 continue
             for name, mask in box.items():
                 for atom, value in values_at(name, mask):
-                    if place := find(box | {name: atom}, rule):
-                        yield Probe(place, name, [value])
+                    if sensitive := find(box | {name: atom}, rule):
+                        yield Probe(sensitive, name, [value])
 
     quick_probes = probes
 
@@ -202,14 +214,14 @@ class ListProber:
         It is best if the next rule that fits there has another answer, since a row then
         shows whether this rule took it.
         """
-        earlier = (1 << rule) - 1
-        later = self._index.all & ~(earlier | 1 << rule)
+        earlier = bits_below(rule)
+        later = self._index.all & ~bits_below(rule + 1)
         piece = None
         with suppress(OutOfSteps):
             for piece in islice(self._index.uncovered(box, earlier), _SEARCHED_PIECES):
-                for part, taker in islice(
-                    self._index.carve(piece, later), _LEAST_STEPS
-                ):
+                # Each part comes with the first later rule that would take it.
+                parts = self._index.carve(piece, later)
+                for part, taker in islice(parts, _LEAST_STEPS):
                     if self._answers[taker] != self._answers[rule]:
                         return part
         return piece

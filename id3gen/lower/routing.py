@@ -3,6 +3,12 @@
 A row's *outcome* is all that its answer follows from: its leaf in a tree or a list, or
 its scores under a sum, which are NaN if a part has no answer. Outcomes are an array [row]
 of leaves, or [row, score].
+
+A *part* is one tree or one list of rules, and a *sum* adds up the leaves of many parts. A leaf
+is known by its index in `part.nodes`, where children come after their parent. A split sends
+missing and unseen values to its child `otherwise`. A category's *code* is its index in the
+column. A `Lookup` has tables that find the leaves of many small trees at once: for each
+column and range of values (a *bin*), a bit for each leaf that is ruled out.
 """
 
 import math
@@ -38,7 +44,10 @@ Inputs = Mapping[str, Array]
 
 
 def fitting(condition: Condition, values: Array) -> Array:
-    """Return which of a column's floats or codes fit a condition."""
+    """Return which of a column's floats or codes fit a condition.
+
+    A condition on categories that takes missing values lists those that do not fit.
+    """
     column, takes_missing = condition.column, condition.takes_missing
     if column.is_numeric:
         fits = np.isnan(values) if takes_missing else np.zeros(len(values), bool)
@@ -78,27 +87,27 @@ class Router:
 
     @cached_property
     def _lookups(self) -> dict[int, Lookup]:
-        """The tables of a sum, by the place of their first tree."""
+        """The tables of a sum, by the index of their first tree among the parts."""
         return {lookup.places.start: lookup for lookup in lookups(self._model.parts)}
 
     def outcomes(self, inputs: Inputs, n_rows: int) -> Array:
+        """Return each row's outcome. A sum's parts are added in order, some by `Lookup`."""
         model = self._model
         if model.sum is None:
             return leaves_in(model.part, inputs, n_rows)
 
         totals = np.repeat(np.array(model.sum.base, float)[:, None], n_rows, axis=1)
-        place = 0
-        while place < len(model.parts):
-            if lookup := self._lookups.get(place):
+        index = 0
+        while index < len(model.parts):
+            if lookup := self._lookups.get(index):
                 scores = [model.parts[each].score for each in lookup.places]
                 _add_by_lookup(lookup, scores, inputs, totals)
-                place = lookup.places.stop
+                index = lookup.places.stop
             else:
-                part = model.parts[place]
-                totals[part.score] += _amounts(part).take(
-                    leaves_in(part, inputs, n_rows)
-                )
-                place += 1
+                part = model.parts[index]
+                leaves = leaves_in(part, inputs, n_rows)
+                totals[part.score] += _amounts(part).take(leaves)
+                index += 1
         totals[:, np.isnan(totals).any(axis=0)] = np.nan
         return np.transpose(totals / model.sum.divisor)
 
@@ -110,8 +119,13 @@ def outcomes_of(model: Model, inputs: Inputs, n_rows: int) -> Array:
 def _add_by_lookup(
     lookup: Lookup, scores: list[int], inputs: Inputs, totals: Array
 ) -> None:
-    """Add the trees of some tables to `totals` [score, row], each to its own score."""
+    """Add the amounts of the lookup's trees to `totals` [score, row], in place.
+
+    `scores` says which score each tree adds to. Threads take a block of rows each, and go
+    through it in steps that fit the cache.
+    """
     n_trees, n_leaves = lookup.amounts.shape
+    # Where each tree starts in the flattened array [tree, leaf] of amounts.
     first_leaves = n_leaves * np.arange(n_trees)[:, None]
     trees_by_score = {s: np.flatnonzero(np.equal(scores, s)) for s in set(scores)}
     step = _CACHED_CELLS // n_trees
@@ -130,7 +144,10 @@ def _add_by_lookup(
 
 
 def _bins(table: ColumnTable, values: Array) -> Array:
-    """NumPy sorts NaN after infinity, so a missing number falls in the last bin."""
+    """Return each value's bin: how many thresholds are below it, or a category's code.
+
+    NumPy sorts NaN after infinity, so a missing number falls in the last bin.
+    """
     return np.searchsorted(table.thresholds, values) if table.thresholds else values
 
 
@@ -139,12 +156,16 @@ def _looked_up_leaves(lookup: Lookup, bins: list[Array]) -> Array:
     ruled_out = lookup.columns[0].ruled_out.take(bins[0], axis=0)
     for table, column_bins in zip(lookup.columns[1:], bins[1:]):
         ruled_out |= table.ruled_out.take(column_bins, axis=0)
+    # The leaf is the lowest bit not ruled out: 0b1011 leaves 0b0011, so it is leaf 2.
     ones_below_first_zero = ruled_out & ~(ruled_out + 1)
     return np.asarray(np.bitwise_count(ones_below_first_zero))
 
 
 def _add_in_order(totals: Array, amounts: Array) -> None:
-    """Add `amounts` [tree, row] a tree at a time, since another order rounds otherwise."""
+    """Add `amounts` [tree, row] to `totals` a tree at a time. It overwrites `amounts[0]`.
+
+    Any other order would round differently from the generated code.
+    """
     amounts[0] += totals
     if amounts.shape[1] > 1:
         amounts.sum(axis=0, out=totals)
@@ -162,11 +183,13 @@ def leaves_in(part: Part, inputs: Inputs, n_rows: int) -> Array:
         block = {name: values[rows] for name, values in inputs.items()}
         _fill_leaves(part, block, leaves[rows])
 
-    parallel_map(route, range(0, n_rows, size), n_rows - size)
+    rows_past_first_block = n_rows - size  # Threads pay only if there are many.
+    parallel_map(route, range(0, n_rows, size), rows_past_first_block)
     return leaves
 
 
 def _fill_leaves(part: Part, inputs: Inputs, leaves: Array) -> None:
+    """Write each row's leaf into `leaves`, in the way that is quickest for this part."""
     if isinstance(part, RuleList):
         for leaf, rows in _rows_of_rules(part, inputs, len(leaves)):
             leaves[rows] = leaf
@@ -192,22 +215,26 @@ def visit(
         values = inputs[node.column.name]
         if index > 0:  # The root has every row.
             values = values.take(rows)
-        places = child_places(node, node.column, values)
-        parted = zip(node.children, _parted(rows, places, len(node.children)))
+        child_of_row = child_places(node, node.column, values)
+        parted = zip(node.children, _parted(rows, child_of_row, len(node.children)))
         pending += reversed([(child, own) for child, own in parted if len(own)])
 
 
-def _parted(rows: Array, places: Array, n_places: int) -> list[Array]:
-    """Return the rows that have each place."""
-    if n_places == 2:
-        is_second = places.view(bool)
+def _parted(rows: Array, child_of_row: Array, n_children: int) -> list[Array]:
+    """Split the rows by child: rows [7, 8, 9] and children [1, 0, 1] give [8] and [7, 9]."""
+    if n_children == 2:
+        is_second = child_of_row.view(bool)  # Each is one byte, 0 or 1.
         return [rows.compress(~is_second), rows.compress(is_second)]
-    ends = np.cumsum(np.bincount(places, minlength=n_places))
-    return np.split(rows.take(np.argsort(places, kind="stable")), ends[:-1])
+    ends = np.cumsum(np.bincount(child_of_row, minlength=n_children))
+    return np.split(rows.take(np.argsort(child_of_row, kind="stable")), ends[:-1])
 
 
 def _leaves_from_below(tree: DecisionTree, inputs: Inputs) -> Array:
-    """Return each row's leaf, by finding where each node would send it, from the last up."""
+    """Return each row's leaf in a small tree, by trying every test on every row.
+
+    `leaves_from[n]` is the leaf that each row would reach if it started at node n. Going
+    backwards, a split chooses among its children's arrays, and the root's is the answer.
+    """
     leaves_from: dict[int, Array] = {}
     for index in reversed(range(len(tree.nodes))):
         node = tree.nodes[index]
@@ -224,14 +251,21 @@ def _leaves_from_below(tree: DecisionTree, inputs: Inputs) -> Array:
 
 
 def _choose_bytes(is_chosen: Array, chosen: Array, others: Array) -> Array:
-    """Do what `np.where` does, several times as fast. Bytes wrap round and back again."""
+    """Return `np.where(is_chosen, chosen, others)` for bytes, several times as fast.
+
+    The difference may wrap round below 0, but adding it wraps back again.
+    """
     return np.asarray(others + is_chosen.view(np.uint8) * (chosen - others))
 
 
 def _rows_of_rules(
     part: RuleList, inputs: Inputs, n_rows: int
 ) -> Iterator[tuple[int, Array]]:
-    """Yield each rule of a list, with the rows that it is the first to fit."""
+    """Yield each rule's leaf, with the rows that it is the first to fit.
+
+    A row is open until a rule takes it. The last leaf has no conditions, and takes the
+    rest.
+    """
     rows, is_open, n_open = np.arange(n_rows), np.ones(n_rows, bool), n_rows
     for leaf, (first, *others) in enumerate(part.conditions):
         taken = np.flatnonzero(is_open & fitting(first, inputs[first.column.name]))
@@ -251,16 +285,19 @@ def _rows_of_rules(
 
 
 def has_answer(model: Model, outcomes: Array) -> Array:
+    """Return whether each outcome gives an answer."""
     if model.sum:
         return np.asarray(~np.isnan(outcomes[:, 0]))
     return np.array([n.answer is not None for n in model.part.nodes]).take(outcomes)
 
 
 def labels_of(model: Model, outcomes: Array) -> Array:
-    """Return each outcome's class, as a place among the classes, or -1 for no answer."""
+    """Return each outcome's class, as an index in `model.classes`, or -1 for no answer."""
     if model.sum is None:
-        places: dict[object, int] = {label: n for n, label in enumerate(model.classes)}
-        by_node = [places.get(node.answer, -1) for node in model.part.nodes]
+        class_indices: dict[object, int] = {
+            label: n for n, label in enumerate(model.classes)
+        }
+        by_node = [class_indices.get(node.answer, -1) for node in model.part.nodes]
         return np.array(by_node).take(outcomes)
     if len(model.sum.base) > 1:
         winners = outcomes.argmax(axis=1)
@@ -282,7 +319,11 @@ def amounts_of(model: Model, outcomes: Array) -> Array:
 
 
 def probabilities_of(model: Model, outcomes: Array) -> Array:
-    """Return an array [outcome, class] of probabilities, with NaN for no answer."""
+    """Return an array [outcome, class] of probabilities, with NaN for no answer.
+
+    A sum's `link` says how scores become probabilities. A lone score is for the second of
+    two classes.
+    """
     if model.sum is None:
         by_node = np.full((len(model.part.nodes), len(model.classes)), np.nan)
         for leaf, rule in model.rules.items():
@@ -307,18 +348,23 @@ def _softmax(scores: Array) -> Array:
 
 
 def _exp(values: Array) -> Array:
-    """Use the interpreter's own function, since NumPy's may differ in the last digit."""
+    """Return e to each value by `math.exp`, since NumPy's may differ in the last digit."""
     exponents = np.where(values > _LARGEST_EXPONENT, math.inf, values)
     powers = np.fromiter(map(math.exp, exponents.ravel().tolist()), np.float64)
     return powers.reshape(values.shape)
 
 
 def _amounts(part: Part) -> Array:
+    """Return each node's answer as a float, with NaN where it has none."""
     return np.array([node.answer for node in part.nodes], np.float64)
 
 
 def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
-    """Return which rows had a missing or unseen value at some split on their way."""
+    """Return which rows had a missing or unseen value at some split on their way.
+
+    A category counts as unseen at a split where no branch lists it, and a blank as
+    missing.
+    """
     took_fallback = np.zeros(n_rows, bool)
     trees = (part for part in model.parts if isinstance(part, DecisionTree))
     for tree in trees:
@@ -331,6 +377,7 @@ def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
                 took_fallback[rows] |= np.isnan(values)
             else:
                 falls_back = _branch_of_codes(node, node.column, -1, np.intp) < 0
+                # A split that only asks "is it blank?" needs no branch for other values.
                 if asks_presence(node):
                     falls_back[:] = False
                 if BLANK in node.column.codes:
@@ -340,25 +387,29 @@ def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
 
 
 def child_places(node: Node, column: Column, values: Array) -> Array:
-    """Return each value's child, as a place among the node's children."""
+    """Return the child that each value goes to, as an index in `node.children`.
+
+    A number's branches are in rising order, so its index is how many lower limits it
+    exceeds.
+    """
     otherwise = node.children.index(node.otherwise)
-    place_type = np.min_scalar_type(len(node.children)).type
+    index_type = np.min_scalar_type(len(node.children)).type
     if not column.is_numeric:
-        return _branch_of_codes(node, column, otherwise, place_type).take(values)
-    places = np.zeros(len(values), place_type)
+        return _branch_of_codes(node, column, otherwise, index_type).take(values)
+    indices = np.zeros(len(values), index_type)
     for test, _ in node.branches[1:]:
         assert isinstance(test, Interval)
-        places += values > test.low
+        indices += values > test.low
     if otherwise > 0:
-        places[np.isnan(values)] = otherwise
-    return places
+        indices[np.isnan(values)] = otherwise
+    return indices
 
 
 def _branch_of_codes(
-    node: Node, column: Column, otherwise: int, place_type: type
+    node: Node, column: Column, otherwise: int, index_type: type
 ) -> Array:
-    """Return the place of the branch that each code takes, or else `otherwise`."""
-    places: Array = np.full(len(column.codes) + 1, otherwise, place_type)
-    for place, (test, _) in enumerate(node.branches):
-        places[[column.codes[str(value)] for value in test]] = place
-    return places
+    """Return, for each code, the index of the branch that lists it, or else `otherwise`."""
+    indices: Array = np.full(len(column.codes) + 1, otherwise, index_type)
+    for index, (test, _) in enumerate(node.branches):
+        indices[[column.codes[str(value)] for value in test]] = index
+    return indices

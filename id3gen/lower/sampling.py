@@ -1,8 +1,13 @@
 """Made-up rows that lie in a given region of a model's inputs.
 
-A region is a box of `boxes.py`: a bit mask of atoms for each column that it limits. The
-cells that a box leaves free get values that training often saw, so a row looks ordinary.
-`probing.py` finds the boxes that are worth a row.
+An *atom* is one of a column's categories, or its numbers between two neighbouring thresholds
+(*edges*), or last its missing value. A *mask* has a bit for each atom, and `bits` gives their
+indices. A region is a *box*: a dict with a mask for each column that it limits. The columns
+that it leaves free get values that training often saw, so a row looks ordinary.
+
+A *cell* is what a row holds, and a *value* is what the model reads it as. A *dated* column is
+a date, or is derived from dates as a weekday is, so those are chosen together. `probing.py`
+finds the boxes that are worth a row.
 """
 
 import math
@@ -89,7 +94,10 @@ class Sampler:
         return row
 
     def rows(self, probe: Probe, every_form: bool = False) -> Iterator[Row]:
-        """Yield a row of the probe's box with each of its values, perhaps in every form."""
+        """Yield a row of the probe's box with each of its values.
+
+        With `every_form`, there is a row for each way of writing the value as a cell.
+        """
         box, name, values = probe
         ordinary = self.row_in(box)
         if name is None:
@@ -110,7 +118,8 @@ class Sampler:
     def _cell(self, name: str, mask: int) -> Any:
         """Return the most ordinary cell whose value is in the mask."""
         best = next(mask & atoms for atoms in self._preferred[name] if mask & atoms)
-        return self.atoms[name].column.cell_for(self.values[name][lowest(best)])
+        value = self.values[name][lowest(best)]
+        return self.atoms[name].column.cell_for(value)
 
     def _date_tests(self, box: Box, prefers_missing: bool = False) -> DateTests:
         """Return what the box asks of each dated column. None asks that it be missing."""
@@ -132,6 +141,7 @@ class Sampler:
         key = frozenset(tests.items())
         if key not in self._dates_by_tests:
             days = dates_for(self.model.columns, tests)
+            # `days` is None if no dates pass, and that is remembered too.
             self._dates_by_tests[key] = days and {
                 name: self.atoms[name].column.cell_for(day)
                 for name, day in days.items()
@@ -139,20 +149,25 @@ class Sampler:
         return self._dates_by_tests[key]
 
     def beside(self, name: str, edge: int) -> tuple[float, float]:
-        """Return the values to try just below and just above one of a column's edges."""
+        """Return the threshold with this index, and the column's next value above it."""
         atoms = self.atoms[name]
         return atoms.edges[edge], atoms.column.after(atoms.edges[edge])
 
     def edge_values(self, name: str, mask: int) -> Iterator[tuple[int, Value]]:
-        """Yield the values just inside and just outside a mask, each with its atom."""
+        """Yield values inside and outside a mask, each after the one-bit mask of its atom.
+
+        They are the missing value, and then both sides of each threshold, or the
+        categories that the test lists and a few others.
+        """
         atoms = self.atoms[name]
         yield atoms.missing, None
         if atoms.is_numeric:
             yield from self.threshold_values(name, mask)
             return
 
-        listed = atoms.all ^ mask if mask & atoms.missing else mask
-        unlisted = islice(bits(atoms.all ^ listed), _UNLISTED_CATEGORIES)
+        # A test that takes missing values lists the categories that it keeps out.
+        listed = atoms.all & ~mask if mask & atoms.missing else mask
+        unlisted = islice(bits(atoms.all & ~listed), _UNLISTED_CATEGORIES)
         for index in {*bits(listed), *unlisted}:
             yield 1 << index, self.values[name][index]
 
@@ -163,16 +178,18 @@ class Sampler:
             return
         # Edge n lies between the atoms n - 1 and n. The first and last are infinite.
         numbers = mask & ~atoms.missing
-        for edge in bits(numbers ^ (numbers << 1)):
+        differs_from_atom_below = numbers ^ (numbers << 1)
+        for edge in bits(differs_from_atom_below):
             if 0 < edge < atoms.count:
                 below, above = self.beside(name, edge)
                 yield 1 << (edge - 1), below
                 yield 1 << edge, above
 
     def packed(self, probes: Iterable[Probe]) -> Iterator[Row]:
-        """Yield few rows that between them visit every probe, each of one value or none.
+        """Yield few rows that between them visit every probe. Each has at most one value.
 
-        The parts of a sum are independent, so one row can serve a probe of each.
+        The trees of a sum are independent, so one row can serve a probe of each. A value
+        that equals a threshold is at the top of its atom.
         """
         tops = {name: self._tops(name) for name in self.atoms}
         # A cell cannot be at both ends of its atom, so these two are packed apart.
@@ -191,7 +208,7 @@ class Sampler:
                 yield from self._joint_rows(alike[start : start + _PACKED_TOGETHER])
 
     def _tops(self, name: str) -> set[float]:
-        """Return the value that is tried just below each of a column's thresholds."""
+        """Return a column's finite thresholds, each of which is the top value of an atom."""
         finite_edges = range(1, len(self.atoms[name].edges) - 1)
         return {self.beside(name, edge)[0] for edge in finite_edges}
 
@@ -209,7 +226,8 @@ class Sampler:
                 joint = shared(joint, box)
                 if name is not None:
                     cells[name] = self.atoms[name].column.cell_for(values[0])
-                waiting ^= 1 << first
+                waiting &= ~(1 << first)
+                # Only these columns have changed, so only they can rule out more probes.
                 narrowed = {column: joint[column] for column in box}
                 fitting &= waiting & index.overlapping(narrowed)
             yield self.row_in(joint) | cells
@@ -233,6 +251,7 @@ def _usual_values(column: Column) -> list[Value]:
 
 
 def _value_of_each_atom(atoms: Atoms, usual: list[Value]) -> list[Value]:
+    """Return a value in each atom, a usual one if possible. The last is None, for missing."""
     if not atoms.is_numeric:
         return [*atoms.values, None]
     spans = map(Interval, atoms.edges, atoms.edges[1:])
@@ -240,16 +259,19 @@ def _value_of_each_atom(atoms: Atoms, usual: list[Value]) -> list[Value]:
 
 
 def _number_in(span: Interval, column: Column, usual: list[Value]) -> float:
-    """Return the plainest number in an interval that the column can hold."""
+    """Return a number in the interval that the column can hold, or else its upper end.
+
+    It takes the first that fits of the usual values, and then of some guesses near the
+    middle and the ends: as whole numbers, rounded, and as they are.
+    """
     low, high = span
     middle = rounded(low / 2 + high / 2)
     below_high = rounded(high) / 2 if high >= 0 else high - 1
     guesses = [middle, low + 1, below_high]
-    guesses += [
-        low + abs(low),
-        high - abs(high),
-    ]  # A step of 1 is lost on a huge limit.
-    guesses += [0.0, low + 0.3, high - 0.3, high]  # Whole numbers may all be markers.
+    # A step of 1 is lost on a huge limit.
+    guesses += [low + abs(low), high - abs(high)]
+    # Every whole number here may be one that means missing, as -999 can.
+    guesses += [0.0, low + 0.3, high - 0.3, high]
 
     # Whole numbers come early, since every type of column can hold them.
     whole = [guess // 1 for guess in guesses]
@@ -262,6 +284,7 @@ def _number_in(span: Interval, column: Column, usual: list[Value]) -> float:
 
 
 def _test_for_just(column: Column, value: Value) -> Test | None:
+    """Return a test that only this value passes, or None for a missing value."""
     if value is None:
         return None
     if isinstance(value, float):

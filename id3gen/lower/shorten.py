@@ -9,8 +9,14 @@ catch has its own label, or is caught by an earlier rule:
 exact search proves needless. A leaf that had rows stays whole under one rule, so that each
 rule's counts are exactly those of its leaves.
 
-Regions are the boxes of `boxes.py`, and a set of leaves or of rules is a bit mask. For one
-rule, its *friends* are the leaves that have its label, and its *rivals* are the others.
+A *mask* is a set of one column's categories or ranges (its *atoms*), with a bit for each. A
+*box* is a rule's conditions, as a dict of masks by column. A *limit* is one condition that can
+be dropped alone. A *label* is an answer. For one rule, its *friends* are the leaves that have
+its label, and its *rivals* are the others. A box *cuts* a leaf if it takes only a part of it.
+
+A set of leaves or of rules is an integer with a bit for each, and `bits` gives their indices.
+A `BoxIndex` returns the set of boxes `overlapping` a box, or `meeting` one column's mask. Its
+`carve(box, among)` splits a box into parts, each with the first of those boxes that takes it.
 """
 
 from collections import Counter, defaultdict
@@ -24,6 +30,7 @@ from id3gen.lower.boxes import (
     Labelled,
     atoms_of,
     bits,
+    bits_below,
     box_of,
     by_label,
     lowest,
@@ -61,7 +68,11 @@ def shorten(model: Model, tested: Container[int] = ()) -> list[ShortRule]:
     shortener, usual = _Shortener(model, tested), _usual_answers(model)
 
     def cost(rules: list[Labelled]) -> tuple[bool, int, int]:
-        """Readers ask why an answer is unusual, so first of all ELSE should give the usual one."""
+        """Rank a list: by whether ELSE hides an unusual answer, its conditions, its length.
+
+        Readers ask why an answer is unusual. So ELSE should give the usual answer, and be
+        the only rule that does.
+        """
         *earlier, last = (rule.label for rule in rules)
         is_sole_usual = last in usual and last not in earlier
         hides_unusual = bool(usual) and last is not None and not is_sole_usual
@@ -109,15 +120,11 @@ def _usual_answers(model: Model) -> list[Answer | None]:
 
 
 def _box_within(limits: Iterable[_Limit]) -> Box:
+    """Return the box that meets all the limits, intersecting those on one column."""
     box: Box = {}
     for name, mask in limits:
         box[name] = box.get(name, mask) & mask
     return box
-
-
-def _places_before(place: int) -> int:
-    """Return the mask of the places from 0 up to, but not including, this one."""
-    return (1 << place) - 1
 
 
 class _Leaves:
@@ -182,10 +189,15 @@ class _Shortener:
         }
 
     def orders(self, usual: list[Answer | None]) -> Iterator[list[int]]:
-        """Yield orders for the leaves: the tree's own, and some that leave one label for last."""
+        """Yield orders of the leaves' indices to try.
+
+        First is the tree's own. Then each common label is put last, where ELSE can take
+        it: once with the leaves otherwise as they are, and once with the fewest
+        conditions first.
+        """
         boxes = self.leaves.boxes
-        places = list(range(len(boxes)))
-        yield places
+        indices = list(range(len(boxes)))
+        yield indices
 
         counts = Counter(leaf.label for leaf in boxes)
         labels = [label for label, _ in counts.most_common(_LABELS_TRIED_LAST)]
@@ -193,16 +205,20 @@ class _Shortener:
             labels.append(usual[0])
         for last in labels:
             is_last = [leaf.label == last for leaf in boxes]
-            yield sorted(places, key=is_last.__getitem__)
-            yield sorted(places, key=lambda p: (is_last[p], len(boxes[p].box)))
+            yield sorted(indices, key=is_last.__getitem__)
+            yield sorted(indices, key=lambda p: (is_last[p], len(boxes[p].box)))
 
     def cover(self, order: Iterable[int]) -> list[Labelled]:
-        """Widen the leaves into rules, in this order, until all that remain have one label."""
+        """Widen the leaves into rules, in this order, until all that remain have one label.
+
+        A leaf remains until some rule takes all of it. The last rule is the ELSE, with an
+        empty box.
+        """
         rules, remaining = [], self.leaves.index.all
-        for place in order:
-            if not remaining & (1 << place):
+        for leaf in order:
+            if not remaining & (1 << leaf):
                 continue
-            box, label = self.leaves.boxes[place]
+            box, label = self.leaves.boxes[leaf]
             friends = remaining & self.leaves.by_label[label]
             if friends == remaining:
                 break
@@ -218,17 +234,24 @@ class _Shortener:
         for name, mask in box.items():
             atoms = self.atoms[name]
             for half in atoms.halves(mask):
-                # Missing values stay with their stand-in, as they do in every leaf.
-                has_stand_in = half & self._stand_ins.get(name, 0)
-                found.append((name, half | atoms.missing if has_stand_in else half))
+                # A missing number is treated as the typical one, so it goes with it.
+                has_typical = half & self._stand_ins.get(name, 0)
+                found.append((name, half | atoms.missing if has_typical else half))
         return found
 
     def _with_fewer_limits(self, box: Box, friends: int, remaining: int) -> Box:
-        """Drop limits one at a time, while the box meets no rival and cuts no leaf with rows."""
+        """Drop limits one at a time, while the box meets no rival and cuts no leaf with rows.
+
+        A limit can go if the others let in no forbidden leaf, which is a rival or one
+        that they would cut. The others are those kept so far and those not yet tried. A
+        backward pass first combines the untried ones, so that each trial takes one step.
+        """
         leaves, limits, rivals = self.leaves, self._limits(box), remaining & ~friends
         # For each limit: the leaves that it lets in, and those that it would cut if met.
         let_in = [leaves.index.meeting(name, mask) for name, mask in limits]
-        cut = [leaves.with_rows & leaves.not_inside({n: mask}) for n, mask in limits]
+        would_cut = [
+            leaves.with_rows & leaves.not_inside({n: mask}) for n, mask in limits
+        ]
         # Those that keep out the fewest rivals are the first to be tried for dropping.
         rivals_let_in = [(met & rivals).bit_count() for met in let_in]
         order = sorted(range(len(limits)), key=rivals_let_in.__getitem__, reverse=True)
@@ -238,7 +261,7 @@ class _Shortener:
         met, forbidden = remaining, rivals
         for i in reversed(order):
             by_later_limits[i] = met, forbidden
-            met, forbidden = met & let_in[i], forbidden | cut[i]
+            met, forbidden = met & let_in[i], forbidden | would_cut[i]
 
         # The same is now gathered for the limits that are kept.
         kept, met, forbidden = [], remaining, 0
@@ -246,7 +269,7 @@ class _Shortener:
             later_met, later_forbidden = by_later_limits[i]
             if met & later_met & (forbidden | later_forbidden):
                 kept.append(i)
-                met, forbidden = met & let_in[i], forbidden | cut[i]
+                met, forbidden = met & let_in[i], forbidden | would_cut[i]
         return _box_within(limits[i] for i in sorted(kept))
 
     def _with_more_categories(self, box: Box, friends: int, remaining: int) -> Box:
@@ -259,7 +282,8 @@ class _Shortener:
             in_reach = remaining & index.overlapping(box | {name: atoms.all})
             for atom in bits(atoms.all & ~mask):
                 met = in_reach & index.meeting(name, 1 << atom)
-                if met and not met & ~friends:
+                rivals_met = met & ~friends
+                if met and not rivals_met:
                     mask |= 1 << atom
             wider = box | {name: mask}
             if wider != box and not self.leaves.is_any_cut(wider, remaining):
@@ -279,13 +303,18 @@ class _Shortener:
         return rules
 
     def _without_needless_rules(self, rules: list[Labelled]) -> list[Labelled]:
-        """Drop each rule whose inputs would get the same label from later rules."""
+        """Drop each rule whose inputs would get the same label from later rules.
+
+        Those that would inherit its inputs are its heirs. It also stays if they would cut
+        a leaf with rows. `remaining` is the leaves with rows that no kept rule has taken
+        so far.
+        """
         index = BoxIndex([rule.box for rule in rules], self.atoms)
         kept, rules_by_label = index.all, by_label(rules)
         remaining = self.leaves.with_rows
-        for place, (box, label) in enumerate(rules[:-1]):
-            others = kept & ~(1 << place)
-            later = index.all & ~_places_before(place + 1)
+        for position, (box, label) in enumerate(rules[:-1]):
+            others = kept & ~(1 << position)
+            later = index.all & ~bits_below(position + 1)
             heirs = (rules[heir].box for heir in bits(later & index.overlapping(box)))
             taken = remaining & self.leaves.index.overlapping(box)
             later_rivals = later & ~rules_by_label[label]
@@ -294,7 +323,7 @@ class _Shortener:
                 remaining &= ~taken
             else:
                 kept = others
-        return [rules[place] for place in bits(kept)]
+        return [rules[position] for position in bits(kept)]
 
     def _would_cut(self, boxes: Iterable[Box], leaves: int) -> bool:
         """Return whether the boxes, in their order, would part the rows of any of the leaves."""
@@ -309,16 +338,17 @@ class _Shortener:
         # The leaves follow the rules in this index, to answer for all that earlier rules miss.
         index = BoxIndex([own.box for own in rules + self.leaves.boxes], self.atoms)
         tightened, remaining = [], self.leaves.with_rows
-        for place, (box, label) in enumerate(rules):
+        for position, (box, label) in enumerate(rules):
             rival_leaves = self.leaves.index.all & ~self.leaves.by_label[label]
-            rivals = rival_leaves << len(rules)
+            rivals = rival_leaves << len(rules)  # As numbered in `index`.
+            earlier_rules = bits_below(position)
             limits = self._limits(box)
             for limit in list(limits):
                 fewer = [other for other in limits if other != limit]
                 wider = _box_within(fewer)
                 if self._steps_left <= 0 or self.leaves.is_any_cut(wider, remaining):
                     continue
-                parts = index.carve(wider, _places_before(place) | rivals)
+                parts = index.carve(wider, earlier_rules | rivals)
                 if not self._may_reach(parts, rivals):
                     limits = fewer
 
@@ -329,7 +359,10 @@ class _Shortener:
         return tightened
 
     def _may_reach(self, parts: Iterator[tuple[Box, int]], rivals: int) -> bool:
-        """Return whether a rival takes any of the parts, or the search is out of steps."""
+        """Return whether a rival takes any of the parts, or the search is out of steps.
+
+        Each part comes with the index of the box that takes it, and uses up one step.
+        """
         if self._steps_left <= 0:
             return True
         for _, taker in parts:

@@ -1,4 +1,8 @@
-"""Tallying a table where that is quickest: in its database, or else in Python."""
+"""Tallying a table where that is quickest: in its database, or else in Python.
+
+A `Tally` has the totals of a table's rows for each leaf and class, and notes for the
+user. A `Request` says which models to tally the rows under, and how to read them.
+"""
 
 import warnings
 from collections.abc import Iterable
@@ -18,12 +22,13 @@ from id3gen.targets.sql.names import database_name
 
 
 def tally_of(request: Request, data: Data) -> Tally:
-    """Return what a table comes to under the request's models."""
+    """Return a table's tally. If labels are needed and no row has one, raise an error."""
     if in_engine(data):
         tally, name = _from_database(request, data)
     else:
         tally, name = _scanned(request, data)
-    if request.weighting and request.needs_label and not len(tally.labelled().labels):
+    must_have_labels = request.weighting and request.needs_label
+    if must_have_labels and len(tally.labelled().labels) == 0:
         label = request.models[0].label
         raise Id3genError(f"{name} has no data rows with a value in {label!r}.")
     return tally
@@ -33,12 +38,16 @@ def _scanned(request: Request, data: Data) -> tuple[Tally, str]:
     """Read every row in Python. Return the tally, and the table's name."""
     with scanning(request, data) as scan:
         for _ in scan.batches():
-            pass
+            pass  # Reading a batch adds it to the tally.
     return scan.finished(), scan.source.name
 
 
 def _from_database(request: Request, data: Data) -> tuple[Tally, str]:
-    """Count in the engine if it should and can, and else fetch the rows and say why."""
+    """Return a database table's tally and name, counting by SQL if it should and can.
+
+    Otherwise the rows are fetched and counted in Python, with a note if SQL could not do
+    it.
+    """
     from id3gen.databases.counting import NotInSql
 
     notes = []
@@ -55,6 +64,7 @@ def _from_database(request: Request, data: Data) -> tuple[Tally, str]:
 
 
 def _counted_in_place(request: Request, relation: Relation) -> Tally:
+    """Tally the rows by queries in their database, or raise NotInSql with the reason."""
     from id3gen.databases.counting import CountedRows, NotInSql
     from id3gen.score.engine import Aggregation
 
@@ -89,7 +99,7 @@ def drift_notes(model: Model, url: str, table: str, style: Style) -> list[str]:
 
 
 def warn(texts: Iterable[str]) -> None:
-    """Issue warnings, each shown at the user's own line."""
+    """Issue warnings, each shown at the first line of the call stack outside id3gen."""
     level = 1
     for frame, _ in walk_stack(currentframe()):
         if not frame.f_globals.get("__name__", "").startswith("id3gen."):

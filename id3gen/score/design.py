@@ -2,6 +2,11 @@
 
 A test row must be as new to its tree as a real one will be. Random folds flatter a tree
 that has seen the same customer or country, or the days on both sides of a row.
+
+A *cluster* is a set of rows that must stay in one fold. A *key* is a value that names the
+subject of several rows, such as a country. A *panel* has a row for each key and period,
+such as each country in each year. A feature's `codes` number its distinct values in
+order, from 0, and the code `size` is for a missing value.
 """
 
 from collections.abc import Iterator
@@ -58,6 +63,7 @@ class Design(NamedTuple):
 
     @property
     def _parting(self) -> str:
+        """The sentences on how the rows were parted: by clusters, time, both or chance."""
         together = "Copies and near copies of a row"
         if self.clusters and self.clusters.column:
             together = f"Rows with the same {self.clusters.column!r}"
@@ -73,23 +79,25 @@ class Design(NamedTuple):
 def design_for(table: Table, settings: Settings) -> Design:
     """Return the design that the flags ask for, or else the one that the cells show."""
     time, clusters, other_way = table.time, table.clusters, ""
+    # A classic tree takes its table for all the cases that there are, not for a sample.
     is_sample = settings.method != "classic"
     if is_sample and not time:
         if not clusters:
             clusters, other_way = _panel(table)
         time = _time_that_matters(table, settings)
     # Beside a time, clusters leave few rows to test, so they have to matter.
-    if (
-        time
-        and table.clusters
-        and not (table.clusters.is_asked or table.clusters.design_effects)
-    ):
-        clusters = None
+    if time and table.clusters:
+        do_clusters_matter = table.clusters.is_asked or table.clusters.design_effects
+        if not do_clusters_matter:
+            clusters = None
     return Design(clusters, time, other_way)
 
 
 def with_advice(design: Design, table: Table, importance: dict[str, float]) -> Design:
-    """Name the flag for a column that the trees lean on, and that may order or group rows."""
+    """Return the design with advice to use --group or --time, if a column calls for it.
+
+    That is the first important column that is named like a subject, or that holds years.
+    """
     if design.other_way:
         return design
     years = [feature.column.name for feature in table.features if _is_year(feature)]
@@ -122,6 +130,7 @@ def _time_that_matters(table: Table, settings: Settings) -> Feature | None:
 
 
 def _is_year(feature: Feature) -> bool:
+    """Whether a column has several whole numbers, all like 2024 or all like 202401."""
     column = feature.column
     if not (isinstance(column, Number) and column.is_whole and not column.format):
         return False
@@ -131,12 +140,16 @@ def _is_year(feature: Feature) -> bool:
 
 
 def _has_even_periods(feature: Feature) -> bool:
+    """Whether no value has far more rows than the median value has."""
     rows = np.bincount(feature.codes)[: feature.size]
     return bool(rows.max() <= _MOST_UNEVEN_PERIODS * np.median(rows))
 
 
 def _importance_of_trend(year: Feature, table: Table, model: Model) -> float:
-    """Return the importance of a year, and of the numbers that rise or fall with it."""
+    """Return the importance of a year, and of the numbers that rise or fall with it.
+
+    Each number counts by the square of its codes' correlation with the year's.
+    """
     total = 0.0
     for feature in table.features:
         name = feature.column.name
@@ -147,7 +160,12 @@ def _importance_of_trend(year: Feature, table: Table, model: Model) -> float:
 
 
 def _panel(table: Table) -> tuple[Clusters | None, str]:
-    """Return the clusters of a key, such as a country, whose rows measure it again and again."""
+    """Return the clusters of a key, such as a country, that is measured again and again.
+
+    The rows of one key must have alike labels, and either one row a period or alike
+    features. Also return advice on --time if there is a period. With no such key, return
+    (None, "").
+    """
     for name, keys in _possible_keys(table):
         if intraclass_correlation(table.labels, keys, table.each_count) < _ALIKE_LABELS:
             continue
@@ -162,7 +180,10 @@ def _panel(table: Table) -> tuple[Clusters | None, str]:
 
 
 def _possible_keys(table: Table) -> Iterator[tuple[str, Array]]:
-    """Yield each column of names whose values are many and recur, the finest first."""
+    """Yield each column of names whose values are many and recur, those with most first.
+
+    With its name comes each row's key, as a number from 0 with none skipped.
+    """
     named = {
         feature.column.name: feature.codes
         for feature in table.features
@@ -180,9 +201,11 @@ def _period_of(table: Table, keys: Array) -> Feature | None:
     for feature in table.features:
         if not (isinstance(feature.column, Date) or _is_year(feature)):
             continue
-        cells = np.unique(keys * (feature.size + 1) + feature.codes)
-        is_filled = len(cells) >= _LEAST_FILLED * (keys.max() + 1) * feature.size
-        if len(cells) == len(keys) and is_filled:
+        n_keys, n_periods = keys.max() + 1, feature.size
+        # Pack each row's key and period into one integer, to count the distinct pairs.
+        n_pairs = len(np.unique(keys * (n_periods + 1) + feature.codes))
+        has_no_repeats = n_pairs == len(keys)
+        if has_no_repeats and n_pairs >= _LEAST_FILLED * n_keys * n_periods:
             return feature
     return None
 

@@ -1,7 +1,11 @@
 """How two models differ, and how many of a table's rows that touches.
 
-Trees and lists are compared on every input, region by region. Sums are compared on the
-rows of a table.
+Trees and lists are compared on every input. A *pair* is an old leaf and a new leaf. The
+`Overlay` finds a *patch* for each pair, which is the inputs that reach both, and neighbouring
+patches are joined into *regions*. A *sum* of many trees is compared on the rows of a table.
+
+A model's *score* on some rows is the weight that it gets right, or for amounts its absolute
+error. A list of `scores` is [rows, labelled weight, old model's score, new model's score].
 """
 
 from collections.abc import Iterator, Sequence
@@ -77,7 +81,8 @@ class Difference:
         """Return the rows of the old and of the new written table that decide a region."""
         old = {self.old.rules[leaf].source_row for leaf, _ in region.pairs}
         new = {self.new.rules[leaf].source_row for _, leaf in region.pairs}
-        return sorted(old - {0}), sorted(new - {0})
+        no_row = {0}  # The `source_row` of a rule that came from no written row.
+        return sorted(old - no_row), sorted(new - no_row)
 
     def as_json(self) -> dict[str, Any]:
         record = {
@@ -119,6 +124,7 @@ class Difference:
 def diff(
     old: Model, new: Model, data: Data | None, reading: Reading, weighting: Weighting
 ) -> Difference:
+    """Compare two models: by regions, or row by row if either is a sum."""
     # The table's labels can judge only models that give one result of one kind.
     kinds = [[result.objective.kind for result in m.results] for m in (old, new)]
     are_comparable = kinds[0] == kinds[1] and len(kinds[0]) == 1
@@ -130,7 +136,9 @@ def diff(
         as_trained=True,
         measures_drift=False,
     )
-    result = Difference(old, new, list(reading_differences(old, new)), False)
+    result = Difference(
+        old, new, list(reading_differences(old, new)), is_complete=False
+    )
     if not (old.sum or new.sum):
         return _by_regions(result, request, data)
     if not are_comparable:
@@ -142,6 +150,10 @@ def diff(
 
 
 def _by_rows(result: Difference, request: Request, data: Data | None) -> Difference:
+    """Fill in the result from both models' answers for each row of the table.
+
+    Only identical models can do without a table.
+    """
     result = replace(result, is_complete=_are_the_same(result.old, result.new))
     if data is None:
         if result.is_complete:
@@ -192,6 +204,10 @@ def _are_the_same(old: Model, new: Model) -> bool:
 
 
 def _by_regions(result: Difference, request: Request, data: Data | None) -> Difference:
+    """Fill in the regions where the answers differ, and where only the chances do.
+
+    With a table, each region also gets its rows and how each model did on them.
+    """
     old, new = result.old, result.new
     overlay = Overlay(old, new)
     patches = list(islice(overlay.differences(), MOST_PAIRS + 1))
@@ -234,13 +250,17 @@ def _by_regions(result: Difference, request: Request, data: Data | None) -> Diff
 
 
 def _do_probabilities_differ(overlay: Overlay, old: Model, new: Model) -> bool:
+    """Whether two trained models give some input one answer, but other probabilities."""
+
     def differ(pair: Pair) -> bool:
-        return old.rules[pair[0]].probabilities != new.rules[pair[1]].probabilities
+        old_leaf, new_leaf = pair
+        return old.rules[old_leaf].probabilities != new.rules[new_leaf].probabilities
 
     return bool(old.n_rows and new.n_rows) and any(overlay.agreements(differ))
 
 
 def _shown_stand_ins(overlay: Overlay, old: Model, new: Model) -> dict[str, str]:
+    """Return, by column title, the text of the value that a missing one is treated as."""
     shown = {}
     for column in (*new.columns, *old.columns):
         if (value := overlay.stand_ins.get(column.name)) is not None:
@@ -251,9 +271,11 @@ def _shown_stand_ins(overlay: Overlay, old: Model, new: Model) -> dict[str, str]
 
 
 def _scores_by_pair(tally: Tally) -> dict[Pair, Array]:
-    """Return each pair's rows, its labelled weight, and the old and the new model's score.
+    """Return the list of scores of each pair of leaves that some row reaches.
 
-    A score is the weight that the model gets right, or its absolute error.
+    The tally's models are [new, old]. Its groups are the rows that share both leaves and
+    a label, which is -1 if they have none. Weights are scaled to add up to the labelled
+    rows.
     """
     groups = tally.groups
     weights = np.where(groups.labels >= 0, groups.weights, 0)
@@ -266,8 +288,8 @@ def _scores_by_pair(tally: Tally) -> dict[Pair, Array]:
             weights = np.where(has_answer(model, leaves), weights, 0)
         new_scores, old_scores = np.where(weights > 0, groups.distances[:2], 0)
 
-    rows_for_a_weight = groups.rows[weights > 0].sum() / (weights.sum() or 1)
-    weighted = rows_for_a_weight * np.array([weights, old_scores, new_scores])
+    scale = groups.rows[weights > 0].sum() / (weights.sum() or 1)
+    weighted = scale * np.array([weights, old_scores, new_scores])
     by_group = np.column_stack([groups.rows, *weighted])
     by_pair: dict[Pair, Array] = {}
     for (new_leaf, old_leaf), scores in zip(groups.leaves.T.tolist(), by_group):
@@ -276,13 +298,20 @@ def _scores_by_pair(tally: Tally) -> dict[Pair, Array]:
 
 
 def _is_right(tally: Tally, side: int) -> Array:
-    """Return whether one of the models gives each group's class, however it spells it."""
+    """Return whether a model gives each group's class. Side 0 is new, and 1 is old.
+
+    Classes are matched however they are spelled. An unknown one becomes NaN, and is never
+    right.
+    """
     classes, nodes = Classes(tuple(tally.classes)), tally.models[side].part.nodes
-    places = np.array([classes.find(node.answer) for node in nodes], float)
-    return np.asarray(places.take(tally.groups.leaves[side]) == tally.groups.labels)
+    class_of_node = np.array([classes.find(node.answer) for node in nodes], float)
+    return np.asarray(
+        class_of_node.take(tally.groups.leaves[side]) == tally.groups.labels
+    )
 
 
 def _outcome(scores: list[float], has_classes: bool) -> Outcome:
+    """Turn a list of scores into each model's right rows or mean error, and the winner."""
     rows, weight, old, new = map(figure, scores)
     if not weight:
         return Outcome(rows)

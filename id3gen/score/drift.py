@@ -2,6 +2,12 @@
 
 A shift is a share of the rows that has moved by enough to matter, and by more than two
 samples of one population would differ. The same goes for a change in the outcomes.
+
+A column's *profile* has seven quantiles of its training values, and the shares of its
+missing and its commonest values. `marks(model)` gives each tested number's *marks*: a far
+low limit, the midpoints between its inner quantiles, and a far high limit.
+`tally.below[name]` counts the new rows up to each mark, and last those with any value.
+`figure` rounds to 12 digits.
 """
 
 import math
@@ -35,7 +41,7 @@ class Shift(NamedTuple):
     column: str | None
     rule: int | None
     training: float | None
-    """The share of the training rows, where it is known."""
+    """The share of the training rows, where it is known. `share` is of the new rows."""
     share: float
     text: str
 
@@ -53,7 +59,11 @@ def shifts(tally: Tally) -> list[Shift]:
 
 
 def gross_shift(tally: Tally) -> list[str]:
-    """Return one note, if many rows are unlike training or a rule has lost all of its own."""
+    """Return a note on the first gross shift, or an empty list if there is none.
+
+    It is gross if a quarter of the rows moved in one column or between rules, or if a
+    rule now takes no rows at all.
+    """
     found = shifts(tally)
     # Unseen values have a note of their own.
     of_columns = [shift for shift in found if shift.kind not in ("rule", "unseen")]
@@ -71,36 +81,38 @@ def gross_shift(tally: Tally) -> list[str]:
 
 
 def _size(shift: Shift) -> float:
+    """Return the share of the rows that has moved."""
     return abs(shift.share - (shift.training or 0))
 
 
 def _numeric_shifts(tally: Tally) -> Iterator[Shift]:
-    """Yield at most one shift for each number or date."""
+    """Yield each number's or date's shift out of range, or else its largest in level."""
     model = tally.models[0]
     columns = {column.name: column for column in model.columns}
     for name, limits in marks(model).items():
         if shift := _range_shift(tally, columns[name]):
             yield shift
-        elif (
-            columns[name].kind != "date"
-        ):  # New rows have later dates as a matter of course.
+        # New rows have later dates as a matter of course.
+        elif columns[name].kind != "date":
             level_shifts = list(_level_shifts(tally, columns[name], limits))
             if level_shifts:
                 yield max(reversed(level_shifts), key=_size)
 
 
-def _levels(model: Model) -> list[float]:
+def _quantile_shares(model: Model) -> list[float]:
     """Return the share of the training rows that lay below each quantile of a profile."""
     tail = _TAIL_ROWS / model.n_rows
     return list(np.clip(Profile.QUANTILES, tail, 1 - tail).tolist())
 
 
 def _range_shift(tally: Tally, column: Column) -> Shift | None:
+    """Return a shift if more rows lie beyond the two outer marks than chance explains."""
     assert column.profile
     model, rows = tally.models[0], float(tally.groups.rows.sum())
     too_low, *_, not_too_high, present = tally.below[column.name].tolist()
     share = figure((too_low + present - not_too_high) / rows)
-    by_chance = 2 * _levels(model)[0]
+    one_tail, *_ = _quantile_shares(model)
+    by_chance = 2 * one_tail
     if share <= by_chance or not _differs(by_chance, model.n_rows, share, rows):
         return None
     low, *_, high = map(column.show, column.profile.quantiles)
@@ -114,27 +126,29 @@ def _range_shift(tally: Tally, column: Column) -> Shift | None:
 def _level_shifts(tally: Tally, column: Column, limits: list[float]) -> Iterator[Shift]:
     """Yield a shift for each inner mark that has too many or too few rows below it."""
     assert column.profile
-    model, levels = tally.models[0], _levels(tally.models[0])
+    model, quantile_shares = tally.models[0], _quantile_shares(tally.models[0])
     *below, present = tally.below[column.name].tolist()
-    for place in range(1, len(limits) - 1):
+    for index in range(1, len(limits) - 1):
         # The mark lies between two quantiles, and says nothing if they are equal.
-        if not present or limits[place] == column.profile.quantiles[place]:
+        if not present or limits[index] == column.profile.quantiles[index]:
             continue
-        share = below[place] / present
-        usual = min(max(share, levels[place]), levels[place + 1])
+        share = below[index] / present
+        # Training's share lay between those of the two quantiles. Take the nearest.
+        usual = min(max(share, quantile_shares[index]), quantile_shares[index + 1])
         if not _differs(usual, model.n_rows, share, present):
             continue
         side = "at or below"
         if share < usual:
             side, share, usual = "above", 1 - share, 1 - usual
         text = (
-            f"{column.name!r} is {side} {rounded(limits[place], 6)} in {percent(share)}"
+            f"{column.name!r} is {side} {rounded(limits[index], 6)} in {percent(share)}"
             f" of rows, against at most {percent(usual)} in training."
         )
         yield Shift("level", column.name, None, usual, figure(share), text)
 
 
 def _missing_and_unseen_shifts(tally: Tally) -> Iterator[Shift]:
+    """Yield a shift for each input whose share of missing or unseen values has moved."""
     model, rows = tally.models[0], float(tally.groups.rows.sum())
     for column in model.inputs:
         if column.profile is None:
@@ -152,6 +166,7 @@ def _missing_and_unseen_shifts(tally: Tally) -> Iterator[Shift]:
 
 
 def _rule_shifts(tally: Tally) -> Iterator[Shift]:
+    """Yield a shift for each rule whose share of the rows is outside its expected range."""
     model = tally.models[0]
     if model.sum:
         return
@@ -176,25 +191,27 @@ def _rule_shifts(tally: Tally) -> Iterator[Shift]:
 def _expected_shares(model: Model) -> list[tuple[float, float]]:
     """Return the least and the most of a fresh sample that each node would take.
 
-    A fresh sample has new rare values, and at each split they all take one branch.
+    That is its share of the training rows, give or take the rows with unseen values. At a
+    split those all go to the `otherwise` child, which may gain while the others lose. A
+    parent comes before its children, so one pass carries the shares down.
     """
-    chances = {c.name: _unseen_by_chance(c, model) for c in model.columns}
+    unseen_shares = {c.name: _unseen_by_chance(c, model) for c in model.columns}
     rows = [node.stats.rows if node.stats else 0 for node in model.part.nodes]
     if model.shape == "list":
         # Such a value may leave any rule for any other.
-        moved = 2 * sum(chances.values())
+        moved = 2 * sum(unseen_shares.values())
         return [(n / model.n_rows - moved, n / model.n_rows + moved) for n in rows]
     shares = [(1.0, 1.0)] * len(rows)
     for index, node in enumerate(model.nodes):
         least, most = shares[index]
         # Twice the chance, since rare values may be commoner in one part of the tree.
-        moved = 2 * chances[node.column.name] if node.column else 0
+        moved = 2 * unseen_shares[node.column.name] if node.column else 0
         for child in node.children:
-            part = rows[child] / rows[index] if rows[index] else 0
+            of_parent = rows[child] / rows[index] if rows[index] else 0
             if child == node.otherwise:
-                shares[child] = least * part, most * min(part + moved, 1)
+                shares[child] = least * of_parent, most * min(of_parent + moved, 1)
             else:
-                shares[child] = least * max(part - moved, 0), most * part
+                shares[child] = least * max(of_parent - moved, 0), most * of_parent
     return shares
 
 
@@ -224,7 +241,12 @@ def outcome_changes(tally: Tally) -> list[Change]:
 
 
 def _change(model: Model, rule: int | None, stated: Stats, now: Stats) -> Change | None:
-    """Compare what a rule, or with none the whole model, states with what its rows now show."""
+    """Return how the mean or a class's rate has moved, or None if it is too little.
+
+    `stated` is what the rule with this number expects, or with None the whole model.
+    `now` is what its new rows show. Rows that repeat each other are first counted as
+    fewer.
+    """
     design_effect = model.recipe.overcount
     stated = stated._replace(rows=stated.rows / design_effect)
     now = now._replace(rows=now.rows / design_effect)
@@ -239,10 +261,10 @@ def _change(model: Model, rule: int | None, stated: Stats, now: Stats) -> Change
         text = f"the mean is {rounded(found, 4)}, against {rounded(expected, 4)}"
         return Change(rule, None, expected, found, f"{subject} {text} in training.")
 
-    place, expected, found = largest_move(objective, stated.sums, now.sums)
+    index, expected, found = largest_move(objective, stated.sums, now.sums)
     if not _differs(expected, stated.rows, found, now.rows, n_tests):
         return None
-    label = objective.labels[place]
+    label = objective.labels[index]
     before = (
         f"the {percent(expected)} that it states"
         if rule
@@ -268,12 +290,15 @@ def _least_evidence(n_tests: int) -> float:
 
 
 def largest_move(classes: Classes, old: Sums, new: Sums) -> tuple[int, float, float]:
-    """Return the class whose share moves most, or of two the positive one, and both its shares."""
+    """Return the index of the class whose share moves most, and its old and new share.
+
+    Of two classes, the positive one is taken if there is one.
+    """
     shares = [(a / sum(old), b / sum(new)) for a, b in zip(old, new)]
-    place = classes.positive_for() if len(shares) == 2 else None
-    if place is None:
-        place = max(range(len(shares)), key=lambda n: abs(shares[n][0] - shares[n][1]))
-    return place, figure(shares[place][0]), figure(shares[place][1])
+    index = classes.positive_for() if len(shares) == 2 else None
+    if index is None:
+        index = max(range(len(shares)), key=lambda n: abs(shares[n][0] - shares[n][1]))
+    return index, figure(shares[index][0]), figure(shares[index][1])
 
 
 def _against(share: float, before: float) -> str:
@@ -281,9 +306,11 @@ def _against(share: float, before: float) -> str:
 
 
 def _unseen_by_chance(column: Column, model: Model) -> float:
-    """Return the share of new rows that may have unseen values, by Good and Turing's estimate.
+    """Return the share of new rows that may have unseen values, by Good and Turing.
 
-    That is about the share of the training rows whose value came only once.
+    That is about the share of the training rows whose value came only once. Each value
+    too rare for the profile is taken to be such, up to the share that the profile leaves
+    over.
     """
     if column.kind != "category":
         return 0.0

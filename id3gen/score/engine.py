@@ -1,4 +1,11 @@
-"""Filling a tally from counts that a database makes, so that the rows stay there."""
+"""Filling a tally from counts that a database makes, so that the rows stay there.
+
+A `Tally` has the totals of the rows for each leaf and class. A *term* is an SQL
+expression that is summed, and `when(condition, term)` sums it only where the condition
+holds. A `Cell` is the SQL that reads one column, and a `CellSql` writes a model's tests
+over such cells. A number's *marks* are the limits up to which rows are counted, to detect
+drift.
+"""
 
 from typing import Any
 
@@ -41,6 +48,7 @@ class Aggregation:
         self.tally = Tally(request.models, classes, self.columns)
 
     def run(self) -> Tally:
+        """Run the queries, and return the filled tally."""
         request, tally = self.request, self.tally
         readers = [
             InputReader(model, self.rows.source, request.reading)
@@ -60,6 +68,7 @@ class Aggregation:
         return tally
 
     def _read_inputs(self, model: Model, reader: InputReader) -> CellSql:
+        """Return the SQL that reads a model's inputs, and keep the reader's counts of each."""
         cells = []
         for column in model.inputs:
             if column.is_numeric:
@@ -70,7 +79,11 @@ class Aggregation:
         return CellSql(self.rows, cells)
 
     def _read_category(self, column: Column, reader: InputReader) -> Cell[Any]:
-        """Read the column's distinct texts in Python, and return a cell that knows them."""
+        """Read the column's distinct texts in Python, and return SQL that maps them to codes.
+
+        If the request keeps values, each code's labelled rows are also added to the
+        tally.
+        """
         terms = [self.labels.count]
         if self.request.keeps_values:
             terms.append(self.labels.kept_count)
@@ -80,11 +93,16 @@ class Aggregation:
             codes = reader.read_column(column, batch.columns[0], batch.repeats)
             coded += zip(texts, codes.tolist())
             if self.request.keeps_values:
-                self.tally.values[column.name].append(Values(codes, sums[1]))
+                _, labelled_rows = sums
+                self.tally.values[column.name].append(Values(codes, labelled_rows))
         return self.rows.category_cell(column.name, list(column.spellings), coded)
 
     def _read_ordered(self, column: Column, reader: InputReader) -> Cell[Any]:
-        """Return a number's or date's cell, once Python agrees on which texts are missing."""
+        """Return the SQL that reads a number or a date.
+
+        If the column holds text, Python reads each text that the SQL takes for missing.
+        If it finds a value in any, this raises NotInSql.
+        """
         cell = self.rows.ordered_cell(column)
         if not self.rows.holds_text(column.name):
             return cell
@@ -98,7 +116,11 @@ class Aggregation:
         return cell
 
     def _count_leaves(self, inputs: list[CellSql]) -> None:
-        """Run the one query that has the trees. It counts for the ordered columns too."""
+        """Group the rows by each model's leaf and by label, and add the groups to the tally.
+
+        The same query sums the `_column_terms`. Its results are [key, group] and [term,
+        group].
+        """
         models, labels = self.request.models, self.labels
         terms = [labels.count, labels.weight]
         if labels.amount is not None:
@@ -110,15 +132,18 @@ class Aggregation:
         keys, sums = self.rows.grouped(
             [*leaves, labels.is_kept, *labels.keys], terms + column_terms
         )
-        self._take_column_totals(sums[len(terms) :].sum(axis=1), n_rows=sums[0].sum())
+        group_sums, column_sums = sums[: len(terms)], sums[len(terms) :]
+        row_counts, *_ = group_sums
+        self._take_column_totals(column_sums.sum(axis=1), n_rows=row_counts.sum())
 
         reached = keys[: len(leaves)]
-        is_kept, label_texts = keys[len(leaves)], keys[len(leaves) + 1]
+        is_kept, label_texts, *_ = keys[len(leaves) :]
         if None in reached:
             raise NotInSql("the model's SQL cannot read every row")
+        # An amount has no class and gets 0. A row without a usable label gets -1.
         classes = [labels.places.get(text, 0) for text in label_texts]
-        places = np.where(is_kept, classes, -1)
-        self.tally.add(list(reached.astype(np.intp)), places, list(sums[: len(terms)]))
+        group_labels = np.where(is_kept, classes, -1)
+        self.tally.add(list(reached.astype(np.intp)), group_labels, list(group_sums))
 
     def _column_terms(self, inputs: CellSql) -> list[str]:
         """Return terms that count missing values, the rows up to each mark, and bad weights."""
@@ -145,14 +170,18 @@ class Aggregation:
                 raise Id3genError(f"{where}: a weight must be a number from 0 to 1e15.")
 
     def _values(self, inputs: CellSql, column: Column) -> Values:
-        """Return a column's labelled rows, in a few values that have the same profile."""
+        """Return a column's values in the labelled rows, and how many rows have each.
+
+        Numbers are summarised by a histogram. Categories are counted one by one, as
+        codes.
+        """
         count = self.labels.kept_count
         if column.is_numeric:
             values, counts = histogram(self.rows, inputs.value(column), count)
             values = np.append(values, np.nan)
         else:
             terms = [when(inputs.has(column, v), count) for v in column.spellings]
-            _, sums = self.rows.grouped(["0"], terms)
+            _, sums = self.rows.grouped(["0"], terms)  # One group of all the rows.
             counts = sums[:, 0]
             values = np.arange(len(counts) + 1)
         # The last of the values stands for the missing ones.

@@ -1,4 +1,10 @@
-"""How well a model does on rows that it has not seen."""
+"""How well a model does on rows that it has not seen.
+
+A `Tally` has a table's rows under one model, added up into *groups* that share a leaf and
+a true class. There is one tally for a test table, or one for each fold. A *test* is a
+model with the labelled groups that it answers. A model predicts classes or *amounts*
+(numbers), and `model.sum` is set if it adds up many trees. `figure` rounds to 12 digits.
+"""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -37,7 +43,10 @@ def score(
     weighting: Weighting,
     by: str | None = None,
 ) -> Evaluation | dict[str, Evaluation]:
-    """Compare a model's answers with a test table's. Each of several results has its own."""
+    """Compare a model's answers with a test table's labels.
+
+    A model that predicts several columns gives a dict, with an evaluation for each.
+    """
     if len(model.results) > 1 and isinstance(data, str) and data == "-":
         raise Id3genError("Each result takes a pass over the table, so give a file.")
     by_result = {}
@@ -74,11 +83,11 @@ def cross_validate(
 
 
 def _tally_of_fold(training: Table, testing: Table, settings: Settings) -> Tally:
+    """Train a model on one table, and tally the rows of the other under it."""
     model, n_rows = fit(training, settings).model, len(testing.labels)
     outcomes = outcomes_of(model, held_out_inputs(model, training, testing), n_rows)
-    truth = Truth(
-        testing.labels, np.ones(n_rows, bool), testing.weights, testing.counts
-    )
+    all_known = np.ones(n_rows, bool)
+    truth = Truth(testing.labels, all_known, testing.weights, testing.counts)
 
     tally = Tally([model], testing.classes)
     tally.add_rows([outcomes], truth)
@@ -112,8 +121,10 @@ def held_out(model: Model, data: Data, reading: Reading) -> tuple[HeldOut, list[
 
 
 def _quality(found: Evaluation) -> Quality:
+    """Return the headline figures: accuracy and recalls, or for amounts R² and RMSE."""
     if not found.classes:
         of_mean = found.mean_errors.rmse if found.mean_errors else None
+        # The score is R², whose baseline is 0.
         return Quality(found.r2 or 0.0, 0.0, error=found.rmse, baseline_error=of_mean)
     recalls = tuple(score.recall for score in found.per_class)
     return Quality(found.accuracy or 0.0, found.baseline or 0.0, recalls)
@@ -122,7 +133,11 @@ def _quality(found: Evaluation) -> Quality:
 def _evaluation(
     tallies: Sequence[Tally], notes: Sequence[str], time: str | None = None
 ) -> Evaluation:
-    """Return the figures of one model on a test table, or of each fold's model on its fold."""
+    """Return the figures of one model on a test table, or of each fold's on its fold.
+
+    They are measured on all the rows, again with the trees cut back to fewer rules, and
+    again for each value of --by, whose tallies are the `parts`.
+    """
     tests = list(_tests(tallies))
     if not tests:
         raise Id3genError("The tree has no answer for any row, so it cannot be scored.")
@@ -176,6 +191,7 @@ def _unmeasured(tallies: Sequence[Tally], time: str | None) -> Evaluation:
 
 
 def _labelled(tallies: Sequence[Tally]) -> list[Groups]:
+    """Return each tally's groups that have a label."""
     if len(tallies) == 1:
         return [tallies[0].labelled()]
     # Every row of a fold has a label, and scaling each fold's weights would part the folds.
@@ -192,7 +208,10 @@ def _tests(tallies: Sequence[Tally]) -> Iterator[Tested]:
 
 
 def _measured(result: Evaluation, tests: Sequence[Tested]) -> Evaluation:
-    """Return the evaluation with the figures of these tests."""
+    """Return the evaluation with the figures of these tests.
+
+    Amounts get their errors. Classes get a confusion matrix, AUC, and any costs.
+    """
     result = replace(result, rows=figure(sum(t.groups.rows.sum() for t in tests)))
     objective, positive = tests[0].model.objective, _positive(tests[0].model)
     if positive is not None or isinstance(objective, Amounts):
@@ -218,13 +237,14 @@ def _measured(result: Evaluation, tests: Sequence[Tested]) -> Evaluation:
 
 
 def _positive(model: Model) -> int | None:
-    """Return the place of the class whose rate is reported, if there is one."""
+    """Return the index of the class whose rate is reported, if there is one."""
     if isinstance(model.objective, Classes):
         return model.objective.positive_for(model.training.sums)
     return None
 
 
 def _rule_scores(tally: Tally) -> tuple[RuleScore, ...]:
+    """Return each rule's rows and rate in the test table, beside those in training."""
     model, tested = tally.models[0], tally.by_leaf()
     scores = []
     for leaf, rule in model.rules.items():
@@ -245,7 +265,7 @@ def _rate(model: Model, sums: Sums, answer: Answer | None) -> float | None:
         return None
     if isinstance(model.objective, Amounts):
         return figure(model.objective.mean(sums))
-    place = _positive(model)
-    if place is None and answer in model.classes:
-        place = model.classes.index(answer)
-    return None if place is None else figure(sums[place] / sum(sums))
+    index = _positive(model)
+    if index is None and answer in model.classes:
+        index = model.classes.index(answer)
+    return None if index is None else figure(sums[index] / sum(sums))

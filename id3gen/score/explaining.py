@@ -1,4 +1,11 @@
-"""The cells that `predict` adds to a row: its outputs, and the reason for its answer."""
+"""The cells that `predict` adds to a row: its outputs, and the reason for its answer.
+
+A row's *outcome* is its leaf, or its scores if the model is a *sum* of many trees
+(*parts*). A row's *absence* in a column says whether its value there is missing or
+unseen. Inputs are floats, or category codes of which the last is for missing and unseen
+values. An added column is yielded as its distinct texts, with an index into them for each
+row.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -25,12 +32,12 @@ _MOST_REASONS = 3
 _CACHED_ROWS = 2048
 # A list of values that takes more characters than this is only counted.
 _LONGEST_CLAUSE = 300
-# What a row may lack in a column. An array of absences has places in this list.
+# What a row may lack in a column. An array of absences has indices in this list.
 _ABSENCES = ("", "missing", "unseen", "missing or unseen")
 
 
 class AddedCells(NamedTuple):
-    """The texts of an added column, and each row's place among them."""
+    """The texts of an added column, and each row's index among them."""
 
     texts: list[str]
     places: Array
@@ -49,7 +56,10 @@ class Additions:
             self.names += filter(self._is_new, self._reasons.names)
 
     def _is_new(self, name: str) -> bool:
-        """Whether --output has not already asked for this part of an explanation."""
+        """Whether --output has not already asked for this column of an explanation.
+
+        The label's column does not count, since it can have such a name only by chance.
+        """
         return all(o.name != name or o.kind == "label" for o in self.outputs)
 
     def columns(self, inputs: Inputs, outcomes: Array) -> Iterator[AddedCells]:
@@ -64,6 +74,7 @@ class Additions:
 
 
 def _output_cells(output: Output, model: Model, outcomes: Array) -> AddedCells:
+    """Return one output as texts. An amount is padded to its fixed number of decimals."""
     found = values_of(output, model, outcomes)
     if not isinstance(found, Choices):
         return _numbers(found)
@@ -95,6 +106,7 @@ class _RuleReasons:
         self.names = [*self._rule_columns, "fallback"]
 
     def columns(self, inputs: Inputs, leaves: Array) -> Iterator[AddedCells]:
+        """Yield the columns of `names`, wording rows of one leaf and absences only once."""
         absences = {c.name: _absences(c, inputs[c.name]) for c in self._model.columns}
         examples, places = _alike_rows(leaves, absences.values())
         records = []
@@ -110,6 +122,7 @@ class _RuleReasons:
         yield AddedCells(["false", "true"], took_fallback.astype(np.uint8))
 
     def _record(self, leaf: int, lacks: tuple[str, ...]) -> dict[str, object]:
+        """Return a rule's explanation by column. `lacks` has an absence for each condition."""
         rule = self._model.rules[leaf]
         return {
             "rule": rule.number,
@@ -120,7 +133,12 @@ class _RuleReasons:
         }
 
     def _sentence(self, leaf: int, lacks: tuple[str, ...]) -> str:
-        """Return the rule's text, changed to claim nothing of a value that the row lacks."""
+        """Return the rule's text, changed to claim nothing of a value that the row lacks.
+
+        For a row with no age, `age <= 30` becomes `age is missing`. `lacks` has an
+        absence, or "", for each condition. A condition that the usual text leaves out is
+        left out here too.
+        """
         clauses = self._clauses[leaf]
         premise = " AND ".join(
             f"{title(clause.column)} is {lack}" if lack else self._short(clause)
@@ -131,6 +149,7 @@ class _RuleReasons:
         return self._sentences[leaf].replace(usual_premise, premise, 1)
 
     def _short(self, clause: Condition) -> str:
+        """Return a condition in words, with a long list cut to "city is one of 120 values"."""
         text = self._phrasing.clause(clause)
         if len(text) <= _LONGEST_CLAUSE or clause.column.is_numeric:
             return text
@@ -142,18 +161,22 @@ class _RuleReasons:
 
 
 def _alike_rows(leaves: Array, absences: Iterable[Array]) -> tuple[Array, Array]:
-    """Return one row for each leaf and set of absences, and each row's place among those."""
+    """Group rows by leaf and absences. Return one row of each group, and each row's group.
+
+    A row's absences are appended to its leaf as digits, to make one integer key. Keys
+    that grow too large are renumbered from 0.
+    """
     keys = leaves
     for column in filter(np.any, absences):
         if keys.max() > 2**60 // len(_ABSENCES):  # The next step would overflow.
             _, keys = np.unique(keys, return_inverse=True)
         keys = keys * len(_ABSENCES) + column
-    _, examples, places = np.unique(keys, return_index=True, return_inverse=True)
-    return examples, places
+    _, examples, group_of_row = np.unique(keys, return_index=True, return_inverse=True)
+    return examples, group_of_row
 
 
 def _absences(column: Column, values: Array) -> Array:
-    """Return what each row lacks in the column, as a place in `_ABSENCES`."""
+    """Return what each row lacks in the column, as an index in `_ABSENCES`."""
     missing, unseen, either = range(1, len(_ABSENCES))
     if column.is_numeric:
         return np.where(np.isnan(values), np.uint8(missing), np.uint8(0))
@@ -162,6 +185,7 @@ def _absences(column: Column, values: Array) -> Array:
         by_code[column.codes[BLANK]] = missing
         by_code[-1] = unseen
     else:
+        # Blanks share the last code. A derived column, such as a weekday, has none unseen.
         by_code[-1] = missing if column.sources else either
     return by_code.take(values)
 
@@ -184,6 +208,7 @@ class _SumReasons:
                 table[leaf, [places[name] for name in moved]] = list(moved.values())
 
     def columns(self, inputs: Inputs, scores: Array) -> Iterator[AddedCells]:
+        """Yield any confidence, then the name and effect of each row's strongest inputs."""
         model, rows = self._model, np.arange(len(scores))
         if model.classes:
             yield _output_cells(Output("confidence", "confidence"), model, scores)
@@ -193,17 +218,19 @@ class _SumReasons:
         sizes = effects if model.classes else abs(effects)
         largest_first = np.argsort(-sizes, kind="stable")
         absences = np.array([_absences(c, inputs[c.name]) for c in model.inputs])
+        # Each input has a text for each absence in turn: "age", "age is missing", ...
         reasons = [
             f"{column.name} is {lack}" if lack else column.name
             for column in model.inputs
             for lack in _ABSENCES
         ]
         for rank in range(self._n_reasons):
-            input = largest_first[:, rank]
-            is_reason = (sizes[rows, input] > 0) & has_answer(model, scores)
-            reason = input * len(_ABSENCES) + absences[input, rows]
-            yield AddedCells([*reasons, ""], np.where(is_reason, reason, len(reasons)))
-            yield _numbers(np.where(is_reason, effects[rows, input], np.nan))
+            chosen = largest_first[:, rank]  # The index of an input, for each row.
+            is_reason = (sizes[rows, chosen] > 0) & has_answer(model, scores)
+            reason = chosen * len(_ABSENCES) + absences[chosen, rows]
+            blank = len(reasons)
+            yield AddedCells([*reasons, ""], np.where(is_reason, reason, blank))
+            yield _numbers(np.where(is_reason, effects[rows, chosen], np.nan))
 
     def _effects(self, inputs: Inputs, scores: Array) -> Array:
         """Return an array [row, input] of how far it moved the score toward the answer."""
@@ -216,7 +243,11 @@ class _SumReasons:
         return np.asarray(effects / self._model.sum.divisor).round(6)
 
     def _toward_answer(self, scores: Array) -> Array:
-        """Return an array [row, score] of how much a rise in it favours the row's answer."""
+        """Return an array [row, score] of how much a rise in it favours the row's answer.
+
+        A lone score favours the second class. With a score for each class, the answer's
+        own counts as 1, and the others share -1. For amounts, any rise counts as 1.
+        """
         if not self._model.classes:
             return np.ones_like(scores)
         answers, n_scores = labels_of(self._model, scores)[:, None], scores.shape[1]
@@ -225,6 +256,7 @@ class _SumReasons:
         return np.where(answers == np.arange(n_scores), 1, -1 / (n_scores - 1))
 
     def _moves_of_score(self, score: int, inputs: Inputs, n_rows: int) -> Array:
+        """Return an array [row, input] of how far it moved one score, in all its trees."""
         moved = np.zeros((n_rows, len(self._model.inputs)))
         for part, table in zip(self._model.parts, self._moves):
             if part.score != score:

@@ -97,7 +97,8 @@ class Evaluation:
 
     @property
     def accuracy(self) -> float | None:
-        return self._share(sum(row[n] for n, row in enumerate(self.confusion)))
+        right = sum(row[n] for n, row in enumerate(self.confusion))  # The diagonal.
+        return self._share(right)
 
     @property
     def baseline(self) -> float | None:
@@ -109,26 +110,31 @@ class Evaluation:
         """The share of rows whose answer is the positive class."""
         if self.positive is None:
             return None
-        place = self.classes.index(self.positive)
-        return self._share(sum(row[place] for row in self.confusion))
+        index = self.classes.index(self.positive)
+        return self._share(sum(row[index] for row in self.confusion))
 
     @property
     def lift(self) -> float | None:
-        """The positive class's rate in the tenth of rows ranked highest, over that in all."""
+        """How many times commoner the positive class is in the top tenth of rows than in all.
+
+        Each catch has a share of the rows, likeliest first, and the share of the class in
+        them.
+        """
         for catch in self.catches:
             if catch.flagged == _LIFT_SHARE:
                 return figure(catch.caught / _LIFT_SHARE)
         return None
 
     def _share(self, weight: float) -> float | None:
+        """Return a weight's share of the whole confusion matrix, or None without classes."""
         return weight / sum(map(sum, self.confusion)) if self.classes else None
 
     @property
     def per_class(self) -> list[ClassScore]:
         scores = []
-        for place, (label, row) in enumerate(zip(self.classes, self.confusion)):
-            right, rows = row[place], figure(sum(row))
-            predicted = sum(other_row[place] for other_row in self.confusion)
+        for index, (label, row) in enumerate(zip(self.classes, self.confusion)):
+            right, rows = row[index], figure(sum(row))
+            predicted = sum(other_row[index] for other_row in self.confusion)
             precision = right / predicted if predicted else None
             recall = right / sum(row) if rows else None
             scores.append(ClassScore(label, rows, precision, recall))

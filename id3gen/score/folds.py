@@ -1,4 +1,10 @@
-"""Parting a table into the folds of a cross-validation."""
+"""Parting a table into the folds of a cross-validation.
+
+A row's *count* is how many copies of it there are, and its *importance* is the weight of
+each. A *cluster* is a set of rows that must stay in one fold, such as one customer's. A
+feature's `codes` number its distinct values in order, and the code `size` is for a
+missing value.
+"""
 
 from collections.abc import Iterator
 from itertools import cycle, pairwise
@@ -46,31 +52,34 @@ def folds(table: Table, design: Design) -> Iterator[tuple[Table, Table]]:
 
 
 def _at_random(table: Table, importance: Array) -> Iterator[_Fold]:
-    """Deal the rows like cards. Equal rows form one pile, so their order cannot matter.
+    """Yield random folds, by dealing the rows like cards.
 
-    A row that counts as 3 is three cards, which may fall in different folds.
+    Equal rows form one pile, so their order cannot matter, and a pile's cards are
+    credited to its first row. A row that counts as 3 is three cards, which may fall in
+    different folds. If any count is a fraction, every row is one card.
     """
     counts = table.each_count
     cards = np.ones(len(counts)) if (counts % 1).any() else counts
     count_of_a_card = counts / cards
 
+    # Sort equal rows together. A new pile starts wherever any of the keys changes.
     keys = [count_of_a_card, importance, table.labels, table.row_groups()]
     order = np.lexsort(keys)
     starts_pile = np.any([changes(key[order]) for key in keys], axis=0)
     pile_of_row = np.empty(len(counts), np.intp)
     pile_of_row[order] = starts_pile.cumsum() - 1
     first_rows = order[starts_pile]
-    piles = np.bincount(pile_of_row, cards).astype(np.int64)
+    pile_sizes = np.bincount(pile_of_row, cards).astype(np.int64)
 
     def on_first_rows(dealt: Array) -> Array:
         return np.asarray(np.bincount(first_rows, dealt, len(counts)) * count_of_a_card)
 
-    for held_out in _dealt(piles):
+    for held_out in _dealt(pile_sizes):
         testing = on_first_rows(held_out)
         if table.by:
-            # The rows of a pile may be in different groups, so each gets its share.
-            testing = counts * (held_out / piles).take(pile_of_row)
-        yield _Fold(on_first_rows(piles - held_out), testing)
+            # A pile's rows may be in different groups of --by, so each gets its share.
+            testing = counts * (held_out / pile_sizes).take(pile_of_row)
+        yield _Fold(on_first_rows(pile_sizes - held_out), testing)
 
 
 def _dealt(piles: Array) -> Iterator[Array]:
@@ -99,6 +108,7 @@ def _by_design(counts: Array, design: Design) -> Iterator[_Fold]:
         fold_of_row = design.clusters.numbers % FOLDS
         chosen = [_Fold(fold_of_row != n, fold_of_row == n) for n in range(FOLDS)]
     if design.time:
+        # Each period is paired with the next fold of clusters, or else with every row.
         periods = pairwise(_period_starts(design.time, counts))
         times = design.time.inputs()
         chosen = [
@@ -125,15 +135,20 @@ def _in_period(
 
 
 def _period_starts(time: Feature, counts: Array) -> list[float]:
-    """Return when each tenth of the later half of the rows starts, then NaN for no end."""
+    """Return the times that cut the later half of the rows into up to five test periods.
+
+    They start after 50%, 60%, ... 90% of the rows. Last comes NaN, which no time reaches,
+    so that the last period has no end.
+    """
     assert time.numbers is not None
     rows_so_far = np.bincount(time.codes, counts, time.size)[: time.size].cumsum()
     rows_before = rows_so_far[-1] * (1 + np.arange(FOLDS) / FOLDS) / 2
-    places = rows_so_far.searchsorted(rows_before, "right").clip(1, time.size - 1)
-    return [*time.numbers[np.unique(places)], np.nan]
+    start_codes = rows_so_far.searchsorted(rows_before, "right").clip(1, time.size - 1)
+    return [*time.numbers[np.unique(start_codes)], np.nan]
 
 
 def _flags_of(design: Design) -> str:
+    """Return the flags that give a design, as in "--group 'shop' with --time 'day'"."""
     flags = []
     if design.clusters and design.clusters.is_asked:
         flags.append(f"--group {design.clusters.column!r}")

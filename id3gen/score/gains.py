@@ -3,6 +3,11 @@
 The finished tree does not keep the splits that lost. So at each of its nodes the learner's
 own search is run again on that node's rows, as a level of one node. The search's arrays are
 [column, node], and here they are read as [column, 0].
+
+A feature's *codes* number its distinct values in order, and the code `size` is for a
+missing value. A `Level` holds the rows of some nodes and the `sums` of their labels. The
+*classic* method is the textbook's; the other makes two-way splits, and charges each a
+penalty in bits.
 """
 
 from collections.abc import Iterator
@@ -69,6 +74,7 @@ def workings(
     root = Level.roots(search.splitter.examples)
     for index, rows in visit(model, table.inputs(model.columns), len(table.labels)):
         if index == 0 or model.nodes[index].column:
+            # Make a level whose only node, number 0, has just these rows.
             one_node = np.zeros_like(rows)
             level = root.with_rows(rows, one_node, root.sums).descend(one_node, 1)
             yield search.working_at(index, level)
@@ -97,6 +103,7 @@ class _RepeatedSearch:
             self.measure, self.scale = "variance", deviation**2
 
     def working_at(self, index: int, level: Level) -> Working:
+        """Return the splits that were tried at a node, and why the best lost if it did."""
         splits = list(self._tried_splits(self.model.nodes[index], level))
         chosen = next((split for split in splits if split.is_chosen), None)
         if chosen is None or chosen.is_best:
@@ -104,6 +111,7 @@ class _RepeatedSearch:
         elif index == 0 and self.splitter.first is not None:
             reason = "--first names it"
         else:
+            # The learner keeps its reasons by the split's column and number of rows.
             key = chosen.column.name, round(level.real_rows.item())
             reason = self.reasons.get(key, "it won where numbers were compared in bins")
         return Working(index, self.measure, self._impurity(level.sums), splits, reason)
@@ -120,16 +128,18 @@ class _RepeatedSearch:
         candidates = self.splitter.candidates(level)
         figures, merit = self._figures(level, candidates)
         can_split = candidates.gain[:, 0] > -np.inf
-        for place in np.flatnonzero(can_split).tolist():
-            feature = self.table.features[place]
-            column, split = feature.column, self._best_split(candidates, place)
+        for feature_index in np.flatnonzero(can_split).tolist():
+            feature = self.table.features[feature_index]
+            column, split = feature.column, self._best_split(candidates, feature_index)
             is_multiway = self.splitter.is_multiway and not column.has_order
             branches, best_gain = self._branches(split, feature, level)
             best = TriedSplit(
                 column,
                 test=None if is_multiway else _test_to_show(split),
-                figures={name: float(own[place, 0]) for name, own in figures.items()},
-                is_best=bool(merit[place, 0] >= merit.max() - TIE),
+                figures={
+                    name: float(own[feature_index, 0]) for name, own in figures.items()
+                },
+                is_best=bool(merit[feature_index, 0] >= merit.max() - TIE),
                 is_chosen=node.column is not None and node.column.name == column.name,
                 branches=branches,
             )
@@ -140,7 +150,12 @@ class _RepeatedSearch:
                     yield best._replace(is_chosen=False)
                     test = _test_to_show(node)
                     yield TriedSplit(
-                        column, test, {"gain": gain}, False, True, branches
+                        column,
+                        test,
+                        {"gain": gain},
+                        is_best=False,
+                        is_chosen=True,
+                        branches=branches,
                     )
                     continue
             yield best
@@ -165,19 +180,20 @@ class _RepeatedSearch:
             figures["net bits"] = merit
         return figures, merit
 
-    def _best_split(self, candidates: Candidates, place: int) -> Node:
+    def _best_split(self, candidates: Candidates, feature_index: int) -> Node:
         """Return one column's best split as a node, whose children are its branches' numbers."""
         # The search gives the code of each value that the rows have, and its branch.
-        _, codes, branch_of_code = candidates.members(np.array([place]))
-        is_present = codes < self.splitter.examples.sizes[place]
+        _, codes, branch_of_code = candidates.members(np.array([feature_index]))
+        is_present = codes < self.splitter.examples.sizes[feature_index]
         children = np.unique(branch_of_code[is_present]).tolist()
         groups = [codes[is_present & (branch_of_code == child)] for child in children]
 
-        feature = self.table.features[place]
+        feature = self.table.features[feature_index]
         if feature.numbers is None:
             tests = _tests_on_categories(feature, groups)
         else:
             tests = self._tests_on_numbers(feature.column, feature.numbers, groups)
+        # Missing values keep the branch that the search gave them, or else get a new one.
         if is_present.all():
             otherwise = int(branch_of_code.max()) + 1
         else:
@@ -188,13 +204,18 @@ class _RepeatedSearch:
     def _tests_on_numbers(
         self, column: Column, numbers: Array, groups: list[Array]
     ) -> list[Test]:
-        """Return the tests that part the groups of codes. `numbers` has each code's number."""
+        """Return `x <= limit` and `x > limit`, which part two groups of codes.
+
+        `numbers` has each code's number. If the column has fixed cuts, a code stands for
+        the range up to its cut.
+        """
         if len(groups) == 1:
             return [Interval()]  # The split only sets the missing values apart.
         cuts = self.table.cuts.get(column.name, ())
         if cuts:
             numbers = np.append(cuts, np.inf)
-        low, high = numbers[[groups[0].max(), groups[1].min()]].tolist()
+        last_lower, first_upper = groups[0].max(), groups[1].min()
+        low, high = numbers[[last_lower, first_upper]].tolist()
         limit = threshold(column, low, high, self.is_classic, cuts)
         return [Interval(high=limit), Interval(low=limit)]
 
@@ -205,31 +226,37 @@ class _RepeatedSearch:
         assert split.column
         table, rows = self.table, level.rows
         inputs = self.inputs[feature.column.name][rows]
-        places = child_places(split, split.column, inputs).astype(np.intp)
-        sums = level.responses.add_up(places, len(split.children))
+        child_of_row = child_places(split, split.column, inputs).astype(np.intp)
+        sums = level.responses.add_up(child_of_row, len(split.children))
         gain = self.criterion.purity(sums).sum() - self.criterion.purity(level.sums)
         gain *= self.scale / self.criterion.weight(level.sums)
 
         weights = None if table.weights is None else table.weights[rows]
         counts = None if table.counts is None else table.counts[rows]
         stats = stats_by_leaf(
-            table.objective, places, table.labels[rows], weights, counts
+            table.objective, child_of_row, table.labels[rows], weights, counts
         )
         is_numeric = feature.column.is_numeric
         is_missing = np.isnan(inputs) if is_numeric else inputs == feature.size
         branches = []
-        for place, own in stats.items():
+        for child, child_stats in stats.items():
             name = _branch_name(
-                split, split.children[place], is_missing[places == place]
+                split, split.children[child], is_missing[child_of_row == child]
             )
-            branches.append(TriedBranch(name, own, self._impurity(sums[:, [place]])))
+            branches.append(
+                TriedBranch(name, child_stats, self._impurity(sums[:, [child]]))
+            )
         return branches, float(gain.item())
 
 
 def _tests_on_categories(feature: Feature, groups: list[Array]) -> list[Test]:
-    """Return a test for each group of codes."""
+    """Return the set of category names for each group of codes.
+
+    Ordered categories have a lower and an upper group, which are widened to cover them
+    all.
+    """
     if feature.column.has_order and len(groups) > 1:
-        # Levels that no row has go to the nearer side.
+        # Categories that no row has go to the nearer side.
         last_lower = (groups[0].max() + groups[1].min()) // 2
         groups = np.split(np.arange(feature.size), [last_lower + 1])
     names = list(feature.column.spellings)
@@ -237,7 +264,10 @@ def _tests_on_categories(feature: Feature, groups: list[Array]) -> list[Test]:
 
 
 def _branch_name(split: Node, child: int, is_missing: Array) -> str:
-    """Say what leads to a child. `is_missing` tells which of its rows have no value."""
+    """Name what leads to a child: a range, some values, "present" or missing.
+
+    `is_missing` tells which of the child's rows have no value.
+    """
     assert split.column
     test = next((test for test, own in split.branches if own == child), None)
     if is_missing.all():
@@ -254,7 +284,11 @@ def _branch_name(split: Node, child: int, is_missing: Array) -> str:
 
 
 def _test_to_show(split: Node) -> Test:
-    """Return the lower or the shorter of two tests. `Interval()` stands for `is present`."""
+    """Return the test that names a split: the lower side, or the shorter list of values.
+
+    A split that only parts blanks from the rest gives `Interval()`, which means "is
+    present".
+    """
     assert split.column
     tests = [test for test, _ in split.branches]
     test = tests[0] if split.column.has_order else min(tests, key=len)

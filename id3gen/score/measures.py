@@ -1,4 +1,10 @@
-"""The measures of models on labelled rows, pooled over the folds if there are several."""
+"""The measures of models on labelled rows, pooled over the folds if there are several.
+
+Rows come added up into *groups*, which share a leaf and a true class. A group's *outcome*
+is that leaf, or its scores under a sum of trees. A class is given as its index, as
+`positive` is. For *amounts* (numeric labels), `amount_sums` gives an array [group, 3] of
+each group's weight, total, and squares around its own mean. `figure` rounds to 12 digits.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -44,12 +50,12 @@ def auc(tests: Tests, positive: int | None) -> float | None:
     With no positive class, it is the mean of each class's against the rest.
     """
     n_classes = len(tests[0].model.classes)
-    places = range(n_classes) if positive is None else [positive]
+    classes = range(n_classes) if positive is None else [positive]
     ordered_pairs, all_pairs = np.zeros(n_classes), np.zeros(n_classes)
-    for place, of_class, of_others in _weights_by_rank(tests, places):
+    for index, of_class, of_others in _weights_by_rank(tests, classes):
         ranked_above = of_class.cumsum() - of_class / 2  # A tie counts as a half.
-        ordered_pairs[place] += of_others @ ranked_above
-        all_pairs[place] += of_class.sum() * of_others.sum()
+        ordered_pairs[index] += of_others @ ranked_above
+        all_pairs[index] += of_class.sum() * of_others.sum()
     has_pairs = all_pairs > 0
     if not has_pairs.any():
         return None
@@ -66,6 +72,7 @@ class Catch(NamedTuple):
 
 
 def catches(tests: Tests, positive: int) -> tuple[Catch, ...]:
+    """Return what flagging the likeliest 1%, 2%, ... 50% of each test's rows would find."""
     shares = np.array(_FLAGGED_SHARES)
     caught, all_positive, all_weight = np.zeros(len(shares)), 0.0, 0.0
     for _, of_class, of_others in _weights_by_rank(tests, [positive]):
@@ -84,11 +91,12 @@ def catches(tests: Tests, positive: int) -> tuple[Catch, ...]:
 
 
 def _weights_by_rank(
-    tests: Tests, places: Sequence[int]
+    tests: Tests, classes: Sequence[int]
 ) -> Iterator[tuple[int, Array, Array]]:
-    """Yield, for each test and class, its weight and the others' at each of its probabilities.
+    """Yield a class, and its own rows' and the other rows' weight at each rank.
 
-    The highest probability comes first.
+    A rank is one distinct probability that the model gives the class, and the highest
+    comes first. This is done for each test, and each of these classes.
     """
     for model, groups, outcomes in tests:
         _, first_groups, leaf_of_group = np.unique(
@@ -96,16 +104,15 @@ def _weights_by_rank(
         )
         probabilities = probabilities_of(model, outcomes[first_groups])
         leaf_weights = np.bincount(leaf_of_group, groups.weights)
-        for place in places:
-            _, rank_of_leaf = np.unique(-probabilities[:, place], return_inverse=True)
+        for index in classes:
+            _, rank_of_leaf = np.unique(-probabilities[:, index], return_inverse=True)
             of_all = np.bincount(rank_of_leaf, leaf_weights)
-            has_class = groups.labels == place
+            has_class = groups.labels == index
             ranks = rank_of_leaf[leaf_of_group[has_class]]
             of_class = np.bincount(ranks, groups.weights[has_class], len(of_all))
             of_others = of_all - of_class
-            yield place, of_class, np.where(
-                of_others > _ROUNDING * of_all, of_others, 0
-            )
+            is_more_than_rounding = of_others > _ROUNDING * of_all
+            yield index, of_class, np.where(is_more_than_rounding, of_others, 0)
 
 
 def rates(tests: Tests, positive: int | None) -> tuple[float, float]:
@@ -136,13 +143,15 @@ def errors(tests: Tests, are_periods: bool) -> tuple[Errors, Errors | None]:
     """
     sums_by_test = [amount_sums(*test) for test in tests]
     all_sums = np.vstack(sums_by_test)
-    weight = all_sums[:, 0].sum()
+    weights, _, _ = all_sums.T
+    weight = weights.sum()
     spread = 0.0
     if _do_amounts_vary(all_sums):
         parts = sums_by_test if are_periods else [all_sums]
         spread = sum(_squares_around(sums, _mean(sums)) for sums in parts)
 
     def errors_of(squares: float, distance: float) -> Errors:
+        """Return the figures for a total squared error and a total absolute error."""
         if spread:
             r2 = 1 - figure(squares / spread)
         else:
@@ -150,6 +159,7 @@ def errors(tests: Tests, are_periods: bool) -> tuple[Errors, Errors | None]:
         figures = r2, distance / weight, math.sqrt(squares / weight)
         return Errors(*(float(figure(each)) for each in figures))
 
+    # The first of a group's `distances` is from the model, and the last from the mean.
     of_models = errors_of(
         sum(test.groups.squares.sum() for test in tests),
         sum(test.groups.distances[0].sum() for test in tests),
@@ -176,6 +186,9 @@ def _squares_around(sums: Array, centre: float) -> float:
 
 
 def _do_amounts_vary(sums: Array) -> bool:
+    """Whether the amounts differ within any group, or between groups beyond rounding."""
     weights, totals, squares = sums.T
     means = totals / weights
-    return bool(squares.any() or not np.allclose(means, means[0], _ROUNDING, 0))
+    return bool(
+        squares.any() or not np.allclose(means, means[0], rtol=_ROUNDING, atol=0)
+    )

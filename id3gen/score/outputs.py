@@ -12,14 +12,18 @@ from id3gen.targets.outputs import Output
 
 
 class Choices(NamedTuple):
-    """The few values that an output can have, and each row's place among them."""
+    """The few values that an output can have, and each row's index among them."""
 
     values: list[Answer | None]
     places: Array
 
 
 def values_of(output: Output, model: Model, outcomes: Array) -> Choices | Array:
-    """Return each row's value. A sum's numbers are an array, with NaN for no answer."""
+    """Return each row's value of one output, such as its label or a probability.
+
+    `outcomes` has each row's leaf, or for a sum of trees its scores. The result is
+    `Choices`, except that a sum's numbers are a plain array, with NaN for no answer.
+    """
     if not model.sum:
         by_node: list[Answer | None] = [None] * len(model.part.nodes)
         for leaf, rule in model.rules.items():
@@ -31,5 +35,6 @@ def values_of(output: Output, model: Model, outcomes: Array) -> Choices | Array:
         rows = np.arange(len(outcomes))
         return probabilities_of(model, outcomes)[rows, labels_of(model, outcomes)]
     if model.classes:
+        # A row with no answer has the label -1, which becomes the index of None.
         return Choices([None, *model.classes], labels_of(model, outcomes) + 1)
     return amounts_of(model, outcomes)

@@ -1,11 +1,13 @@
 """One model laid over another, to find the inputs that they answer differently.
 
-Each column is cut into the atoms that neither model tells apart, and each rule becomes a box
-of atoms (see `lower/boxes.py`). A rule of the old model and one of the new meet in a box, and
-a region is made of whole such pairs of rules.
+An *atom* is a class of a column's values that neither model tells apart, such as
+`18 < age <= 65`. A *mask* is a set of atoms, with one bit for each. A *box* is a dict with a
+mask for each column that it limits. Each leaf (a rule) has the box of the inputs that fit it.
+A tree's boxes never overlap. A list's may, and then the first rule that fits decides.
 
-The boxes of both models are in one index, the old model's first. A set of boxes is a bit
-mask, by their places in it.
+The boxes of both models are numbered in one list: the old model's first, and each model's
+in the order of its rules. A set of boxes is an integer, in which bit n stands for box n.
+`bits` gives the numbers in such a set, `lowest` the first, and `shared` intersects two boxes.
 """
 
 from collections import defaultdict
@@ -23,6 +25,7 @@ from id3gen.lower.boxes import (
     OutOfSteps,
     atoms_of,
     bits,
+    bits_below,
     lowest,
     node_boxes,
     shared,
@@ -47,7 +50,7 @@ Pair = tuple[int, int]
 
 
 class Patch(NamedTuple):
-    """Where some pairs of leaves decide."""
+    """A box, and the pairs of leaves that decide the inputs in it."""
 
     box: Box
     pairs: list[Pair]
@@ -73,7 +76,7 @@ class Overlay:
     def __init__(self, old: Model, new: Model) -> None:
         self.atoms: dict[str, Atoms] = {}
         self.stand_ins: dict[str, str | float] = {}
-        """Values that go where missing and unseen ones do, in both models."""
+        """By column, a value that both models treat just like a missing or unseen one."""
         self.has_stopped = False
         """Whether it was too much work to settle if some pair of rules can meet."""
         self._models = old, new
@@ -81,8 +84,8 @@ class Overlay:
         """The atoms that neither model refuses."""
 
         self._boxes: list[Box] = []
-        self._places: list[dict[int, int]] = []
-        """For each model, the place of each leaf's box."""
+        self._box_numbers: list[dict[int, int]] = []
+        """For the old model and then the new, the number of each leaf's box."""
         for model, as_read in zip(self._models, self._cut_columns()):
             self._add_boxes(model, as_read)
         self._index = BoxIndex(self._boxes, self.atoms)
@@ -91,27 +94,33 @@ class Overlay:
         columns = [atoms.column for atoms in self.atoms.values()]
         has_derived = any(column.sources for column in columns)
         self._dated = [column for column in columns if column.is_dated and has_derived]
-        self._have_dates = cache(self._find_dates)
+        """The dates and what is derived from them, such as weekdays, if anything is."""
+        self._cached_dates_exist = cache(self._dates_exist)
 
     def _cut_columns(self) -> list[dict[str, _AtomsAsRead]]:
-        """Fill in each column's atoms, and return them as each model reads them."""
+        """Fill in `atoms`, `_readable` and `stand_ins` for the columns of both models.
+
+        Return the atoms as the old model reads them, and as the new one does.
+        """
         own_atoms = [atoms_of(model) for model in self._models]
         as_read: list[dict[str, _AtomsAsRead]] = [{}, {}]
         for name, columns in paired_columns(*self._models).items():
             edges = {e for own in own_atoms if name in own for e in own[name].edges}
-            atoms, values = shared_atoms(columns, edges)
+            # Each atom has a pair of values: what the old and the new model read it as.
+            atoms, value_pairs = shared_atoms(columns, edges)
             self.atoms[name] = atoms
 
-            refused = [place for place, pair in enumerate(values) if REFUSED in pair]
+            refused = sum(
+                1 << n for n, pair in enumerate(value_pairs) if REFUSED in pair
+            )
             if refused:
-                self._readable[name] = atoms.all - sum(1 << place for place in refused)
+                self._readable[name] = atoms.all & ~refused
 
             stand_ins = []
-            for side, column in enumerate(columns):
+            for side, column in enumerate(columns):  # Side 0 is old, and 1 is new.
                 if column:
-                    as_read[side][name] = _AtomsAsRead(
-                        column, (v[side] for v in values)
-                    )
+                    values = (pair[side] for pair in value_pairs)
+                    as_read[side][name] = _AtomsAsRead(column, values)
                     stand_ins.append(self._models[side].stand_ins.get(name))
             if (stand_in := _shared_stand_in(atoms, stand_ins)) is not None:
                 self.stand_ins[name] = stand_in
@@ -119,11 +128,11 @@ class Overlay:
 
     def _add_boxes(self, model: Model, as_read: dict[str, _AtomsAsRead]) -> None:
         """Add a box for each leaf, in the order in which a list tries them."""
-        boxes, places = node_boxes(model.part, as_read), {}
+        boxes, box_numbers = node_boxes(model.part, as_read), {}
         for leaf in sorted(model.rules):
-            places[leaf] = len(self._boxes)
+            box_numbers[leaf] = len(self._boxes)
             self._boxes.append(shared(boxes[leaf], self._readable))
-        self._places.append(places)
+        self._box_numbers.append(box_numbers)
 
     def answers(self, pair: Pair) -> list[Answer | None]:
         return [m.part.nodes[leaf].answer for m, leaf in zip(self._models, pair)]
@@ -133,7 +142,11 @@ class Overlay:
         return old != new
 
     def _comparable(self, answer: Answer | None) -> object:
-        """Where the answers' type has changed, 1 is still 1.0, and `Yes` is still True."""
+        """Return an answer in a form that `==` can compare between the two models.
+
+        If their types of answer differ, it goes by text: 1 equals 1.0, and `Yes` equals
+        True.
+        """
         if not self._is_retyped:
             return answer
         texts = (text_of(value).casefold() for value in results_in(answer))
@@ -148,6 +161,7 @@ class Overlay:
         return self._patches(filter(is_wanted, self._meeting_pairs(are_alike=True)))
 
     def _patches(self, pairs: Iterable[Pair]) -> Iterator[Patch]:
+        """Yield the patch of each pair that some input reaches, until the search gives up."""
         for pair in pairs:
             patch = self.patch(pair)
             if self.has_stopped:
@@ -157,40 +171,57 @@ class Overlay:
 
     def _meeting_pairs(self, are_alike: bool) -> Iterator[Pair]:
         """Yield the pairs whose boxes meet, and whose answers are alike or else differ."""
-        (old, new), (old_places, new_places) = self._models, self._places
-        new_leaves = {place: leaf for leaf, place in new_places.items()}
+        old, new = self._models
+        old_numbers, new_numbers = self._box_numbers
+        new_leaf_of_box = {number: leaf for leaf, number in new_numbers.items()}
         with_answer: defaultdict[object, int] = defaultdict(int)
-        for place, leaf in new_leaves.items():
-            with_answer[self._comparable(new.part.nodes[leaf].answer)] |= 1 << place
+        for number, leaf in new_leaf_of_box.items():
+            with_answer[self._comparable(new.part.nodes[leaf].answer)] |= 1 << number
         all_new = sum(with_answer.values())
 
-        still_open, settled_by = all_new, self._settled_by_old_rules()
-        for leaf, place in old_places.items():
-            box = self._boxes[place]
-            alike = with_answer[self._comparable(old.part.nodes[leaf].answer)]
+        covered_by = self._new_boxes_by_covering_rule()
+        still_open = all_new  # The new boxes that no old rule so far contains.
+        for old_leaf, old_number in old_numbers.items():
+            box = self._boxes[old_number]
+            alike = with_answer[self._comparable(old.part.nodes[old_leaf].answer)]
             met = still_open & self._index.overlapping(box)
             met &= alike if are_alike else ~alike
             if met and new.shape == "list":
-                holders = all_new & self._index.holding(box)
-                met &= _up_to_first(holders)
-            for new_place in bits(met):
-                yield leaf, new_leaves[new_place]
-            still_open &= ~settled_by.get(place, 0)
+                # A new rule that contains the whole box leaves none of it to later ones.
+                containing = all_new & self._index.holding(box)
+                if containing:
+                    met &= bits_below(lowest(containing) + 1)
+            for new_number in bits(met):
+                yield old_leaf, new_leaf_of_box[new_number]
+            still_open &= ~covered_by.get(old_number, 0)
 
-    def _settled_by_old_rules(self) -> dict[int, int]:
-        """Return the new boxes that each rule of an old list is the first to hold whole.
+    def _new_boxes_by_covering_rule(self) -> dict[int, int]:
+        """Map each old rule's box number to the set of new boxes that it first contains.
 
-        The rules after it have no part in those boxes.
+        If the old rule `age > 18` contains the new box `age > 65`, no input of that box
+        gets to a later old rule. Only a list has later rules, so a tree gives an empty dict.
         """
-        settled: defaultdict[int, int] = defaultdict(int)
-        if self._models[0].shape == "list":
-            for place in self._places[1].values():
-                settled[lowest(self._index.holding(self._boxes[place]))] |= 1 << place
-        return settled
+        old_model, _ = self._models
+        _, new_numbers = self._box_numbers
+        covered_by: defaultdict[int, int] = defaultdict(int)
+        if old_model.shape == "list":
+            for new_number in new_numbers.values():
+                containing = self._index.holding(self._boxes[new_number])
+                # This is an old rule: those come first, and their ELSE contains any box.
+                first_containing = lowest(containing)
+                covered_by[first_containing] |= 1 << new_number
+        return covered_by
 
     def patch(self, pair: Pair) -> Patch | None:
-        """Return where both leaves decide, or None if no input gets there."""
-        old_box, new_box = (self._boxes[p[leaf]] for p, leaf in zip(self._places, pair))
+        """Return where both leaves decide, or None if no input gets there.
+
+        That is the overlap of their boxes, less what a list's earlier rules take. If the
+        search gives up before it finds any input there, this sets `has_stopped`.
+        """
+        old_leaf, new_leaf = pair
+        old_numbers, new_numbers = self._box_numbers
+        old_box = self._boxes[old_numbers[old_leaf]]
+        new_box = self._boxes[new_numbers[new_leaf]]
         box, parts = shared(old_box, new_box), []
         try:
             uncovered = self._index.uncovered(box, self._earlier_rules(pair))
@@ -212,9 +243,10 @@ class Overlay:
     def _earlier_rules(self, pair: Pair) -> int:
         """Return the boxes of the rules that a list tries before one of the pair."""
         earlier = 0
-        for model, places, leaf in zip(self._models, self._places, pair):
+        for model, numbers, leaf in zip(self._models, self._box_numbers, pair):
             if model.shape == "list":
-                earlier |= (1 << places[leaf]) - (1 << places[0])
+                first_rule, own_rule = numbers[0], numbers[leaf]
+                earlier |= bits_below(own_rule) & ~bits_below(first_rule)
         return earlier
 
     def regions(self, patches: Iterable[Patch]) -> Iterator[Patch]:
@@ -239,7 +271,11 @@ class Overlay:
         return patches
 
     def _joined_along(self, name: str, patches: list[Patch]) -> Iterator[Patch]:
-        """Join boxes that differ only in one column, if that leaves no hole in a range."""
+        """Join boxes that differ only in one column, if that leaves no hole in a range.
+
+        So `age <= 18` joins `18 < age <= 30`, but not `age > 65`. The first patch's list
+        of pairs is extended in place.
+        """
         atoms = self.atoms[name]
         by_other_columns: defaultdict[object, list[Patch]] = defaultdict(list)
         for patch in patches:
@@ -268,9 +304,15 @@ class Overlay:
 
     def _is_possible(self, box: Box) -> bool:
         """Whether real dates fit it. Models take a date and its weekday to be independent."""
-        return self._have_dates(tuple(box.get(column.name) for column in self._dated))
+        return self._cached_dates_exist(
+            tuple(box.get(column.name) for column in self._dated)
+        )
 
-    def _find_dates(self, masks: tuple[int | None, ...]) -> bool:
+    def _dates_exist(self, masks: tuple[int | None, ...]) -> bool:
+        """Whether any real dates fit these masks, of which each dated column has one or None.
+
+        "In January 2024" and "month is May" each fit some date, but no date fits both.
+        """
         box = {column.name: mask for column, mask in zip(self._dated, masks) if mask}
         choices = {n: _tests(self.atoms[n], m) for n, m in self.limits(box).items()}
         return any(
@@ -283,13 +325,11 @@ def _answer_types(model: Model) -> list[type]:
     return [result.objective.answer_type for result in model.results]
 
 
-def _up_to_first(boxes: int) -> int:
-    """Return the places up to and including the first of a set, or all if it is empty."""
-    return boxes ^ (boxes - 1)
-
-
 def _n_ranges(atoms: Atoms, mask: int) -> int:
-    """Return how many ranges it takes to say a mask. Any set of categories takes one."""
+    """Return how many separate ranges of numbers a mask has: 0b1101 has two.
+
+    Any set of categories counts as one, and so does a mask of only the missing value.
+    """
     if not atoms.is_numeric:
         return 1
     present = mask & ~atoms.missing
@@ -309,7 +349,11 @@ def _tests(atoms: Atoms, mask: int) -> list[Test | None]:
 
 
 def _shared_stand_in(atoms: Atoms, stand_ins: list[Value]) -> Value:
-    """Return the models' stand-in, if each has one and no test parts them."""
+    """Return a value that every model treats like a missing one, or else None.
+
+    `stand_ins` has each model's own such value. Numbers may differ if they are in one
+    atom, and then the newer is returned. Categories must be equal.
+    """
     if atoms.is_numeric and all(isinstance(value, float) for value in stand_ins):
         are_in_one_atom = len(set(map(atoms.atom, stand_ins))) == 1
         return stand_ins[-1] if are_in_one_atom else None

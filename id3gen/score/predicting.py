@@ -1,4 +1,9 @@
-"""A model's answers for a table, as arrays and pandas objects."""
+"""A model's answers for a table, as arrays and pandas objects.
+
+A row's *outcome* is its leaf, or its scores if the model is a sum of many trees. An
+*output* is one column that was asked for, such as the label, a probability or the rule's
+number.
+"""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -39,7 +44,7 @@ def outcomes_for(
 
 
 def doubts_about(tally: Tally) -> list[str]:
-    """Return what to say of the predictions, beside what is said of the cells."""
+    """Return warnings on rows with no answer, and on rows that are unlike training."""
     doubts = []
     if rows := tally.unanswered():
         doubts.append(f"The tree has no answer for {counted(rows, 'row')}, left blank.")
@@ -63,6 +68,7 @@ def predict_answers(
 
 
 def _column(output: Output, model: Model, outcomes: Array) -> Any:
+    """Return one output's values. Rule and row numbers are integers that can be missing."""
     import pandas as pd
 
     if output.kind == "label":
@@ -79,15 +85,16 @@ def _column(output: Output, model: Model, outcomes: Array) -> Any:
 
 
 def _answers(model: Model, outcomes: Array) -> Any:
+    """Return each row's amount or class, missing where the model has no answer."""
     import pandas as pd
 
     if not model.classes:
         return amounts_of(model, outcomes)
-    places = labels_of(model, outcomes)
-    if model.has_gaps:
+    class_indices = labels_of(model, outcomes)
+    if model.has_gaps:  # Some leaf has no answer, and its rows have the index -1.
         # Plain integers and booleans cannot be missing, and pandas' own can.
-        return pd.array(list(model.classes)).take(places, allow_fill=True)
-    return pd.Index(model.classes).take(places).array
+        return pd.array(list(model.classes)).take(class_indices, allow_fill=True)
+    return pd.Index(model.classes).take(class_indices).array
 
 
 def predict_probabilities(

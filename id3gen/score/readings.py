@@ -15,7 +15,7 @@ ColumnPair = tuple[Column | None, Column | None]
 """The old model's column of some name and the new one's, where each has it."""
 
 _ANSWER_TYPES = {str: "text", int: "whole numbers", bool: "booleans", float: "amounts"}
-# As days these are 2 January 2024, and as numbers they show every mark of a format.
+# As days these are 2 January 2024, and as numbers they show both separators.
 _TELLING_VALUES = (19724.0, 19724.5)
 
 
@@ -26,7 +26,11 @@ def paired_columns(old: Model, new: Model) -> dict[str, ColumnPair]:
 
 
 def value_of(column: Column | None, cell: Any) -> Value:
-    """Return what a column reads a cell as, or REFUSED. A derived column reads no cell."""
+    """Return what a column reads a cell as, or REFUSED.
+
+    It is None for an absent column, and for one that is derived from others (its
+    `sources`).
+    """
     if column is None or column.sources:
         return None
     try:
@@ -63,8 +67,8 @@ def _cell_difference(before: Column, after: Column) -> str | None:
     for cell in _telling_cells(before, after):
         values = value_of(before, cell), value_of(after, cell)
         # A number that only one model takes for missing is reported as a region.
-        is_marker = None in values and REFUSED not in values
-        if values[0] != values[1] and not is_marker:
+        is_missing_to_one = None in values and REFUSED not in values
+        if values[0] != values[1] and not is_missing_to_one:
             return (
                 f"In {before.name!r}, the old tree {_reading(before, cell)} and the new"
                 f" one {_reading(after, cell)}."
@@ -73,6 +77,7 @@ def _cell_difference(before: Column, after: Column) -> str | None:
 
 
 def _telling_cells(*columns: Column) -> Iterator[Any]:
+    """Yield cells that may be read differently: texts for missing, and sample numbers."""
     for column in columns:
         yield from column.missing
         for value in _TELLING_VALUES:
@@ -80,6 +85,7 @@ def _telling_cells(*columns: Column) -> Iterator[Any]:
 
 
 def _reading(column: Column, cell: Any) -> str:
+    """Describe how a column reads a cell, as in "reads '-999' as missing"."""
     value = value_of(column, cell)
     if value is REFUSED:
         return f"refuses {cell!r}"

@@ -1,6 +1,10 @@
 """--prune-on: counting held-out rows, for reduced-error pruning.
 
 A split stays only if it gets more of those rows right than a leaf in its place would.
+
+Arrays are by node, and the root is node 0. A `TreeShape` has each node's parent, and its
+`add_upward` gives each split the total of the leaves under it. The `pruning` module
+minimises a loss, so it is given the right rows negated.
 """
 
 from collections.abc import Iterator
@@ -55,11 +59,13 @@ class Pruning:
 
     @cached_property
     def is_split(self) -> Array:
+        """[node]: whether it stays a split in the pruning that gets the most rows right."""
         no_cost = np.zeros(self._shape.size)
         return pruning.cheapest(self._shape, -self._right, no_cost, self.keeps_root)
 
     @property
     def model(self) -> Model:
+        """The pruned tree, in which each split that does not stay is a leaf."""
         nodes = list(self.unpruned.nodes)
         for index in np.flatnonzero(self._shape.has_children & ~self.is_split):
             answer = self.unpruned.classes[self._answers[index]]
@@ -72,6 +78,7 @@ class Pruning:
 
     @property
     def right_before(self) -> float:
+        """The held-out rows that the unpruned tree gets right."""
         return figure(self._right[~self._shape.has_children].sum())
 
     @property
@@ -100,7 +107,7 @@ class Pruning:
 
     @cached_property
     def _answers(self) -> Array:
-        """[node]: the place of its training rows' commonest class, or of its parent's."""
+        """[node]: the index of its training rows' commonest class, or of its parent's."""
         sums = np.zeros((len(self.unpruned.classes), self._shape.size))
         for index, node in enumerate(self.unpruned.nodes):
             if node.stats and not node.column:
@@ -142,6 +149,7 @@ def fit_pruned(
 
     @collector_paused()
     def grow(table: Table, growing: Settings, progress: Progress) -> Assembled:
+        """Grow and prune one tree for `fit`, and add the pruning's notes to `notes`."""
         _check(table.objective, growing.method)
         tree, is_split = classic_tree(table, growing, progress)
         # Most of the tree will go, so only what stays is made a finished model.
@@ -157,6 +165,7 @@ def fit_pruned(
 
 
 def _check(objective: Objective, method: str) -> None:
+    """Refuse --prune-on unless the tree is classic, and has classes without costs."""
     if not isinstance(objective, Classes) or objective.costs:
         raise Id3genError(
             "--prune-on counts right answers, so it needs classes, and no --cost or"

@@ -1,4 +1,10 @@
-"""The same splits and rule numbers, with the counts of other rows."""
+"""The same splits and rule numbers, with the counts of other rows.
+
+A `Tally` has the new rows' totals for each leaf and class, and `tally.models[0]` is the
+model to refit. A *sum* is a model of many trees or rules (its *parts*). A column's
+*profile* describes its training values, for detecting drift. A rule with the label None
+gives no answer.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -80,6 +86,10 @@ def refit(
     weighting: Weighting,
     update_answers: bool = False,
 ) -> Refit:
+    """Recount a model's leaves on a new table, and find the rules that it would change.
+
+    A rule takes the answer that its new rows favour only with `update_answers`.
+    """
     if update_answers:
         model.require("--update-answers", "tree", "list")
     model.require_one_result("refit")
@@ -95,7 +105,7 @@ def refit(
     warn(tally.warnings)
 
     new = _recounted_sum(tally) if model.sum else _recounted(tally)
-    # Its figures are now of true labels.
+    # Its figures are now of true labels, even if it was trained to imitate another model.
     new = replace(new, recipe=replace(new.recipe, imitates=""))
     new = new.with_columns(_profiled(tally))
     if model.sum:
@@ -114,7 +124,9 @@ def refit(
     unreached = tuple(
         rule.number
         for leaf, rule in model.rules.items()
-        if not (new.part.nodes[leaf].stats or rule.is_fallback or rule.label is None)
+        if rule.label is not None
+        and not rule.is_fallback
+        and not new.part.nodes[leaf].stats
     )
     largest_first = sorted(changes.values(), key=lambda change: -change.rows)
     return Refit(
@@ -139,7 +151,11 @@ def exact_counts(
 
 
 def _recounted(tally: Tally) -> Model:
-    """Return the tree or list with the tally's rows, or as it is if those are its own."""
+    """Return the tree or list with the tally's rows as its counts, and the same answers.
+
+    Classes that only the new rows have are added. If no count changes, the model is
+    returned as it is.
+    """
     model = tally.models[0]
     by_leaf = {
         leaf: stats
@@ -170,7 +186,7 @@ def _recounted_sum(tally: Tally) -> Model:
         raise Id3genError(f"The sum has no points for the labels {listed(unknown)}.")
     whole = tally.whole()
 
-    # A sum that tests no column has only its groups to count.
+    # Every column has the same rows and counts. With no column, the groups are the rows.
     counts: Array | None = groups.rows
     inputs, n_rows = {}, len(groups.rows)
     for name in tally.values:
@@ -180,6 +196,7 @@ def _recounted_sum(tally: Tally) -> Model:
     def recounted(part: Part) -> Part:
         leaves = leaves_in(part, inputs, n_rows)
         rows = np.bincount(leaves, counts, len(part.nodes))
+        # Children come after their parent, so going backwards adds the rows upward.
         for index, node in reversed(list(enumerate(part.nodes))):
             rows[index] += rows[node.children].sum()
         stats = [Stats(figure(own)) if own else None for own in rows.tolist()]
@@ -192,13 +209,17 @@ def _recounted_sum(tally: Tally) -> Model:
 
 
 def _joined(tally: Tally, name: str) -> tuple[Array, Array | None]:
-    """Return a column's values in the labelled rows, and how many rows each stands for."""
+    """Return a column's values in the labelled rows, and how many rows each stands for.
+
+    The tally has them in batches. Either all or none of those have counts, and None means
+    one row each.
+    """
     values, counts = zip(*tally.values[name])
     return np.concatenate(values), None if counts[0] is None else np.concatenate(counts)
 
 
 def _is_same(old: Node, new: Node) -> bool:
-    """Whether only rounding parts their figures."""
+    """Whether two nodes have the same statistics but for rounding, or both have none."""
     if not (old.stats and new.stats):
         return not (old.stats or new.stats)
     before, after = ([stats.rows, *stats.sums] for stats in (old.stats, new.stats))
@@ -222,7 +243,11 @@ def _profiled(tally: Tally) -> Iterator[Column]:
 
 
 def _changes(model: Model) -> Iterator[tuple[int, AnswerChange]]:
-    """Yield each leaf whose rows favour another answer, or that now breaks the budget."""
+    """Yield each leaf whose answer should change, with the change.
+
+    Under a policy, such as a budget of rows to flag, those are the leaves that now break
+    it. Otherwise they are the leaves where another answer would lose less on their rows.
+    """
     objective = model.objective
     if isinstance(objective, Classes) and objective.has_policy:
         for leaf, label in breaches(model):
@@ -242,7 +267,10 @@ def _changes(model: Model) -> Iterator[tuple[int, AnswerChange]]:
 
 
 def _with_true_orders(model: Model, is_updated: bool) -> tuple[Model, list[str]]:
-    """Return the model without the --monotone orders that it no longer has, and a note on each."""
+    """Return the model without the --monotone orders that it breaks, and a note on each.
+
+    If its answers were just updated and they break one, that is an error instead.
+    """
     found = _disorders(model, by_answer=True)
     if found and is_updated:
         breach = next(iter(found.values()))
@@ -259,7 +287,10 @@ def _with_true_orders(model: Model, is_updated: bool) -> tuple[Model, list[str]]
 
 
 def _disorders(model: Model, by_answer: bool) -> dict[str, str]:
-    """Describe, for each column that has any, two rules that are the wrong way round."""
+    """Describe, for each --monotone column that has any, two rules in the wrong order.
+
+    Rules are compared by their answers, or else by their probabilities.
+    """
     found = {}
     for name, way in model.monotone:
         if pair := next(conflicts(model, {name: way}, by_answer), None):

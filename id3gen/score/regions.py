@@ -1,4 +1,10 @@
-"""The regions in which two trees or lists answer differently, put into words."""
+"""The regions in which two trees or lists answer differently, put into words.
+
+A *pair* is a leaf of the old model and one of the new. A *box* is a dict of bit masks,
+with the values that it allows in each column. A *patch* is a box with the pairs that
+decide in it. In a list, earlier rules may take some of the box, and the patch's `parts`
+are then what is left.
+"""
 
 from itertools import islice
 from typing import Literal, NamedTuple, cast
@@ -35,7 +41,7 @@ class Chance(NamedTuple):
 class Region(NamedTuple):
     conditions: list[Condition]
     tests: list[str]
-    """The conditions in words, which lean on the stand-ins."""
+    """The conditions in words. A missing value is unmentioned if it acts as a typical one."""
     old: Answer | None
     new: Answer | None
     pairs: list[Pair]
@@ -49,6 +55,10 @@ def regions_of(
     """Return the patches as regions, those that are likely to hold the most rows first."""
 
     def rank(patch: Patch) -> tuple[bool, float, Pair]:
+        """Put last a patch that needs a missing value, and else the largest first.
+
+        A pair can hold no more of the training rows than its smaller leaf does.
+        """
         masks = overlay.limits(patch.box).items()
         needs_missing = any(mask == overlay.atoms[n].missing for n, mask in masks)
         size = sum(min(_share(old, a), _share(new, b)) for a, b in patch.pairs)
@@ -67,6 +77,7 @@ def _share(model: Model, leaf: int) -> float:
 
 
 def _region(overlay: Overlay, old: Model, new: Model, patch: Patch) -> Region:
+    """Put a patch into words: its box's conditions, and what earlier rules leave of it."""
     phrasing = Phrasing(overlay.stand_ins)
     conditions = _conditions(overlay, patch.box, within={})
     tests = phrasing.each(conditions)
@@ -81,7 +92,7 @@ def _region(overlay: Overlay, old: Model, new: Model, patch: Patch) -> Region:
 
 
 def _conditions(overlay: Overlay, box: Box, within: Box) -> list[Condition]:
-    """Return what a box asks beyond what another that holds it does."""
+    """Return a box's conditions, less those that the enclosing box `within` has too."""
     limits = overlay.limits(box)
     return [
         atoms.clause(limits[name])
@@ -95,10 +106,13 @@ def _all_of(tests: list[str]) -> str:
 
 
 def _no_earlier_rule(old: Model, new: Model, pair: Pair) -> str:
+    """Say in words that a list's earlier rules must not fit."""
     defaults = [len(m.part.nodes) - 1 for m in (old, new) if m.shape == "list"]
-    if list(pair) == defaults:
+    are_both_defaults = list(pair) == defaults  # A list's last leaf is its ELSE.
+    if are_both_defaults:
         return "no other rule fits"
-    first, second = old.rules[pair[0]].number, new.rules[pair[1]].number
+    old_leaf, new_leaf = pair
+    first, second = old.rules[old_leaf].number, new.rules[new_leaf].number
     return f"no rule fits before old rule {first} or new rule {second}"
 
 
@@ -109,19 +123,22 @@ def moved_chances(
     if not (old.n_rows and new.n_rows and old.classes and new.classes):
         return []
     classes = cast(Classes, old.objective)
-    places_in_new = list(map(Classes(new.classes).find, old.classes))
+    indices_in_new = list(map(Classes(new.classes).find, old.classes))
 
     def move_of(pair: Pair) -> Chance | None:
-        before = old.rules[pair[0]].probabilities
-        after = new.rules[pair[1]].probabilities
+        """Return the class whose probability moves most, or None if too little."""
+        old_leaf, new_leaf = pair
+        before = old.rules[old_leaf].probabilities
+        after = new.rules[new_leaf].probabilities
         if not (before and after):
             return None
-        of_old_classes = [0.0 if n is None else after[n] for n in places_in_new]
+        # Put the new probabilities in the old classes' order, with all other classes last.
+        of_old_classes = [0.0 if n is None else after[n] for n in indices_in_new]
         of_other_classes = max(1 - sum(of_old_classes), 0)
-        place, was, now = largest_move(
+        index, was, now = largest_move(
             classes, before, (*of_old_classes, of_other_classes)
         )
-        return Chance(old.classes[place], was, now) if matters(was, now) else None
+        return Chance(old.classes[index], was, now) if matters(was, now) else None
 
     patches = list(islice(overlay.agreements(move_of), most_pairs))
     regions = regions_of(overlay, old, new, patches)

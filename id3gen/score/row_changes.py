@@ -48,7 +48,7 @@ class RowComparison:
     classes: list[Label]
     """Those of the new model, then any others of the table's and of the old model's."""
     answers: tuple[Array, Array]
-    """[row]: an amount, or a place among the classes. NaN is for no answer."""
+    """[row]: an amount, or an index in `classes`. NaN is for no answer."""
     probabilities: tuple[Array, Array]
     """[row, class]. For amounts, there are no classes."""
     counts: Array
@@ -70,6 +70,7 @@ class RowComparison:
         if self.truth is None:
             return [rows, 0, 0, 0]
         labels, known, weights, _ = self.truth
+        # Any weights are scaled to add up to the number of labelled rows.
         if weights is None or not known.any():
             weights = self.counts
         else:
@@ -100,12 +101,13 @@ class RowComparison:
             found = [self._move(None, *self.answers)]
         else:
             old, new = self.probabilities
-            places = enumerate(self.classes)
-            found = [self._move(label, old[:, n], new[:, n]) for n, label in places]
+            numbered = enumerate(self.classes)
+            found = [self._move(label, old[:, n], new[:, n]) for n, label in numbered]
         moves = [move for move in found if move and move.largest_distance > 0]
         return sorted(moves, key=lambda move: -move.mean_distance)
 
     def _move(self, label: Label | None, old: Array, new: Array) -> Move | None:
+        """Return the means and distances of two arrays, over the rows that both answer."""
         is_answered = ~np.isnan(old + new)
         counts = self.counts[is_answered]
         if not counts.any():
@@ -130,19 +132,25 @@ class RowComparison:
             before, after = (answers[row] for answers in self.answers)
             number = self.row_numbers[row]
             changed = ChangedRow(number, self._answer(before), self._answer(after))
-            if self.classes and not np.isnan(before + after):
+            do_both_answer = not np.isnan(before + after)
+            if self.classes and do_both_answer:
                 was, now = (figure(each[row, int(after)]) for each in (old, new))
                 changed = changed._replace(old_chance=was, new_chance=now)
             yield changed
 
     def _answer(self, value: Any) -> Answer | None:
+        """Return the class at an index, or an amount. NaN, or the index -1, gives None."""
         if self.classes:
             return self.classes[int(value)] if value >= 0 else None
         return None if np.isnan(value) else float(value)
 
 
 def compare_rows(request: Request, data: Data) -> RowComparison:
-    """Score a table by the request's two models, of which the first is the new one."""
+    """Return both models' answers for each row. The request's first model is the new one.
+
+    An outcome is a row's leaf or scores, and a truth has a batch's true labels and
+    weights.
+    """
     new, old = request.models
     outcomes, counts, truths = [], [], []
     with scanning(request, data) as scan:
@@ -178,12 +186,15 @@ def compare_rows(request: Request, data: Data) -> RowComparison:
 def _answers(
     model: Model, outcomes: Array, classes: list[Label]
 ) -> tuple[Array, Array]:
-    """Return a model's answers and probabilities, in terms of both models' classes."""
+    """Return a model's answers and probabilities, in terms of both models' classes.
+
+    An answer is an amount or an index in `classes`, or NaN if there is none.
+    """
     probabilities = np.zeros((len(outcomes), len(classes)))
     if not classes:
         return amounts_of(model, outcomes), probabilities
     shared = Classes(tuple(classes))
-    places = np.array([shared.find(label) for label in model.classes])
-    probabilities[:, places] = probabilities_of(model, outcomes)
+    shared_indices = np.array([shared.find(label) for label in model.classes])
+    probabilities[:, shared_indices] = probabilities_of(model, outcomes)
     labels = labels_of(model, outcomes)
-    return np.where(labels >= 0, places.take(labels), np.nan), probabilities
+    return np.where(labels >= 0, shared_indices.take(labels), np.nan), probabilities

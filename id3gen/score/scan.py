@@ -1,4 +1,10 @@
-"""One pass over a table in Python, which reads, routes and tallies its rows."""
+"""One pass over a table in Python, which reads, routes and tallies its rows.
+
+To *route* a row is to find its *outcome*: its leaf, or its scores under a sum of trees. A
+`Truth` has the rows' true labels and weights. A column's *position* is its index in the
+source, and a batch holds only the columns at `Scan._positions`, in that order. A number's
+*marks* are the limits up to which rows are counted, to detect drift.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -49,7 +55,7 @@ class Request(NamedTuple):
     measures_drift: bool = True
     """Whether to count the rows up to each of the `marks`."""
     rename: Mapping[str, str] = MappingProxyType({})
-    """The table's names for some of the inputs."""
+    """From the model's name for an input to the table's name for it."""
 
     @property
     def names(self) -> list[str]:
@@ -64,15 +70,19 @@ class Request(NamedTuple):
             return source
         # Another column may have had the model's name.
         names = [f"{n} (unused)" if n in self.rename else n for n in source.names]
-        for old, new in self.rename.items():
-            if old not in self.names:
-                raise unknown("column", old, self.names)
-            names[position_of(new, source)] = old
+        for model_name, table_name in self.rename.items():
+            if model_name not in self.names:
+                raise unknown("column", model_name, self.names)
+            names[position_of(table_name, source)] = model_name
         return replace(source, names=names)
 
     def weighed_for(self, source: Source) -> "Request":
-        """Return it with the columns that weighed the training rows, if the source has them."""
-        if not self.as_trained or self.weighting != Weighting():
+        """Return the request with training's --count and --weight, if the source has those.
+
+        That is only with `as_trained`, and if the request names no such columns itself.
+        """
+        has_default_weighting = self.weighting == Weighting()
+        if not (self.as_trained and has_default_weighting):
             return self
         flags = self.models[0].recipe.flags
         columns = {flag: flags.get(flag) for flag in ("count", "weight")}
@@ -113,10 +123,11 @@ class Scan:
         self._routers = [Router(model) for model in request.models]
         self._marks = marks(request.models[0]) if request.measures_drift else {}
         self._by = position_of(request.by, source) if request.by else None
-        self._to_part: list[tuple[Cells, Array, Truth]] = []
+        self._kept_for_by: list[tuple[Cells, Array, Truth]] = []
         self._positions = self._positions_to_read(every_column)
 
     def _positions_to_read(self, every_column: bool) -> list[int]:
+        """Return the positions of the inputs, labels and --by, or else of every column."""
         if every_column:
             return list(range(len(self.source.names)))
         positions = [p for reader in self.readers for p in reader.positions]
@@ -133,11 +144,14 @@ class Scan:
             self._add_columns(scored.inputs[0], scored.truth, scored.counts)
             if self._by is not None and scored.truth:
                 cells = scored.batch.columns[self._positions.index(self._by)]
-                self._to_part.append((cells, scored.outcomes[0], scored.truth))
+                self._kept_for_by.append((cells, scored.outcomes[0], scored.truth))
             yield scored
 
     def untallied_batches(self) -> Iterator[Scored]:
-        """Route several batches at once, until they are worth a visit to every node."""
+        """Yield each batch with its outcomes, without adding it to the tally.
+
+        Small batches wait and are routed together, since each routing visits every node.
+        """
         nodes = max(len(part.nodes) for m in self.request.models for part in m.parts)
         waiting: list[Scored] = []
         for batch in self.source.batches(self._positions):
@@ -149,22 +163,28 @@ class Scan:
             yield from self._routed(waiting)
 
     def _read(self, batch: Batch) -> Scored:
-        places = {position: place for place, position in enumerate(self._positions)}
+        """Return a batch with its labels and each model's inputs, but no outcomes yet."""
+        index_in_batch = {
+            position: index for index, position in enumerate(self._positions)
+        }
         truth, counts = None, batch.repeats
         if self.labels:
-            truth = self.labels.read(batch, [places[p] for p in self.labels.positions])
+            truth = self.labels.read(
+                batch, [index_in_batch[p] for p in self.labels.positions]
+            )
             counts = truth.counts
         inputs = [
-            reader.read(batch, [places[p] for p in reader.positions], counts)
+            reader.read(batch, [index_in_batch[p] for p in reader.positions], counts)
             for reader in self.readers
         ]
         return Scored(batch, inputs, truth, counts)
 
     def _routed(self, batches: list[Scored]) -> Iterator[Scored]:
+        """Route the batches as one under each model, and yield each with its own outcomes."""
         sizes = [each.batch.rows for each in batches]
         by_model = []
-        for place, router in enumerate(self._routers):
-            inputs = _joined_inputs([each.inputs[place] for each in batches])
+        for model_index, router in enumerate(self._routers):
+            inputs = _joined_inputs([each.inputs[model_index] for each in batches])
             outcomes = router.outcomes(inputs, sum(sizes))
             by_model.append(np.split(outcomes, np.cumsum(sizes)[:-1]))
         for each, batch_outcomes in zip(batches, zip(*by_model)):
@@ -173,8 +193,10 @@ class Scan:
     def _add_columns(
         self, inputs: Inputs, truth: Truth | None, counts: Array | None
     ) -> None:
+        """Tally the rows up to each mark, and if asked keep the labelled rows' values."""
         count_rows = np.count_nonzero if counts is None else counts.dot
         for name, limits in self._marks.items():
+            # Every number is at most infinity, so the last count is of rows with a value.
             below = [count_rows(inputs[name] <= limit) for limit in (*limits, math.inf)]
             self.tally.below[name] = self.tally.below.get(name, 0) + np.array(below)
         if truth and self.request.keeps_values:
@@ -183,15 +205,15 @@ class Scan:
                 self.tally.values[name].append(Values(values[truth.known], kept))
 
     def finished(self) -> Tally:
-        """Return the tally, with what the readers have to say."""
+        """Complete the tally with its notes, classes and groups of --by, and return it."""
         tally = self.tally
         tally.notes = list(self.source.notes)
         tally.take_notes(self.readers)
         if self.labels:
             tally.classes = self.labels.classes
             tally.notes += self.labels.notes()
-        if self._by is not None and self._to_part:
-            cells, outcomes, truths = zip(*self._to_part)
+        if self._by is not None and self._kept_for_by:
+            cells, outcomes, truths = zip(*self._kept_for_by)
             truth = joined_truths(truths)
             name, reading = self.source.names[self._by], self.request.reading
             by = subgroups(name, join(cells), truth.counts, self.source, reading)
@@ -206,6 +228,7 @@ def _joined_inputs(batches: Sequence[Inputs]) -> Inputs:
 
 
 def joined_truths(truths: Sequence[Truth]) -> Truth:
+    """Concatenate batches' truths field by field. A field is None in all or in none."""
     return Truth._make(
         None if arrays[0] is None else np.concatenate(arrays) for arrays in zip(*truths)
     )

@@ -21,7 +21,7 @@ _CHUNK_BYTES = 1 << 22
 
 
 class _CsvColumn(NamedTuple):
-    """Quoted cells, and each row's place among them unless there is one for each row."""
+    """Quoted cells: one for each row, or distinct ones with each row's index in `places`."""
 
     cells: pa.Array
     places: Array | None = None
@@ -67,13 +67,19 @@ def write_predictions(
 
 
 def _copied(batch: Batch) -> list[_CsvColumn]:
+    """Return the input's own columns as CSV cells, just as written if that text was kept."""
     if batch.written is not None:
         return [_CsvColumn(_quoted(c.cast(pa.large_string()))) for c in batch.written]
     return [_CsvColumn(_quoted(c.texts()), c.places()) for c in batch.columns]
 
 
 def _needs_byte_order_mark(source: Source, model: Model) -> bool:
-    """Excel shows UTF-8 rightly only after such a mark, which other programs trip on."""
+    """Whether the output file should start with a UTF-8 byte order mark.
+
+    Excel needs one to show text beyond ASCII, but other programs trip on it. So it is
+    only for a workbook with such headers or labels, or for input that was not plain
+    UTF-8.
+    """
     is_workbook = source.is_layout and not source.delimiter
     if is_workbook:
         labels = [label for r in model.results for label in r.objective.labels]
@@ -94,6 +100,7 @@ def _free_names(wanted: list[str], taken: list[str]) -> list[str]:
 
 
 def _chunks(columns: list[_CsvColumn], n_rows: int) -> Iterator[memoryview]:
+    """Yield the rows as CSV bytes, in chunks of about `_CHUNK_BYTES` at most."""
     longest_line = 0
     for column in columns:
         longest_line += int(to_numpy(pc.binary_length(column.cells)).max(initial=0)) + 1
@@ -103,6 +110,7 @@ def _chunks(columns: list[_CsvColumn], n_rows: int) -> Iterator[memoryview]:
 
 
 def _quoted(texts: pa.Array) -> pa.Array:
+    """Quote each text that has a comma, quote or line break, and double its quotes."""
     if not holds_any(texts, b'",\r\n'):
         return texts
     doubled = pc.replace_substring(texts, '"', '""')
@@ -110,7 +118,7 @@ def _quoted(texts: pa.Array) -> pa.Array:
 
 
 def _lines(columns: list[pa.Array]) -> memoryview:
-    """Return the bytes of the rows. Arrow's last argument is what it joins with."""
+    """Return the rows as CSV bytes. Arrow's join takes its separator last."""
     comma, newline, nothing = from_texts([",", "\n", ""])
     *others, last = columns
     last_with_newline = pc.binary_join_element_wise(last, nothing, newline)

@@ -1,4 +1,9 @@
-"""Testing a tree as if it had been cut back to fewer rules, without scoring the rows again."""
+"""Testing a tree as if it had been cut back to fewer rules, without scoring the rows again.
+
+A test is a model, its labelled rows added up into *groups*, and the leaf of each group. A
+`TreeShape` has each node's parent. A node's `stats` are of its training rows, or None if
+it had none.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,7 +26,10 @@ _SIZES = (2, 3, 5, 10, 20, 50)
 
 
 def cut_back(tests: Sequence[Tested]) -> Iterator[tuple[float, list[Tested]]]:
-    """Yield a few sizes, and the tests of the trees cut to each by their training rows."""
+    """Yield each of a few numbers of rules, with the tests of the trees pruned to it.
+
+    The pruning goes by the training rows, so only trees that had some can be cut back.
+    """
     models = [test.model for test in tests]
     if not all(model.shape == "tree" and model.training.sums for model in models):
         return
@@ -36,12 +44,16 @@ def cut_back(tests: Sequence[Tested]) -> Iterator[tuple[float, list[Tested]]]:
 
 
 def _cut(test: Tested, n_rules: int) -> Tested:
-    """Keep the tree's leaves, but let each answer as the node at which it would be cut."""
+    """Return the test as if its tree were pruned to so many rules.
+
+    The tree keeps its shape, so that the groups keep their leaves. Each leaf under a
+    pruned split takes that split's answer and statistics.
+    """
     model, groups, leaves = test
     nodes = list(model.nodes)
-    for index, end in enumerate(_ends_of_cut(model, n_rules)):
-        stats = model.nodes[end].stats
-        if end != index and nodes[index].column is None and stats:
+    for index, pruned_to in enumerate(_ends_of_cut(model, n_rules)):
+        stats = model.nodes[pruned_to].stats
+        if pruned_to != index and nodes[index].column is None and stats:
             answer = model.objective.answer(stats.sums)
             nodes[index] = replace(
                 nodes[index], answer=answer, stats=Stats(stats.rows, stats.sums)
@@ -56,12 +68,16 @@ def _cut(test: Tested, n_rules: int) -> Tested:
 
 
 def _ends_of_cut(model: Model, n_rules: int) -> list[int]:
-    """Return the node that stands for each one, in the cut that --max-leaves would choose."""
+    """Return, for each node, the ancestor that it is pruned into, or else itself.
+
+    The pruning is the one that --max-leaves would choose.
+    """
     shape = shape_of(model.tree)
     has_rows = np.array([node.stats is not None for node in model.nodes])
     # A fallback leaf has no rows and is no rule, so the cut is made without those.
     counted = np.flatnonzero(has_rows)
-    counted_shape = replace(shape, parent=counted.searchsorted(shape.parent[counted]))
+    renumbered_parents = counted.searchsorted(shape.parent[counted])
+    counted_shape = replace(shape, parent=renumbered_parents)
 
     is_split = np.zeros(shape.size, bool)
     losses = _losses_as_leaves(model)
@@ -72,7 +88,11 @@ def _ends_of_cut(model: Model, n_rules: int) -> list[int]:
 
 
 def _losses_as_leaves(model: Model) -> Array:
-    """Return what each node that has rows would lose if it were a leaf."""
+    """Return what each node that has rows would lose if it were a leaf.
+
+    For amounts that is its squared error. For classes it is a blend of its wrong rows and
+    its impurity, with each class weighed by its cost.
+    """
     sums = np.transpose([node.stats.sums for node in model.nodes if node.stats])
     if not isinstance(model.objective, Classes):
         return np.asarray(sums[-1])  # The squares around the node's mean.
@@ -83,6 +103,7 @@ def _losses_as_leaves(model: Model) -> Array:
 def _with_errors_moved(groups: Groups, shift: Array) -> Groups:
     """Return the groups with `shift` added to the error of each of their rows."""
     errors = groups.errors + shift * groups.weights
+    # For each row, (e + s)² = e² + s * (e + (e + s)). The distances are left as they were.
     squares = groups.squares + shift * (groups.errors + errors)
     sums = np.array([groups.rows, groups.weights, errors, squares, *groups.distances])
     return groups._replace(sums=sums)

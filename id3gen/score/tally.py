@@ -1,7 +1,12 @@
 """What a table comes to under a model. Evaluation, drift, refit and diff start here.
 
 Rows that reach the same leaves and have the same class differ in nothing that a figure
-needs. So they are added up into groups, as a GROUP BY would, and the table is not kept.
+needs. So they are added up into *groups*, as a GROUP BY would, and the table is not kept.
+
+A model is a tree, a list of rules, or a *sum* of many trees (`model.sum`). It predicts classes
+or *amounts* (numbers). A row's *outcome* is its leaf, or under a sum its scores. A `Truth` has
+each row's true label, whether that is `known`, its weight and its count. A *term* is one of
+the quantities that are added up for each group.
 """
 
 import math
@@ -37,9 +42,9 @@ class Groups(NamedTuple):
     """Sums over the rows that share their leaves and class."""
 
     leaves: Array
-    """[model, group]. Under a sum, they are places among the tally's scores."""
+    """[model, group]. Under a sum, they are row indices in `Tally._scores`."""
     labels: Array
-    """[group]: the place of the class, 0 for any amount, or -1 for no label."""
+    """[group]: the index of the class, 0 for any amount, or -1 for no label."""
     sums: Array
     """[term, group], with the terms in the order of the properties below."""
 
@@ -106,7 +111,7 @@ class Tally:
     def __post_init__(self) -> None:
         n_models, total = len(self.models), self.models[0].sum
         # A sum has no leaves to share, so each labelled row keeps its scores here. The
-        # other rows share the first two places, for an answer and for none.
+        # other rows share entry 0 if they have an answer, and entry 1 if not.
         n_scores = len(total.base) if total else 0
         self._scores = np.array([[0.0] * n_scores, [np.nan] * n_scores])
 
@@ -134,7 +139,7 @@ class Tally:
         """Count rows by each model's outcome. `counts` is for rows with no `truth`."""
         leaves = outcomes
         if self.models[0].sum:
-            leaves = [self._places_of_scores(outcomes[0], are_kept=truth is not None)]
+            leaves = [self._store_scores(outcomes[0], are_kept=truth is not None)]
 
         if truth is None:
             self.add(leaves, None, [counts])
@@ -145,12 +150,17 @@ class Tally:
             labels = np.where(truth.known, truth.labels, np.intp(-1))
             self.add(leaves, labels, [truth.counts, truth.weights])
 
-    def _places_of_scores(self, scores: Array, are_kept: bool) -> Array:
+    def _store_scores(self, scores: Array, are_kept: bool) -> Array:
+        """Append a sum's scores to `_scores`, and return each row's index there.
+
+        Unless they are kept, nothing is stored, and a row gets 0, or 1 if it has no
+        answer.
+        """
         if not are_kept:
             return np.where(np.isnan(scores[:, 0]), 1, 0)
-        places = len(self._scores) + np.arange(len(scores))
+        indices = len(self._scores) + np.arange(len(scores))
         self._scores = np.vstack([self._scores, scores])
-        return places
+        return indices
 
     def add_parts(self, by: Feature, outcomes: Array, truth: Truth) -> None:
         """Count all the rows again, apart for each value of a column."""
@@ -173,9 +183,10 @@ class Tally:
         ]
         errors.append(amounts - (training_mean(self.models[0]) or 0))
 
-        weighted = weights * errors[0]
+        first_model_error = errors[0]
+        weighted = weights * first_model_error
         distances = [weights * abs(error) for error in errors]
-        return [weighted, weighted * errors[0], *distances]
+        return [weighted, weighted * first_model_error, *distances]
 
     def add(
         self,
@@ -183,11 +194,16 @@ class Tally:
         labels: Array | None,
         terms: Sequence[Array | None],
     ) -> None:
-        """Add rows, or sums over rows, to their groups. A term of None is all ones."""
+        """Add rows, or sums over rows, to `groups`, making new groups where needed.
+
+        `leaves` has an array for each model. A term of None is all ones, and terms left
+        off the end are zeros. Each row's label and leaves are packed into one integer
+        key, the old and new sums are added up by key, and the keys are unpacked again.
+        """
         last_label = int(self.groups.labels.max(initial=0))
         if labels is not None:
             last_label = int(labels.max(initial=last_label))
-        # A group's key is its place in an array [label + 1, leaf, other model's leaf].
+        # A key is a flat index in [label + 1, leaf, other leaf], since labels start at -1.
         n_leaves = [len(self._scores if m.sum else m.part.nodes) for m in self.models]
         shape = (last_label + 2, *n_leaves)
 
@@ -211,12 +227,16 @@ class Tally:
         """Return the groups that have a label, with weights that add up to their rows."""
         groups = self.groups.where(self.groups.labels >= 0)
         if len(groups.labels):
-            weighted_terms = groups.sums[1:]
+            weighted_terms = groups.sums[1:]  # A view of every term but the rows.
             weighted_terms *= groups.rows.sum() / groups.weights.sum()
         return groups
 
     def by_leaf(self) -> dict[int, Stats]:
-        """Return the labelled rows of each leaf of the first model that has any."""
+        """Return the statistics of the labelled rows in each leaf of the first model.
+
+        Their sums are each class's weight, or else `amount_sums`. Empty leaves are left
+        out.
+        """
         model, groups = self.models[0], self.labelled()
         leaves, rows = groups.leaves[0], groups.rows_by_leaf(model)
         sums = np.zeros((len(rows), len(self.classes) or _SUMS_OF_AMOUNTS))
@@ -230,7 +250,7 @@ class Tally:
         }
 
     def whole(self) -> Stats:
-        """Return all the labelled rows."""
+        """Return the statistics of all the labelled rows together."""
         model, groups = self.models[0], self.labelled()
         if self.classes:
             weights = np.bincount(groups.labels, groups.weights, len(self.classes))
@@ -241,7 +261,7 @@ class Tally:
         return Stats(figure(groups.rows.sum()), tuple(map(figure, sums)))
 
     def take_notes(self, readers: Sequence[InputReader]) -> None:
-        """Keep what the readers say, in an order that does not depend on how they were used."""
+        """Set `warnings` and extend `notes` from the readers, sorted and without repeats."""
         self.warnings = sorted({text for r in readers for text in r.warnings()})
         others = {text for r in readers for text in r.notes()}.difference(self.warnings)
         self.notes += sorted(others) + self.warnings
@@ -290,7 +310,10 @@ def training_mean(model: Model) -> float | None:
 
 
 def figure(number: float) -> float:
-    """Return a sum without its last digits, which depend on the order of the rows."""
+    """Round to 12 digits, and return an int if that is whole: 2.9999999999999996 is 3.
+
+    The last digits of a sum depend on the order of the rows.
+    """
     if float(number).is_integer() and abs(number) < 2**53:
         return int(number)
     rounded = float(f"{number:.12g}")
@@ -300,7 +323,11 @@ def figure(number: float) -> float:
 def _summed(
     keys: Array, terms: Iterable[Array | None], n_possible_keys: float
 ) -> tuple[Array, Array]:
-    """Return the distinct keys, and each term's sum for each. The first term counts rows."""
+    """Return the distinct keys, and an array [term, key] of sums, as a GROUP BY would.
+
+    The first term counts rows, and a key with no rows is left out. A term of None is all
+    ones.
+    """
     if n_possible_keys > _FEW_GROUPS:
         distinct, keys = np.unique(keys, return_inverse=True)
     else:

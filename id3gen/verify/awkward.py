@@ -30,6 +30,7 @@ CellsByKind = dict[str, Any]
 
 _WIDE = {narrow: wide for wide, narrow in NARROW.items()}
 _PACIFIC = timezone(timedelta(hours=-8))
+# Reading needs a table to name in its messages, and a lone cell has none.
 _NO_TABLE = Source("", [], [], lambda positions: iter(()))
 # `predict` takes these for missing among numbers and dates, and artifacts need not.
 _RARE_MARKERS = ("-", "nan", "NULL", "#N/A", "\\N")
@@ -41,7 +42,7 @@ def awkward_cells(column: Column, value: Value) -> CellsByKind:
     There are none for an extreme number or date.
     """
     if value is None or value == "":
-        return _awkward_gaps(column)
+        return _awkward_missing_values(column)
     if isinstance(column, Boolean):
         return _awkward_booleans(is_true(str(value)))
     if isinstance(column, Category):
@@ -59,6 +60,7 @@ def read_as_predict(column: Column, cell: Any) -> Value:
     value = read_as(column, cells_of_objects([cell]), origin).values[0]
     if column.is_numeric:
         return None if math.isnan(value) else float(value)
+    # A category is read as its index. The index after the last is missing or unseen.
     return [*column.spellings, None][int(value)]
 
 
@@ -74,6 +76,7 @@ def meaning(column: Column, cell: Any) -> Value:
 
 
 def _untidy(text: str) -> CellsByKind:
+    """Return the text with each kind of white space around it, and in full-width letters."""
     return {
         "space before": f" {text}",
         "spaces after": f"{text}  ",
@@ -111,8 +114,14 @@ def _awkward_booleans(truth: bool) -> CellsByKind:
 
 
 def _awkward_numbers(column: Number, number: float) -> CellsByKind:
-    # An engine may misread the last digits of a long text, which is no matter of form.
-    if rounded(number) != number or not (number == 0 or 1e-4 <= abs(number) < 1e15):
+    """Return awkward ways to write a number, and texts that only look like numbers.
+
+    A number with many digits, or that needs an exponent, gets none: an engine may misread
+    its last digits however it is written.
+    """
+    has_few_digits = rounded(number) == number
+    has_no_exponent = number == 0 or 1e-4 <= abs(number) < 1e15
+    if not (has_few_digits and has_no_exponent):
         return {}
     text = number_text(number)
     sign, digits = ("-", text[1:]) if number < 0 else ("+", text)
@@ -142,6 +151,10 @@ def _awkward_numbers(column: Number, number: float) -> CellsByKind:
 
 
 def _awkward_dates(column: Date, value: float) -> CellsByKind:
+    """Return awkward ways to write a date, and texts that only look like dates.
+
+    Those that need a time get half past the value's hour, or 03:30 if it has no hour.
+    """
     day, hour = date_of(value), hour_of(value)
     if not 1900 < day.year < 2200:
         return {}
@@ -176,7 +189,11 @@ def _half_of_day(moment: datetime) -> str:
 
 
 def _in_other_zones(column: Date, moment: datetime) -> CellsByKind:
-    """Return the moment with zones after it. Dropping one would change its hour or day."""
+    """Return a time in the column's zone, rewritten in UTC and at -08:00 in several styles.
+
+    An artifact that ignores the written zone then gets a wrong hour or day. If the column
+    has no zone, the time is not moved, and only has each zone written after it.
+    """
     in_utc = in_pacific = moment
     if column.zone:
         instant = moment.replace(tzinfo=ZoneInfo(column.zone))
@@ -197,7 +214,7 @@ def _in_other_zones(column: Date, moment: datetime) -> CellsByKind:
     }
 
 
-def _awkward_gaps(column: Column) -> CellsByKind:
+def _awkward_missing_values(column: Column) -> CellsByKind:
     """Return the ways to write a missing value, and cells that no column of its type has."""
     cells: CellsByKind = {"space": " ", "tab alone": "\t", "padded ?": " ? "}
     if column.kind != "category":

@@ -1,4 +1,9 @@
-"""Rows that each have one awkward cell, in a place where misreading it would show."""
+"""Rows that each have one awkward cell, in a column where misreading it would show.
+
+An *awkward* cell is an untidy spelling of a value, such as `" GOLD"`, or a text that is no
+value at all. A *case* is a row with the model's answer for it. The *probes* are the cases
+of tidy rows that `verify` has already made, and the awkward cells are put into their rows.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -30,13 +35,17 @@ class _Change(NamedTuple):
 
 
 def awkward_cases(model: Model, probes: Sequence[Case]) -> list[Case]:
-    """Return a case for every awkward cell, for each way in which the model reads one."""
+    """Return a case for every awkward cell, for each way in which the model reads one.
+
+    Its expected answer is that of the tidy row that is meant, or none if none is meant.
+    """
     changes = [
         change
         for column, rows in _rows_that_depend_on_each(model, probes)
         for change in _changes(column, rows)
     ]
 
+    # The tidy rows are answered in one batch, and taken out below in the same order.
     plain_rows = [row for c in changes for row in (c.meant, c.as_unseen) if row]
     plain_cases = iter(cases_of(model, plain_rows))
     cases = []
@@ -44,7 +53,8 @@ def awkward_cases(model: Model, probes: Sequence[Case]) -> list[Case]:
         if change.meant:
             case = next(plain_cases)
         else:
-            case = Case(change.row, NO_RULE, probes[0].leaves)
+            any_leaves = probes[0].leaves  # The leaves of an awkward case are not used.
+            case = Case(change.row, NO_RULE, any_leaves)
         if_unseen = next(plain_cases) if change.as_unseen else None
         cases.append(
             case._replace(row=change.row, awkward=change.kind, if_unseen=if_unseen)
@@ -55,14 +65,19 @@ def awkward_cases(model: Model, probes: Sequence[Case]) -> list[Case]:
 def _rows_that_depend_on_each(
     model: Model, probes: Sequence[Case]
 ) -> Iterator[tuple[Column, list[Row]]]:
-    """Yield columns, each with a few rows whose answer changes if its cell is lost."""
+    """Yield columns, each with a few rows whose answer changes if its cell goes missing.
+
+    A column's rows have different values in it, and are spread evenly over the probes.
+    """
     columns = _columns_to_try(model)
-    searched = probes[:: len(probes) // _SEARCHED_PROBES + 1]
+    stride = len(probes) // _SEARCHED_PROBES + 1
+    searched = probes[::stride]
     rows = [
         case.row | {column.name: column.cell_for(None)}
         for column in columns
         for case in searched
     ]
+    # These are answered in one batch, and taken out below in the same order.
     without_cell = iter(cases_of(model, rows))
 
     for column in columns:
@@ -79,12 +94,15 @@ def _rows_that_depend_on_each(
 
 
 def _plainest(model: Model, row: Row) -> Row:
-    """Return the row with no cell in a form that an engine might fail on."""
+    """Return the row with each cell rewritten in the plainest way, such as 5.0 for " 5 "."""
     return {c.name: c.cell_for(c.read(row[c.name])) for c in model.inputs}
 
 
 def _outcome(case: Case) -> tuple[Any, ...]:
-    """Return what an artifact has to read a cell for. Equal leaves may have been merged."""
+    """Return what tells two answers apart: the label, and in a sum the probabilities too.
+
+    The rule's number does not, since an artifact may merge leaves that have one label.
+    """
     is_sum = case.rule.number == 0
     return case.rule.label, case.rule.probabilities if is_sum else ()
 
@@ -103,16 +121,18 @@ def _columns_to_try(model: Model) -> list[Column]:
 
 
 def _way_of_reading(column: Column) -> tuple[Any, ...]:
+    """Return a key that is equal for columns whose cells an artifact reads alike."""
     way: list[Any] = [column.kind, column.missing, column.gaps, column.database_type]
     for setting in ("format", "zone", "has_times", "refuses_numbers", "holds_codes"):
         way.append(getattr(column, setting, None))
     # Accents and digits each have near misses of their own.
     values = column.spellings
-    way += all(map(str.isascii, values)), any(map(str.isdecimal, values))
+    way += [all(map(str.isascii, values)), any(map(str.isdecimal, values))]
     return tuple(way)
 
 
 def _changes(column: Column, rows: list[Row]) -> Iterator[_Change]:
+    """Yield each row with each awkward spelling of a missing cell and of its own value."""
     for row in rows:
         value = column.read(row[column.name])
         cells = awkward_cells(column, None) | awkward_cells(column, value)
@@ -121,6 +141,7 @@ def _changes(column: Column, rows: list[Row]) -> Iterator[_Change]:
 
 
 def _changed(row: Row, column: Column, kind: str, cell: Any) -> _Change:
+    """Return the row with an awkward cell in a column, and the tidy rows it may stand for."""
     try:
         meant = row | {column.name: column.cell_for(meaning(column, cell))}
     except Id3genError:

@@ -68,7 +68,10 @@ class Artifact:
 
     @property
     def outputs(self) -> dict[str, str]:
-        """Each expression to print of an `answer` and its `found` explanation, and its type."""
+        """The type of each expression that the harness prints, such as `found.rule`.
+
+        The harness keeps the code's result in `answer`, and its explanation in `found`.
+        """
         outputs = self._fields_of("answer")
         if not self.explainer:
             return outputs
@@ -77,13 +80,17 @@ class Artifact:
             if field.name == "prediction":
                 outputs |= self._fields_of(member)
             elif field.name == "probabilities":
-                places = range(len(self.plan.model.classes))
-                outputs |= {f"{member}[{place}]": "float" for place in places}
+                indexes = range(len(self.plan.model.classes))
+                outputs |= {f"{member}[{index}]": "float" for index in indexes}
             else:
                 outputs[member] = field.kind
         return outputs
 
     def _fields_of(self, answer: str) -> dict[str, str]:
+        """Return the type of each expression that reads a field of the variable `answer`.
+
+        That is `answer.fee` and the like for a record, and else the variable itself.
+        """
         returned = self.plan.answer
         fields = {}
         for field in returned.fields:
@@ -94,6 +101,7 @@ class Artifact:
         return fields
 
     def _first_group(self, pattern: str) -> str:
+        """Return the first group of a pattern in the code, or "" if it does not match."""
         match = re.search(pattern, self.text, re.MULTILINE)
         return match[1] if match else ""
 
@@ -105,11 +113,14 @@ class Artifact:
             return Raised(f"its caller cannot read the cell: {error}")
         values = [cells[column.name] for column in self.columns]
         if self.plan.language.dates == "text":
-            values = list(map(_without_lent_time, self.columns, values))
+            values = list(map(_as_text_if_ambiguous, self.columns, values))
         return "".join(f" {_encoded(value)}" for value in values)
 
     def expected(self, rule: Rule, fell_back: bool) -> Any:
-        """Return what the harness should print for a row with this rule, once decoded."""
+        """Return what the harness should print for a row with this rule, once decoded.
+
+        That is the outputs, and then the fields of the explanation if the code has one.
+        """
         if rule.label is None:
             return None
         values: list[Any] = []
@@ -126,8 +137,11 @@ class Artifact:
         return values[0] if len(values) == 1 else tuple(values)
 
 
-def _without_lent_time(column: Column, cell: Any) -> Any:
-    """Return a date as text, where a harness's own type would lend it a time or a zone."""
+def _as_text_if_ambiguous(column: Column, cell: Any) -> Any:
+    """Return a date cell as ISO text, if a harness's date type would change its meaning.
+
+    That type would give a bare date the hour 0, or a local time the machine's zone.
+    """
     if not (isinstance(column, Date) and isinstance(cell, date)):
         return cell
     lacks_time = column.has_times and not isinstance(cell, datetime)
@@ -135,6 +149,7 @@ def _without_lent_time(column: Column, cell: Any) -> Any:
 
 
 def _encoded(cell: Any) -> str:
+    """Return a cell as the letter and digits that this module's docstring lists."""
     if cell is None:
         return "n"
     if isinstance(cell, bool):
@@ -160,6 +175,7 @@ def _decoded_line(line: str) -> Any:
 
 
 def _decoded(field: str) -> Any:
+    """Return the value of one field of an answer, such as 12 for `n12` or None for `n`."""
     letter, digits = field[:1], field[1:]
     match letter:
         case "n" if not digits:
@@ -176,6 +192,7 @@ def _decoded(field: str) -> Any:
 
 
 def trials(language: Language, harness: Harness, subject: Subject) -> list[Trial]:
+    """Return the one trial of a compiled artifact, which builds it and runs it on rows."""
     artifact = Artifact(language, harness, subject)
     caller = artifact.caller
 
@@ -199,6 +216,7 @@ def run_together(
 ) -> list[list[Any]]:
     """Return the answers of several artifacts of one language, from one build."""
     lines_by_job = [[artifact.line(row) for row in rows] for artifact, rows in jobs]
+    # A row that cannot be passed has an error in place of its line, and is not sent.
     given = "".join(
         f"{number}{line}\n"
         for number, lines in enumerate(lines_by_job)
@@ -217,7 +235,11 @@ def run_together(
 
 
 def _build_and_run(artifacts: list[Artifact], toolchain: str, given: str) -> str:
-    """Run the toolchain in a new folder, and return what its last command printed."""
+    """Run the toolchain in a new folder, and return what its last command printed.
+
+    A toolchain is commands joined by `&&`, with `{files}` for the artifacts' files. Each
+    command gets `given` as its standard input.
+    """
     language, harness = artifacts[0].plan.language, artifacts[0].harness
     sources = {}
     for number, artifact in enumerate(artifacts):

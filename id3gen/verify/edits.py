@@ -1,6 +1,6 @@
 """Rows that try what a user may have added to an artifact by hand.
 
-Such a test is at an edge, or on a column, that the model knows nothing of. So these rows
+Such a test is at a threshold, or on a column, that the model knows nothing of. So these rows
 are made from the numbers, texts and names that the file itself holds.
 """
 
@@ -26,9 +26,11 @@ _RANDOM_ROWS = 5_000
 _MOST_NEW_COLUMNS = 30
 
 _NUMBER = re.compile(r"(?<![\w.])\d+\.?\d*(?:e[-+]?\d+)?")
+# A year, a month and a day, as in `2024-01-31` or `date(2024, 1, 31)`.
 _DATE = re.compile(r"\b(\d{4})\D{1,2}(\d\d?)\D{1,2}(\d\d?)\b")
 # Text between quotes, but not a docstring between three.
 _QUOTED = re.compile(r"""(?<!["'])(["'])([^"'\\\0\n]+)\1""")
+# The name in `row.age` or `row?.age`, but not a call such as `row.get(`.
 _ATTRIBUTE = re.compile(r"\brow\??\.(\w+)\b(?!\()")
 
 
@@ -43,7 +45,7 @@ def _texts_in(code: str) -> list[str]:
 
 
 def with_new_columns(model: Model, names: list[str]) -> Model:
-    """Return the model with further inputs, which it does not test."""
+    """Return the model with a placeholder input for each new name, which it never tests."""
     known = {column.name for column in model.columns}
     names = [name for name in dict.fromkeys(names) if name not in known]
     last = max((column.position for column in model.columns), default=0)
@@ -57,16 +59,18 @@ def with_new_columns(model: Model, names: list[str]) -> Model:
 def edit_rows(model: Model, code: str, texts: list[str], tested: set[str]) -> list[Row]:
     """Return each leaf's row with one cell from the file, and then seeded random rows.
 
-    `texts` are the file's new texts, and `tested` the columns of the unedited model.
+    `code` is the edited file, `texts` are its new texts, and `tested` the columns of the
+    unedited model.
     """
     sampler = Sampler(model)
     leaf_rows = list(islice(_leaf_rows(sampler), _MOST_SINGLE_CHANGES))
 
-    edges = {abs(edge) for atoms in sampler.atoms.values() for edge in atoms.edges}
-    numbers = sorted(set(map(float, _NUMBER.findall(code))) - edges)
+    # The model's own thresholds are tried elsewhere. `_NUMBER` finds no signs.
+    thresholds = {abs(t) for atoms in sampler.atoms.values() for t in atoms.edges}
+    numbers = sorted(set(map(float, _NUMBER.findall(code))) - thresholds)
     numbers += [-number for number in numbers]
 
-    cells: dict[str, list[Any]] = {}
+    cells: dict[str, list[Any]] = {}  # The cells to try in each column.
     for column in model.inputs:
         if column.name not in tested:  # Nothing says which type it has.
             above = [number + 1 for number in numbers]
@@ -92,13 +96,16 @@ def edit_rows(model: Model, code: str, texts: list[str], tested: set[str]) -> li
 
 
 def _leaf_rows(sampler: Sampler) -> Iterator[Row]:
+    """Yield an ordinary row that reaches each leaf of each part of the model."""
     for part in sampler.model.parts:
         for probe in prober_of(sampler, part).quick_probes():
-            if probe.name is None:
+            is_leaf = probe.name is None  # A split's probe names the column to vary.
+            if is_leaf:
                 yield sampler.row_in(probe.box)
 
 
 def _days_in(code: str) -> list[float]:
+    """Return each valid date that the code holds, as its days since 1970."""
     days = []
     for year, month, day in _DATE.findall(code):
         with suppress(ValueError):
@@ -107,6 +114,7 @@ def _days_in(code: str) -> list[float]:
 
 
 def _cells_near(column: Column, numbers: list[float]) -> list[Any]:
+    """Return cells for each number, for the values next to it, and for one more than it."""
     values = (
         value
         for number in numbers
@@ -121,6 +129,7 @@ def _random_rows(
     """Yield rows from anywhere or from a leaf, with about half their cells from the file."""
     random = Random(0)
     for _ in range(_RANDOM_ROWS):
+        # For each column, this has the bit of one category, one range, or missing values.
         point = {
             name: 1 << random.randint(0, atoms.count)
             for name, atoms in sampler.atoms.items()

@@ -1,4 +1,8 @@
-"""Runs the Excel formula in LibreOffice Calc, filled down a sheet of rows."""
+"""Runs the Excel formula in LibreOffice Calc, filled down a sheet of rows.
+
+A sheet converts what is typed into it: `007` becomes the number 7, and `#N/A` an error.
+Imported text stays text. So each row is tried in both ways, *typed* and *as text*.
+"""
 
 import math
 import re
@@ -42,6 +46,7 @@ class _Entry(NamedTuple):
 
 
 def trials(subject: Subject, calculate: Calculator | None = None) -> list[Trial]:
+    """Return the one trial of the formula. `calculate` is LibreOffice's unless it is given."""
     model = subject.model
     calculate = calculate or partial(_calc, find_program("soffice", "libreoffice"))
 
@@ -71,15 +76,20 @@ def trials(subject: Subject, calculate: Calculator | None = None) -> list[Trial]
 
 
 def _one_answer(model: Model, row: Row, typed: Any, from_text: Any) -> Any:
-    """Return the answer that both forms of a row gave, or else a text that has both."""
+    """Return the answer that a row got both typed and as text, or a text that shows both.
+
+    If just one of the two is an error, and the row's cells excuse it, the other counts.
+    """
     if typed == from_text or (
         isinstance(typed, Raised) and isinstance(from_text, Raised)
     ):
         return typed
-    has_error = any(cell in sheet.ERRORS for cell in row.values())
-    if isinstance(typed, Raised) and has_error:
+    has_error_cell = any(cell in sheet.ERRORS for cell in row.values())  # Such as #N/A.
+    if isinstance(typed, Raised) and has_error_cell:
         return from_text
-    if isinstance(from_text, Raised) and (has_error or _has_formatted_text(model, row)):
+    if isinstance(from_text, Raised) and (
+        has_error_cell or _has_formatted_text(model, row)
+    ):
         return typed
     return f"{typed!r} from typed cells, and {from_text!r} from text"
 
@@ -104,15 +114,17 @@ def _read(column: Column, cell: Any) -> Value:
 
 
 def _held(column: Column, cell: Any, keeps_text: bool) -> Any:
-    """Return the cell as a spreadsheet holds it."""
+    """Return the cell as a sheet holds it: as if typed in, or with its text kept as text."""
     if isinstance(cell, str):
-        # In a column of percentages, the sheet's 45 would be 4500%.
-        is_unscaled = sheet.scale(column) > 1 and is_number(cell)
-        return cell if keeps_text and not is_unscaled else _typed_in(column, cell)
-    if text_of(cell):
+        # A bare 45 in a column of percentages must become 0.45, or it would be 4500%.
+        needs_scaling = sheet.scale(column) > 1 and is_number(cell)
+        return cell if keeps_text and not needs_scaling else _typed_in(column, cell)
+    is_missing = text_of(cell) == ""
+    if not is_missing:
         return _scaled(column, cell)
-    # A workbook's errors are read as gaps, so a gap may have been one.
-    if keeps_text and column.gaps and not _read(column, "#N/A"):
+    # Training reads a workbook's errors as missing, so a missing cell may have been one.
+    had_missing_cells = bool(column.gaps)
+    if keeps_text and had_missing_cells and not _read(column, "#N/A"):
         return _Entry("#N/A")
     return None
 
@@ -124,8 +136,9 @@ def _typed_in(column: Column, text: str) -> Any:
     if text in sheet.ERRORS and (column.is_numeric or value is not None):
         return _Entry(text)
     if value is None:
-        is_marker = isinstance(column, Number) and is_number(text)
-        return _scaled(column, float(text)) if is_marker else text
+        # A number that stands for missing, such as -999, still becomes a number.
+        is_number_cell = isinstance(column, Number) and is_number(text)
+        return _scaled(column, float(text)) if is_number_cell else text
     if isinstance(column, Date) and text.isdecimal():  # Such as 20240131.
         return int(text)
     if column.is_numeric:
@@ -134,11 +147,15 @@ def _typed_in(column: Column, text: str) -> Any:
         return text.upper() == "TRUE"
     if column.kind == "boolean" or not re.search("[0-9]", text):
         return text
+    # Adding 0 has the sheet convert a text such as `007` or `1-2`, if it can.
     return _Entry(f"=IFERROR({sheet.literal(text)}+0,{sheet.literal(text)})")
 
 
 def _scaled(column: Column, cell: Any) -> Any:
-    """Return a time as the local one, and a number in the sheet's own unit."""
+    """Return a time as the local one, and a number in the sheet's own unit.
+
+    A sheet holds 45% as 0.45, and a duration in days.
+    """
     if isinstance(cell, datetime):
         if cell.tzinfo and isinstance(column, Date) and column.zone:
             cell = cell.astimezone(ZoneInfo(column.zone))
@@ -150,7 +167,10 @@ def _scaled(column: Column, cell: Any) -> Any:
 
 
 def _fits(column: Column, cell: Any) -> bool:
-    """Return whether a sheet can hold the cell apart from those that are read differently."""
+    """Return whether the cell keeps its meaning in a sheet, so that it is fair to try.
+
+    Control codes, dates before the sheet's first day and numbers with many digits do not.
+    """
     if isinstance(cell, str) and sheet.CONTROL_CODES.search(cell):
         return False
     if isinstance(cell, bool) and isinstance(column, Number) and column.format:
@@ -165,10 +185,11 @@ def _fits(column: Column, cell: Any) -> bool:
     if isinstance(value, float):
         is_ordinary = value == 0 or 1e-300 < abs(value) < 1e300
         return is_ordinary and float(f"{value:.{_DIGITS}g}") == value
-    form = sheet.converted(str(cell))
-    if value is None and form:
+    # An unseen `07` would become 7 when typed, just as a known category `7` does.
+    once_typed = sheet.converted(str(cell))
+    if value is None and once_typed:
         known = (text for texts in column.spellings.values() for text in texts)
-        return form not in map(sheet.converted, known)
+        return once_typed not in map(sheet.converted, known)
     return not isinstance(cell, float) or not math.isinf(cell)
 
 
@@ -178,8 +199,9 @@ def _answer(model: Model, cells: Sequence[Any]) -> Any:
     for (_, objective), value in zip(model.results, cells):
         if isinstance(value, Raised):
             return value
-        if not objective.labels and isinstance(value, int | float):
-            # A sum is compared to a tolerance, which rounding would use up.
+        is_amount = not objective.labels
+        if is_amount and isinstance(value, int | float):
+            # It is rounded to Calc's digits, unless it is a sum's, which has a tolerance.
             value = float(value if model.sum else f"{value:.{_DIGITS}g}")
         values.append(None if value == "" else value)
     return values[0] if len(values) == 1 else tuple(values)
@@ -194,9 +216,12 @@ def _calculated(
     from openpyxl.formula.translate import Translator
 
     columns = [column.position + 1 for column in subject.model.inputs]
-    first = max(columns, default=0) + 1
-    answers = range(first, first + len(subject.model.results))
-    # The cells are put in with their right values, as by a sheet of the file's own locale.
+    first_answer_column = max(columns, default=0) + 1
+    answer_columns = range(
+        first_answer_column, first_answer_column + len(subject.model.results)
+    )
+    # The formula's check of the sheet's locale is switched off, since the cells are put
+    # in with their right values whatever the locale.
     text = sheet.LOCALE_CHECK.sub("TRUE", subject.text.strip())
     try:
         formula = Translator(text, f"A{sheet.FIRST_ROW}")
@@ -205,21 +230,22 @@ def _calculated(
 
     book = openpyxl.Workbook()
     page = book.active
-    page.cell(1, first, "answer")
+    page.cell(1, first_answer_column, "answer")
     for number, row in enumerate(rows, start=sheet.FIRST_ROW):
         for column, value in zip(columns, row):
             is_entry = isinstance(value, _Entry)
             cell = page.cell(number, column, value.text if is_entry else value)
             if isinstance(value, str):
                 cell.data_type = "s"  # Even if it starts with = or #.
-        for place, column in enumerate(answers):
-            filled = formula.translate_formula(f"{letters(place)}{number}")
+        for result_index, column in enumerate(answer_columns):
+            # The formula counts as written in column A, and is filled right and down.
+            filled = formula.translate_formula(f"{letters(result_index)}{number}")
             page.cell(number, column, filled)
 
     with TemporaryDirectory(prefix="id3gen-") as scratch:
         path = Path(scratch, "rows.xlsx")
         book.save(path)
-        return calculate(path, answers)
+        return calculate(path, answer_columns)
 
 
 def _calc(office: str, path: Path, columns: range) -> list[tuple[Any, ...]]:

@@ -32,6 +32,7 @@ def check_library(model: Model, saved: bytes) -> Report:
         report.not_run = f"it cannot load the file: {str(error).splitlines()[0]}"
         return report
 
+    # The file is imported again for its columns, but the model compared is the given one.
     imported = import_file(saved, "The file", model.label)._replace(model=model)
     tables = compared_tables(
         imported,
@@ -43,7 +44,8 @@ def check_library(model: Model, saved: bytes) -> Report:
             report.failure = table.error
             continue
         for number, case in enumerate(cases_of(model, table.rows())):
-            # Answers that differ only by the library's rounding count as the same.
+            # `differences` has both answers of each row where they differ by more than the
+            # library's rounding. In any other row, both count as the model's answer.
             agreed = case.rule.label, case.rule.label
             ours, theirs = table.differences.get(number, agreed)
             report.compare(case, ours, theirs, title)
@@ -65,8 +67,9 @@ def _xgboost(saved: bytes) -> Callable[[Any], Array]:
     import xgboost
 
     # An older release may load a newer file, and silently drop its base score.
-    writer = xgboost_model.decoded(saved)["version"][:2]
-    if [int(part) for part in xgboost.__version__.split(".")[:2]] < writer:
+    saving_release = xgboost_model.decoded(saved)["version"][:2]
+    installed_release = [int(part) for part in xgboost.__version__.split(".")[:2]]
+    if installed_release < saving_release:
         raise NotInstalled(f"a later release than {xgboost.__version__} saved it")
     booster = xgboost.Booster(model_file=bytearray(saved))
     settings = xgboost_model.settings_of_file(booster.attributes())

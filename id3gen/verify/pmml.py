@@ -24,6 +24,7 @@ _JAVA_LITERAL = re.compile("[0-9]+[dDfF]")
 
 
 def trials(subject: Subject) -> list[Trial]:
+    """Return the one trial of the PMML, with the tests of which rows it can be given."""
     inputs = subject.model.inputs
 
     def run(rows: Sequence[Row]) -> list[Any]:
@@ -39,10 +40,10 @@ def trials(subject: Subject) -> list[Trial]:
 
 
 def expected(rule: Rule, fell_back: bool = False) -> Any:
-    """Return what `evaluate` should give for the rows of a rule."""
+    """Return what `evaluate` should give for the rows of a rule: PMML's fields, in order."""
     if rule.label is None:
         return None
-    if isinstance(rule.label, tuple):
+    if isinstance(rule.label, tuple):  # With several results, the target is the rule.
         return str(rule.number), *rule.label
     if not rule.number:  # A sum has no rules.
         return rule.label, *rule.probabilities
@@ -65,7 +66,10 @@ def evaluate(jobs: Sequence[tuple[Subject, Sequence[Row]]]) -> list[list[Any]]:
 
 
 def _table(model: Model, rows: Sequence[Row]) -> tuple[list[str], list[list[Any]]]:
-    """Return names and rows. A further column keeps the rows of a tree that tests nothing."""
+    """Return the columns' names, and each row's cells.
+
+    A dummy column is added, since a tree that tests nothing would have no cells at all.
+    """
     names = [column.name for column in model.inputs]
     cells = [[_cell(c, row[c.name]) for c in model.inputs] for row in rows]
     return [*names, "\0"], [[*row, 0] for row in cells]
@@ -85,18 +89,20 @@ def _cell(column: Column, cell: Any) -> Any:
 
 
 def _must_be_read(column: Column, cell: Any) -> bool:
-    """Return whether a plain cell is one that PMML is meant to read, and not to refuse."""
+    """Return whether a tidy cell is one that PMML is meant to read, and not to refuse."""
     if not isinstance(column, Number | Date):
         return True
     is_local = isinstance(column, Date) and column.zone not in (None, "UTC")
     if is_local and re.fullmatch(INSTANT_PATTERN, str(cell)):
         return False  # PMML cannot move it to that zone.
-    if isinstance(cell, str):  # A field names its missing values exactly.
-        return cell == cell.strip(" ") or cell.strip(" ") not in column.missing_words
+    if isinstance(cell, str):  # A field lists `NA` as missing, but not ` NA `.
+        stripped = cell.strip(" ")
+        is_padded_missing_word = cell != stripped and stripped in column.missing_words
+        return not is_padded_missing_word
     if isinstance(column, Number) and column.format and text_of(cell):
-        text = repr(
-            float(cell)
-        )  # Its field is text, in which 4.125 is in the thousands.
+        # A formatted column's field is text, so the number arrives as its text. That must
+        # mean the same in the format, which might read 4.125 as 4125.
+        text = repr(float(cell))
         return is_number(text) and column.format.plain(text) == text
     return True
 
@@ -115,7 +121,8 @@ def _reaches_the_model(column: Column, cell: Any) -> bool:
 def _result(model: Model, fields: str | list[Any]) -> Any:
     """Return a row's result, from JPMML's error or else its target and output fields."""
     if isinstance(fields, str):
-        # An error counts as no answer, which is right only if a cell has caused it.
+        # `Raised` counts as no answer, which is right only if a cell has caused it. A
+        # missing field is the file's fault, so its bare text is given, as a wrong answer.
         return fields if "MissingFieldException" in fields else Raised(fields)
     target, predicted, *rest = fields
     if target != predicted:

@@ -15,11 +15,12 @@ from id3gen.verify.trial import Raised, Row, Subject, Trial
 
 
 def trials(subject: Subject) -> list[Trial]:
+    """Load the artifact as a module, and return the one trial that calls its function."""
     name = subject.style.name or _function_name(subject)
     module: dict[str, Any] = {"__name__": "artifact"}
     try:
         exec(compile(subject.text, "<artifact>", "exec"), module)  # noqa: S102
-        module[name]
+        module[name]  # This raises if the function is not there.
     except (Exception, SystemExit) as error:
         raise ArtifactFailed(repr(error)) from error
     caller = Caller(LANGUAGES["python"], subject, name, explains="explain" in module)
@@ -38,6 +39,7 @@ def trials(subject: Subject) -> list[Trial]:
 
 
 def _function_name(subject: Subject) -> str:
+    """Return `predict` if it is defined, or else the first public function of a `row`."""
     if re.search(r"^def predict\(", subject.text, re.MULTILINE):
         return "predict"
     return subject.find(r"^def ([^\W_]\w*)\(\s*row\b", "function of a row")
@@ -57,8 +59,8 @@ def _given(plan: CodePlan, module: dict[str, Any], row: Row) -> Any:
     return given
 
 
-def _expected(plan: CodePlan, names_row: bool, rule: Rule, fell_back: bool) -> Any:
-    """Return what `_given` should, for a row that the model gives this rule."""
+def _expected(plan: CodePlan, has_sheet_row: bool, rule: Rule, fell_back: bool) -> Any:
+    """Return what `_given` should return for a row that the model gives this rule."""
     answer: Any = plan.answer.value_for(rule)
     if isinstance(answer, tuple):
         answer = {field.name: value for field, value in zip(plan.answer.fields, answer)}
@@ -75,6 +77,6 @@ def _expected(plan: CodePlan, names_row: bool, rule: Rule, fell_back: bool) -> A
     expected["fallback"] = fell_back
     if model.classes:
         expected["confidence"] = rule.confidence
-    if names_row:
+    if has_sheet_row:
         expected["sheet_row"] = rule.source_row
     return expected

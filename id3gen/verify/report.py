@@ -35,7 +35,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        # The nodes of all the parts lie end to end in one array.
+        # `_is_reached` has a flag for each node, with the parts' nodes lying end to end.
         sizes = [len(part.nodes) for part in self.model.parts]
         self._part_starts = np.cumsum([0, *sizes[:-1]])
         self._is_reached = np.zeros(sum(sizes), bool)
@@ -57,7 +57,10 @@ class Report:
     def compare(
         self, case: Case, expected: Any, got: Any, who: str = "the artifact"
     ) -> None:
-        """Count a row, and record it if `who` gave another answer than was expected."""
+        """Count a row, and record it if `who` gave another answer than was expected.
+
+        The leaves that it reaches are marked too, unless it has an awkward (untidy) cell.
+        """
         self.rows += 1
         if not case.awkward:
             self._is_reached[self._part_starts + case.leaves] = True
@@ -67,19 +70,24 @@ class Report:
         self.disagreements += 1
         if case.awkward:
             self.misread.add(case.awkward)
-        if case.place or len(self.examples) < _SHOWN_ROWS:
+        is_from_file_of_cases = bool(case.place)
+        if is_from_file_of_cases or len(self.examples) < _SHOWN_ROWS:
             text = f"{self._source(case)} gives {_shown(expected)}, and {who} {_shown(got)}"
             if names := self._differing_results(expected, got):
                 text += f"; they differ in {listed(names)}"
             self.examples[self._row_name(case)] = text
 
     def agrees(self, expected: Any, got: Any) -> bool:
-        """Return whether an answer is the expected one. An error counts as no answer."""
+        """Return whether an answer is the expected one. An error counts as no answer.
+
+        The answer of a sum may differ in its last digits.
+        """
         if got == expected or (expected is None and isinstance(got, Raised)):
             return True
         return self.model.sum is not None and _is_close(expected, got)
 
     def _row_name(self, case: Case) -> str:
+        """Return the row's cells as text, after its row number if it is from a file of cases."""
         if case.place:
             cells = {column.name: case.row[column.name] for column in self.model.inputs}
             return f"{case.place}: {cells!r}"
@@ -87,7 +95,7 @@ class Report:
 
     def _source(self, case: Case) -> str:
         """Return what the expected answer comes from."""
-        if case.place:
+        if case.place:  # It is from a file of cases.
             return "the file"
         if case.rule.source_row:
             return f"row {case.rule.source_row} of the sheet"
@@ -105,6 +113,7 @@ class Report:
         ]
 
     def _by_name(self, answer: Any) -> Any:
+        """Return a tuple of one value for each result as a dict, and anything else as it is."""
         is_record = type(answer) is tuple and len(answer) == len(self.model.results)
         return self.model.named(answer) if is_record else answer
 

@@ -2,6 +2,11 @@
 
 To be quick on thousands of rules, a set of rules is a bit mask, with bit i for the text's
 rule i. Each of a row's values rules some of them out, and those that are left fit the row.
+
+A *field* is a column, or what is worked out from some, such as `month of signup`. A *clause*
+is one test on a field. A rule's *tag* is what stands before it: `3` in a tree or a list,
+`B2` for the second line of a sum's group B, and letters in a tree's *short* rules, which
+are tried in order.
 """
 
 import math
@@ -38,6 +43,7 @@ from id3gen.verify.trial import Row, Subject, Trial
 
 
 def trials(subject: Subject) -> list[Trial]:
+    """Return the one trial of the rules. Short rules need further rows, at their limits."""
     reader = _RuleReader(subject.model, parse(subject.text))
     more_rows = short_rule_rows(subject.model) if reader.is_short else ()
     return [Trial(reader.run, expected=reader.expected, more_rows=more_rows)]
@@ -77,6 +83,7 @@ class _RuleReader:
             raise ArtifactFailed(message) from error
 
     def _tests_on(self, field: TextField) -> "_FieldTests":
+        """Return the clauses on a field, read as its notes say and indexed for looking up."""
         notes = self._notes.of[field]
         clauses = [(bit, notes.spelled_out(c)) for bit, c in self._clauses[field]]
         is_numeric = field.operator in ("days", "hour") or notes.is_numeric
@@ -95,6 +102,7 @@ class _RuleReader:
         ]
 
     def _answer(self, taken: list[TextRule]) -> Any:
+        """Return a sum's answer, or a record of each taken rule that has one, or else None."""
         if self._points:
             return self._points.answer(taken)
         answers = [self._record(rule.tag, rule.answer) for rule in taken if rule.answer]
@@ -112,7 +120,10 @@ class _RuleReader:
         return rule.label
 
     def _record(self, tag: str, values: Iterable[TextValue]) -> tuple[Any, ...]:
-        """Return a rule's number, unless the list is short and has none, and its results."""
+        """Return a rule's tag and then its results, with amounts as floats.
+
+        A short rule's tag is left out, since it is the number of no leaf.
+        """
         record: list[Any] = [] if self.is_short else [tag]
         for result, value in zip(self._model.results, values, strict=True):
             is_amount = value != MISSING and not result.objective.labels
@@ -121,6 +132,7 @@ class _RuleReader:
 
 
 def _text(value: Any) -> TextValue:
+    """Return a result as the rules write it: `true` for True, and MISSING for None."""
     if value is None:
         return MISSING
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -130,6 +142,11 @@ class _FieldTests:
     """Finds the rules whose clauses on one field a value does not fit."""
 
     def __init__(self, clauses: list[tuple[int, TextClause]], is_numeric: bool) -> None:
+        """Index the clauses, each of which comes with the bit of its rule.
+
+        Every set of rules here is a bit mask. A named value is looked up in `_allowing` and
+        `_forbidding`. A number is looked up among the sorted limits, by bisection.
+        """
         self._positive = 0
         """The rules that take only the values that they name."""
         self._allowing = defaultdict[TextValue, int](int)
@@ -151,13 +168,15 @@ class _FieldTests:
 
         self._lows, self._highs = sorted(by_low), sorted(by_high)
         falling = (by_low[low] for low in reversed(self._lows))
-        self._starting_from = list(accumulate(falling, or_, initial=0))[::-1]
+        unions_from_the_top = list(accumulate(falling, or_, initial=0))
+        self._starting_from = unions_from_the_top[::-1]
         """[i]: the rules whose lower limit is `_lows[i]` or a later one."""
         rising = (by_high[high] for high in self._highs)
         self._ending_before = list(accumulate(rising, or_, initial=0))
-        """[i]: the rules whose upper limit is one before `_highs[i]`."""
+        """[i]: the rules whose upper limit is below `_highs[i]`."""
 
     def ruled_out_by(self, value: TextValue | float) -> int:
+        """Return the bit mask of the rules that have a clause which the value does not fit."""
         if isinstance(value, float):
             start_too_high = self._starting_from[bisect_left(self._lows, value)]
             end_too_low = self._ending_before[bisect_left(self._highs, value)]
@@ -170,6 +189,11 @@ class _PointsReader:
     """Turns a sum's points into an answer, as the sentences above the lines say to."""
 
     def __init__(self, text: RuleText, model: Model) -> None:
+        """Find the sentences that say where totals start, and how they become the answer.
+
+        `Start from -30.` or `Keep a total ..., starting from a = 1, b = 2` gives the starts.
+        `Then ...` gives the amount or the class, and `The chance of ...` the probabilities.
+        """
         self._classes = [_text(label) for label in model.classes]
         self._starts: dict[TextValue, float] = {}
         """Where each class's total starts. A lone total has the key ""."""
@@ -186,29 +210,34 @@ class _PointsReader:
         # A quoted name could hold anything, so names are dropped before the search.
         self._ending = re.sub(QUOTED, "", ending[0])
         self._formula = re.sub(QUOTED, "", formula[0])
+        # As in `Then class = bad if the total / 10 > 0, and otherwise good.`
         self._cutoff = text.says(
             rf"Then {WORD} = ({WORD}) if the total(?: / {NUMBER})? (>=?) ({NUMBER}),"
             rf" and otherwise ({WORD})\.$"
         )
 
     def answer(self, lines: list[TextRule]) -> Any:
-        """Return the amount, or the class and every class's chance."""
+        """Add up the lines that a row takes. Return the amount, or the class and all chances."""
         totals = dict(self._starts)
         for line in lines:
             if line.answer is None:
                 return None
             points, label = line.answer
+            # Points for a class that has no start give NaN, which agrees with no answer.
             totals[label] = totals.get(label, math.nan) + float(str(points))
         values = self._by_formula(totals.values())
         if not self._classes:
             return values[0]
 
-        compared = _divided(totals.values(), self._ending)
-        if not self._cutoff:
-            return list(totals)[compared.index(max(compared))], tuple(values)
+        scores = _divided(totals.values(), self._ending)
+        if not self._cutoff:  # Each class has a total, and the highest wins.
+            highest = scores.index(max(scores))
+            return list(totals)[highest], tuple(values)
+
+        # A lone total decides between two classes.
         favoured, sign, limit, other = map(unquoted, self._cutoff.groups())
-        is_tie = sign == ">=" and compared[0] == float(limit)
-        winner = favoured if is_tie or compared[0] > float(limit) else other
+        wins_tie = sign == ">=" and scores[0] == float(limit)
+        winner = favoured if wins_tie or scores[0] > float(limit) else other
         (opposite,) = self._by_formula([-totals[""]])
         chances: dict[TextValue, float] = {
             favoured: values[0],
@@ -218,6 +247,7 @@ class _PointsReader:
         return winner, tuple(chances.get(label) for label in self._classes)
 
     def _by_formula(self, totals: Iterable[float]) -> list[float]:
+        """Apply the text's formula to the totals: logistic, softmax, exp, or none of them."""
         scores = _divided(totals, self._formula)
         if "1 / (1 + exp(-total" in self._formula:
             return [logistic(score) for score in scores]

@@ -9,6 +9,9 @@ A note is known by its shape, so the words between these parts may be reworded:
     member: ... (yes, y) ... (no, n)           the words for a boolean's two values
     fee: ... "$1,234.56" = 1234.56             a format, by example
     ... age = 40, plan = pro                   stand-ins, in a note without columns
+
+A *field* is a column, or what is worked out from some, such as `month of signup`. Its
+*stand-in* is the value to use where it is missing. Its *levels* are its ordered categories.
 """
 
 import math
@@ -70,33 +73,37 @@ class FieldNotes:
         self.levels: list[TextValue] = []
 
     def add(self, note: str) -> None:
-        """Take in what follows the colon of a note on this field."""
+        """Take in what follows the colon of a note on this field, by the note's shape."""
+        # Each piece is a list or a word, with what follows its `=` or else "".
         pieces = _PIECE.findall(note)
-        lists = [values_in(a) for a, b in pieces if a.startswith("(") and not b]
-        special = SPECIAL_VALUES.get(pieces[-1][0]) if pieces else None
+        lists = [
+            values_in(left) for left, right in pieces if left[0] == "(" and not right
+        ]
+        last_word = pieces[-1][0] if pieces else ""
+        special = SPECIAL_VALUES.get(last_word)  # It is `missing`, `unseen` or None.
         if zone := re.search(rf"the time zone ({WORD})", note):
             self.zone = unquoted(zone[1])
         elif note.startswith("from low to high"):
             self.levels = lists[0]
             self.known.update(self.levels)
-        elif special and lists:
+        elif special and lists:  # ... (NA, N/A) ... missing
             self.spellings |= {str(text): special for text in lists[0]}
-        elif special:
+        elif special:  # ... missing
             self.unnamed = special
-        elif len(lists) == 2:
+        elif len(lists) == 2:  # ... (yes, y) ... (no, n)
             self.boolean_words = [set(words) for words in lists]
-        elif lists:
+        elif lists:  # ... (free, trial)
             self.known.update(lists[0])
 
         for left, right in pieces:
-            if right and left.startswith("("):
+            if right and left.startswith("("):  # (Gold, GOLD) = gold
                 self.spellings |= {str(t): value_of(right) for t in values_in(left)}
-            elif right:
+            elif right:  # "$1,234.56" = 1234.56
                 self.format = _format_of(unquoted(left), right)
 
     @property
     def is_numeric(self) -> bool:
-        """Only numbers and dates have all of these words for a missing value."""
+        """Whether it is a number or a date, as only those list all of NA, null and so on."""
         return all(text in self.spellings for text in MISSING_NUMBER if text)
 
     def category(self, cell: Any) -> TextValue:
@@ -107,11 +114,13 @@ class FieldNotes:
             text = text.removesuffix(".0")
         value = self.spellings.get(text, text) if text else MISSING
 
+        # A boolean's `y` becomes the word that the rules use for it, such as `Yes`.
         for words in self.boolean_words:
             if value in words:
                 named = (known for known in self.known if str(known).lower() in words)
                 return next(named, value)
-        if value != MISSING and value not in self.known:
+        is_unnamed = value != MISSING and value not in self.known
+        if is_unnamed:
             if self.unnamed:
                 value = self.unnamed
             elif self.stand_in != MISSING:
@@ -135,14 +144,20 @@ class FieldNotes:
 
         if isinstance(self.format, NumberFormat) and isinstance(cell, str):
             cell = self.format.plain(text)
+        # A number's only spellings are those of a missing value, such as -999.
         markers = (float(marker) for marker in self.spellings if is_number(marker))
         return math.nan if float(cell) in markers else float(cell)
 
     def in_zone(self, cell: Any) -> Any:
+        """Return a timestamp as local text in the field's time zone, if the field has one."""
         return local_text(text_of(cell), self.zone) if self.zone else cell
 
     def spelled_out(self, clause: TextClause) -> TextClause:
-        """Return the clause with any limits on levels replaced by the levels within them."""
+        """Return the clause with any limits on levels replaced by the levels within them.
+
+        Among `S, M, L`, the clause `size >= M` becomes `size is one of (M, L)`. The limits
+        are turned into the levels' indexes, so that they can be solved as numbers.
+        """
         if not (self.levels and clause.limits):
             return clause
         on_indexes = [
@@ -170,6 +185,7 @@ class ReadingNotes:
                 self._add_stand_ins(note)
 
     def _add_stand_ins(self, note: str) -> None:
+        """Record each `field = value` in a note, as in `age = 40, plan = pro`."""
         pairs = [(title, value) for title, value in _PIECE.findall(note) if value]
         for title, value in pairs:
             for field in fields_in(title):
@@ -208,8 +224,11 @@ class ReadingNotes:
 
 
 def _format_of(written: str, plain: str) -> NumberFormat | DateFormat | None:
-    """Return the format that an example shows: 1234.56, or the last day of 1999."""
-    if ISO.read(plain):
+    """Return the format that an example shows, as in `"$1,234.56" = 1234.56`.
+
+    `written` is the left side and `plain` the right, which is 1234.56 or 1999-12-31.
+    """
+    if ISO.read(plain):  # `31/12/1999` gives `%d/%m/%Y`.
         pattern = re.sub("|".join(_DATE_PARTS), lambda m: _DATE_PARTS[m[0]], written)
         return DateFormat(pattern)
     marks = re.fullmatch("(.*)1(.*)234([.,])56(.*)", written)

@@ -28,6 +28,9 @@ FIELD = rf"(?:(?:weekday|month|hour) of {WORD}|days from {WORD} to {WORD}|{WORD}
 LIST = rf"\({FIELD}(?:, {FIELD})*\)"
 PAIR = re.compile(rf"({WORD}) = ({WORD})")
 
+# One clause, and the `AND` or `or` after it. Its shapes are:
+#     never        age > 18        18 < age <= 65        (age > 18 or missing)
+#     plan = pro   plan is none of (free, trial)         vendor is not in list A
 _CLAUSE = re.compile(
     rf"(?:never|\(?(?:(?P<low>{WORD}) (?P<low_sign><=?) )?(?P<field>{FIELD}) "
     rf"(?:(?P<sign>[<>]=?) (?P<limit>{WORD})"
@@ -68,7 +71,7 @@ TextValue = str | SpecialValue
 class TextClause(NamedTuple):
     field: TextField
     limits: list[tuple[str, str]]
-    """Each sign that the value must have to a number, a date or a level."""
+    """Each comparison that a value must pass, such as `(">=", "18")`."""
     values: list[TextValue]
     """Those that fit, besides any within the limits."""
     is_negated: bool
@@ -77,7 +80,7 @@ class TextClause(NamedTuple):
         """Return the numbers that fit, as `low < x <= high`."""
         limits = list(self.limits)
         for value in self.values:
-            if value != MISSING:
+            if value != MISSING:  # `x = 5` is `x >= 5` and `x <= 5`.
                 limits += [(">=", str(value)), ("<=", str(value))]
         if not limits:
             # It is `is present`, which every number fits, or `is missing`, which none does.
@@ -88,7 +91,7 @@ class TextClause(NamedTuple):
         low, high = -math.inf, math.inf
         for sign, text in limits:
             limit = number_in(text)
-            if sign in (">=", "<"):
+            if sign in (">=", "<"):  # `x >= 5` is `x > the float before 5`.
                 limit = math.nextafter(limit, -math.inf)
             if sign.startswith(">"):
                 low = max(low, limit)
@@ -119,6 +122,10 @@ class RuleText(NamedTuple):
 
 
 def parse(text: str) -> RuleText:
+    """Sort the text's lines into rules, notes and sentences.
+
+    The named lists are read first, since a rule may refer to one that comes after it.
+    """
     lines, lists = [], {}
     for line in _plain_lines(text):
         if named := _NAMED_LIST.fullmatch(line):
@@ -145,21 +152,26 @@ def _plain_lines(text: str) -> Iterator[str]:
     """Yield each rule, list, note or sentence as one line, without any Markdown."""
     # A line that starts with a space continues the one before it.
     lines = re.sub(r"\n +", " ", text.replace("\r\n", "\n")).split("\n")
-    if "\n| ---" not in text:
+    has_markdown_table = "\n| ---" in text
+    if not has_markdown_table:
         yield from lines
         return
     n_results = 0
     for line in lines:
         cells = _MARKDOWN_CELL.findall(line) if line.startswith("|") else []
-        if cells and cells[0] == "Rule":
+        if cells and cells[0] == "Rule":  # It is the table's header.
             n_results = sum(cell.startswith("Then ") for cell in cells)
         elif len(cells) > 2 and re.fullmatch("[A-Z0-9]+", cells[0]):
             line = _row_as_rule(cells, n_results)
-        yield re.sub(r"\\(.)", r"\1", line)
+        yield re.sub(r"\\(.)", r"\1", line)  # This drops Markdown's backslashes.
 
 
 def _row_as_rule(cells: list[str], n_results: int) -> str:
-    """Rewrite a row of a Markdown table as the text has it. A sum's row has no results."""
+    """Rewrite a row of a Markdown table as the text has it. A sum's row has no results.
+
+    `| 3 | age > 18 | bad |` gives `3. IF age > 18 THEN it = bad`. A result's name is never
+    read, so each is called `it`.
+    """
     tag, premise, *rest = cells
     opening = "ELSE" if premise in ("always", "otherwise") else f"IF {premise} THEN"
     if n_results == 0 or rest[0] == "no answer":
@@ -169,6 +181,7 @@ def _row_as_rule(cells: list[str], n_results: int) -> str:
 
 
 def _answer(rule: re.Match[str]) -> tuple[TextValue, ...] | None:
+    """Return a rule's results, or its points and their class, or None for `no answer`."""
     if rule["points"]:
         return rule["points"], unquoted(rule["total"] or "")
     if rule["results"]:
@@ -179,7 +192,10 @@ def _answer(rule: re.Match[str]) -> tuple[TextValue, ...] | None:
 def _choices(
     premise: str, lists: Mapping[str, list[TextValue]]
 ) -> Iterator[list[TextClause]]:
-    """Yield, for each condition, the clauses of which one must hold. `never` has none."""
+    """Yield, for each condition, the clauses of which one must hold. `never` has none.
+
+    `a > 1 AND (b = x or b = y)` yields the clause on `a`, and then the two on `b`.
+    """
     position, choices = 0, []
     while position < len(premise):
         found = _CLAUSE.match(premise, position)
@@ -195,6 +211,7 @@ def _choices(
 
 
 def _clause(found: re.Match[str], lists: Mapping[str, list[TextValue]]) -> TextClause:
+    """Return the clause that a match of `_CLAUSE` states."""
     (field,) = fields_in(found["field"])
     if letter := found["list"]:
         if letter not in lists:
@@ -206,7 +223,7 @@ def _clause(found: re.Match[str], lists: Mapping[str, list[TextValue]]) -> TextC
     limits = []
     if found["sign"]:
         limits.append((found["sign"], found["limit"]))
-    if found["low"]:
+    if found["low"]:  # `18 < age` is `age > 18`.
         limits.append((found["low_sign"].replace("<", ">"), found["low"]))
     values = values_in(found["values"] or "")
     if found["or_missing"]:
@@ -219,6 +236,7 @@ def unquoted(word: str) -> str:
 
 
 def value_of(word: str) -> TextValue:
+    """Return a word's text, or the special value for a bare `missing` or `unseen`."""
     return SPECIAL_VALUES.get(word) or unquoted(word)
 
 
@@ -227,6 +245,7 @@ def values_in(text: str) -> list[TextValue]:
 
 
 def fields_in(text: str) -> list[TextField]:
+    """Return each field that a text names: `age`, `month of signup`, `days from a to b`."""
     fields = []
     for title in re.findall(FIELD, text):
         match [unquoted(word) for word in re.findall(WORD, title)]:

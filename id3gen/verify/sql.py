@@ -1,4 +1,8 @@
-"""Runs SQL in any of its forms on scratch tables of made-up rows."""
+"""Runs SQL in any of its forms on scratch tables of made-up rows.
+
+A *scratch* table is a temporary one. A *trial* is one way to run the SQL, here on a table
+of one set of column types. The *probes* are the rows that try each test of the model.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -58,13 +62,15 @@ def _trial(
     # Probes repeat most of their cells, so each is converted once.
     cached = lru_cache(maxsize=None, typed=True)
     stored = {c.column.name: cached(c.stored) for c in columns.values()}
-    is_plain = {c.column.name: cached(c.must_be_read) for c in columns.values()}
+    is_readable = {c.column.name: cached(c.must_be_read) for c in columns.values()}
 
     def holds(row: Row) -> bool:
+        """Return whether the table's types can store each of the row's cells."""
         return all(store(row[name]) is not UNFIT for name, store in stored.items())
 
     def accepts(row: Row) -> bool:
-        return all(test(row[name]) for name, test in is_plain.items())
+        """Return whether they can, and the SQL is also meant to read each cell."""
+        return all(test(row[name]) for name, test in is_readable.items())
 
     def run(rows: Sequence[Row]) -> list[Any]:
         cells = [
@@ -72,10 +78,12 @@ def _trial(
             for number, row in enumerate(rows)
         ]
         results = runner(Scratch(kinds, cells), statement.on(TABLE, ROW_NUMBER))
+        # Each result is the row's number, and then the outputs.
         results = sorted(results, key=lambda result: result[0])
         return [answer(row, result[1:]) for row, result in zip(rows, results)]
 
     def answer(row: Row, outputs: Sequence[Any]) -> Any:
+        """Return the row's answer. A NULL for an unreadable cell counts as an error."""
         inputs = subject.model.inputs
         if outputs[0] is None and any(is_unreadable(c, row[c.name]) for c in inputs):
             return Raised(f"NULL for {row}")
@@ -87,7 +95,10 @@ def _trial(
 
 
 def _rounded_probes(subject: Subject, columns: list[ScratchColumn]) -> list[Row]:
-    """Return the probes again, on either side of each number that a type cannot hold."""
+    """Return each probe twice more, with its numbers rounded each way to fit their types.
+
+    An integer column cannot hold the threshold 2.5, so it is tried with 2 and with 3.
+    """
     coarse = {c.column.name: c for c in columns if c.is_coarse}
     if not coarse:
         return []

@@ -31,10 +31,13 @@ _OPENING_COMMENTS = re.compile(
     r"(?s)\s*((?:(?:\{#.*?#\}|\{%.*?%\}|/\*.*?\*/|--[^\n]*)\s*)*)"
 )
 _FLAGS_LINE = re.compile(r"(?m)^(?:--)? +Flags: (--.*)")
+# A flag's name, and its value as a JSON string or else as a bare word.
 _FLAG_AND_VALUE = re.compile(r'--([a-z-]+) (?:("(?:[^"\\]|\\.)*")|(\S+))')
 
 
 class SqlStatement(NamedTuple):
+    """A file of SQL, cut into the pieces from which `on` builds a query of another table."""
+
     expressions: list[str]
     """The bare expression, or each item that has an alias."""
     select: str | None = None
@@ -56,10 +59,15 @@ class SqlStatement(NamedTuple):
 
 
 def _header(text: str) -> str:
-    """Return the opening comments, less their first line, which holds the user's label."""
+    """Return the opening comments, less their first line, which holds the user's label.
+
+    They may be SQL's (`-- ...`, `/* ... */`) or Jinja's (`{# ... #}`, `{% ... %}`).
+    """
     found = _OPENING_COMMENTS.match(text)
-    assert found is not None
-    return found[1].removeprefix("{#").lstrip().partition("\n")[2]
+    assert found is not None  # The pattern also matches no comments at all.
+    comments = found[1].removeprefix("{#").lstrip()
+    _, _, after_first_line = comments.partition("\n")
+    return after_first_line
 
 
 def style_in_header(text: str, style: Style) -> Style:
@@ -93,17 +101,23 @@ def style_in_header(text: str, style: Style) -> Style:
 
 
 def _listed_flags(header: str) -> defaultdict[str, list[str]]:
-    """Return the values of each flag on the lines that start with `Flags:`."""
+    """Return the values of each flag on the header's lines that start with `Flags:`.
+
+    `-- Flags: --output label --output rule --rename "net fee=fee"` gives
+    `{"output": ["label", "rule"], "rename": ["net fee=fee"]}`.
+    """
     values = defaultdict(list)
-    lines = uncomment(" ".join(_FLAGS_LINE.findall(header)))
-    for flag, quoted, plain in _FLAG_AND_VALUE.findall(lines):
-        values[flag].append(plain or json.loads(quoted))
+    escaped = " ".join(_FLAGS_LINE.findall(header))
+    flags = uncomment(escaped)  # This turns an escape such as `(U+007B)` back into `{`.
+    for flag, json_string, bare_word in _FLAG_AND_VALUE.findall(flags):
+        values[flag].append(json.loads(json_string) if json_string else bare_word)
     return values
 
 
 def storage_in_header(text: str, column: Column) -> KnownStorage | None:
     """Return the type that the header lists for a column, as in `months: integer`."""
-    name = re.escape(comment(column.name))
+    name = re.escape(comment(column.name))  # The name as it is escaped in a comment.
+    # The entries stand on indented lines, with commas between them.
     listed = re.search(rf"(?m)(?:^(?:--)? +|, ){name}: (\w+)(?:,|\r?$)", _header(text))
     storages: Sequence[KnownStorage] = get_args(KnownStorage)
     return next((each for each in storages if listed and each == listed[1]), None)
@@ -141,7 +155,8 @@ def _parse(text: str, style: Style) -> SqlStatement:
     macro = re.search(r"(?m)^\{%-? macro (\w+)", text)
     if macro:
         text = _render_macro(text, macro[1], style)
-    if not re.search(r"(?im)\bselect\b|^\S+ AS ", text):  # One bare expression.
+    has_select_or_alias = re.search(r"(?im)\bselect\b|^\S+ AS ", text)
+    if not has_select_or_alias:  # It is one bare expression.
         return SqlStatement([text.rstrip().removesuffix(";")])
     statement = _Tokens(text, style).statement()
     return statement._replace(select=None) if macro else statement
@@ -182,68 +197,83 @@ class _Tokens:
         self.depths = list(accumulate(changes))
 
     def statement(self) -> SqlStatement:
+        """Cut the text into a statement's pieces. It has one of three shapes:
+
+        a AS x, b AS y
+        SELECT a AS x FROM shop.t alias
+        WITH step AS (SELECT ... FROM shop.t alias), ... SELECT a AS x FROM last_step
+        """
         select, last_from = self._find("SELECT"), self._find("FROM")
         items = self._aliased_items(select, last_from)
         if select is None or last_from is None:
             return SqlStatement(items or [self.text])
 
-        opening = self._find("WITH")
-        if opening is None:
+        with_keyword = self._find("WITH")
+        if with_keyword is None:
             _, alias = self._table_words(last_from, ends=())
             whole = self.text[self._start(select) :]
             return SqlStatement(items, whole, self._text_of(alias))
 
         # With steps, it is the first of them that reads the table.
         first_from = self._find("FROM", depth=1) or last_from
-        first, alias = self._table_words(first_from, ("R_PAREN", "LIMIT", "OFFSET"))
-        before = self.text[self._start(opening) : self._start(first)]
+        table_start, alias = self._table_words(
+            first_from, ("R_PAREN", "LIMIT", "OFFSET")
+        )
+        before = self.text[self._start(with_keyword) : self._start(table_start)]
         after = self.text[self._end(alias) : self._start(select)]
         return SqlStatement(
             items,
-            select=self.text[self._start(opening) :],
+            select=self.text[self._start(with_keyword) :],
             alias=self._text_of(alias),
             steps=(before, after),
             last_step=self.text[self._end(last_from) :],
         )
 
     def _find(self, kind: str, depth: int = 0) -> int | None:
-        """Return the place of the first such token that has this many brackets around it."""
-        for place, found in enumerate(zip(self.kinds, self.depths)):
+        """Return the index of the first such token that has this many brackets around it."""
+        for index, found in enumerate(zip(self.kinds, self.depths)):
             if found == (kind, depth):
-                return place
+                return index
         return None
 
-    def _start(self, place: int) -> int:
-        return self.tokens[place].start
+    def _start(self, index: int) -> int:
+        return self.tokens[index].start
 
-    def _end(self, place: int) -> int:
-        return self.tokens[place].end + 1
+    def _end(self, index: int) -> int:
+        return self.tokens[index].end + 1
 
-    def _text_of(self, place: int) -> str:
-        return self.text[self._start(place) : self._end(place)]
+    def _text_of(self, index: int) -> str:
+        return self.text[self._start(index) : self._end(index)]
 
     def _aliased_items(self, select: int | None, last_from: int | None) -> list[str]:
-        """Return what stands before each AS in the outer list of columns."""
+        """Return the text of each aliased item: `a` and `f(b, c)` in `a AS x, f(b, c) AS y`.
+
+        The items lie between the tokens `select` and `last_from`, or else the text's ends.
+        """
         items = []
         item_start = 0 if select is None else self._end(select)
-        for place in range(select or 0, last_from or len(self.tokens)):
-            if self.depths[place] > 0:
+        for index in range(select or 0, last_from or len(self.tokens)):
+            if self.depths[index] > 0:
                 continue
-            if self.kinds[place] == "ALIAS":
-                items.append(self.text[item_start : self._start(place)])
-            elif self.kinds[place] == "COMMA":
-                item_start = self._end(place)
+            if self.kinds[index] == "ALIAS":
+                items.append(self.text[item_start : self._start(index)])
+            elif self.kinds[index] == "COMMA":
+                item_start = self._end(index)
         return items
 
-    def _table_words(self, from_place: int, ends: Sequence[str]) -> tuple[int, int]:
-        """Return the places of the first and last words in `FROM shop.t [AS] alias`."""
-        places = []
-        for place in range(from_place + 1, len(self.tokens)):
-            if self.kinds[place] in ends:
+    def _table_words(self, from_index: int, ends: Sequence[str]) -> tuple[int, int]:
+        """Return the indexes of the first and last words in `FROM shop.t [AS] alias`.
+
+        The words stop before a token whose kind is in `ends`. Anything but a dotted name
+        with an optional alias, such as a join, is refused.
+        """
+        indexes = []
+        for index in range(from_index + 1, len(self.tokens)):
+            if self.kinds[index] in ends:
                 break
-            if self.kinds[place] != "ALIAS":
-                places.append(place)
-        shape = " ".join("." if self.kinds[p] == "DOT" else "name" for p in places)
+            if self.kinds[index] != "ALIAS":
+                indexes.append(index)
+        shape = " ".join("." if self.kinds[p] == "DOT" else "name" for p in indexes)
         if not re.fullmatch(r"name( \. name)*( name)?", shape):
             raise ArtifactFailed("only a SELECT from one plain table can be checked")
-        return places[0], places[-1]
+        return indexes[0], indexes[-1]

@@ -35,7 +35,10 @@ Columns = dict[str, Sequence[Any]]
 
 
 def compare_on_table(subject: Subject, table: str, report: Report) -> None:
-    """Fill the report, or raise ArtifactFailed for what is wrong with the table's cells."""
+    """Compare the SQL with `predict` on each row of a table, and fill in the report.
+
+    Raise ArtifactFailed if the SQL fails, or misreads some of the table's cells.
+    """
     url, comparison = subject.database, None
     assert url is not None
     try:
@@ -47,9 +50,8 @@ def compare_on_table(subject: Subject, table: str, report: Report) -> None:
             comparison = _Comparison(subject, database, table, report)
             comparison.run(header)
     except Id3genError as error:
-        if (
-            comparison is None
-        ):  # The table cannot be opened, through no fault of the SQL.
+        # Until the comparison starts, the fault is the table's and not the SQL's.
+        if comparison is None:
             raise
         raise ArtifactFailed(str(error)) from error
 
@@ -75,6 +77,7 @@ class _Comparison:
         self.no_answer = self.expected(NO_RULE, False)
 
         names = [column.name for column in self.model.inputs]
+        # The reader needs a source only for its messages, so this one has no rows.
         source = Source(f"the table {table}", names, names, lambda positions: iter(()))
         source.locate = lambda row: "one of its rows"
         self.reader = InputReader(self.model, source, Reading())
@@ -87,6 +90,7 @@ class _Comparison:
         self.near_misses: Counter[str] = Counter()
 
     def run(self, header: list[str]) -> None:
+        """Count each row of the table, whose columns are `header`, in the report or here."""
         for columns, answers in self._batches(header):
             inputs, refused = self._read(columns, len(answers))
             rows = [
@@ -97,16 +101,19 @@ class _Comparison:
                 self._compare(case, answers[n], refused, inputs, n)
 
     def _batches(self, header: list[str]) -> Iterator[tuple[Columns, list[Any]]]:
-        """Yield the inputs' cells, as training would fetch them, and the SQL's answers."""
+        """Yield the inputs' cells, as training would fetch them, and the SQL's answers.
+
+        One query fetches both, so they are of the same rows. It first fills `self.types`.
+        """
         subject, database, style = self.subject, self.database, self.subject.style
         table = database.table(self.table)
         types = dict(zip(header, database.column_types(table)))
-        values = []
+        cell_expressions = []
         for column in self.model.inputs:
             wanted = database_name(column.name, style)
             name = found_in(wanted, header, find_dialect(style.dialect))
             self.types[column.name] = types[name]
-            values.append(database.value(name, types[name]))
+            cell_expressions.append(database.value(name, types[name]))
 
         if not subject.is_file:  # Check what `compile MODEL --db --table` would write.
             known = {name: kind for name, kind in types.items() if kind}
@@ -116,12 +123,13 @@ class _Comparison:
         if subject.is_file and statement.select:  # The engine must accept all of it.
             database.column_names(f"({statement.select}\n) AS artifact")
 
-        for rows in database.fetch(statement.on(table, *values)):
+        # Each row has the inputs' cells, and then the SQL's outputs.
+        for rows in database.fetch(statement.on(table, *cell_expressions)):
             columns = {
                 name: database.typed(cells, kind)
                 for (name, kind), cells in zip(self.types.items(), zip(*rows))
             }
-            yield columns, [answer_of(row[len(values) :]) for row in rows]
+            yield columns, [answer_of(row[len(cell_expressions) :]) for row in rows]
 
     def _read(
         self, columns: Columns, n_rows: int
@@ -149,6 +157,7 @@ class _Comparison:
             raise ArtifactFailed(problem) from error
 
     def _can_read(self, column: Column, cells: Sequence[Any]) -> bool:
+        """Return whether `predict` reads all of these cells of a column without an error."""
         fetched = self.database.cells(tuple(cells), self.types[column.name])
         try:
             self.reader.read_column(column, fetched, None)
@@ -159,7 +168,11 @@ class _Comparison:
     def _compare(
         self, case: Case, got: Any, refused: dict[str, set[Any]], inputs: Inputs, n: int
     ) -> None:
-        """Count one row, which is the `n`th of `inputs`."""
+        """Count one row, which is the `n`th of `inputs` and got the answer `got` from the SQL.
+
+        A row with a bad cell is counted here by that cell, and any other in the report. A
+        cell is bad if `predict` has `refused` it, or if it explains the lack of an answer.
+        """
         row, is_answered = case.row, got != self.no_answer
         bad_names = [name for name, cells in refused.items() if row[name] in cells]
         if not is_answered:
@@ -183,9 +196,11 @@ class _Comparison:
     def _note_near_misses(self, row: dict[str, Any], inputs: Inputs, n: int) -> None:
         """Count the row's categories that `predict` knows, but that `=` takes for unseen."""
         for name, column in self.model.categories.items():
-            values, code = list(column.spellings), int(inputs[name][n])
-            if code < len(values) and column.read(row[name]) is None:
-                cell = f"{name!r} has {text_of(row[name])!r} for {values[code]!r}"
+            # `predict` read the cell as a value's index, or as one past the last if unseen.
+            values, index = list(column.spellings), int(inputs[name][n])
+            is_known_to_predict = index < len(values)
+            if is_known_to_predict and column.read(row[name]) is None:
+                cell = f"{name!r} has {text_of(row[name])!r} for {values[index]!r}"
                 self.near_misses[cell] += 1
 
     def conclude(self) -> None:
@@ -220,6 +235,7 @@ def _is_untidy(column: Column, cell: Any) -> bool:
 
 
 def _listed(rows_by_cell: Counter[str]) -> str:
+    """Return the commonest cells in words, as in `'age' has 'abc' in 3 rows; ...`."""
     commonest = rows_by_cell.most_common(_SHOWN_CELLS)
     shown = [f"{cell} in {counted(rows, 'row')}" for cell, rows in commonest]
     if more := len(rows_by_cell) - len(shown):

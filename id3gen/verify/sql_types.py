@@ -1,4 +1,13 @@
-"""The column types that a piece of SQL was written for, and probe cells in those types."""
+"""The column types that a piece of SQL was written for, and test cells in those types.
+
+A column's *storage* is what the SQL assumes of its type. That is a declared type such as
+`integer`, or else `unknown` (as the training file would load), `any` (--untyped) or
+`trusted` (--trust-types). Its *kind* is the type that it gets in the scratch table, where
+the SQL is tried. Text has three kinds: `exact`, `caseless`, and `text`, which has the
+engine's default collation. A *marker* is a text or a number that stands for a missing
+value, such as `NA` or -999. `column.read` gives a cell's value, or None if it is missing
+or unseen.
+"""
 
 import math
 from datetime import datetime, time, timedelta
@@ -46,6 +55,8 @@ def is_unreadable(column: Column, cell: Any) -> bool:
 
 
 class ScratchColumn(NamedTuple):
+    """A model's column, with the type that it has in a scratch table."""
+
     column: Column
     kind: str
     """A key of `STANDARD_TYPES`."""
@@ -87,6 +98,7 @@ class ScratchColumn(NamedTuple):
         return held
 
     def _as_text(self, cell: Any) -> Any:
+        """Return a cell that is no text as text, or UNFIT for a tiny or an infinite number."""
         if isinstance(cell, float) and math.isnan(cell):
             return ""
         if not isinstance(self.column, Number):
@@ -96,17 +108,20 @@ class ScratchColumn(NamedTuple):
         return sqlite_number(float(cell))
 
     def _as_typed(self, cell: Any, value: Value) -> Any:
+        """Return the cell, which is read as `value`, in this kind of column, or else UNFIT.
+
+        None stands for NULL.
+        """
         if isinstance(cell, float) and math.isnan(cell):
             holds_nan = self.kind in ("double", "float") and self.column.is_numeric
             return cell if holds_nan and self.takes_nan else None
-        if value is None and isinstance(
-            cell, float | int
-        ):  # Such as -999, for missing.
+        if value is None and isinstance(cell, float | int):  # Such as the marker -999.
             return self._as_number(float(cell))
         if value is None or value == "":
-            # An unseen text must not pass for a missing one, since a band may refuse it.
-            is_marker = self.column.is_numeric or not is_number(str(cell))
-            return None if is_marker else self._as_number(float(cell))
+            # A category's unseen "37" stays a number. As NULL it would pass for missing,
+            # while a column of ranges such as `<=30` refuses it.
+            is_unseen_number = not self.column.is_numeric and is_number(str(cell))
+            return self._as_number(float(cell)) if is_unseen_number else None
         if isinstance(self.column, Date):
             return self._as_time(cell, float(value), self.column.zone)
         if isinstance(self.column, Boolean):
@@ -116,6 +131,7 @@ class ScratchColumn(NamedTuple):
         return self._as_number(float(value))
 
     def _as_time(self, cell: Any, value: float, zone: str | None) -> Any:
+        """Return a date cell as a date, a timestamp or an instant in `zone`, or else UNFIT."""
         if self.kind == "date":
             return date_of(value)
         is_moment = type(cell) is datetime
@@ -127,6 +143,7 @@ class ScratchColumn(NamedTuple):
         return UNFIT
 
     def _as_number(self, number: float) -> Any:
+        """Return a number in this kind of column, rounded if need be, or else UNFIT."""
         if self.kind == "double":
             return number if math.isfinite(number) or self.takes_infinity else UNFIT
         if self.kind == "boolean":
@@ -135,7 +152,8 @@ class ScratchColumn(NamedTuple):
             return UNFIT
         if self.kind == "decimal":
             return Decimal(f"{number:.{_DECIMAL_PLACES}f}")
-        return self.neighbours(number)[0]
+        rounded, _ = self.neighbours(number)
+        return rounded
 
     @property
     def is_coarse(self) -> bool:
@@ -153,6 +171,7 @@ class ScratchColumn(NamedTuple):
             if float(low) > number:
                 low = np.nextafter(low, -np.inf)
             return float(low), float(np.nextafter(low, np.inf))
+        # A decimal or an interval has the nearest, and the next one past the number.
         nearest = round(number, _DECIMAL_PLACES)
         step = math.copysign(10.0**-_DECIMAL_PLACES, number - nearest)
         return nearest, round(nearest + step, _DECIMAL_PLACES)
@@ -161,13 +180,13 @@ class ScratchColumn(NamedTuple):
 def scratch_columns(
     column: Column, storage: Storage, dialect: Dialect, engine: str
 ) -> tuple[ScratchColumn, ScratchColumn]:
-    """Return the column as typed as the SQL allows, and as much like imported text."""
+    """Return two scratch columns: the most typed that the SQL reads, and the most textual."""
     if storage in UNDECLARED:
         typed, text = _undeclared_kinds(column, storage, dialect, engine)
     else:
         typed = text = _declared_kind(column, storage)
 
-    # With no pattern to tell it from other text, the SQL refuses an infinity's text.
+    # Where numbers come as text and the cast takes only digits, the SQL refuses `inf`.
     is_read_by_digits = (
         isinstance(column, Number)
         and dialect.numbers.tries_only_digits
@@ -178,15 +197,19 @@ def scratch_columns(
         typed,
         takes_nan=storage != "trusted" and engine != "mysql",
         takes_infinity=engine != "mysql" and not is_read_by_digits,
-        gaps=_gaps_that_are_read(column, storage, dialect, engine),
+        gaps=_markers_that_are_read(column, storage, dialect, engine),
     )
     return scratch, scratch._replace(kind=text)
 
 
-def _gaps_that_are_read(
+def _markers_that_are_read(
     column: Column, storage: Storage, dialect: Dialect, engine: str
 ) -> list[str] | None:
-    """Return the markers that the SQL takes for missing, or None if it takes them all."""
+    """Return the only markers that the SQL takes for missing, or None if it takes them all.
+
+    It takes all where casting a marker gives no error. Elsewhere it takes only those that
+    it removes before the cast: a blank and those seen in training, or in portable SQL none.
+    """
     if not column.is_numeric:
         return None
     if isinstance(column, Date):
@@ -197,13 +220,14 @@ def _gaps_that_are_read(
             return []
     elif isinstance(column, Number) and not column.format and dialect.numbers.try_cast:
         return None
-    is_tried = isinstance(column, Number) and dialect is PORTABLE
-    if is_tried or DIALECTS[engine].casts_quietly:
+    is_portable_number = isinstance(column, Number) and dialect is PORTABLE
+    if is_portable_number or DIALECTS[engine].casts_quietly:
         return None
     return [] if dialect is PORTABLE else expected_gaps(column, storage)
 
 
 def _declared_kind(column: Column, storage: Storage) -> str:
+    """Return the kind of scratch column that stands for a declared type."""
     if storage == "instant" and not (isinstance(column, Date) and column.zone):
         return "timestamp"
     if storage == "text" and column.kind == "category":
@@ -222,17 +246,19 @@ def _undeclared_kinds(
     if isinstance(column, Number):
         if is_trusted or not _reads_text(column, storage, dialect, engine):
             return "double", "double"
-        # Of the engines that portable SQL is for, only SQLite tells 4.125 from text.
+        # Where `.` parts thousands, portable SQL would read a stored 4.125 as 4125. Only
+        # on SQLite does it tell a stored number from text.
         is_ambiguous = column.format and numbers.is_ambiguous(column.format)
         needs_text = is_ambiguous and dialect is PORTABLE and engine != "sqlite"
-        return text if needs_text else "double", text
+        return (text if needs_text else "double"), text
     if isinstance(column, Date):
         if column.zone:  # Some engines' timestamps are in the session's zone.
             return "text", "text"
-        return "timestamp", "date" if is_trusted else text
+        return "timestamp", ("date" if is_trusted else text)
     if not isinstance(column, Boolean):
         return ("exact", "exact") if is_trusted else ("text", text)
-    if categories.typed_tests(column, storage, dialect) is None:
+    is_read_as_text = categories.typed_tests(column, storage, dialect) is None
+    if is_read_as_text:
         return "boolean", text
     kind = "integer" if categories.is_zero_one(column) else "boolean"
     return kind, kind
@@ -242,7 +268,8 @@ def _reads_text(
     column: Number, storage: Storage, dialect: Dialect, engine: str
 ) -> bool:
     """Return whether the SQL is meant for a column that holds its numbers as text."""
-    own = DIALECTS[engine].numbers
-    if own.reads_text or own.below.guard:
+    syntax = DIALECTS[engine].numbers
+    # These engines' comparisons read a number's text, or keep out text that is no number.
+    if syntax.reads_text or syntax.below.guard:
         return True
     return storage == "any" or numbers.loads_as_text(column)

@@ -1,4 +1,9 @@
-"""Rows from a user's own tables: the training data, or a file of cases."""
+"""Rows from a user's own tables: the training data, or a file of cases.
+
+A *file of cases* has rows of inputs, each with the answer that it should get. A `Case` is a
+row with the answer that the model gives it. `TestLabels` reads the answers that a table
+states: `known` says which rows have one, and `labels` has each amount or class's index.
+"""
 
 import math
 import re
@@ -59,11 +64,13 @@ def check_cases(
         source = replace(source, names=names)
         reader = InputReader(model, source, reading)
         results = model.each_result()
-        labels = [TestLabels(own, source, reading, Weighting()) for own in results]
+        labels = [
+            TestLabels(of_result, source, reading, Weighting()) for of_result in results
+        ]
         numbers = source.row_numbers()
         for batch in source.batches(range(len(names))):
             batch = Batch(list(map(_without_apostrophes, batch.columns)), batch.rows)
-            answers = zip(*(_answers(own, batch) for own in labels))
+            answers = zip(*(_answers(of_result, batch) for of_result in labels))
             for case, wanted in zip(_cases_in(batch, reader), answers):
                 case = case._replace(place=f"row {next(numbers)}")
                 if _check_case(case, wanted, report):
@@ -78,8 +85,9 @@ def check_cases(
 
 
 def _check_case(case: Case, wanted: tuple[Any, ...], report: Report) -> bool:
-    """Record whether the model gives each result as the file has it, and return that."""
+    """Return whether the model gives the results that the file has `wanted`, and report it."""
     answer = case.rule.label
+    # A lone answer is compared with each result, so that None stands for all being blank.
     given = answer if isinstance(answer, tuple) else [answer for _ in wanted]
     is_right = all(map(_is_same, wanted, given))
     stated = wanted[0] if len(wanted) == 1 else wanted
@@ -90,6 +98,7 @@ def _check_case(case: Case, wanted: tuple[Any, ...], report: Report) -> bool:
 
 def _cases_in(batch: Batch, reader: InputReader) -> list[Case]:
     """Return each row as written, with the answer that `predict` gives it."""
+    # The inputs' cells go under the model's names, which the table may spell otherwise.
     names = list(reader.source.names)
     for column, position in zip(reader.model.inputs, reader.positions):
         names[position] = column.name
@@ -99,6 +108,7 @@ def _cases_in(batch: Batch, reader: InputReader) -> list[Case]:
 
 
 def _without_apostrophes(cells: Cells) -> Cells:
+    """Return the cells without the apostrophe that guards a text such as `'=1+1`."""
     if not cells.is_text:
         return cells
     texts = pc.replace_substring_regex(cells.values, _APOSTROPHE, r"\1")

@@ -1,4 +1,8 @@
-"""One way to run an artifact on rows, and the rows with what the model says of each."""
+"""One way to run an artifact on rows, and the rows with what the model says of each.
+
+An *artifact* is generated SQL, code or rules. A model's *parts* are its trees or its lists
+of rules. It has one, unless it is a *sum*, which adds up what its parts give.
+"""
 
 import math
 import os
@@ -114,7 +118,7 @@ class Case(NamedTuple):
 def cases_of(model: Model, rows: Sequence[Row]) -> list[Case]:
     """Read each row as the interpreter does, and route them together for speed."""
     values = [model.read_row(row) for row in rows]
-    inputs = {
+    inputs = {  # Each column's array of floats, or of its categories' indexes.
         column.name: coded(column, (row[column.name] for row in values))
         for column in model.columns
     }
@@ -130,17 +134,20 @@ def routed(model: Model, rows: Sequence[Row], inputs: Inputs) -> list[Case]:
 
     if model.sum:
         return list(map(Case, rows, _rules_of_sum(model, leaves), leaves))
-    rules = [model.rules[leaf] for leaf in leaves[:, 0].tolist()]
+    rules = [model.rules[leaf] for leaf in leaves[:, 0].tolist()]  # There is one part.
+    # A row falls back if a split on its way finds a missing or an unseen value.
     took_fallback = fell_back(model, inputs, len(rows)).tolist()
     return list(map(Case, rows, rules, leaves, took_fallback))
 
 
 def _rules_of_sum(model: Model, leaves: Array) -> Iterator[Rule]:
-    """Yield each row's answer, given its leaves [row, part]."""
+    """Yield each row's answer as a rule numbered 0, given its leaves [row, part]."""
     total = model.sum
     assert total is not None
+    # `totals` is [row, score], and `part.score` is the index of the score that it adds to.
     totals = np.tile(np.array(total.base, float), (len(leaves), 1))
     for index, part in enumerate(model.parts):
+        # A leaf with no answer becomes NaN, which makes its row's score NaN too.
         amounts = np.array([node.answer for node in part.nodes], float)
         totals[:, part.score] += amounts.take(leaves[:, index])
 

@@ -1,4 +1,11 @@
-"""Runs artifacts on probe rows, and compares each answer with the model's."""
+"""Runs artifacts on probe rows, and compares each answer with the model's.
+
+An *artifact* is what a target generates, and a *subject* is its text with its model and
+flags. A *trial* is one way to run it. A *case* is a row with the model's answer for it.
+*Probes* are tidy rows that try each test of the model. An *awkward* case has one untidy
+cell, such as `" GOLD"`, and a *raw* case is a row as a user's table wrote it. An artifact
+may fail on those two, but must not give a wrong answer.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -108,6 +115,7 @@ class Verifier:
     def _subject(
         self, target: str, style: Style, text: str | None, database: str | None
     ) -> Subject:
+        """Return what to check: the user's `text` if there is one, or else a fresh artifact."""
         if text is not None:
             if target == "sql":
                 style = sql.style_in_header(text, style)
@@ -123,7 +131,10 @@ class Verifier:
     def _with_rows_for_edits(
         self, target: str, subject: Subject
     ) -> tuple[Subject, list[Row]]:
-        """Return rows that try what a user may have added to a file, and their subject."""
+        """Return the subject, and rows that try what a user may have added to its file.
+
+        For code, the subject's model gains the further columns that an edit might read.
+        """
         model, fresh = self.model, ""
         with suppress(Id3genError):
             fresh = TARGETS[target].render(model, subject.style)
@@ -145,6 +156,10 @@ class Verifier:
         cases: list[Case],
         compares_plainly: bool,
     ) -> Report:
+        """Run each of the runner's trials on the cases that it can take, and report on all.
+
+        A raw row on which the artifact fails is only noted, and is no disagreement.
+        """
         with _reporting(title, subject.model) as report:
             raw_errors: list[str] = []
             for trial in runner(subject):
@@ -160,7 +175,9 @@ class Verifier:
                         continue
                     allowed = _allowed_answers(trial, case, compares_plainly)
                     agreeing = (each for each in allowed if report.agrees(each, got))
-                    report.compare(case, next(agreeing, allowed[0]), got)
+                    # If no allowed answer agrees, the report shows the model's own.
+                    expected = next(agreeing, allowed[0])
+                    report.compare(case, expected, got)
 
             if raw_errors:
                 report.notes.append(
@@ -173,6 +190,7 @@ class Verifier:
 
 
 def _with_just_the_inputs(cases: list[Case], model: Model) -> list[Case]:
+    """Return the cases with just the model's inputs in each row, and None for any absent."""
     names = [column.name for column in model.inputs]
     return [
         (
@@ -195,6 +213,7 @@ def _runners(target: str, subject: Subject) -> dict[str, Runner]:
 
 
 def _engines(subject: Subject) -> list[str]:
+    """Return the engines to run the SQL on: that of --db, its dialect's, or the usual two."""
     dialect = subject.style.dialect and dialect_name(subject.style.dialect)
     if subject.database is None:
         return [dialect] if dialect else ["sqlite", "duckdb"]
@@ -205,6 +224,7 @@ def _engines(subject: Subject) -> list[str]:
 
 
 def _can_take(trial: Trial, case: Case) -> bool:
+    """Return whether to try a case. An awkward one need only be possible to pass in."""
     if case.awkward and trial.holds:
         return trial.holds(case.row)
     return trial.accepts(case.row)
@@ -219,7 +239,8 @@ def _allowed_answers(trial: Trial, case: Case, compares_plainly: bool) -> list[o
     if case.awkward:
         allowed += [None, trial.expected(NO_RULE, False)]
 
-    # Code takes a near miss for an unseen value only where both reach the same rule.
+    # A plain `=` takes a near miss, such as `GOLD`, for an unseen value. Code may do so
+    # only where both reach the same rule.
     unseen = case.if_unseen
     if unseen and (compares_plainly or unseen.rule == case.rule):
         allowed.append(trial.expected(unseen.rule, unseen.fell_back))
@@ -353,7 +374,10 @@ def plan(
     table: str | None,
     cases: Data | None,
 ) -> VerificationPlan:
-    """Check the request, before any time is spent on training."""
+    """Check a request and return its plan, before any time is spent on training.
+
+    With no `targets`, they follow from the file's ending or the database, or are all.
+    """
     if table and cases is not None:
         raise Id3genError("--table and --cases each give the rows. Give only one.")
     if table and not url:

@@ -31,7 +31,12 @@ _MISSING_NOTE = (
 def from_estimator(
     estimator: Any, frame: Any = None, label: str = "prediction"
 ) -> tuple[Model, tuple[str, ...]]:
-    """Return the model of a fitted estimator, once it is checked, and notes about it."""
+    """Return the model of a fitted estimator, and notes about it.
+
+    It reads the trees, follows each raw column through the pipeline's steps, restates
+    the splits on the raw columns, and checks the result against the estimator. `frame`
+    is the training table, if it is at hand, which gives the columns' types.
+    """
     from id3gen.fitted import checking, rows
 
     if isinstance(estimator, str | bytes | os.PathLike):
@@ -39,8 +44,8 @@ def from_estimator(
             "from_sklearn takes a fitted model, not a file. id3gen.load reads LightGBM's"
             " and XGBoost's files, but never a pickle, since that can run any code."
         )
-    steps, last, threshold_wrapper = unwrapped(estimator)
-    fitted = _read(last)
+    steps, last_step, threshold_wrapper = unwrapped(estimator)
+    fitted = _read(last_step)
     if threshold_wrapper is not None:
         fitted = with_threshold(fitted, threshold_wrapper)
 
@@ -58,11 +63,12 @@ def from_estimator(
     notes = checking.check(imported, sample, ask)
     if frame is None:
         notes += fitted.notes
-    if class_name(last).startswith("xgboost") and not sample.is_sparse:
+    if class_name(last_step).startswith("xgboost") and not sample.is_sparse:
         # Only an estimator knows `missing`, and a step with named columns takes no matrix.
         takes_frames = bool(steps) and names != unnamed(len(names))
-        is_booster = class_name(last) == "xgboost.core.Booster"
-        if is_booster or (frame is None and not takes_frames):
+        is_booster = class_name(last_step) == "xgboost.core.Booster"
+        may_take_matrix = frame is None and not takes_frames
+        if is_booster or may_take_matrix:
             notes.append(_MISSING_NOTE)
     return imported.model, tuple(notes)
 
@@ -131,13 +137,18 @@ def _read(estimator: Any) -> FittedModel:
 
 
 def _with_estimators_objective(fitted: FittedModel, estimator: Any) -> FittedModel:
-    """Return the model with the estimator's classes or amounts, which its booster lacks."""
+    """Return the model with the estimator's classes or amounts, which its booster lacks.
+
+    The estimator must have as many classes as the booster. Amounts count as 0 classes.
+    """
     assert fitted.sum is not None
     objective = objective_of_estimator(estimator)
     # One logistic score is a classifier's probability, or a regressor's rate.
-    is_rate = fitted.sum.link == "logistic" and len(fitted.sum.base) == 1
-    class_counts = (0, 2) if is_rate else (len(fitted.objective.labels),)
-    if len(objective.labels) not in class_counts:
+    is_one_logistic_score = fitted.sum.link == "logistic" and len(fitted.sum.base) == 1
+    allowed_counts = (
+        (0, 2) if is_one_logistic_score else (len(fitted.objective.labels),)
+    )
+    if len(objective.labels) not in allowed_counts:
         raise Id3genError(
             f"The objective {estimator.objective!r} does not give the kind of answer"
             f" that this {type(estimator).__name__} has."

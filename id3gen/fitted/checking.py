@@ -42,6 +42,7 @@ class ComparedTable(NamedTuple):
     """What the library raised, if it would not answer the table."""
 
     def rows(self) -> list[dict[Any, Any]]:
+        """Return each row as a dictionary from a column's name to its cell."""
         return list(self.cells.to_dict("index").values())
 
 
@@ -75,7 +76,10 @@ def check(imported: Imported, sample: FrameSample, ask: AskLibrary) -> list[str]
 
 
 def answers_of(estimator: Any, model: Model, rows: Any) -> LibraryAnswers:
-    """Return the answers of an estimator, or of either library's Booster object."""
+    """Return the answers of an estimator, or of either library's Booster object.
+
+    Any probabilities are put in the order of the model's classes.
+    """
     if class_name(estimator) == "xgboost.core.Booster":
         settings = xgboost_model.PredictSettings()
         return booster_answers(model, xgboost_model.predict(estimator, settings, rows))
@@ -91,7 +95,11 @@ def answers_of(estimator: Any, model: Model, rows: Any) -> LibraryAnswers:
 
 
 def booster_answers(model: Model, output: Array) -> LibraryAnswers:
-    """Interpret a Booster's output, which for classes is mostly their probabilities."""
+    """Return the predictions and probabilities in the output of a Booster's `predict`.
+
+    The output is [row, class] probabilities, or one value for each row. That value is
+    the second class's probability if there is one score, and else the answer itself.
+    """
     assert model.sum is not None
     if model.classes and len(model.sum.base) == 1:
         output = np.column_stack([1 - output, output])
@@ -103,7 +111,11 @@ def booster_answers(model: Model, output: Array) -> LibraryAnswers:
 def compared_tables(
     imported: Imported, sample: FrameSample, ask: AskLibrary
 ) -> list[ComparedTable]:
-    """Give each table of rows to the model and to the library."""
+    """Give each table of test rows to the model and to the library, and compare them.
+
+    Rows that the model answers must get the same answer from the library. Of the rows
+    that it refuses, only the first is tried, since one error stops a whole table.
+    """
     model, maker = imported.model, RowMaker(imported, sample)
 
     def ask_about(rows: pd.DataFrame) -> LibraryAnswers | str:
@@ -124,11 +136,11 @@ def compared_tables(
         differences = {}
         if len(refused) > 0:
             theirs = ask_about(table.iloc[refused[:1]])
-            if not isinstance(theirs, str):
+            if isinstance(theirs, LibraryAnswers):
                 differences[int(refused[0])] = None, _answer_at(theirs, 0)
 
         theirs = ask_about(table.iloc[answered])
-        if isinstance(theirs, str):
+        if isinstance(theirs, str):  # The library raised this error.
             compared.append(ComparedTable(cells, differences, error=theirs))
             continue
         ours = _model_answers(model, outcomes[answered])
@@ -140,7 +152,10 @@ def compared_tables(
 
 
 def _outcomes(model: Model, tables: list[pd.DataFrame]) -> list[Array]:
-    """Return each table's leaves or scores. A large forest is walked only once."""
+    """Return, for each table, the leaf that each row reaches, or in a sum its scores.
+
+    The tables are joined and split again, so that a large forest is walked only once.
+    """
     inputs = {
         column.name: np.concatenate([_read(column, t[column.position]) for t in tables])
         for column in model.columns
@@ -150,7 +165,11 @@ def _outcomes(model: Model, tables: list[pd.DataFrame]) -> list[Array]:
 
 
 def _read(column: Column, cells: "pd.Series[Any]") -> Array:
-    """Read cells as the model reads a row's, and numbers all at once."""
+    """Return a column's cells as the array that `routing` takes.
+
+    Numeric cells are converted all at once, with NaN for a number that means missing,
+    such as -999. Any others are read one by one.
+    """
     if isinstance(column, Number) and cells.dtype.kind in "biuf":
         numbers = cells.to_numpy(np.float64)
         return np.where(np.isin(numbers, column.missing_numbers), np.nan, numbers)
@@ -187,23 +206,25 @@ def _differ(
     return differs
 
 
-def _is_near_tie(model: Model, outcomes: Array, tolerance: float) -> Array:
-    """Return the rows whose class a booster's rounding may decide.
+def _is_near_tie(model: Model, scores: Array, tolerance: float) -> Array:
+    """Return which rows are so close to a tie that rounding may decide their class.
 
-    A forest's ties are common, and are reproduced exactly.
+    That is a lone score near its cutoff, or a best score near the second best. It never
+    holds for one tree, or for a forest (the identity link), whose ties are exact.
     """
     if model.sum is None or model.sum.link == "identity":
-        return np.zeros(len(outcomes), bool)
-    if outcomes.shape[1] == 1:
-        margins = np.abs(outcomes[:, 0] - model.sum.cutoff)
+        return np.zeros(len(scores), bool)
+    if scores.shape[1] == 1:
+        margins = np.abs(scores[:, 0] - model.sum.cutoff)
     else:
-        ranked = np.sort(outcomes, axis=1)
+        ranked = np.sort(scores, axis=1)
         margins = ranked[:, -1] - ranked[:, -2]
     return np.asarray(margins <= tolerance)
 
 
 def _answer_at(answers: LibraryAnswers, row: int) -> Any:
-    prediction = answers.predictions[[row]].tolist()[0]
+    """Return one row's answer in plain Python values, to be shown in a message."""
+    (prediction,) = answers.predictions[row : row + 1].tolist()
     if answers.probabilities is None:
         return prediction
     return {"class": prediction, "chances": answers.probabilities[row].tolist()}

@@ -79,41 +79,41 @@ def distil(
     label = roles.label or "prediction"
     frame = _rows_with_weight(frame, weighting)
     names = _input_names(teacher, frame, [label, weighting.count, weighting.weight])
-    real = _unlabelled_table(frame, names, label, reading, roles, weighting)
+    real_table = _unlabelled_table(frame, names, label, reading, roles, weighting)
 
     # Hold some rows out, and make up rows from the others.
     random = np.random.default_rng(0)
     n_held = int(len(frame) * _HELD_OUT_SHARE)
     held, kept = np.split(random.permutation(len(frame)), [n_held])
-    made_up = _made_up_rows(real, kept, frame.shape[1], random)
+    made_up = _made_up_rows(real_table, kept, frame.shape[1], random)
     real_frame, made_up_frame = frame[names], _frame_of(made_up, frame, names)
 
     # The teacher labels both.
     answers = [_predictions(teacher, rows) for rows in (real_frame, made_up_frame)]
     objective, labels = _as_labels(teacher, np.concatenate(answers), label, roles)
     real_labels, made_up_labels = np.split(labels, [len(frame)])
-    real = replace(real, objective=objective, labels=real_labels, clusters=None)
-    real = with_old_values(real, old)
-    taught = _table_of(made_up, real, made_up_labels)
+    real_table = replace(real_table, objective=objective, labels=real_labels, clusters=None)
+    real_table = with_old_values(real_table, old)
+    training_table = _table_of(made_up, real_table, made_up_labels)
     probabilities = None
-    if real.classes and _has_probabilities(teacher):
+    if real_table.classes and _has_probabilities(teacher):
         probabilities = np.array(teacher.predict_proba(real_frame))
         of_made_up = np.array(teacher.predict_proba(made_up_frame))
-        taught = _with_soft_labels(taught, of_made_up, settings)
+        training_table = _with_soft_labels(training_table, of_made_up, settings)
 
     # The tree learns from the made-up rows, but its counts are of the real ones.
-    copies = len(made_up.copied) / len(kept)
-    recount = partial(_with_real_counts, real, probabilities)
-    learning = _learning_settings(settings, copies)
-    fitted = fit_like(old, taught, learning, recount=recount, copies=copies)
+    copies_per_row = len(made_up.copied) / len(kept)
+    recount = partial(_with_real_counts, real_table, probabilities)
+    learning = _learning_settings(settings, copies_per_row)
+    fitted = fit_like(old, training_table, learning, recount=recount, copies=copies_per_row)
 
     estimator = teacher[-1] if hasattr(teacher, "steps") else teacher
-    given = recorded_flags(roles, settings, weighting, reading)
+    given_flags = recorded_flags(roles, settings, weighting, reading)
     recipe = replace(
-        fitted.model.recipe, imitates=type(estimator).__name__, flags=given
+        fitted.model.recipe, imitates=type(estimator).__name__, flags=given_flags
     )
     model = replace(fitted.model, recipe=recipe)
-    return model, (_fidelity(model, real, probabilities, held), *fitted.notes)
+    return model, (_fidelity(model, real_table, probabilities, held), *fitted.notes)
 
 
 def _check_arguments(teacher: Any, frame: Any, settings: Settings) -> None:
@@ -151,7 +151,7 @@ def _weights(frame: pd.DataFrame, name: str) -> Array:
 
 
 def _input_names(teacher: Any, frame: pd.DataFrame, others: list[Any]) -> list[Any]:
-    """Return the columns that the model names, or else all but these others."""
+    """Return the teacher's own columns if the frame has them, or else all but `others`."""
     named = list(getattr(teacher, "feature_names_in_", ()))
     if named and set(named) <= set(frame.columns):
         return named
@@ -166,13 +166,16 @@ def _unlabelled_table(
     roles: Roles,
     weighting: Weighting,
 ) -> Table:
-    """Type and code the teacher's inputs as training would, with 0 for every label."""
+    """Return the frame as the learner's table, with 0 as a placeholder for every label.
+
+    Only the columns in `names` are used. They are typed and coded as in training.
+    """
     counts = _weights(frame, weighting.count) if weighting.count else None
     importance = _weights(frame, weighting.weight) if weighting.weight else None
     # A pipeline may be given the true label and drop it. The tree must not test it.
     used = set(names) - {label}
     with open_source(frame, reading) as source:
-        unused = [n for n, key in zip(source.names, frame.columns) if key not in used]
+        unused = [name_in_source for name_in_source, frame_name in zip(source.names, frame.columns) if frame_name not in used]
         roles = replace(
             roles,
             ignore=(*roles.ignore, *unused),
@@ -186,17 +189,21 @@ def _unlabelled_table(
 
 
 def _made_up_rows(
-    real: Table, kept: Array, width: int, random: np.random.Generator
+    real: Table, kept: Array, n_columns: int, random: np.random.Generator
 ) -> _MadeUpRows:
-    """Copy the kept rows many times, and mix the cells of all but the first copy."""
+    """Copy the `kept` rows many times, and mix the cells of all but the first copy.
+
+    `kept` has the indexes of the real rows that are not held out. No cell is copied
+    here: the result only says which real row each cell comes from.
+    """
     size = int(np.clip(_COPIES * len(kept), _FEWEST_TAUGHT_ROWS, _MOST_TAUGHT_ROWS))
     copied = np.resize(kept, max(size, len(kept)))
-    sources = mixed_rows(copied, width, random)
+    sources = mixed_rows(copied, n_columns, random)
     sources[:, : len(kept)] = kept
     # A row's dates all come from one row, since some columns are derived from two.
-    dates = [column.position for column in real.columns if isinstance(column, Date)]
-    if dates:
-        sources[dates] = sources[dates[0]]
+    date_positions = [column.position for column in real.columns if isinstance(column, Date)]
+    if date_positions:
+        sources[date_positions] = sources[date_positions[0]]
     return _MadeUpRows(copied, sources)
 
 
@@ -207,7 +214,7 @@ def _frame_of(rows: _MadeUpRows, real: pd.DataFrame, names: list[Any]) -> pd.Dat
 
 
 def _table_of(rows: _MadeUpRows, real: Table, labels: Array) -> Table:
-    """Return made-up rows as the learner takes them."""
+    """Return made-up rows as the learner's table. Each weighs as the row that it copies."""
     return replace(
         real,
         labels=labels,
@@ -249,12 +256,14 @@ def _as_labels(
 def _with_soft_labels(table: Table, probabilities: Array, settings: Settings) -> Table:
     """Split each row into weighted rows, one for each of its likeliest classes.
 
-    `probabilities` is [row, class]. Half of a row stays with the teacher's answer where
-    probabilities alone would lose it: among many classes, which leave few leaves for
-    each, and under a cutoff of the teacher's own. Flags that choose answers need the
-    probabilities as they are.
+    `probabilities` is [row, class], and may be changed in place. A row of 70% and 30%
+    becomes two rows that count 0.7 and 0.3.
     """
-    has_cutoff = (probabilities.argmax(axis=1) != table.labels).mean() > _SHARE_OF_TIES
+    # Probabilities alone would lose the teacher's answer under a cutoff of its own, and
+    # among many classes, which leave few leaves for each. So the answer then gets half of
+    # the row, unless flags such as --cost choose answers from the true probabilities.
+    is_not_likeliest = probabilities.argmax(axis=1) != table.labels
+    has_cutoff = is_not_likeliest.mean() > _SHARE_OF_TIES
     flags_choose = settings.cost or settings.balance or settings.has_policy
     if (has_cutoff or len(table.classes) > 2) and not flags_choose:
         probabilities[np.arange(len(probabilities)), table.labels] += 1
@@ -272,17 +281,21 @@ def _with_soft_labels(table: Table, probabilities: Array, settings: Settings) ->
 def _learning_settings(settings: Settings, copies: float) -> Settings:
     """Return the settings for made-up rows, of which `copies` stand for one real row."""
     is_limited = settings.max_leaves or settings.max_depth is not None
-    is_open = settings.method == "auto" and not settings.criterion
+    is_default_method = settings.method == "auto" and not settings.criterion
     return replace(
         settings,
-        method="pruned" if is_open else settings.method,
+        method="pruned" if is_default_method else settings.method,
         max_leaves=settings.max_leaves if is_limited else _MOST_LEAVES,
         min_leaf=round((settings.min_leaf or _FEWEST_IN_LEAF) * copies),
     )
 
 
 def _with_real_counts(real: Table, probabilities: Array | None, model: Model) -> Model:
-    """Give each node the real rows' counts, and the teacher's mean probabilities for them."""
+    """Give each node the real rows' counts, and the teacher's mean probabilities for them.
+
+    `probabilities` is the teacher's, as [real row, class]. They are added up in each
+    leaf, and then from the leaves to the root. Every node keeps its answer.
+    """
     leaves = outcomes_of(model, real.inputs(model.columns), len(real.labels))
     figures = stats_by_leaf(
         real.objective, leaves, real.labels, real.weights, real.counts
@@ -308,29 +321,29 @@ def _with_real_counts(real: Table, probabilities: Array | None, model: Model) ->
 
 
 def _fidelity(
-    model: Model, real: Table, probabilities: Array | None, held: Array
+    model: Model, real: Table, probabilities: Array | None, held_out: Array
 ) -> str:
     """Return the note that compares the tree with its teacher on the held-out rows."""
-    leaves = outcomes_of(model, real.inputs(model.columns), len(real.labels))[held]
-    wanted, rows = real.labels[held], counted(len(held), "held-out row")
-    weights = None if real.weights is None else real.weights[held]
+    leaves = outcomes_of(model, real.inputs(model.columns), len(real.labels))[held_out]
+    teacher_answers, rows = real.labels[held_out], counted(len(held_out), "held-out row")
+    weights = None if real.weights is None else real.weights[held_out]
 
     def mean(values: Array) -> float:
         return float(np.average(values, weights=weights))
 
     if not model.classes:
-        error = mean((amounts_of(model, leaves) - wanted) ** 2)
-        variance = mean((wanted - mean(wanted)) ** 2)
-        score = 1 - error / variance if variance > 0 else float(error == 0)
+        error = mean((amounts_of(model, leaves) - teacher_answers) ** 2)
+        variance = mean((teacher_answers - mean(teacher_answers)) ** 2)
+        r_squared = 1 - error / variance if variance > 0 else float(error == 0)
         return (
-            f"Fidelity: against the model's answers on {rows}, its R² is {score:.3f} and"
+            f"Fidelity: against the model's answers on {rows}, its R² is {r_squared:.3f} and"
             f" its root mean square error is {error**0.5:,.4g}."
         )
 
-    agreement = mean(labels_of(model, leaves) == wanted)
+    agreement = mean(labels_of(model, leaves) == teacher_answers)
     note = f"Fidelity: it gives the model's answer on {agreement:.1%} of {rows}."
     if probabilities is not None:
-        differences = abs(probabilities_of(model, leaves) - probabilities[held])
-        points = 100 * differences.sum(axis=1).mean() / 2
+        differences = abs(probabilities_of(model, leaves) - probabilities[held_out])
+.sum(axis=1).mean() / 2
         note += f" Its chances are {points:.1f} points from the model's, on average."
     return note

@@ -3,6 +3,9 @@
 Every supported step works on one column at a time. So a feature is a chain of functions,
 such as "fill in the mean, then scale", which can be run on any raw values to see which
 way they go at a split.
+
+A *step* is one such function. A *marker* is a value that an imputer takes as missing,
+such as NaN or -999. A *code* is the whole number that stands for a category.
 """
 
 import math
@@ -72,7 +75,7 @@ class FittedFeature:
         return replace(self, steps=(*self.steps, step), **changes)
 
     def scaled(self, scaling: Transform) -> "FittedFeature":
-        """Return the feature after a function that keeps numbers in their order."""
+        """Return the feature after an order-keeping function. A rejected value stays so."""
 
         def step(values: Array) -> Array:
             numbers = values.astype(np.float64)
@@ -91,12 +94,16 @@ class FittedFeature:
     def encoded(
         self, known: Sequence[Any], encode: Transform, coding: Coding
     ) -> "FittedFeature":
-        """Return the feature after an encoding that knows these values."""
+        """Return the feature after `encode`, which turns the `known` categories into numbers.
+
+        A value that an earlier step rejected stays rejected. A column's first encoding
+        is recorded, since its categories become those of the model's column.
+        """
 
         def step(values: Array) -> Array:
             return np.where(is_marker(REJECTED, values), REJECTED, encode(values))
 
-        if self.is_indicator:
+        if self.is_indicator:  # It encodes a flag of 0 or 1, and not the raw value.
             return self.then(step, scalings=(*self.scalings, step))
         if self.categories is not None:  # Only the first encoding sees raw values.
             return self.then(step, scalings=())
@@ -107,13 +114,16 @@ class FittedFeature:
     def as_pandas_category(
         self, names: Sequence[Any], coding: Coding = "pandas"
     ) -> "FittedFeature":
-        """Return it as a booster codes a category: by position, or else as missing."""
+        """Return the feature with each name coded by its position, and others as NaN."""
         find = position_finder(names)
         codes = np.append(np.arange(len(names)), np.nan)  # The position -1 gives NaN.
         return self.encoded(names, lambda values: codes[find(values)], coding)
 
     def as_codes(self, codes: Sequence[float]) -> "FittedFeature":
-        """Return it as a booster reads a column whose whole numbers are categories."""
+        """Return the feature of a column whose whole numbers are category codes already.
+
+        A number is kept, a missing value becomes NaN, and a text a code that no tree has.
+        """
 
         def code_of(value: Any) -> float:
             if is_missing(value):

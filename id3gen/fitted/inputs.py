@@ -2,6 +2,10 @@
 
 A category has few values, so each is run through the pipeline to see where it goes. A
 number's thresholds are moved back through the pipeline instead.
+
+A *feature* is a column of the pipeline's output, and a *raw* value is a cell before the
+pipeline. An *example* pairs a value of the model's column with a raw value for it. Among
+the model's values, BLANK is a missing category, and None an unseen one or a missing number.
 """
 
 import math
@@ -70,23 +74,31 @@ class FittedInput:
         features: Sequence[FittedFeature],
         tested: Sequence[FittedFeature],
     ) -> None:
-        """`features` are all that come from the column, and `tested` are the trees'."""
+        """Choose the column's type and examples, and find which the library accepts.
+
+        `features` are all that come from the column, and `tested` those that trees test.
+        It is a number column if one is tested as a number, or if none has categories.
+        """
         self.name = raw.name
-        is_measured = any(f.categories is None and not f.is_indicator for f in tested)
-        if is_measured and any(feature.categories for feature in tested):
+        is_tested_as_number = any(
+            f.categories is None and not f.is_indicator for f in tested
+        )
+        if is_tested_as_number and any(feature.categories for feature in tested):
             raise Id3genError(
                 f"The model tests {self.name!r} both as a number and as a category."
             )
 
         # The examples are run only through the features that can take them.
-        if is_measured and getattr(raw.dtype, "kind", "") == "b":
+        holds_booleans = getattr(raw.dtype, "kind", "") == "b"
+        if is_tested_as_number and holds_booleans:
             column, examples = _category(raw, features, [False, True], unseen=np.nan)
-        elif is_measured or not any(feature.categories for feature in features):
+        elif is_tested_as_number or not any(feature.categories for feature in features):
             column, examples = _number(raw, features)
             features = [feature for feature in features if feature.categories is None]
         else:
+            # One encoder's features share a tuple of categories, which is taken once.
             encodings = {id(f.categories): f.categories or () for f in features}
-            known = [value for own in encodings.values() for value in own]
+            known = [value for categories in encodings.values() for value in categories]
             column, examples = _category(raw, features, known, unseen=UNSEEN)
             features = [f for f in features if f.categories or f.is_indicator]
 
@@ -106,12 +118,18 @@ class FittedInput:
     def left_sides(
         self, feature: FittedFeature, splits: FeatureSplits
     ) -> list[LeftSide]:
-        """Return what goes left at each of these splits on one of its features."""
+        """Return what goes left at each of these splits on one of its features.
+
+        The examples show which values do. For a number column, each threshold is also
+        moved back through the feature's scalings, to give the raw numbers that do.
+        """
         # Many splits part the examples alike, so each pattern is turned into a set once.
         patterns = [row.tobytes() for row in self._goes_left(feature, splits)]
-        sets = {p: self._left_values(np.frombuffer(p, bool)) for p in set(patterns)}
+        left_values = {
+            p: self._left_values(np.frombuffer(p, bool)) for p in set(patterns)
+        }
         if not isinstance(self.column, Number):
-            return [LeftSide(sets[pattern]) for pattern in patterns]
+            return [LeftSide(left_values[pattern]) for pattern in patterns]
 
         def raw_thresholds(thresholds: Array) -> list[float]:
             if feature.scalings:
@@ -124,14 +142,23 @@ class FittedInput:
         if feature.missing_range:
             as_missing = Interval(*raw_thresholds(np.array(feature.missing_range)))
         thresholds = raw_thresholds(splits.thresholds)
-        sides = splits.missing_goes_left.tolist()
+        missing_sides = splits.missing_goes_left.tolist()
         return [
-            LeftSide(sets[pattern], _left_intervals(threshold, as_missing, side))
-            for pattern, threshold, side in zip(patterns, thresholds, sides)
+            LeftSide(
+                left_values[pattern],
+                _left_intervals(threshold, as_missing, missing_goes_left),
+            )
+            for pattern, threshold, missing_goes_left in zip(
+                patterns, thresholds, missing_sides
+            )
         ]
 
     def _goes_left(self, feature: FittedFeature, splits: FeatureSplits) -> Array:
-        """Return whether each example goes left at each split, as [split, example]."""
+        """Return whether each example goes left at each split, as [split, example].
+
+        A value is compared with the threshold, or at a split on categories looked up among
+        the left codes. A missing value overrides both, and goes the split's own way.
+        """
         values = feature.of(self._raw_values)
         goes_left = values <= splits.thresholds[:, None]
 
@@ -166,7 +193,7 @@ class FittedInput:
 
 
 def _markers(features: Sequence[FittedFeature]) -> tuple[list[Any], tuple[str, ...]]:
-    """Return the raw values that imputers take as missing, and those that are texts."""
+    """Return the raw values that imputers take as missing, and their non-blank texts."""
     markers = [marker for feature in features for marker in feature.markers]
     texts = (text_of(marker) for marker in markers)
     return markers, tuple(dict.fromkeys(text for text in texts if text))
@@ -179,64 +206,75 @@ def _number(
     markers, missing = _markers(features)
     is_whole = getattr(raw.dtype, "kind", "") in ("i", "u")
     column = Number(raw.name, features[0].source, missing=missing, is_whole=is_whole)
-    marker = next((own for own in markers if not is_missing(own)), np.nan)
+    marker = next((value for value in markers if not is_missing(value)), np.nan)
     return column, [Example(None, marker)]
 
 
 def _category(
     raw: RawColumn, features: Sequence[FittedFeature], known: list[Any], unseen: Any
 ) -> tuple[Column, list[Example]]:
-    """Return a column of the known values, and examples of them, missing and unseen."""
+    """Return a column of the `known` raw values, and examples for it.
+
+    There is an example of each category, of each way to be missing, and of the raw value
+    `unseen`. Categories that are only 0 and 1, or False and True, make a boolean column.
+    """
     for value in known:
         if not isinstance(value, str | int | float | None):
             raise Id3genError(
                 f"Column {raw.name!r} has categories that are not text or numbers,"
                 f" such as {value!r}."
             )
-    markers, missing = _markers(features)
+    markers, missing_texts = _markers(features)
     # A library may know ? as a category, which then stays one.
-    blank_texts = (BLANK, *missing)
-    values = {text_of(v): v for v in known if text_of(v) not in blank_texts}
-    blanks = [value for value in known if text_of(value) in blank_texts]
+    blank_texts = (BLANK, *missing_texts)
+    raw_by_text = {text_of(v): v for v in known if text_of(v) not in blank_texts}
+    raw_blanks = [value for value in known if text_of(value) in blank_texts]
     for marker in markers:
         # An imputer may look for None, and takes any other kind of missing value as NaN.
-        blanks.append(np.nan if is_missing(marker) and marker is not None else marker)
-    if not markers and not any(map(is_missing, blanks)):
-        blanks.append(np.nan)  # Even a library that knows "" may be given NaN.
+        raw_blanks.append(
+            np.nan if is_missing(marker) and marker is not None else marker
+        )
+    if not markers and not any(map(is_missing, raw_blanks)):
+        raw_blanks.append(np.nan)  # Even a library that knows "" may be given NaN.
 
     spellings: dict[str, tuple[str, ...]]
-    if values and all(value in (0, 1) for value in values.values()):
-        are_bools = all(isinstance(value, bool) for value in values.values())
-        values = {"False": False, "True": True} if are_bools else {"0": 0, "1": 1}
-        spellings = dict(zip(values, (FALSE_WORDS, TRUE_WORDS)))
+    if raw_by_text and all(value in (0, 1) for value in raw_by_text.values()):
+        are_bools = all(isinstance(value, bool) for value in raw_by_text.values())
+        raw_by_text = {"False": False, "True": True} if are_bools else {"0": 0, "1": 1}
+        spellings = dict(zip(raw_by_text, (FALSE_WORDS, TRUE_WORDS)))
         column_type: type[Category] = Boolean
     else:
-        spellings = {text: _spellings(text, value) for text, value in values.items()}
+        spellings = {
+            text: _spellings(text, value) for text, value in raw_by_text.items()
+        }
         column_type = Category
     codings = {feature.coding for feature in features}
     column = column_type(
         raw.name,
         features[0].source,
         spellings,
-        missing=missing,
+        missing=missing_texts,
         matches_exactly=True,
         refuses_numbers="inferred pandas" in codings,
         holds_codes="codes" in codings,
     )
 
-    examples = [Example(text, value) for text, value in values.items()]
-    examples += [Example(BLANK, blank) for blank in blanks]
+    examples = [Example(text, value) for text, value in raw_by_text.items()]
+    examples += [Example(BLANK, blank) for blank in raw_blanks]
     return with_blank(column), [*examples, Example(None, unseen)]
 
 
 def _spellings(text: str, value: Any) -> tuple[str, ...]:
-    # Engines print the whole number in a floating-point column as 2 or as 2.0.
+    """Return a category's texts. Engines may print the whole number 2 as 2 or as 2.0."""
     is_whole = not isinstance(value, str) and text.lstrip("-").isdecimal()
     return (text, f"{text}.0") if is_whole else (text,)
 
 
 def _with_typical(column: Column, examples: list[Example], fill_value: Any) -> Column:
-    """Make an imputer's value the typical one, so that rules can name it just once."""
+    """Return the column with the imputer's `fill_value`, if any, as its typical value.
+
+    The rules can then say once that a missing value is read as that one.
+    """
     if not column.is_numeric:
         filled = (value for value, raw in examples if value and raw == fill_value)
         return replace(column, typical=next(filled, None))
@@ -247,7 +285,8 @@ def _with_typical(column: Column, examples: list[Example], fill_value: Any) -> C
 
 def _accepted(features: Sequence[FittedFeature], raw_values: Array) -> Array:
     """Return which raw values no step raises an error for."""
-    # An encoder's features share their categories, and one of them shows what it rejects.
+    # One encoder's features share a tuple of categories and reject the same values. So
+    # they are keyed by that tuple, and only one is run. Any other feature is its own key.
     distinct = {(id(f.categories or f), f.is_indicator): f for f in features}
     is_accepted = np.ones(len(raw_values), bool)
     for feature in distinct.values():
@@ -258,7 +297,12 @@ def _accepted(features: Sequence[FittedFeature], raw_values: Array) -> Array:
 def _left_intervals(
     threshold: float, as_missing: Interval | None, missing_goes_left: bool
 ) -> tuple[Interval, ...]:
-    """Return the numbers up to a threshold, with or without those that count as missing."""
+    """Return the numbers that go left, in intervals that include only their high end.
+
+    They are those up to the threshold, except that the range `as_missing` goes the way of
+    a missing value. With a threshold of 5 and zeros as missing, which go right, they are
+    the numbers below 0, and those above 0 up to 5.
+    """
     if as_missing is None or as_missing.low == as_missing.high:
         return (Interval(-math.inf, threshold),) if threshold > -math.inf else ()
     if not missing_goes_left:
@@ -268,4 +312,4 @@ def _left_intervals(
         intervals = [Interval(high=threshold), as_missing]
     else:
         intervals = [Interval(high=max(threshold, as_missing.high))]
-    return tuple(own for own in intervals if own.low < own.high)
+    return tuple(interval for interval in intervals if interval.low < interval.high)

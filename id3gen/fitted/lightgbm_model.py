@@ -3,6 +3,10 @@
 The text has a header, a block of `key=value` lines for each tree, the parameters, and,
 if Python wrote it, the categories of the training frame. LightGBM is not needed to read
 it. treelite reads it too, but loses the categories' names and zero as missing.
+
+A *code* is the whole number that stands for a category. A *pandas list* has the category
+names of one column of the frame, in the order of their codes. The file does not say which
+column *owns* each list. A *score* is one running total, of which many classes have one each.
 """
 
 import json
@@ -59,23 +63,24 @@ _Block = Mapping[str, str]
 def read_text(text: str) -> FittedModel:
     """Read a model's text. Raise ValueError or KeyError if it is damaged."""
     body, end, tail = text.replace("\r\n", "\n").partition("\nend of trees\n")
+    # The section of parameters is optional, but one that starts must also end.
     ends_parameters = ("\nparameters:" in tail) == ("\nend of parameters" in tail)
     require(end and ends_parameters, "its end is cut off")
     header, *blocks = map(_block, body.split("\nTree="))
     sizes = header.get("tree_sizes", "").split()
     require(len(sizes) in (0, len(blocks)), f"it should have {len(sizes)} trees")
 
-    link, sigmoid = _link(header)
-    scores = int(header["num_tree_per_iteration"])
-    trees = [_tree(block, n % scores, sigmoid) for n, block in enumerate(blocks)]
+    link, score_factor = _link(header)
+    n_scores = int(header["num_tree_per_iteration"])
+    trees = [_tree(block, n % n_scores, score_factor) for n, block in enumerate(blocks)]
     names = header["feature_names"].split(" ")
-    validate_trees(trees, len(names), scores)
+    validate_trees(trees, len(names), n_scores)
     if names == [f"Column_{position}" for position in range(len(names))]:
         names = unnamed(len(names))
 
-    rounds = len(trees) // scores
+    rounds = len(trees) // n_scores
     divisor = float(rounds) if "average_output" in header else 1.0
-    total = Sum(link, (0.0,) * scores, divisor)
+    total = Sum(link, (0.0,) * n_scores, divisor)
     ranges = header["feature_infos"].split(" ")
     codes = _category_codes(ranges, tail, trees)
     columns = _Columns(
@@ -89,6 +94,7 @@ def read_text(text: str) -> FittedModel:
 
 
 def _block(text: str) -> _Block:
+    """Return the `key=value` lines of a text as a dictionary."""
     lines = (line.partition("=") for line in text.split("\n"))
     return {key: value for key, _, value in lines}
 
@@ -106,10 +112,11 @@ def _numbers(block: _Block, key: str, dtype: type = int) -> Array:
     return np.array(block.get(key, "").split(), dtype)
 
 
-def _tree(block: _Block, score: int, factor: float) -> FittedTree:
-    """Read a tree, which numbers its splits from 0 up and its leaves from -1 down.
+def _tree(block: _Block, score_index: int, factor: float) -> FittedTree:
+    """Read a tree that adds to the score with this index, with its leaves times `factor`.
 
-    In the result the leaves follow the splits.
+    LightGBM numbers its splits 0, 1, 2 and its leaves -1, -2, -3. The result has one list
+    of nodes, in which the leaves follow the splits.
     """
     if block.get("is_linear") == "1":
         raise unsupported("LightGBM's linear_tree")
@@ -136,6 +143,7 @@ def _tree(block: _Block, score: int, factor: float) -> FittedTree:
     left_codes = {n: bitsets[int(thresholds[n])] for n in by_category}
 
     def with_leaves(of_splits: Array) -> Array:
+        """Extend an array over the splits with a filler of -1 for each leaf."""
         return np.append(of_splits, np.full(n_leaves, -1))
 
     def children(key: str) -> Array:
@@ -150,7 +158,7 @@ def _tree(block: _Block, score: int, factor: float) -> FittedTree:
         with_leaves(thresholds),
         with_leaves(missing_goes_left),
         row_counts(rows if len(rows) else np.zeros(n_splits + n_leaves)),
-        {score: [0.0] * n_splits + leaf_values.tolist()},
+        {score_index: [0.0] * n_splits + leaf_values.tolist()},
         left_codes,
     )
 
@@ -179,10 +187,10 @@ def _missing_types(blocks: Sequence[_Block]) -> dict[int, set[int]]:
 def _category_codes(
     ranges: Sequence[str], tail: str, trees: Sequence[FittedTree]
 ) -> dict[int, set[int]]:
-    """Return the codes of each categorical feature.
+    """Return the codes of each categorical feature, by its position.
 
-    The header describes only the rows of the last fit. After `init_model` or `refit`,
-    earlier trees may name other codes too.
+    They are gathered from the trees, the header's `ranges` and the parameters in `tail`.
+    The header alone will not do: after `init_model` or `refit` it has only the last fit.
     """
     codes = tested_codes(trees)
     for position, text in enumerate(ranges):
@@ -215,12 +223,17 @@ class _Columns:
     missing_types: Mapping[int, set[int]]
 
     def prepare(self, features: list[FittedFeature]) -> list[FittedFeature]:
-        """Return the features as LightGBM's trees see them."""
+        """Return the features as LightGBM's trees see them.
+
+        Categorical features are turned into codes. In the others a tiny number is zero,
+        and under `zero_as_missing` zero is missing.
+        """
         features = self._with_pandas_categories(features)
         for position, codes in self.codes.items():
             if "pandas" in features[position].coding or not codes:
                 continue
-            if position in self.missing_types:
+            is_split_as_number = position in self.missing_types
+            if is_split_as_number:
                 raise Id3genError(
                     f"The model tests {self.names[position]!r} both as a number and as a"
                     " category."
@@ -239,9 +252,16 @@ class _Columns:
         return features
 
     def notes(self, split_by_category: set[int]) -> tuple[str, ...]:
-        """Warn if lists may have shifted onto an unused column, which no row would show."""
+        """Return a warning if a pandas list may have been given to the wrong column.
+
+        The mistake would go unseen if that is a categorical feature that no tree splits.
+        """
         has_unused = bool(self.codes.keys() - split_by_category)
-        if has_unused and len(self.pandas_lists) > 1 and self._has_rival():
+        if (
+            has_unused
+            and len(self.pandas_lists) > 1
+            and self._may_have_ordered_category()
+        ):
             return (
                 f"If you fitted on an ordered category, beware: {_unknown_owners()}",
             )
@@ -271,25 +291,30 @@ class _Columns:
         return features
 
     def _inferred_coding(self, names: list[Any]) -> Coding:
-        """Say how sure it is that a list is a categorical feature's, or refuse the file.
+        """Return how to code a categorical feature whose pandas list was only guessed.
 
-        An ordered category has a list too, but is split as a number. If some feature may
-        be one, the lists may belong to other columns, and a categorical feature then
-        holds codes. Only where the names are texts will a row show that.
+        An ordered category has a list too, but is split as a number. If there is none, or
+        the names equal their codes, the guess is safe: "pandas". Otherwise the feature may
+        really hold codes. "inferred pandas" refuses numbers, which exposes that if the
+        names are texts. If they are not, the file is refused.
         """
-        if not self._has_rival() or names == list(range(len(names))):
+        if not self._may_have_ordered_category() or names == list(range(len(names))):
             return "pandas"
         if not all(isinstance(name, str) for name in names):
             raise _unknown_owners()
         return "inferred pandas"
 
-    def _has_rival(self) -> bool:
-        """Whether some number feature's range lies within the codes of some list."""
+    def _may_have_ordered_category(self) -> bool:
+        """Whether some number feature may really hold the codes of a pandas list.
+
+        It may if it is constant, or if its range, such as `[0:3]`, fits the longest list.
+        """
         longest = max(map(len, self.pandas_lists))
         for position, text in enumerate(self.ranges):
             is_constant = text == "none" and position not in self.codes
-            whole = re.fullmatch(r"\[\d+:(\d+)\]", text)
-            if is_constant or (whole and int(whole[1]) < longest):
+            whole_range = re.fullmatch(r"\[\d+:(?P<highest>\d+)\]", text)
+            fits_a_list = whole_range and int(whole_range["highest"]) < longest
+            if is_constant or fits_a_list:
                 return True
         return False
 

@@ -1,4 +1,9 @@
-"""What each supported step of scikit-learn makes of the features that it is given."""
+"""What each supported step of scikit-learn makes of the features that it is given.
+
+A `FittedFeature` is one raw column and the functions that were applied to it so far. Its
+`then`, `scaled` and `encoded` return a copy with one more function. A *marker* is the value
+that an imputer takes as missing. REJECTED stands for a value on which a step raises an error.
+"""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -55,16 +60,17 @@ def features_after(step: Any, features: Features) -> Features:
             features = features_after(inner, features)
         return features
 
-    is_selector = hasattr(step, "get_support") and "." not in name
-    follow = _selector if is_selector else _STEPS.get(name)
-    if follow is None:
+    is_from_sklearn = "." not in name
+    is_selector = is_from_sklearn and hasattr(step, "get_support")
+    apply_step = _selector if is_selector else _STEPS.get(name)
+    if apply_step is None:
         raise Id3genError(
             f"The step {type(step).__name__} cannot be folded into a tree's tests. Only"
             f" {_SUPPORTED} can. {DISTIL_HINT}"
         )
     if getattr(step, "transformer_weights", None):
         raise unsupported(f"a {name}'s transformer_weights")
-    features = list(follow(step, features))
+    features = list(apply_step(step, features))
     if _gives_frames(step):
         return features
     # An array has one type for all of its columns.
@@ -84,7 +90,7 @@ def _shared_type(features: Sequence[FittedFeature]) -> Any:
     types = {feature.dtype for feature in features}
     if any(dtype is None for dtype in types):
         return None
-    is_numeric = [isinstance(own, np.dtype) and own.kind in "biuf" for own in types]
+    is_numeric = [isinstance(each, np.dtype) and each.kind in "biuf" for each in types]
     return np.result_type(*types) if types and all(is_numeric) else np.dtype(object)
 
 
@@ -94,14 +100,16 @@ def _float_type(features: Sequence[FittedFeature]) -> Any:
     return dtype if dtype is not None and dtype.kind == "f" else np.dtype(np.float64)
 
 
-def _column_transformer(whole: Any, features: Features) -> Iterator[FittedFeature]:
+def _column_transformer(
+    transformer: Any, features: Features
+) -> Iterator[FittedFeature]:
     """Yield what each inner step makes of its own columns, side by side."""
-    for name, step, _ in whole.transformers_:
-        chosen = [features[n] for n in whole._transformer_to_input_indices[name]]
+    for name, step, _ in transformer.transformers_:
+        chosen = [features[n] for n in transformer._transformer_to_input_indices[name]]
         if step == "drop" or not chosen:
             continue
         for feature in features_after(step, chosen):
-            yield replace(feature, is_sparse=whole.sparse_output_)
+            yield replace(feature, is_sparse=transformer.sparse_output_)
 
 
 def _feature_union(union: Any, features: Features) -> Iterator[FittedFeature]:
@@ -122,7 +130,11 @@ def _scaler(scaler: Any, features: Features) -> Iterator[FittedFeature]:
 def _scale(
     scaler: Any, position: int, dtype: Any, is_sparse: bool, numbers: Array
 ) -> Array:
-    """Scale one column by scikit-learn's arithmetic, in its order, to round as it does."""
+    """Scale one column as the scaler would, in the same order, so that it rounds alike.
+
+    It subtracts any centre, applies the scale, and clips if the scaler does. This serves
+    all four scalers, so an attribute that only some have is read with `getattr`.
+    """
     name, scales = class_name(scaler), scaler.scale_
     has_mean = getattr(scaler, "with_mean", False)
     centres = scaler.mean_ if has_mean else getattr(scaler, "center_", None)
@@ -154,6 +166,7 @@ def _sklearn_release() -> tuple[int, int]:
 
 
 def _binarizer(binarizer: Any, features: Features) -> Iterator[FittedFeature]:
+    """Yield each feature as 1 above the threshold and else 0. It rejects a missing value."""
     dtype = _float_type(features)
 
     def flags(numbers: Array) -> Array:
@@ -177,22 +190,29 @@ def _selector(selector: Any, features: Features) -> Iterator[FittedFeature]:
 
 
 def _imputer(imputer: Any, features: Features) -> Iterator[FittedFeature]:
-    """Yield the features with their missing values filled in, and then any indicators."""
+    """Yield the features that a SimpleImputer makes: each filled in, then any indicators.
+
+    `statistics_` has the value that fills each column, such as its mean.
+    """
 
     def fill(fill_value: Any, values: Array) -> Array:
         filled = values.astype(object)
         filled[is_marker(imputer.missing_values, values)] = fill_value
         return filled
 
-    statistics, dtype = imputer.statistics_, _shared_type(features)
+    statistics, output_type = imputer.statistics_, _shared_type(features)
+    # The imputer casts a fill value to this type, which may round it.
     fill_type = getattr(imputer, "_fill_dtype", statistics.dtype)
     for position, feature in enumerate(features):
         if is_missing(statistics[position]) and not imputer.keep_empty_features:
             continue  # It drops a column that had no values at all.
-        (fill_value,) = statistics[[position]].astype(fill_type).tolist()
-        if not feature.steps:
+        cast_statistic = statistics[position : position + 1].astype(fill_type)
+        fill_value = cast_statistic.item()
+        is_first_step = not feature.steps
+        if is_first_step:  # Only then is the fill value one of the raw column's values.
             feature = replace(feature, fill_value=fill_value)
-        yield _marked(imputer, feature).then(partial(fill, fill_value), dtype=dtype)
+        feature = _with_marker_recorded(imputer, feature)
+        yield feature.then(partial(fill, fill_value), dtype=output_type)
     if imputer.add_indicator:
         yield from _indicator(imputer.indicator_, features)
 
@@ -206,13 +226,16 @@ def _indicator(indicator: Any, features: Features) -> Iterator[FittedFeature]:
 
     for position in indicator.features_:
         # Every number that is not missing gets the flag 0.
-        yield _marked(indicator, features[position]).then(
+        yield _with_marker_recorded(indicator, features[position]).then(
             flags, scalings=(np.zeros_like,), is_indicator=True, dtype=np.dtype(bool)
         )
 
 
-def _marked(step: Any, feature: FittedFeature) -> FittedFeature:
-    """Record which raw value an imputer or an indicator takes as missing."""
+def _with_marker_recorded(step: Any, feature: FittedFeature) -> FittedFeature:
+    """Return the feature with the raw value that an imputer or indicator takes as missing.
+
+    Only a column's first step sees raw values. A later one may look only for NaN or None.
+    """
     marker = step.missing_values
     if not feature.steps:
         return replace(feature, markers=(marker,))
@@ -224,7 +247,11 @@ def _marked(step: Any, feature: FittedFeature) -> FittedFeature:
 
 
 def _encoder(encoder: Any, features: Features) -> Iterator[FittedFeature]:
-    """Follow an encoder by having it code each category once, so all its options count."""
+    """Yield the features that a OneHotEncoder or an OrdinalEncoder makes.
+
+    The encoder itself transforms each category once, so all its options count. That gives
+    a table of [category, output column], in which each new feature looks up its values.
+    """
     known = [tuple(categories.tolist()) for categories in encoder.categories_]
     takes_unseen = encoder.handle_unknown != "error"
 
@@ -238,20 +265,21 @@ def _encoder(encoder: Any, features: Features) -> Iterator[FittedFeature]:
     is_sparse = hasattr(table, "tocsc")
     table = table.tocsc() if is_sparse else np.asarray(table)
 
-    def encode(output: int, find_rows: Transform, values: Array) -> Array:
-        column: Any = table[:, [output]]
+    def encode(output_index: int, find_rows: Transform, values: Array) -> Array:
+        """Look values up in one output column. An unknown one finds the last row."""
+        column: Any = table[:, [output_index]]
         codes = np.ravel(column.toarray() if is_sparse else column).astype(np.float64)
         if not takes_unseen:
             codes[-1] = REJECTED
         return np.asarray(codes[find_rows(values)])
 
-    outputs = iter(range(table.shape[1]))
+    output_indexes = iter(range(table.shape[1]))
     is_one_hot = class_name(encoder) == "OneHotEncoder"
     widths = encoder._n_features_outs if is_one_hot else [1] * len(known)
     for feature, values, width in zip(features, known, widths):
         find_rows = position_finder(values)
         for _ in range(width):
-            step = partial(encode, next(outputs), find_rows)
+            step = partial(encode, next(output_indexes), find_rows)
             encoded = feature.encoded(values, step, "encoder")
             yield replace(encoded, is_sparse=is_sparse, dtype=table.dtype)
 

@@ -4,6 +4,9 @@ Some are a sample of the user's frame. The others are made up: each follows one 
 path down a tree, with its cells on the thresholds of that path. A table here holds only
 the tested columns, with the types that the library expects, and `for_library` adds the
 others.
+
+An *example* is a raw cell for one of a column's values. Among those values, "" is a missing
+category, and None is an unseen category or a missing number.
 """
 
 import math
@@ -46,7 +49,11 @@ class FrameSample(NamedTuple):
 
 
 def sample_of(frame: Any, names: list[str]) -> FrameSample:
-    """Find the library's columns in a frame, an array or a sparse matrix, or in None."""
+    """Return the types and some cells of the library's columns, which have these names.
+
+    `frame` is a DataFrame, an array, a sparse matrix or None. A column that it lacks gets
+    no type and no cells.
+    """
     columns = [RawColumn(name, name) for name in names]
     if frame is None:
         return FrameSample(columns, {})
@@ -61,15 +68,17 @@ def sample_of(frame: Any, names: list[str]) -> FrameSample:
         table = table.sample(min(len(table), _row_count(len(names))), random_state=0)
 
     # LightGBM writes a space in a name as an underscore, and XGBoost a number as a text.
-    keys: dict[str, Any] = {str(key).replace(" ", "_"): key for key in table.columns}
-    keys |= {f"x{key}": key for key in table.columns if isinstance(key, int)}
-    keys |= {key: key for key in table.columns}
+    key_by_name: dict[str, Any] = {
+        str(key).replace(" ", "_"): key for key in table.columns
+    }
+    key_by_name |= {f"x{key}": key for key in table.columns if isinstance(key, int)}
+    key_by_name |= {key: key for key in table.columns}
     cells = {}
     for position, name in enumerate(names):
-        if name in keys:
-            key = keys[name]
-            own_name = key if isinstance(key, str) else name
-            columns[position] = RawColumn(own_name, name, table[key].dtype)
+        if name in key_by_name:
+            key = key_by_name[name]
+            users_name = key if isinstance(key, str) else name
+            columns[position] = RawColumn(users_name, name, table[key].dtype)
             cells[position] = [np.nan if c is pd.NA else c for c in table[key].tolist()]
     return FrameSample(columns, cells, is_sparse)
 
@@ -97,7 +106,7 @@ class RowMaker:
         They are kept apart since one row that the library refuses stops a whole table.
         """
         tables = [self._made_up(with_missing=False), self._made_up(with_missing=True)]
-        positions = [own.column.position for own in self._imported.inputs]
+        positions = [tested.column.position for tested in self._imported.inputs]
         cells = self._sample.cells
         if positions and all(cells.get(position) for position in positions):
             real = {position: cells[position][: self._size] for position in positions}
@@ -114,14 +123,14 @@ class RowMaker:
             matrix[:, table.columns.to_numpy(int)] = table.to_numpy()
             return csr_matrix(matrix)
 
-        whole = {}
+        all_cells = {}
         for position, column in enumerate(columns):
             if position in table.columns:
                 cells = table[position].reset_index(drop=True)
             else:
                 cells = self._typed(position, [self._filler(position)] * len(table))
-            whole[column.library_name] = cells
-        return pd.DataFrame(whole)
+            all_cells[column.library_name] = cells
+        return pd.DataFrame(all_cells)
 
     def _filler(self, position: int) -> Any:
         """Return a cell that the library accepts, for a column that no tree tests."""
@@ -131,17 +140,21 @@ class RowMaker:
         return next((cell for cell in cells if not is_missing(cell)), 0.0)
 
     def _made_up(self, with_missing: bool) -> pd.DataFrame:
-        """Return rows of random cells, each changed so as to reach one random leaf."""
+        """Return a table of made-up rows.
+
+        Each column is first filled at random, from its examples and the numbers beside
+        its thresholds. Each row is then changed to fit the path to one random leaf.
+        """
         model = self._imported.model
         examples, cells = {}, {}
-        for own in self._imported.inputs:
-            position = own.column.position
-            examples[position] = self._examples(own, with_missing)
+        for tested in self._imported.inputs:
+            position = tested.column.position
+            examples[position] = self._examples(tested, with_missing)
             choices = list(examples[position].values())
-            if isinstance(own.column, Number):
-                tests = model.tested.get(own.name, [])
-                some = self._random.sample(tests, min(len(tests), self._size))
-                choices += [0.0, *_edges(own.column, some)]
+            if isinstance(tested.column, Number):
+                tests = model.tested.get(tested.name, [])
+                sampled_tests = self._random.sample(tests, min(len(tests), self._size))
+                choices += [0.0, *_end_numbers(tested.column, sampled_tests)]
             cells[position] = self._random.choices(choices or [np.nan], k=self._size)
 
         for row in range(self._size):
@@ -153,7 +166,11 @@ class RowMaker:
         return self._table(cells)
 
     def _examples(self, tested: FittedInput, with_missing: bool) -> dict[Value, Any]:
-        """Return a raw cell for each of a column's values that the library accepts."""
+        """Return a raw cell for each of a column's values that the library accepts.
+
+        Without `with_missing`, only named categories are kept. With it, the placeholder
+        UNSEEN becomes a real cell: a number above the known ones, or a new text.
+        """
         examples = dict(tested.accepted_examples)
         if not with_missing:
             return {value: raw for value, raw in examples.items() if value}
@@ -167,27 +184,39 @@ class RowMaker:
         return examples
 
     def _random_path(self, part: Part) -> tuple[Condition, ...]:
-        """Return the conditions on the way to one of a part's leaves that has an answer."""
+        """Return the conditions on the way to a random leaf, if possible one with an answer.
+
+        In a list of rules they are those of one rule, or none for the last.
+        """
         if isinstance(part, RuleList):
             return self._random.choice([*part.conditions, ()])
         node, path = part.nodes[0], []
         while node.column is not None:
             clauses = branch_clauses(node)
-            children = [(part.nodes[child], own) for child, own in clauses.items()]
-            live = [(n, c) for n, c in children if n.column or n.answer is not None]
-            node, clause = self._random.choice(live or children)
+            children = [(part.nodes[index], test) for index, test in clauses.items()]
+            splits_and_answers = [
+                (child, test)
+                for child, test in children
+                if child.column or child.answer is not None
+            ]
+            node, clause = self._random.choice(splits_and_answers or children)
             path.append(clause)
         return conjoin((), tuple(path))
 
     def _table(self, cells: dict[int, list[Any]]) -> pd.DataFrame:
         """Return a table whose columns are labelled by their position."""
         columns = {
-            position: self._typed(position, own) for position, own in cells.items()
+            position: self._typed(position, values)
+            for position, values in cells.items()
         }
         return pd.DataFrame(columns) if columns else pd.DataFrame(index=[0])
 
     def _typed(self, position: int, cells: list[Any]) -> "pd.Series[Any]":
-        """Return cells as a column of the type that the library expects."""
+        """Return cells as a column of the type that the library expects.
+
+        That is a pandas category, or the frame's own numeric type, or objects for texts
+        and for an encoder's input, or else float64.
+        """
         dtype = self._imported.columns[position].dtype
         feature = self._encoded.get(position)
         coding = feature.coding if feature else ""
@@ -208,11 +237,11 @@ class RowMaker:
 
 
 def _fitting_cells(condition: Condition, examples: dict[Value, Any]) -> list[Any]:
-    """Return some raw cells that fit a condition, at its edges if it has any."""
+    """Return some raw cells that fit a condition. Numbers are at the ends of its ranges."""
     column = condition.column
     if isinstance(column, Number):
         missing = list(examples.values()) if condition.takes_missing else []
-        return missing + _edges(column, condition.intervals)
+        return missing + _end_numbers(column, condition.intervals)
     # Most values fit a condition that lists those which do not, so a few will do.
     values: Iterable[Value]
     if condition.takes_missing:
@@ -222,7 +251,7 @@ def _fitting_cells(condition: Condition, examples: dict[Value, Any]) -> list[Any
     return [examples[v] for v in values if v in examples and condition.fits(v)]
 
 
-def _edges(column: Number, intervals: Sequence[Any]) -> list[float]:
+def _end_numbers(column: Number, intervals: Sequence[Any]) -> list[float]:
     """Return the lowest and the highest number of each interval, where it has them."""
     edges = []
     for interval in intervals:

@@ -1,4 +1,8 @@
-"""Reads scikit-learn's trees, forests and boosting."""
+"""Reads scikit-learn's trees, forests and boosting.
+
+A *score* is one running total of an ensemble. A tree's `answers` map the index of each score
+that it adds to, to its nodes' values. `+ 0.0` turns -0.0 into 0.0 throughout.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -69,7 +73,11 @@ def input_names(step: Any) -> list[str]:
 
 
 def _prepared(estimator: Any, features: list[FittedFeature]) -> list[FittedFeature]:
-    """Apply the estimator's own encoder, and its refusal of missing values."""
+    """Return the features as the estimator's trees see them.
+
+    An estimator with categorical columns has an encoder of its own. One that takes no
+    NaN, or is given a sparse matrix, rejects missing values.
+    """
     if getattr(estimator, "is_categorical_", None) is not None:
         positions = np.flatnonzero(estimator.is_categorical_).tolist()
         _, encoder, _ = estimator._preprocessor.transformers_[0]
@@ -82,18 +90,22 @@ def _prepared(estimator: Any, features: list[FittedFeature]) -> list[FittedFeatu
             features = [replaced.get(n, f) for n, f in enumerate(features)]
 
     tags = import_extra("sklearn.utils", "sklearn").get_tags(estimator)
-    if tags.input_tags.allow_nan and not any(own.is_sparse for own in features):
+    if tags.input_tags.allow_nan and not any(feature.is_sparse for feature in features):
         return features
     return [feature.rejecting_missing() for feature in features]
 
 
 def _single_tree(estimator: Any) -> _Ensemble:
-    """Read one tree, whose nodes keep their statistics."""
+    """Read one tree, with each node's answer, number of rows and `sums`.
+
+    For classes the sums are each class's weight. For amounts they are the weight, the
+    weighted total, and the squared distances from the mean.
+    """
     arrays, objective = estimator.tree_, objective_of_estimator(estimator)
     values, weights = arrays.value[:, 0], arrays.weighted_n_node_samples
     answers: Sequence[Answer]
     if isinstance(objective, Classes):
-        # A node holds each class's share, which gives back a whole count nearly.
+        # A share times the weight is a count but for rounding, which is taken off.
         sums = values * weights[:, None]
         is_count = np.isclose(sums, sums.round(), rtol=1e-12, atol=0)
         sums = np.where(is_count, sums.round(), sums)
@@ -106,7 +118,9 @@ def _single_tree(estimator: Any) -> _Ensemble:
 
     rows = arrays.n_node_samples.tolist()
     stats: list[Stats | None]
-    stats = [Stats(count, tuple(own)) for count, own in zip(rows, sums.tolist())]
+    stats = [
+        Stats(count, tuple(node_sums)) for count, node_sums in zip(rows, sums.tolist())
+    ]
     # By these criteria, a regressor's impurity is not its rows' variance.
     if estimator.criterion in ("absolute_error", "poisson"):
         stats = [None] * len(stats)
@@ -118,8 +132,9 @@ def _forest(forest: Any) -> _Ensemble:
     objective = objective_of_estimator(forest)
     if len(objective.labels) == 1:
         raise Id3genError(f"The {class_name(forest)} was fitted on just one class.")
-    # Each class's shares are added up apart, so rounding decides a tied vote. Only
-    # if nothing is rounded does the second of two classes tell all.
+    # scikit-learn adds up each class's shares apart, and their rounding decides a tie.
+    # So each class gets a score. If two classes' shares add up with no rounding, one
+    # score is enough: the second class wins if its mean share is over a half.
     is_one_score = len(objective.labels) == 2 and all(
         _has_exact_shares(tree.tree_) for tree in forest.estimators_
     )
@@ -140,14 +155,16 @@ def _forest(forest: Any) -> _Ensemble:
 
 
 def _has_exact_shares(arrays: Any) -> bool:
+    """Whether the class shares in a tree's leaves can be added with no rounding."""
     leaf_shares = arrays.value[arrays.children_left < 0]
     return bool((leaf_shares % _EXACT_SHARE == 0).all())
 
 
 def _gradient_boosting(boosting: Any) -> _Ensemble:
-    """Read boosting that adds a share of each tree's leaf to a constant start.
+    """Read boosting, which adds each leaf times the learning rate to a starting score.
 
-    A start that depends on the row fails the import's check.
+    The start is taken to be constant, so it is read from a row of zeros. One that depends
+    on the row fails the import's check.
     """
     link, factor = _LINKS[class_name(boosting._loss.link)]
     any_row = np.zeros((1, boosting.n_features_in_), np.float32)

@@ -20,7 +20,11 @@ _FLOAT32_ERROR = 2e-7
 
 
 def before_rounding(thresholds: Array) -> Array:
-    """Return the largest float64 that is at most each threshold once it is a float32."""
+    """Return the largest float64 that is at most each threshold once it is a float32.
+
+    It lies halfway between the last float32 that passes and the next one, or just under
+    halfway if that point itself rounds up.
+    """
     with np.errstate(over="ignore", invalid="ignore"):
         below = thresholds.astype(np.float32)
         below = np.where(below > thresholds, np.nextafter(below, -np.inf), below)
@@ -46,16 +50,16 @@ def without_rounding_digits(threshold: float) -> float:
     if threshold < short:
         short = math.nextafter(short, -math.inf)  # This is written as `x < 41.5`.
     is_close = math.isclose(short, threshold, rel_tol=_FLOAT32_ERROR, abs_tol=1e-30)
-    return (
-        short if is_close and math.floor(short) == math.floor(threshold) else threshold
-    )
+    splits_alike = math.floor(short) == math.floor(threshold)
+    return short if is_close and splits_alike else threshold
 
 
 def before_scaling(thresholds: Array, scalings: Sequence[Transform]) -> Array:
     """Return the largest raw number that the scalings leave at most each threshold.
 
     It is an infinity where all numbers pass, or none. Arithmetic cannot be undone
-    exactly, so this is a binary search over the floats, by their rank.
+    exactly, so this is a binary search over the floats. A float's *rank* is how many
+    floats it is from zero, which for a positive one is its bits read as an integer.
     """
     distinct, inverse = np.unique(thresholds, return_inverse=True)
 

@@ -3,6 +3,10 @@
 First each split is restated on its raw column, as a `Fork`. Then each tree is rebuilt
 from its forks. A chain of splits on one category becomes one split with several
 branches, and a split that sends all values one way is dropped.
+
+An *exit* of a split is a child, with the values that go to it. Among a column's values, None
+is an unseen category or a missing number. The library *accepts* a value if it raises no
+error for it. A *score* is the index of the total that a tree adds to.
 """
 
 import math
@@ -64,16 +68,17 @@ def translate(
     with collector_paused():
         inputs, forks = _forks(fitted.trees, columns, features)
         reaching = {i.name: i.accepted for i in inputs if not i.column.is_numeric}
-        for tree, own_forks in zip(fitted.trees, forks):
+        for tree, tree_forks in zip(fitted.trees, forks):
             for score, answers in tree.answers.items():
-                builder = _PartBuilder(own_forks, tree.stats, answers, reaching)
-                # One part with no answer is enough to leave a sum without one.
-                if not parts:
+                builder = _PartBuilder(tree_forks, tree.stats, answers, reaching)
+                # A sum has no answer if any part has none, so one part's refusal will do.
+                is_first_part = not parts
+                if is_first_part:
                     builder = builder.guarded(inputs)
                 parts.append(builder.part(score))
 
     results = (Result(label, fitted.objective),)
-    tested = tuple(own.column for own in inputs)
+    tested = tuple(tested_input.column for tested_input in inputs)
     model = Model(results, tested, tuple(parts), "imported", fitted.sum)
     return Imported(model, fitted, columns, features, inputs)
 
@@ -87,6 +92,7 @@ def _forks(
 
     The splits of all trees on one feature are restated together, which is far quicker.
     """
+    # For each feature's position, the (tree, node) of every split on it.
     splits_on: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for number, tree in enumerate(trees):
         nodes = np.flatnonzero(tree.left >= 0)
@@ -95,17 +101,33 @@ def _forks(
     inputs = _inputs(columns, features, sorted(splits_on))
 
     forks: list[dict[int, Fork]] = [{} for _ in trees]
-    for position, places in splits_on.items():
+    for position, split_nodes in splits_on.items():
         feature = features[position]
         tested = inputs[feature.source]
         splits = FeatureSplits(
-            np.array([trees[n].threshold[node] for n, node in places], np.float64),
-            np.array([trees[n].missing_goes_left[node] for n, node in places], bool),
-            [trees[n].left_codes.get(node) for n, node in places],
+            np.array(
+                [trees[tree_index].threshold[node] for tree_index, node in split_nodes],
+                np.float64,
+            ),
+            np.array(
+                [
+                    trees[tree_index].missing_goes_left[node]
+                    for tree_index, node in split_nodes
+                ],
+                bool,
+            ),
+            [
+                trees[tree_index].left_codes.get(node)
+                for tree_index, node in split_nodes
+            ],
         )
-        for (n, node), left_side in zip(places, tested.left_sides(feature, splits)):
-            left, right = trees[n].left.item(node), trees[n].right.item(node)
-            forks[n][node] = Fork(tested, left_side, left, right)
+        for (tree_index, node), left_side in zip(
+            split_nodes, tested.left_sides(feature, splits)
+        ):
+            left, right = trees[tree_index].left.item(node), trees[
+                tree_index
+            ].right.item(node)
+            forks[tree_index][node] = Fork(tested, left_side, left, right)
     return list(inputs.values()), forks
 
 
@@ -115,12 +137,14 @@ def _inputs(
     tested_positions: Sequence[int],
 ) -> dict[int, FittedInput]:
     """Return each raw column that a tested feature comes from, by its position."""
-    made, tested = defaultdict(list), defaultdict(list)
+    all_features, tested = defaultdict(list), defaultdict(list)
     for feature in features:
-        made[feature.source].append(feature)
+        all_features[feature.source].append(feature)
     for position in tested_positions:
         tested[features[position].source].append(features[position])
-    return {n: FittedInput(columns[n], made[n], tested[n]) for n in sorted(tested)}
+    return {
+        n: FittedInput(columns[n], all_features[n], tested[n]) for n in sorted(tested)
+    }
 
 
 @dataclass(frozen=True)
@@ -134,16 +158,21 @@ class _PartBuilder:
     root: int = 0
 
     def guarded(self, inputs: Sequence[FittedInput]) -> "_PartBuilder":
-        """Add splits above the root that refuse what the library raises an error for."""
+        """Return a builder whose tree first refuses what the library raises an error for.
+
+        Each column with such values gets a new root. It sends the accepted values and all
+        numbers left, to the old root, and the others to a leaf with no answer.
+        """
         forks, stats, reaching = dict(self.forks), list(self.stats), dict(self.reaching)
         root = self.root
-        for own in reversed(inputs):
-            if own.accepted != own.values:
-                accepted = LeftSide(own.accepted, (Interval(),))
-                forks[len(stats)] = Fork(own, accepted, root, _REFUSED)
-                root = len(stats)
-                stats.append(stats[0])
-                reaching[own.name] = own.values
+        for tested in reversed(inputs):
+            if tested.accepted != tested.values:
+                accepted = LeftSide(tested.accepted, (Interval(),))
+                new_root = len(stats)
+                forks[new_root] = Fork(tested, accepted, root, _REFUSED)
+                root = new_root
+                stats.append(stats[0])  # All rows reach it, as they do the old root.
+                reaching[tested.name] = tested.values
         return _PartBuilder(forks, stats, self.answers, reaching, root)
 
     def part(self, score: int) -> Part:
@@ -156,14 +185,15 @@ class _PartBuilder:
     def _nodes(self) -> tuple[Node, ...]:
         """Return the tree's nodes in reading order. Leaves with no answer are numbered last."""
         kept = self._kept_nodes()
-        leaves = [place for place, (_, exits, _) in enumerate(kept) if not exits]
-        leaves.sort(key=lambda place: kept[place][0] == _REFUSED)
-        rule_of = {place: rule for rule, place in enumerate(leaves, start=1)}
+        leaves = [position for position, (_, exits, _) in enumerate(kept) if not exits]
+        library_indexes = [index for index, _, _ in kept]
+        leaves.sort(key=lambda position: library_indexes[position] == _REFUSED)
+        rule_of = {position: rule for rule, position in enumerate(leaves, start=1)}
 
         nodes = []
-        for place, (index, exits, children) in enumerate(kept):
+        for position, (index, exits, children) in enumerate(kept):
             if not exits:
-                nodes.append(self._leaf(index, rule_of[place]))
+                nodes.append(self._leaf(index, rule_of[position]))
             elif self.forks[index].input.column.is_numeric:
                 nodes.append(self._number_split(index, exits, children))
             else:
@@ -171,7 +201,11 @@ class _PartBuilder:
         return tuple(nodes)
 
     def _kept_nodes(self) -> list[tuple[int, Exits, list[int]]]:
-        """List the nodes to keep, each with its exits and its children's places in the list."""
+        """List the nodes to keep, depth first, as (library's index, exits, children).
+
+        `children` are positions in this list. It starts empty, and each child adds itself
+        when its turn comes: a pending node carries its parent's list as `siblings`.
+        """
         kept: list[tuple[int, Exits, list[int]]] = []
         pending: list[tuple[int, Reaching, list[int]]] = []
         pending.append((self.root, self.reaching, []))
@@ -209,8 +243,13 @@ class _PartBuilder:
                 pending.append((below.right, values - below.left_side.values))
             elif values:
                 exits.append((index, values))
+
         # The last exit needs no test. It is that of unseen values, or else the longest.
-        return sorted(exits, key=lambda own: (None in own[1], len(own[1])))
+        def order(exit: tuple[int, frozenset[Value]]) -> tuple[bool, int]:
+            _, values = exit
+            return None in values, len(values)
+
+        return sorted(exits, key=order)
 
     def _leaf(self, index: int, rule: int) -> Node:
         if index == _REFUSED:
@@ -218,13 +257,21 @@ class _PartBuilder:
         return Node(self.answers[index], self.stats[index], rule=rule)
 
     def _category_split(self, index: int, exits: Exits, children: list[int]) -> Node:
+        """Return a split with a branch for each exit that names some value.
+
+        Any other value goes to the last child.
+        """
         column = self.forks[index].input.column
         tests = (_named(values) for _, values in exits)
         branches = tuple(Branch(t, child) for t, child in zip(tests, children) if t)
         return Node(None, self.stats[index], column, branches, children[-1])
 
     def _number_split(self, index: int, exits: Exits, children: list[int]) -> Node:
-        """Return a split with a branch up to its threshold, and one above if there is room."""
+        """Return a split at the fork's threshold, with the lower numbers in the first child.
+
+        If all numbers go one way, there is one branch, and the second child takes only
+        missing values.
+        """
         fork = self.forks[index]
         intervals = fork.left_side.intervals
         below = intervals[0] if intervals else Interval()

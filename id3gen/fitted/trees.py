@@ -56,6 +56,7 @@ def unnamed(count: int) -> list[str]:
 
 
 def row_counts(rows: Array) -> list[Stats | None]:
+    """Return each node's statistics, which hold only its rows, or None if it has none."""
     return [Stats(count) if count > 0 else None for count in rows.tolist()]
 
 
@@ -95,16 +96,16 @@ def objective_of_estimator(estimator: Any) -> Objective:
     return Classes.of(estimator.classes_.tolist())
 
 
-def validate_trees(trees: Sequence[FittedTree], width: int, scores: int) -> None:
+def validate_trees(trees: Sequence[FittedTree], n_features: int, n_scores: int) -> None:
     """Raise ValueError for a damaged file's trees, on which a walk might never end."""
     require(trees, "it has no trees")
     for number, tree in enumerate(trees):
         ((score, answers),) = tree.answers.items()
-        require(0 <= score < scores, f"tree {number} adds to no class")
+        require(0 <= score < n_scores, f"tree {number} adds to no class")
 
         size = len(tree.left)
         lists = tree.right, tree.feature, tree.threshold, tree.missing_goes_left
-        lengths = {len(own) for own in (*lists, tree.stats, answers)}
+        lengths = {len(items) for items in (*lists, tree.stats, answers)}
         require(lengths == {size}, f"tree {number} has lists of different lengths")
 
         is_split = tree.left >= 0
@@ -114,7 +115,7 @@ def validate_trees(trees: Sequence[FittedTree], width: int, scores: int) -> None
         require(are_distinct and exist, f"the nodes of tree {number} are not a tree")
 
         features = tree.feature[is_split]
-        are_known = ((features >= 0) & (features < width)).all()
+        are_known = ((features >= 0) & (features < n_features)).all()
         require(are_known, f"tree {number} tests a column that the model lacks")
         are_finite = np.isfinite(np.array(answers)[~is_split]).all()
         require(are_finite, f"tree {number} has a leaf that is not a number")

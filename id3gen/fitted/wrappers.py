@@ -48,14 +48,18 @@ def unwrapped(estimator: Any) -> Unwrapped:
 
 
 def with_threshold(fitted: FittedModel, wrapper: Any) -> FittedModel:
-    """Return the model that gives the positive class from the wrapper's threshold up."""
+    """Return the model that gives the positive class from the wrapper's threshold up.
+
+    One tree has its leaves relabelled. A forest compares its share of votes with the
+    threshold, and boosting compares its log odds.
+    """
     if len(fitted.objective.labels) != 2:
         raise Id3genError(f"A {class_name(wrapper)} needs a model of two classes.")
-    positive, threshold = _positive_and_threshold(wrapper)
+    positive_index, threshold = _positive_and_threshold(wrapper)
     if fitted.sum is None:
-        return _with_leaves_relabelled(fitted, positive, threshold)
+        return _with_leaves_relabelled(fitted, positive_index, threshold)
     if fitted.sum.link == "identity":
-        return _with_share_of_votes(fitted, positive, threshold)
+        return _with_share_of_votes(fitted, positive_index, threshold)
 
     # Boosting has one score, which is for the second class.
     if len(fitted.sum.base) > 1:
@@ -66,7 +70,7 @@ def with_threshold(fitted: FittedModel, wrapper: Any) -> FittedModel:
         threshold = math.log(threshold / (1 - threshold))
     # A threshold is often some row's own probability, and rounding must not lose that row.
     threshold -= fitted.tolerance / 10
-    cutoff = threshold if positive == 1 else -threshold
+    cutoff = threshold if positive_index == 1 else -threshold
     return replace(fitted, sum=replace(fitted.sum, cutoff=cutoff, is_inclusive=False))
 
 
@@ -81,7 +85,7 @@ def _with_share_of_votes(
     for tree in forest.trees:
         if len(tree.answers) == 2:
             shares = tree.answers[positive]
-        else:  # It has the second class's shares, which are exact.
+        else:  # Its one score holds the second class's shares, which are exact.
             second = np.array(tree.answers[0])
             shares = (second if positive == 1 else 1 - second).tolist()
         trees.append(replace(tree, answers={0: shares}))

@@ -1,4 +1,8 @@
-"""Reads XGBoost's JSON and its binary twin UBJSON. XGBoost is not needed for that."""
+"""Reads XGBoost's JSON and its binary twin UBJSON. XGBoost is not needed for that.
+
+A *score* is one running total, of which many classes have one each. A *round* of training
+adds a tree to each score. A *code* is the whole number that stands for a category.
+"""
 
 import json
 import math
@@ -91,7 +95,8 @@ def decoded(saved: bytes) -> _Record:
             "id3gen does not read the binary format of XGBoost before 2.1. Give its"
             " save_model a name that ends in .json."
         )
-    if not saved.startswith(b"{L"):
+    is_ubjson = saved.startswith(b"{L")
+    if not is_ubjson:
         return dict(json.loads(saved))
     import ubjson
 
@@ -145,33 +150,39 @@ def _read(document: _Record, settings: PredictSettings) -> FittedModel:
     if outputs > 1:
         raise Id3genError(f"The model has {outputs} outputs, and id3gen reads one.")
 
-    scores = int(sizes["num_class"]) or 1
-    total = _sum(learner, scores)
+    n_scores = int(sizes["num_class"]) or 1
+    total = _sum(learner, n_scores)
     objective = Amounts() if _gives_rates(learner) else objective_of_link(total)
     model = booster.get("gbtree", booster)["model"]
     drop_weights = booster.get("weight_drop") or model.get("weight_drop")
-    trees = _trees(model, drop_weights, scores, settings.rounds)
+    trees = _trees(model, drop_weights, n_scores, settings.rounds)
     has_names = bool(learner.get("feature_names"))
     names = (
         learner["feature_names"] if has_names else unnamed(int(sizes["num_feature"]))
     )
-    validate_trees(trees, len(names), scores)
+    validate_trees(trees, len(names), n_scores)
 
-    saved = _saved_categories(model, document["version"])
-    columns = _Columns(names, has_names, saved, tested_codes(trees), settings.missing)
-    tolerance = _ERROR_PER_TREE * (len(trees) // scores + _OTHER_ROUNDINGS)
+    categories = _saved_categories(model, document["version"])
+    columns = _Columns(
+        names, has_names, categories, tested_codes(trees), settings.missing
+    )
+    tolerance = _ERROR_PER_TREE * (len(trees) // n_scores + _OTHER_ROUNDINGS)
     return FittedModel(trees, objective, total, names, columns.prepare, tolerance)
 
 
-def _sum(learner: _Record, scores: int) -> Sum:
-    """Return how the trees are added. The file has the base score after its link."""
+def _sum(learner: _Record, n_scores: int) -> Sum:
+    """Return how the trees are added up.
+
+    The file has the start as a probability or an amount, so the link is undone here.
+    """
     link = link_of(learner["objective"]["name"], _LINKS, "XGBoost")
     saved = json.loads(learner["learner_model_param"]["base_score"])
-    base = np.resize(np.array(saved, np.float32), scores)
+    base = np.resize(np.array(saved, np.float32), n_scores)
     if link == "logistic":
         base = -np.log(1 / base - 1)
     elif link == "exponential":
         base = np.log(base)
+    # `str` gives a float32's shortest decimal, and `+ 0.0` turns -0.0 into 0.0.
     decimals = tuple(float(str(score)) + 0.0 for score in base)
     return Sum(link, decimals, cutoff=_CUTOFF if link == "logistic" else 0.0)
 
@@ -187,7 +198,7 @@ def _gives_rates(learner: _Record) -> bool:
 
 
 def _trees(
-    model: _Record, drop_weights: list[float] | None, scores: int, rounds: int
+    model: _Record, drop_weights: list[float] | None, n_scores: int, rounds: int
 ) -> list[FittedTree]:
     """Return the trees of the first so many rounds, or of all for 0."""
     records, parameters = model["trees"], model["gbtree_model_param"]
@@ -195,14 +206,18 @@ def _trees(
     is_whole = len(records) == len(model["tree_info"]) == expected
     require(is_whole, f"it should have {expected} trees")
     if rounds > 0:
-        per_round = scores * int(parameters.get("num_parallel_tree", 1))
+        per_round = n_scores * int(parameters.get("num_parallel_tree", 1))
         records = records[: rounds * per_round]
     weights = drop_weights or [1.0] * len(records)
     return list(map(_tree, records, model["tree_info"], weights))
 
 
-def _tree(record: _Record, score: int, weight: float) -> FittedTree:
-    """Read a tree, which sends a smaller number left, and a set's members right."""
+def _tree(record: _Record, score_index: int, weight: float) -> FittedTree:
+    """Read a tree that adds to the score with this index, with its leaves times `weight`.
+
+    XGBoost sends a set's members right, and a `FittedTree` sends them left. So at a split
+    on categories the children are swapped, and so is the way of a missing value.
+    """
     if int(record["tree_param"]["size_leaf_vector"]) > 1:
         raise unsupported("XGBoost's multi_output_tree")
     left, right = np.array(record["left_children"]), np.array(record["right_children"])
@@ -227,7 +242,7 @@ def _tree(record: _Record, score: int, weight: float) -> FittedTree:
         np.array(record["default_left"], bool) != is_categorical,
         # It saves no counts, but these weigh its nodes as counts would.
         row_counts(np.array(record["sum_hessian"])),
-        {score: (values * weight + 0.0).tolist()},
+        {score_index: (values * weight + 0.0).tolist()},
         {node: members[node] for node in np.flatnonzero(is_categorical).tolist()},
     )
 
@@ -268,7 +283,11 @@ class _Columns:
         return [replace(f, missing_range=self._missing_range(f)) for f in coded]
 
     def _coded(self, position: int, feature: FittedFeature) -> FittedFeature:
-        """Return a feature with its categories coded, by the file's names or the frame's."""
+        """Return a feature with its categories, if it has any, turned into codes.
+
+        Their names come from the file, or else from the frame. With neither, a column
+        that is split by categories must hold the codes themselves.
+        """
         if position in self.saved_categories:
             return feature.as_pandas_category(self.saved_categories[position])
         if hasattr(feature.dtype, "categories"):
@@ -288,7 +307,10 @@ class _Columns:
         return feature.as_codes(codes)
 
     def _missing_range(self, feature: FittedFeature) -> Interval | None:
-        """Return what is missing besides NaN: a sparse matrix's zeros, or `missing`."""
+        """Return what is missing besides NaN: a sparse matrix's zeros, or `missing`.
+
+        XGBoost compares in float32, so the range has every float64 that rounds to `missing`.
+        """
         if math.isnan(self.missing):
             return Interval(math.nextafter(0, -1), 0.0) if feature.is_sparse else None
         if feature.is_sparse and self.missing != 0:

@@ -35,9 +35,11 @@ def templates_of(name: str) -> Templates:
     def filled(values: Iterable[Answer], indent: str) -> str:
         return comments.filled(map(literal, values), indent)
 
-    def filled_pairs(pairs: Iterable[tuple[str, str]], form: str, indent: str) -> str:
-        """Write each pair by a form such as `(%s, %s)`."""
-        items = (form % (literal(first), literal(second)) for first, second in pairs)
+    def filled_pairs(
+        pairs: Iterable[tuple[str, str]], pattern: str, indent: str
+    ) -> str:
+        """Write each pair by a pattern such as `(%s, %s)`."""
+        items = (pattern % (literal(first), literal(second)) for first, second in pairs)
         return comments.filled(items, indent)
 
     return Templates(

@@ -1,4 +1,8 @@
-"""What generated code gives back: its outputs, their types and their literals."""
+"""What generated code gives back: its outputs, their types and their literals.
+
+An *output* is one returned value, such as the label or a probability. Several make a
+*record*. An output's `place` is the index of its result, or of its class.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -69,6 +73,10 @@ class ReturnType:
 
     @property
     def type(self) -> str:
+        """The returned type's name in the language.
+
+        A lone label has the language's type for class names, if there is one.
+        """
         if self.is_record:
             return self._language.records.type.format(**self._names)
         (field,), (output,) = self.fields, self.outputs
@@ -110,7 +118,11 @@ class ReturnType:
         return self.record_of(texts, is_long) if self.is_record else texts[0]
 
     def _value_text(self, output: Output, field: Member, value: Answer | None) -> str:
-        """Return one output's value as code, wrapped if its field may be blank."""
+        """Return one output's value as code.
+
+        An amount keeps its table's decimals, as in `19.90`. A value of a field that may
+        be blank is wrapped as the language needs, as in Rust's `Some(3)`.
+        """
         if value is None:
             return self._blank(field.holds)
         if output.is_probability:
@@ -126,30 +138,39 @@ class ReturnType:
         )
 
     def _blank(self, holds: PythonType) -> str:
+        """Return the language's literal for a blank result of this type, such as `null`."""
         records = self._language.records
         return records.blanks.get(holds, records.blank)
 
     def _member(self, output: Output) -> Member:
-        """Return the field that holds an output, with its type and its description."""
+        """Return the field that holds an output, with its type and its description.
+
+        A result is optional if some rule gives a tuple of results with None for this one.
+        """
         if output.kind != "label":
-            holds: PythonType = float if output.is_probability else int
+            python_type: PythonType = float if output.is_probability else int
             about = output.describe(self._model)
-            return Member(output.name, self._language.answer_types[holds], holds, about)
+            return Member(
+                output.name,
+                self._language.answer_types[python_type],
+                python_type,
+                about,
+            )
 
         result = self._model.results[output.place]
-        holds = result.objective.answer_type
+        python_type = result.objective.answer_type
         is_optional = any(
             isinstance(node.answer, tuple) and node.answer[output.place] is None
             for node in self._model.parts[0].nodes
         )
         about = f'the result "{result.name}"'
-        own_type = self._label_type(holds, result.objective.labels, is_optional)
+        type_name = self._label_type(python_type, result.objective.labels, is_optional)
         if is_optional:
             records = self._language.records
-            optional = records.optional_types.get(holds, records.optional)
-            own_type = optional.format(type=own_type)
-            about += f", or {self._blank(holds)} if it is blank"
-        return Member(output.name, own_type, holds, about, is_optional)
+            optional = records.optional_types.get(python_type, records.optional)
+            type_name = optional.format(type=type_name)
+            about += f", or {self._blank(python_type)} if it is blank"
+        return Member(output.name, type_name, python_type, about, is_optional)
 
     def _label_type(
         self, holds: PythonType, labels: Sequence[object], is_optional: bool
@@ -184,22 +205,22 @@ def explanation_struct(
         members.append(Member("confidence", number_type, float, "its probability"))
     else:
         about = "the rule that decides one row"
-        number = "the rule's number, as in the rules that id3gen prints"
-        members.insert(0, Member("rule", records.count, int, number))
+        about_rule = "the rule's number, as in the rules that id3gen prints"
+        members.insert(0, Member("rule", records.count, int, about_rule))
     if has_sheet_rows(model):
-        row = "the row of the written table"
-        members.append(Member("sheet row", records.count, int, row))
+        about_row = "the row of the written table"
+        members.append(Member("sheet row", records.count, int, about_row))
     if model.classes:
         list_type = records.probabilities.format(count=len(model.classes))
-        order = "a probability for each of the classes, in their order"
-        members.append(Member("probabilities", list_type, list, order))
+        about_probabilities = "a probability for each of the classes, in their order"
+        members.append(Member("probabilities", list_type, list, about_probabilities))
     name = records.explanation_type.format(**names)
     return Struct(name, about, _with_variables(language, members))
 
 
 def _with_variables(language: Language, members: list[Member]) -> list[Member]:
     """Return the members, each with a distinct identifier made from its name."""
-    positions = {member.name: place for place, member in enumerate(members)}
+    positions = {member.name: index for index, member in enumerate(members)}
     variables = language.naming.reserving("answer").variables(positions, function="_")
     return [
         member._replace(

@@ -50,7 +50,7 @@ def shape(model: Model) -> str:
 
 
 def typed_values(column: Input) -> str:
-    """Return the words for the typed values that a column takes."""
+    """Return the words for what a column takes, such as `a number` or `"red", "blue"`."""
     source = column.source
     if isinstance(source, Number):
         return f"a number {source.scale}".rstrip()
@@ -66,7 +66,10 @@ def typed_values(column: Input) -> str:
 
 
 def cell_values(column: Input) -> str:
-    """Return the same words, for code that also reads the table's own text."""
+    """Return the words for what a column takes, in code that also reads text.
+
+    They are those of `typed_values`, and then any other words or format of its cells.
+    """
     source, typed = column.source, typed_values(column)
     if isinstance(source, Boolean):
         words = sorted(source.levels, reverse=True)
@@ -82,7 +85,11 @@ def cell_values(column: Input) -> str:
 
 
 def stand_ins(model: Model, tested: list[Input]) -> str:
-    """Return one sentence on the columns whose missing values act as their typical one."""
+    """Return a sentence such as `If missing or unknown, age is read as 40, plan as "pro".`
+
+    A column's *stand-in* is the typical value, whose way its missing values always take.
+    The sentence is empty if no tested column has one.
+    """
     # A missing date's weekday is missing too, and not that of the typical date.
     sources = {name for column in tested for name in column.source.sources}
     clauses: list[str] = []

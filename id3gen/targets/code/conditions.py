@@ -2,6 +2,9 @@
 
 A test is a list of terms that must all hold, such as `["age > 18", "plan == 'pro'"]`.
 A newline in a term marks where its line may break, and is a space if the test fits.
+
+A *check* is a condition on one column. A *form* is one of the language's format strings,
+such as `{x} == {value}`. A check *is alone* if its test has no other, and so needs no brackets.
 """
 
 from collections.abc import Hashable, Iterable, Mapping
@@ -57,24 +60,30 @@ class ConditionPrinter:
         return self.syntax.conjunction.join(terms).replace("\n", " ")
 
     def on_several_lines(self, terms: list[str], room: float) -> str:
-        """Return the test with a term on each line. A long list of values fills several."""
+        """Return the test with each term on a line of its own, in `room` characters.
+
+        A long list of values fills several lines. Where it is written `x == a || x == b`,
+        it gets one value on each line instead, if it is too long or is the only term.
+        """
         syntax = self.syntax
         new_line = "\n" + syntax.continuation
         room -= len(syntax.continuation.replace("\t", syntax.indent))
         written = []
-        for place, term in enumerate(terms):
+        for index, term in enumerate(terms):
             lines = term.split("\n")
             needs_lines = len(term) > room or len(terms) == 1
-            if not (self._lists_alternatives and needs_lines):
+            has_one_value_a_line = self._lists_alternatives and needs_lines
+            if not has_one_value_a_line:
                 lines = fill(lines, room)
             # A later term starts on a continued line, so its own lines go in further.
-            written.append((new_line if place == 0 else new_line + "\t").join(lines))
+            written.append((new_line if index == 0 else new_line + "\t").join(lines))
         return syntax.conjunction.replace("\n", new_line).join(written)
 
     def _format(self, form: str, column: Input, **fields: str) -> str:
         return form.format(x=column.variable, **fields, **self._names)
 
     def _check_terms(self, check: Check, is_alone: bool) -> list[str]:
+        """Return one check's terms. A number or a date may be in any range, or missing."""
         column, condition = check
         if column.holds == "boolean":
             return [self._format(self._boolean_form(condition), column)]
@@ -92,6 +101,7 @@ class ConditionPrinter:
         """Return the format string that passes just what fits: true, false or missing."""
         syntax = self.syntax
         values = (value for value in condition.column.spellings if value != BLANK)
+        # Which of True and False fit the condition.
         truths = {is_true(value) for value in values if condition.fits(value)}
         takes_missing = condition.fits(BLANK)
         if truths == {True}:
@@ -105,6 +115,10 @@ class ConditionPrinter:
         return always if takes_missing else syntax.known
 
     def _category_test(self, check: Check, is_alone: bool) -> str:
+        """Return a test such as `x == "a"`, `x in ("a", "b")`, or the negation of one.
+
+        A test of several values is noted in `used`.
+        """
         syntax, column = self.syntax, check.column
         # A condition that takes missing values lists those that do not fit.
         is_negated = check.condition.takes_missing
@@ -124,7 +138,11 @@ class ConditionPrinter:
         return self._format(form, column, values=syntax.separator.join(items))
 
     def _range_terms(self, column: Input, span: Interval) -> list[str]:
-        """Return terms that hold where the column has a value, and it is in the span."""
+        """Return terms that hold where the column has a value, and it is in the span.
+
+        A missing number fails any comparison, so it needs a test only if the span has no
+        limits. Some languages must also test that a date is there before they compare it.
+        """
         syntax = self.syntax
         is_date = column.holds == "date"
         limits = column.source.comparisons(span)
@@ -135,7 +153,7 @@ class ConditionPrinter:
             has_number = syntax.negated.format(test=syntax.no_number)
             terms.append(self._format(has_number, column))
 
-        if len(limits) == 2 and syntax.between:
+        if len(limits) == 2 and syntax.between:  # As in `18 < x <= 65`.
             lower, upper = limits
             low = f"{self._limit(column, lower)} {lower.sign.replace('>', '<')}"
             high = f"{upper.sign} {self._limit(column, upper)}"
@@ -149,6 +167,7 @@ class ConditionPrinter:
         return terms
 
     def _limit(self, column: Input, limit: Comparison) -> str:
+        """Return the literal of a threshold. That of a date is noted in `used`."""
         if column.holds != "date":
             return self.syntax.threshold(limit.value)
         self._used.add("date limit")

@@ -92,15 +92,15 @@ def _sum_context(total: Sum, printer: Printer) -> Context:
         from id3gen.targets.code.lookup import tables_for  # It imports NumPy.
 
         tables = tables_for(plan.model, plan.program.inputs)
-    in_tables = {place for table in tables for place in table.places}
+    in_tables = {part_index for table in tables for part_index in table.places}
     added = addition(total, printer, tables)
     return {
         "addition": added,
         "body": added.text,
         "parts": [
             printer.function(function)
-            for place, functions in enumerate(plan.program.parts)
-            if place not in in_tables
+            for part_index, functions in enumerate(plan.program.parts)
+            if part_index not in in_tables
             for function in functions
         ],
         "tables": tables,
@@ -113,7 +113,11 @@ def _sum_context(total: Sum, printer: Printer) -> Context:
 
 
 def _open_columns(model: Model) -> set[str]:
-    """Return the columns of a written table where a value that it never names is answered."""
+    """Return the columns of a written table in which an unlisted value gets an answer.
+
+    A column is open if some rule with an answer does not limit it to listed values. A
+    condition that takes missing values takes unlisted ones too, and so is no such limit.
+    """
     if model.method != "table":
         return set()
     names = {column.name for column in model.inputs}
@@ -122,6 +126,6 @@ def _open_columns(model: Model) -> set[str]:
     open_columns = set()
     for rule, clauses in rule_clauses(model):
         if rule.label is not None:
-            listed = {c.column.name for c in clauses if not c.takes_missing}
-            open_columns |= names - listed
+            limited = {c.column.name for c in clauses if not c.takes_missing}
+            open_columns |= names - limited
     return open_columns

@@ -86,7 +86,10 @@ def _filters(model: Model) -> Filters:
 def _literal(
     write: Callable[[Answer], str], can_fail: bool, value: Answer | None
 ) -> str:
-    """Return a value's literal. A result is None where a block opens, or has no answer."""
+    """Return a value's literal, or "" for the None of a statement that gives no result.
+
+    If the model can fail, None may mean no answer, which the template has to test for.
+    """
     if value is not None:
         return write(value)
     if can_fail:

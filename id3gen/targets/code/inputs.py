@@ -52,7 +52,7 @@ class Input:
 
     @property
     def missing_words(self) -> tuple[str, ...]:
-        """A number's or date's own markers, beyond those of every such column."""
+        """A number's or date's words for a missing value, beyond the usual ones."""
         if not isinstance(self.source, Number | Date):
             return ()
         return tuple(w for w in self.source.missing_words if w not in MISSING_NUMBER)
@@ -72,11 +72,22 @@ class Input:
 
     @property
     def marks(self) -> str:
-        """The pattern of what to delete from such a number. A comma left is its point."""
+        """A regex for what to delete from a formatted number, such as `$` and `,` in `$1,200`.
+
+        A comma that is left after that is the decimal point.
+        """
         if not (isinstance(self.source, Number) and self.source.format):
             return ""
-        form = self.source.format
-        marks = [mark for mark in (form.prefix, form.suffix, form.thousands) if mark]
+        number_format = self.source.format
+        marks = [
+            mark
+            for mark in (
+                number_format.prefix,
+                number_format.suffix,
+                number_format.thousands,
+            )
+            if mark
+        ]
         # A format with only a decimal comma has nothing to delete, and no spaces in it.
         return "|".join(map(literal_pattern, marks)) or " "
 
@@ -102,7 +113,10 @@ class Input:
 
     @property
     def is_loose(self) -> bool:
-        """Whether a caller may hold one of its named values as a number or a null."""
+        """Whether a caller may pass one of its categories as a number or a null.
+
+        A data frame may hold the category "2" as 2, "None" as a null, and true as 1.
+        """
         if isinstance(self.source, Boolean):
             return "1" in self.source.spellings
         return any(
@@ -113,18 +127,21 @@ class Input:
 
 
 def is_plain_boolean(column: Column) -> bool:
-    """Return whether a boolean has the usual words, and no way of its own for missing."""
+    """Return whether a boolean has the usual words, and no category for missing cells."""
     words = boolean_words([column])
     has_usual_words = words[True] == TRUE_WORDS and words[False] == FALSE_WORDS
     return has_usual_words and BLANK not in column.spellings
 
 
 def date_pattern(form: DateFormat) -> str:
-    """Return the format's pattern, with its first groups named year, month and day."""
+    """Return the format's regex, with its date groups named year, month and day.
+
+    Each of `form.fields`, such as `%Y`, names the next group that has no name yet.
+    """
     pattern = form.pattern
     for code in form.fields:
         name = _DATE_PARTS[code[1].lower()]
-        # Each field's group starts with a class of digits or of letters.
+        # This finds the `(` of a group that starts `([0-` or `([A-`.
         pattern = re.sub(r"\((?=\[[0A]-)", f"(?<{name}>", pattern, count=1)
     return pattern
 

@@ -1,4 +1,7 @@
-"""Indents generated code, and breaks the lines that are too long for their depth."""
+"""Indents generated code, and breaks the lines that are too long for their depth.
+
+A test is a list of *terms* that must all hold, such as `["age > 18", "is_member"]`.
+"""
 
 from id3gen.targets.code.conditions import ConditionPrinter
 from id3gen.targets.literals import fill
@@ -17,6 +20,7 @@ class Layout:
         self._syntax = conditions.syntax
 
     def indented(self, text: str, depth: int = 0) -> str:
+        """Return the text with each line at this depth, and its tabs as further indents."""
         indent = self._syntax.indent
         margin = indent * (self._syntax.margin + depth)
         return margin + text.replace("\t", indent).replace("\n", "\n" + margin)
@@ -47,7 +51,10 @@ class Layout:
         return syntax.opens.format(test=test)
 
     def guarded(self, terms: list[str], then: str, depth: int = 0) -> str:
-        """Return the statement `then` under an `if`, in the shortest form that fits."""
+        """Return the statement `then` under an `if`, in the shortest form that fits.
+
+        It tries the language's form for one line, then its special form, then a block.
+        """
         syntax = self._syntax
         if syntax.short_guard and "\n" not in then:
             test = self._conditions.on_one_line(terms)
@@ -67,6 +74,7 @@ class Layout:
         return statement
 
     def _test(self, terms: list[str], rest_of_line: str, depth: int) -> str:
+        """Return the test on one line if it fits beside `rest_of_line`, or else on several."""
         # A long answer must not push every term onto a line of its own.
         room = max(self.room(depth) - len(rest_of_line), self.room(depth) / 2)
         test = self._conditions.on_one_line(terms)

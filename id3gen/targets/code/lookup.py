@@ -1,8 +1,11 @@
 """What C's template is given to write a sum as look-up tables, for --fast.
 
-`lower/lookup.py` explains the tables. Here their trees are taken in blocks. One block tests
-few of a column's thresholds, so many of its bins have the same row of masks. Each distinct
-row is stored once, and an index leads from a bin and a block to its row.
+A *bin* is one category of a column, or its numbers between two thresholds. For each bin and
+tree, a *mask* has a bit for each leaf that the bin rules out. `lower/lookup.py` builds those.
+
+Here the trees are taken in *blocks*, and a *row* is one bin's masks for one block. A block
+tests few of a column's thresholds, so many bins have the same row. Each distinct row is
+stored once, and an index leads from a bin and a block to its row.
 """
 
 import math
@@ -43,6 +46,7 @@ class Tables(NamedTuple):
     """One function that adds some trees, and its tables."""
 
     places: range
+    """The indexes of its trees among the model's parts."""
     binnings: list[Binning]
     mask_bits: int
     block_size: int
@@ -74,6 +78,7 @@ def tables_for(model: Model, inputs: Mapping[str, Input]) -> list[Tables]:
 
 
 def _tables(model: Model, lookup: Lookup, inputs: Mapping[str, Input]) -> Tables:
+    """Return one function's tables, with the bins of all its columns end to end."""
     binnings, first_bin = [], 0
     for table in lookup.columns:
         binnings.append(_binning(table, inputs[table.column.name], first_bin))
@@ -97,18 +102,23 @@ def _tables(model: Model, lookup: Lookup, inputs: Mapping[str, Input]) -> Tables
 def _distinct_rows(
     masks: Array, block_size: int
 ) -> tuple[list[list[int]], list[list[int]]]:
-    """Return the distinct rows of all blocks, and each bin's row in each block."""
+    """Return the distinct rows of all blocks, and their numbers as [bin, block].
+
+    `masks` is [bin, tree]. Zeros fill up the last block.
+    """
     n_bins, n_trees = masks.shape
     padded = np.pad(masks, [(0, 0), (0, -n_trees % block_size)])
     numbers: dict[tuple[int, ...], int] = {}
     index: list[list[int]] = [[] for _ in range(n_bins)]
     for start in range(0, n_trees, block_size):
         for bin, row in enumerate(padded[:, start : start + block_size].tolist()):
-            index[bin].append(numbers.setdefault(tuple(row), len(numbers)))
+            row_number = numbers.setdefault(tuple(row), len(numbers))
+            index[bin].append(row_number)
     return [list(row) for row in numbers], index
 
 
 def _binning(table: ColumnTable, input: Input, first_bin: int) -> Binning:
+    """Return how the code finds a column's bin. A category's bin is its code."""
     column, last_bin = table.column, len(table.ruled_out) - 1
     slots: list[tuple[str, int] | None] = []
     truths: dict[bool | None, int] = dict.fromkeys((True, False, None), last_bin)
@@ -121,7 +131,10 @@ def _binning(table: ColumnTable, input: Input, first_bin: int) -> Binning:
 
 
 def _hash_table(column: Column) -> list[tuple[str, int] | None]:
-    """Put each spelling in its slot, or in the next free one. Most slots stay free."""
+    """Return a hash table of (spelling, code), with linear probing.
+
+    At least three quarters of its slots are None, so a search ends soon.
+    """
     codes = {
         text: code
         for value, code in column.codes.items()

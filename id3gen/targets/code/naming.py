@@ -54,7 +54,10 @@ class Naming:
         return variables
 
     def check(self, name: str, flag: str) -> None:
-        """Raise an error unless the name that the user gave can be an identifier."""
+        """Raise an error unless the name that the user gave can be an identifier.
+
+        It must not be reserved, nor look like a generated function's, such as `tree_2`.
+        """
         is_valid = re.fullmatch(r"(?!(part|tree|rule)_\d+$)[A-Za-z][A-Za-z0-9_]*", name)
         if not is_valid or name in self.reserved:
             raise Id3genError(
@@ -64,6 +67,7 @@ class Naming:
             )
 
     def _words_in(self, header: str) -> list[str]:
+        """Return a header's words in lower case: `monthly` and `fee` for `monthlyFee ($)`."""
         spaced = re.sub(_CAMEL_CASE_GAP, " ", header)[:_MAX_HEADER_LENGTH]
         text = unicodedata.normalize("NFKC", spaced).lower()
         if text.isascii():  # The pattern of all the letters is slow to compile.
@@ -74,6 +78,7 @@ class Naming:
         return re.findall(f"[a-z0-9{self.letters}]+", text)
 
     def _unused_name(self, words: list[str], taken: set[str]) -> str:
+        """Join the words, adding `value`, `value2` and so on until the name is free."""
         name = self._joined(words)
         attempt = 1
         while name in taken or re.search(_NUMBERED_FUNCTION, name):

@@ -23,10 +23,11 @@ _FOLDED_FURTHER = "ßς"
 
 
 def known_texts(plan: CodePlan) -> dict[str, list[str]]:
-    """Return the texts that each guarded column compares a cell with.
+    """Return, by column, the texts that code compares a cell with to refuse a near miss.
 
-    They spell the values that go another way than an unseen one. A column that refuses
-    other numbers also lists all the numbers that it takes.
+    They spell the values that go another way than an unseen one, which the model calls
+    `guarded`. A `banded` column, such as a scale of 1 to 5, refuses any number that it
+    does not know. So it also lists the numbers among its values and its missing cells.
     """
     if plan.style.trust_types:
         return {}
@@ -35,7 +36,8 @@ def known_texts(plan: CodePlan) -> dict[str, list[str]]:
         if column.reader != "category":
             continue
         texts = list(chain(*plan.model.guarded.get(column.name, {}).values()))
-        if banded := plan.model.banded.get(column.name):
+        banded = plan.model.banded.get(column.name)
+        if banded:
             taken = chain(*banded.spellings.values(), banded.missing, banded.gaps)
             texts += filter(is_number, taken)
         if texts or banded:

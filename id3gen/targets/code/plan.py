@@ -1,6 +1,10 @@
 """Settles what one source file holds, from a model, a language and the user's flags.
 
 The printer and the templates write the file from this plan, and `verify` calls it by it.
+
+A model is one tree, one list of rules, or a *sum* of many *parts*, each a tree or a list. A
+*block* is the nested ifs of one function. A row comes by a *fallback* if a value on its way
+was missing or unseen.
 """
 
 from collections.abc import Callable, Hashable
@@ -62,7 +66,11 @@ class CodePlan:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """The forms of that name which any format string or template may use."""
+        """The spellings of that name which any format string or template may use.
+
+        For `--name Churn`, `own` is `churn` and `prefix` is `Churn`. The default name
+        has an empty prefix.
+        """
         is_default = self.name == self.language.default_name
         prefix = "" if is_default else capitalised(self.name)
         return {"name": self.name, "own": uncapitalised(self.name), "prefix": prefix}
@@ -74,7 +82,11 @@ class CodePlan:
 
     @property
     def explains(self) -> bool:
-        """Whether there is an explaining function, which costs a sum of classes nothing."""
+        """Whether the code has an explaining function.
+
+        A tree or a list has one under --explain. A sum of classes works out the
+        probabilities anyway, so it has one unless --output names what to return.
+        """
         if self.model.sum:
             return self.has_outcome and not self.style.output
         return self.style.explain
@@ -104,12 +116,12 @@ class CodePlan:
             return self.explanation.name + "{}"
         if self.answer.is_record:
             return self.answer.type + "{}"
-        empty = self.answer.fields[0].holds()  # As `str()` is "", and `int()` is 0.
-        return self.language.syntax.literal(empty)
+        python_type = self.answer.fields[0].holds
+        return self.language.syntax.literal(python_type())  # Such as "" or 0.
 
     @cached_property
     def naming(self) -> Naming:
-        """The language's names, less those that only a sum or a record takes."""
+        """The language's rules for names, with those reserved that a sum or a record uses."""
         naming = self.language.naming
         if self.model.sum:
             naming = naming.reserving(_NAMES_IN_SUMS)
@@ -164,7 +176,10 @@ class CodePlan:
         _refuse_repeats("--output", [output.name for output in self.answer.outputs])
 
     def _blocks(self, model: Model, part: Part) -> list[Block]:
-        """Return a part's top block, and those that are cut from it to fit the limits."""
+        """Return a part's top block, and any cut from it to keep functions small.
+
+        A language that cannot call functions gets one block, flattened to its depth limit.
+        """
         language = self.language
         root = to_blocks(part, self._leaf_results(model, part))
         if not language.has_calls:
@@ -209,8 +224,8 @@ def _refuse_repeats(flag: str, names: list[str]) -> None:
 def _explanations(model: Model, tracks_fallback: bool) -> dict[int, Explained | None]:
     """Return what each leaf gives under --explain, which is None if it has no answer.
 
-    With `tracks_fallback`, each leaf gets the further conditions that a row passes only if
-    no value on its way was missing or unseen.
+    With `tracks_fallback`, a leaf's `direct` has the conditions that a row passes only if
+    it came by no fallback. It is () if every row there did, and None if no row can.
     """
     direct_by_node = None
     if tracks_fallback and model.shape == "tree":
@@ -228,7 +243,9 @@ def _explanations(model: Model, tracks_fallback: bool) -> dict[int, Explained | 
 def _with_typed_booleans(model: Model) -> Model:
     """Return the tree with each boolean's missing value going the `otherwise` way.
 
-    A typed boolean is never an unseen word, so that way needs no code of its own.
+    A split has branches for named values, among which BLANK is the missing one, and an
+    `otherwise` child for unseen words. A typed boolean is never an unseen word. So BLANK
+    is taken off its branch, and its child becomes the `otherwise` one.
     """
     booleans = [
         without_blank(column)

@@ -1,4 +1,9 @@
-"""Writes a program's functions in a language's syntax. Every language shares this code."""
+"""Writes a program's functions in a language's syntax. Every language shares this code.
+
+A statement has *checks*, which are its conditions, and then gives a result, calls a function
+or opens a block. One with no checks is the last of its block. A test is written as *terms*
+that must all hold. Each field of `syntax` is a format string, such as `return {value};`.
+"""
 
 import math
 from dataclasses import replace
@@ -37,6 +42,10 @@ class PrintedFunction(NamedTuple):
 
 class Printer:
     def __init__(self, plan: CodePlan) -> None:
+        """Choose the syntax for the entry point, and that for the other functions.
+
+        They differ only in a sum, whose parts give NaN where the entry point would fail.
+        """
         self.plan = plan
         # A list keeps one statement for each of its rules, to be checked against them.
         self._is_list = any(isinstance(part, RuleList) for part in plan.model.parts)
@@ -66,6 +75,7 @@ class Printer:
         return form.format(**fields, **self.plan.names)
 
     def function(self, function: Function) -> PrintedFunction:
+        """Return the name, parameters and body of a function other than the entry point."""
         name = self._name(function)
         types = self.plan.language.types
         parameters = [
@@ -84,16 +94,22 @@ class Printer:
         )
 
     def body(self, function: Function) -> str:
+        """Return a function's statements as indented code.
+
+        A last pair such as `if test: return True` and `return False` is written as one.
+        """
         runs = self._runs(function.statements)
         lines = [self._statement(runs[0])]
         for before, run in pairwise(runs):
-            if returned_test := self._returned_test(before, run[0]):
+            returned_test = self._returned_test(before, run[0])
+            if returned_test:
                 lines[-1] = self.layout.indented(returned_test, run[0].depth)
             else:
                 lines.append(self._statement(run))
         return "\n".join(lines)
 
     def call(self, callee: Function, depth: int = 0) -> str:
+        """Return the expression that calls a function, through its class if it is in one."""
         name = self._name(callee)
         if self._groups[callee] > 0:
             name = self.syntax.grouped.format(group=self._groups[callee], part=name)
@@ -108,7 +124,10 @@ class Printer:
 
     @cached_property
     def _groups(self) -> dict[Function, int]:
-        """The number of each function's class, since one may not hold all the constants."""
+        """The number of the class that holds each function, from 0.
+
+        A language may limit a class's constants, so functions fill one class after another.
+        """
         groups = {}
         size_so_far = 0
         for function in self.plan.program.functions:
@@ -124,6 +143,7 @@ class Printer:
         )
 
     def _runs(self, statements: list[Statement]) -> list[Run]:
+        """Group the statements into runs, each of which is written as one statement."""
         runs = [[statements[0]]]
         for statement in statements[1:]:
             if self._can_join(runs[-1], statement):
@@ -143,6 +163,10 @@ class Printer:
         return not self.is_too_wide(opening.partition("\n")[0], statement.depth)
 
     def _statement(self, run: Run) -> str:
+        """Return a run as indented code: a block's opening, a guarded action, or a bare one.
+
+        A bare action ends its block, so any closing brace follows it.
+        """
         syntax, layout, statement = self.syntax, self.layout, run[0]
         depth = statement.depth
         terms = _terms(run, self.conditions)
@@ -166,7 +190,11 @@ class Printer:
         return text
 
     def _returned_test(self, run: Run, last: Statement) -> str | None:
-        """Return `if test: return True` and then `return False` as just `return test`."""
+        """Return `return test` for a run `if test: return True` and a last `return False`.
+
+        The test is negated if the results are the other way round. It returns None for
+        any other statements, or if the language has no such form or the line is too long.
+        """
         syntax, first = self.syntax, run[0]
         if self._is_list or syntax.negation is None:
             return None
@@ -183,7 +211,7 @@ class Printer:
         return line if len(line) <= self.layout.room(last.depth) else None
 
     def _action(self, statement: Statement) -> str:
-        """Return what a statement does once its checks hold."""
+        """Return what a statement does once its checks hold: call on, fail, or return."""
         syntax, result = self.syntax, statement.result
         depth = statement.depth + 1
         if statement.call:
@@ -197,10 +225,17 @@ class Printer:
 
         line = syntax.gives.format(value=self.plan.answer.literal(result))
         if isinstance(result, tuple) and self.is_too_wide(line, depth):
-            return syntax.gives.format(value=self.plan.answer.literal(result, True))
+            return syntax.gives.format(
+                value=self.plan.answer.literal(result, is_long=True)
+            )
         return line
 
     def _explanation(self, leaf: Explained) -> str:
+        """Return the expression that a leaf gives under --explain.
+
+        It has the rule's number, its answer, any sheet row and any probabilities. In
+        Python it also has `is_direct`: whether no value on the way was missing or unseen.
+        """
         syntax, rule = self.syntax, leaf.rule
         assert rule.label is not None
         figures = [str(rule.number), self.plan.prediction.literal(rule.label)]
@@ -214,7 +249,8 @@ class Printer:
             terms = self._as_values.terms(self.plan.program.checks(leaf.direct))
             is_direct = self._as_values.on_one_line(terms)
         else:
-            is_direct = syntax.literal(leaf.direct is not None)
+            is_always_direct = leaf.direct is not None
+            is_direct = syntax.literal(is_always_direct)
         return self.format(
             syntax.explanation,
             rule=rule.number,

@@ -6,6 +6,9 @@ A function is a flat list of statements, each with its depth:
     depth 1       if windy: return "no"      has checks and a result
     depth 1       return "yes"               has no checks, and so ends its block
     depth 0   return part_1(humidity)        has a call in place of a result
+
+A model has one *part*, a tree or a list of rules, unless it is a sum of many. A *block* is
+the nested ifs that become one function. BLANK is the category of a missing cell.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -126,7 +129,9 @@ def build_program(
     For each part of the model, `parts` has its top block and then those that it calls.
     """
     conditions = {block: _conditions_in(block) for blocks in parts for block in blocks}
-    every_condition = [condition for own in conditions.values() for condition in own]
+    every_condition = [
+        condition for in_block in conditions.values() for condition in in_block
+    ]
     columns = _columns_to_read(model, every_condition)
     inputs = _inputs(columns, naming, name, is_read_as_text)
 
@@ -157,6 +162,7 @@ def _inputs(
     function: str,
     is_read_as_text: Callable[[Boolean], bool],
 ) -> dict[str, Input]:
+    """Return an `Input` for each column by its name, each with a variable of its own."""
     variables = naming.variables({c.name: c.position for c in columns}, function)
     inputs = {}
     for column in columns:
@@ -170,6 +176,7 @@ def _inputs(
 def _statements(
     block: Block, callees: list[Function], inputs: Mapping[str, Input]
 ) -> list[Statement]:
+    """Return a block's lines as statements. A `Call` holds an index into `callees`."""
     statements = []
     for depth, conditions, result, opens, source_row in lines(block):
         call = None
@@ -194,7 +201,10 @@ def _needed(
 
 
 def _conditions_in(root: Block) -> list[Condition]:
-    """Return all that a block tests, with what its explanations test for a fallback."""
+    """Return every condition in a block and the blocks inside it.
+
+    Under --explain, that includes those in each leaf's `Explained.direct`.
+    """
     found: list[Condition] = []
     for block in root.walk():
         for arm in block.arms:

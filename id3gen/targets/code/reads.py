@@ -1,4 +1,9 @@
-"""Writes the statements that read a row's cells, and says which helpers they call."""
+"""Writes the statements that read a row's cells, and says which helpers they call.
+
+A *form* is a language's format string for such a statement. A *marker* is a value that
+means missing, such as `n/a` or -999. To *fold* a text is to drop its case and outer spaces.
+A *guarded* column refuses a near miss, such as `GOLD` for `Gold`.
+"""
 
 import math
 from collections.abc import Collection, Iterator
@@ -69,49 +74,54 @@ def reading_context(plan: CodePlan, printer: Printer) -> Context:
 def _read_form(column: Input, plan: CodePlan, guarded: Collection[str]) -> str:
     """Return the format string that reads a column, or "" if it needs no statement.
 
-    A language may have a special one, such as `zoned date`, for each of these traits.
+    A language may have a special one for a trait, under a key such as `zoned date`. The
+    first trait that the column has and the language knows wins.
     """
-    cell = plan.program.inputs[column.source.input]
+    read_from = plan.program.inputs[column.source.input]
     traits = {
         "coded": column.is_coded and not plan.style.trust_types,
         "guarded": column.name in guarded,
-        "zoned": cell.zone is not None,
-        "timed": cell.is_timestamp,
+        "zoned": read_from.zone is not None,
+        "timed": read_from.is_timestamp,
         "loose": column.is_loose,
     }
     reads = plan.language.syntax.reads
-    for trait, holds in traits.items():
-        if holds and f"{trait} {column.reader}" in reads:
+    for trait, has_trait in traits.items():
+        if has_trait and f"{trait} {column.reader}" in reads:
             return reads[f"{trait} {column.reader}"]
     return reads.get(column.reader, "")
 
 
 def _read_statements(column: Input, form: str, printer: Printer) -> Iterator[str]:
-    """Yield the statement that sets a column's variable, and those that clear a marker."""
+    """Yield the statement that sets a column's variable, then one for each marker.
+
+    Each of those makes the variable missing if it holds that marker. Writing one adds
+    `marker` to `printer.used`.
+    """
     syntax = printer.syntax
     marker_tests = list(_marker_tests(column, printer))
     if form:
-        cell = printer.plan.program.inputs[column.source.input]
+        read_from = printer.plan.program.inputs[column.source.input]
         words = map(syntax.literal, column.missing_words)
         as_constant, as_variable = syntax.declarations
         yield printer.format(
             form,
             let=as_variable if marker_tests else as_constant,
             x=column.variable,
-            column=syntax.literal(cell.name),
-            member=literals.javascript_member(cell.name),
-            field=syntax.field_name(cell.variable),
-            zone=syntax.literal(cell.zone or ""),
+            column=syntax.literal(read_from.name),
+            member=literals.javascript_member(read_from.name),
+            field=syntax.field_name(read_from.variable),
+            zone=syntax.literal(read_from.zone or ""),
             markers="".join(f", {word}" for word in words),
             sources=", ".join(column.sources),
         )
 
     for terms in marker_tests:
         printer.used.add("marker")
-        forgets = syntax.forgets[column.holds]
+        set_missing = syntax.forgets[column.holds]
         test = printer.conditions.on_one_line(terms)
-        statement = printer.format(forgets, x=column.variable, test=test)
-        has_own_test = "{test}" in forgets
+        statement = printer.format(set_missing, x=column.variable, test=test)
+        has_own_test = "{test}" in set_missing
         yield statement if has_own_test else printer.layout.guarded(terms, statement)
 
 
@@ -124,7 +134,8 @@ def _marker_tests(column: Input, printer: Printer) -> Iterator[list[str]]:
     if not isinstance(column.source, Date):
         return
     for day in column.source.missing_days:
-        # The calendar's last day has no next one to be compared with.
+        # The interval leaves out its low end, so it holds just this day. It is left open
+        # for the calendar's last day, which has no next one to be compared with.
         end = math.inf if day == day.max else day_number(day)
         on_that_day = Condition(column.source, Interval(day_number(day) - 1, end))
         yield printer.conditions.terms(printer.plan.program.checks([on_that_day]))
@@ -133,7 +144,11 @@ def _marker_tests(column: Input, printer: Printer) -> Iterator[list[str]]:
 def _text_context(
     plan: CodePlan, columns: list[Input], known: dict[str, list[str]]
 ) -> Context:
-    """Return what the helpers for categories and booleans need to know."""
+    """Return what the helpers for categories and booleans need to know.
+
+    `known` has the texts of each guarded column. A `banded` column refuses numbers that it
+    does not know. A `coded` one holds a library's whole-number codes for its categories.
+    """
     booleans = [c.source for c in columns if isinstance(c.source, Boolean)]
     if plan.language.is_typed:
         booleans = []  # They are not read from text.

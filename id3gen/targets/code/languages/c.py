@@ -15,7 +15,11 @@ _STRICT = "-std=c99 -Wall -Wextra -pedantic -Werror -Wno-overlength-strings"
 
 
 def _replacements(texts: list[str]) -> list[tuple[str, str]]:
-    """Return what C replaces to fold a cell, which includes all capitals beyond ASCII."""
+    """Return the (written, folded) pairs with which C brings a cell to lower case.
+
+    C can do that only for ASCII. So the pairs cover each other letter of these texts, as in
+    `É` to `é`, each written with a separate accent, and the no-break space.
+    """
     pairs = {"\u00a0": " "}
     for written, folded in near_misses.replacements(texts):
         pairs[written] = pairs[written.upper()] = folded

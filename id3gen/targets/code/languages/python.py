@@ -54,7 +54,7 @@ def _negation(terms: list[str]) -> str:
 
 
 def _bracketed(values: Iterable[Answer], head: str, tail: str) -> str:
-    """Return the values on one line if they fit, and else one a line, as black would."""
+    """Return the values between `head` and `tail`, on one line or else one a line."""
     items = list(map(literals.python, values))
     line = head + ", ".join(items) + tail
     if _fits(line):
@@ -65,7 +65,10 @@ def _bracketed(values: Iterable[Answer], head: str, tail: str) -> str:
 
 
 def _with_long_lines_broken(code: str) -> str:
-    """Give black just the long lines, since it takes a second for each 1,000."""
+    """Return the code with its long lines broken, apart from comments and strings.
+
+    Black is given just those lines, since it takes a second for each 1,000.
+    """
     lines = []
     in_docstring = False
     for line in code.split("\n"):
@@ -92,9 +95,9 @@ def _broken_line(line: str, width: int) -> str:
 
     Black takes only whole statements, so a fragment is completed, and then cut out again.
     """
-    if line.endswith(":"):
+    if line.endswith(":"):  # An `if` or a `def` is given a body.
         *lines, _ = _blackened(f"{line} pass", width)
-    elif line.endswith(","):
+    elif line.endswith(","):  # An argument is put in a call, and an item in braces.
         is_argument = re.match(r"\w+=", line)
         statement = f"_({line})" if is_argument else f"{{{line}}}"
         _, *inner, _ = _blackened(statement, width + len(_INDENT))

@@ -1,4 +1,8 @@
-"""A small table of inputs and answers, for a user's own tests."""
+"""A small table of inputs and answers, for a user's own tests.
+
+A *probe* is a region of rows to try: one that reaches a rule, or with `values` one that
+tries the numbers on both sides of a threshold. A sampler turns probes into rows.
+"""
 
 import csv
 import io
@@ -37,6 +41,10 @@ class _RoundSampler(Sampler):
         self._beside: dict[tuple[str, int], tuple[float, float]] = {}
 
     def beside(self, name: str, edge: int) -> tuple[float, float]:
+        """Return a round number on each side of a column's threshold, the lower first.
+
+        `edge` is the threshold's index among the column's sorted thresholds.
+        """
         if (name, edge) not in self._beside:
             column, edges = self.atoms[name].column, self.atoms[name].edges
             previous, threshold, following = edges[edge - 1 : edge + 2]
@@ -48,10 +56,14 @@ class _RoundSampler(Sampler):
 
 
 def _round_number(column: Column, threshold: float, side: Interval) -> float:
-    """Return the nearest number with few decimals on one side of a threshold."""
+    """Return the number with few decimals that is nearest a threshold, within `side`.
+
+    `side` is the interval just below the threshold, which includes it, or just above.
+    Decimals are added until a number fits. If none does, it is the very nearest value.
+    """
     is_above = threshold == side.low
-    least = _decimal_places(column, threshold)
-    for places in range(least, least + _MORE_PLACES):
+    fewest_places = _decimal_places(column, threshold)
+    for places in range(fewest_places, fewest_places + _MORE_PLACES):
         steps = math.floor(Decimal(repr(threshold)).scaleb(places))
         number = float(Decimal(steps + 1 if is_above else steps).scaleb(-places))
         if number in side and column.can_hold(number):
@@ -60,18 +72,23 @@ def _round_number(column: Column, threshold: float, side: Interval) -> float:
 
 
 def _decimal_places(column: Column, threshold: float) -> int:
-    """Return the places of the step that a person would take past a threshold."""
+    """Return how many decimals a number beside this threshold should have.
+
+    Whole numbers get none. Others get as many as the threshold has, and at least two.
+    """
     if not isinstance(column, Number) or column.is_whole:
         return 0
     written = column.comparisons(Interval(high=threshold))[0].value
     # A written table has no rows to show its steps, so its thresholds do.
-    if not column.profile and written.is_integer():
+    has_training_rows = bool(column.profile)
+    if written.is_integer() and not has_training_rows:
         return 0
     exponent = int(Decimal(f"{written:.6g}").as_tuple().exponent)
     return max(-exponent, _LEAST_PLACES)
 
 
 def _write(model: Model, style: Style) -> str:
+    """Return the CSV text, with a column for each input and then for each result."""
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n")
     names = [column.name for column in model.inputs]
@@ -133,7 +150,7 @@ def _outcomes(model: Model, rows: list[Row]) -> list[Any]:
 
 
 def _cell_text(column: Column, cell: Any) -> str:
-    """Return a cell as training wrote it, but a date as ISO text."""
+    """Return a cell as the training table wrote it, but a date as ISO text."""
     if isinstance(cell, date):
         return str(cell)
     if isinstance(cell, bool):
@@ -143,14 +160,15 @@ def _cell_text(column: Column, cell: Any) -> str:
     if column.format.decimal == ".":
         return column.format.write(cell)
 
-    # In a file with commas, `1.500` and `1,500` could each have either mark. So there
-    # are no thousands marks, and three decimals get a fourth.
+    # The column has a decimal comma, and `1,500` could be read as 1500 or as 1.5. So no
+    # thousands separator is written, and three decimals get a fourth.
     has_three_decimals = len(repr(cell).partition(".")[2]) == 3
     unmarked = replace(column.format, thousands="")
     return unmarked.write(cell, places=4 if has_three_decimals else 0)
 
 
 def _text(value: Any) -> str:
+    """Return a value as a CSV cell. A text that looks like a formula gets an apostrophe."""
     if isinstance(value, str):
         is_formula = re.match(FORMULA, value) and not is_number(value)
         return f"'{value}" if is_formula else value

@@ -28,10 +28,10 @@ def _literal(
         is_visible = text.isprintable() and (text.isascii() or not ascii_only)
         return is_visible and '"' not in text and "\\" not in text
 
-    if is_plain(value):
+    if needs_no_escape(value):
         return f'"{value}"'
     pieces = (
-        char if is_plain(char) else _COMMON_ESCAPES.get(char) or escape(char)
+        char if needs_no_escape(char) else _COMMON_ESCAPES.get(char) or escape(char)
         for char in value
     )
     return '"' + "".join(pieces) + '"'
@@ -63,6 +63,8 @@ def python(value: Answer) -> str:
     literal = _literal(value, _code_point_escape)
     if not isinstance(value, str) or value.count('"') <= value.count("'"):
         return literal
+    # Between single quotes, `"` loses its backslash and `'` gains one. The regex takes
+    # each escape whole, so that an escaped backslash is left alone.
     swaps = {'\\"': '"', "'": "\\'"}
     inside = re.sub(
         r"\\.|'", lambda match: swaps.get(match[0], match[0]), literal[1:-1]
@@ -152,7 +154,8 @@ def wrapped(items: Iterable[str], indent: str) -> str:
 def docstring(text: str) -> str:
     """Return text that is safe in a Python docstring, unless the closing quotes follow it."""
     escaped = _literal(text, _code_point_escape)[1:-1]
-    # A quote stays escaped only in a run of three, which would end the docstring.
+    # The regex finds an escaped backslash, a run of three or more escaped quotes, or one
+    # such quote. Only the last loses its backslash, since it cannot end the docstring.
     escapes = r'\\\\|(?:\\"){3,}|\\"'
     return re.sub(
         escapes, lambda match: '"' if match[0] == '\\"' else match[0], escaped

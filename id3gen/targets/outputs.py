@@ -62,6 +62,7 @@ def parse_outputs(model: Model, asked: Sequence[str]) -> list[Output]:
 
 
 def _parse(model: Model, word: str) -> list[Output]:
+    """Return the outputs that one word names. `label` gives one for each result."""
     kind, _, class_name = word.partition(":")
     if word == "label":
         return _results(model)
@@ -79,9 +80,9 @@ def _parse(model: Model, word: str) -> list[Output]:
     if kind == "probability":
         classes = _require_classes(model, kind)
         if class_name:
-            place = classes.place_of(class_name)
+            index = classes.place_of(class_name)
             return [
-                Output(f"probability_{classes.labels[place]}", "probability", place)
+                Output(f"probability_{classes.labels[index]}", "probability", index)
             ]
     raise unknown("output", word, _CHOICES)
 
@@ -89,7 +90,7 @@ def _parse(model: Model, word: str) -> list[Output]:
 def _results(model: Model) -> list[Output]:
     if len(model.results) == 1:
         return [Output("prediction", "label")]
-    return [Output(r.name, "label", place) for place, r in enumerate(model.results)]
+    return [Output(r.name, "label", index) for index, r in enumerate(model.results)]
 
 
 def _require_classes(model: Model, kind: str) -> Classes:

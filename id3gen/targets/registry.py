@@ -51,7 +51,7 @@ def find_target(name: str) -> Target:
 
 
 def target_of_file(path: str) -> str | None:
-    """Return the target that a file's name implies."""
+    """Return the target whose file ending the path has. The longest ending wins."""
     names = {ending: t.name for t in TARGETS.values() for ending in t.endings}
     endings = [ending for ending in names if path.lower().endswith(ending.lower())]
     return names[max(endings, key=len)] if endings else None

@@ -62,7 +62,11 @@ def basics(model: Model) -> Context:
 
 
 def typed_flags(keywords: Mapping[str, Any]) -> Iterator[str]:
-    """Yield options as a user would type them. A value is a JSON string unless it is plain."""
+    """Yield options as a user would type them, such as `--max-depth 3` or `--no-prune`.
+
+    A list or a dictionary repeats its flag for each item. A value with a space or an
+    unusual character is quoted as a JSON string.
+    """
     for keyword, given in keywords.items():
         flag = keyword.replace("_", "-")
         if isinstance(given, bool):

@@ -29,7 +29,8 @@ def colours(model: Model) -> dict[Answer | None, str]:
             lightness = (0.62, 0.71, 0.8)[index % 3]
             found[label] = _hex(index * _GOLDEN_TURN % 1, lightness, saturation=0.6)
 
-    if not (classes or model.sum or len(model.results) > 1):
+    has_one_amount_a_rule = not (classes or model.sum or len(model.results) > 1)
+    if has_one_amount_a_rule:
         amounts = sorted({r.label for r in model.rules.values() if r.label is not None})
         for rank, amount in enumerate(amounts, start=1):
             lightness = 0.93 - 0.33 * rank / len(amounts)

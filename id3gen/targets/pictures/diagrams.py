@@ -49,12 +49,17 @@ def outline(model: Model) -> list[OutlineEntry]:
 
 
 def _is_drawn(model: Model, index: int, test: Test | None) -> bool:
-    """Return False for a node that is only there for missing or unseen values."""
+    """Return whether to draw a node, which `test` leads to from its parent.
+
+    A trained tree shows the nodes that some row reached. Any other shows all but the
+    leaves with no answer that only missing or unseen values lead to.
+    """
     node = model.nodes[index]
     if model.n_rows:
         return node.stats is not None
     has_answers = node.column is not None or node.answer is not None
-    return has_answers or test not in (None, frozenset({BLANK}))
+    is_for_missing_or_unseen = test in (None, frozenset({BLANK}))
+    return has_answers or not is_for_missing_or_unseen
 
 
 class PictureNode(NamedTuple):
@@ -81,20 +86,21 @@ def context(model: Model) -> Context:
 
 
 def _list_nodes(model: Model) -> list[PictureNode]:
-    (listed,) = tagged_groups(model)
+    """Return a list of rules as a root with one leaf for each rule, in their order."""
+    (rules,) = tagged_groups(model)
     phrasing, palette = Phrasing.of(model), colours(model)
     root = PictureNode(
         0, None, None, shown(model.label), ["the first branch that fits"]
     )
     nodes = [root]
-    for place, (tag, rule, clauses, _) in enumerate(listed, start=1):
+    for node_id, (tag, rule, clauses, _) in enumerate(rules, start=1):
         branch = phrasing.conditions(clauses) or "otherwise"
         remarks = [f"rule {tag}"]
         if rule.source_row:
             remarks.append(f"sheet row {rule.source_row}")
         nodes.append(
             PictureNode(
-                id=place,
+                id=node_id,
                 parent=0,
                 rule=rule,
                 caption=", ".join(wording.results(model, rule.label)),
@@ -102,19 +108,25 @@ def _list_nodes(model: Model) -> list[PictureNode]:
                 colour=palette.get(rule.label, NEUTRAL),
                 branch=branch,
                 brief_branch=branch,
-                guides="└─ " if place == len(listed) else "├─ ",
+                guides="└─ " if node_id == len(rules) else "├─ ",
             )
         )
     return nodes
 
 
 def tree_nodes(model: Model) -> list[PictureNode]:
+    """Return the drawn nodes of a tree from the top down, with their texts and colours.
+
+    Each node but the root also gets the label of its branch, and the lines such as
+    `│  └─` that lead to it in indented text.
+    """
     phrasing, figures, palette = Phrasing.of(model), Figures(model), colours(model)
     clauses, nodes = paths(model), []
     # For each split, the lines that pass by its children in indented text.
     margins = {0: ""}
     for entry in outline(model):
-        if column := entry.node.column:
+        column = entry.node.column
+        if column:
             remarks = _gain(model, entry.id)
             node = PictureNode(
                 entry.id, entry.parent, None, shown(column.name), remarks
@@ -128,11 +140,11 @@ def tree_nodes(model: Model) -> list[PictureNode]:
             caption, colour = shown(rule.label), palette[rule.label]
             node = PictureNode(entry.id, entry.parent, rule, caption, remarks, colour)
 
-        if entry.parent is not None and (asked := model.nodes[entry.parent].column):
-            margin, clause = margins[entry.parent], clauses[entry.id][asked.name]
+        if entry.parent is not None and (parent_column := model.nodes[entry.parent].column):
+            margin, clause = margins[entry.parent], clauses[entry.id][parent_column.name]
             margins[entry.id] = margin + ("   " if entry.is_last else "│  ")
             node = node._replace(
-                asked=title(asked),
+                asked=title(parent_column),
                 branch=phrasing.branch(clause, entry.test),
                 brief_branch=phrasing.branch(clause, entry.test, _MOST_VALUES_DRAWN),
                 guides=margin + ("└─ " if entry.is_last else "├─ "),
@@ -162,7 +174,11 @@ class DictItem(NamedTuple):
 
 
 def dict_context(model: Model) -> Context:
-    """Return the items of the textbook's nested dictionary, in the order written."""
+    """Return the items of a nested dictionary, as in `{"outlook": {"sunny": "no"}}`.
+
+    They are in the order written. An item closes one split for each level by which the
+    next item is shallower.
+    """
     if model.shape == "list":
         _, *leaves = _list_nodes(model)
         items = [DictItem(0, None, "first that fits", None)]
@@ -192,7 +208,10 @@ def _key(model: Model, entry: OutlineEntry) -> object:
 
 
 def mermaid(text: str) -> str:
-    """Quote a label, with Mermaid's entity codes for all punctuation but a safe few."""
+    """Quote a label for Mermaid. Unsafe punctuation becomes a code, as `#` does `#35;`.
+
+    A newline, which is `#10;`, becomes `<br>`.
+    """
     escaped = re.sub(r"[^\w .,()=+/?!'%-]|_|%(?=%)", lambda m: f"#{ord(m[0])};", text)
     return '"' + escaped.replace("#10;", "<br>") + '"'
 

@@ -48,15 +48,17 @@ class DrawnNode:
         self.branch = ""
         """The SVG path from its parent."""
 
-        caption = round(_BOLD * _widest(self.caption, _CAPTION_FONT))
-        label = _widest(self.label, _SMALL_FONT)
-        remark = _text_width(self.remark, _SMALL_FONT)
+        caption_width = round(_BOLD * _widest(self.caption, _CAPTION_FONT))
+        label_width = _widest(self.label, _SMALL_FONT)
+        remark_width = _text_width(self.remark, _SMALL_FONT)
         self.height = _LINE_HEIGHT * len(self.caption) + _PADDING
-        if node.rule:
-            self.width = max(caption, _NARROWEST_CAPTION) + 2 * _PADDING
-            self.full_width = max(self.width + _PADDING + remark, label)
+        if node.rule:  # Only a leaf has a rule.
+            self.width = max(caption_width, _NARROWEST_CAPTION) + 2 * _PADDING
+            self.full_width = max(self.width + _PADDING + remark_width, label_width)
         else:
-            self.width = max(max(caption, remark) + 2 * _PADDING, label)
+            self.width = max(
+                max(caption_width, remark_width) + 2 * _PADDING, label_width
+            )
             self.full_width = self.width
             if self.remark:
                 self.height += _LINE_HEIGHT
@@ -80,10 +82,12 @@ def draw(model: Model, nodes: list[PictureNode]) -> Drawing:
         if node.parent is not None:
             boxes[node.parent].children.append(boxes[node.id])
 
+    # From the leaves up, make each band high enough for its children's.
     for box in reversed(boxes.values()):
         children_height = sum(child.band_height for child in box.children)
         box.band_height = max(box.band_height, children_height)
 
+    # From the root down, centre each box in its band, and stack its children's bands.
     band_tops = {0: 0}
     for box in boxes.values():
         top = band_tops[box.node.id]
@@ -103,13 +107,19 @@ def draw(model: Model, nodes: list[PictureNode]) -> Drawing:
 
 
 def _draw_branches(box: DrawnNode) -> None:
-    """Give a split's children their curves, which leave its right edge side by side."""
-    edge = box.x + box.width
-    bend = edge + _BRANCH_LENGTH // 2
+    """Set the SVG curve from a split to each child. They leave its right edge stacked.
+
+    A branch that is too thin to see is then thickened.
+    """
+    start_x = box.x + box.width
+    bend_x = start_x + _BRANCH_LENGTH // 2
     top = box.y + (box.height - sum(child.thickness for child in box.children)) / 2
     for child in box.children:
-        start, end = round(top + child.thickness / 2, 1), child.y + child.height // 2
-        child.branch = f"M{edge} {start}C{bend} {start} {bend} {end} {child.x} {end}"
+        start_y, end_y = (
+            round(top + child.thickness / 2, 1),
+            child.y + child.height // 2,
+        )
+        child.branch = f"M{start_x} {start_y}C{bend_x} {start_y} {bend_x} {end_y} {child.x} {end_y}"
         top += child.thickness
         child.thickness = round(max(child.thickness, _THINNEST), 2)
 
@@ -134,7 +144,7 @@ def _width_in_ems(char: str) -> float:
 
 
 def _lines(text: str, font: int) -> list[str]:
-    """Break a text at its spaces, and inside any word of over 24 characters."""
+    """Wrap a text to `_WIDEST_TEXT`, at spaces and inside any word of over 24 characters."""
     lines: list[str] = []
     for piece in re.findall(r"\S{1,24} *| +", text):
         if lines and _text_width(lines[-1] + piece.rstrip(), font) <= _WIDEST_TEXT:

@@ -2,6 +2,9 @@
 
 To the script every part is a list of rules, of which the first that fits wins. A rule refers
 to its conditions by index, and a condition to its column, so that each is written once.
+
+A category's *code* is its number within its column. A *stand-in* is the value that a missing
+one is read as. A *sum* is a model whose parts each add points to a total.
 """
 
 import math
@@ -45,11 +48,13 @@ def fields_of(model: Model) -> list[FormField]:
 
 
 def _start(column: Column) -> str | float | None:
+    """Return the value that a field starts with: the typical one, unless most are missing."""
     is_mostly_blank = column.profile is not None and column.profile.missing > 0.5
     return None if is_mostly_blank else column.typical
 
 
 def _menu(model: Model, column: Column) -> FormField:
+    """Return the drop-down field of a category, with a last choice for any other value."""
     start = _start(column)
     values = [value for value in column.spellings if value != BLANK]
     if len(values) > _MOST_CHOICES:
@@ -62,6 +67,7 @@ def _menu(model: Model, column: Column) -> FormField:
 
 
 def _typed_field(column: Column) -> FormField:
+    """Return the field in which a number or a date is typed, with a hint on its range."""
     kind, start, hints = column.kind, _start(column), []
     text = "" if start is None else column.show(start)
     if usual := _usual_range(column):
@@ -82,16 +88,20 @@ def _usual_range(column: Column) -> tuple[float, float] | None:
 
 
 def script_data(model: Model, figures: Figures, points: PointsTable | None) -> Json:
+    """Return the model as the JSON that the page's script evaluates.
+
+    Conditions are numbered as they are first met, and a rule's `when` lists their numbers.
+    """
     condition_ids: dict[Condition, int] = {}
     parts = []
-    for place, part in enumerate(model.parts):
-        letter, rules = letters(place) if model.sum else "", []
+    for part_index, part in enumerate(model.parts):
+        letter, rules = letters(part_index) if model.sum else "", []
         for leaf, (rule, clauses) in zip(
             model.rules_of(part), rule_clauses(model, part)
         ):
             ids = [condition_ids.setdefault(c, len(condition_ids)) for c in clauses]
-            found = {"tag": f"{letter}{rule.number}", "leaf": leaf, "when": ids}
-            rules.append(found | _outcome(model, figures, rule))
+            entry = {"tag": f"{letter}{rule.number}", "leaf": leaf, "when": ids}
+            rules.append(entry | _outcome(model, figures, rule))
         parts.append({"score": part.score, "rules": rules})
 
     column_ids = {column.name: index for index, column in enumerate(model.columns)}
@@ -112,7 +122,10 @@ def script_data(model: Model, figures: Figures, points: PointsTable | None) -> J
 
 
 def _outcome(model: Model, figures: Figures, rule: Rule) -> Json:
-    """Return a rule's answer in words, or a line's points, and its sheet row or its figures."""
+    """Return what the script shows when a rule fits: its answer, and its row or figures.
+
+    The answer is a text such as `churn = stays`. In a sum it stays a number of points.
+    """
     found: Json = {"answer": rule.label}
     if rule.source_row:
         found["sheetRow"] = rule.source_row
@@ -128,6 +141,7 @@ def _outcome(model: Model, figures: Figures, rule: Rule) -> Json:
 
 
 def _sum(model: Model, points: PointsTable) -> Json:
+    """Return what the script needs to turn a sum's totals into an amount or a class."""
     assert model.sum is not None
     found = asdict(model.sum) | {"unit": points.unit}
     if not model.classes:
@@ -141,6 +155,7 @@ def _sum(model: Model, points: PointsTable) -> Json:
 
 
 def _condition(condition: Condition, column_id: int) -> Json:
+    """Return a condition as JSON, with the codes of its categories or with its ranges."""
     column = condition.column
     found: Json = {"column": column_id, "takesMissing": condition.takes_missing}
     if not column.is_numeric:
@@ -156,6 +171,7 @@ def _condition(condition: Condition, column_id: int) -> Json:
 def _column(
     column: Column, column_ids: dict[str, int], stand_in: str | float | None
 ) -> Json:
+    """Return what the script needs to read, or to derive, one column's value."""
     found: Json = {
         "name": title(column) if column.sources else shown(column.name),
         "kind": column.kind,

@@ -1,4 +1,8 @@
-"""The context of the HTML page: its summary, its table of rules and its tree."""
+"""The context of the HTML page: its summary, its table of rules and its tree.
+
+`figures.whole` has the sums of all training rows, and is empty if the model has none. A rule
+is *flagged* if a policy, such as a budget, gives it the positive class.
+"""
 
 from functools import partial
 from typing import NamedTuple, cast
@@ -21,19 +25,19 @@ from id3gen.targets.text.rules import WordedRule
 def context(model: Model, validation: Validation) -> Context:
     require_readable(model)
     model = display.with_displayed_numbers(model)
-    listed = rules.context(model, Style(), validation.held_out)
-    figures, points = listed["figures"], listed["points"]
+    rules_context = rules.context(model, Style(), validation.held_out)
+    figures, points = rules_context["figures"], rules_context["points"]
     quality = validation.cross_validated or model.training_quality
     drawing = None
     if model.shape == "tree" and model.columns:
         drawing = draw(model, [_for_page(model, node) for node in tree_nodes(model)])
-    return listed | {
+    return rules_context | {
         "amount": partial(display.amount_text, model.results[0].objective),
         "colours": colours(model),
         "validation": validation,
         "quality": quality,
         "costs": _cost_of_mistakes(model, quality) if quality else None,
-        "table": RuleTable(listed["items"], figures, points),
+        "table": RuleTable(rules_context["items"], figures, points),
         "drawing": drawing,
         "fields": form.fields_of(model),
         "data": form.script_data(model, figures, points),
@@ -41,14 +45,18 @@ def context(model: Model, validation: Validation) -> Context:
 
 
 def _cost_of_mistakes(model: Model, quality: Quality) -> tuple[float, float] | None:
-    """Return the cost of the model's mistakes and of the best single answer's, if it has costs."""
-    objective, whole = model.objective, model.training.sums
+    """Return what the model's mistakes cost, and what one answer for all rows would.
+
+    It is None unless the classes have costs. `caught` is the share of a class's rows that
+    are given that class.
+    """
+    objective, rows_by_class = model.objective, model.training.sums
     if not (isinstance(objective, Classes) and objective.costs):
         return None
     cost = 0.0
-    for rows, cost_of_a_miss, caught in zip(whole, objective.costs, quality.caught):
+    for rows, cost_of_a_miss, caught in zip(rows_by_class, objective.costs, quality.caught):
         cost += rows * (1 - (caught or 0)) * cost_of_a_miss
-    return cost, objective.least_loss(whole)
+    return cost, objective.least_loss(rows_by_class)
 
 
 def _for_page(model: Model, node: PictureNode) -> PictureNode:
@@ -93,6 +101,7 @@ class RuleTable:
         self._highest = max(values) if figures.is_amounts else 1
 
     def _row(self, item: WordedRule) -> RuleRow:
+        """Return a rule's row. It has a bar only if it has training rows, and is in no sum."""
         model, figures, rule = self._model, self._figures, item.rule
         if self._points:
             added = display.points_text(model, self._points, rule, item.score)

@@ -4,6 +4,10 @@
 
 Here a *rate* is a class's share of the counted rows, which a GROUP BY would find, and a
 *chance* is the model's estimate. Only a pruned tree has chances that differ from its rates.
+
+A rule's *sums* are its rows' weight in each class, or for amounts their weight, total and
+squared distances from the mean. *Lift* is its rate over the whole table's. A *thin* rule has
+few rows, and a *fallback* has none. A *flagged* rule gives the positive class under a policy.
 """
 
 import math
@@ -43,6 +47,7 @@ def count_text(rows: float) -> str:
 
 
 def _lift_text(lift: float) -> str:
+    """Write a lift as `2.4`, `0.45` or `0.03`."""
     if lift >= 0.95:
         return f"{lift:,.1f}"
     return rounded(lift, digits=2 if lift >= 0.1 else 1)
@@ -71,6 +76,7 @@ def is_weighted(model: Model) -> bool:
 
 
 def _has_weights(objective: Objective, groups: Iterable[Stats]) -> bool:
+    """Return whether some group's weight differs from its number of rows."""
     return any(
         not math.isclose(objective.weight(group.sums), group.rows, rel_tol=1e-6)
         for group in groups
@@ -84,13 +90,17 @@ def has_rows(rule: Rule) -> bool:
 
 
 def pooled_rule(model: Model, label: Answer | None, rules: Sequence[Rule]) -> Rule:
-    """Return one rule with the rows of several, under the number of the first."""
+    """Return one rule with the rows of several, under the number of the first.
+
+    Its chances are the mean of theirs, by weight. In a trained model, one that has an
+    answer but no rows is a fallback.
+    """
     number = rules[0].number if rules else 0
     rules = list(filter(has_rows, rules))
     rows = sum(rule.rows for rule in rules)
     sums = model.objective.pooled(rule.sums for rule in rules)
-    expected = [[chance * sum(r.sums) for chance in r.probabilities] for r in rules]
-    chances = tuple(sum(of_class) / sum(sums) for of_class in zip(*expected))
+    expected_weights = [[chance * sum(r.sums) for chance in r.probabilities] for r in rules]
+    chances = tuple(sum(of_class) / sum(sums) for of_class in zip(*expected_weights))
     is_fallback = bool(model.n_rows) and not rules and label is not None
     return Rule(number, label, rows, sums, chances, None, is_fallback, source_row=0)
 
@@ -134,7 +144,11 @@ class Figures:
         return self.rate(rule)
 
     def range(self, rule: Rule) -> tuple[float, float]:
-        """Return a range that holds Wilson's intervals around its chance and its rate."""
+        """Return the 95% range of a rule's true rate.
+
+        It spans Wilson's intervals around both its chance and its counted rate. Rows that
+        are repeated or unequal in weight count for less, by the factor `overcount`.
+        """
         lower, higher = sorted((self.chance(rule), self.rate(rule)))
         effective_rows = rule.rows / self.model.recipe.overcount
         low, _ = rate_range(lower, effective_rows, _STANDARD_ERRORS)
@@ -168,7 +182,10 @@ class Figures:
         return "; ".join(pieces)
 
     def _training_pieces(self, rule: Rule) -> list[str]:
-        """Return the pieces of the phrase, such as `5 of 15 bad`, `expect 48%` and `thin`."""
+        """Return the pieces of the phrase, such as `5 of 15 bad`, `expect 48%` and `thin`.
+
+        A written rule has only its sheet row, and a rule with no sums at most its rows.
+        """
         if rule.source_row:
             return [f"sheet row {rule.source_row}"]
         if rule.is_fallback:
@@ -187,7 +204,8 @@ class Figures:
             pieces = [self._count(rule)]
             if self.has_estimates:
                 pieces.append(f"expect {self._estimate(rule)}")
-            if self.model.columns:
+            has_splits = bool(self.model.columns)
+            if has_splits:
                 pieces.append(f"lift {_lift_text(self.lift(rule))}")
         return [*pieces, "thin"] if self.is_thin(rule) else pieces
 
@@ -203,6 +221,7 @@ class Figures:
         return rows if self._is_pure(rule) else self._count(rule)
 
     def _is_pure(self, rule: Rule) -> bool:
+        """Return whether all of the rule's rows have the class that it gives."""
         return rule.sums[self.model.classes.index(rule.label)] == sum(rule.sums)
 
     def _count(self, rule: Rule) -> str:
@@ -221,6 +240,7 @@ class Figures:
         return f"with {name(self.model.label)} = {word(label)}"
 
     def _estimate(self, rule: Rule) -> str:
+        """Write a rule's chance, with any range, as in `48% (15% to 71%)`."""
         chance = _estimate_text(self.chance(rule))
         if not self.has_ranges:
             return chance
@@ -228,6 +248,7 @@ class Figures:
         return f"{chance} ({low} to {high})"
 
     def _spread(self, rule: Rule, heading: str) -> list[str]:
+        """Write the mean if it is not the answer, and the deviation if it is not 0."""
         pieces = []
         if mean := self._other_mean(rule):
             pieces.append(f"mean {mean}")
@@ -242,6 +263,7 @@ class Figures:
         return "" if is_answer else rounded(mean, 4)
 
     def _test_text(self, rule: Rule) -> str:
+        """Write how a rule did on the test table, as in `3 of 9` or `9 rows, mean 4.2`."""
         rows, sums, _ = self._tested.get(rule.number, Stats(0))
         if not rows or rule.label is None:
             return counted(rows, "row")
@@ -278,7 +300,10 @@ class Figures:
         return headings
 
     def cells(self, rule: Rule) -> dict[str, str]:
-        """Return a rule's text under each of the headings."""
+        """Return a rule's text under each of the headings.
+
+        It works out every text that the rule has, and keeps those that the table shows.
+        """
         cells = {"Sheet row": str(rule.source_row or ""), "Rows": count_text(rule.rows)}
         if self._tested:
             cells["Test"] = self._test_text(rule)

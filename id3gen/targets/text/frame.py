@@ -31,6 +31,10 @@ def rule_records(model: Model, blank: object) -> Records:
 
 
 def _answer(model: Model, rule: Rule, blank: object) -> dict[str, Any]:
+    """Return a rule's cells for its answer: `prediction`, or one for each result.
+
+    With several results, a rule that has no answer has no cells.
+    """
     if isinstance(rule.label, tuple):
         names = (f"prediction:{result.name}" for result in model.results)
         return dict(zip(names, rule.label))
@@ -55,15 +59,16 @@ def _figures(figures: Figures, rule: Rule) -> dict[str, Any]:
 
 
 def _line_records(model: Model) -> Records:
+    """Return a record for each rule of a sum, with its points, by a tag such as `B2`."""
     records: Records = {}
     phrasing, points = Phrasing.of(model), PointsTable(model)
     for group in tagged_groups(model):
-        for tag, rule, clauses, score in group:
+        for tag, rule, clauses, class_index in group:
             record: dict[str, Any] = {"conditions": phrasing.conditions(clauses)}
             if isinstance(rule.label, float):
                 record["points"] = rule.label / points.unit
             if points.has_several_totals:
-                record["class"] = model.classes[score]
+                record["class"] = model.classes[class_index]
             if model.n_rows:
                 record["rows"] = 0 if rule.is_fallback else rule.rows
             records[tag] = record

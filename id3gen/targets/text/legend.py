@@ -2,6 +2,10 @@
 
 With these notes, the text alone decides every input. They give only what the rules leave
 open: what stands in for a missing value, other spellings, and the formats of cells.
+
+A value is *named* if some rule's text has it. An *unseen* value is one that training never
+met. A *stand-in* is the value that a missing one is read as. A column with BLANK among its
+spellings has a category for missing cells, and so tells them from unseen values.
 """
 
 from collections import defaultdict
@@ -27,11 +31,13 @@ class Legend:
     def __init__(
         self, model: Model, phrasing: Phrasing, clauses: Iterable[Condition]
     ) -> None:
+        """Find the columns that the rules' `clauses` test, and the values that they name."""
         self._stand_ins = phrasing.stand_ins
         self._named: dict[str, set[str]] = {}
         """For each tested column, the words that the rules have for its values."""
         negated = set()
-        for clause in filter(phrasing.clause, clauses):
+        printed_clauses = filter(phrasing.clause, clauses)  # Others have no text.
+        for clause in printed_clauses:
             named = self._named.setdefault(clause.column.name, set())
             if not clause.column.is_numeric:
                 side = phrasing.side(clause)
@@ -56,7 +62,11 @@ class Legend:
         """The columns in which a missing value passes an `is not` that does not name it."""
 
     def stand_ins(self, for_blanks_alone: bool) -> list[tuple[Column, str]]:
-        """Return the stand-ins that serve only blanks, or those that serve unseen values too."""
+        """Return each column that has a stand-in, and that value's text.
+
+        `for_blanks_alone` chooses the columns where it serves only missing cells. Otherwise
+        they are those where it serves unseen values too.
+        """
         found = []
         for column in self._with_stand_ins:
             if (BLANK in column.spellings) == for_blanks_alone:
@@ -70,7 +80,11 @@ class Legend:
         return [c for c in self._categories if self._unnamed_counts_as(c) == special]
 
     def _unnamed_counts_as(self, column: Column) -> str | None:
-        """Return the word for a value that is not named, if a note has to give one."""
+        """Return what a value that no rule names is read as, or None if no note is needed.
+
+        That is `unseen` in a column that tells those from missing cells. In any other it
+        is the stand-in, or else `missing` if some rule names that.
+        """
         named, stand_in = self._named[column.name], self._stand_ins.get(column.name)
         if BLANK in column.spellings:
             return UNSEEN if stand_in or UNSEEN in named else None
@@ -79,20 +93,26 @@ class Legend:
         return MISSING if MISSING in named else None
 
     def known(self) -> list[tuple[Column, list[str]]]:
+        """Return each column whose unnamed known values need listing, with those values."""
         found = [(column, self._other_known(column)) for column in self._categories]
         return [(column, values) for column, values in found if values]
 
     def _other_known(self, column: Column) -> list[str]:
-        """Return the unnamed values that a reader would otherwise take for a named one."""
+        """Return the unnamed values that a reader would otherwise take for a named one.
+
+        That is all of them if a note reads unnamed values as a named one. Otherwise it is
+        only such as `2.0`, where `2` is named.
+        """
         if isinstance(column, Boolean):
             return []  # The note on its words names both values.
         named = self._named[column.name]
-        rest = [v for v in column.spellings if v != BLANK and word(v) not in named]
+        unnamed = [v for v in column.spellings if v != BLANK and word(v) not in named]
         if self._unnamed_counts_as(column) in named:
-            return rest
-        return [value for value in rest if word(value.removesuffix(".0")) in named]
+            return unnamed
+        return [value for value in unnamed if word(value.removesuffix(".0")) in named]
 
     def spellings(self) -> list[tuple[Column, list[str]]]:
+        """Return each column in which a value has several spellings, with their texts."""
         found = [(column, self._other_spellings(column)) for column in self._categories]
         return [(column, pairs) for column, pairs in found if pairs]
 
@@ -109,6 +129,7 @@ class Legend:
         return pairs
 
     def words_for(self, truth: bool) -> list[str]:
+        """Return the words that the boolean columns take for true, or for false."""
         return _without_point_zero(boolean_words(self.booleans)[truth])
 
     def formats(self) -> list[tuple[Column, str, str]]:
@@ -116,7 +137,8 @@ class Legend:
         found: list[tuple[Column, str, str]] = []
         for column in self._inputs:
             if isinstance(column, Number) and column.format:
-                if column.format != NumberFormat():
+                is_default_format = column.format == NumberFormat()
+                if not is_default_format:
                     written = column.format.write(_EXAMPLE_NUMBER)
                     found.append((column, word(written), str(_EXAMPLE_NUMBER)))
             elif isinstance(column, Date) and column.format:
@@ -128,7 +150,11 @@ class Legend:
         return [column for column in self._inputs if isinstance(column, Date)]
 
     def missing(self) -> dict[str, list[Column]]:
-        """Return each list of words for a missing value, with the columns that share it."""
+        """Return each list of words for a missing value, with the columns that share it.
+
+        A key is a text such as `(NA, null)`. A category has one only if the rules or the
+        notes say what its missing or unnamed values do.
+        """
         columns = defaultdict(list)
         for column in self._inputs:
             texts: Iterable[str] = ()

@@ -3,6 +3,10 @@
 Start from -30, and add the points of each line that fits.
 Then churn = leaves if the total >= 0, and otherwise stays.
 The chance of leaves is 1 / (1 + exp(-total / 10)).
+
+A *line* is one rule, whose label is its points. The total over the *divisor* is a score, which
+the *link* turns into an amount or a chance. With a negative divisor, points count toward the
+first class and not the second.
 """
 
 import math
@@ -55,14 +59,14 @@ class PointsTable:
         is_plain = model.sum.link == "identity" and self.divisor == 1
         self.total_is_the_amount = is_plain and not model.classes
 
-    def line(self, rule: Rule, score: int) -> str:
+    def line(self, rule: Rule, class_index: int) -> str:
         """Write what a line adds, and to which class's total if there are several."""
         if not isinstance(rule.label, float):
             return word(None)
         sign = "+" if rule.label > 0 else ""
         points = sign + word(rule.label / self.unit)
         if self.has_several_totals:
-            return f"{points} for {word(self._model.classes[score])}"
+            return f"{points} for {word(self._model.classes[class_index])}"
         return points
 
     @property
@@ -72,7 +76,10 @@ class PointsTable:
 
     @property
     def compared(self) -> str:
-        """What chooses the class. Division can round two totals to one, unless they are whole."""
+        """The words for what is compared with the cutoff: `total`, or as in `total / 10`.
+
+        Division can round two fractional totals to one score, so the reader must divide too.
+        """
         return "total" if self.is_whole else self._divided_total
 
     @property
@@ -81,6 +88,7 @@ class PointsTable:
 
     @cached_property
     def is_whole(self) -> bool:
+        """Whether every start and all points are whole numbers."""
         answers = (node.answer for node in self._model.every_node() if node.answer)
         return all(cast(float, points) % 1 == 0 for points in (*self.starts, *answers))
 
@@ -92,7 +100,11 @@ class PointsTable:
 
     @property
     def cutoff(self) -> tuple[str, float]:
-        """The sign and the limit with which a total gives the class that points count toward."""
+        """The sign and the limit, such as `>=` and 0, for the class that points count toward.
+
+        The model's cutoff is on the score. For whole points with a divisor, it is restated
+        as the lowest whole total that passes.
+        """
         limit, is_inclusive = self._sum.cutoff, self._sum.is_inclusive
         if self._sum.divisor < 0:
             limit, is_inclusive = 0 - limit, not is_inclusive
@@ -105,7 +117,7 @@ class PointsTable:
         return ">=", total if is_enough else total + 1
 
     def scale(self) -> list[tuple[float, float]]:
-        """Return a few round totals with their chances, for a sum of two classes."""
+        """Return a few (total, chance) pairs at round values, for a sum of two classes."""
         if self._sum.link != "logistic":
             return [
                 (chance * self.divisor, chance) for chance in (0, 0.25, 0.5, 0.75, 1)

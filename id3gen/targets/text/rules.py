@@ -1,4 +1,8 @@
-"""The context of the templates that list rules: the text, Markdown and the page."""
+"""The context of the templates that list rules: the text, Markdown and the page.
+
+A model is a tree, a list in which the first rule that fits wins, or a *sum* of such *parts*,
+whose rules add points. The *short list* of --short says the same as a tree in fewer rules.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -68,6 +72,7 @@ class WordedRule(NamedTuple):
 
 
 def context(model: Model, style: Style, test: HeldOut | None = None) -> Context:
+    """Return the rules in words, the facts about them, and the sentences around them."""
     require_readable(model)
     if style.short:
         model.require("--short", "tree", "list")
@@ -110,6 +115,7 @@ def context(model: Model, style: Style, test: HeldOut | None = None) -> Context:
 
 
 def _sentences(section: str, facts: Context) -> list[str]:
+    """Render one section's template, and return its lines, each of which is a sentence."""
     return TEMPLATES.render(f"rules/{section}.txt.j2", facts).split("\n")[:-1]
 
 
@@ -120,6 +126,7 @@ def _worded(
     points: PointsTable | None,
     is_first: bool,
 ) -> WordedRule:
+    """Put a rule's conditions, its answer or points, and its figures into words."""
     model, rule = figures.model, tagged.rule
     if points:
         outcome = points.line(rule, tagged.score)
@@ -138,8 +145,8 @@ def _worded(
 def tagged_groups(model: Model) -> list[list[TaggedRule]]:
     """Return the rules that are worth listing, in a group for each part of the model."""
     groups = []
-    for place, part in enumerate(model.parts):
-        letter = letters(place) if model.sum else ""
+    for part_index, part in enumerate(model.parts):
+        letter = letters(part_index) if model.sum else ""
         groups.append(
             [
                 TaggedRule(f"{letter}{rule.number}", rule, clauses, part.score)
@@ -153,15 +160,21 @@ def tagged_groups(model: Model) -> list[list[TaggedRule]]:
 def _is_listed(model: Model, rule: Rule, clauses: list[Condition]) -> bool:
     if model.sum:
         # A written group ends in a line that adds nothing, for the rows that fit no other.
-        return not (model.method == "table" and not clauses and rule.label == 0)
+        is_filler = model.method == "table" and not clauses and rule.label == 0
+        return not is_filler
     # One sentence stands for the rules with no answer, unless they take rows from later ones.
-    return rule.label is not None or (model.shape == "list" and bool(clauses))
+    hides_later_rules = model.shape == "list" and bool(clauses)
+    return rule.label is not None or hides_later_rules
 
 
 def _short_list(
     model: Model, tested: Mapping[int, Stats]
 ) -> tuple[list[TaggedRule], dict[int, Stats]]:
-    """Return the short list, and the test rows of each of its rules."""
+    """Return a tree's short list of rules, and each one's rows in the test table.
+
+    A short rule covers several leaves, whose figures are pooled. `tested` and the second
+    result are both keyed by a rule's number.
+    """
     short_rules = shorten(model, tested)
     tagged: list[TaggedRule] = []
     pooled_tests: dict[int, Stats] = {}

@@ -3,6 +3,10 @@
 A condition on categories can name the values that fit, or those that do not. It also has to
 settle two special cases: a `missing` value, and an `unseen` one that training never met.
 Neither is mentioned in a column that has a *stand-in*, a value whose way both always take.
+
+A *clause* is a condition on one column. On categories, its `test` lists the values that fit,
+or those that do not if it `takes_missing`. BLANK is the category of missing cells, in a column
+that tells them from unseen values. *Levels* are ordered categories, such as S, M and L.
 """
 
 import math
@@ -69,6 +73,7 @@ class ValueLists:
         """The letter of each list, by its column's title and its text."""
 
     def letter_for(self, column: str, values: list[str]) -> str | None:
+        """Return a long list's letter, giving it the next if it is new. A short one has none."""
         text = bracketed(values)
         if len(values) <= _MOST_VALUES_IN_PLACE or width(text) <= _WIDEST_LIST_IN_PLACE:
             return None
@@ -115,12 +120,17 @@ class Phrasing:
         return text
 
     def side(self, clause: Condition) -> NamedValues:
-        """Return the values that a condition on categories should name."""
+        """Return the values that a condition on categories should name.
+
+        Neighbouring levels are named as a range. Otherwise a written rule keeps its
+        author's side, and a learned one takes the side that reads better.
+        """
         column, listed = clause.column, clause.test
         assert not isinstance(listed, Interval)
         specials = self._specials(clause)
-        if column.has_order and (run := _run_of_levels(clause, specials)):
-            return run
+        level_range = _run_of_levels(clause, specials) if column.has_order else None
+        if level_range:
+            return level_range
 
         if self._is_written:
             is_positive = not clause.takes_missing
@@ -145,7 +155,11 @@ class Phrasing:
     def _reads_better_as_positive(
         self, clause: Condition, specials: Mapping[str, bool]
     ) -> bool:
-        """Return whether to name the values that fit, and not those that are kept out."""
+        """Return whether to write `is one of` the values that fit, and not `is none of`.
+
+        The positive form wins if it is shorter, and mostly also if it is at most one
+        value longer: `is one of (a, b)` reads better than `is not c`.
+        """
         column, listed = clause.column, clause.test
         assert not isinstance(listed, Interval)
         n_listed = len(listed - {BLANK})
@@ -154,31 +168,33 @@ class Phrasing:
             n_others -= 1
 
         # The length of each form, counted in values.
-        positive, negative = n_listed, n_others
+        positive_length, negative_length = n_listed, n_others
         if clause.takes_missing:
-            positive, negative = n_others, n_listed
+            positive_length, negative_length = n_others, n_listed
         for special, fits in specials.items():
             cost = 1 + _COST_OF_UNSEEN if special == UNSEEN else 1
             if fits:
-                positive += cost
+                positive_length += cost
             else:
-                negative += cost
-        if positive < negative:
+                negative_length += cost
+        if positive_length < negative_length:
             return True
 
         # The positive form would suggest that rows with such a value were counted here.
-        if clause.takes_missing and positive <= negative + 1:
+        if clause.takes_missing and positive_length <= negative_length + 1:
             others = column.spellings.keys() - listed
             if any((column.name, value) in self._unlisted for value in others):
                 return False
         # To say what a row is, and not what it is not, is worth one more value. But it is
         # not worth naming `missing`, nor losing `is present` or no condition at all.
-        is_presence = negative == 1 and specials.get(MISSING) is False
-        if negative == 0 or is_presence or specials.get(MISSING):
-            return positive == negative
-        return positive <= negative + 1
+        is_presence = negative_length == 1 and specials.get(MISSING) is False
+        fits_all, would_name_missing = negative_length == 0, specials.get(MISSING)
+        if fits_all or is_presence or would_name_missing:
+            return positive_length == negative_length
+        return positive_length <= negative_length + 1
 
     def _on_categories(self, clause: Condition) -> str:
+        """Write a condition such as `plan = pro`, `S <= size <= L` or `plan is not free`."""
         column, side = title(clause.column), self.side(clause)
         if side.limits:
             sign, level = side.limits[-1]
@@ -206,12 +222,14 @@ class Phrasing:
         return f"{column} {verb} {bracketed(named)}"
 
     def _on_numbers(self, clause: Condition) -> str:
+        """Write a condition such as `age < 18`, `(age < 18 or missing)` or `age is present`."""
         column = clause.column
         has_stand_in = column.name in self.stand_ins
         names_missing = clause.takes_missing and not has_stand_in
         if not clause.intervals:
             return f"{title(column)} is missing" if names_missing else "never"
-        if clause.test == Interval():
+        takes_every_number = clause.test == Interval()
+        if takes_every_number:
             fits_all = clause.takes_missing or has_stand_in
             return "" if fits_all else f"{title(column)} is present"
         choices = [_within(column, interval) for interval in clause.intervals]
@@ -246,6 +264,7 @@ class Phrasing:
 
 
 def _branch_values(values: list[str], is_positive: bool, most_values: float) -> str:
+    """Write a branch's values, as in `a, b, (3 more)`, `not a` or `none of a, b`."""
     if len(values) > most_values:
         kept = int(most_values) - 1
         values = [*values[:kept], f"({len(values) - kept} more)"]
@@ -262,7 +281,11 @@ def _branch_values(values: list[str], is_positive: bool, most_values: float) -> 
 
 
 def _stand_ins(model: Model) -> dict[str, str | float]:
-    """Return the model's stand-ins, and those that hold for a column's blanks alone."""
+    """Return the model's stand-ins, and those that hold for a column's blanks alone.
+
+    In a column with a BLANK category, the typical value is one if every split sends the
+    two the same way.
+    """
     for_blanks = {
         column.name: column.typical
         for column in model.columns
@@ -318,7 +341,8 @@ def _within(column: Column, interval: Interval) -> str:
     comparisons = column.comparisons(interval)
     if len(comparisons) == 1:
         return f"{title(column)} {column.limits(interval)}"
-    if column.after(interval.low) == interval.high:
+    holds_one_value = column.after(interval.low) == interval.high
+    if holds_one_value:
         return f"{title(column)} = {column.show(interval.high)}"
     low, high = comparisons
     start = f"{column.show(low.value)} {_MIRRORED_SIGNS[low.sign]}"

@@ -19,7 +19,7 @@ from sklearn.utils.validation import (
 
 from id3gen import intake, recipes
 from id3gen.arrays import Array
-from id3gen.learn.steady import fit_like, with_old_values
+from id3gen.learn.retraining import fit_like, with_old_values
 from id3gen.lower.routing import amounts_of, has_answer, labels_of, probabilities_of
 from id3gen.model.objectives import Amounts, Classes, Objective
 from id3gen.options import Reading, Retraining, Roles, Settings

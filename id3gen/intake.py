@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from id3gen.databases.connections import in_engine
 from id3gen.errors import Id3genError
-from id3gen.learn import steady
+from id3gen.learn import retraining
 from id3gen.options import Roles, Settings, Writing
 from id3gen.questions import Alternative, Question
 from id3gen.read.source import SAMPLE_ROWS, Opened, Source, held_if_small
@@ -125,7 +125,7 @@ class Intake:
         table = read_table(
             self.source, options.reading, options.roles, options.weighting, size, by
         )
-        return Job(steady.with_old_values(table, options.old), options.settings)
+        return Job(retraining.with_old_values(table, options.old), options.settings)
 
     def contradictions(self, table: Table) -> list[str]:
         """Return notes on the rows that kept `auto` from reproducing a small table."""

@@ -17,7 +17,7 @@ from id3gen.arrays import Array
 from id3gen.errors import Id3genError, counted, unknown
 from id3gen.learn.probabilities import rounded_probabilities
 from id3gen.learn.statistics import stats_by_leaf, with_stats
-from id3gen.learn.steady import fit_like, with_old_values
+from id3gen.learn.retraining import fit_like, with_old_values
 from id3gen.learn.teacher import mixed_rows
 from id3gen.lower.routing import (
     amounts_of,

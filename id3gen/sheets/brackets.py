@@ -22,7 +22,7 @@ from id3gen.sheets import limits
 from id3gen.sheets.grammar import BandReader, Limit, is_band, span_of
 from id3gen.sheets.limits import NAMELESS, LimitColumn, Pair
 from id3gen.sheets.ranges import read_values
-from id3gen.sheets.sheet import Sheet, Written, groups_of, without
+from id3gen.sheets.sheet import Sheet, SheetColumn, groups_of, without
 from id3gen.sheets.steps import stepping_column
 from id3gen.sheets.words import STARS, is_anything, is_open, says_no_limit
 
@@ -70,7 +70,7 @@ def find_limits(
     return pairs, list(lone.values())
 
 
-def _evident_limit(column: Written) -> LimitColumn | None:
+def _evident_limit(column: SheetColumn) -> LimitColumn | None:
     """Return the column as a limit if its header says so, or a cell such as `>20` does."""
     if named := limits.named_limit(column):
         return named
@@ -83,7 +83,7 @@ def _evident_limit(column: Written) -> LimitColumn | None:
     return None
 
 
-def _may_be_brackets(column: Written) -> bool:
+def _may_be_brackets(column: SheetColumn) -> bool:
     """Whether it has several numbers, and is no column of yes and no, or of years."""
     sizes = set(column.sizes.values())
     n_brackets = len(sizes) + any(map(says_no_limit, column.distinct))
@@ -91,7 +91,7 @@ def _may_be_brackets(column: Written) -> bool:
     return n_brackets > 1 and not is_flag and not limits.holds_years(column)
 
 
-def _needs_asking(sheet: Sheet, bare: Sequence[Written], has_ranges: bool) -> bool:
+def _needs_asking(sheet: Sheet, bare: Sequence[SheetColumn], has_ranges: bool) -> bool:
     """Whether some bare numbers are as likely to be limits as to be codes.
 
     Numbers beside a star may well be codes, and so may 1, 2, 3. They are doubted only in
@@ -111,7 +111,7 @@ def _needs_asking(sheet: Sheet, bare: Sequence[Written], has_ranges: bool) -> bo
 
 
 def _bracket_question(
-    sheet: Sheet, bare: Sequence[Written], layouts: Sequence[str], is_alone: bool
+    sheet: Sheet, bare: Sequence[SheetColumn], layouts: Sequence[str], is_alone: bool
 ) -> Question:
     """Ask what bare numbers are. With `is_alone`, --layout can mean only the one column."""
     names = [column.name for column in bare]
@@ -235,7 +235,7 @@ def _all_of(first: Sequence[str], second: Sequence[str]) -> list[str]:
 
 def with_namesakes_joined(sheet: Sheet) -> Sheet:
     """Return the sheet with conditions of one name, such as `age` and `age`, as one."""
-    by_name: dict[str, Written] = {}
+    by_name: dict[str, SheetColumn] = {}
     for column in sheet.columns:
         earlier = by_name.get(column.name)
         if earlier and "out" in (earlier.role, column.role):
@@ -246,7 +246,7 @@ def with_namesakes_joined(sheet: Sheet) -> Sheet:
     return sheet.read_as(list(by_name.values()))
 
 
-def _is_outer(column: Written, other: Written) -> bool:
+def _is_outer(column: SheetColumn, other: SheetColumn) -> bool:
     """Whether each of its limits heads a set of the other's, as a date of validity does."""
     is_coarser = (len(column.distinct), column.position) < (
         len(other.distinct),
@@ -255,7 +255,7 @@ def _is_outer(column: Written, other: Written) -> bool:
     return is_coarser and min(Counter(column.cells).values()) > 1
 
 
-def _one_sided_limits(column: Written, reading: Reading) -> dict[str, Limit]:
+def _one_sided_limits(column: SheetColumn, reading: Reading) -> dict[str, Limit]:
     """Return the limit of each cell that is one comparison or one bare value."""
     reader = BandReader(column.name, reading.decimal or ".")
     bands = {cell: reader.bands(cell) for cell in column.distinct if not is_open(cell)}
@@ -267,7 +267,7 @@ def _one_sided_limits(column: Written, reading: Reading) -> dict[str, Limit]:
 
 
 def _bracket_cells(
-    column: Written, sign: str, others: Sequence[Written], reading: Reading
+    column: SheetColumn, sign: str, others: Sequence[SheetColumn], reading: Reading
 ) -> list[str]:
     """Return each limit as a bracket that reaches the next limit among rows alike."""
     is_lower = sign.startswith(">")
@@ -307,8 +307,8 @@ def _negation(limit: Limit) -> str:
 
 
 def _with_order_settled(
-    sheet: Sheet, column: Written, reading: Reading, layout: str | None
-) -> Written:
+    sheet: Sheet, column: SheetColumn, reading: Reading, layout: str | None
+) -> SheetColumn:
     """Return a column of bands in which the rows' order decides nothing by accident."""
     if sheet.is_literal:
         return column
@@ -328,7 +328,7 @@ def _with_order_settled(
 
 
 def _refuse_loosest_first(
-    column: Written, others: Sequence[Written], layout: str
+    column: SheetColumn, others: Sequence[SheetColumn], layout: str
 ) -> None:
     """Ask about comparisons such as `0+, 100+`, of which the first takes every input."""
     for places in groups_of(others, len(column.cells)):
@@ -350,8 +350,8 @@ def _holds(outer: tuple[float, float], inner: tuple[float, float]) -> bool:
 
 
 def _with_shared_ends_settled(
-    sheet: Sheet, column: Written, reading: Reading, layout: str | None
-) -> Written:
+    sheet: Sheet, column: SheetColumn, reading: Reading, layout: str | None
+) -> SheetColumn:
     """Give an end that two ranges share, as in `0-5, 5-10`, to the one that `layout` says.
 
     Without a layout the first row takes it, provided that this is always the lower one.
@@ -375,7 +375,7 @@ def _with_shared_ends_settled(
 
 
 def _adjoining_rows(
-    column: Written, others: Sequence[Written]
+    column: SheetColumn, others: Sequence[SheetColumn]
 ) -> list[tuple[int, int]]:
     """Return the places of rows alike of which the second starts where the first ends."""
     found = []

@@ -14,7 +14,7 @@ from id3gen.options import Reading, Roles
 from id3gen.sheets.grammar import CellParts, parts_of
 from id3gen.sheets.names import NON_PREFIX, doubtful_cell, named_column, names_of
 from id3gen.sheets.ranges import Limits, bands_of, read_ranges
-from id3gen.sheets.sheet import Written
+from id3gen.sheets.sheet import SheetColumn
 from id3gen.sheets.words import STARS, is_anything, means_all
 
 _NOT_AND_WORDS = re.compile(r"(?i:not|nicht) [^\W\d][\w ]+")
@@ -32,7 +32,7 @@ class Accepts(NamedTuple):
     missing: bool = False
 
 
-class Input(NamedTuple):
+class SheetInput(NamedTuple):
     """A column of conditions, once it is read."""
 
     column: Column
@@ -41,8 +41,8 @@ class Input(NamedTuple):
 
 
 def read_input(
-    column: Written, is_dmn: bool, reading: Reading, roles: Roles, percent: str | None
-) -> Input | None:
+    column: SheetColumn, is_dmn: bool, reading: Reading, roles: Roles, percent: str | None
+) -> SheetInput | None:
     """Return the column's type and conditions, or None if every row takes any value."""
     are_names = column.name in roles.category
     parts = {}
@@ -79,10 +79,10 @@ def read_input(
     tells_blanks_apart = any(own.is_negated or own.missing for own in cells.values())
     if tells_blanks_apart and not typed.is_numeric:
         typed = with_blank(typed)
-    return Input(typed, cells)
+    return SheetInput(typed, cells)
 
 
-def _accepts_anything(column: Written, cell: str) -> bool:
+def _accepts_anything(column: SheetColumn, cell: str) -> bool:
     if cell == "-" and "+" in column.distinct:  # Beside a plus, a minus is a value.
         return False
     if cell.lower() in ("either", "both"):
@@ -92,7 +92,7 @@ def _accepts_anything(column: Written, cell: str) -> bool:
     return is_anything(cell) or means_all(cell, column.name) or bool(is_any_amount)
 
 
-def _parts(column: Written, cell: str, is_dmn: bool, are_names: bool) -> CellParts:
+def _parts(column: SheetColumn, cell: str, is_dmn: bool, are_names: bool) -> CellParts:
     """Return a cell's parts, once it is sure that what looks like a negation is one."""
     prefixed = NON_PREFIX.fullmatch(cell)
     if prefixed and prefixed[1] in column.distinct and not are_names:
@@ -111,7 +111,7 @@ def _parts(column: Written, cell: str, is_dmn: bool, are_names: bool) -> CellPar
     raise doubtful_cell(column, cell, problem)
 
 
-def _is_negation(column: Written, cell: str, rest: str) -> bool:
+def _is_negation(column: SheetColumn, cell: str, rest: str) -> bool:
     """Whether `not` negates the rest, as in `not NY`, and unlike in `Not Started`."""
     if rest == rest.upper() or rest.lower() in TRUE_WORDS + FALSE_WORDS:
         return True

@@ -16,11 +16,11 @@ from id3gen.model.objectives import Amounts, Answer, Label
 from id3gen.model.parts import Node, RuleList
 from id3gen.model.sums import Sum
 from id3gen.schema.numbers import written
-from id3gen.sheets.cells import Accepts, Input
+from id3gen.sheets.cells import Accepts, SheetInput
 from id3gen.sheets.findings import Findings, capped
 from id3gen.sheets.grammar import values_in
 from id3gen.sheets.ranges import Limits
-from id3gen.sheets.sheet import Sheet, Written, repeated_rows
+from id3gen.sheets.sheet import Sheet, SheetColumn, repeated_rows
 from id3gen.targets.text.wording import Phrasing
 
 POLICIES = {
@@ -40,7 +40,7 @@ _PLAIN_CELL = re.compile(
 )
 
 
-class Output(NamedTuple):
+class SheetOutput(NamedTuple):
     """A column of results, once it is read."""
 
     result: Result
@@ -52,8 +52,8 @@ class Reference(NamedTuple):
     """A sheet with each cell read, which `verify` holds the model to."""
 
     sheet: Sheet
-    inputs: list[tuple[Written, Input]]
-    outputs: list[Output]
+    inputs: list[tuple[SheetColumn, SheetInput]]
+    outputs: list[SheetOutput]
 
 
 class _Row(NamedTuple):
@@ -61,7 +61,7 @@ class _Row(NamedTuple):
     leaf: Node
 
 
-ConditionsByCell = dict[Written, dict[str, Condition]]
+ConditionsByCell = dict[SheetColumn, dict[str, Condition]]
 
 
 @collector_paused()
@@ -117,7 +117,7 @@ def _rows_of(reference: Reference, conditions: ConditionsByCell) -> list[_Row]:
 
 
 def _condition(
-    column: Written, typed: Column, cell: str, accepts: Accepts
+    column: SheetColumn, typed: Column, cell: str, accepts: Accepts
 ) -> Condition:
     if not typed.is_numeric:
         # A negated condition lists the values that do not fit.
@@ -168,7 +168,7 @@ def _interval(column: Column, limits: Limits) -> Interval:
     return Interval(low, high)
 
 
-def _answer(outputs: Sequence[Output], texts: Sequence[str]) -> Answer | None:
+def _answer(outputs: Sequence[SheetOutput], texts: Sequence[str]) -> Answer | None:
     """Return one result bare and several as a tuple, or None if none of them is given."""
     record = tuple(output.values[text] for output, text in zip(outputs, texts))
     if len(record) == 1 or set(record) == {None}:
@@ -263,7 +263,7 @@ def _units(model: Model) -> list[str]:
 
 
 def _cell_readings(
-    inputs: Sequence[tuple[Written, Input]], conditions: ConditionsByCell
+    inputs: Sequence[tuple[SheetColumn, SheetInput]], conditions: ConditionsByCell
 ) -> list[str]:
     """Say how unusual cells were read. Of those that differ only in digits, one will do."""
     phrasing = Phrasing({}, is_written=True)

@@ -15,10 +15,10 @@ from id3gen.model.numbers import Number
 from id3gen.model.objectives import Amounts, Classes, Label
 from id3gen.options import Reading, Roles
 from id3gen.sheets import feel
-from id3gen.sheets.cells import Accepts, Input
-from id3gen.sheets.compiling import Output, Reference
+from id3gen.sheets.cells import Accepts, SheetInput
+from id3gen.sheets.compiling import SheetOutput, Reference
 from id3gen.sheets.feel import Constant, UnaryTests
-from id3gen.sheets.sheet import Sheet, Written
+from id3gen.sheets.sheet import Sheet, SheetColumn
 
 # More whole numbers than this are amounts, as they are in any written table.
 _MOST_CLASSES = 20
@@ -45,7 +45,7 @@ def read_cells(sheet: Sheet, reading: Reading, roles: Roles) -> Reference:
     return Reference(sheet, inputs, outputs)
 
 
-def confuses_empty_with_null(column: Written) -> bool:
+def confuses_empty_with_null(column: SheetColumn) -> bool:
     """Whether FEEL gives the input "" another answer than null in some cell of an input."""
     parsed = _parse_each(column, column.cells, feel.parse_condition)
     constants = {cell: _constants_in(own) for cell, own in parsed.items() if own}
@@ -56,7 +56,7 @@ def confuses_empty_with_null(column: Written) -> bool:
 
 
 def _parse_each(
-    column: Written, cells: Iterable[str], parse: Callable[[str], Parsed]
+    column: SheetColumn, cells: Iterable[str], parse: Callable[[str], Parsed]
 ) -> dict[str, Parsed]:
     """Parse each distinct cell, and name the row and the column of one that fails."""
     parsed = {}
@@ -68,7 +68,7 @@ def _parse_each(
     return parsed
 
 
-def _kind_of(column: Written, constants: Mapping[str, list[Constant]]) -> str:
+def _kind_of(column: SheetColumn, constants: Mapping[str, list[Constant]]) -> str:
     """Return the one kind of constant in a column. `constants` has those of each cell."""
     kind = column.kind
     for cell, found in constants.items():
@@ -87,8 +87,8 @@ def _kind_of(column: Written, constants: Mapping[str, list[Constant]]) -> str:
 
 
 def _read_input(
-    column: Written, conditions: Mapping[str, UnaryTests], reading: Reading
-) -> Input:
+    column: SheetColumn, conditions: Mapping[str, UnaryTests], reading: Reading
+) -> SheetInput:
     """Return an input's typed column, and what each of its conditions accepts."""
     constants = {cell: _constants_in(own) for cell, own in conditions.items()}
     kind = _kind_of(column, constants)
@@ -96,9 +96,9 @@ def _read_input(
 
     name, position, missing = column.name, column.position, reading.missing
     if kind == "number":
-        return Input(Number(name, position, missing=missing), accepts)
+        return SheetInput(Number(name, position, missing=missing), accepts)
     if kind in ("date", "date and time"):
-        return Input(Date(name, position, missing=missing), accepts)
+        return SheetInput(Date(name, position, missing=missing), accepts)
 
     typed: Column
     if kind == "boolean":
@@ -114,14 +114,14 @@ def _read_input(
         typed = Category(name, position, words, missing=missing, matches_exactly=True)
     if any(own.is_negated or own.missing for own in accepts.values()):
         typed = with_blank(typed)
-    return Input(typed, accepts)
+    return SheetInput(typed, accepts)
 
 
 def _constants_in(condition: UnaryTests) -> list[Constant]:
     return [constant for test in condition.tests for _, constant in test]
 
 
-def _accepts(column: Written, cell: str, condition: UnaryTests) -> Accepts:
+def _accepts(column: SheetColumn, cell: str, condition: UnaryTests) -> Accepts:
     """Sort a condition's tests into named values, numeric bands and the missing value."""
     values, bands, names_missing = [], [], False
     for test in condition.tests:
@@ -161,7 +161,7 @@ def _as_float(constant: Constant) -> float:
     return float(constant.value) + 0.0
 
 
-def _refuse_parts_of_days(column: Written, cell: str, test: feel.UnaryTest) -> None:
+def _refuse_parts_of_days(column: SheetColumn, cell: str, test: feel.UnaryTest) -> None:
     """Refuse a test that gives a day's midnight another answer than the rest of it."""
     for sign, constant in test:
         if constant.kind == "date and time" and sign not in (">=", "<"):
@@ -173,7 +173,7 @@ def _refuse_parts_of_days(column: Written, cell: str, test: feel.UnaryTest) -> N
 
 
 def _refuse_markers(
-    column: Written, constants: Mapping[str, list[Constant]], missing: Iterable[str]
+    column: SheetColumn, constants: Mapping[str, list[Constant]], missing: Iterable[str]
 ) -> None:
     """Refuse a column that tells apart texts which id3gen reads as one missing value."""
     markers = [Constant("string", text) for text in missing if text]
@@ -187,7 +187,7 @@ def _refuse_markers(
             )
 
 
-def _read_output(column: Written, must_be_amounts: bool, roles: Roles) -> Output:
+def _read_output(column: SheetColumn, must_be_amounts: bool, roles: Roles) -> SheetOutput:
     """Return a result's type, and the value of each of its cells. Null gives None."""
     parsed = _parse_each(column, [*column.cells, column.default], feel.parse_result)
     kind = _kind_of(column, {cell: [constant] for cell, constant in parsed.items()})
@@ -204,14 +204,14 @@ def _read_output(column: Written, must_be_amounts: bool, roles: Roles) -> Output
         if must_be_amounts or not _are_classes(set(numbers.values())):
             amounts = {cell: _as_float(parsed[cell]) for cell in given}
             objective = Amounts(decimals=_padded_decimals(numbers.values()))
-            return Output(Result(column.name, objective), nulls | amounts)
+            return SheetOutput(Result(column.name, objective), nulls | amounts)
         labels = {cell: int(number) for cell, number in numbers.items()}
     elif kind == "boolean":
         labels = {cell: bool(value) for cell, value in given.items()}
     else:
         labels = {cell: str(value) for cell, value in given.items()}
     classes = Classes(tuple(sorted(set(labels.values()))))
-    return Output(Result(column.name, classes), nulls | labels)
+    return SheetOutput(Result(column.name, classes), nulls | labels)
 
 
 def _are_classes(numbers: set[Decimal]) -> bool:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from id3gen.errors import Id3genError, listed, unknown
 from id3gen.options import Reading, Roles
 from id3gen.read.formats import reading_as
-from id3gen.sheets.sheet import MOST_ROWS, Policy, Sheet, Written, too_long
+from id3gen.sheets.sheet import MOST_ROWS, Policy, Sheet, SheetColumn, too_long
 
 # A drawn table has a letter for its hit policy, and a file has the words.
 _POLICY_NAMES: dict[Policy, tuple[str, ...]] = {
@@ -125,7 +125,7 @@ def _refuse_other_languages(table: Element, name: str) -> None:
             )
 
 
-def _columns(root: Element, table: Element, title: str, name: str) -> list[Written]:
+def _columns(root: Element, table: Element, title: str, name: str) -> list[SheetColumn]:
     """Return the table's inputs and then its results, each with its cells."""
     inputs, outputs = table.findall("{*}input"), table.findall("{*}output")
     rules = _rules(table, len(inputs), len(outputs), name)
@@ -144,7 +144,7 @@ def _columns(root: Element, table: Element, title: str, name: str) -> list[Writt
             role = "out"
         cells = [rule[position] for rule in rules]
         column = replace(
-            Written(header, position, cells, rows, name, role),
+            SheetColumn(header, position, cells, rows, name, role),
             kind=_declared_kind(root, element),
             allowed=_text(element, "{*}outputValues"),
             default=_text(element, "{*}defaultOutputEntry"),
@@ -181,7 +181,7 @@ def _declared_kind(root: Element, column: Element) -> str:
     return _KIND_OF_TYPE.get(type_name, "")
 
 
-def _chosen_columns(columns: list[Written], roles: Roles, name: str) -> list[Written]:
+def _chosen_columns(columns: list[SheetColumn], roles: Roles, name: str) -> list[SheetColumn]:
     """Return the columns that `--ignore` and `--label` leave."""
     names = [column.name for column in columns]
     results = [column.name for column in columns if column.role == "out"]

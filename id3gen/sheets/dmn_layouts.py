@@ -16,7 +16,7 @@ from id3gen.read.source import Grid, Range
 from id3gen.sheets.dmn_file import LIST_POLICIES, POLICY_OF, input_name, policy_of
 from id3gen.sheets.grammar import is_condition
 from id3gen.sheets.headers import Rows, sheet_of, unmerged
-from id3gen.sheets.sheet import IS_EXPRESSION, Sheet, Written
+from id3gen.sheets.sheet import IS_EXPRESSION, Sheet, SheetColumn
 
 _KINDS = {"string": "string"} | dict.fromkeys(
     ("number", "integer", "long", "double"), "number"
@@ -190,5 +190,5 @@ def _crosstab(grid: Grid, name: str) -> Sheet | None:
     columns = []
     for position, (title, cells) in enumerate(zip(names, zip(*rules))):
         role = "out" if position == len(names) - 1 else "in"
-        columns.append(Written(title, position, list(cells), numbers, name, role))
+        columns.append(SheetColumn(title, position, list(cells), numbers, name, role))
     return Sheet(name, columns, "unique", "dmn")

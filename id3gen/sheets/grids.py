@@ -22,7 +22,7 @@ from id3gen.sheets.grammar import is_band, is_condition
 from id3gen.sheets.headers import RULE_NUMBER, role_of
 from id3gen.sheets.sheet import (
     Sheet,
-    Written,
+    SheetColumn,
     repeated_rows,
     with_outline_filled,
     without,
@@ -90,7 +90,7 @@ def sign_of_grid(sheet: Sheet, roles: Roles) -> str:
     return ""
 
 
-def unnamed_side(sheet: Sheet) -> Written | None:
+def unnamed_side(sheet: Sheet) -> SheetColumn | None:
     """Return a first column of names that has no header, as a grid with a blank corner has."""
     first = sheet.columns[0] if sheet.columns else None
     if first and not first.name and not first.is_numeric and all(first.cells):
@@ -98,7 +98,7 @@ def unnamed_side(sheet: Sheet) -> Written | None:
     return None
 
 
-def _headed_columns(sheet: Sheet, roles: Roles) -> list[Written]:
+def _headed_columns(sheet: Sheet, roles: Roles) -> list[SheetColumn]:
     """Return the columns after the first, unless marks or --label say what they are."""
     columns = [column for column in sheet.columns[1:] if not column.is_aside]
     if sheet.format or any(column.name in roles.labels for column in columns):
@@ -106,7 +106,7 @@ def _headed_columns(sheet: Sheet, roles: Roles) -> list[Written]:
     return columns
 
 
-def _are_numbered_rules(columns: Sequence[Written]) -> bool:
+def _are_numbered_rules(columns: Sequence[SheetColumn]) -> bool:
     """Whether they are called `Rule 1`, `Rule 2` and so on, perhaps with a last `Else`."""
     names = [column.name for column in columns]
     n_rules = len(names) - 1 if is_anything(names[-1]) else len(names)
@@ -117,7 +117,7 @@ def _are_numbered_rules(columns: Sequence[Written]) -> bool:
     return has_marks or len(names[0]) > _SHORT_RULE_NUMBER
 
 
-def _are_one_input(body: Sequence[Written], first: Written) -> bool:
+def _are_one_input(body: Sequence[SheetColumn], first: SheetColumn) -> bool:
     """Whether the names share a word, as `Zone A` and `Zone B` do, or stand under one."""
     groups = {column.group for column in body}
     is_grouped = len(groups) == 1 and groups.isdisjoint(["", first.group])
@@ -128,7 +128,7 @@ def _are_one_input(body: Sequence[Written], first: Written) -> bool:
     return (bool(stem) and are_short) or (is_grouped and not names_results)
 
 
-def could_be_body(columns: Sequence[Written]) -> bool:
+def could_be_body(columns: Sequence[SheetColumn]) -> bool:
     """Whether these columns are of one kind: all numbers, or words that they share."""
     if len(columns) < 2:
         return False
@@ -137,7 +137,7 @@ def could_be_body(columns: Sequence[Written]) -> bool:
     return all(set(a.distinct) & set(b.distinct) for a, b in pairwise(columns))
 
 
-def _body_of(sheet: Sheet) -> list[Written]:
+def _body_of(sheet: Sheet) -> list[SheetColumn]:
     """Return the columns on the right that would hold the results, if it were a grid."""
     first, *columns = sheet.columns
     columns = [column for column in columns if not column.is_aside]
@@ -159,7 +159,7 @@ def _body_of(sheet: Sheet) -> list[Written]:
     return columns[start:]
 
 
-def _stem(columns: Sequence[Written]) -> str:
+def _stem(columns: Sequence[SheetColumn]) -> str:
     """Return the word that all their names start with, as in `Zone A` and `Zone B`."""
     names = [column.name for column in columns]
     if any(map(is_band, names)):  # The `up to` of `up to 5` belongs to the band.
@@ -187,7 +187,7 @@ def transposed(sheet: Sheet) -> Sheet:
     if not numbered and not (is_counted and not is_value(lines[0][-1])):
         lines.insert(0, ("", names.name, *titles))
 
-    columns: list[Written] = []
+    columns: list[SheetColumn] = []
     rows, role = range(1, len(rules) + 1), ""
     for section, name, *cells in lines:
         role = role_of(section) or role
@@ -196,9 +196,9 @@ def transposed(sheet: Sheet) -> Sheet:
             role = role_of(name)
         elif len(marks) == 1 and marks <= _CROSSES:  # A cross marks an action to take.
             truths = ["true" if cell in marks else "false" for cell in cells]
-            columns.append(Written(name, len(columns), truths, rows, sheet.name, "out"))
+            columns.append(SheetColumn(name, len(columns), truths, rows, sheet.name, "out"))
         else:
-            columns.append(Written(name, len(columns), cells, rows, sheet.name, role))
+            columns.append(SheetColumn(name, len(columns), cells, rows, sheet.name, role))
     return sheet.read_as(columns, "Each column is a rule, counted as a row from 1.")
 
 
@@ -229,10 +229,10 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
     # Where names repeat under several groups, the header's upper row is an input too.
     if len(set(titles)) < len(titles) and len({column.group for column in body}) > 1:
         groups = [column.group or "*" for _, column in places]
-        columns.append(Written("group", position, groups, rows, sheet.name, "in"))
+        columns.append(SheetColumn("group", position, groups, rows, sheet.name, "in"))
         position += 1
-    columns.append(Written(name_across, position, across, rows, sheet.name, "in"))
-    columns.append(Written(result_name, position + 1, results, rows, sheet.name, "out"))
+    columns.append(SheetColumn(name_across, position, across, rows, sheet.name, "in"))
+    columns.append(SheetColumn(result_name, position + 1, results, rows, sheet.name, "out"))
     reading = (
         f"The table is a grid. Its header gives the input {name_across!r}, and its cells"
         f" give {result_name!r}. A corner such as 'weight \\ zone' names the inputs, and"
@@ -241,7 +241,7 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
     return sheet.read_as(columns, reading)
 
 
-def _names_of_inputs(corner: Written, body: Sequence[Written]) -> tuple[str, str]:
+def _names_of_inputs(corner: SheetColumn, body: Sequence[SheetColumn]) -> tuple[str, str]:
     """Return the names of a grid's input down and of its input across."""
     down, *across = _CORNER.split(corner.name, maxsplit=1)
     groups = {column.group for column in body}

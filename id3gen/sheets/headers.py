@@ -11,7 +11,7 @@ from id3gen.read.header import HEAD_ROWS, filled, subheader_rows, table_start
 from id3gen.read.source import Grid
 from id3gen.schema.spellings import tidy
 from id3gen.sheets.grammar import is_condition
-from id3gen.sheets.sheet import Sheet, Written, filled_down
+from id3gen.sheets.sheet import Sheet, SheetColumn, filled_down
 from id3gen.sheets.words import is_value
 
 _ROLE_WORDS = {
@@ -153,7 +153,7 @@ def sheet_of(
             title, role, is_marked = title[prefix.end() :], prefix[1], True
         cells = [rows[place][position] for place in places]
         if title or any(cells):
-            column = Written(title, position, cells, row_numbers, name, role, group)
+            column = SheetColumn(title, position, cells, row_numbers, name, role, group)
             mark = "," if grid.delimiter == ";" else "."
             columns.append(
                 replace(column, formulas=formulas[position], likely_mark=mark)

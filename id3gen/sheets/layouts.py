@@ -14,7 +14,7 @@ from id3gen.sheets.sheet import (
     MOST_ROWS,
     NUMBERING,
     Sheet,
-    Written,
+    SheetColumn,
     filled_down,
     repeated_rows,
     too_long,
@@ -111,7 +111,7 @@ def _without_asides(sheet: Sheet, roles: Roles, is_grid: bool) -> Sheet:
     return replace(sheet, columns=kept, notes=(*sheet.notes, note))
 
 
-def _ranks_rows(columns: Sequence[Written]) -> bool:
+def _ranks_rows(columns: Sequence[SheetColumn]) -> bool:
     """Whether the first column is a `Priority` that only says which row is tried first."""
     first, *others = columns
     if not _PRIORITY.fullmatch(first.name) or not all(map(str.isdecimal, first.cells)):
@@ -119,7 +119,7 @@ def _ranks_rows(columns: Sequence[Written]) -> bool:
     return len(others) > 1 and not repeated_rows([first]) + repeated_rows(others[:-1])
 
 
-def _in_order_of_rank(sheet: Sheet, columns: Sequence[Written]) -> list[Written]:
+def _in_order_of_rank(sheet: Sheet, columns: Sequence[SheetColumn]) -> list[SheetColumn]:
     """Return the columns after `Priority`, whose rows must already be in its order."""
     ranks = list(map(int, columns[0].cells))
     if ranks not in (sorted(ranks), sorted(ranks, reverse=True)):
@@ -169,7 +169,7 @@ def _refuse_formulas(sheet: Sheet) -> None:
 
 
 def without_blanks(
-    sheet: Sheet, limits: Collection[Written], blank: str | None
+    sheet: Sheet, limits: Collection[SheetColumn], blank: str | None
 ) -> Sheet:
     """Return the sheet with what each blank condition means written out.
 
@@ -200,7 +200,7 @@ def without_blanks(
     return sheet.read_as(columns, *readings)
 
 
-def _evident_blank(column: Written) -> str:
+def _evident_blank(column: SheetColumn) -> str:
     """Return `any` if the first cell is blank, since none is above it. Otherwise ask."""
     if not column.cells[0] and not any(map(is_anything, column.distinct)):
         return "any"
@@ -211,7 +211,7 @@ def _evident_blank(column: Written) -> str:
     raise column.question("", "is blank.", *choices)
 
 
-def _filled(column: Written, meaning: str) -> Written:
+def _filled(column: SheetColumn, meaning: str) -> SheetColumn:
     cells = filled_down(column.cells) if meaning == "above" else column.cells
     filler = "?" if meaning == "missing" else "*"
     return replace(column, cells=[cell or filler for cell in cells])

@@ -7,7 +7,7 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
-from id3gen.sheets.sheet import Written
+from id3gen.sheets.sheet import SheetColumn
 from id3gen.sheets.words import is_value, size_of
 
 # Words in a header that make its numbers limits, by the sign that they stand for.
@@ -43,7 +43,7 @@ _FEWEST_DISJOINT_RANGES = 3
 class LimitColumn(NamedTuple):
     """A column of bare numbers or dates, each of which limits an input."""
 
-    column: Written
+    column: SheetColumn
     sign: str
     input_name: str
 
@@ -61,11 +61,11 @@ class Pair(NamedTuple):
     """Whether the headers say so, and not only the cells."""
 
     @property
-    def columns(self) -> tuple[Written, Written]:
+    def columns(self) -> tuple[SheetColumn, SheetColumn]:
         return self.low.column, self.high.column
 
 
-def named_limit(column: Written) -> LimitColumn | None:
+def named_limit(column: SheetColumn) -> LimitColumn | None:
     """Return the column as a limit, if its header says which end it is, as `max kg` does."""
     title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name)  # maxKg is two words.
     matches = {sign: p.search(title) for sign, p in _LIMIT_PATTERNS.items()}
@@ -83,11 +83,11 @@ def named_limit(column: Written) -> LimitColumn | None:
     return None
 
 
-def speaks_of_limits(column: Written) -> bool:
+def speaks_of_limits(column: SheetColumn) -> bool:
     return bool(_THRESHOLD.search(column.name) or named_limit(column))
 
 
-def _input_name(rest: str, column: Written) -> str:
+def _input_name(rest: str, column: SheetColumn) -> str:
     """Tidy what is left of a header without its word for the end, such as `weight ()`."""
     name = re.sub(r"[(（] ?[)）]", "", rest)
     name = re.sub(r"([ _])[ _]+", r"\1", name).strip(" _-:.")
@@ -98,7 +98,7 @@ def _input_name(rest: str, column: Written) -> str:
     return name or NAMELESS
 
 
-def pairs_in(columns: Sequence[Written]) -> list[Pair]:
+def pairs_in(columns: Sequence[SheetColumn]) -> list[Pair]:
     """Return the pairs of limits among these columns."""
     pairs: list[Pair] = []
     limits = [limit for limit in map(named_limit, columns) if limit]
@@ -120,7 +120,7 @@ def pairs_in(columns: Sequence[Written]) -> list[Pair]:
     return pairs
 
 
-def is_paired(column: Written, pairs: Sequence[Pair]) -> bool:
+def is_paired(column: SheetColumn, pairs: Sequence[Pair]) -> bool:
     return any(column in pair.columns for pair in pairs)
 
 
@@ -134,7 +134,7 @@ def _name_one_input(first: LimitColumn, second: LimitColumn) -> bool:
     return are_neighbours and NAMELESS in (first.input_name, second.input_name)
 
 
-def _shared_words(left: Written, right: Written) -> str:
+def _shared_words(left: SheetColumn, right: SheetColumn) -> str:
     """Return what two headers have in common, as `gewicht van` and `gewicht tot` do."""
     other_words = re.split(r"[ _]+", right.name)
     shared = [word for word in re.split(r"[ _]+", left.name) if word in other_words]
@@ -142,7 +142,7 @@ def _shared_words(left: Written, right: Written) -> str:
     return _input_name(" ".join(shared) if has_word else "", left)
 
 
-def are_ranges(low: Written, high: Written) -> bool:
+def are_ranges(low: SheetColumn, high: SheetColumn) -> bool:
     """Whether the rows' numbers are ranges that adjoin, or else that never overlap."""
     if not (low.is_numeric and high.is_numeric):
         return False
@@ -176,31 +176,31 @@ def are_ranges(low: Written, high: Written) -> bool:
     return are_disjoint and len(closed) >= _FEWEST_DISJOINT_RANGES
 
 
-def holds_years(column: Written) -> bool:
+def holds_years(column: SheetColumn) -> bool:
     return bool(column.sizes) and all(size in _YEARS for size in column.sizes.values())
 
 
-def holds_counts(column: Written) -> bool:
+def holds_counts(column: SheetColumn) -> bool:
     """Whether its numbers are consecutive whole ones, as those of zones or of rows are."""
     sizes = set(column.sizes.values())
     are_whole = bool(sizes) and all(size.is_integer() for size in sizes)
     return are_whole and max(sizes) - min(sizes) == len(sizes) - 1
 
 
-def holds_codes(column: Written) -> bool:
+def holds_codes(column: SheetColumn) -> bool:
     """Whether its numbers are whole ones of one length, as postcodes are."""
     lengths = {len(cell) if cell.isdecimal() else 0 for cell in column.sizes}
     return len(lengths) == 1 and min(lengths) >= _SHORTEST_CODE
 
 
-def holds_labels(column: Written) -> bool:
+def holds_labels(column: SheetColumn) -> bool:
     """Whether its numbers name things: a few zones, months or years, or codes."""
     if holds_counts(column) or holds_years(column):
         return len(column.sizes) == len(column.distinct) <= _MOST_LEVELS
     return holds_codes(column)
 
 
-def holds_measurements(column: Written) -> bool:
+def holds_measurements(column: SheetColumn) -> bool:
     """Whether it has many bare numbers, which are no codes and do not count the rows."""
     is_many = len(column.distinct) > _MOST_LEVELS and column.is_numeric
     return is_many and not holds_codes(column) and not holds_counts(column)

@@ -13,7 +13,7 @@ from id3gen.questions import Alternative, Question
 from id3gen.read.cells import cells_of_objects
 from id3gen.schema.spellings import accepted, categorise
 from id3gen.sheets.grammar import CellParts, ListItem, values_in, without_negation
-from id3gen.sheets.sheet import Written
+from id3gen.sheets.sheet import SheetColumn
 from id3gen.sheets.words import is_the_rest
 
 NON_PREFIX = re.compile(r"(?i)(?:non[- ]|非)(.+)")
@@ -40,7 +40,7 @@ _CALENDARS = list(WEEKDAYS), list(MONTHS), _DAY_NAMES, _MONTH_NAMES
 Spellings = dict[str, tuple[str, ...]]
 
 
-def doubtful_cell(column: Written, cell: str, problem: str) -> Question:
+def doubtful_cell(column: SheetColumn, cell: str, problem: str) -> Question:
     """Return the question about a cell that may be a name, or may mean something more."""
     meaning = f"each such cell of {column.name!r} is one name"
     as_names = Alternative(meaning, {"category": [column.name]})
@@ -50,7 +50,7 @@ def doubtful_cell(column: Written, cell: str, problem: str) -> Question:
 
 
 def names_of(
-    column: Written, parts: Mapping[str, CellParts], are_names: bool
+    column: SheetColumn, parts: Mapping[str, CellParts], are_names: bool
 ) -> dict[str, tuple[str, ...]]:
     """Return the categories that each cell names, such as `("NY", "CA")` for `NY or CA`.
 
@@ -93,7 +93,7 @@ def _may_be_one_name(cell: str, items: list[ListItem], share_of_lists: float) ->
     return bool(_NAME_AND_SUFFIX.fullmatch(cell)) or share_of_lists < _RARE
 
 
-def _items(column: Written, cell: str, parts: CellParts) -> list[ListItem]:
+def _items(column: SheetColumn, cell: str, parts: CellParts) -> list[ListItem]:
     text = parts.text
     if parts.is_negated:  # `not NY and not CA` is `not NY, CA`.
         text = _REPEATED_NEGATION.sub(", ", text)
@@ -111,7 +111,7 @@ def _items(column: Written, cell: str, parts: CellParts) -> list[ListItem]:
     return items
 
 
-def _bare_names(column: Written, cell: str, text: str, known: set[str]) -> list[str]:
+def _bare_names(column: SheetColumn, cell: str, text: str, known: set[str]) -> list[str]:
     """Return a text with no quotes as one name, or as a list such as `NY or CA`."""
     pieces = _CONJUNCTION.split(text)
     negation = NON_PREFIX.fullmatch(text)
@@ -159,7 +159,7 @@ def _case_of(text: str) -> Callable[[str], str]:
 
 
 def named_column(
-    column: Written, names: list[str], reading: Reading, as_text: bool, keep_case: bool
+    column: SheetColumn, names: list[str], reading: Reading, as_text: bool, keep_case: bool
 ) -> Column:
     """Return the type of a column whose cells have these names: a boolean or a category."""
     as_written = {name.lower(): name for name in names}

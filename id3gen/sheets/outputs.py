@@ -9,9 +9,9 @@ from id3gen.options import Reading, Roles
 from id3gen.questions import Alternative
 from id3gen.schema.numbers import is_sign, written
 from id3gen.schema.spellings import whole_digits
-from id3gen.sheets.compiling import Output
+from id3gen.sheets.compiling import SheetOutput
 from id3gen.sheets.ranges import DECIMAL_MARKS, read_numbers
-from id3gen.sheets.sheet import IS_EXPRESSION, Sheet, Written
+from id3gen.sheets.sheet import IS_EXPRESSION, Sheet, SheetColumn
 from id3gen.sheets.words import STARS, is_number
 
 # More different whole numbers than this are amounts.
@@ -22,8 +22,8 @@ Values = dict[str, Label | float | None]
 
 
 def read_output(
-    column: Written, sheet: Sheet, reading: Reading, roles: Roles
-) -> Output:
+    column: SheetColumn, sheet: Sheet, reading: Reading, roles: Roles
+) -> SheetOutput:
     values: Values = {"": None}
     texts = {}
     for cell in column.distinct:
@@ -44,7 +44,7 @@ def read_output(
     as_amounts = column.name in roles.number or sheet.policy in ("sum", "min", "max")
     if as_amounts or (not as_text and _are_amounts(texts)):
         result, amounts = _amounts(column, list(texts), reading)
-        return Output(result, values | amounts)
+        return SheetOutput(result, values | amounts)
     if not as_text:
         _ask_about_words_among_amounts(column, list(texts))
 
@@ -52,10 +52,10 @@ def read_output(
     labels = tuple(distinct) if as_text else Classes.parsed(distinct).labels
     label_of = dict(zip(distinct, labels))
     values |= {cell: label_of[text] for cell, text in texts.items()}
-    return Output(Result(column.name, Classes(tuple(sorted(labels)))), values)
+    return SheetOutput(Result(column.name, Classes(tuple(sorted(labels)))), values)
 
 
-def _unquoted(column: Written, cell: str) -> str:
+def _unquoted(column: SheetColumn, cell: str) -> str:
     """Return the text of a result that is written as in DMN, such as `"gold"`."""
     if found := re.fullmatch(r'"((?:[^"\\]|\\.)*)"', cell):
         return re.sub(r'\\(["\\])', r"\1", found[1])
@@ -84,7 +84,7 @@ def _is_code(cell: str, cells: Collection[str]) -> bool:
     return bool(re.fullmatch(r"\d+\.\d*[1-9]0", cell)) and cell[:-1] in cells
 
 
-def _ask_about_words_among_amounts(column: Written, cells: list[str]) -> None:
+def _ask_about_words_among_amounts(column: SheetColumn, cells: list[str]) -> None:
     """Ask before one cell such as `about 3.50` turns every price into a text."""
     numbers = [cell for cell in cells if is_number(cell)]
     words = [cell for cell in cells if not is_number(cell) and cell != "n/a"]
@@ -100,7 +100,7 @@ def _ask_about_words_among_amounts(column: Written, cells: list[str]) -> None:
 
 
 def _amounts(
-    column: Written, cells: list[str], reading: Reading
+    column: SheetColumn, cells: list[str], reading: Reading
 ) -> tuple[Result, Values]:
     mark = reading.decimal or "."
     for cell in cells:

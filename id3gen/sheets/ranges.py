@@ -22,7 +22,7 @@ from id3gen.questions import Alternative
 from id3gen.schema.numbers import format_of, is_sign, written
 from id3gen.schema.spellings import whole_digits
 from id3gen.sheets.grammar import Band, BandReader, are_worded_bands, is_band
-from id3gen.sheets.sheet import Written
+from id3gen.sheets.sheet import SheetColumn
 from id3gen.sheets.words import is_date
 
 _MONTH = "|".join(MONTHS)
@@ -48,7 +48,7 @@ BandsByCell = dict[str, list[Band]]
 
 
 def bands_of(
-    column: Written, texts: Mapping[str, str], reading: Reading, must_be_ordered: bool
+    column: SheetColumn, texts: Mapping[str, str], reading: Reading, must_be_ordered: bool
 ) -> BandsByCell | None:
     """Return each cell's bands, or None if the cells name categories.
 
@@ -77,7 +77,7 @@ def bands_of(
 
 
 def _ask_about_commas(
-    column: Written, texts: Mapping[str, str], bands: BandsByCell
+    column: SheetColumn, texts: Mapping[str, str], bands: BandsByCell
 ) -> None:
     """Ask about a cell such as `<1,5`, which is one comparison or a list of two."""
     reader = BandReader(column.name, ",")
@@ -123,7 +123,7 @@ def _is_measure(value: str) -> bool:
 
 
 def read_ranges(
-    column: Written, bands: BandsByCell, reading: Reading, percent: str | None
+    column: SheetColumn, bands: BandsByCell, reading: Reading, percent: str | None
 ) -> tuple[Column, dict[str, tuple[Limits, ...]]]:
     """Return the column's type, and each cell's bands with their numbers read."""
     cell_of: dict[str, str] = {}
@@ -146,7 +146,7 @@ def read_ranges(
 
 
 def _on_scale(
-    column: Written, typed: Number, values: dict[str, float], percent: str | None
+    column: SheetColumn, typed: Number, values: dict[str, float], percent: str | None
 ) -> tuple[Number, dict[str, float]]:
     """Put percentages on the scale of the inputs. On the other, any input would look fine."""
     if percent is None:
@@ -184,7 +184,7 @@ def _as_meant(
     return tuple(bands)
 
 
-def _check_units(column: Written, bands: BandsByCell) -> None:
+def _check_units(column: SheetColumn, bands: BandsByCell) -> None:
     """Refuse what could be read as numbers, but hardly as its writer meant."""
     every_band = [(cell, band) for cell, found in bands.items() for band in found]
     compared = [
@@ -216,7 +216,7 @@ def _unit_of(text: str) -> str:
 
 
 def read_values(
-    column: Written, cell_of: Mapping[str, str], reading: Reading
+    column: SheetColumn, cell_of: Mapping[str, str], reading: Reading
 ) -> tuple[Column, dict[str, float]]:
     """Return the type of some numbers or dates, and the value of each.
 
@@ -231,7 +231,7 @@ def read_values(
 
 
 def read_numbers(
-    column: Written, cell_of: Mapping[str, str], reading: Reading
+    column: SheetColumn, cell_of: Mapping[str, str], reading: Reading
 ) -> tuple[Number, dict[str, float]]:
     """Do as `read_values`, for texts that are all numbers, and must be in one unit."""
     mark = reading.decimal or "."
@@ -264,7 +264,7 @@ def read_numbers(
 
 
 def _read_dates(
-    column: Written, cell_of: Mapping[str, str], reading: Reading
+    column: SheetColumn, cell_of: Mapping[str, str], reading: Reading
 ) -> tuple[Date, dict[str, float]]:
     for text, cell in cell_of.items():
         if re.search(r"\d:\d", text) and not re.search(r"[ T]0?0:00(:00)?$", text):

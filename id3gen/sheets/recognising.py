@@ -20,7 +20,7 @@ from id3gen.options import Reading, Roles
 from id3gen.sheets import grids, limits
 from id3gen.sheets.sheet import (
     Sheet,
-    Written,
+    SheetColumn,
     groups_of,
     repeated_rows,
     shadowed_rows,
@@ -62,7 +62,7 @@ _MEANS_MORE = re.compile(
     r"|\d\d?:\d\d(?::00)?|(?:Mon|Tue|Fri|Sat|Jan|Apr|Jul|Oct)\w* ?[-–] ?[A-Z][a-z]+"
 )
 
-Columns = Sequence[Written]
+Columns = Sequence[SheetColumn]
 
 
 class Verdict(NamedTuple):
@@ -115,7 +115,7 @@ def _verdict(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
     return Verdict("examples")
 
 
-def _judged_columns(sheet: Sheet, roles: Roles) -> list[Written]:
+def _judged_columns(sheet: Sheet, roles: Roles) -> list[SheetColumn]:
     """Return the columns that may be conditions or results, with any label last."""
     used = [c for c in sheet.columns if any(c.cells) and c.name not in roles.ignore]
     side = grids.unnamed_side(sheet)
@@ -131,7 +131,7 @@ def _is_contingency_table(columns: Columns) -> bool:
     return any(all(map(str.isdecimal, column.cells)) for column in named)
 
 
-def _numbers_rows(column: Written) -> bool:
+def _numbers_rows(column: SheetColumn) -> bool:
     """Whether its cells are like 1, 2, 3 or D1, D2, D3."""
     are_numbered = all(re.fullmatch(r"[\w-]*\d", cell) for cell in column.cells)
     return are_numbered and not column.has_bands and not repeated_rows([column])
@@ -202,7 +202,7 @@ def _has_bands(key: Columns, columns: Columns) -> bool:
     return 3 * len(banded) >= len(columns) or (is_narrow and _holds_amounts(last))
 
 
-def _holds_amounts(column: Written) -> bool:
+def _holds_amounts(column: SheetColumn) -> bool:
     return not set(column.sizes.values()) <= {-1, 0, 1, 2}
 
 
@@ -252,7 +252,7 @@ def _doubtful_cells(conditions: Columns, wildcards: set[str]) -> str:
     return ""
 
 
-def _is_grouped(column: Written) -> bool:
+def _is_grouped(column: SheetColumn) -> bool:
     """Whether its values repeat, and equal ones stand together, as in `a a b b`."""
     n_stretches = len(list(groupby(column.cells)))
     return repeated_rows([column]) > 0 and n_stretches == len(column.distinct)

@@ -17,7 +17,7 @@ from id3gen.sheets import grids, limits
 from id3gen.sheets.grammar import span_of
 from id3gen.sheets.sheet import (
     Sheet,
-    Written,
+    SheetColumn,
     groups_of,
     repeated_rows,
     shadowed_rows,
@@ -29,7 +29,7 @@ from id3gen.sheets.words import DASHES, is_anything, is_open, is_the_rest, means
 # A column that tells fewer rows apart than this may be the result of rows listed twice.
 _LEAST_SHARE_TOLD_APART = 0.2
 
-Unit = tuple[Written, ...]
+Unit = tuple[SheetColumn, ...]
 """One column, or a pair of limits, which are conditions or results together."""
 
 
@@ -88,11 +88,11 @@ def _as_results(names: Sequence[str]) -> Alternative:
     return Alternative(f"{subject} {listed(names)}", {"label": list(names)})
 
 
-def _as_left_out(column: Written, reason: str) -> Alternative:
+def _as_left_out(column: SheetColumn, reason: str) -> Alternative:
     return Alternative(f"{column.name!r} {reason}", {"ignore": [column.name]})
 
 
-def _other_layouts(body: Sequence[Written]) -> list[Alternative]:
+def _other_layouts(body: Sequence[SheetColumn]) -> list[Alternative]:
     """Offer to read columns that are all alike as a grid's, or if few rows, as rules."""
     if not grids.could_be_body(body) or any(map(limits.named_limit, body)):
         return []
@@ -100,7 +100,7 @@ def _other_layouts(body: Sequence[Written]) -> list[Alternative]:
     return [grids.AS_GRID, grids.AS_COLUMNS] if is_wide else [grids.AS_GRID]
 
 
-def _amounts_before(last: Written, units: Sequence[Unit]) -> list[Unit]:
+def _amounts_before(last: SheetColumn, units: Sequence[Unit]) -> list[Unit]:
     """Return the numbers that are the results, if the last column is only a condition."""
     if last.is_numeric and not limits.holds_years(last):
         return []
@@ -142,7 +142,7 @@ def _is_limit(unit: Unit) -> bool:
 class _Needs:
     """Tells which columns the rows need as conditions."""
 
-    def __init__(self, columns: Sequence[Written], roles: Roles, is_dmn: bool) -> None:
+    def __init__(self, columns: Sequence[SheetColumn], roles: Roles, is_dmn: bool) -> None:
         unflagged = [column for column in columns if column.name not in roles.category]
         pairs = limits.pairs_in(unflagged)
         pair_from = {pair.low.column: pair.columns for pair in pairs}
@@ -193,7 +193,7 @@ class _Needs:
                 return unit  # Rows that agree this far also agree in their range.
         return None
 
-    def _may_hold_names(self, column: Written) -> bool:
+    def _may_hold_names(self, column: SheetColumn) -> bool:
         """Whether it has several names and no catch-all, or numbers that may be ids."""
         if column.is_numeric and not (limits.holds_counts(column) or self._sure):
             return False

@@ -34,7 +34,7 @@ Policy = Literal["first", "unique", "any", "priority", "sum", "min", "max"]
 
 
 @dataclass(frozen=True, eq=False)
-class Written:
+class SheetColumn:
     """One column of a written table."""
 
     name: str
@@ -116,7 +116,7 @@ class Sheet:
     """A written table."""
 
     name: str
-    columns: list[Written]
+    columns: list[SheetColumn]
     policy: Policy = "first"
     format: Literal["", "marked", "dmn", "feel"] = ""
     """`marked` has headers such as `in:age`, `dmn` is a spreadsheet in DMN's layout, and
@@ -135,18 +135,18 @@ class Sheet:
         return self.columns[0].rows
 
     @property
-    def conditions(self) -> list[Written]:
+    def conditions(self) -> list[SheetColumn]:
         return [column for column in self.columns if column.role == "in"]
 
     @property
-    def results(self) -> list[Written]:
+    def results(self) -> list[SheetColumn]:
         return [column for column in self.columns if column.role == "out"]
 
     @property
     def is_dmn(self) -> bool:
         return self.format in ("dmn", "feel")
 
-    def read_as(self, columns: list[Written], *readings: str) -> Self:
+    def read_as(self, columns: list[SheetColumn], *readings: str) -> Self:
         """Return the sheet with these columns, and with more sentences on how it is read."""
         return replace(self, columns=columns, readings=(*self.readings, *readings))
 
@@ -157,17 +157,17 @@ def too_long(name: str) -> Id3genError:
     )
 
 
-def without(columns: Iterable[Written], *others: Written) -> list[Written]:
+def without(columns: Iterable[SheetColumn], *others: SheetColumn) -> list[SheetColumn]:
     return [column for column in columns if column not in others]
 
 
-def repeated_rows(columns: Sequence[Written]) -> int:
+def repeated_rows(columns: Sequence[SheetColumn]) -> int:
     """Count the rows that have the same cells as an earlier one."""
     rows = list(zip(*(column.cells for column in columns)))
     return len(rows) - len(set(rows))
 
 
-def shadowed_rows(columns: Sequence[Written], wildcards: Collection[str]) -> int:
+def shadowed_rows(columns: Sequence[SheetColumn], wildcards: Collection[str]) -> int:
     """Count the rows for which one earlier row has the same cell or a wildcard throughout.
 
     A set of rows is a bit mask. Each row starts with all the earlier ones as its rivals,
@@ -186,7 +186,7 @@ def shadowed_rows(columns: Sequence[Written], wildcards: Collection[str]) -> int
     return len(rivals) - rivals.count(0)
 
 
-def groups_of(columns: Sequence[Written], n_rows: int) -> list[list[int]]:
+def groups_of(columns: Sequence[SheetColumn], n_rows: int) -> list[list[int]]:
     """Return the places of the rows, in groups that have the same cells in these columns."""
     if not columns:
         return [list(range(n_rows))]
@@ -205,7 +205,7 @@ def filled_down(cells: Iterable[str]) -> list[str]:
     return filled
 
 
-def with_outline_filled(columns: Sequence[Written]) -> list[Written]:
+def with_outline_filled(columns: Sequence[SheetColumn]) -> list[SheetColumn]:
     """Fill down the leading columns of an outline, which names each group only once.
 
     The columns stay as they are if filling them would make more rows alike.

@@ -16,7 +16,7 @@ from math import inf
 from typing import TypeVar
 
 from id3gen.sheets.limits import holds_counts, holds_years, speaks_of_limits
-from id3gen.sheets.sheet import Written, groups_of, repeated_rows, without
+from id3gen.sheets.sheet import SheetColumn, groups_of, repeated_rows, without
 
 # A courier's list may have a price for every pound up to this many.
 _MOST_STEPS = 150
@@ -32,12 +32,12 @@ _MOSTLY = 0.7
 _NEARLY_ALL = 0.9
 
 Item = TypeVar("Item")
-Columns = Sequence[Written]
+Columns = Sequence[SheetColumn]
 Run = list[int]
 """The places of one group's rows, in the order of the stepping column."""
 
 
-def stepping_column(columns: Columns) -> Written | None:
+def stepping_column(columns: Columns) -> SheetColumn | None:
     """Return the column that only steps, if there is one before the last."""
     repeating = [c for c in columns if 1 < len(c.distinct) <= (len(c.cells) + 1) / 2]
     for column in columns[:-1]:
@@ -60,7 +60,7 @@ def stepping_column(columns: Columns) -> Written | None:
     return None
 
 
-def _is_two_examples(column: Written, last: Written) -> bool:
+def _is_two_examples(column: SheetColumn, last: SheetColumn) -> bool:
     """Whether two numbers have two classes, as in the smallest example of a threshold.
 
     A card of that size has an open end, starts at zero, or says so in its header.
@@ -71,7 +71,7 @@ def _is_two_examples(column: Written, last: Written) -> bool:
     return has_two_numbers and has_two_classes and not is_card
 
 
-def _groupings(column: Written, repeating: Columns) -> Iterator[Columns]:
+def _groupings(column: SheetColumn, repeating: Columns) -> Iterator[Columns]:
     """Give each set of columns within whose groups no number comes twice."""
     numbers_rows = holds_counts(column) and not repeated_rows([column])
     candidates = [] if numbers_rows else repeating[: _MOST_GROUPING + 2]
@@ -82,7 +82,7 @@ def _groupings(column: Written, repeating: Columns) -> Iterator[Columns]:
 
 
 def _are_steps(
-    column: Written, runs: Sequence[Run], others: Columns, later: Columns
+    column: SheetColumn, runs: Sequence[Run], others: Columns, later: Columns
 ) -> bool:
     """Whether a later column changes at most steps, and the others move steadily."""
     lengths = [len(run) for run in runs]
@@ -106,21 +106,21 @@ def _are_steps(
     return n_wandering == 0
 
 
-def _may_wander(column: Written, lengths: Sequence[int]) -> bool:
+def _may_wander(column: SheetColumn, lengths: Sequence[int]) -> bool:
     """Whether each group has the same few whole steps, which are not just 1, 2, 3."""
     are_few = max(lengths) == min(lengths) <= _MOST_WANDERING_STEPS
     are_whole = all(size.is_integer() for size in column.sizes.values())
     return are_few and are_whole and not holds_counts(column)
 
 
-def _changes(column: Written, runs: Sequence[Run]) -> bool:
+def _changes(column: SheetColumn, runs: Sequence[Run]) -> bool:
     """Whether most rows have another cell than the row before them in their run."""
     cells = column.cells
     changes = [cells[a] != cells[b] for run in runs for a, b in pairwise(run)]
     return sum(changes) >= _MOSTLY * len(changes)
 
 
-def _is_steady(column: Written, runs: Sequence[Run], most_turns: int) -> bool:
+def _is_steady(column: SheetColumn, runs: Sequence[Run], most_turns: int) -> bool:
     """Whether names come in one order, or numbers keep to one course with few turns."""
     walks = [_merged(column.cells[place] for place in run) for run in runs]
     if not column.is_numeric:

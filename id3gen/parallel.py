@@ -44,9 +44,8 @@ def row_blocks(n_rows: int) -> list[slice]:
 
 def in_blocks(work: Callable[[slice], R], n_rows: int) -> list[R]:
     """Return the results of `work` on each block of rows, in order."""
-    rows_after_first_block = (
-        n_rows - _BLOCK_ROWS
-    )  # Only these could go to other threads.
+    # Only these could go to other threads.
+    rows_after_first_block = n_rows - _BLOCK_ROWS
     return parallel_map(work, row_blocks(n_rows), rows_after_first_block)
 
 

@@ -15,8 +15,8 @@ from id3gen.intake import Intake, Job
 from id3gen.learn.assemble import Reasons
 from id3gen.learn.fit import Fitted
 from id3gen.learn.growing import Progress, quietly
-from id3gen.learn.statistics import with_own_stats
 from id3gen.learn.retraining import fit_like
+from id3gen.learn.statistics import with_own_stats
 from id3gen.model.model import Model
 from id3gen.recipes import recorded
 

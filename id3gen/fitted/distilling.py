@@ -16,8 +16,8 @@ import pandas as pd
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, counted, unknown
 from id3gen.learn.probabilities import rounded_probabilities
-from id3gen.learn.statistics import stats_by_leaf, with_stats
 from id3gen.learn.retraining import fit_like, with_old_values
+from id3gen.learn.statistics import stats_by_leaf, with_stats
 from id3gen.learn.teacher import mixed_rows
 from id3gen.lower.routing import (
     amounts_of,
@@ -92,7 +92,9 @@ def distil(
     answers = [_predictions(teacher, rows) for rows in (real_frame, made_up_frame)]
     objective, labels = _as_labels(teacher, np.concatenate(answers), label, roles)
     real_labels, made_up_labels = np.split(labels, [len(frame)])
-    real_table = replace(real_table, objective=objective, labels=real_labels, clusters=None)
+    real_table = replace(
+        real_table, objective=objective, labels=real_labels, clusters=None
+    )
     real_table = with_old_values(real_table, old)
     training_table = _table_of(made_up, real_table, made_up_labels)
     probabilities = None
@@ -105,7 +107,9 @@ def distil(
     copies_per_row = len(made_up.copied) / len(kept)
     recount = partial(_with_real_counts, real_table, probabilities)
     learning = _learning_settings(settings, copies_per_row)
-    fitted = fit_like(old, training_table, learning, recount=recount, copies=copies_per_row)
+    fitted = fit_like(
+        old, training_table, learning, recount=recount, copies=copies_per_row
+    )
 
     estimator = teacher[-1] if hasattr(teacher, "steps") else teacher
     given_flags = recorded_flags(roles, settings, weighting, reading)
@@ -175,7 +179,11 @@ def _unlabelled_table(
     # A pipeline may be given the true label and drop it. The tree must not test it.
     used = set(names) - {label}
     with open_source(frame, reading) as source:
-        unused = [name_in_source for name_in_source, frame_name in zip(source.names, frame.columns) if frame_name not in used]
+        unused = [
+            name_in_source
+            for name_in_source, frame_name in zip(source.names, frame.columns)
+            if frame_name not in used
+        ]
         roles = replace(
             roles,
             ignore=(*roles.ignore, *unused),
@@ -201,7 +209,9 @@ def _made_up_rows(
     sources = mixed_rows(copied, n_columns, random)
     sources[:, : len(kept)] = kept
     # A row's dates all come from one row, since some columns are derived from two.
-    date_positions = [column.position for column in real.columns if isinstance(column, Date)]
+    date_positions = [
+        column.position for column in real.columns if isinstance(column, Date)
+    ]
     if date_positions:
         sources[date_positions] = sources[date_positions[0]]
     return _MadeUpRows(copied, sources)
@@ -325,7 +335,9 @@ def _fidelity(
 ) -> str:
     """Return the note that compares the tree with its teacher on the held-out rows."""
     leaves = outcomes_of(model, real.inputs(model.columns), len(real.labels))[held_out]
-    teacher_answers, rows = real.labels[held_out], counted(len(held_out), "held-out row")
+    teacher_answers, rows = real.labels[held_out], counted(
+        len(held_out), "held-out row"
+    )
     weights = None if real.weights is None else real.weights[held_out]
 
     def mean(values: Array) -> float:
@@ -344,6 +356,6 @@ def _fidelity(
     note = f"Fidelity: it gives the model's answer on {agreement:.1%} of {rows}."
     if probabilities is not None:
         differences = abs(probabilities_of(model, leaves) - probabilities[held_out])
-.sum(axis=1).mean() / 2
+        points = 100 * differences.sum(axis=1).mean() / 2
         note += f" Its chances are {points:.1f} points from the model's, on average."
     return note

@@ -280,9 +280,8 @@ class _SplitMaker:
     def _ranges_of(self, feature: Feature) -> _Ranges:
         """Return an ordered column's range at each node, found at the leaves and passed up."""
         numbers, tree = feature.inputs(), self.tree
-        if (
-            not feature.column.is_numeric
-        ):  # Use the codes, with NaN for a missing value.
+        # Use the codes, with NaN for a missing value.
+        if not feature.column.is_numeric:
             numbers = np.where(numbers < feature.size, numbers, np.nan)
         lowest, highest = np.full((2, tree.size), np.nan)
         np.fmin.at(lowest, self.leaves, numbers)

@@ -58,9 +58,8 @@ def _n_cases(table: Table) -> int:
     """Return how many different rows there are, or 0 if two contradict each other."""
     cases = table.row_groups()  # [row]: the number of its case.
     label_of = np.zeros(cases.max() + 1, table.labels.dtype)
-    label_of[cases] = (
-        table.labels
-    )  # Each case keeps one label, which all its rows must have.
+    # Each case keeps one label, which all its rows must have.
+    label_of[cases] = table.labels
     return len(label_of) if (label_of[cases] == table.labels).all() else 0
 
 

@@ -84,9 +84,8 @@ def improved(
 
     greedy, penalty = splits.column[looks_ahead], splitter.bic_penalty(sample.sums)
     to_beat = np.maximum(outlook.bits[greedy, nodes], 0) + LENIENCE * penalty
-    to_beat[~np.isin(greedy, paired)] = (
-        np.inf
-    )  # It has no outlook to compare, so it stays.
+    # It has no outlook to compare, so it stays.
+    to_beat[~np.isin(greedy, paired)] = np.inf
     # With no greedy split to replace, both splits of the pair must be paid for.
     to_beat[greedy < 0] = 2 * penalty[greedy < 0]
     wins = outlook.bits[best, nodes] > to_beat

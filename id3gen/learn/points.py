@@ -153,9 +153,8 @@ def _in_points(grower: SumGrower, table: Table) -> tuple[tuple[DecisionTree, ...
         scores = unit * (fit.steps[tree.steps] @ fit.sides[tree.steps])
         commonest = np.bincount(tree.leaf, fit.weights).argmax()
         points = rounded(scores - scores[tree.leaf == commonest][0])
-        if (
-            np.ptp(points) > 0
-        ):  # Rounding may leave a tree with the same points for all.
+        # Rounding may leave a tree with the same points for all.
+        if np.ptp(points) > 0:
             parts.append(_part(grower.grown(tree), points, table))
             totals += points
 

@@ -60,9 +60,8 @@ def pruned_model(table: Table, settings: Settings, progress: Progress) -> Assemb
     if is_small:
         table = teacher.distinct_rows(table)
     splitter = splitter_for(table, settings, is_classic=False)
-    pools = pools_for(
-        splitter, settings
-    )  # Rare categories, to be searched as one value.
+    # Rare categories, to be searched as one value.
+    pools = pools_for(splitter, settings)
     learner = _Learner(many_values.pooled(splitter, pools), settings, progress)
 
     tree = learner.grow(Evidence(learner.splitter))

@@ -76,9 +76,8 @@ def within_budget(
         if node == 0:  # `losses` is left as the root's.
             break
         parent = int(tree.parent[node])
-        if (
-            parent not in least
-        ):  # Before any child, it has 0 rules, or 1 for its fallback.
+        if parent not in least:
+            # Before any child, it has 0 rules, or 1 for its fallback.
             least[parent] = np.array([np.inf, 0.0] if has_fallback[parent] else [0.0])
         least[parent], child_rules[node] = _merge(least[parent], losses, budget)
 

@@ -228,9 +228,8 @@ class SumGrower:
         net_bits = bits - _PENALTY_SHARE * candidates.penalty - charges
         leaf_weights = np.bincount(tree.leaf, self.fit.weights)
         net_bits[bits < splitter.min_gain * leaf_weights] = -np.inf
-        if (
-            splitter.first is not None and not self.trees
-        ):  # --first wins if it can split.
+        # --first wins if it can split.
+        if splitter.first is not None and not self.trees:
             net_bits[splitter.first, np.isfinite(net_bits[splitter.first])] = np.inf
         column, leaf = divmod(int(net_bits.round(6).argmax()), n_leaves)
         return _Offer(float(net_bits[column, leaf]), column, leaf, level, candidates)

@@ -137,9 +137,8 @@ def _rounded_stats(objective: Objective, stats: Stats) -> Stats:
         return Stats(rows, sums)
     weight, total, squares = sums
     exact_weight, exact_total, _ = stats.sums
-    if (
-        exact_weight % 1 == 0
-    ):  # A whole weight has no error, so the total keeps more digits.
+    # A whole weight has no error, so the total keeps more digits.
+    if exact_weight % 1 == 0:
         total = _rounded(exact_total, digits=15)
     elif weight % 1 != 0 and squares == 0:
         # Rows that agree must still give their very amount by the rounded weight.

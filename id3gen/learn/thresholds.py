@@ -31,9 +31,8 @@ def threshold(
     if isinstance(column, Date):
         return (low + high) // 2 if is_classic else roundest_day(low, high)
     is_whole = not column.is_numeric or (is_classic and column.sources)
-    if (
-        is_whole
-    ):  # These are an ordered category's indexes, or a date's part, such as a month.
+    # These are an ordered category's indexes, or a date's part, such as a month.
+    if is_whole:
         return (low + high) // 2
     return midpoint(low, high) if is_classic else roundest(low, high)
 
@@ -69,9 +68,8 @@ def roundest(low: float, high: float) -> float:
         return midpoint(low, high)
     start, middle = Decimal(repr(low)), low + (high - low) / 2
     # A step that is wider than the gap fits once at most, so any wider finds the same.
-    widest = (
-        Decimal(high - low).adjusted() + 1
-    )  # The exponent of the next power of ten.
+    # The exponent of the next power of ten.
+    widest = Decimal(high - low).adjusted() + 1
     for exponent in range(widest, widest - 3, -1):
         for step in (Decimal(1).scaleb(exponent), Decimal(5).scaleb(exponent - 1)):
             first = _EXACT.divide(start, step).to_integral(ROUND_CEILING)

@@ -121,9 +121,8 @@ def _lookup(
         first_leaf = {0: 0}
         for index, node in enumerate(tree.nodes):
             if node.column is None:
-                amounts[tree_index, first_leaf[index]] = (
-                    node.answer
-                )  # None becomes NaN.
+                # None becomes NaN.
+                amounts[tree_index, first_leaf[index]] = node.answer
                 continue
             masks, next_leaf = {}, first_leaf[index]
             for child in node.children:

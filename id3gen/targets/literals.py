@@ -24,7 +24,7 @@ def _literal(
     # A letter with a separate accent would look just like the usual one.
     ascii_only = ascii_only or not unicodedata.is_normalized("NFC", value)
 
-    def is_plain(text: str) -> bool:
+    def needs_no_escape(text: str) -> bool:
         is_visible = text.isprintable() and (text.isascii() or not ascii_only)
         return is_visible and '"' not in text and "\\" not in text
 

@@ -140,8 +140,13 @@ def tree_nodes(model: Model) -> list[PictureNode]:
             caption, colour = shown(rule.label), palette[rule.label]
             node = PictureNode(entry.id, entry.parent, rule, caption, remarks, colour)
 
-        if entry.parent is not None and (parent_column := model.nodes[entry.parent].column):
-            margin, clause = margins[entry.parent], clauses[entry.id][parent_column.name]
+        if entry.parent is not None and (
+            parent_column := model.nodes[entry.parent].column
+        ):
+            margin, clause = (
+                margins[entry.parent],
+                clauses[entry.id][parent_column.name],
+            )
             margins[entry.id] = margin + ("   " if entry.is_last else "│  ")
             node = node._replace(
                 asked=title(parent_column),

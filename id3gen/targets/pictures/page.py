@@ -54,7 +54,9 @@ def _cost_of_mistakes(model: Model, quality: Quality) -> tuple[float, float] | N
     if not (isinstance(objective, Classes) and objective.costs):
         return None
     cost = 0.0
-    for rows, cost_of_a_miss, caught in zip(rows_by_class, objective.costs, quality.caught):
+    for rows, cost_of_a_miss, caught in zip(
+        rows_by_class, objective.costs, quality.caught
+    ):
         cost += rows * (1 - (caught or 0)) * cost_of_a_miss
     return cost, objective.least_loss(rows_by_class)
 

@@ -99,7 +99,9 @@ def pooled_rule(model: Model, label: Answer | None, rules: Sequence[Rule]) -> Ru
     rules = list(filter(has_rows, rules))
     rows = sum(rule.rows for rule in rules)
     sums = model.objective.pooled(rule.sums for rule in rules)
-    expected_weights = [[chance * sum(r.sums) for chance in r.probabilities] for r in rules]
+    expected_weights = [
+        [chance * sum(r.sums) for chance in r.probabilities] for r in rules
+    ]
     chances = tuple(sum(of_class) / sum(sums) for of_class in zip(*expected_weights))
     is_fallback = bool(model.n_rows) and not rules and label is not None
     return Rule(number, label, rows, sums, chances, None, is_fallback, source_row=0)

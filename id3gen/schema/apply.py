@@ -1,4 +1,10 @@
-"""Reading new rows as a model's columns, and a test table's labels and weights."""
+"""Reading new rows as a model's columns, and a test table's labels and weights.
+
+A column becomes floats, with NaN for missing, or *codes*, which are indexes among its
+categories. `Cells` holds a repeated value only once, and `cells.spread` turns an array
+with an item for each value into one with an item for each row. A *remark* is the
+template of a note on some cells, such as `UNSEEN`.
+"""
 
 import math
 from collections import defaultdict
@@ -20,12 +26,25 @@ from id3gen.parallel import parallel_map
 from id3gen.read.cells import Cells
 from id3gen.read.source import MOST_CLASSES, Batch, Source
 from id3gen.schema.date_cells import derived
-from id3gen.schema.gathering import find_column, is_total, product, read_weights
+from id3gen.schema.gathering import (
+    find_column,
+    is_total,
+    multiply_weights,
+    read_weights,
+)
 from id3gen.schema.reading import REMARKS, TIDIED, UNSEEN, Origin, read_as
-from id3gen.schema.spellings import Matcher, is_gap, is_marker, tidy, whole_digits
+from id3gen.schema.spellings import (
+    Matcher,
+    is_marker,
+    is_numeric_marker,
+    tidy,
+    whole_digits,
+)
 
 _SHOWN_EXAMPLES = 3
 _SHOWN_CHARACTERS = 40
+# The class index of a row that has no label.
+_NO_CLASS = -1
 
 
 @dataclass
@@ -36,6 +55,7 @@ class _Remarked:
     examples: list[str] = field(default_factory=list)
 
     def add(self, rows: float, texts: list[str]) -> None:
+        """Count more rows, and keep the first few distinct texts as examples."""
         self.rows += rows
         shortened = (text[:_SHOWN_CHARACTERS] for text in texts[:_SHOWN_EXAMPLES])
         distinct = list(dict.fromkeys([*self.examples, *shortened]))
@@ -52,7 +72,7 @@ class ColumnCounts:
 
 
 class InputReader:
-    """Reads the batches of one source, in order."""
+    """Reads the batches of one source in order, and collects notes on their cells."""
 
     def __init__(self, model: Model, source: Source, reading: Reading):
         self.model, self.source, self.reading = model, source, reading
@@ -66,9 +86,11 @@ class InputReader:
     def read(
         self, batch: Batch, places: Sequence[int], counts: Array | None = None
     ) -> dict[str, Array]:
-        """Return floats or codes for every column. `places` finds the inputs in the batch.
+        """Return the floats or codes of each of the model's columns, by name.
 
-        `counts` says how many rows each row stands for, if not the batch's own repeats.
+        `places` has the index in `batch.columns` of each of the model's inputs.
+        `counts` says how many real rows each row stands for, and is by default the
+        batch's `repeats`. The batch is also added to `tallies` and to the notes.
         """
         counts = batch.repeats if counts is None else counts
         inputs = self.model.inputs
@@ -81,11 +103,14 @@ class InputReader:
         for column in self.model.columns:
             if column.sources:
                 arrays[column.name] = self._derive(column, arrays, counts)
-        # Once its hour is taken out, a date counts by whole days.
+
+        # A timestamp's hour is a fraction below its day's number. Now that the hour has
+        # a column of its own, the date is rounded up to the whole day.
         for name in {c.input for c in self.model.columns if c.kind == "hour"}:
             arrays[name] = np.ceil(arrays[name])
 
         self._rows_above += batch.rows
+        # Only a table that people laid out may end in a row of totals.
         if self.source.is_layout and batch.rows:
             self._ends_in_total = is_total(_last_row(batch))
         return arrays
@@ -93,6 +118,7 @@ class InputReader:
     def _derive(
         self, column: Column, arrays: dict[str, Array], counts: Array | None
     ) -> Array:
+        """Return a column that is derived from dates, such as a weekday, and tally it."""
         sources = [arrays[name] for name in column.sources]
         values = derived(column, sources)
 
@@ -104,7 +130,9 @@ class InputReader:
         return values
 
     def read_column(self, column: Column, cells: Cells, counts: Array | None) -> Array:
-        """Return floats or codes for one input, and count what there is to say of them."""
+        """Return one input's floats or codes, and add its cells to the tallies and
+        notes.
+        """
         values, is_missing, remarks = read_as(column, cells, self._origin(column))
 
         tally = self.tallies[column.name]
@@ -120,12 +148,13 @@ class InputReader:
 
     def notes(self) -> list[str]:
         """Return all that there is to say of the rows that have been read."""
-        return self._worded(TIDIED) + self.warnings()
+        return self._notes_from(TIDIED) + self.warnings()
 
     def warnings(self) -> list[str]:
         """Return the notes on values that may have been given a wrong answer."""
+        # A value that only needed tidying was still matched with its category.
         doubts = (remark for remark in REMARKS if remark != TIDIED)
-        notes = [note for remark in doubts for note in self._worded(remark)]
+        notes = [note for remark in doubts for note in self._notes_from(remark)]
         if self._ends_in_total:
             notes.append(
                 f"The last row of {self.source.name} seems to hold totals, but it is"
@@ -133,20 +162,21 @@ class InputReader:
             )
         return notes
 
-    def _worded(self, remark: str) -> list[str]:
-        """Return a note for each column that one of the `REMARKS` is true of."""
+    def _notes_from(self, remark: str) -> list[str]:
+        """Fill in the remark's template for each column that it is true of."""
         return [
             remark.format(
                 name=repr(name),
-                values=counted(cells.rows, "value"),
-                unseen_values=counted(cells.rows, "unseen value"),
-                examples=listed(cells.examples),
+                values=counted(found.rows, "value"),
+                unseen_values=counted(found.rows, "unseen value"),
+                examples=listed(found.examples),
             )
-            for (made, name), cells in sorted(self._remarks.items())
-            if made == remark
+            for (template, name), found in sorted(self._remarks.items())
+            if template == remark
         ]
 
     def _origin(self, column: Column) -> Origin:
+        """Return what `read_as` needs to know of a column in the current batch."""
         return Origin(
             self.source,
             self.reading,
@@ -156,28 +186,33 @@ class InputReader:
 
 
 def _last_row(batch: Batch) -> Iterable[str]:
+    """Return the texts of the last row, from all the file's columns if they are known."""
     if batch.written:
         return (texts[-1].as_py() or "" for texts in batch.written)
     return (cells.text_at(batch.rows - 1) for cells in batch.columns)
 
 
 def _largest_number(column: Column, model: Model) -> float:
-    """Return the size of a column's largest threshold or quantile."""
-    spans = (t for t in model.tested.get(column.name, ()) if isinstance(t, Interval))
-    ends = (end for span in spans for end in span if math.isfinite(end))
+    """Return the largest absolute value among a column's thresholds and quantiles."""
+    tests = model.tested.get(column.name, ())
+    intervals = [test for test in tests if isinstance(test, Interval)]
+    thresholds = [end for ends in intervals for end in ends if math.isfinite(end)]
     quantiles = column.profile.quantiles if column.profile else ()
-    return max(map(abs, (*ends, *quantiles)), default=0)
+    return max(map(abs, (*thresholds, *quantiles)), default=0)
 
 
 def position_of(name: str, source: Source, model: Model | None = None) -> int:
-    """Return where the source has a column.
+    """Return the index of a column among the source's, or raise if it has none.
 
-    Its name may have another case, or spaces for underscores, if no other could be meant.
+    The header `Net Fee` is taken for `net_fee`, if it is the only such header and no
+    other column of the model could be meant by it.
     """
     if name in source.names:
         return source.names.index(name)
 
-    others = {model.label, *(c.name for c in model.inputs)} - {name} if model else set()
+    others: set[str] = set()
+    if model:
+        others = {model.label, *(column.name for column in model.inputs)} - {name}
     alike = [
         position
         for position, header in enumerate(source.names)
@@ -195,6 +230,7 @@ def position_of(name: str, source: Source, model: Model | None = None) -> int:
         return source.names.index(find_column(name, source))
     except Id3genError as error:
         message = f"{source.name} does not fit the model. {error}"
+        # The columns of a file with no header are called column1, column2 and so on.
         if source.names and source.names[0] == "column1":
             message += " Add a header row with the names from training."
         raise Id3genError(message) from None
@@ -204,7 +240,7 @@ class Truth(NamedTuple):
     """What a batch of a test table says of each row."""
 
     labels: Array
-    """Places among the classes, with -1 for none, or amounts, with NaN for none."""
+    """Indexes among the classes, with -1 for none, or amounts, with NaN for none."""
     known: Array
     """Which rows have a label, and weigh something."""
     weights: Array | None
@@ -224,25 +260,30 @@ class TestLabels:
         self.positions = [position_of(name, source, model) for name in names if name]
         self.classes = list(model.classes)
         """The model's classes, and then those that it lacks."""
-        self._places = {str(label): place for place, label in enumerate(self.classes)}
-        self._matcher = Matcher(self._places)
+        self._indexes = {str(label): index for index, label in enumerate(self.classes)}
+        self._matcher = Matcher(self._indexes)
         self._rows_above = 0
         self._unlabelled = 0.0
 
     def read(self, batch: Batch, places: Sequence[int]) -> Truth:
-        """`places` finds the columns of `positions` in the batch."""
+        """Return the labels and weights of a batch, and count its rows with no label.
+
+        `places` has the index in `batch.columns` of the label, then of the column of
+        counts and that of weights, if they were named.
+        """
         columns = (batch.columns[place] for place in places)
         labels, is_known = self._read_labels(next(columns))
         unlabelled = ~is_known if batch.repeats is None else batch.repeats[~is_known]
         self._unlabelled += float(unlabelled.sum())
 
         def read_next(name: str | None) -> Array | None:
+            """Read the next column as weights, if the user named one."""
             if not name:
                 return None
             return read_weights(name, next(columns), self._origin(name), is_known)
 
-        counts = product(batch.repeats, read_next(self._weighting.count))
-        weights = product(counts, read_next(self._weighting.weight))
+        counts = multiply_weights(batch.repeats, read_next(self._weighting.count))
+        weights = multiply_weights(counts, read_next(self._weighting.weight))
         if weights is not None:
             is_known = is_known & (weights > 0)
         self._rows_above += batch.rows
@@ -252,18 +293,22 @@ class TestLabels:
         """Return each row's class or amount, and whether it has one."""
         name, objective = self._model.label, self._model.objective
         if isinstance(objective, Amounts):
-            # A model does not keep the label's delimiter, so its format is trusted.
+            # A model does not keep the delimiter that its label was trained with. Giving
+            # the file's own means that the decimal mark is not doubted for that reason.
             delimiter = self._source.delimiter
             column = Number(name, format=objective.format, delimiter=delimiter)
             amounts = cells.spread(read_as(column, cells, self._origin(name)).values)
             return amounts, np.isfinite(amounts)
 
-        texts, places = cells.distinct()
-        class_of_text = np.array([self._place(tidy(text)) for text in texts])
-        classes = cells.spread(class_of_text.take(places))
-        return classes, classes >= 0
+        texts, text_indexes = cells.distinct()
+        class_of_text = np.array(
+            [self._find_or_add_class(tidy(text)) for text in texts]
+        )
+        classes = cells.spread(class_of_text.take(text_indexes))
+        return classes, classes != _NO_CLASS
 
     def notes(self) -> list[str]:
+        """Return notes on the rows with no label, and on classes that the model lacks."""
         notes = []
         if self._unlabelled:
             notes.append(f"Skipped {counted(self._unlabelled, 'row')} with no label.")
@@ -277,33 +322,41 @@ class TestLabels:
 
         return Origin(self._source, self._reading, where)
 
-    def _place(self, text: str) -> int:
-        """Return a label's place among the classes, or -1 if it is missing."""
-        if text in self._reading.missing:
-            return -1
-        place = self._known_place(text)
-        if place is not None:
-            return place
+    def _find_or_add_class(self, text: str) -> int:
+        """Return a label's index in `classes`, to which a new label is appended.
 
-        # Among whole numbers a dash is a gap too, while among words it may be a class.
-        is_missing = is_gap if self._model.objective.answer_type is int else is_marker
+        A text that stands for a missing value gives `_NO_CLASS`.
+        """
+        if text in self._reading.missing:
+            return _NO_CLASS
+        index = self._find_class(text)
+        if index is not None:
+            return index
+
+        # Among whole numbers a dash is missing too, while among words it may be a class.
+        is_missing = (
+            is_numeric_marker if self._model.objective.answer_type is int else is_marker
+        )
         if text in MISSING_TEXT or is_missing(text):
-            return -1
+            return _NO_CLASS
         if len(self.classes) >= 2 * MOST_CLASSES:
             raise Id3genError(
                 f"The label has over {MOST_CLASSES:,} classes that the model lacks."
             )
-        text = whole_digits(text) or text
-        if text not in self._places:
-            self._places[text] = len(self.classes)
-            self.classes.append(text)
-        return self._places[text]
 
-    def _known_place(self, text: str) -> int | None:
-        """Return the place of the class that training would have merged the text with."""
-        # C4.5's files, such as the test set of UCI's Adult, end each row with a full stop.
-        for form in (text, text.removesuffix(".")):
-            place = self._places.get(form, self._matcher.code(form))
-            if place is not None:
-                return place
+        # 2.0 is the class 2.
+        text = whole_digits(text) or text
+        if text not in self._indexes:
+            self._indexes[text] = len(self.classes)
+            self.classes.append(text)
+        return self._indexes[text]
+
+    def _find_class(self, text: str) -> int | None:
+        """Return the index of the class that the text spells, as `GOLD` spells `Gold`."""
+        # C4.5's files, such as the test set of UCI's Adult, end each row with a point.
+        for spelling in (text, text.removesuffix(".")):
+            index = self._indexes.get(spelling, self._matcher.code(spelling))
+            if index is not None:
+                return index
+        # A word such as `yes` may stand for a class such as `True`.
         return cast(Classes, self._model.objective).find_truth(text)

@@ -1,4 +1,8 @@
-"""A column whose type is still to be inferred."""
+"""A column whose type is still to be inferred, and the result of inferring it.
+
+A *reading option* is a flag such as --decimal or --date-order. A column that cannot be
+read without one, such as dates like 01/02/2024, may borrow it from the other columns.
+"""
 
 import shlex
 from collections.abc import Callable, Collection, Mapping
@@ -16,6 +20,8 @@ from id3gen.schema.table import Feature
 
 @dataclass(frozen=True)
 class Candidate:
+    """A column's cells, and all that is known of them before their type is."""
+
     name: str
     cells: Cells
     reading: Reading
@@ -32,33 +38,44 @@ class Candidate:
 
     @property
     def n_rows(self) -> float:
+        """How many real rows the cells stand for, and at least how many cells there
+        are.
+        """
         rows = self.cells.n_rows
         return rows if self.counts is None else max(rows, float(self.counts.sum()))
 
     @property
-    def n_listed(self) -> float:
+    def n_table_rows(self) -> float:
         """How many rows the table itself has, whatever each is said to stand for."""
         return self.cells.n_rows if self.repeats is None else float(self.repeats.sum())
 
     def rows_with(self, chosen: Array) -> float:
+        """Count the real rows that hold a value in the mask `chosen`."""
         return self.cells.rows_with(chosen, self.counts)
 
     def irregular_note(self, chosen: Array) -> str:
         """Return what to say of values that the column's format cannot express."""
-        text = self.cells.first_row(chosen)[1].strip()
+        _, text = self.cells.first_row(chosen)
+        text = text.strip()
         return f"{self.name!r} has cells such as {text!r}, which artifacts cannot read."
 
 
-def wrong_cell(where: str, text: str, problem: str, *ways: str) -> Id3genError:
-    """Return the error for a cell that does not fit the type of its column."""
+def cell_error(where: str, text: str, problem: str, *remedies: str) -> Id3genError:
+    """Return the error for a cell that does not fit the type of its column.
+
+    `problem` is a phrase such as "is not a number", and each remedy is one such as
+    "list it in --order".
+    """
     marker = shlex.quote(text.strip()[:40])
     return Id3genError(
-        f"{where}: {text[:40]!r} {problem}. {', '.join(['Mend the cell', *ways])},"
+        f"{where}: {text[:40]!r} {problem}. {', '.join(['Mend the cell', *remedies])},"
         f" or mark it as missing with --missing={marker}."
     )
 
 
 class Inferred(NamedTuple):
+    """A column as a feature, which is None if the column is left out."""
+
     feature: Feature | None
     note: str = ""
     """Why the column was left out, or else what was done to it."""
@@ -76,17 +93,21 @@ class Ambiguous(Id3genError):
         usual: str | None = None,
         unlikely: Collection[str] = (),
     ):
-        """`usual` is the value to guess. `unlikely` ones never are, whatever other columns show."""
+        """Name the `option` that is needed, such as "decimal", and how to guess it.
+
+        `usual` is the value to take if the other columns do not settle it. An
+        `unlikely` value is never taken, whatever they show.
+        """
         super().__init__(message)
         self.option, self.usual, self.unlikely = option, usual, unlikely
 
 
-def settled(
+def infer_columns(
     infer: Callable[[Candidate], Inferred], candidates: list[Candidate]
 ) -> list[Inferred]:
-    """Infer each column. An ambiguous one follows the others, or else what is usual.
+    """Infer each column, and then try the ambiguous ones again with a guessed option.
 
-    The list is emptied as it goes, since the texts are most of the memory in use.
+    This empties `candidates`, so that each column's texts are freed once it is done.
     """
     n_rows = candidates[0].cells.n_rows if candidates else 0
     pending = dict(enumerate(candidates))
@@ -102,20 +123,22 @@ def settled(
 
     attempts = parallel_map(attempt, list(pending), n_rows)
     certain = [each for each in attempts if isinstance(each, Inferred)]
-    return [
-        (
-            infer(_with_guess(pending[index], each, certain))
-            if isinstance(each, Ambiguous)
-            else each
-        )
-        for index, each in enumerate(attempts)
-    ]
+
+    results = []
+    for index, result in enumerate(attempts):
+        if isinstance(result, Ambiguous):
+            result = infer(_with_guess(pending[index], result, certain))
+        results.append(result)
+    return results
 
 
 def _with_guess(
     candidate: Candidate, doubt: Ambiguous, others: list[Inferred]
 ) -> Candidate:
-    """Return the column with the option that it needs, or raise if no guess is safe."""
+    """Return the column with the option that it needs, or raise if no guess is safe.
+
+    The guess is the value that the other columns agree on, or else the usual one.
+    """
     shown = {
         other.shows[doubt.option] for other in others if doubt.option in other.shows
     }

@@ -4,7 +4,10 @@ Ten rows of one customer are less evidence than ten customers. The table is give
 clusters that overstate its evidence most. The learner then weighs a split by them, and
 cross-validation keeps each cluster in one fold.
 
-A *key* is a number for each row, equal for the rows of one cluster.
+A *key* is a number for each row, equal for the rows of one cluster. A feature's *design
+effect* is how many times over the rows count the evidence for a split on it. A
+*subject* is whom a row is about, such as a customer. A feature's `codes` number its
+distinct values in order, and the code `size` is for a missing value.
 """
 
 import math
@@ -23,6 +26,7 @@ from id3gen.schema.copies import ALIKE_CLASSES, equal_pairs, near_copies
 from id3gen.schema.spellings import MARKERS
 from id3gen.schema.table import SMALL_TABLE, Clusters, Feature, Table
 
+# Why a feature is left out, if it is the clusters' identifier.
 CLUSTERING = "it groups the rows"
 
 # Unless they are asked for, clusters must be this many.
@@ -42,6 +46,7 @@ _SMOOTH_EFFECT = 0.5
 def clustered(table: Table, identifiers: Mapping[str, Cells], roles: Roles) -> Table:
     """Return the table with its clusters, if it has any.
 
+    They are those of --group, or else the ones with the largest design effect.
     `identifiers` are the columns that were left out, and that may group the rows.
     """
     if roles.group is not None:
@@ -59,19 +64,22 @@ def clustered(table: Table, identifiers: Mapping[str, Cells], roles: Roles) -> T
 def _candidates(
     table: Table, identifiers: Mapping[str, Cells], roles: Roles
 ) -> list[Clusters]:
+    """Return every grouping found: by an identifier, by a feature, or as near copies."""
     if table.n_rows <= SMALL_TABLE or table.labels.min() == table.labels.max():
         return []
+
     sample = _sample(table)
     found = [*_by_identifiers(table, identifiers, sample), *_by_subjects(table, roles)]
     if (keys := near_copies(table, sample)) is not None:
         # A larger cluster is a product or a place, which new rows will have too.
-        copies = _if_common(table, keys, "", largest=math.sqrt(table.n_rows))
+        copies = _if_common(table, keys, column="", largest=math.sqrt(table.n_rows))
         if copies:
             found.append(copies)
     return found
 
 
 def _without_feature(table: Table, name: str) -> Table:
+    """Return the table with this feature left out, if it has one of that name."""
     features = tuple(f for f in table.features if f.column.name != name)
     if len(features) == len(table.features):
         return table
@@ -81,18 +89,22 @@ def _without_feature(table: Table, name: str) -> Table:
 
 def numbered_by_contents(table: Table, keys: Array) -> Array:
     """Number the clusters by what they hold, so that the rows' order does not matter."""
-    contents = np.zeros(keys.max() + 1, np.uint64)
-    np.add.at(contents, keys, table.hashes() * table.each_count.astype(np.uint64))
-    ranks = contents.argsort().argsort()
-    return ranks.take(keys)
+    # A cluster's hash is the sum of its rows' hashes.
+    hashes = np.zeros(keys.max() + 1, np.uint64)
+    np.add.at(hashes, keys, table.hashes() * table.each_count.astype(np.uint64))
+    rank_of_cluster = hashes.argsort().argsort()
+    return rank_of_cluster.take(keys)
 
 
 def _notes(table: Table, clusters: Clusters) -> list[str]:
+    """Return a note on clusters that were not asked for, if the user would notice."""
     count, name = f"{clusters.numbers.max() + 1:,}", clusters.column
     is_left_out = table.left_out.get(name) == CLUSTERING
     if clusters.is_asked or not (clusters.has_one_label or is_left_out):
         return []
-    if not name:
+
+    are_near_copies = not name
+    if are_near_copies:
         note = (
             "Some rows are copies or near copies of others, so the evidence is that of"
             f" {count} rows. --group names what really makes rows belong together."
@@ -110,18 +122,25 @@ def _notes(table: Table, clusters: Clusters) -> list[str]:
 
 
 def _sample(table: Table) -> Array:
-    """Return enough rows to hold some pairs of twins, if a few in a hundred have one."""
+    """Return the indexes of some random rows.
+
+    They are enough to hold some pairs from one cluster, if a few rows in a hundred are
+    in such a pair. A row with a count may be drawn up to that many times.
+    """
     total = int(min(table.n_rows, 1e18))
     size = min(max(4_000, 20 * math.isqrt(total)), total, 100_000)
     picks = np.sort(np.random.default_rng(0).choice(total, size, replace=False))
     if table.counts is None:
         return picks
-    return np.asarray(table.counts.cumsum()[:-1].searchsorted(picks, "right"))
+    # The picks number the real rows, so find the row that stands for each.
+    boundaries = table.counts.cumsum()[:-1]
+    return np.asarray(boundaries.searchsorted(picks, "right"))
 
 
 def _by_identifiers(
     table: Table, identifiers: Mapping[str, Cells], sample: Array
 ) -> Iterator[Clusters]:
+    """Yield the clusters of each left-out identifier whose values recur in the sample."""
     largest = _PLACEHOLDER_SHARE * table.n_rows
     for name, cells in identifiers.items():
         if not equal_pairs(keys_of(cells.at(sample))):
@@ -134,26 +153,28 @@ def _by_identifiers(
 
 
 def _by_subjects(table: Table, roles: Roles) -> Iterator[Clusters]:
-    """Yield the clusters of each feature that, like a customer's number, memorises labels.
+    """Yield the clusters of each feature that names a subject, as `customer_no` does.
 
-    Where a customer's labels differ, it is a column like any other, unless it would be cut
-    like an amount, as in `id <= 133`. The key of a table that lists the combinations stays.
+    A tree could memorise labels by such a feature, so it groups the rows if each
+    subject has one label, or if it would be cut like an amount, as in `id <= 133`.
     """
     asked = (*roles.category, *roles.number, *roles.order, roles.time)
     largest = _PLACEHOLDER_SHARE * table.n_rows
     for feature in table.features:
         name = feature.column.name
-        if (
-            name in asked
-            or not headers.names_subject(name)
-            or _is_count(table, feature)
-        ):
+        if name in asked or not headers.names_subject(name):
             continue
-        keys = _set_apart(feature.codes, feature.codes == feature.size)
+        if _is_count(table, feature):
+            continue
+
+        is_missing = feature.codes == feature.size
+        keys = _set_apart(feature.codes, is_missing)
         clusters = _if_common(table, keys, name, largest)
         would_be_cut = feature.column.is_numeric and headers.numbers_people(name)
         if not clusters or not (clusters.has_one_label or would_be_cut):
             continue
+
+        # A lookup table lists most combinations of its features, and needs them all.
         combinations = math.prod(each.size for each in table.features)
         sparsity = 1 if clusters.has_one_label else _SPARSEST_LOOKUP
         if combinations > sparsity * len(table.labels):
@@ -166,6 +187,8 @@ def _is_count(table: Table, feature: Feature) -> bool:
     may_count = headers.ends_in_number(name) and not headers.numbers_people(name)
     if not (may_count and feature.column.is_numeric):
         return False
+
+    # Under a count, neighbouring values have much the same mean label.
     means = np.bincount(feature.codes, table.labels) / np.bincount(feature.codes)
     means -= means.mean()
     autocovariance = means[1:] @ means[:-1]
@@ -195,14 +218,19 @@ def without_gaps(keys: Array) -> Array:
 def _if_common(
     table: Table, keys: Array, column: str, largest: float
 ) -> Clusters | None:
-    """Return the clusters of up to `largest` rows, if they are enough to be no accident."""
+    """Return the clusters of these keys, or None if they could be an accident.
+
+    There must be enough clusters, and enough repeated rows. A cluster of more than
+    `largest` rows is first broken into single rows. `column` is the identifier's name,
+    or "" for near copies.
+    """
     is_too_large = np.bincount(keys, table.counts).take(keys) > largest
     keys = _set_apart(keys, is_too_large)
     sizes = np.bincount(keys, table.counts)
     if sizes.max() > largest:
         return None  # A row that has a large count cannot be taken apart.
 
-    # An identifier has to recur, whatever a row counts as.
+    # An identifier must be in several of the table's own rows, whatever their counts.
     rows = len(keys) if column else table.n_rows
     if _FEWEST_CLUSTERS <= np.count_nonzero(sizes) <= (1 - _LEAST_REPEATS) * rows:
         return _measured(table, keys, column)
@@ -210,29 +238,37 @@ def _if_common(
 
 
 def _measured(table: Table, keys: Array, column: str) -> Clusters:
-    """Return the clusters with each feature's design effect, by Moulton's formula."""
+    """Return the clusters with each feature's design effect, by Moulton's formula.
+
+    That is 1 + (cluster size - 1) * correlation of labels * correlation of the feature,
+    where both are intraclass correlations. `column` is "" for near copies.
+    """
     keys, counts = without_gaps(keys), table.each_count
     sizes = np.bincount(keys, counts)
+    # This is how many other rows the average row shares its cluster with.
     companions = float(sizes @ sizes / sizes.sum()) - 1
 
     # Near copies were found by their equal labels.
-    of_labels = intraclass_correlation(table.labels, keys, counts) if column else 1.0
-    has_one_label = of_labels >= (ALIKE_CLASSES if table.classes else _ALIKE_AMOUNTS)
+    label_correlation = (
+        intraclass_correlation(table.labels, keys, counts) if column else 1.0
+    )
+    has_one_label = label_correlation >= (
+        ALIKE_CLASSES if table.classes else _ALIKE_AMOUNTS
+    )
 
     design_effects = {}
     for feature in table.features:
         if has_one_label:
             design_effects[feature.column.name] = 1 + companions
-        elif companions * of_labels >= 1:
-            of_feature = intraclass_correlation(feature.inputs(), keys, counts)
-            design_effects[feature.column.name] = 1 + companions * (
-                of_labels * of_feature
-            )
+        elif companions * label_correlation >= 1:
+            feature_correlation = intraclass_correlation(feature.inputs(), keys, counts)
+            correlation = label_correlation * feature_correlation
+            design_effects[feature.column.name] = 1 + companions * correlation
     return Clusters(keys, column, has_one_label, design_effects)
 
 
 def intraclass_correlation(values: Array, keys: Array, counts: Array) -> float:
-    """Return the share of the values' variance that lies between clusters, from 0 to 1."""
+    """Return the share of the variance that lies between clusters, from 0 to 1."""
     values = np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
     values /= abs(values).max() or 1  # So that no square overflows.
     values -= np.average(values, weights=counts)

@@ -1,10 +1,13 @@
 """Finding rows that are copies or near copies of others, with no identifier to go by.
 
-A few columns with many values make a fingerprint that two rows should hardly ever share.
-If many pairs do share it, and also agree in their label and other columns, they are copies.
+A *fingerprint* is a few columns with many values, such as a date of birth and a
+postcode, which two rows should hardly ever share. If many pairs of rows do share it,
+and also agree in their label and other columns, they are copies. Two such rows are
+*twins*.
 
-`codes` is an array [column, sampled row], whose last column is the label. A column's
-*match probability* is the chance that two random rows agree in it.
+`codes` is an array [column, sampled row] of numbers that are equal where the values
+are. Its last column is the label. A column's *match probability* is the chance that two
+random rows agree in it, and the lower that is, the *finer* the column.
 """
 
 import math
@@ -29,13 +32,17 @@ _LEAST_LIFT = 16
 _MOST_COLUMNS = 64
 # Copies may differ in this many fine columns, such as the day that they were loaded.
 _MOST_VARYING = 2
-# In a table that was pasted several times, the rarest row has this share of the mean's copies.
+# In a table pasted several times, the rarest row has over this share of the mean copies.
 _EVEN_COPIES = 2 / 3
 
 
 def near_copies(table: Table, sample: Array) -> Array | None:
-    """Return a number for each row that is equal for copies, or None if there are none."""
-    features = [f for f in table.features if not f.column.sources][:_MOST_COLUMNS]
+    """Return a number for each row that is equal for copies, or None if there are none.
+
+    `sample` has the indexes of the rows that are searched.
+    """
+    underived = [feature for feature in table.features if not feature.column.sources]
+    features = underived[:_MOST_COLUMNS]
     values = [*(f.take(sample).inputs() for f in features), table.labels[sample]]
     codes = np.array([_numbered(column) for column in values])
     all_pairs = len(sample) * (len(sample) - 1) / 2
@@ -49,6 +56,7 @@ def near_copies(table: Table, sample: Array) -> Array | None:
         narrowed = replace(table, features=chosen, sources=())
         return _numbered(narrowed.hashes(with_label=False))
 
+    # With no fingerprint, only exact copies of the whole table can be told.
     twins_of_a_row = equal_pairs(_joined(codes)) / all_pairs * table.n_rows
     if twins_of_a_row > 0.5 and _was_pasted_again(table, match_probabilities[:-1]):
         return _numbered(table.hashes())
@@ -58,7 +66,11 @@ def near_copies(table: Table, sample: Array) -> Array | None:
 def _shared_fingerprint(
     codes: Array, match_probabilities: Array, n_rows: float
 ) -> list[int] | None:
-    """Return the columns of a fingerprint that copies share, if there is one."""
+    """Return the columns of a fingerprint that copies share, if there is one.
+
+    It is the finest columns, as many as make a match by chance rare. Copies may differ
+    in the very finest, so the search is repeated without those.
+    """
     finest_first = [
         column
         for column in match_probabilities[:-1].argsort(kind="stable")
@@ -72,7 +84,8 @@ def _shared_fingerprint(
         if width > len(columns) or _LEAST_LIFT * match_probabilities[columns[0]] > 1:
             return None
 
-        finest, *others = fingerprint = columns[:width]
+        fingerprint = columns[:width]
+        finest, *others = fingerprint
         keys = _joined(codes[fingerprint])
         by_chance = equal_pairs(_joined(codes[others])) * match_probabilities[finest]
         is_shared = equal_pairs(keys) > _LEAST_LIFT * by_chance
@@ -82,10 +95,13 @@ def _shared_fingerprint(
 
 
 def _agree_elsewhere(keys: Array, codes: Array, match_probabilities: Array) -> bool:
-    """Whether rows of one key agree beyond chance in the label and in the other columns."""
+    """Whether rows of one key agree beyond chance in the label and the other columns."""
     varies = match_probabilities < 1
-    if not varies[-1]:
+    label_varies = varies[-1]
+    if not label_varies:
         return False
+
+    # In the order of the keys, pair each row with the one before if it has the same key.
     order = np.argsort(keys, kind="stable")
     repeats = np.flatnonzero(~changes(keys[order]))
     rows, their_twins = order[repeats], order[repeats - 1]
@@ -94,11 +110,18 @@ def _agree_elsewhere(keys: Array, codes: Array, match_probabilities: Array) -> b
     # Cohen's kappa is 0 for the agreement of chance, and 1 for full agreement.
     chance = match_probabilities[varies]
     kappas = (agreement[varies] - chance) / (1 - chance)
-    return bool(kappas[-1] >= ALIKE_CLASSES and kappas[:-1].mean() >= _ALIKE_FEATURES)
+    feature_kappas, label_kappa = kappas[:-1], kappas[-1]
+    return bool(
+        label_kappa >= ALIKE_CLASSES and feature_kappas.mean() >= _ALIKE_FEATURES
+    )
 
 
 def _was_pasted_again(table: Table, match_probabilities: Array) -> bool:
-    """Whether every row comes two or three times. Coarse columns repeat less evenly."""
+    """Whether the table seems to be several copies of a smaller one.
+
+    Every row must then come a multiple of some number of times, and about equally
+    often. Rows that are equal by chance repeat less evenly.
+    """
     copies = table.counts
     if copies is None:
         _, copies = np.unique(table.hashes(), return_counts=True)
@@ -111,6 +134,7 @@ def _was_pasted_again(table: Table, match_probabilities: Array) -> bool:
 
 
 def _numbered(values: Array) -> Array:
+    """Return each value's rank among the distinct values: [7, 3, 7] gives [1, 0, 1]."""
     _, numbers = np.unique(values, return_inverse=True)
     return numbers
 

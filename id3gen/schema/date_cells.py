@@ -1,4 +1,12 @@
-"""Reading whole columns of dates, and working out the values that derive from them."""
+"""Reading whole columns of dates, and working out the values that derive from them.
+
+A date is a float: its days since 1970. A timestamp keeps its hour by lying `(hour + 1)
+* HOUR_STEP` below its day, so `np.ceil` gives the whole day.
+
+A *plain* date is ISO or in the column's format. An *irregular* one, such as `5th of
+January 2024`, is in another spelling. A *marker* is a text that stands for a missing
+value, and a *word* is a text that is neither a date nor a marker.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -31,14 +39,14 @@ from id3gen.model.dates import HOUR_STEP, Date, at_hour, day_number
 from id3gen.options import Reading
 from id3gen.read.arrays import encoded, matches, select, to_numpy
 from id3gen.read.cells import Cells
-from id3gen.schema.candidate import (
-    wrong_cell,
-)
-from id3gen.schema.spellings import among, is_gap
+from id3gen.schema.candidate import cell_error
+from id3gen.schema.spellings import is_among, is_numeric_marker
 
 FULL_YEARS = "Write years with four digits"
 
+# Its day and its month both have two digits.
 _LONGEST_DAY = date(2000, 12, 28)
+# The `:30:15` of 10:30:15, or the `30.15` of 10.30.15. The group is what leads up to 30.
 _MINUTES_AND_SECONDS = r"(:|\d[T ]\d\d?\.)[0-5]\d(?:[:.][0-9.]+)?"
 
 
@@ -69,6 +77,7 @@ def read_days(column: Date, cells: Cells, reading: Reading) -> Days:
 
 
 def _read_typed(column: Date, values: pa.Array) -> Array:
+    """Return Arrow's dates or timestamps as floats, by the clock of the column's zone."""
     if zone := getattr(values.type, "tz", None):
         zoned = pa.timestamp(values.type.unit, column.zone or zone)
         values = pc.local_timestamp(values.cast(zoned))
@@ -83,8 +92,12 @@ def _read_typed(column: Date, values: pa.Array) -> Array:
 
 
 def _read_texts(column: Date, cells: Cells, order: str | None) -> Days:
+    """Read texts as dates: the plain ones quickly, and then the irregular ones.
+
+    `order` is that of --date-order, such as "dmy".
+    """
     texts = pc.utf8_trim_whitespace(cells.texts())
-    is_marker = among(texts, column.missing)
+    is_marker = is_among(texts, column.missing)
     if column.zone:
         local = [local_text(text, column.zone) for text in texts.to_pylist()]
         texts = pa.array(local, pa.string())
@@ -94,14 +107,16 @@ def _read_texts(column: Date, cells: Cells, order: str | None) -> Days:
     unread = np.isnan(floats) & ~is_marker
     is_word = np.zeros(len(floats), bool)
     if unread.any():
-        # Without minutes, a million timestamps are only some thousands of texts.
+        # With their minutes set to 00, a million timestamps are only thousands of texts.
+        # The replacement is the first group, and then 00.
         others = pc.replace_substring_regex(
             select(texts, unread), _MINUTES_AND_SECONDS, r"\100", max_replacements=1
         )
-        if not column.zone:  # Only plain text can be moved to another zone.
+        # Only plain text can be moved to another zone.
+        if not column.zone:
             values = _each_once(partial(_read_irregular, column.format, order), others)
             floats[unread] = values if column.has_times else np.ceil(values)
-        is_word[unread] = _each_once(lambda text: not is_gap(text), others)
+        is_word[unread] = _each_once(lambda text: not is_numeric_marker(text), others)
 
     is_irregular = unread & ~np.isnan(floats)
     return Days(floats, is_word & ~is_irregular, is_irregular)
@@ -123,7 +138,7 @@ def _read_plain(column: Date, texts: pa.Array) -> Array:
         floats[to_numpy(pc.match_substring_regex(texts, ZONE_PATTERN))] = np.nan
 
     if column.has_times:
-        # Likewise, they have only a few hours.
+        # Cut each text down to its hour, as in ` 3:00PM`, so that few are distinct.
         clocks = pc.replace_substring_regex(
             texts, f"^.*?{CLOCK_PATTERN}.*", r" \1:00\2"
         )
@@ -143,12 +158,15 @@ def _read_irregular(format: DateFormat | None, order: str | None, text: str) -> 
 
 def _each_once(read: Callable[[str], float], texts: pa.Array) -> Array:
     """Apply a function to every text, calling it only once for each distinct one."""
-    distinct, places = encoded(texts)
-    return np.array([read(text) for text in distinct.to_pylist()], float).take(places)
+    distinct, indexes = encoded(texts)
+    results = np.array([read(text) for text in distinct.to_pylist()], float)
+    return results.take(indexes)
 
 
 def _most_characters(format: DateFormat) -> int:
+    """Return the length of the longest date in this format, without its time."""
     width = len(format.write(_LONGEST_DAY))
+    # `write` shortens the month's name, even where the format has it in full.
     if "%B" in format.codes:
         width += len("September") - len("Sep")
     return width
@@ -158,6 +176,7 @@ def new_dates(
     column: Date, cells: Cells, reading: Reading, where: Callable[[int], str]
 ) -> Days:
     """Read new rows of a trained column. A cell that is no date is an error."""
+    # If --date-order is the opposite of training's, the day and the month are swapped.
     format = column.format
     trained_order = order_of(format)
     if format and trained_order and reading.date_order not in (None, trained_order):
@@ -172,18 +191,22 @@ def new_dates(
     problem = date_problem(text, format)
     if column.zone and parse_date(text.strip(), format).day:
         problem = f"cannot be moved to {column.zone}"
-        ways = ["write it as in 2024-01-31 19:00:00-08:00"]
+        remedies = ["write it as in 2024-01-31 19:00:00-08:00"]
     elif problem == IN_EITHER_CENTURY:
-        ways = [FULL_YEARS.lower()]
+        remedies = [FULL_YEARS.lower()]
     elif problem == NO_DATE:
-        ways = []
+        remedies = []
     else:
-        ways = ["give the file's order with --date-order"]
-    raise wrong_cell(where(row), text, problem, *ways)
+        remedies = ["give the file's order with --date-order"]
+    raise cell_error(where(row), text, problem, *remedies)
 
 
 def derived(column: Column, sources: Sequence[Array]) -> Array:
-    """Return a derived column's floats or codes, given the values of its sources."""
+    """Return a column such as a weekday, given the dates that it is derived from.
+
+    Numbers are floats. A weekday or a month is its index among the names, and a missing
+    one is the index after the last.
+    """
     values = _OPERATORS[column.kind](*sources)
     if column.is_numeric:
         return values
@@ -212,7 +235,7 @@ def _months(days: Array) -> Array:
 
 
 def hours_of(floats: Array) -> Array:
-    """Return `model.dates.hour_of` each value."""
+    """Return the hour of each date's float, from 0 to 23, or NaN if it has no time."""
     steps = (np.ceil(floats) - floats) / HOUR_STEP
     return np.where(steps > 0, steps - 1, np.nan)
 

@@ -1,4 +1,10 @@
-"""Inferring what type of column each feature is."""
+"""Inferring what type of column each feature is.
+
+A *marker* is a text that stands for a missing value, such as `NA`. A column's `gaps`
+are its missing cells as they were written, and its `spellings` map each category to the
+texts that match it. *Levels* are categories with an order, such as S, M, L. A row's
+*code* is the index of its category, and `feature.inputs()` is each row's float or code.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -13,21 +19,22 @@ from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, is_true
 from id3gen.model.numbers import Number
 from id3gen.options import Roles
 from id3gen.schema import headers
-from id3gen.schema.candidate import Candidate, Inferred, wrong_cell
+from id3gen.schema.candidate import Candidate, Inferred, cell_error
 from id3gen.schema.identifiers import IDENTIFIER, is_numbering, why_text_is_useless
 from id3gen.schema.infer_dates import UnreadableDates, infer_date
 from id3gen.schema.infer_numbers import infer_number
-from id3gen.schema.numbers import is_numeric
+from id3gen.schema.numbers import holds_numbers_as_text
 from id3gen.schema.spellings import (
     Matcher,
     accepted,
     categorise,
     markers_in,
-    sample_of,
+    sample_texts,
     tidy,
 )
 from id3gen.schema.table import SMALL_TABLE, Feature
 
+# Why a column with no values is left out.
 EMPTY = "empty"
 
 
@@ -70,15 +77,20 @@ def _levels(candidate: Candidate, roles: Roles) -> Sequence[str]:
 
 
 def _date_or_number(candidate: Candidate) -> Inferred | None:
+    """Return the column as dates, or else as numbers, or None if it is neither."""
     cells = candidate.cells
-    sample = sample_of(cells, candidate.reading.missing) if cells.is_text else []
+    sample = sample_texts(cells, candidate.reading.missing) if cells.is_text else []
     return infer_date(candidate, sample) or infer_number(candidate, sample)
 
 
 def _numeric_feature(
     candidate: Candidate, inferred: Inferred, feature: Feature, keep: bool
 ) -> Inferred:
-    """Return what was inferred, unless it is empty, an identifier or really a boolean."""
+    """Return a column of dates or numbers, unless a closer look shows it to be none.
+
+    An empty column or an identifier is left out, and a flag of 0 and 1 becomes a
+    boolean.
+    """
     column = feature.column
     if column.gaps and np.isnan(feature.inputs()).all():
         return Inferred(None, EMPTY)
@@ -92,12 +104,18 @@ def _numeric_feature(
 
 
 def _is_zero_one_flag(candidate: Candidate, feature: Feature) -> bool:
-    """Whether it holds only 0 and 1, and is no count that may later reach 5."""
+    """Whether a column holds only 0 and 1, and means no and yes by them.
+
+    A count may hold only those too. So the header must be like `is_member`, or in a
+    small table must at least not be like `late_payments`.
+    """
     header = candidate.name
     is_small = candidate.n_rows <= SMALL_TABLE
     is_textbook_code = is_small and not headers.names_count(header)
     if not (is_textbook_code or headers.names_flag(header)):
         return False
+
+    # The distinct values are counted only where that has been done already.
     if candidate.cells.is_duration or (feature.is_ranked and feature.size != 2):
         return False
     numbers = feature.inputs()
@@ -108,6 +126,7 @@ def _is_zero_one_flag(candidate: Candidate, feature: Feature) -> bool:
 
 
 def _present_texts(candidate: Candidate, feature: Feature) -> set[str]:
+    """Return the column's texts that are not missing. Typed numbers have no texts."""
     if not candidate.cells.is_text:
         return set()
     texts, _ = candidate.cells.distinct()
@@ -115,6 +134,7 @@ def _present_texts(candidate: Candidate, feature: Feature) -> set[str]:
 
 
 def _as_boolean(candidate: Candidate, feature: Feature) -> Feature:
+    """Return a number column of 0 and 1 as a boolean, with the same missing values."""
     number, texts = feature.column, _present_texts(candidate, feature)
     spellings = {
         "0": tuple(text for text in texts if not is_true(text.strip())),
@@ -124,6 +144,7 @@ def _as_boolean(candidate: Candidate, feature: Feature) -> Feature:
     column = Boolean(
         number.name, 0, spellings, missing=tuple(sorted(markers)), gaps=number.gaps
     )
+    # The numbers 0 and 1 are their own codes, and a missing value has the next.
     codes = np.nan_to_num(feature.inputs(), nan=len(spellings))
     return Feature(column, codes.astype(np.uint8))
 
@@ -131,13 +152,17 @@ def _as_boolean(candidate: Candidate, feature: Feature) -> Feature:
 def _categorical_feature(
     candidate: Candidate, roles: Roles, weights: Array | None, markers: Collection[str]
 ) -> Inferred:
+    """Return the column as categories or as a boolean, with notes on how it was read.
+
+    `markers` are those of the table's number columns, and are missing here too.
+    """
     name, cells, levels = candidate.name, candidate.cells, _levels(candidate, roles)
     is_asked = name in (*roles.category, *roles.order)
 
     # R writes NA in every column, but --category keeps it as a value among words.
     shared_markers: list[str] = []
-    if markers and (not is_asked or is_numeric(cells)):
-        shared_markers = sorted(markers_in(cells) & set(markers) - set(levels))
+    if markers and (not is_asked or holds_numbers_as_text(cells)):
+        shared_markers = sorted((markers_in(cells) & set(markers)) - set(levels))
     missing = (*candidate.reading.missing, *shared_markers)
 
     found = categorise(cells, weights, missing, roles.keep_case)
@@ -162,7 +187,8 @@ def _categorical_feature(
 def _in_order(candidate: Candidate, feature: Feature, levels: Sequence[str]) -> Feature:
     """Return the feature with these levels as its categories, even those with no rows."""
     column = cast(Category, feature.column)
-    levels = [t for t in map(tidy, levels) if t not in (*MISSING_TEXT, *column.missing)]
+    markers = (*MISSING_TEXT, *column.missing)
+    levels = [level for level in map(tidy, levels) if level not in markers]
     spellings = _spellings_by_level(column, levels)
 
     for code, value in enumerate(column.spellings):
@@ -170,16 +196,21 @@ def _in_order(candidate: Candidate, feature: Feature, levels: Sequence[str]) -> 
             first_row = int((feature.codes == code).argmax())
             problem = f"is none of the levels {listed(levels)}"
             where = candidate.where(first_row)
-            raise wrong_cell(where, value, problem, "list it in --order")
+            raise cell_error(where, value, problem, "list it in --order")
 
     ordered = replace(column, spellings=spellings, is_ordered=True)
-    return feature.recoded(ordered, [ordered.codes[v] for v in column.spellings])
+    new_codes = [ordered.codes[value] for value in column.spellings]
+    return feature.recoded(ordered, new_codes)
 
 
 def _spellings_by_level(
     column: Category, levels: Sequence[str]
 ) -> dict[str, tuple[str, ...]]:
-    """Return each level's spellings, under the one that the table shows it in."""
+    """Map each level, in order, to the texts that match it.
+
+    A level is named as the table spells it, so the level `small` of a column that has
+    `Small` gives {"Small": ("Small", "small")}. One that no row has keeps its own name.
+    """
     seen = list(column.spellings.values())
     codes = {text: code for code, texts in enumerate(seen) for text in texts}
     matcher = Matcher(codes)
@@ -198,7 +229,11 @@ def _spellings_by_level(
 
 
 def with_boolean_words(features: list[Feature]) -> list[Feature]:
-    """Give every boolean column the same words, so that targets need one list."""
+    """Give every boolean column the same words, so that targets need one list.
+
+    Those are the standard words for true and false, and any that a column has with
+    spaces around it, such as "yes ".
+    """
     booleans = [f.column for f in features if isinstance(f.column, Boolean)]
     seen = {
         text.lower()

@@ -1,4 +1,10 @@
-"""Reading a source's columns whole: which of its rows are data, and what each weighs."""
+"""Reading a source's columns whole: which of its rows are data, and what each weighs.
+
+A row's *count* is how many real rows it stands for, and its *importance* is what each
+of those weighs. A source `is_layout` if people laid it out, as in a sheet or a text
+file, so that some rows may not be data. `Cells` holds a repeated value only once, and
+`cells.spread` turns an array with an item for each value into one for each row.
+"""
 
 import math
 import re
@@ -20,8 +26,9 @@ from id3gen.read.arrays import holds_any, matches, raw_bytes, to_numpy
 from id3gen.read.cells import Cells, join
 from id3gen.read.source import LONGEST_CELL, Sample, Sampled, Source
 from id3gen.schema.reading import Origin, read_as
-from id3gen.schema.spellings import among, tidy
+from id3gen.schema.spellings import is_among, tidy
 
+# A cell of the line under a Markdown table's header, such as `:---`, or a blank.
 _RULE_LINE = re.compile(r"(:?-{3,}:?)?")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe|gesamt|合计|总计|合計")
 # A class with fewer rows than this is rare, and a table with fewer is too short to judge.
@@ -56,9 +63,10 @@ class Rows:
     notes: list[str] = field(default_factory=list)
     sampled: Sampled | None = None
     _origins: Array | None = None
+    """Each row's index in the source, once some rows have been dropped."""
 
     def origin(self, row: int) -> int:
-        """Return a row's place in the source."""
+        """Return a row's index in the source, which counts the dropped rows too."""
         return row if self._origins is None else int(self._origins[row])
 
     def where(self, name: str) -> Callable[[int], str]:
@@ -66,6 +74,7 @@ class Rows:
         return lambda row: self.source.place(self.origin(row), name)
 
     def drop(self, rows: Array) -> None:
+        """Remove the rows in a mask from every column. Raise if none would be left."""
         if not rows.any():
             return
         if rows.all():
@@ -82,20 +91,23 @@ class Rows:
         )
 
     def note_skipped(self, rows: Array, noun: str, reason: str = "") -> None:
+        """Add a note such as "Skipped 2 rows with no label.", if the mask has any."""
         if rows.any():
             count = rows.sum() if self.repeats is None else self.repeats[rows].sum()
             self.notes.append(f"Skipped {counted(float(count), noun)}{reason}.")
 
     def passing(self, suspects: Array, test: Callable[[str, str], object]) -> Array:
-        """Return the suspects whose every cell passes a test on its column's name and text."""
+        """Narrow a mask of rows to those whose every cell passes `test(column, text)`."""
         rows = suspects.copy()
         for name, column in self.columns.items():
             if not rows.any():
                 break
             cells = column.at(rows)
-            texts, places = cells.distinct()
+            texts, text_indexes = cells.distinct()
             passes = [bool(test(name, text.lstrip("\ufeff").strip())) for text in texts]
-            rows[np.flatnonzero(rows)] = cells.spread(np.array(passes).take(places))
+            rows[np.flatnonzero(rows)] = cells.spread(
+                np.array(passes).take(text_indexes)
+            )
         return rows
 
 
@@ -104,11 +116,14 @@ def drop_layout(rows: Rows, label: str) -> None:
     source, cells = rows.source, rows.columns[label]
     if not source.is_layout or not cells.is_text:
         return
+
+    # The label's cell picks out the suspects, and only their other cells are looked at.
     written = dict(zip(source.names, map(str.strip, source.header)))
-    like_header = cells.spread(among(cells.values, [written[label]]))
+    like_header = cells.spread(is_among(cells.values, [written[label]]))
     headers = rows.passing(like_header, lambda name, text: text == written[name])
     like_line = cells.spread(to_numpy(pc.match_substring(cells.values, "---")))
     lines = rows.passing(like_line, lambda _, text: _RULE_LINE.fullmatch(text))
+
     rows.note_skipped(headers, "repeated header")
     rows.note_skipped(lines, "rule line")
     if (headers | lines).all():
@@ -117,6 +132,7 @@ def drop_layout(rows: Rows, label: str) -> None:
 
 
 def drop_unlabelled(rows: Rows, label: str, unlabelled: Array) -> None:
+    """Drop the rows in the mask `unlabelled`, and note any that are not all blank."""
     if unlabelled.all():
         raise Id3genError(
             f"{rows.source.name} has no data rows with a value in the label {label!r}."
@@ -129,11 +145,12 @@ def drop_unlabelled(rows: Rows, label: str, unlabelled: Array) -> None:
 
 def is_total(row: Iterable[str]) -> bool:
     """Whether a row starts with a word such as Total."""
-    return bool(_TOTAL.fullmatch(next(filter(None, map(str.strip, row)), "")))
+    filled = filter(None, map(str.strip, row))
+    return bool(_TOTAL.fullmatch(next(filled, "")))
 
 
 def drop_total(rows: Rows, label: str) -> None:
-    """Drop a last row of totals, if it has a label of its own."""
+    """Drop a last row that starts with a word like Total, if no other has its label."""
     cells = rows.columns[label]
     last = cells.n_rows - 1
     if not rows.source.is_layout or last < _USUAL_CLASS:
@@ -148,7 +165,11 @@ def drop_total(rows: Rows, label: str) -> None:
 
 
 def lone_label_notes(rows: Rows, cells: Cells, classes: Array) -> list[str]:
-    """Return notes on a first or last row that is alone in its class, as a stray line would be."""
+    """Return notes on a first or last row that is alone in its class.
+
+    Such a row may be a stray line. `cells` are the label's, and `classes` has the index
+    of each row's class.
+    """
     if not rows.source.is_layout or len(classes) <= _USUAL_CLASS:
         return []
     sizes = np.bincount(classes)
@@ -163,7 +184,7 @@ def lone_label_notes(rows: Rows, cells: Cells, classes: Array) -> list[str]:
 
 
 def find_column(name: str, source: Source) -> str:
-    """Return the source's name for a column, allowing for outer spaces and composition."""
+    """Return the source's name for a column, ignoring outer spaces and Unicode form."""
     if name in source.names:
         return name
     for known in source.names:
@@ -200,6 +221,8 @@ def resolved(
 
 
 def _refuse_two_roles(options: dict[str, Any]) -> None:
+    """Raise if a column is named by options that clash, as --label and --ignore do."""
+
     def columns_of(option: str) -> set[str]:
         value = options[option]
         return {value} if isinstance(value, str) else set(value or ())
@@ -218,12 +241,17 @@ def gather(
     sample: Sample | None = None,
     also: Collection[str] = (),
 ) -> Rows:
-    """Read every column that is not ignored, of which there must be `fewest`.
+    """Read every column that is not ignored, of which there must be at least `fewest`.
 
-    The columns in `also` are read even if they are ignored.
+    The columns in `also` are read even if they are ignored. A database that has too
+    many rows sends only the `sample`.
     """
     ignored = set(ignored)
-    wanted = {n: p for p, n in enumerate(source.names) if n not in ignored or n in also}
+    wanted = {
+        name: position
+        for position, name in enumerate(source.names)
+        if name not in ignored or name in also
+    }
     used = [name for name in wanted if name not in ignored]
     if len(used) < fewest:
         hint = " If the columns were not told apart, set --delimiter."
@@ -261,8 +289,14 @@ def gather(
 
 
 def _check_texts(source: Source, name: str, cells: Cells, rows_above: int) -> None:
+    """Raise if a text holds a NUL character or is too long.
+
+    `rows_above` is how many rows the earlier batches had.
+    """
     if not cells.is_text:
         return
+
+    # Each condition looks at the bytes, which is quicker than finding the faulty texts.
     if holds_any(cells.values, b"\0"):
         faulty = matches(cells.values, r"(?s).*\x00.*")
         problem = "holds a NUL character"
@@ -275,7 +309,8 @@ def _check_texts(source: Source, name: str, cells: Cells, rows_above: int) -> No
     else:
         return
     if faulty.any():
-        where = source.place(rows_above + cells.first_row(faulty)[0], name)
+        row, _ = cells.first_row(faulty)
+        where = source.place(rows_above + row, name)
         raise Id3genError(
             f"{where}: the cell {problem}. Mend it, or add --ignore {shlex.quote(name)}."
         )
@@ -284,8 +319,11 @@ def _check_texts(source: Source, name: str, cells: Cells, rows_above: int) -> No
 def read_weights(
     name: str, cells: Cells, origin: Origin, needed: Array | None = None
 ) -> Array:
-    """Return each row's weight, which must be a number of 0 or more where it is needed."""
-    # A marker such as 0 or -1 is meant for other columns.
+    """Return each row's weight, and raise unless it is a number of 0 or more.
+
+    Rows outside the mask `needed` are not checked, and weigh 0.
+    """
+    # A value of --missing, such as 0 or -1, is meant for other columns.
     origin = origin._replace(reading=replace(origin.reading, missing=()))
     weights = cells.spread(read_as(Number(name, is_whole=True), cells, origin).values)
     weights = weights if needed is None else np.where(needed, weights, 0.0)
@@ -296,7 +334,7 @@ def read_weights(
     return weights
 
 
-def product(first: Array | None, second: Array | None) -> Array | None:
+def multiply_weights(first: Array | None, second: Array | None) -> Array | None:
     """Multiply two arrays of weights, where None stands for all ones."""
     if first is None or second is None:
         return second if first is None else first
@@ -308,28 +346,31 @@ def weighed(
 ) -> tuple[Array | None, Array | None]:
     """Return a table's `weights` and `counts`, from positive counts and importance.
 
-    They are rounded to a binary grid. Every sum is then exact, in any order of the rows.
+    A weight is a count times an importance, and None stands for all ones. Both results
+    are rounded to a *grid*, which is the multiples of a power of two. Every sum is then
+    exact, in any order of the rows.
     """
     if counts is not None:
-        counts = None if (counts == 1).all() else _on_grid(counts, _finest(counts))
+        counts = None if (counts == 1).all() else _on_grid(counts, _finest_grid(counts))
     if importance is None or importance.min() == importance.max():
         return counts, counts
 
-    # Scale the importance to average 1. It is summed in an order that the file cannot change.
+    # Scale the importance to average 1. Sorting keeps the rows' order out of the sum.
     rows = np.ones(len(importance)) if counts is None else counts
     importance = importance / importance.max()
     importance *= rows.sum() / np.sort(importance * rows).sum()
 
-    grid = _finest(importance * rows)
+    grid = _finest_grid(importance * rows)
     importance = _on_grid(importance, max(grid, _IMPORTANCE_GRID))
     return _on_grid(importance * rows, grid), counts
 
 
-def _finest(weights: Array) -> float:
+def _finest_grid(weights: Array) -> float:
     """Return the finest binary grid on which every sum of these is exact."""
     _, bits_of_largest_sum = math.frexp(float(weights.max()) * len(weights))
     return min(2.0 ** (bits_of_largest_sum - _BITS_OF_A_FLOAT), 1.0)
 
 
 def _on_grid(weights: Array, grid: float) -> Array:
+    """Round each weight to a multiple of `grid`, but never to 0."""
     return np.asarray(np.maximum(np.round(weights / grid), 1) * grid)

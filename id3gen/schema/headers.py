@@ -8,12 +8,15 @@ and `tier` in `price_tier`.
 import re
 from functools import lru_cache
 
+# A word in capitals, or small letters after at most one capital: `ID`, `Price`, `unit`.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# All from the first bracket on, as in `Weight (kg)`.
 _REMARK = re.compile(r"[(\[（].*")
 _PREPOSITIONS = ("per", "by", "for", "in", "at")
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "rid", "tid", "idx", "index", "pk"}
 _NUMBERING_WORDS = {"no", "nr", "nbr", "num", "number", "ref", "reference", "serial"}
+# Whole headers, such as pandas' `Unnamed: 0`, R's `...1`, `full name` and `customerid`.
 _WHOLE_IDENTIFIER = re.compile(
     r"unnamed: \d+(\.\d+)?|\.\.\.\d+|#|nº|seq|row([ ._]?names?)?"
     r"|(full[ _]?)?name|姓名|名称|.*(编号|序号|編號|序號|学号|工号|单号|番号)"
@@ -44,6 +47,7 @@ _KIND = re.compile(
 _FLAG = re.compile(
     r"(is|has|had|was|can|did)( .*)?|(.* )?(flag|flg|ind|yn)|(是否|有无).*"
 )
+# The end of `payments`, but not of `status`, `class` or `basis`.
 _PLURAL = re.compile(r"[^isu]s\b|children")
 
 
@@ -90,9 +94,10 @@ def ends_in_number(header: str) -> bool:
 
 
 def names_subject(header: str) -> bool:
-    """Whether it says whom a row is about, as `customer_id` does and `store_id` does not."""
+    """Whether it says whom a row is about, as `customer_id` does, unlike `store_id`."""
     if _PERSON.fullmatch(_phrase(header)):
         return True
+    # This is `store` for `store_id`.
     identified = " ".join(_words(header)[:-1])
     if names_kind(identified) or names_quantity(header):
         return False
@@ -100,7 +105,7 @@ def names_subject(header: str) -> bool:
 
 
 def numbers_people(header: str) -> bool:
-    """Whether it numbers people, as `id` and `customer_no` do and `merchant_id` does not."""
+    """Whether it numbers people, as `id` and `customer_no` do, unlike `merchant_id`."""
     numbered = re.sub(r" ?(id|no|nr)$| (num|number)$", "", _phrase(header))
     return not numbered or _PERSON.fullmatch(numbered) is not None
 

@@ -1,4 +1,8 @@
-"""Telling a column that only names its rows, and so says nothing about new ones."""
+"""Telling a column that only names its rows, and so says nothing about new ones.
+
+A *counter* numbers the rows, as 1, 2, 3 and so on. `Cells.values` holds each value at
+least once, so its length is a quick upper limit on the number of distinct values.
+"""
 
 import re
 
@@ -15,7 +19,7 @@ from id3gen.schema.table import SMALL_TABLE, Feature
 IDENTIFIER = "an identifier"
 FREE_TEXT = "free text"
 
-# An identifier has at least this many distinct values for each row. A few are typed twice.
+# An identifier has at least this many distinct values for each row. A few may repeat.
 _NEARLY_DISTINCT = 0.9
 # Measurements in as short a range as a counter's would be equal more often than this.
 _DISTINCT_IN_A_COUNTER = 0.98
@@ -31,15 +35,21 @@ _ROWS_OF_A_PERSON = 5
 _SHORT_LIST = 12
 # Textbooks head their row names so: D1, D2, ...
 _ROW_HEADERS = {"day", "example", "instance", "case", "sample", "样本", "样例"}
+# A header such as x, t or x_1.
 _VARIABLE = re.compile(r"[A-Za-z]_?\d*")
+# Six words or more, or a long text in Chinese, which has no spaces.
 _SENTENCE = r"(?s)\s*(?:\S+\s+){5,}\S.*|.*\p{Han}.{20,}"
 
 
 def is_numbering(candidate: Candidate, feature: Feature) -> bool:
-    """Whether a column of whole numbers names the rows."""
+    """Whether a column of whole numbers is an identifier.
+
+    Under a header such as `id`, its values need only seldom repeat. Under any other
+    header, they must also look like a counter.
+    """
     header = candidate.name
     is_named = headers.names_identifier(header)
-    rows = candidate.n_listed if is_named else candidate.n_rows
+    rows = candidate.n_table_rows if is_named else candidate.n_rows
     if len(candidate.cells.values) < _fewest_distinct(header, rows):
         return False
 
@@ -52,6 +62,7 @@ def is_numbering(candidate: Candidate, feature: Feature) -> bool:
         return rows > SMALL_TABLE and _is_unnamed_counter(header, numbers, rows)
     if len(np.unique(numbers)) < _fewest_distinct(header, len(numbers)):
         return False
+    # A header such as `follower_num` may be a count's, so the values must show more.
     if headers.ends_in_number(header):
         return _is_consecutive(numbers, rows) or _has_width_of_an_id(numbers, rows)
     return True
@@ -66,6 +77,7 @@ def _fewest_distinct(header: str, rows: float) -> float:
 
 
 def _is_unnamed_counter(header: str, numbers: Array, rows: float) -> bool:
+    """Whether the numbers count up from 0, 1, 1001 or the like, and are no quantity."""
     # By its values, a quantity that a table steps through cannot be told from a counter.
     if headers.names_quantity(header) or _VARIABLE.fullmatch(header):
         return False
@@ -82,7 +94,7 @@ def _is_consecutive(numbers: Array, rows: float) -> bool:
 
 
 def _has_width_of_an_id(numbers: Array, rows: float) -> bool:
-    """Whether all have as many digits, and enough of them. Few rows need no more proof."""
+    """Whether all have as many digits: six or more, unless the table is small."""
     fewest, most = (len(f"{end:.0f}") for end in (numbers.min(), numbers.max()))
     return fewest == most and (most >= _DIGITS_OF_AN_ID or rows <= SMALL_TABLE)
 
@@ -91,7 +103,7 @@ def why_text_is_useless(candidate: Candidate) -> str | None:
     """Return IDENTIFIER or FREE_TEXT for text that seldom repeats, and otherwise None."""
     cells, header = candidate.cells, candidate.name
     is_named = headers.names_identifier(header)
-    rows = candidate.n_listed if is_named else candidate.n_rows
+    rows = candidate.n_table_rows if is_named else candidate.n_rows
     most_categories = min(rows / 2, _fewest_distinct(header, rows))
     if len(cells.values) <= most_categories:
         return None
@@ -107,6 +119,7 @@ def why_text_is_useless(candidate: Candidate) -> str | None:
     if len(texts) < _NEARLY_DISTINCT * rows:
         return None
 
+    # The table is small, and nearly every row has its own text. Row names are like D1.
     are_row_names = matches(texts, r"\pL{1,2}\d+").all()
     if is_named or (header.lower() in _ROW_HEADERS and are_row_names):
         return IDENTIFIER

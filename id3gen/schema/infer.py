@@ -1,4 +1,12 @@
-"""From a source to the table that a tree is trained on."""
+"""From a source to the table that a tree is trained on.
+
+`Roles` are the flags that name columns, such as --label and --ignore. A `Candidate` is
+a column whose type is still to be inferred, and `Inferred` holds its feature and a
+note, or else no feature and the reason. A *marker* is a text that stands for a missing
+value, such as `NA`. The columns *aside* keep their cells, since they may group or order
+the rows whether or not they are features. A row's *count* is how many real rows it
+stands for, and its *importance* is what each of those weighs.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +20,7 @@ from id3gen.model.objectives import Classes, Objective
 from id3gen.options import Reading, Roles, Weighting
 from id3gen.read.cells import Cells
 from id3gen.read.source import SAMPLE_ROWS, Sample, Source
-from id3gen.schema.candidate import Candidate, Inferred, settled
+from id3gen.schema.candidate import Candidate, Inferred, infer_columns
 from id3gen.schema.clusters import clustered, keys_of
 from id3gen.schema.features import EMPTY, infer_feature, with_boolean_words
 from id3gen.schema.gathering import (
@@ -23,7 +31,7 @@ from id3gen.schema.gathering import (
     find_column,
     gather,
     lone_label_notes,
-    product,
+    multiply_weights,
     read_weights,
     resolved,
     weighed,
@@ -39,7 +47,7 @@ from id3gen.schema.labels import (
     refuse_identifier,
     unlabelled,
 )
-from id3gen.schema.numbers import is_numeric
+from id3gen.schema.numbers import holds_numbers_as_text
 from id3gen.schema.reading import Origin
 from id3gen.schema.spellings import markers_in, may_hold_markers
 from id3gen.schema.subgroups import subgroups
@@ -57,26 +65,35 @@ def read_table(
     most_rows: int = SAMPLE_ROWS,
     by: str | None = None,
 ) -> Table:
-    """Read and type a table of examples. A database sends a sample, if it has too many rows."""
+    """Read a table of examples, and infer the type of its label and of each column.
+
+    A database with over `most_rows` sends a sample. `by` names a column whose groups an
+    evaluation gives figures for.
+    """
     roles, weighting = resolved(roles, weighting, source)
     weight_columns = [name for name in (weighting.count, weighting.weight) if name]
     by = by and find_column(by, source)
     if by in weight_columns:
         raise Id3genError(f"{by!r} weighs the rows, so it cannot be --by.")
 
+    # Read the columns. The label is by default the last that has no other role.
     taken = {*roles.ignore, *weight_columns, roles.as_of, roles.group, roles.time}
     possible_labels = [name for name in source.names if name not in taken]
     if roles.label:
         possible_labels = [roles.label]
     sample = _sample(source, roles, possible_labels, most_rows)
     aside = _columns_aside(source, roles, by)
-    rows = gather(source, _unused(roles), 2 + len(weight_columns), sample, aside)
+    # There must be a label and a feature, beside the weights.
+    fewest_columns = 2 + len(weight_columns)
+    rows = gather(source, _unused(roles), fewest_columns, sample, also=aside)
     label = roles.label or _last_column(rows, possible_labels)
 
     markers = _markers_of_numbers(rows)
     _drop_non_data(rows, label, reading, set() if label in roles.category else markers)
-    rows.counts = product(rows.repeats, _take_weights(rows, weighting.count, reading))
-    rows.importance = product(
+    rows.counts = multiply_weights(
+        rows.repeats, _take_weights(rows, weighting.count, reading)
+    )
+    rows.importance = multiply_weights(
         rows.importance, _take_weights(rows, weighting.weight, reading)
     )
 
@@ -85,19 +102,21 @@ def read_table(
     if by:
         groups = subgroups(by, inference.aside[by], inference.counts, source, reading)
     time = inference.time(roles.time) if roles.time else None
-    candidate = inference.candidate(label)
+    label_column = inference.candidate(label)
     inferred = inference.infer_all()
 
-    numbers = inferred.pop(label)
+    # The label holds amounts if it can be read as such, and else classes.
+    label_as_numbers = inferred.pop(label)
     if label not in (roles.label, *roles.category, *roles.number):
-        refuse_identifier(candidate, numbers)
-    labels = as_amounts(candidate, numbers)
+        refuse_identifier(label_column, label_as_numbers)
+    labels = as_amounts(label_column, label_as_numbers)
     if labels is None:
         labels = class_labels(
-            label, candidate.cells, inference.weights, roles.keep_case
+            label, label_column.cells, inference.weights, roles.keep_case
         )
     if isinstance(labels.objective, Classes):
-        rows.notes += lone_label_notes(rows, candidate.cells, labels.values)
+        rows.notes += lone_label_notes(rows, label_column.cells, labels.values)
+
     table = inference.table(label, labels, inferred)
     return replace(table, sampled=rows.sampled, by=groups, time=time)
 
@@ -112,18 +131,20 @@ def labelled_table(
     counts: Array | None = None,
     importance: Array | None = None,
 ) -> Table:
-    """Return a table of all the source's columns, with labels that are taken as they are."""
+    """Return a table of all the source's columns, with labels taken as they are."""
     roles, _ = resolved(replace(roles, label=None), Weighting(), source)
     aside = _columns_aside(source, roles)
-    rows = gather(source, _unused(roles), 1, also=aside)
+    rows = gather(source, _unused(roles), fewest=1, also=aside)
     rows.counts, rows.importance = counts, importance
-    if (weights := product(counts, importance)) is not None:
+    if (weights := multiply_weights(counts, importance)) is not None:
+        # `_Inference` drops the rows that weigh nothing, so their labels go too.
         labels = labels[weights > 0]
     inference = _Inference(rows, reading, roles, _markers_of_numbers(rows), aside)
     return inference.table(label, Labels(objective, labels), inference.infer_all())
 
 
 def _drop_non_data(rows: Rows, label: str, reading: Reading, markers: set[str]) -> None:
+    """Drop repeated headers, lines of dashes, rows with no label and a row of totals."""
     drop_layout(rows, label)
     drop_unlabelled(
         rows, label, unlabelled(rows.columns[label], reading.missing, markers)
@@ -140,7 +161,7 @@ def _take_weights(rows: Rows, name: str | None, reading: Reading) -> Array | Non
 
 
 def _unused(roles: Roles) -> set[str]:
-    """Return the columns that are no features."""
+    """Return the ignored columns, and that of --group unless a flag gives its type."""
     unused = set(roles.ignore)
     if roles.group and roles.group not in (*roles.category, *roles.number):
         unused.add(roles.group)
@@ -148,30 +169,39 @@ def _unused(roles: Roles) -> set[str]:
 
 
 def _ignored_ids(roles: Roles) -> list[str]:
+    """Return the ignored columns whose headers are like `customer_id` or `patient`."""
     return [n for n in roles.ignore if names_identifier(n) or names_subject(n)]
 
 
 def _ignored_kinds(roles: Roles) -> list[str]:
+    """Return the ignored columns whose headers are like `country` or `product_code`."""
     return [name for name in roles.ignore if names_kind(name)]
 
 
 def _columns_aside(source: Source, roles: Roles, by: str | None = None) -> list[str]:
-    """Return the columns that may part the rows. A database sends none that is ignored."""
+    """Return the columns that may group or order the rows, even if they are ignored."""
     names = [name for name in (by, roles.group, roles.time) if name]
-    if not source.sample_batches:
+    # An ignored column is never fetched from a database.
+    is_database = source.sample_batches is not None
+    if not is_database:
         names += _ignored_ids(roles) + _ignored_kinds(roles)
     return names
 
 
-def _sample(source: Source, roles: Roles, labels: Sequence[str], size: int) -> Sample:
-    """Return the request for a sample that keeps the rare classes of the last label."""
-    if not labels or labels[-1] in roles.number:
+def _sample(
+    source: Source, roles: Roles, possible_labels: Sequence[str], size: int
+) -> Sample:
+    """Return the request for a sample that keeps the rare classes of the likely label."""
+    if not possible_labels or possible_labels[-1] in roles.number:
         return Sample(size)
-    return Sample(size, source.names.index(labels[-1]), labels[-1] in roles.category)
+    label = possible_labels[-1]
+    return Sample(
+        size, by=source.names.index(label), is_category=label in roles.category
+    )
 
 
 def _last_column(rows: Rows, names: Sequence[str]) -> str:
-    """Return the last column, not counting unnamed ones that hold only a remark or two."""
+    """Return the last of the names, passing over mostly blank columns with no header."""
     for name in reversed(names):
         cells = rows.columns[name]
         is_unnamed = name.startswith("Unnamed: ")
@@ -181,11 +211,12 @@ def _last_column(rows: Rows, names: Sequence[str]) -> str:
 
 
 def _markers_of_numbers(rows: Rows) -> set[str]:
-    """Return how the table's numbers are marked as missing. R writes NA in all columns."""
+    """Return the markers, such as NA, that the table's columns of numbers hold."""
     markers: set[str] = set()
     for cells in filter(may_hold_markers, rows.columns.values()):
-        copy = replace(cells)  # What is worked out for a copy is not kept in memory.
-        if is_numeric(copy):
+        # `Cells` caches its joined values. A copy lets that memory go again.
+        copy = replace(cells)
+        if holds_numbers_as_text(copy):
             markers |= markers_in(copy)
     return markers
 
@@ -201,7 +232,8 @@ class _Inference:
         markers: set[str],
         aside: list[str],
     ):
-        if (weights := product(rows.counts, rows.importance)) is not None:
+        """Take over `rows`, and drop the unused columns and rows that weigh nothing."""
+        if (weights := multiply_weights(rows.counts, rows.importance)) is not None:
             rows.drop(weights == 0)
         self.rows, self.reading, self.roles = rows, reading, roles
         self.markers = markers
@@ -213,12 +245,14 @@ class _Inference:
             rows.columns.pop(name, None)
 
     def time(self, name: str) -> Feature:
+        """Return the column of --time, which must hold dates or numbers."""
         feature = self._infer_anyway(self.candidate(name)).feature
         if not (feature and feature.column.is_numeric):
             raise Id3genError(f"--time needs dates or numbers, and {name!r} has none.")
         return feature
 
     def candidate(self, name: str) -> Candidate:
+        """Return a column's cells with all that inferring its type needs."""
         return Candidate(
             name,
             self.aside.get(name) or self.rows.columns[name],
@@ -233,17 +267,27 @@ class _Inference:
 
     @collector_paused()
     def infer_all(self) -> dict[str, Inferred]:
+        """Infer every column, by name. This empties `rows.columns`, to free their
+        texts.
+        """
         names = list(self.rows.columns)
         candidates = list(map(self.candidate, names))
-        self.rows.columns.clear()  # So that each column's text is freed when it is done.
-        return dict(zip(names, settled(self._infer, candidates)))
+        self.rows.columns.clear()
+        return dict(zip(names, infer_columns(self._infer, candidates)))
 
     def _infer_anyway(self, candidate: Candidate) -> Inferred:
         """Infer a column, and keep it even if it looks like an identifier."""
-        (inferred,) = settled(lambda each: self._infer(each, keep=True), [candidate])
+        (inferred,) = infer_columns(
+            lambda each: self._infer(each, keep=True), [candidate]
+        )
         return inferred
 
     def _infer(self, candidate: Candidate, keep: bool = False) -> Inferred:
+        """Infer one column, and remember it in `_useless` if it is left out but not
+        empty.
+
+        The label is only tried as numbers here.
+        """
         if candidate.is_label:
             is_classes = candidate.name in self.roles.category
             return Inferred(None) if is_classes else label_numbers(candidate)
@@ -257,10 +301,10 @@ class _Inference:
         return inferred
 
     def table(self, label: str, labels: Labels, inferred: dict[str, Inferred]) -> Table:
+        """Return the table of the inferred features, with its notes and its clusters."""
         has_features = any(each.feature for each in inferred.values())
-        if (
-            not has_features and len(self._useless) == 1
-        ):  # A table's only column is kept.
+        # A table's only column is kept, even if it looks like an identifier.
+        if not has_features and len(self._useless) == 1:
             (only,) = self._useless.values()
             inferred[only.name] = self._infer_anyway(only)
 
@@ -272,24 +316,17 @@ class _Inference:
         notes = [*self.rows.source.notes, *self.rows.notes, labels.note]
         if reasons:
             notes.append(f"Left out {_listing(reasons)}")
-        # A model keeps its reasons, so they must not quote a cell as those on dates do.
-        left_out = {
-            name: (
-                reason
-                if reason in (EMPTY, IDENTIFIER, FREE_TEXT)
-                else "unreadable dates"
-            )
-            for name, reason in reasons.items()
-        }
+
+        left_out = {name: _reason_to_save(reason) for name, reason in reasons.items()}
         table = Table(
             label,
             labels.objective,
             labels.values,
             tuple(features),
-            self.weights,
-            tuple(filter(None, notes + column_notes)),
-            self.counts,
-            tuple(dates),
+            weights=self.weights,
+            notes=tuple(filter(None, notes + column_notes)),
+            counts=self.counts,
+            sources=tuple(dates),
             left_out=left_out | dict.fromkeys(sorted(_unused(self.roles)), "as asked"),
             ignored_keys={
                 name: keys_of(cells)
@@ -302,16 +339,17 @@ class _Inference:
     def _in_source_order(
         self, inferred: dict[str, Inferred]
     ) -> tuple[list[Feature], dict[str, str], list[str]]:
-        """Return the features, why each other column was left out, and the features' notes."""
+        """Return the features, why the others were left out, and the features' notes."""
         source = self.rows.source
         features, reasons, notes = [], {}, []
         for position, name in enumerate(source.names):
             if name not in inferred:
                 continue
             feature, note, _ = inferred[name]
+            # An empty column with no header is left out without a word.
             is_margin = note == EMPTY and not source.header[position].strip()
             if feature:
-                features.append(_placed(feature, source, position))
+                features.append(_with_source_details(feature, source, position))
                 notes.append(note)
             elif not is_margin:
                 reasons[name] = note
@@ -330,15 +368,24 @@ class _Inference:
         return identifiers
 
 
+def _reason_to_save(reason: str) -> str:
+    """Return why a column was left out, in words that quote no cell.
+
+    The model's file keeps it, and the reason for leaving out dates does quote one.
+    """
+    return reason if reason in (EMPTY, IDENTIFIER, FREE_TEXT) else "unreadable dates"
+
+
 def _listing(reasons: dict[str, str]) -> str:
+    """Return the left-out columns with their reasons, as in `'notes' (empty).`"""
     listing = ", ".join(f"{name!r} ({reason})" for name, reason in reasons.items())
     if {IDENTIFIER, FREE_TEXT} & set(reasons.values()):
         listing += "; --category or --number keeps a column"
     return f"{listing}."
 
 
-def _placed(feature: Feature, source: Source, position: int) -> Feature:
-    """Return the feature with what its source says of it."""
+def _with_source_details(feature: Feature, source: Source, position: int) -> Feature:
+    """Return the feature with its position, and what else the source knows of it."""
     column = replace(
         feature.column,
         position=source.first_column + position,

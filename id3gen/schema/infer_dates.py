@@ -1,4 +1,12 @@
-"""Recognising a column of dates and its format, and offering the columns derived from it."""
+"""Recognising a column of dates and its format, and offering the columns derived from
+it.
+
+A date is a float, its days since 1970, and a timestamp's hour is a fraction below its
+day. A `sample` is a few of the column's texts. A format's `codes` are like `%d/%m/%Y`,
+and `PACKED` is the format of 20240105. `simplified` rewrites an irregular spelling,
+such as `5th of January`, as a plain one. A *word* is a text that is neither a date nor
+missing, and a *slip* is a stray word among dates, such as `TBD`.
+"""
 
 import re
 import shlex
@@ -26,20 +34,17 @@ from id3gen.model.date_formats import (
 )
 from id3gen.model.dates import Date, Derived
 from id3gen.read.arrays import matches, to_numpy
-from id3gen.schema.candidate import (
-    Ambiguous,
-    Candidate,
-    Inferred,
-)
+from id3gen.schema.candidate import Ambiguous, Candidate, Inferred
 from id3gen.schema.date_cells import FULL_YEARS, Days, derived, hours_of, read_days
 from id3gen.schema.headers import names_identifier
-from id3gen.schema.spellings import among, gaps_of, own_markers
+from id3gen.schema.spellings import distinct_texts, is_among, own_markers
 from id3gen.schema.table import Feature, ordered_feature
 
 # With words beside no more dates than this, a column is more likely a scale of options.
 _FEW_DATES = 10
 # More different words than this among dates are no slips.
 _FEW_SLIPS = 5
+# An ISO date whose month or day has one digit, such as 2024-1-05 or 2024-01-5.
 _WITHOUT_ZEROS = r"\s*\d{4}-(?:\d-.*|\d\d-\d(?:\D.*)?)"
 
 
@@ -47,6 +52,7 @@ class UnreadableDates(Id3genError):
     """A column holds dates, but no one way of reading them can be trusted."""
 
     def __init__(self, candidate: Candidate, chosen: Array, problem: str, remedy: str):
+        """Quote the first cell whose value is in the mask `chosen`."""
         row, text = candidate.cells.first_row(chosen)
         self.reason = f"{text[:40]!r} {problem}"
         super().__init__(
@@ -56,7 +62,11 @@ class UnreadableDates(Id3genError):
 
 
 def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
-    """Return the column as dates, if it is. A few texts such as `TBD` are missing dates."""
+    """Return the column as dates, or None if it holds something else.
+
+    A few texts such as `TBD` are missing dates. This raises `Ambiguous` if the day and
+    the month could be swapped, and `UnreadableDates` if some dates cannot be trusted.
+    """
     formats = _formats(candidate, sample)
     if len(formats) > 1:
         formats = _likely_orders(candidate, sample, formats)
@@ -68,6 +78,8 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
     column = Date(
         candidate.name, zone=_zone(candidate), has_times=cells.is_dates or has_clocks
     )
+
+    # Read the column in each format, and take the one that leaves fewest rows unread.
     days_by_format = {
         format: read_days(replace(column, format=format), cells, reading)
         for format in formats
@@ -88,7 +100,9 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
             f"In {candidate.name!r}, what is not a date is read as missing:"
             f" {listed(words)}, in {counted(unread_rows[format], 'row')}."
         )
-    if len(formats) > 1 and len(set(unread_rows.values())) == 1:
+
+    fit_equally = len(set(unread_rows.values())) == 1
+    if len(formats) > 1 and fit_equally:
         one, other = days_by_format.values()
         raise _ambiguous(candidate, one, other, format)
 
@@ -98,7 +112,7 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
 
 
 def _are_dates_despite(words: list[str], days: Days, format: DateFormat) -> bool:
-    """Return whether a column is one of dates, though these of its texts were not read."""
+    """Whether a column is one of dates, though these of its texts were not read."""
     if format == PACKED:  # Its texts are then more likely to be codes.
         return False
     n_dates = len(np.unique(np.ceil(days.floats[~np.isnan(days.floats)])))
@@ -111,10 +125,11 @@ def _are_dates_despite(words: list[str], days: Days, format: DateFormat) -> bool
 def _date_feature(
     candidate: Candidate, column: Date, format: DateFormat, floats: Array
 ) -> Feature:
-    """Return the feature, with what its cells show of their gaps, times and format."""
+    """Return the feature, with the missing values, times and format of its cells."""
     cells = candidate.cells
-    gaps = gaps_of(cells, np.isnan(floats))
+    gaps = distinct_texts(cells, np.isnan(floats))
     hours = hours_of(floats)
+    # Unlike min and max, fmin and fmax pass over NaN.
     hours_differ = bool(np.fmin.reduce(hours) < np.fmax.reduce(hours))
     # Engines cast only strict ISO, so 2024-1-5 needs a format as any other spelling does.
     needs_format = format != ISO or (
@@ -134,6 +149,7 @@ def _zone(candidate: Candidate) -> str | None:
     """Return the zone of typed timestamps, by a name that every language knows."""
     values = candidate.cells.values
     zone: str | None = getattr(values.type, "tz", None)
+    # A zone such as +08:00 has no name.
     offset = re.fullmatch(r"([-+]\d\d):?(\d\d)", zone or "")
     if offset is None:
         return "UTC" if zone == "Etc/UTC" else zone
@@ -159,26 +175,34 @@ def _refuse_unread(
         is_slip = not (is_other_date or starts_as_date or problem == IN_EITHER_CENTURY)
         if not is_slip or len(words) > _FEW_SLIPS:
             remedy = FULL_YEARS if problem == IN_EITHER_CENTURY else "Mend such cells"
-            chosen = unread & among(candidate.cells.texts(), [word])
+            chosen = unread & is_among(candidate.cells.texts(), [word])
             raise UnreadableDates(candidate, chosen, problem, remedy)
 
 
 def _likely_orders(
     candidate: Candidate, sample: list[str], formats: list[DateFormat]
 ) -> list[DateFormat]:
-    """Return which to try of a format with the day first and one with the month first."""
+    """Choose between a format with the day first and one with the month first.
+
+    --date-order decides, or else which reads more of the sample. A tie keeps both.
+    """
     if order := candidate.reading.date_order:
         return [format for format in formats if order_of(format) == order]
     if "%y" in formats[0].codes:
         _refuse_year_first(candidate, sample, formats[0])
-    fits = {f: sum(bool(f.read(simplified(text))) for text in sample) for f in formats}
+
+    def count_read(format: DateFormat) -> int:
+        return sum(bool(format.read(simplified(text))) for text in sample)
+
+    fits = {format: count_read(format) for format in formats}
     return [format for format in formats if fits[format] == max(fits.values())]
 
 
 def _refuse_year_first(
     candidate: Candidate, sample: list[str], format: DateFormat
 ) -> None:
-    """Raise if dates such as 24-01-15 vary far more in their last part than their first."""
+    """Raise if dates such as 24-01-15 vary far more at their end than at their start."""
+    # The separator follows the first code, as in `%d-%m-%y`.
     separator = format.codes[2]
     year_first = DateFormat(f"%y{separator}%m{separator}%d")
     days = list(filter(None, map(year_first.read, sample)))
@@ -186,7 +210,7 @@ def _refuse_year_first(
     if len(days) == len(sample) and len(days_of_month) > 2 * len(years):
         raise UnreadableDates(
             candidate,
-            among(candidate.cells.values, sample),
+            is_among(candidate.cells.values, sample),
             "may start with the year",
             f"{FULL_YEARS}, add --date-order if the year comes last",
         )
@@ -213,6 +237,10 @@ def _may_be_packed(numbers: Array) -> bool:
 
 
 def _formats_of_texts(sample: list[str]) -> list[DateFormat]:
+    """Return the format of the texts, or two if the day and the month could be swapped.
+
+    The list is empty unless more than half of the texts look like dates.
+    """
     if not any(map(_may_be_date, sample)):
         return []
     readings = (formats_of(text) or formats_of(simplified(text)) for text in sample)
@@ -221,7 +249,8 @@ def _formats_of_texts(sample: list[str]) -> list[DateFormat]:
         return []
 
     def preference(formats: tuple[DateFormat, ...]) -> tuple[bool, bool, int, str]:
-        # ISO is read in any column, and %B reads the short names of months as well.
+        # ISO comes last, since it is read in any column. Full names of months (%B) come
+        # first, since they read the short names as well. Then the commonest wins.
         codes = formats[0].codes
         return formats != (ISO,), "%B" in codes, counts[formats], codes
 
@@ -230,6 +259,7 @@ def _formats_of_texts(sample: list[str]) -> list[DateFormat]:
 
 def _may_be_date(text: str) -> bool:
     """Return False for most words and numbers, more quickly than the patterns would."""
+    # The only number that may be a date is one like 20240105.
     if is_number(text):
         return len(text) == 8 and text.isdigit()
     return len(text) >= 6 and sum(map(str.isdigit, text[:30])) >= 3
@@ -239,6 +269,7 @@ def _ambiguous(
     candidate: Candidate, one: Days, other: Days, format: DateFormat
 ) -> Ambiguous:
     """Return the error for dates that read as well in either order."""
+    # Quote a cell that the order makes a difference to, if there is one.
     differs = np.abs(one.floats - other.floats) > 0
     shown = differs if differs.any() else ~np.isnan(one.floats)
     row, text = candidate.cells.first_row(shown)
@@ -246,17 +277,19 @@ def _ambiguous(
         f"{candidate.where(row)}: {text!r} {IN_EITHER_ORDER}. Say"
         " which with --date-order dmy or --date-order mdy, or leave the column out with"
         f" --ignore {shlex.quote(candidate.name)}.",
-        "date_order",
-        "dmy" if "." in format.codes else None,  # No country writes 12.31.2024.
+        option="date_order",
+        # No country writes 12.31.2024.
+        usual="dmy" if "." in format.codes else None,
     )
 
 
 def with_derived(
     features: Sequence[Feature], as_of: str | None
 ) -> tuple[list[Feature], list[Feature]]:
-    """Return the features with those derived from each date, and the dates that give way.
+    """Add the weekday, month and hour of each date to the features.
 
-    With `as_of`, the days to that date take the place of each other date.
+    With `as_of`, each other date is replaced by the days from it to that one. Return
+    the new list of features, and the dates that were replaced.
     """
     dates = {f.column.name: f for f in features if isinstance(f.column, Date)}
     if as_of is not None and (as_of not in dates or len(dates) < 2):
@@ -283,13 +316,16 @@ def with_derived(
         for new in _derivable(column, floats[column.name], as_of):
             if new.name in taken:
                 continue
+            # `gaps` records that training had missing cells, with "" for a null.
             if any(dates[name].column.gaps for name in new.sources):
                 new = replace(new, gaps=("",))
-            kept.append(Feature(new, derived(new, [floats[n] for n in new.sources])))
+            source_dates = [floats[name] for name in new.sources]
+            kept.append(Feature(new, derived(new, source_dates)))
     return kept, replaced
 
 
 def _derivable(column: Date, floats: Array, as_of: str | None) -> Iterator[Column]:
+    """Yield the columns worth deriving from a date, such as its weekday and month."""
     name, position = column.name, column.position
     if as_of is not None and as_of != name:
         yield Derived.by("days", name, as_of, position=position)

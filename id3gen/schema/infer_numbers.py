@@ -1,8 +1,13 @@
 """Deciding whether a column is numbers or only looks so, and how it writes them.
 
-A *form* is the shape of a number's text, such as `$9,999.99`. A column has few of them, so
-they are judged in place of its cells. A *stray* is a value that does not fit the column: a
-word, another unit, or another decimal mark.
+A *shape* is a number's text with its digits masked, such as `$1,111.11`. A column has
+few shapes, so they are judged in place of its cells. `written` parses a text or a shape
+into a `WrittenNumber`, and `numbers.with_shape(test)` is a mask of the values whose shape
+passes.
+
+A *mark* is the decimal mark, `.` or `,`. A *word* is a text that is neither a number
+nor missing. A *stray* is a value that does not fit the column: a word, or a number with
+another unit or mark. `floats` and every mask have an item for each of `Cells.values`.
 """
 
 import re
@@ -17,18 +22,18 @@ from id3gen.model.cells import is_number
 from id3gen.model.numbers import Number, NumberFormat
 from id3gen.read.arrays import holds_any
 from id3gen.read.cells import Cells
-from id3gen.schema.candidate import Ambiguous, Candidate, Inferred, wrong_cell
+from id3gen.schema.candidate import Ambiguous, Candidate, Inferred, cell_error
 from id3gen.schema.headers import names_amount, names_quantity
 from id3gen.schema.numbers import (
     NumberCells,
-    ambiguous_mark,
+    ambiguous_mark_message,
     commonest,
     format_of,
     is_sign,
-    not_a_number,
+    not_a_number_message,
     written,
 )
-from id3gen.schema.spellings import gaps_of, own_markers
+from id3gen.schema.spellings import distinct_texts, own_markers
 from id3gen.schema.table import SMALL_TABLE, ordered_feature
 
 # The most distinct numbers that a rating, a grade or a deck of cards has.
@@ -42,11 +47,13 @@ _MOST_VERSIONS = 200
 # Past this, neighbouring whole numbers have the same float.
 _LARGEST_EXACT = 2**53
 
+# A whole number with a zero in front, such as 007.
 _PADDED = re.compile(r"0[0-9]+")
-# A second part counts up from 0, and seldom gets far.
+# A version such as 3 or 3.10. Its second part counts up from 0, and seldom gets far.
 _VERSION = re.compile(r"[0-9]+(\.[1-3]?[0-9])?")
 # Whoever writes $760,000 means thousands.
 _THOUSANDS_OF_MONEY = re.compile(r"[^\w]*[$£¥][0-9]+,")
+# The start of a word such as `5more` or `>=10`.
 _END_OF_A_SCALE = re.compile(r"[ <>=≤≥]*[0-9]")
 _MEASURES = set(
     "mg g kg t oz lb mm cm m km ft mi ml cl l L 克 千克 公斤 吨 米 厘米".split()
@@ -54,25 +61,35 @@ _MEASURES = set(
 
 
 def infer_number(candidate: Candidate, sample: list[str]) -> Inferred | None:
-    """Return the column as numbers, or None if its values name things."""
+    """Return the column as numbers, or None if its values name things.
+
+    `sample` is a few of its texts. This raises if it is numbers, but some cells cannot
+    be read for certain.
+    """
     cells, reading = candidate.cells, candidate.reading
-    sample_forms = [form for form in map(written, sample) if form]
-    has_no_numbers = bool(sample) and not sample_forms
+    sample_numbers = list(filter(None, map(written, sample)))
+    has_no_numbers = bool(sample) and not sample_numbers
     is_words = cells.is_categorical or cells.is_dates or has_no_numbers
     if is_words and not candidate.is_number:
         return None
 
-    shows_point = cells.typed is None and any("," not in f.plain for f in sample_forms)
+    # Find the decimal mark and the unit. A text such as 1.5 can have only a point.
+    needs_point = any("," not in number.plain for number in sample_numbers)
+    shows_point = cells.typed is None and needs_point
     trusts_points = shows_point and reading.decimal != ","
+    # Under such a header, 300K is a temperature and not 300,000.
     known_unit = "K" if re.search("(?i)temp|kelvin", candidate.name) else ""
     numbers = NumberCells(cells, reading.missing, trusts_points, known_unit)
     shown_mark = _shown_mark(numbers, shows_point)
-    mark = numbers.mark(reading.decimal) if reading.decimal else shown_mark or "."
+    mark = numbers.mark(reading.decimal) if reading.decimal else (shown_mark or ".")
     floats, unit = numbers.floats(mark), _unit(numbers)
     strays = numbers.strays(mark, unit)
-    if unit == "%":  # 50% and 0.5 are not on one scale.
-        strays |= ~numbers.where(lambda form: form.unit) & (np.abs(floats) > 0)
+    if unit == "%":
+        # 50% and 0.5 are not on one scale, though 0% and 0 are.
+        has_unit = numbers.with_shape(lambda shape: shape.unit)
+        strays |= ~has_unit & (np.abs(floats) > 0)
 
+    # Unless --number insists, the column may still turn out to be categories.
     _refuse_mixed_units(candidate, numbers, floats)
     if not candidate.is_number:
         if _are_names(candidate, numbers, floats[~strays] if strays.any() else floats):
@@ -80,16 +97,22 @@ def infer_number(candidate: Candidate, sample: list[str]) -> Inferred | None:
         if strays.any() and not _are_slips(candidate, floats, strays):
             return None
 
-    _refuse_letters(candidate, numbers)
+    # It is numbers, so each cell must now be one.
+    _refuse_unclear_magnitudes(candidate, numbers)
     if strays.any():
         row, text = cells.first_row(strays)
-        raise wrong_cell(
-            candidate.where(row), text, not_a_number(unit), _keep(candidate)
+        raise cell_error(
+            candidate.where(row),
+            text,
+            not_a_number_message(unit),
+            _category_advice(candidate),
         )
     if not (reading.decimal or shown_mark):
         _refuse_ambiguous(candidate, numbers, floats)
 
-    is_padded = any(_PADDED.match(form.text.lstrip(" -")) for form in sample_forms)
+    is_padded = any(
+        _PADDED.match(number.text.lstrip(" -")) for number in sample_numbers
+    )
     inferred = _as_numbers(candidate, numbers, floats, mark, is_padded)
     return inferred._replace(shows={"decimal": shown_mark}) if shown_mark else inferred
 
@@ -101,16 +124,21 @@ def _as_numbers(
     mark: str,
     is_padded: bool,
 ) -> Inferred:
+    """Return the number column, with a note if its format does not cover every cell."""
     cells = candidate.cells
-    gaps = gaps_of(cells, np.isnan(floats))
-    format = format_of(numbers.counted_forms(), mark)
-    irregular = numbers.where(lambda form: not is_number(format.plain(form.text)))
+    missing_texts = distinct_texts(cells, np.isnan(floats))
+    format = format_of(numbers.counted_shapes(), mark)
+    irregular = numbers.with_shape(
+        lambda shape: not is_number(format.plain(shape.text))
+    )
     # Given even an empty format, SQL checks each text before it casts it.
     is_plain = format == NumberFormat() and not irregular.any()
     column = Number(
         candidate.name,
-        missing=own_markers(gaps if cells.is_text else (), candidate.reading.missing),
-        gaps=gaps,
+        missing=own_markers(
+            missing_texts if cells.is_text else (), candidate.reading.missing
+        ),
+        gaps=missing_texts,
         format=None if is_plain else format,
         is_whole=are_whole(floats),
         is_duration=cells.is_duration,
@@ -125,15 +153,19 @@ def _as_numbers(
 
 def _shown_mark(numbers: NumberCells, shows_point: bool) -> str | None:
     """Return the decimal mark that the cells leave no doubt about, if there is one."""
-    most_needed = max(".,", key=numbers.needing)
-    if numbers.needing(most_needed):
+    most_needed = max(".,", key=numbers.count_needing)
+    if numbers.count_needing(most_needed):
         return most_needed
     return "." if shows_point else None
 
 
 def _unit(numbers: NumberCells) -> str:
-    """Return the commonest sign, or the one word that most values have."""
-    counts = [(form.unit, count) for form, count in numbers.counted_forms()]
+    """Return the column's unit, or "" if it has none.
+
+    That is the commonest one, if it is a sign such as `$`. A word such as `kg` must be
+    the only unit, and most values must have it.
+    """
+    counts = [(shape.unit, count) for shape, count in numbers.counted_shapes()]
     unit = commonest(counts)
     if not unit or is_sign(unit):
         return unit
@@ -143,7 +175,7 @@ def _unit(numbers: NumberCells) -> str:
     return unit if is_only_unit and with_unit > without_unit else ""
 
 
-def _keep(candidate: Candidate) -> str:
+def _category_advice(candidate: Candidate) -> str:
     return f"add --category {shlex.quote(candidate.name)}"
 
 
@@ -154,25 +186,26 @@ def _refuse_mixed_units(
 
     Other words, such as those of `1 year` and `6 months`, may name a few plans.
     """
-
-    forms = [form for form in numbers.forms if form and form.unit]
-    units = sorted({_singular(form.unit) for form in forms})
-    if len(units) < 2 or numbers.words.any():
+    shapes = [shape for shape in numbers.shapes if shape and shape.unit]
+    units = sorted({_singular(shape.unit) for shape in shapes})
+    if len(units) < 2 or numbers.is_word.any():
         return
     # Seats and classes, such as 12A and 4b, have one letter with no space before it.
-    are_words = all(len(form.suffix) > 1 for form in forms) and len(units) <= _FEW_WORDS
-    are_measurements = are_words and _distinct(floats) > FEW_CODES
+    are_words = (
+        all(len(shape.suffix) > 1 for shape in shapes) and len(units) <= _FEW_WORDS
+    )
+    are_measurements = are_words and _count_distinct(floats) > FEW_CODES
     if not (are_measurements or _MEASURES.issuperset(units)):
         return
 
     def first_cell_in(unit: str) -> tuple[int, str]:
-        has_unit = numbers.where(lambda form: _singular(form.unit) == unit)
+        has_unit = numbers.with_shape(lambda shape: _singular(shape.unit) == unit)
         return candidate.cells.first_row(has_unit)
 
     (row, text), (_, other_text) = first_cell_in(units[0]), first_cell_in(units[1])
     raise Id3genError(
         f"{candidate.where(row)}: {text!r} is in another unit than {other_text!r}. Write"
-        f" the whole column in one unit, or {_keep(candidate)}."
+        f" the whole column in one unit, or {_category_advice(candidate)}."
     )
 
 
@@ -180,20 +213,22 @@ def _singular(unit: str) -> str:
     return unit.lower().removesuffix("s") if len(unit) > 1 else unit
 
 
-def _refuse_letters(candidate: Candidate, numbers: NumberCells) -> None:
+def _refuse_unclear_magnitudes(candidate: Candidate, numbers: NumberCells) -> None:
     """Raise for `5M`, and for `1.5m` beside `900k` or under a header such as `salary`."""
     letters: tuple[str, ...] = ()
-    if any(form.power for form in numbers.forms if form):
+    if any(shape.power for shape in numbers.shapes if shape):
         letters = ("m", "mm", "L")
     elif names_amount(candidate.name):
         letters = ("m",)
-    doubtful = numbers.where(lambda form: form.may_be_magnitude or form.unit in letters)
+    doubtful = numbers.with_shape(
+        lambda shape: shape.may_be_magnitude or shape.unit in letters
+    )
     if doubtful.any():
         row, text = candidate.cells.first_row(doubtful)
         raise Id3genError(
             f"{candidate.where(row)}: the end of {text!r} could be a unit or could"
             " multiply the number. Write the numbers in full and without it, or"
-            f" {_keep(candidate)}."
+            f" {_category_advice(candidate)}."
         )
 
 
@@ -201,7 +236,7 @@ def _refuse_ambiguous(
     candidate: Candidate, numbers: NumberCells, floats: Array
 ) -> None:
     """Raise if numbers such as `1,250` are all that could show the decimal mark."""
-    doubtful = numbers.where(lambda form: form.is_ambiguous)
+    doubtful = numbers.with_shape(lambda shape: shape.is_ambiguous)
     if not doubtful.any():
         return
     row, text = candidate.cells.first_row(doubtful)
@@ -214,18 +249,25 @@ def _refuse_ambiguous(
         unlikely_marks.append(".")
     # Nobody writes 950 beside 1.500 and means one and a half.
     mark = "," if "," in text else "."
+    # `floats` took points for decimals, and commas for thousands.
     as_thousands = np.round(floats[doubtful] * (1000 if mark == "." else 1))
-    is_bare = numbers.where(lambda form: not form.separators) & (np.abs(floats) >= 10)
+    is_bare = numbers.with_shape(lambda shape: not shape.separators) & (
+        np.abs(floats) >= 10
+    )
     if (as_thousands % 10 == 0).any() and is_bare.any():
         unlikely_marks.append(mark)
 
     is_point_usual = mark == "." or candidate.delimiter in (",", None)
-    message = ambiguous_mark(candidate.where(row), text)
-    raise Ambiguous(message, "decimal", "." if is_point_usual else None, unlikely_marks)
+    message = ambiguous_mark_message(candidate.where(row), text)
+    usual = "." if is_point_usual else None
+    raise Ambiguous(message, option="decimal", usual=usual, unlikely=unlikely_marks)
 
 
 def _odd_delimiter(candidate: Candidate, format: NumberFormat) -> str | None:
-    """Return the file's delimiter, if the column has the decimal mark that is unusual with it."""
+    """Return the file's delimiter if it is at odds with the decimal mark, or else None.
+
+    That is a comma beside decimal commas, or a semicolon beside decimal points.
+    """
     delimiter, cells = candidate.delimiter, candidate.cells
     if format.decimal == ",":
         return delimiter if delimiter == "," else None
@@ -240,26 +282,30 @@ def _are_names(candidate: Candidate, numbers: NumberCells, floats: Array) -> boo
         return False
     if not are_whole(floats):
         return _are_versions(cells)
-    if _have_letters(candidate, numbers) and _distinct(floats) <= LONGEST_SCALE:
+    if _have_letters(candidate, numbers) and _count_distinct(floats) <= LONGEST_SCALE:
         return True
-    return _would_merge_as_floats(cells, floats) or _are_padded_codes(
-        candidate, numbers, floats
-    )
+    if _would_merge_as_floats(cells, floats):
+        return True
+    return _are_padded_codes(candidate, numbers, floats)
 
 
 def _have_letters(candidate: Candidate, numbers: NumberCells) -> bool:
-    """Whether they end as names do. In a label, any word but a currency may be a name's."""
-    forms = [form for form in numbers.forms if form]
+    """Whether some numbers end as names do, with a capital as in `4WD`.
+
+    In a label any word counts, as in `2 years` or `5k`, but no sign such as `$`.
+    """
+    shapes = [shape for shape in numbers.shapes if shape]
     if candidate.is_label:
         return any(
-            form.power or (form.unit and not is_sign(form.unit)) for form in forms
+            shape.power or (shape.unit and not is_sign(shape.unit)) for shape in shapes
         )
     return any(
-        form.suffix[:1].isupper() and not form.may_be_magnitude for form in forms
+        shape.suffix[:1].isupper() and not shape.may_be_magnitude for shape in shapes
     )
 
 
 def _would_merge_as_floats(cells: Cells, floats: Array) -> bool:
+    """Whether two whole numbers are so long that they have the same float."""
     if not (np.abs(floats) >= _LARGEST_EXACT).any():
         return False
     texts, _ = cells.distinct()
@@ -270,14 +316,15 @@ def _would_merge_as_floats(cells: Cells, floats: Array) -> bool:
 def _are_padded_codes(
     candidate: Candidate, numbers: NumberCells, floats: Array
 ) -> bool:
-    """Whether zeros in front mark codes, such as postcodes, and not amounts of one width."""
-    texts = [form.text for form in numbers.forms if form]
+    """Whether zeros in front show codes such as postcodes, and not padded amounts."""
+    texts = [shape.text for shape in numbers.shapes if shape]
     if not any(map(_PADDED.fullmatch, texts)):
         return False
-    n_distinct = _distinct(floats)
+    n_distinct = _count_distinct(floats)
     if n_distinct <= FEW_CODES:
         return True
 
+    # Many codes have one width, of three digits or more.
     widths = set(map(len, texts))
     width = min(widths)
     if len(widths) > 1 or width <= 2 or names_quantity(candidate.name):
@@ -292,30 +339,35 @@ def _are_versions(cells: Cells) -> bool:
     is_all_text = cells.is_text and cells.typed is None
     if not is_all_text or len(cells.parts[0]) > _MOST_VERSIONS:
         return False
-    texts = set(filter(is_number, cells.distinct()[0]))
-    collide = any(t + "0" in texts and re.fullmatch(r"\d+\.[1-9]", t) for t in texts)
+    all_texts, _ = cells.distinct()
+    texts = set(filter(is_number, all_texts))
+    with_one_decimal = (text for text in texts if re.fullmatch(r"\d+\.[1-9]", text))
+    collide = any(text + "0" in texts for text in with_one_decimal)
     return collide and all(map(_VERSION.fullmatch, texts))
 
 
 def _are_slips(candidate: Candidate, floats: Array, strays: Array) -> bool:
     """Whether the strays are mistakes in a number column, and not values like `5more`."""
     is_read = ~np.isnan(floats) & ~strays
-    n_numbers = _distinct(floats[is_read])
+    n_numbers = _count_distinct(floats[is_read])
     words, _ = candidate.cells.distinct(strays)
     word_rows, number_rows = candidate.rows_with(strays), candidate.rows_with(is_read)
+
+    # A label with few numbers is classes, and its words are more of them.
     if candidate.is_label and n_numbers <= FEW_CODES:
         return False
+    # Where words fill half of the rows, the numbers must be far more varied.
     if number_rows <= word_rows:
         return n_numbers > LONGEST_SCALE * len(words)
+    # Among measurements, words are mistakes if they are few or in few rows.
     if n_numbers > LONGEST_SCALE or not are_whole(floats[is_read]):
         return len(words) <= _FEW_WORDS or word_rows <= number_rows / 10
 
     # The numbers are a short scale, which may well have a word among its steps.
     are_rare = word_rows <= max(1, number_rows / 100)
     has_enough_numbers = n_numbers > 2 or number_rows > SMALL_TABLE
-    return (
-        are_rare and has_enough_numbers and not all(map(_END_OF_A_SCALE.match, words))
-    )
+    are_ends_of_scale = all(map(_END_OF_A_SCALE.match, words))
+    return are_rare and has_enough_numbers and not are_ends_of_scale
 
 
 def are_whole(floats: Array) -> bool:
@@ -323,5 +375,5 @@ def are_whole(floats: Array) -> bool:
     return not any((np.floor(part) < part).any() for part in (floats[:100], floats))
 
 
-def _distinct(floats: Array) -> int:
+def _count_distinct(floats: Array) -> int:
     return len(np.unique(floats[~np.isnan(floats)]))

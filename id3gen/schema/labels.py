@@ -1,4 +1,10 @@
-"""Inferring whether the label holds classes or amounts, and coding it."""
+"""Inferring whether the label holds classes or amounts, and coding it.
+
+Whole numbers may be *codes* that name classes, as 1, 2 and 3 may name three plans. A
+*marker* is a text that stands for a missing value, such as `NA`. `numbers` is the label
+as `label_numbers` reads it, and has no feature if the label is text. `cells.spread`
+turns an array with an item for each distinct value into one with an item for each row.
+"""
 
 import shlex
 from collections.abc import Collection, Sequence
@@ -24,13 +30,13 @@ from id3gen.schema.infer_numbers import (
     are_whole,
     infer_number,
 )
-from id3gen.schema.numbers import NumberCells, is_numeric
+from id3gen.schema.numbers import NumberCells, holds_numbers_as_text
 from id3gen.schema.spellings import (
-    among,
     boolean_texts,
     categorise,
+    is_among,
     markers_in,
-    sample_of,
+    sample_texts,
     whole_digits,
 )
 from id3gen.schema.table import SMALL_TABLE
@@ -41,7 +47,7 @@ _LARGEST_AMOUNT = 1e100
 _MOST_UNNAMED_CODES = 50
 # Where there are many values, each must have this many rows on average to be a class.
 _ROWS_OF_A_CLASS = 4
-# By chance alone, the roots of equally common values' counts vary by a half.
+# By chance alone, the square roots of equally common values' counts vary by a half.
 _UNEVEN_HEIGHTS = 1
 # By chance, three codes in ten end in 0, 5 or 9. Most prices do.
 _ROUND_PRICES = 0.6
@@ -52,29 +58,33 @@ _MOST_SPELLINGS = 10 * MOST_CLASSES
 class Labels(NamedTuple):
     objective: Objective
     values: Array
-    """Each row's place among the classes, or its amount."""
+    """Each row's index among the classes, or its amount."""
     note: str = ""
 
 
 def unlabelled(cells: Cells, missing: Sequence[str], markers: Collection[str]) -> Array:
-    """Return which rows have no label. `markers` are those of the table's numbers."""
-    if cells.is_numbers or is_numeric(cells):
+    """Return a mask of the rows that have no label.
+
+    `missing` is what --missing names, and `markers` are those of the table's numbers.
+    """
+    if cells.is_numbers or holds_numbers_as_text(cells):
         numbers = NumberCells(cells, missing, trusts_points=True)
-        return cells.spread(np.isnan(numbers.floats(".")) & ~numbers.words)
+        return cells.spread(np.isnan(numbers.floats(".")) & ~numbers.is_word)
 
     # NA may be a class, unless the others are booleans or the numbers use it too.
     label_markers = markers_in(cells)
-    if label_markers and not boolean_texts(
-        {*sample_of(cells), *label_markers}, missing
-    ):
-        label_markers &= set(markers)
-    return cells.spread(among(cells.texts(), [*MISSING_TEXT, *missing, *label_markers]))
+    if label_markers:
+        texts = {*sample_texts(cells), *label_markers}
+        if not boolean_texts(texts, missing):
+            label_markers &= set(markers)
+    all_markers = [*MISSING_TEXT, *missing, *label_markers]
+    return cells.spread(is_among(cells.texts(), all_markers))
 
 
 def label_numbers(candidate: Candidate) -> Inferred:
     """Return the label as a column of numbers, if it is one."""
     cells = candidate.cells
-    sample = sample_of(cells) if cells.is_text else []
+    sample = sample_texts(cells) if cells.is_text else []
     return infer_number(candidate, sample) or Inferred(None)
 
 
@@ -123,7 +133,7 @@ def as_amounts(candidate: Candidate, numbers: Inferred) -> Labels | None:
 
 
 def _are_class_codes(candidate: Candidate, numbers: Array, values: Array) -> bool:
-    """Whether the label's numbers name classes. `values` are the distinct ones, sorted."""
+    """Whether the label's numbers name classes. `values` are distinct and sorted."""
     if len(values) <= 2:
         return True
     if len(values) > MOST_CLASSES or not are_whole(values):
@@ -135,6 +145,8 @@ def _are_class_codes(candidate: Candidate, numbers: Array, values: Array) -> boo
         do_recur = rows_each >= 2 or _is_numbered_list(values)
     else:
         do_recur = rows_each >= _ROWS_OF_A_CLASS
+
+    # A header such as `region` suggests classes, and one such as `price` an amount.
     if headers.names_kind(header):
         return do_recur or candidate.n_rows <= SMALL_TABLE
     if not do_recur or headers.names_amount(header):
@@ -152,11 +164,14 @@ def _are_class_codes(candidate: Candidate, numbers: Array, values: Array) -> boo
 
 
 def _look_like_codes(values: Array, histogram: Array) -> bool:
-    """Whether over ten whole numbers that recur are codes, going by the cells alone."""
+    """Whether over ten whole numbers that recur are codes, going by the cells alone.
+
+    `histogram` has the number of rows with each of the `values`.
+    """
     if len(values) <= FEW_CODES:
         # So few steps are often smooth by chance, unless their heights really differ.
         is_uneven = np.sqrt(histogram).std() > _UNEVEN_HEIGHTS
-        return not (_is_run(values) and is_uneven and _is_smooth(histogram))
+        return not (_are_consecutive(values) and is_uneven and _is_smooth(histogram))
     if len(values) > _MOST_UNNAMED_CODES:
         return False
     if _is_numbered_list(values):
@@ -164,13 +179,14 @@ def _look_like_codes(values: Array, histogram: Array) -> bool:
     return _are_like_postcodes(values)
 
 
-def _is_run(values: Array) -> bool:
+def _are_consecutive(values: Array) -> bool:
+    """Whether sorted, distinct whole numbers are consecutive, as 4, 5 and 6 are."""
     return bool(values[-1] - values[0] == len(values) - 1)
 
 
 def _is_numbered_list(values: Array) -> bool:
     """Whether they count up without a gap from 0, 1, 100, 101 or the like."""
-    return _is_run(values) and values[0] % 100 in (0, 1)
+    return _are_consecutive(values) and values[0] % 100 in (0, 1)
 
 
 def _is_smooth(histogram: Array) -> bool:
@@ -184,7 +200,7 @@ def _is_smooth(histogram: Array) -> bool:
 
 
 def _are_like_postcodes(values: Array) -> bool:
-    """Whether they have one length of five digits or more, and are not round like prices."""
+    """Whether all have one length of five digits or more, and are not round prices."""
     lengths = {len(f"{value:.0f}") for value in values}
     round_share = np.isin(values % 10, (0, 5, 9)).mean()
     return bool(values[0] >= 1e4 and len(lengths) == 1 and round_share < _ROUND_PRICES)
@@ -200,16 +216,18 @@ def class_labels(
     _check_count(name, len(found.spellings), MOST_CLASSES)
 
     classes, codes = list(found.spellings), found.codes
+    # If all are whole numbers, 2.0 is renamed 2, and is put before 10.
     digits = list(filter(None, map(whole_digits, classes)))
     if len(digits) == len(classes):
         classes = sorted(digits, key=int)
-        places = {text: place for place, text in enumerate(classes)}
-        new_codes = np.array([places[text] for text in digits])
+        index_of = {text: index for index, text in enumerate(classes)}
+        new_codes = np.array([index_of[text] for text in digits])
         codes = looked_up(narrow(new_codes, len(classes)), codes)
     return Labels(Classes.parsed(classes), codes, found.note(name))
 
 
 def _check_count(name: str, count: int, most: int) -> None:
+    """Raise if the label has more than `most` different values."""
     if count > most:
         raise Id3genError(
             f"The label {name!r} has {count:,} different values, and the limit is"

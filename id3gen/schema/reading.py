@@ -1,7 +1,14 @@
 """Reading a table's cells as a trained column.
 
 This is `Column.read` for whole columns. It also takes the untidy cells that people's
-tables have, and remarks on them. Each cell is read alone, so none changes another's value.
+tables have, and remarks on them. Each cell is read alone, so none changes another's
+value.
+
+A *code* is a category's index, and a *marker* is a text that stands for a missing
+value. `BLANK` is the category of missing cells, in a column that has one. A *mark* is a
+decimal mark, `.` or `,`. A *shape* is a number's text with its digits masked, such as
+`$1,111`. An *artifact* is generated code, which reads cells more strictly than this
+module does.
 """
 
 from collections.abc import Callable
@@ -20,14 +27,14 @@ from id3gen.options import Reading
 from id3gen.read.arrays import narrow
 from id3gen.read.cells import Cells
 from id3gen.read.source import Source
-from id3gen.schema.candidate import wrong_cell
+from id3gen.schema.candidate import cell_error
 from id3gen.schema.date_cells import new_dates
 from id3gen.schema.numbers import (
     NumberCells,
     WrittenNumber,
-    ambiguous_mark,
+    ambiguous_mark_message,
     is_sign,
-    not_a_number,
+    not_a_number_message,
     unit_key,
 )
 from id3gen.schema.spellings import Matcher, is_marker, tidy
@@ -68,6 +75,7 @@ class ReadColumn(NamedTuple):
 
 
 def read_as(column: Column, cells: Cells, origin: Origin) -> ReadColumn:
+    """Read cells as the column's type. Raise for a cell that cannot be of that type."""
     if isinstance(column, Category):
         return _read_categories(column, cells, origin)
     if isinstance(column, Number):
@@ -78,49 +86,56 @@ def read_as(column: Column, cells: Cells, origin: Origin) -> ReadColumn:
 
 
 def _read_categories(column: Category, cells: Cells, origin: Origin) -> ReadColumn:
-    texts, places = cells.distinct()
+    """Give each value its code: as it is written, or as missing, or once it is tidied."""
+    texts, text_indexes = cells.distinct()
     no_code = len(column.codes)
     codes = np.full(len(texts), no_code)
     is_missing = np.zeros(len(texts), bool)
     is_tidied = np.zeros(len(texts), bool)
     matcher = None
 
-    for place, text in enumerate(texts):
+    for index, text in enumerate(texts):
         value = _value_as_written(column, text, origin)
         if isinstance(value, str):
-            codes[place] = column.codes[value]
-            is_missing[place] = value == BLANK
+            codes[index] = column.codes[value]
+            is_missing[index] = value == BLANK
             continue
         if _is_untidy_marker(column, text, origin):
-            is_missing[place] = True
+            is_missing[index] = True
             if not column.matches_exactly:
-                codes[place] = column.codes.get(BLANK, no_code)
+                codes[index] = column.codes.get(BLANK, no_code)
             continue
 
-        matcher = matcher or Matcher.of(column)  # Most batches never need one.
+        # A matcher allows for other case, spaces or zeros. Most batches never need one.
+        matcher = matcher or Matcher.of(column)
         code = None if column.matches_exactly else matcher.code(text)
         if code is not None:
-            codes[place] = code
-            is_tidied[place] = True
+            codes[index] = code
+            is_tidied[index] = True
         elif refusal := column.refusal(text):
-            row, _ = cells.first_row(places == place)
+            row, _ = cells.first_row(text_indexes == index)
             raise Id3genError(f"{origin.where(row)}: {refusal}")
 
     is_unseen = (codes == no_code) & ~is_missing
-    remarks = {UNSEEN: is_unseen.take(places), TIDIED: is_tidied.take(places)}
+    remarks = {
+        UNSEEN: is_unseen.take(text_indexes),
+        TIDIED: is_tidied.take(text_indexes),
+    }
     codes = narrow(codes, no_code)
-    return ReadColumn(codes.take(places), is_missing.take(places), remarks)
+    return ReadColumn(codes.take(text_indexes), is_missing.take(text_indexes), remarks)
 
 
 def _value_as_written(column: Category, text: str, origin: Origin) -> Value:
+    """Return the category that the text is exactly a spelling of, or None."""
     value = column.read("" if text in origin.reading.missing else text)
+    # In a padded file, a space follows every delimiter.
     if value is None and origin.source.is_padded:
         return column.read(text.removeprefix(" "))
     return value
 
 
 def _is_untidy_marker(column: Category, text: str, origin: Origin) -> bool:
-    """Return whether a text that is none of the column's spellings stands for no value."""
+    """Whether a text that is none of the column's spellings stands for no value."""
     if tidy(text) in (*MISSING_TEXT, *column.missing, *origin.reading.missing):
         return True
     # Artifacts know only the column's own words, and take any other for an unseen value.
@@ -129,6 +144,7 @@ def _is_untidy_marker(column: Category, text: str, origin: Origin) -> bool:
 
 
 def _read_numbers(column: Number, cells: Cells, origin: Origin) -> ReadColumn:
+    """Read numbers, and raise for any whose unit, decimal mark or scale is in doubt."""
     format = column.format or NumberFormat()
     unit = unit_key(format.unit)
     given_mark = origin.reading.decimal
@@ -143,22 +159,25 @@ def _read_numbers(column: Number, cells: Cells, origin: Origin) -> ReadColumn:
     floats = numbers.floats(mark)
 
     # A workbook's cells lose their currency sign, which its export as text has.
-    def has_new_sign(form: WrittenNumber) -> bool:
-        return not unit and form.unit != "%" and is_sign(form.unit)
+    def has_new_sign(shape: WrittenNumber) -> bool:
+        return not unit and shape.unit != "%" and is_sign(shape.unit)
 
-    newly_signed = numbers.where(has_new_sign)
+    newly_signed = numbers.with_shape(has_new_sign)
+    # A stray is a word, or a number in another unit or with another mark than is given.
     strays = numbers.strays(mark if given_mark else None, unit) & ~newly_signed
     if strays.any():
         row, text = cells.first_row(strays)
-        raise wrong_cell(origin.where(row), text, not_a_number(unit))
+        raise cell_error(origin.where(row), text, not_a_number_message(unit))
 
     if not given_mark:
         doubtful = _with_doubtful_mark(numbers, format, suspect_marks)
         if doubtful.any():
             row, text = cells.first_row(doubtful)
-            raise Id3genError(ambiguous_mark(origin.where(row), text))
+            raise Id3genError(ambiguous_mark_message(origin.where(row), text))
+
     if unit == "%" or (column.is_duration and not cells.is_duration):
-        bare_sizes = np.where(numbers.where(lambda form: form.unit), 0, np.abs(floats))
+        has_unit = numbers.with_shape(lambda shape: shape.unit)
+        bare_sizes = np.where(has_unit, 0, np.abs(floats))
         _refuse_other_scale(column, cells, bare_sizes, origin)
     return ReadColumn(floats, np.isnan(floats), {NEW_SIGN: newly_signed})
 
@@ -166,7 +185,8 @@ def _read_numbers(column: Number, cells: Cells, origin: Origin) -> ReadColumn:
 def _suspect_marks(column: Number, origin: Origin) -> str:
     """Return the marks that the file's delimiter reads one way and the model another.
 
-    In a file with semicolons, for example, `1.250` is likely to be over a thousand.
+    In a file with semicolons, for example, `1.250` is likely to be over a thousand. The
+    result is a string of those marks: "", "," or ".,".
     """
     format, delimiter = column.format or NumberFormat(), origin.source.delimiter
     is_as_trained = delimiter == column.delimiter
@@ -174,6 +194,8 @@ def _suspect_marks(column: Number, origin: Origin) -> str:
         return ".," if delimiter == "," and not is_as_trained else ""
     if delimiter in (",", None) or format != NumberFormat():
         return ""
+
+    # Training had plain numbers, and this file's delimiter allows decimal commas.
     may_be_thousands = column.is_whole or origin.largest >= 1000
     return ".," if delimiter == ";" and may_be_thousands and not is_as_trained else ","
 
@@ -181,27 +203,37 @@ def _suspect_marks(column: Number, origin: Origin) -> str:
 def _with_doubtful_mark(
     numbers: NumberCells, format: NumberFormat, suspect_marks: str
 ) -> Array:
-    """Return which values the table or an artifact may mean with the other decimal mark."""
+    """Return a mask of the values that may be meant with the other decimal mark.
+
+    A value is doubtful if an artifact would read it as another number, or if it is like
+    `1,250` and its mark is suspect.
+    """
     mark = format.decimal
     other_mark = "." if mark == "," else ","
-    if numbers.needing(other_mark) and not numbers.needing(mark):
+    # If the cells show only the other mark, then the file may not be written as before.
+    if numbers.count_needing(other_mark) and not numbers.count_needing(mark):
         suspect_marks = ".,"
 
-    def is_doubtful(form: WrittenNumber) -> bool:
-        in_artifacts = format.plain(form.text)
-        if is_number(in_artifacts) and float(in_artifacts) != form.value(mark):
+    def is_doubtful(shape: WrittenNumber) -> bool:
+        in_artifacts = format.plain(shape.text)
+        if is_number(in_artifacts) and float(in_artifacts) != shape.value(mark):
             return True
-        if format.unit and form.unit:  # It is written just as training's were.
+        if format.unit and shape.unit:  # It is written just as training's were.
             return False
-        return form.is_ambiguous and form.separators in suspect_marks
+        return shape.is_ambiguous and shape.separators in suspect_marks
 
-    return numbers.where(is_doubtful)
+    return numbers.with_shape(is_doubtful)
 
 
 def _refuse_other_scale(
     column: Number, cells: Cells, sizes: Array, origin: Origin
 ) -> None:
-    """Raise if most bare numbers look like fractions for percentages, or days for seconds."""
+    """Raise if most bare numbers look like fractions for percentages, or days for
+    seconds.
+
+    `sizes` has each number's absolute value, or 0 if it is written with a unit. One
+    under `limit` looks as if it were on the other scale.
+    """
     # A workbook holds every duration in days, and every percentage as a fraction.
     is_workbook = origin.source.is_layout and not origin.source.delimiter
     if column.is_duration:

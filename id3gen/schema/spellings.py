@@ -1,4 +1,12 @@
-"""Which texts mean a missing value, and which are one category."""
+"""Which texts mean a missing value, and which are one category.
+
+A *marker* is a text that stands for a missing value, such as `NA`, and `missing` has
+those that --missing names. A column's *gaps* are its missing cells as they were
+written. The *spellings* of a category are its texts, such as `Gold` and `GOLD`, and its
+*code* is its index among the categories. `Cells.values` holds a repeated value only
+once, and `cells.spread` turns an array with an item for each value into one for each
+row.
+"""
 
 import re
 import unicodedata
@@ -31,7 +39,7 @@ from id3gen.read.arrays import (
 from id3gen.read.cells import Cells
 
 MARKERS = r"(?i:\??|n/?a|null|[-+]?nan|(?-i:NaT)|<na>|\\N|#[a-z/0]+[!?]?)"
-"""How programs write a missing value: a blank, ?, NA, NULL, NaN, \\N, #N/A and the like."""
+"""How programs write a missing value: a blank, ?, NA, NULL, NaN, \\N, #N/A and so on."""
 
 NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 """Translates the full-width characters, which Chinese keyboards type by accident."""
@@ -39,15 +47,17 @@ NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 # So many texts are enough to see whether a column holds numbers or dates.
 _SAMPLE_SIZE = 24
 _MARKER = re.compile(MARKERS)
-# Among words a dash may be a value, as the opposite of a plus.
-_GAP = re.compile(rf"{MARKERS}|[-–—]+|\.|0000-00-00(?:[T ][0:.]*)?")
+# Among numbers and dates, dashes, a point and MySQL's zero date are missing too. Among
+# words a dash may be a value, as the opposite of a plus.
+_NUMERIC_MARKER = re.compile(rf"{MARKERS}|[-–—]+|\.|0000-00-00(?:[T ][0:.]*)?")
 
 _BOOLEAN_FAMILIES = ({"true", "false", "t", "f"}, {"yes", "no", "y", "n"})
 # A column with more different texts than this is not searched for those words.
 _MOST_BOOLEAN_TEXTS = 100
+# A whole number, such as 2 or 2.0. Its group is the number without decimals.
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(?:\.0+)?")
 # A whole number, perhaps with zeros in front. Its group is the number without them.
-_CODE = re.compile(rf"(?:0+(?=[0-9]+$))?{_WHOLE.pattern}")
+_PADDED_WHOLE = re.compile(rf"(?:0+(?=[0-9]+$))?{_WHOLE.pattern}")
 
 
 def is_marker(text: str) -> bool:
@@ -55,21 +65,21 @@ def is_marker(text: str) -> bool:
     return _MARKER.fullmatch(text.strip()) is not None
 
 
-def is_gap(text: str) -> bool:
+def is_numeric_marker(text: str) -> bool:
     """Return whether this is a missing value in a column of numbers or dates."""
-    return _GAP.fullmatch(text.strip()) is not None
+    return _NUMERIC_MARKER.fullmatch(text.strip()) is not None
 
 
-def among(texts: pa.Array, wanted: Collection[str]) -> Array:
-    """Return which of the texts are wanted ones, ignoring outer white space."""
+def is_among(texts: pa.Array, wanted: Collection[str]) -> Array:
+    """Return a mask of the texts that are in `wanted`, ignoring outer white space."""
     if not wanted:
         return np.zeros(len(texts), bool)
     choices = from_texts(list(wanted)).cast(texts.type)
     return to_numpy(pc.is_in(pc.utf8_trim_whitespace(texts), choices))
 
 
-def gaps_of(cells: Cells, absent: Array) -> tuple[str, ...]:
-    """Return the ways in which the `absent` values are written."""
+def distinct_texts(cells: Cells, absent: Array) -> tuple[str, ...]:
+    """Return the sorted, distinct texts of the values in the mask `absent`."""
     if not absent.any():
         return ()
     texts, _ = cells.distinct(absent)
@@ -83,7 +93,7 @@ def own_markers(gaps: Iterable[str], missing: Iterable[str]) -> tuple[str, ...]:
 
 
 def may_hold_markers(cells: Cells) -> bool:
-    """Return whether a text has an N, as NA and NULL do. It is quicker than a search."""
+    """Whether any text has an N or n, as NA and null do, which is quick to find out."""
     return cells.is_text and any(holds_any(part, b"Nn") for part in cells.parts)
 
 
@@ -91,18 +101,20 @@ def markers_in(cells: Cells) -> set[str]:
     """Return the words such as NA and NULL that a column holds."""
     if not may_hold_markers(cells):
         return set()
-    markers = gaps_of(cells, matches(cells.values, f" *{MARKERS} *"))
+    markers = distinct_texts(cells, matches(cells.values, f" *{MARKERS} *"))
     return set(map(str.strip, markers)).difference(MISSING_TEXT)
 
 
-def sample_of(cells: Cells, missing: Sequence[str] = ()) -> list[str]:
+def sample_texts(cells: Cells, missing: Sequence[str] = ()) -> list[str]:
     """Return a few texts from all over a column, without the missing ones."""
     values = cells.values
     if len(values) > _SAMPLE_SIZE:
-        places = np.arange(_SAMPLE_SIZE) * (len(values) - 1) // (_SAMPLE_SIZE - 1)
-        values = values.take(from_numpy(places))
+        indexes = np.arange(_SAMPLE_SIZE) * (len(values) - 1) // (_SAMPLE_SIZE - 1)
+        values = values.take(from_numpy(indexes))
     texts = map(str.strip, values.to_pylist())
-    return [text for text in texts if not is_gap(text) and text not in missing]
+    return [
+        text for text in texts if not is_numeric_marker(text) and text not in missing
+    ]
 
 
 class Categories(NamedTuple):
@@ -117,16 +129,16 @@ class Categories(NamedTuple):
     """The missing values, as they were written."""
 
     def note(self, name: str) -> str:
-        """Return what to tell the user if a category was, or may be, written in several ways."""
+        """Return a note if a category was, or may be, written in several ways."""
         notes = []
         merged = [value for value, texts in self.spellings.items() if len(texts) > 1]
         if merged:
             texts = listed(self.spellings[merged[0]])
-            more = (
-                f", and likewise for {len(merged) - 1} more" if len(merged) > 1 else ""
-            )
+            n_others = len(merged) - 1
+            more = f", and likewise for {n_others} more" if n_others else ""
             notes.append(f"In {name!r}, {texts} are all read as {merged[0]!r}{more}.")
 
+        # `yes.` beside `yes` may be a slip, but is not merged.
         for value in self.spellings:
             unpunctuated = value[:-1].strip()
             if value[-1] in ".,;:。，" and unpunctuated in self.spellings:
@@ -144,7 +156,11 @@ def tidy(text: str) -> str:
 
 
 def _key(tidied: str, folds_case: bool) -> str:
-    """Return what all the spellings of one category have in common."""
+    """Return what all the spellings of one category have in common.
+
+    Full-width characters become ordinary ones, `2.0` becomes `2`, and with
+    `folds_case`, `Gold` becomes `gold`.
+    """
     key = tidied.casefold() if folds_case else tidied
     if not key.isascii():
         key = key.translate(NARROW)
@@ -156,11 +172,16 @@ def _key(tidied: str, folds_case: bool) -> str:
 def categorise(
     cells: Cells, weights: Array | None, missing: Collection[str], keep_case: bool
 ) -> Categories:
-    """Merge a column's texts into categories, each shown in its commonest spelling."""
-    texts, places = cells.distinct()
+    """Merge a column's texts into categories, each named by its commonest spelling.
+
+    `Gold`, `GOLD` and ` gold` become one, as do `yes` and `Y` in a column of booleans.
+    With `keep_case`, texts that differ in case stay apart, and no column is boolean.
+    """
+    texts, text_indexes = cells.distinct()
     tidied = list(map(tidy, texts))
     present = set(tidied).difference(MISSING_TEXT, missing)
 
+    # Give each text a key, which the spellings of one category share.
     boolean_words = set() if keep_case else boolean_texts(present, missing)
     if boolean_words:
         keys = {text: str(is_true(text)) for text in boolean_words}
@@ -174,14 +195,14 @@ def categorise(
         groups[keys.get(text)].append(index)
     absent = groups.pop(None, [])
 
+    # Name each group. Only a choice among spellings needs their rows counted.
     rows: Array = np.ones(len(texts))
-    if len(groups) < len(
-        keys
-    ):  # Only a choice among spellings needs their rows counted.
-        rows = np.bincount(cells.spread(places), weights, minlength=len(texts))
+    if len(groups) < len(keys):
+        rows = np.bincount(cells.spread(text_indexes), weights, minlength=len(texts))
     by_name = {_commonest(group, tidied, rows): group for group in groups.values()}
     names = sorted(by_name, key=str.lower if boolean_words else None)
 
+    # A text that is in no group keeps the code after the last, for missing.
     codes = [len(names)] * len(texts)
     spellings = {}
     for code, name in enumerate(names):
@@ -190,9 +211,10 @@ def categorise(
             codes[index] = code
 
     markers = {*(tidied[index] for index in absent), *missing}.difference(MISSING_TEXT)
+    code_of_text = narrow(np.array(codes), len(names))
     return Categories(
         spellings=spellings,
-        codes=cells.spread(narrow(np.array(codes), len(names)).take(places)),
+        codes=cells.spread(code_of_text.take(text_indexes)),
         is_boolean=bool(boolean_words),
         markers=tuple(sorted(markers)),
         gaps=tuple(sorted({texts[index] for index in absent})),
@@ -203,8 +225,9 @@ class Matcher:
     """Finds the known value that training would have merged a new text with."""
 
     def __init__(self, known: Mapping[str, int]):
-        """`known` has the code of each spelling."""
+        """Index the `known` spellings, each of which maps to its category's code."""
         tidied = {tidy(text): code for text, code in known.items()}
+        # Case is not ignored if it tells two categories apart, as with `Aa` and `AA`.
         caseless = {(text.casefold(), code) for text, code in tidied.items()}
         case_tells_apart = len(_unambiguous(caseless)) < len(caseless)
         self._folds_case = not case_tells_apart and _case_is_noise(set(tidied))
@@ -222,18 +245,19 @@ class Matcher:
         return cls({text: code for code, texts in spellings for text in texts})
 
     def code(self, text: str) -> int | None:
+        """Return the code of the one category that the text spells, or else None."""
         key = _key(tidy(text), self._folds_case)
         return self._codes.get(key, self._codes_without_zeros.get(key))
 
 
 def _unambiguous(pairs: set[tuple[str, int]]) -> dict[str, int]:
-    """Return the code of each key that has only one."""
+    """Turn (key, code) pairs into a dict, leaving out any key that has several codes."""
     n_codes = Counter(key for key, _ in pairs)
     return {key: code for key, code in pairs if n_codes[key] == 1}
 
 
 def whole_digits(text: str) -> str | None:
-    """Return the digits of a whole number such as `2` or `2.0`, or None for other text."""
+    """Return the digits of a whole number such as `2` or `2.0`, or else None."""
     match = _WHOLE.fullmatch(text)
     return match[1] if match else None
 
@@ -241,26 +265,32 @@ def whole_digits(text: str) -> str | None:
 def accepted(seen: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
     """Return every text that matches each category, given those that training saw.
 
-    R, pandas and Excel read the code 01234 as a number, which engines print as 1234 or as
-    1234.0. So those match too, unless another category is the same number.
+    R, pandas and Excel read the postcode 01234 as a number, which engines print as 1234
+    or as 1234.0. So those match too, unless another category is the same number.
     """
-    codes = filter(None, map(_CODE.fullmatch, seen))
-    number_of = {code[0]: code[1] for code in codes}
+    whole_numbers = filter(None, map(_PADDED_WHOLE.fullmatch, seen))
+    number_of = {match.string: match.group(1) for match in whole_numbers}
     n_categories = Counter(number_of.values())
 
     spellings = {}
     for name, texts in seen.items():
         number = number_of.get(name)
+        # Of 01234 and 1234, the one without zeros in front gets the number.
         if number and (n_categories[number] == 1 or whole_digits(name)):
             texts = (*texts, number, f"{number}.0")
-        spellings[name] = (
-            texts if texts == (name,) else tuple(dict.fromkeys((name, *texts)))
-        )
+        # The name comes first, and no text comes twice.
+        if texts != (name,):
+            texts = tuple(dict.fromkeys((name, *texts)))
+        spellings[name] = texts
     return spellings
 
 
 def boolean_texts(present: set[str], missing: Collection[str]) -> set[str]:
-    """Return the texts without markers such as NA, if all are true/false or all yes/no."""
+    """Return a boolean column's words, or an empty set if the column is not boolean.
+
+    Apart from markers, its texts must all be true/false or all be yes/no. So {"Yes",
+    "n", "NA"} gives {"Yes", "n"}.
+    """
     if len(present) > _MOST_BOOLEAN_TEXTS:
         return set()
     if any(map(is_boolean_word, missing)):
@@ -277,21 +307,26 @@ def boolean_texts(present: set[str], missing: Collection[str]) -> set[str]:
 
 def _case_is_noise(texts: set[str]) -> bool:
     """Return whether texts that differ only in case are one word, not different codes."""
+    # Short texts are likely to be codes, such as `Aa` and `AA`.
     if all(len(text) <= 2 for text in texts):
         return False
-    n_forms = Counter(map(str.casefold, texts))
-    if len(n_forms) == len(texts):
+    n_spellings = Counter(map(str.casefold, texts))
+    if len(n_spellings) == len(texts):
         return True
     # A word comes as gold, Gold or GOLD, while a code such as AaBb is in none of those.
     return all(
         text in (text.lower(), text.upper(), text.title(), text.capitalize())
         for text in texts
-        if n_forms[text.casefold()] > 1
+        if n_spellings[text.casefold()] > 1
     )
 
 
 def _commonest(group: list[int], tidied: list[str], rows: Array) -> str:
-    """Return the tidied text that most of a group's rows have. A tie goes to the first."""
+    """Return the spelling that most of a group's rows have, or on a tie the first in
+    order.
+
+    `group` holds indexes of `tidied`, and `rows` has the weight of each of those texts.
+    """
     if len(group) == 1:
         return tidied[group[0]]
     totals: defaultdict[str, float] = defaultdict(float)

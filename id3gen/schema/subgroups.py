@@ -1,4 +1,8 @@
-"""Parting rows by a column, into groups that each get figures of their own."""
+"""Parting rows by a column, into groups that each get figures of their own.
+
+A feature's `codes` give each row's index among its categories, or among `numbers`,
+which are its distinct numbers in order. A *band* is a range of numbers or dates.
+"""
 
 from itertools import pairwise
 
@@ -11,7 +15,7 @@ from id3gen.model.column import Interval
 from id3gen.options import Reading, Roles
 from id3gen.read.cells import Cells
 from id3gen.read.source import Source
-from id3gen.schema.candidate import Candidate, Inferred, settled
+from id3gen.schema.candidate import Candidate, Inferred, infer_columns
 from id3gen.schema.features import infer_feature
 from id3gen.schema.table import Feature
 
@@ -24,7 +28,7 @@ _BANDS = 5
 def subgroups(
     name: str, cells: Cells, counts: Array | None, source: Source, reading: Reading
 ) -> Feature:
-    """Return the column as categories, of which the last is for missing values."""
+    """Return the column of --by as categories. The last is for missing values."""
 
     def infer(candidate: Candidate) -> Inferred:
         return infer_feature(candidate, Roles(), weights=None, markers=(), keep=True)
@@ -32,7 +36,7 @@ def subgroups(
     def where(row: int) -> str:
         return source.place(row, name)
 
-    (inferred,) = settled(
+    (inferred,) = infer_columns(
         infer, [Candidate(name, cells, reading, where, source.delimiter)]
     )
     feature = inferred.feature
@@ -42,10 +46,8 @@ def subgroups(
     if feature.numbers is None:
         titles, codes = list(feature.column.spellings), feature.codes
     elif feature.size <= _FEW_VALUES:
-        titles, codes = (
-            list(map(feature.column.show, feature.numbers.tolist())),
-            feature.codes,
-        )
+        titles = list(map(feature.column.show, feature.numbers.tolist()))
+        codes = feature.codes
     else:
         titles, codes = _bands(feature, feature.numbers, counts)
     if len(titles) > _MOST_GROUPS:
@@ -63,9 +65,12 @@ def _bands(
     """Return the titles of bands with about as many rows each, and each row's band."""
     rows_so_far = np.bincount(feature.codes, counts)[: len(numbers)].cumsum()
     quantiles = rows_so_far[-1] * np.arange(1, _BANDS) / _BANDS
-    places = np.unique(rows_so_far.searchsorted(quantiles))
-    limits = numbers[places[places < len(numbers) - 1]].tolist()
+    last_of_band = np.unique(rows_so_far.searchsorted(quantiles))
+    # The largest number is no limit, since the band above it would be empty.
+    limits = numbers[last_of_band[last_of_band < len(numbers) - 1]].tolist()
 
     intervals = [Interval(*ends) for ends in pairwise([-np.inf, *limits, np.inf])]
+    titles = list(map(feature.column.limits, intervals))
+    # The last code is for missing values, which get a group after the bands.
     band_of_code = np.append(np.searchsorted(limits, numbers), len(intervals))
-    return list(map(feature.column.limits, intervals)), band_of_code.take(feature.codes)
+    return titles, band_of_code.take(feature.codes)

@@ -1,4 +1,9 @@
-"""The coded table that the learner takes."""
+"""The coded table that the learner takes.
+
+A row's *code* in a column is the index of its category, or the rank of its number or
+date among the column's distinct values. The code after the last is for a missing value.
+A column's `spellings` has an entry for each category.
+"""
 
 import hashlib
 import zlib
@@ -34,31 +39,39 @@ class Feature:
 
     def __init__(self, column: Column, codes: Array, numbers: Array | None = None):
         self.column = column
-        # One attribute, so that no thread sees it half changed.
+        # This is (codes, None) for categories, (floats, None) for numbers that are not
+        # ranked yet, and (codes, distinct numbers) for those that are. It is one
+        # attribute, so that no thread sees it half changed.
         self._held = codes, numbers
 
     @property
     def is_ranked(self) -> bool:
-        return not self.column.is_numeric or self._held[1] is not None
+        """Whether it holds codes, and not floats that are still to be ranked."""
+        _, numbers = self._held
+        return not self.column.is_numeric or numbers is not None
 
     def rank(self) -> tuple[Array, Array | None]:
-        """Return `codes` and `numbers`, ranking the floats if that is still to be done."""
+        """Return `codes` and `numbers`, first ranking the floats if need be."""
         if not self.is_ranked:
-            self._held = ranked(self._held[0])
+            floats, _ = self._held
+            self._held = ranked(floats)
         return self._held
 
     @property
     def codes(self) -> Array:
-        """Each row's place among the values. A missing value's code is `size`."""
-        return self.rank()[0]
+        """Each row's index among the values. A missing value's code is `size`."""
+        codes, _ = self.rank()
+        return codes
 
     @property
     def numbers(self) -> Array | None:
         """An ordered column's distinct values, in order."""
-        return self.rank()[1]
+        _, numbers = self.rank()
+        return numbers
 
     @property
     def size(self) -> int:
+        """How many categories or distinct numbers it has, not counting missing."""
         return len(self.column.spellings if self.numbers is None else self.numbers)
 
     def inputs(self) -> Array:
@@ -73,16 +86,19 @@ class Feature:
     def with_column(self, column: Column) -> "Feature":
         return Feature(column, *self._held)
 
-    def recoded(self, column: Column, places: Sequence[int]) -> "Feature":
-        """Return it as a column with other categories, among which its own have these places."""
-        size = len(column.spellings)
-        return Feature(column, narrow(np.array([*places, size]), size).take(self.codes))
+    def recoded(self, column: Column, new_codes: Sequence[int]) -> "Feature":
+        """Return it as a column with other categories, given each old code's new one."""
+        missing_code = len(column.spellings)
+        new_code_of = narrow(np.array([*new_codes, missing_code]), missing_code)
+        return Feature(column, new_code_of.take(self.codes))
 
     def hasher(self) -> Callable[[slice], Array]:
         """Return a function that hashes some rows' values, however they are coded."""
         values, numbers = self._held
         if not self.is_ranked:
             return lambda rows: _hashed_floats(values[rows])
+
+        # Each distinct value is hashed once, and the last hash is for a missing one.
         if numbers is None:
             hashes = _hashed_texts((*self.column.spellings, ""))
         else:
@@ -91,21 +107,30 @@ class Feature:
 
 
 def ordered_feature(column: Column, cells: Cells, floats: Array) -> Feature:
-    """Return a number or date column, from the float of each of its cells' distinct values."""
-    if 2 * len(floats) > cells.n_rows:  # Ranking is slow, and may never be needed.
+    """Return a number or date column, given a float for each of `cells.values`.
+
+    `cells.spread` gives each row the item of its value.
+    """
+    # Ranking values that seldom repeat is slow, and may never be needed.
+    if 2 * len(floats) > cells.n_rows:
         return Feature(column, cells.spread(floats))
     codes, numbers = ranked(floats)
     return Feature(column, cells.spread(codes), numbers)
 
 
 def ranked(floats: Array) -> tuple[Array, Array]:
-    """Return each float's rank, and the distinct floats. NaN ranks after them all."""
+    """Return each float's rank, and the distinct floats in order. NaN ranks after all.
+
+    [7, 3, NaN, 7] gives [1, 0, 2, 1] and [3, 7].
+    """
     is_missing = np.isnan(floats)
     present = floats[~is_missing] if is_missing.any() else floats
     order = np.argsort(present)
     ordered = present.take(order)
-    ordered[: np.searchsorted(ordered, _LOWEST)] = _LOWEST
+    n_minus_infinities = np.searchsorted(ordered, _LOWEST)
+    ordered[:n_minus_infinities] = _LOWEST
 
+    # Each run of equal floats gets the next rank, in the smallest type that holds it.
     is_new = changes(ordered)
     numbers = ordered.compress(is_new)
     ranks = np.empty(len(present), np.min_scalar_type(len(numbers)))
@@ -130,6 +155,7 @@ class Clusters(NamedTuple):
     design_effects: Mapping[str, float]
     """For some features, how many times over the rows count a split's evidence."""
     is_asked: bool = False
+    """Whether --group named them."""
 
 
 @dataclass(frozen=True)
@@ -137,11 +163,11 @@ class Table:
     label: str
     objective: Objective
     labels: Array
-    """Each row's place among the classes, or its amount as a float64."""
+    """Each row's index among the classes, or its amount as a float64."""
     features: tuple[Feature, ...]
     weights: Array | None = None
     """What each row weighs in all: its count times its importance. Importance averages 1,
-    so these add up to about `n_rows`. They lie on a binary grid, so every sum is exact."""
+    so these add up to about `n_rows`. They are rounded so that every sum is exact."""
     notes: tuple[str, ...] = ()
     """What was decided in reading it."""
     counts: Array | None = None
@@ -185,19 +211,22 @@ class Table:
         return tuple(feature.column for feature in self._in_order())
 
     def described(self, names: Iterable[str]) -> dict[str, Column]:
-        """Return these columns and their sources, with their typical values and profiles."""
+        """Return these columns and their sources, with typical values and profiles."""
         needed = set(names)
-        needed.update(*(c.sources for c in self.columns if c.name in needed))
+        sources = [column.sources for column in self.columns if column.name in needed]
+        needed.update(*sources)
 
         def describe(feature: Feature) -> Column:
-            shares = self.weights if self.sampled else self.counts
-            return described(feature.column, feature.inputs(), self.weights, shares)
+            # In a sample, the weights say how many rows each one stands for.
+            counts = self.weights if self.sampled else self.counts
+            return described(feature.column, feature.inputs(), self.weights, counts)
 
         features = [f for f in self._in_order() if f.column.name in needed]
-        return {c.name: c for c in parallel_map(describe, features, len(self.labels))}
+        columns = parallel_map(describe, features, len(self.labels))
+        return {column.name: column for column in columns}
 
     def inputs(self, columns: Iterable[Column]) -> dict[str, Array]:
-        """Return the values in these columns, as a model that was grown on it takes them."""
+        """Return the floats or codes of the features among these columns, by name."""
         names = {column.name for column in columns}
         return {
             f.column.name: f.inputs() for f in self.features if f.column.name in names
@@ -226,18 +255,21 @@ class Table:
 
     def row_groups(self) -> Array:
         """Return a number for each row that is equal where the features are."""
+        # A row's codes are the digits of one number, which is below `n_possible`.
         groups, n_possible = np.zeros(len(self.labels), np.int64), 1
         for feature in self.features:
             n_codes = feature.size + 1
-            if n_possible * n_codes >= 2**62:  # Number them anew, before they overflow.
+            if n_possible * n_codes >= 2**62:
+                # Number the groups anew, before they overflow.
                 _, groups = np.unique(groups, return_inverse=True)
                 n_possible = len(groups)
             groups = groups * n_codes + feature.codes
             n_possible *= n_codes
-        return np.unique(groups, return_inverse=True)[1]
+        _, groups = np.unique(groups, return_inverse=True)
+        return groups
 
     def hashes(self, with_label: bool = True) -> Array:
-        """Return 64 bits for each row's values, whatever the file's format."""
+        """Return a 64-bit hash of each row's values, whatever the file's format."""
         hashers = [feature.hasher() for feature in self._in_order()]
         classes = _hashed_texts(map(str, self.classes))
 
@@ -255,12 +287,12 @@ class Table:
 
     def fingerprint(self) -> str:
         """Return a short hash of the values that were read, whatever the rows' order."""
-        # A row that counts as three adds what three rows would.
+        # A row that counts as three adds what three rows would. Weights go in 1024ths.
         weights = 1 if self.weights is None else self.weights
         times = np.rint(weights * 1024.0).astype(np.uint64)
-        rows = int((self.hashes() * times).sum())
+        hash_of_rows = int((self.hashes() * times).sum())
         names = [self.label, *(column.name for column in self.columns)]
-        return hashlib.sha256(ascii((names, rows)).encode()).hexdigest()[:12]
+        return hashlib.sha256(ascii((names, hash_of_rows)).encode()).hexdigest()[:12]
 
 
 def _hashed_texts(texts: Iterable[str]) -> Array:
@@ -268,7 +300,8 @@ def _hashed_texts(texts: Iterable[str]) -> Array:
 
 
 def _hashed_floats(floats: Array) -> Array:
-    """Zero has two forms and NaN has many, so each is first given one."""
+    """Return a 64-bit hash of each float. Both zeros share one, as do all NaNs."""
+    # Adding zero makes a copy, and turns -0.0 into 0.0.
     plain = floats + 0.0
     plain[np.isnan(plain)] = np.nan
     return _mixed(plain.view(np.uint64))

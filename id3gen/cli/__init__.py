@@ -33,6 +33,7 @@ _MEANT = {"--target": "--label", "--table": "--from"}
 
 
 def _prepare_process() -> None:
+    """Make the output UTF-8, and make SIGTERM end the process as `sys.exit` does."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -43,6 +44,7 @@ def _prepare_process() -> None:
 
 class _Commands(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
+        """Run the command line, with the garbage collector nearly switched off."""
         # Looking for cycles among imported modules would take a fifth of a small job.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
@@ -67,6 +69,7 @@ class _Commands(click.Group):
             raise click.UsageError(message, error.ctx) from None
         except Id3genError as error:
             message = str(error)
+            # A question shows the user's own command again for each possible answer.
             if isinstance(error, Question):
                 message = error.with_commands(
                     ["id3gen", str(ctx.invoked_subcommand), *words]
@@ -77,7 +80,7 @@ class _Commands(click.Group):
     def format_commands(
         self, ctx: click.Context, formatter: click.HelpFormatter
     ) -> None:
-        # click would cut each summary off at the end of its line.
+        """List each command in the help with its whole summary, which click would cut."""
         rows = []
         for name in COMMANDS:
             if command := self.get_command(ctx, name):
@@ -89,6 +92,9 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        """Import a command's module and return the command, or None for an unknown
+        name.
+        """
         # All are loaded for an unknown name, so that click can suggest the nearest.
         to_load = [name] if name in COMMANDS else list(COMMANDS)
         for wanted in to_load:

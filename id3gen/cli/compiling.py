@@ -1,4 +1,9 @@
-"""`id3gen train` and `id3gen compile`."""
+"""`id3gen train` and `id3gen compile`.
+
+A *target* is a kind of output, such as `sql`, and a `Style` has the flags that shape
+it. `rest` holds the flags that a command does not name, and `Style.take(rest)` removes
+that group's flags from it.
+"""
 
 import os
 from dataclasses import replace
@@ -43,6 +48,7 @@ class _Artifact(NamedTuple):
     """None for the user's own template."""
     style: Style
     file: str | None
+    """None for standard output."""
 
 
 @click.command(cls=flags.Command)
@@ -99,20 +105,22 @@ def compile(
     for artifact in artifacts:
         console.protect_inputs(artifact.file, *inputs, sources.database_file(rest))
 
-    # A saved model leaves the flags for reading to the test table.
-    reading = Reading.take(rest if test and is_saved_model(source) else dict(rest))
+    # Beside a saved model, the flags for reading are the test table's alone, and so are
+    # removed. Otherwise they stay in `rest`.
+    are_for_test_only = test and is_saved_model(source)
+    reading = Reading.take(rest if are_for_test_only else dict(rest))
+    # With no SOURCE, --db is where training reads its table.
     url = rest.pop("db") if source else None
     if url and not style.table:
         raise Id3genError(
             "Beside a file, --db gives column types, so it needs --table."
         )
+
     model, summary = _model(source, rest)
     if url and style.table:
         model, artifacts = _for_table(model, artifacts, url, style.table)
-    if (
-        any(a.target == "sql" and not a.style.dialect for a in artifacts)
-        and not model.dialect
-    ):
+    lacks_dialect = any(a.target == "sql" and not a.style.dialect for a in artifacts)
+    if lacks_dialect and not model.dialect:
         summary.append("Note: --dialect names your engine, and gives plainer SQL.")
 
     with console.progress_bar("Compiling"):
@@ -127,6 +135,7 @@ def compile(
     if check:
         _check(texts)
         return
+    # If -o is none of the files, then it is their folder.
     if path is not None and path not in texts:
         _make_folder(path)
     for file, text in texts.items():
@@ -137,6 +146,11 @@ def compile(
 def _plan(
     targets: tuple[str, ...], path: str | None, style: Style, url: str | None
 ) -> list[_Artifact]:
+    """Return what to write and where, given --target, the path of -o and the URL of
+    --db.
+
+    With a folder, each target gets a file in it. A file's ending may imply the target.
+    """
     registry.check_template(style, targets)
     if style.template:
         return [_Artifact(None, style, path)]
@@ -146,16 +160,16 @@ def _plan(
             f" | dot -T{path[-3:].lower()} -o {path}. Or use --target html."
         )
 
-    if path and (
-        len(set(targets)) > 1 or os.path.isdir(path) or path.endswith(("/", os.sep))
-    ):
+    has_several = len(set(targets)) > 1
+    if path and (has_several or os.path.isdir(path) or path.endswith(("/", os.sep))):
         styles = _styles(targets, style, url)
         return [
             _Artifact(name, own, os.path.join(path, registry.file_name(name, own)))
             for name, own in styles.items()
         ]
-    if len(set(targets)) > 1:
+    if has_several:
         raise Id3genError("Several targets need a folder to go to: add -o FOLDER.")
+
     if path and not targets:
         targets = (_implied_target(path),)
     ((name, style),) = _styles(targets, style, url).items()
@@ -163,6 +177,7 @@ def _plan(
 
 
 def _implied_target(path: str) -> str:
+    """Return the target that a file's ending stands for, or raise if there is none."""
     if target := registry.target_of_file(path):
         return target
     hint = " `id3gen train` saves a model." if path.endswith(".json") else ""
@@ -172,7 +187,7 @@ def _implied_target(path: str) -> str:
 def _styles(
     targets: tuple[str, ...], style: Style, url: str | None
 ) -> dict[str, Style]:
-    """Return each target's flags. SQL is for the engine of --db, unless --dialect says."""
+    """Return each target's flags. SQL is by default for the engine of --db."""
     default = "sql" if style.dialect or style.table else "python"
     styles = registry.styles_for(targets or [default], style)
     if "sql" in styles and url and not style.dialect:
@@ -208,6 +223,7 @@ def _for_table(
 
 
 def _text(artifact: _Artifact, model: Model, figures: HeldOut | None) -> str:
+    """Return an artifact's text. `figures` are those of --test, if it was given."""
     if artifact.target is None:
         from id3gen.targets.code.custom import render_template
 
@@ -216,6 +232,7 @@ def _text(artifact: _Artifact, model: Model, figures: HeldOut | None) -> str:
 
 
 def _check(texts: dict[str | None, str]) -> None:
+    """Name each file that does not hold its text, and exit with 1 if there is any."""
     stale = [file for file, text in texts.items() if not _is_current(str(file), text)]
     for file in stale:
         advice = "If it was made with just these flags, run this without --check."

@@ -17,6 +17,7 @@ _STANDARD_INPUT = 0
 
 
 def tell(lines: Iterable[str]) -> None:
+    """Print lines to stderr."""
     for line in lines:
         click.echo(line, err=True)
 
@@ -35,7 +36,8 @@ def destination(path: str | None) -> Iterator[BinaryIO]:
         except BrokenPipeError:
             raise  # The reader has all that it wants, and click ends quietly.
         except OSError as error:
-            # Or Python would try the same bytes again as it exits, with a traceback.
+            # Point stdout at the null device. Otherwise Python would try the same bytes
+            # again as it exits, and print a traceback.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise Id3genError(f"Cannot write the output: {error.strerror}.") from error
     else:
@@ -60,16 +62,17 @@ def protect_inputs(output: str | None, *inputs: str | os.PathLike[str] | None) -
 
 
 def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
-    """Return a table's lines, with its first column to the left and the others to the right."""
+    """Return a table's lines, with the first column aligned left and the others right."""
+    # This is a text's width on a terminal, where a Chinese character takes two columns.
     from id3gen.targets.literals import width
 
     widths = [max(map(width, column)) for column in zip(*rows)]
     lines = []
     for row in rows:
         cells = []
-        for place, (cell, column_width) in enumerate(zip(row, widths)):
+        for index, (cell, column_width) in enumerate(zip(row, widths)):
             padding = " " * (column_width - width(cell))
-            cells.append(cell + padding if place == 0 else padding + cell)
+            cells.append(cell + padding if index == 0 else padding + cell)
         lines.append((indent + "  ".join(cells)).rstrip())
     return lines
 
@@ -78,7 +81,8 @@ def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     """Show a bar on a terminal, once the work has taken a moment.
 
-    It yields a function to call with the share that is done. Until then the bar only pulses.
+    It yields a function to call with the share that is done. Until the first call, the
+    bar only pulses.
     """
     if not sys.stderr.isatty():
         yield lambda done: None
@@ -95,6 +99,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
 
 
 def _paint(title: str, shares: list[float], finished: threading.Event) -> None:
+    """Draw the bar until `finished` is set. Another thread appends to `shares`."""
     if finished.wait(_PATIENCE_SECONDS):
         return
     from rich.console import Console

@@ -1,4 +1,14 @@
-"""`id3gen diff`, and its report."""
+"""`id3gen diff`, and its report.
+
+Trees and lists of rules are compared by *regions*, which are sets of inputs such as
+`age > 30 AND plan = gold`. `result.regions` are those where the answer changes, and
+`result.chances` those where only its probability does. A *sum* of many trees is
+compared row by row, and then `result.comparison` is set.
+
+An *outcome* is how many of the table's rows are somewhere, and how each model does on
+them. A *written table* is a sheet of rules, and its method is "table". `word` and
+`name` write a value and a column's name, in quotes if need be.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -40,20 +50,24 @@ def diff(old: str, new: str, data: str | None, as_json: bool, **rest: Any) -> No
       id3gen diff old.json new.json customers.csv
       id3gen diff prices-2025.xlsx prices-2026.xlsx
     """
+    # The flags are taken from a copy, so that `take_data` still finds them.
     has_table = data or flags.DatabaseFlags.take(dict(rest)).given
     table = sources.take_data(data, rest) if has_table else None
     with console.progress_bar("Comparing"):
         result = api.diff(old, new, table, **flags.given(rest))
-        lines = (
-            reports.json_lines(result.as_json()) if as_json else list(_lines(result))
-        )
+        if as_json:
+            lines = reports.json_lines(result.as_json())
+        else:
+            lines = list(_lines(result))
     reports.write_lines(lines)
     console.note(result.notes)
     raise SystemExit(0 if result.agree else 1)
 
 
 def _lines(result: "Difference") -> Iterator[str]:
+    """Yield the report: the verdict, how many rows change, and then the details."""
     yield _verdict(result)
+    # These are sentences on how the models differ in reading a cell or giving an answer.
     yield from result.readings
     changed = result.changed
     if changed and result.rows and not result.agree:
@@ -66,7 +80,7 @@ def _lines(result: "Difference") -> Iterator[str]:
 
 
 def _noun(result: "Difference") -> str:
-    """Return what to call each of the two."""
+    """Return what to call each of the two models: "table", "tree" or "model"."""
     models = result.old, result.new
     if all(model.method == "table" for model in models):
         return "table"
@@ -74,6 +88,7 @@ def _noun(result: "Difference") -> str:
 
 
 def _verdict(result: "Difference") -> str:
+    """Return the report's first sentence, on whether the models agree."""
     both = f"The {_noun(result)}s"
     if result.agree and result.chances:
         return f"{both} give the same answers, but not the same chances."
@@ -90,6 +105,9 @@ def _verdict(result: "Difference") -> str:
 
 
 def _which_is_better(outcome: "Outcome", result: "Difference") -> str:
+    """Return a clause on how each model does on some rows, or "" if they have no
+    labels.
+    """
     if outcome.old_right is not None and outcome.new_right is not None:
         old, new = amount(outcome.old_right), amount(outcome.new_right)
         return f"; the old {_noun(result)} is right on {old}, the new on {new}"
@@ -100,6 +118,7 @@ def _which_is_better(outcome: "Outcome", result: "Difference") -> str:
 
 
 def _region_sections(result: "Difference") -> Iterator[str]:
+    """Yield the regions whose answer changes, and then those whose probability does."""
     # A sheet's owner must see every price that has changed.
     is_written = _noun(result) == "table"
     shown = result.regions if is_written else _with_rows(result.regions)[:_MOST_REGIONS]
@@ -111,13 +130,21 @@ def _region_sections(result: "Difference") -> Iterator[str]:
         yield "Elsewhere the answer stays, but its chance moves."
     yield from _numbered(result.chances, chances, result, len(shown) + 1)
 
-    mentioned = {title(c.column) for r in (*shown, *chances) for c in r.conditions}
-    stand_ins = [f"{c} = {v}" for c, v in result.stand_ins.items() if c in mentioned]
+    # A stand-in is the value that both models take a missing or unseen one for.
+    mentioned = {
+        title(condition.column)
+        for region in (*shown, *chances)
+        for condition in region.conditions
+    }
+    stand_ins = [
+        f"{column} = {value}"
+        for column, value in result.stand_ins.items()
+        if column in mentioned
+    ]
     if stand_ins:
         yield ""
-        yield wrapped(
-            f"If a value is missing or unseen, take {', '.join(stand_ins)}.", 0
-        )
+        advice = f"If a value is missing or unseen, take {', '.join(stand_ins)}."
+        yield wrapped(advice, indent=0)
 
 
 def _with_rows(regions: Sequence["Region"]) -> Sequence["Region"]:
@@ -131,6 +158,7 @@ def _numbered(
     result: "Difference",
     first_number: int,
 ) -> Iterator[str]:
+    """Yield the `shown` regions with numbers, and a line that counts the other ones."""
     for number, region in enumerate(shown, first_number):
         yield ""
         yield from _region_lines(f"{number}. ", region, result)
@@ -142,6 +170,7 @@ def _numbered(
 
 
 def _region_lines(number: str, region: "Region", result: "Difference") -> Iterator[str]:
+    """Yield a region as IF and THEN. `number` is the text before it, such as "1. "."""
     indent = " " * len(number)
     change = ", and ".join(_changes(region, result))
     if sheet_rows := _sheet_rows(region, result):
@@ -162,22 +191,31 @@ def _region_lines(number: str, region: "Region", result: "Difference") -> Iterat
 
 
 def _sheet_rows(region: "Region", result: "Difference") -> str:
+    """Return which rows of written tables decide a region: "old row 3; new rows 3, 4"."""
     texts = []
     for side, rows in zip(("old", "new"), result.sheet_rows(region)):
         if rows:
-            texts.append(
-                f"{side} {'row' if len(rows) == 1 else 'rows'} {listed(rows, 8)}"
-            )
+            noun = "row" if len(rows) == 1 else "rows"
+            texts.append(f"{side} {noun} {listed(rows, 8)}")
     return "; ".join(texts)
 
 
 def _changes(region: "Region", result: "Difference") -> Iterator[str]:
-    """Yield what changes in a region. Of several results, that is only those that do."""
+    """Yield a phrase for each thing that changes in a region.
+
+    A written table may give several results, such as a price and a discount. Only those
+    that change are named.
+    """
     if region.chance:
         label, before, after = region.chance
-        yield f"the chance of {word(label)} goes from {percent(before)} to {percent(after)}"
+        yield (
+            f"the chance of {word(label)} goes from {percent(before)} to"
+            f" {percent(after)}"
+        )
     elif len(result.new.results) > 1 and result.old.label == result.new.label:
-        old, new = (m or {} for m in map(result.new.named, (region.old, region.new)))
+        # Each is a dict by the result's name, and is empty where there is no answer.
+        old = result.new.named(region.old) or {}
+        new = result.new.named(region.new) or {}
         for label, _ in result.new.results:
             if repr(old.get(label)) != repr(new.get(label)):
                 yield _change(label, old.get(label), new.get(label))
@@ -190,6 +228,7 @@ def _change(label: str, old: Answer | None, new: Answer | None) -> str:
 
 
 def _row_sections(result: "Difference") -> Iterator[str]:
+    """Yield a comparison by rows: switches of class, average moves, and changed rows."""
     switches = [
         f"{_change(result.new.label, old, new)} in {counted(outcome.rows, 'row')}"
         f"{_which_is_better(outcome, result)}."
@@ -217,13 +256,20 @@ def _row_sections(result: "Difference") -> Iterator[str]:
 
 
 def _moves_to_show(result: "Difference") -> Sequence["Move"]:
-    """Two classes move equally far, so only the rarer one is shown."""
+    """Return how far the first few classes' probabilities move, or how far the amount
+    does.
+
+    Two classes move equally far, so only the rarer one is returned.
+    """
     if len(result.new.classes) == len(result.moves) == 2:
         return [min(result.moves, key=lambda move: move.new_mean)]
     return result.moves[:_MOST_CHANCES]
 
 
 def _move_line(move: "Move") -> str:
+    """Return a sentence on how far a class's probability moves, or with no class the
+    amount.
+    """
     if move.label is None:
         return (
             f"The answer moves by {amount(move.mean_distance)} on average, and by"
@@ -238,8 +284,10 @@ def _move_line(move: "Move") -> str:
 
 
 def _row_cells(row: "ChangedRow") -> list[str]:
+    """Return a changed row's number, its old and new answers, and its probabilities."""
     answers = [
-        amount(a) if isinstance(a, float) else word(a) for a in (row.old, row.new)
+        amount(answer) if isinstance(answer, float) else word(answer)
+        for answer in (row.old, row.new)
     ]
     chances = ""
     if row.old_chance is not None and row.new_chance is not None:

@@ -1,4 +1,11 @@
-"""`id3gen evaluate`, and its figures as a screenful of text."""
+"""`id3gen evaluate`, and its figures as a screenful of text.
+
+Each section of the report is a list of lines, which is empty if it does not apply. A
+result with no `classes` is for amounts. Its `positive` class is the one that is looked
+for, such as churn, and a row is *flagged* if that is its answer. `word`, `shown` and
+`name` write a value or a column's name, in quotes if need be. `table` aligns the first
+few rows, and takes a noun by which to count the others.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -49,9 +56,11 @@ def evaluate(
             with sources.opened(data, rest) as intake:
                 result = cross_validate(*intake.job(by), progress)
 
+    # A model that gives several results has an evaluation for each, in a dict.
     results = list(result.values()) if isinstance(result, dict) else [result]
     if not as_json:
-        reports.write_lines(["\n\n".join("\n".join(_lines(each)) for each in results)])
+        texts = ["\n".join(_lines(each)) for each in results]
+        reports.write_lines(["\n\n".join(texts)])
     elif isinstance(result, dict):
         reports.write_lines(reports.json_lines({r.label: r.as_json() for r in results}))
     else:
@@ -62,6 +71,7 @@ def evaluate(
 def _model_and_data(
     files: tuple[str, ...], has_database: bool
 ) -> tuple[str | None, str | None]:
+    """Return the paths of the model and of the table, each None if it is not given."""
     match files:
         case ():
             return None, None
@@ -77,6 +87,7 @@ def _model_and_data(
 
 
 def _lines(result: "Evaluation") -> Iterator[str]:
+    """Yield the report, with a blank line before each section that has any lines."""
     yield from _heading(result)
     sections = [_outcomes(result)]
     if result.classes:
@@ -91,11 +102,14 @@ def _lines(result: "Evaluation") -> Iterator[str]:
 
 
 def _heading(result: "Evaluation") -> Iterator[str]:
+    """Yield what was scored, on how many rows, and by what kind of model."""
     label, rows = name(result.label), counted(result.rows, "row")
     leaves = counted(round(result.leaves, 1), "leaf", "leaves")
+    # The design is a sentence on how cross-validation parted the rows, if it did.
     if result.design:
         n_folds = len(result.methods)
-        methods = ", ".join(f"{m} in {n}" for m, n in Counter(result.methods).items())
+        folds_by_method = Counter(result.methods)
+        methods = ", ".join(f"{method} in {n}" for method, n in folds_by_method.items())
         yield f"{n_folds}-fold cross-validation of {label} on {rows}."
         yield result.design
         yield f"Method {methods} of {n_folds} folds, with {leaves} on average."
@@ -112,12 +126,15 @@ def _heading(result: "Evaluation") -> Iterator[str]:
 
 
 def _summary(result: "Evaluation") -> list[str]:
-    accuracy, baseline = _share(result.accuracy), _share(result.baseline)
+    """Return the sentences on a classifier's accuracy, cost, AUC and flagged rows."""
+    accuracy, baseline = _percent_or_dash(result.accuracy), _percent_or_dash(
+        result.baseline
+    )
     lines = [f"Accuracy {accuracy}; the majority baseline is {baseline}."]
     if result.cost is not None:
         lines.append(
             f"By the tree's costs, its mistakes come to {amount(result.cost)}; the best"
-            f" single answer's come to {_amount(result.baseline_cost)}."
+            f" single answer's come to {_amount_or_dash(result.baseline_cost)}."
         )
     if result.auc is not None and result.lift is not None:
         lines.append(
@@ -134,6 +151,7 @@ def _summary(result: "Evaluation") -> list[str]:
 
 
 def _errors(result: "Evaluation") -> list[str]:
+    """Return a table of the model's errors, beside those of always answering the mean."""
     own = {"r2": result.r2, "mae": result.mae, "rmse": result.rmse}
     rows = [(f"The {result.shape}", own)]
     if result.mean_errors:
@@ -142,6 +160,7 @@ def _errors(result: "Evaluation") -> list[str]:
 
 
 def _classes(result: "Evaluation") -> list[str]:
+    """Return a table of each class's precision and recall."""
     scores = result.per_class
     if len(scores) > MOST_LINES:
         scores.sort(key=lambda score: -score.rows)
@@ -149,8 +168,8 @@ def _classes(result: "Evaluation") -> list[str]:
         [
             word(score.label),
             amount(score.rows),
-            _share(score.precision),
-            _share(score.recall),
+            _percent_or_dash(score.precision),
+            _percent_or_dash(score.recall),
         ]
         for score in scores
     ]
@@ -158,9 +177,12 @@ def _classes(result: "Evaluation") -> list[str]:
 
 
 def _confusion(result: "Evaluation") -> list[str]:
+    """Return the confusion matrix, or with many classes only the commonest mistakes."""
     names = [word(label) for label in result.classes]
     if len(names) <= _MOST_CONFUSED:
-        counts = [[n, *map(amount, row)] for n, row in zip(names, result.confusion)]
+        counts = [
+            [truth, *map(amount, row)] for truth, row in zip(names, result.confusion)
+        ]
         return [
             "Confusion matrix: true class down the side, predicted class along the top.",
             *console.aligned([["", *names], *counts]),
@@ -178,6 +200,11 @@ def _confusion(result: "Evaluation") -> list[str]:
 
 
 def _catches(result: "Evaluation") -> list[str]:
+    """Return a table of how much of the positive class is in the likeliest rows.
+
+    Each line has a share of the rows, the share of the class that they catch, and their
+    precision.
+    """
     # Shares under 5% matter only where the class is rare.
     least_share = min((result.rate or 0) / 10, 0.05)
     catches = [catch for catch in result.catches if catch.flagged >= least_share]
@@ -186,6 +213,7 @@ def _catches(result: "Evaluation") -> list[str]:
 
 
 def _sizes(result: "Evaluation") -> list[str]:
+    """Return a table of how the tree does when it is cut back to fewer rules."""
     names = ["accuracy", "cost", "auc", "r2", "rmse"]
     rows = [
         (amount(round(size.rules, 1)), {name: getattr(size, name) for name in names})
@@ -195,6 +223,7 @@ def _sizes(result: "Evaluation") -> list[str]:
 
 
 def _groups(result: "Evaluation") -> list[str]:
+    """Return a table of the figures for each group of --by, or for the largest groups."""
     groups = list(result.by.items())
     if len(groups) > _MOST_GROUPS:
         groups.sort(key=lambda group: -group[1].rows)
@@ -204,6 +233,7 @@ def _groups(result: "Evaluation") -> list[str]:
 
 
 def _figures_of(group: "Evaluation") -> dict[str, float | None]:
+    """Return a group's figures, by the keys that `_table_of_figures` gives titles to."""
     if not group.classes:
         return {
             "rows": group.rows,
@@ -246,7 +276,10 @@ _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
 def _table_of_figures(
     heading: str, rows: Sequence[tuple[str, Mapping[str, float | None]]]
 ) -> list[str]:
-    """Return a table of titled rows of figures, less the figures that no row has."""
+    """Return a table with a line for each row, which is a title and its figures by key.
+
+    `heading` goes above the titles. A figure that no row has gets no column.
+    """
     if not rows:
         return []
     titles, records = zip(*rows)
@@ -255,25 +288,26 @@ def _table_of_figures(
         title, show = _FIGURES.get(key, (key.capitalize(), percent))
         figures = [record[key] for record in records]
         if any(figure is not None for figure in figures):
-            columns.append([title, *("-" if f is None else show(f) for f in figures)])
+            cells = ["-" if figure is None else show(figure) for figure in figures]
+            columns.append([title, *cells])
     return console.aligned(list(zip(*columns)))
 
 
 def _rules(result: "Evaluation") -> list[str]:
+    """Return a table of how each rule does on these rows, beside how it did in
+    training.
+    """
     rules = [rule for rule in result.rules if rule.rows or rule.training_rows]
     if len(rules) > MOST_LINES:
         rules.sort(key=lambda rule: -rule.rows)
 
     if not result.classes:
-        title, training_title, show = "Mean", "Training mean", _amount
+        title, training_title, show = "Mean", "Training mean", _amount_or_dash
     elif result.positive is None:
-        title, training_title, show = "Right", "Training rate", _share
+        title, training_title, show = "Right", "Training rate", _percent_or_dash
     else:
-        title, training_title, show = (
-            f"Rate of {word(result.positive)}",
-            "Training rate",
-            _share,
-        )
+        title = f"Rate of {word(result.positive)}"
+        training_title, show = "Training rate", _percent_or_dash
 
     heading = ["Rule", "Answer", "Rows", title]
     rows = [[str(r.rule), word(r.answer), amount(r.rows), show(r.rate)] for r in rules]
@@ -290,6 +324,7 @@ def _importance(result: "Evaluation") -> list[str]:
 
 
 def _outcomes(result: "Evaluation") -> list[str]:
+    """Return the section on how the labels have changed since training."""
     title = "The outcomes have changed:"
     if result.watches_drift and not result.drift:
         title = "The outcomes have changed, though the inputs have not:"
@@ -297,6 +332,9 @@ def _outcomes(result: "Evaluation") -> list[str]:
 
 
 def _drift(result: "Evaluation") -> list[str]:
+    """Return the section on how the inputs have changed since training, if that is
+    known.
+    """
     if result.watches_drift and not (result.drift or result.outcomes):
         return ["The inputs have not drifted from the training rows."]
     texts = [shift.text for shift in result.drift]
@@ -304,15 +342,16 @@ def _drift(result: "Evaluation") -> list[str]:
 
 
 def _findings(title: str, texts: list[str], what: str) -> list[str]:
+    """Return a title above the first few texts, and a count of the others as `what`."""
     if not texts:
         return []
     lines = [f"  {text}" for text in texts[:_FEW_LINES]]
     return [title, *lines, *more(len(texts) - _FEW_LINES, what)]
 
 
-def _share(share: float | None, /) -> str:
+def _percent_or_dash(share: float | None, /) -> str:
     return "-" if share is None else percent(share)
 
 
-def _amount(number: float | None, /) -> str:
+def _amount_or_dash(number: float | None, /) -> str:
     return "-" if number is None else amount(number)

@@ -1,4 +1,8 @@
-"""Turning the declared options into flags, and showing them in the help."""
+"""Turning the declared options into flags, and showing them in the help.
+
+A *group* is a dataclass of options from `id3gen.options`. Each field's metadata has its
+help, and the group's docstring is the heading above its flags.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import Field, dataclass, fields
@@ -35,13 +39,19 @@ class Flag(click.Option):
         names: Callable[[], Iterable[str]] | None = None,
         **details: Any,
     ) -> None:
-        """`names` gives the values that `--help-all` lists, and is called only then."""
+        """Declare a flag. `names` gives the values that `--help-all` lists after its
+        help.
+        """
+        # click would keep the last of two values, so all are collected and checked.
         if not details.get("is_flag") and not details.get("multiple"):
             details |= {"multiple": True, "callback": _only_one}
         super().__init__(declarations, **details)
         self.heading, self._names = heading, names
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        """Return the flag's usage and help, with its possible values under
+        `--help-all`.
+        """
         record = super().get_help_record(ctx)
         if record is None or self._names is None or not ctx.meta.get(_SHOWS_ALL):
             return record
@@ -50,6 +60,9 @@ class Flag(click.Option):
 
 
 def _only_one(ctx: click.Context, flag: click.Parameter, values: Any) -> Any:
+    """Return a flag's one value, or None if it has none. Two different ones are an
+    error.
+    """
     if len(set(values)) > 1:
         raise click.UsageError(f"{flag.opts[0]} takes one value. Give it once.", ctx)
     return values[0] if values else None
@@ -73,6 +86,7 @@ class Command(click.Command):
     def format_options(
         self, ctx: click.Context, formatter: click.HelpFormatter
     ) -> None:
+        """Write the flags under their headings: all of them, or only the most used."""
         sections: dict[str, list[tuple[str, str]]] = {_MOST_USED: []}
         for flag in self.params:
             if isinstance(flag, Flag) and (record := flag.get_help_record(ctx)):
@@ -84,6 +98,7 @@ class Command(click.Command):
 
 
 def _show_all_flags(ctx: click.Context, flag: click.Parameter, is_given: bool) -> None:
+    """Print the help with every flag and exit, if `--help-all` is given."""
     if is_given:
         ctx.meta[_SHOWS_ALL] = True
         click.echo(ctx.get_help())
@@ -98,6 +113,7 @@ def flag(*names: str, **details: Any) -> Callable[[Callback], Callback]:
 def output(
     help: str = "Where to write. Default: standard output.",
 ) -> Callable[[Callback], Callback]:
+    """Declare -o, which the command receives as `path`."""
     return flag("-o", "path", metavar="FILE", help=help)
 
 
@@ -109,7 +125,11 @@ def of(
     without: Collection[str] = (),
     most_used: Collection[str] = ("label", "ignore", "max_leaves", "dialect"),
 ) -> Callable[[Callback], Callback]:
-    """Declare the flags of these groups. One that is not given is None or empty."""
+    """Return a decorator that declares the flags of these groups.
+
+    `without` names options to leave out, and `most_used` those that `--help` shows. A
+    flag that is not given reaches the command as None or as an empty tuple.
+    """
 
     def decorate(command: Callback) -> Callback:
         # Decorators apply from the last to the first.

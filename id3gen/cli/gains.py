@@ -1,4 +1,8 @@
-"""`id3gen gains`, which prints the working that `score/gains.py` finds."""
+"""`id3gen gains`, which prints the working that `score/gains.py` finds.
+
+A node's *working* is its impurity and each split that was tried there, as a textbook
+shows them. Its *location* is the conditions that lead to it, in words, or "root".
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -43,34 +47,36 @@ def gains(data: str | None, **rest: Any) -> None:
     from id3gen.score.reduced_error import prune
 
     # The working starts from the whole tree, and the pruning follows it.
-    if held_out := rest.pop("prune_on"):
+    held_out = rest.pop("prune_on")
+    if held_out:
         rest["method"] = rest["method"] or "classic"
     trained = sources.train(data, rest)
     model, job = trained.model, trained.job
+    # The job is the table and the settings that the model was learned from.
     if job is None:
         raise Id3genError("A written table is compiled as it stands, with no gains.")
     model.require("gains", "tree")
 
     phrasing = Phrasing.of(model)
-    places = [phrasing.conditions(path.values()) or "root" for path in paths(model)]
+    locations = [phrasing.conditions(path.values()) or "root" for path in paths(model)]
     sections = [
-        "\n".join(_working_lines(model, working, places[working.node])) + "\n"
-        for working in workings(model, *job, trained.split_reasons)
+        "\n".join(_working_lines(model, working, locations[working.node])) + "\n"
+        for working in workings(model, job.table, job.settings, trained.split_reasons)
     ]
     if held_out:
         options = Reading.take(rest), Weighting.take(rest)
         pruning = prune(model, replace(job.settings, prune_on=held_out), *options)
-        sections.append("\n".join(_pruning_lines(pruning, held_out, places)) + "\n")
+        sections.append("\n".join(_pruning_lines(pruning, held_out, locations)) + "\n")
         trained = trained._replace(notes=(*trained.notes, *pruning.notes))
     console.write("\n".join(sections))
     console.tell(sources.summary(trained))
 
 
-def _working_lines(model: Model, working: "Working", place: str) -> Iterator[str]:
+def _working_lines(model: Model, working: "Working", location: str) -> Iterator[str]:
     """Yield a node's heading, and then each split that was tried, above its branches."""
     node, measure = model.nodes[working.node], working.measure
     assert node.stats
-    yield _heading(model, place, node.stats, measure, working.impurity)
+    yield _heading(model, location, node.stats, measure, working.impurity)
 
     table = [_table_row(split, working) for split in working.splits]
     for line, split in zip(console.aligned(table, "  "), working.splits):
@@ -86,6 +92,7 @@ def _working_lines(model: Model, working: "Working", place: str) -> Iterator[str
 def _table_row(split: "TriedSplit", working: "Working") -> list[str]:
     """Return a split's test, its figures, and a mark if it was chosen or scored best."""
     figures = [f"{name} {value:.9f}" for name, value in split.figures.items()]
+    # A split with fewer figures than the first is padded, so that the marks line up.
     blanks = [""] * (len(working.splits[0].figures) - len(figures))
     marks = ["chosen"] if split.is_chosen else []
     if split.is_best and sum(other.is_best for other in working.splits) > 1:
@@ -97,8 +104,14 @@ def _table_row(split: "TriedSplit", working: "Working") -> list[str]:
     return [_test_text(split), *figures, *blanks, mark]
 
 
-def _pruning_lines(pruning: "Pruning", name: str, places: list[str]) -> Iterator[str]:
-    """Yield the working of --prune-on. `places` has the conditions that lead to each node."""
+def _pruning_lines(
+    pruning: "Pruning", name: str, locations: list[str]
+) -> Iterator[str]:
+    """Yield the working of --prune-on, whose table is called `name`.
+
+    Each step compares a split with a leaf in its stead, by the rows that each gets
+    right.
+    """
 
     def accuracy(right: float) -> str:
         return f"{right / pruning.rows:.1%}"
@@ -114,7 +127,7 @@ def _pruning_lines(pruning: "Pruning", name: str, places: list[str]) -> Iterator
             verdict = "pruned" if change else "pruned, tie"
         else:
             verdict = "kept" if change < 0 else "kept, as --first asks"
-        yield f"  {places[step.node]}: {counted(step.rows, 'row')}"
+        yield f"  {locations[step.node]}: {counted(step.rows, 'row')}"
         yield (
             f"    the split gets {number_text(step.right_as_split)} right, and the leaf"
             f" {word(step.answer)} gets {number_text(step.right_as_leaf)}:"
@@ -123,12 +136,18 @@ def _pruning_lines(pruning: "Pruning", name: str, places: list[str]) -> Iterator
         if step.is_pruned:
             right += change
     leaves = counted(pruning.model.n_leaves, "leaf", "leaves")
-    yield f"The pruned tree has {leaves}, and gets {number_text(right)} right ({accuracy(right)})."
+    yield (
+        f"The pruned tree has {leaves}, and gets {number_text(right)} right"
+        f" ({accuracy(right)})."
+    )
 
 
-def _heading(model: Model, place: str, stats: Stats, measure: str, value: float) -> str:
+def _heading(
+    model: Model, location: str, stats: Stats, measure: str, value: float
+) -> str:
+    """Return a line such as `root: 14 rows (no: 5, yes: 9), entropy 0.940285959`."""
     rows = f"{counted(stats.rows, 'row')} ({_contents(model, stats)})"
-    return f"{place}: {rows}, {measure} {value:.9f}"
+    return f"{location}: {rows}, {measure} {value:.9f}"
 
 
 def _contents(model: Model, stats: Stats) -> str:
@@ -140,14 +159,19 @@ def _contents(model: Model, stats: Stats) -> str:
 
 
 def _test_text(split: "TriedSplit") -> str:
+    """Return a split in words. One with a branch for each value is just its column's
+    name.
+    """
     from id3gen.score.gains import MOST_VALUES_SHOWN
 
     column, test = split.column, split.test
     name = words.name(column.name)
     if test is None:
         return name
+    # An interval with no limits holds every value that is not missing.
     if test == Interval():
         return f"{name} is present"
     if not column.is_numeric and len(test) > MOST_VALUES_SHOWN:
         return f"{name} is one of {len(test):,} values"
+    # As in a written rule, the text names the test's own values and not the others.
     return Phrasing({}, is_written=True).clause(Condition(column, test))

@@ -42,8 +42,8 @@ def predict(
 
     # Rows that scroll by on a terminal show progress, and a bar would run through them.
     is_file = path not in (None, "-")
-    is_silent = is_file or not sys.stdout.isatty()
-    waiting = console.progress_bar("Predicting") if is_silent else nullcontext()
+    shows_rows = not is_file and sys.stdout.isatty()
+    waiting = nullcontext() if shows_rows else console.progress_bar("Predicting")
     with waiting, console.destination(path) as file:
         tree = sources.loaded(model, rest)
         request = Request([tree], reading, rename=predicting.rename)

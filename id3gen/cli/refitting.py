@@ -65,6 +65,9 @@ def refit(
 
 
 def _lines(result: "Refit") -> Iterator[str]:
+    """Yield the report: the rows counted, the first changes, and what became of the
+    answers.
+    """
     model, summary = result.model, result.summary
     rows = counted(model.n_rows, "row")
     yield f"Recounted the rules for {name(model.label)} on {rows}."

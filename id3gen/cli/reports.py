@@ -25,7 +25,11 @@ def amount(number: float) -> str:
 def table(
     heading: list[str], rows: Sequence[list[str]], what: str, most: int = MOST_LINES
 ) -> list[str]:
-    """Return the first rows, and how many more there are. No rows need no heading."""
+    """Return the aligned lines of a heading and its first rows, or none if it has no
+    rows.
+
+    A last line counts the rows that were left out. `what` names them, as in "classes".
+    """
     if not rows:
         return []
     return console.aligned([heading, *rows[:most]]) + more(len(rows) - most, what)

@@ -1,4 +1,8 @@
-"""From a command's SOURCE and flags to a tree, by loading it or by training it."""
+"""From a command's SOURCE and flags to a tree, by loading it or by training it.
+
+A *written table* is a sheet of rules, which is compiled and not learned, and so has no
+`job`. A *sum* is a model that adds up several trees or rules, which are its `parts`.
+"""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -24,7 +28,11 @@ _MOST_NAMES = 12
 
 
 def take_data(source: str | None, flags: Flags) -> str | Query:
-    """Return the table to read: a file, or what --db and its flags name, which are removed."""
+    """Return the table to read: a file's path, or the query that --db and its flags
+    give.
+
+    This removes --db, --from and --query from `flags`.
+    """
     database = DatabaseFlags.take(flags)
     if database.db is not None and source is None:
         return Query(database.db, database.from_table, database.query)
@@ -44,10 +52,15 @@ def database_file(flags: Flags) -> str | None:
 
 
 def loaded(source: str, flags: Flags) -> Tree:
-    """Load a saved model, and refuse the training flags that the command has not taken."""
+    """Load a saved model, and print its notes.
+
+    The command must have taken its own flags out of `flags`. Any that are left, apart
+    from --label, are for training, and so are an error.
+    """
     extra = given(flags)
     label = Roles.of({"label": extra.pop("label", None)}).label
     if extra:
+        # The option `from_table` has the flag --from.
         flag = "--" + min(extra).removesuffix("_table").replace("_", "-")
         raise Id3genError(f"{source} is a trained model, so {flag} does not apply.")
     tree = load(source, label)
@@ -56,6 +69,7 @@ def loaded(source: str, flags: Flags) -> Tree:
 
 
 def opened(source: str | None, flags: Flags) -> AbstractContextManager["Intake"]:
+    """Return a context manager that opens the table to train on, with its options."""
     from id3gen import intake
 
     flags = given(flags)
@@ -63,6 +77,7 @@ def opened(source: str | None, flags: Flags) -> AbstractContextManager["Intake"]
 
 
 def train(source: str | None, flags: Flags) -> "Trained":
+    """Learn a model from the table, or compile its rules, with a progress bar."""
     from id3gen import training
 
     with (
@@ -73,18 +88,18 @@ def train(source: str | None, flags: Flags) -> "Trained":
 
 
 def summary(trained: "Trained") -> Iterator[str]:
-    """Yield what a user should check after training: the label, the columns and the size."""
+    """Yield what a user should check after training: the label, columns and size."""
     model, is_learned = trained.model, trained.job is not None
     yield _label_line(model)
 
     used = [column.name for column in model.inputs]
     columns = counted(len(used), "column")
     if trained.job:
+        # A column with sources, such as a weekday, is derived and not the table's own.
         offered = [c for c in trained.job.table.columns if not c.sources]
         columns = f"{len(used)} of {counted(len(offered), 'column')}"
-    yield (
-        f"Uses {columns}: {listed(used, _MOST_NAMES)}." if used else f"Uses {columns}."
-    )
+    names = f": {listed(used, _MOST_NAMES)}" if used else ""
+    yield f"Uses {columns}{names}."
 
     if not is_learned:
         yield f"Method table ({trained.reason})."
@@ -96,16 +111,20 @@ def summary(trained: "Trained") -> Iterator[str]:
 
 
 def _label_line(model: Model) -> str:
+    """Return a line such as `Label 'churn': 2 classes in 500 rows.`"""
     if len(model.results) > 1:
         return f"Results: {listed((r.name for r in model.results), _MOST_NAMES)}."
-    answers = (
-        counted(len(model.classes), "class", "classes") if model.classes else "amounts"
-    )
+    answers = "amounts"
+    if model.classes:
+        answers = counted(len(model.classes), "class", "classes")
     rows = f" in {counted(model.n_rows, 'row')}" if model.n_rows else ""
     return f"Label {model.label!r}: {answers}{rows}."
 
 
 def _size(model: Model, is_learned: bool) -> str:
+    """Return a model's size, as in "8 leaves", "8 rules" or "8 leaves in a sum of 2
+    trees".
+    """
     leaves = counted(model.n_leaves, "leaf", "leaves")
     if model.sum:
         parts = counted(len(model.parts), "tree" if is_learned else "rule")
@@ -114,6 +133,7 @@ def _size(model: Model, is_learned: bool) -> str:
 
 
 def _training_score(model: Model) -> str:
+    """Return a sentence on the training accuracy or R², after a space, or else ""."""
     from id3gen.targets.text.figures import Figures
 
     score = model.training_score
@@ -123,8 +143,9 @@ def _training_score(model: Model) -> str:
     if isinstance(model.objective, Classes) and model.objective.costs:
         text += ", though the answers aim at the least cost and not at accuracy"
     elif isinstance(model.objective, Classes) and model.objective.has_policy:
+        # A limit on share or precision chose the answers, so say how many are positive.
         text += f", with {percent(Figures(model).flagged)} of rows flagged"
-    advice = (
-        "; `id3gen evaluate` tests it on new rows" if model.method == "pruned" else ""
-    )
+    advice = ""
+    if model.method == "pruned":
+        advice = "; `id3gen evaluate` tests it on new rows"
     return f" Training {text}{advice}."

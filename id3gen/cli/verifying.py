@@ -76,13 +76,14 @@ def verify(
         if artifact and not result:
             advice = "give them again, or give its saved model in place of the table"
             console.note([f"If {artifact} was made with training flags, {advice}."])
+    # A result is true if the verification passed.
     raise SystemExit(0 if result else 1)
 
 
 def _verify_table(
     planned: "VerificationPlan", source: str | None, given: flags.Flags
 ) -> "Verification":
-    """Train on a table, and verify the model on its rows as well as on the probes."""
+    """Train on a table, and verify the model on its rows as well as on made-up ones."""
     from id3gen.training import train
     from id3gen.verify.tables import raw_cases
 
@@ -95,6 +96,7 @@ def _verify_table(
         # A written table's cells are conditions, and a database's are for --table.
         if trained.job is not None and source is not None:
             rows = raw_cases(trained.model, intake.source, intake.options.reading)
+        # A written table's own rules are checked against too. Other tables have none.
         sheet = intake.reference
     return planned.run(
         trained.model, rows, sheet=sheet, show=_show, waiting=console.progress_bar

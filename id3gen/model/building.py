@@ -1,4 +1,10 @@
-"""Putting a model together from nodes in any order, and changing one."""
+"""Putting a model together from nodes in any order, and changing one.
+
+A category that training never saw is *unseen*, and usually goes where a missing value
+does: to a split's `otherwise` child. A column tells the two apart if it has the value
+`BLANK`, which missing cells are then read as. A value's *spellings* are the texts that
+are read as it.
+"""
 
 import gc
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -41,24 +47,31 @@ def build(
 
 
 def with_blank(column: Column) -> Column:
-    """Return the column with missing as a value, so that a tree can tell it from unseen."""
-    markers = [*column.missing, *column.gaps]
-    markers = [text for text in markers if column.read(text) in (None, BLANK)]
+    """Return the column with the value `BLANK`, spelled by its texts for missing."""
+
+    def is_no_other_value(text: str) -> bool:
+        # A library or a DMN file may name ? as a value like any other.
+        return column.read(text) in (None, BLANK)
+
+    # These are the texts that training was told were missing, or found to be.
+    own_texts = list(filter(is_no_other_value, [*column.missing, *column.gaps]))
     if isinstance(column, Boolean):
         if not column.matches_exactly:
-            markers += MISSING_NUMBER
-        markers = [text.lower() for text in markers]
-    # A library or a DMN file may name ? as a value like any other.
-    usual = [text for text in MISSING_TEXT if column.read(text) in (None, BLANK)]
-    texts = tuple(dict.fromkeys([*usual, *markers]))
+            own_texts += MISSING_NUMBER
+        own_texts = [text.lower() for text in own_texts]
+
+    usual_texts = filter(is_no_other_value, MISSING_TEXT)
+    texts = tuple(dict.fromkeys([*usual_texts, *own_texts]))
     return replace(column, spellings={**column.spellings, BLANK: texts})
 
 
 def refusing_numbers(model: Model, *, on_scales: bool) -> Model:
-    """Return the model with a number that no band names made an error, not a fallback.
+    """Return the model with raw numbers refused by its columns of ranges.
 
-    With `on_scales`, that also holds for steps such as `2, 4, more`, and for 0 and 1. A column
-    that matches exactly has no bands, since its `<5` is only a text.
+    A column whose categories are *bands*, such as `<=30` and `31-40`, then raises an
+    error for the cell 35, and does not take it for unseen. With `on_scales`, so does a
+    column such as `2, 4, more` or `0, 1`. One that matches exactly is left alone, since
+    its `<5` is only a text.
     """
     changed = []
     for column in model.categories.values():
@@ -71,9 +84,10 @@ def refusing_numbers(model: Model, *, on_scales: bool) -> Model:
 def with_presence_tests(model: Model) -> Model:
     """Return the model with an unseen category counted as present, not as missing.
 
-    That matters at a split that sends every known value one way, and gaps the other.
+    That matters at a split that sends known values one way and missing ones the other.
     """
-    columns = {n.column for n in model.every_node() if n.column and _asks_presence(n)}
+    splits = filter(_asks_presence, model.every_node())
+    columns = {split.column for split in splits if split.column}
     if not columns:
         return model
 
@@ -86,16 +100,18 @@ def with_presence_tests(model: Model) -> Model:
 
 
 def _asks_presence(node: Node) -> bool:
+    """Return whether a split sends all categories one way, and missing the other."""
     if type(node.column) is not Category or len(node.branches) != 1:
         return False
-    if node.column.is_ordered:  # What is no level is as good as missing.
+    # Among ordered categories an unseen one has no rank, so it counts as missing.
+    if node.column.is_ordered:
         return False
     test, child = node.branches[0]
     return len(test) == len(node.column.spellings) and child != node.otherwise
 
 
 def _asking_for_blank(node: Node) -> Node:
-    """Return the split turned round, so that it tests for a gap and all else is left."""
+    """Return the split turned round to test for `BLANK`, with all else `otherwise`."""
     if_missing = Branch(frozenset([BLANK]), node.otherwise)
     return replace(node, branches=(if_missing,), otherwise=node.branches[0].child)
 
@@ -113,7 +129,11 @@ def refusing_unseen(model: Model, names: Collection[str] | None = None) -> Model
 
 
 def _with_leaves_for_unseen(tree: Part, names: Collection[str]) -> DecisionTree:
-    """List every known value at each split on these columns, and leave the rest unanswered."""
+    """Return the tree with unseen values of these columns led to leaves with no answer.
+
+    Each split on them gets a branch for every known value, and a new leaf as
+    `otherwise`.
+    """
     nodes = list(tree.nodes)
     for index, node in enumerate(tree.nodes):
         if node.column and node.column.name in names:

@@ -1,4 +1,14 @@
-"""The column types whose values are named: categories and booleans."""
+"""The column types whose values are named: categories and booleans.
+
+    level      one of a column's values, such as `Gold`
+    spelling   a text that is read as a level, such as `Gold` or `GOLD`
+    unseen     a text that is no spelling. It is read as None, as a missing cell is
+    BLANK      the value of missing cells, in a column that tells them from unseen ones
+    band       a level that names a range of numbers, such as `31-40`
+    folded     a text without its case, width and padding: ` GOLD` -> `gold`
+
+`Column.missing` and `Column.gaps` list the column's own texts for a missing cell.
+"""
 
 import math
 import re
@@ -22,7 +32,7 @@ from id3gen.model.column import BLANK, Column, Value
 
 CODE_PATTERN = "-?[0-9]+([.]0*)?"
 
-# A step of a scale is a number under 100. Longer ones are codes.
+# A step of a scale is a number under 100. Longer ones, such as postcodes, are names.
 _STEP = re.compile(r"-?[1-9]?[0-9]([.][0-9]+)?")
 _BAND = re.compile(
     r"""
@@ -62,7 +72,7 @@ class Category(Column):
 
     @cached_property
     def band(self) -> str | None:
-        """An example of its values, if most are bands such as `<=30` or whole numbers."""
+        """Its first band, if most levels are bands or whole numbers, or else None."""
         bands = [level for level in self.levels if _BAND.fullmatch(level)]
         whole_numbers = [level for level in self.levels if level.isdecimal()]
         if bands and len(bands) + len(whole_numbers) > len(self.levels) / 2:
@@ -71,7 +81,7 @@ class Category(Column):
 
     @cached_property
     def is_scale(self) -> bool:
-        """Whether most of its values are steps, as in `2, 4, more`, and not codes."""
+        """Whether most levels are small numbers on a scale, as in `2, 4, more`."""
         steps = [level for level in self.levels if _STEP.fullmatch(level)]
         has_words = not all(map(is_number, self.levels))
         return len(steps) > len(self.levels) / 2 and (has_words or self.is_ordered)
@@ -86,7 +96,11 @@ class Category(Column):
         return self._value_by_spelling.get(text_of(cell))
 
     def refusal(self, cell: Any) -> str | None:
-        """Return the error for a cell that is neither a value, missing, nor just unseen."""
+        """Return an error message if the cell must not pass as unseen, or else None.
+
+        That is a raw number among bands or on a scale, or text where integer codes
+        belong.
+        """
         text = text_of(cell).strip(WHITE_SPACE)
         if text in (*MISSING_TEXT, *self.missing, *self.gaps):
             return None
@@ -104,35 +118,39 @@ class Category(Column):
         )
 
     def spellings_by_fold(self, values: Iterable[str]) -> dict[str, list[str]]:
-        """Map each folded spelling of these values to every known text that folds to it."""
+        """Group the known texts that look like these values: {"gold": [Gold, GOLD]}."""
         by_fold: dict[str, list[str]] = {
             folded(text): []
             for value in self.in_order(values)
             for text in self.spellings[value]
         }
-        for text in dict.fromkeys(
-            [*self._value_by_spelling, *self.missing, *self.gaps]
-        ):
+        known_texts = [*self._value_by_spelling, *self.missing, *self.gaps]
+        for text in dict.fromkeys(known_texts):
             if folded(text) in by_fold:
                 by_fold[folded(text)].append(text)
         return by_fold
 
     @property
     def _unseen_cell(self) -> str:
+        """A made-up cell that the column takes for an unseen value."""
         return "987654" if self.holds_codes else "never seen"
 
     def cell_for(self, value: Value) -> Any:
+        """Return the plainest cell that is read as this value."""
+        # Where missing cells are read as BLANK, only an unseen one is read as None.
         if value is None and BLANK in self.spellings:
             return self._unseen_cell
         return value or None
 
     def cells_for(self, value: Value) -> list[Any]:
+        """Return varied cells that are all read as this level, or as BLANK or None."""
         if value:
             return self._cells_for_level(str(value))
         cells = [None, math.nan, *MISSING_TEXT, *self.missing, self._unseen_cell]
         return [cell for cell in cells if self.read(cell) == value]
 
     def _cells_for_level(self, level: str) -> list[Any]:
+        """Return a level's spellings, and for a whole number its int and float too."""
         cells: list[Any] = list(self.spellings[level])
         if is_number(level) and f"{float(level):.0f}" in cells:
             cells += [int(float(level)), float(level)]
@@ -153,6 +171,7 @@ class Boolean(Category):
         return set(self.levels) == {"0", "1"}
 
     def read(self, cell: Any) -> Value:
+        """Return the cell's level, whatever its case, or None if it has none."""
         text = text_of(cell)
         value = self._value_by_spelling.get(text.lower())
         if value is None and not self.matches_exactly:
@@ -160,6 +179,7 @@ class Boolean(Category):
         return value
 
     def refusal(self, cell: Any) -> str | None:
+        """Return a category's error message with advice added, or None if it has none."""
         if refusal := super().refusal(cell):
             return f"{refusal} If it is a count, train with --number."
         return None

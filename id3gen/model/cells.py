@@ -64,7 +64,10 @@ def folded(text: str) -> str:
 
 
 def number_text(value: float) -> str:
-    """Return the shortest text that reads back as the same float64 in every language."""
+    """Return the shortest text that reads back as the same float64 in every language.
+
+    For example, 3.0 -> `3`, 3e9 -> `3000000000.0` and 1e22 -> `1e22`.
+    """
     text = repr(float(value))
     if abs(value) < 2**31:
         return text.removesuffix(".0")
@@ -73,5 +76,5 @@ def number_text(value: float) -> str:
 
 
 def literal_pattern(text: str) -> str:
-    """Return a pattern for just this text, in the syntax that all regex engines share."""
+    """Return a regex for just this text, in syntax that all engines share: . -> [.]"""
     return re.sub(r"[$()*+.?{|}]", r"[\g<0>]", text)

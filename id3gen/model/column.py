@@ -1,4 +1,8 @@
-"""What every column type does: read a cell, order values, word a test, make probes."""
+"""What every column type does: read cells, order values, word tests, make up cells.
+
+A *cell* is what a table holds, such as the text `1,200`, and a *value* is what a column
+reads it as, such as 1200.0. A *named* value is a category, a weekday or the like.
+"""
 
 import math
 import re
@@ -27,6 +31,7 @@ class Interval(NamedTuple):
         return (self.low < value or self.low == -math.inf) and value <= self.high
 
     def __and__(self, other: "Interval") -> "Interval":
+        """Return the intersection, which is empty if `low >= high`."""
         return Interval(max(self.low, other.low), min(self.high, other.high))
 
 
@@ -110,6 +115,7 @@ class Column(ABC):
     """Whether its sheet had cells merged downward, which a formula sees as blank."""
 
     def __init_subclass__(cls) -> None:
+        """Make each type of column hash by its name alone."""
         # A dataclass would hash every field of its subclass, and some are mappings.
         cls.__hash__ = Column.__hash__  # type: ignore[method-assign]
 
@@ -145,7 +151,7 @@ class Column(ABC):
         return value
 
     def cells_for(self, value: Value) -> list[Any]:
-        """Return a cell of each form that every artifact must read as this value."""
+        """Return varied cells that are all read as this value, to test artifacts on."""
         return [self.cell_for(value)]
 
     def in_order(self, values: Iterable[object]) -> list[str]:
@@ -176,7 +182,11 @@ class Column(ABC):
         return math.nextafter(value, -math.inf) + 0.0
 
     def comparisons(self, interval: Interval) -> list[Comparison]:
-        """Return an interval's limits, the lower first. None at all means `is present`."""
+        """Return an interval's finite limits, the lower first: [> 18, <= 65].
+
+        Each is written in the shorter of two equal ways, so `< 18` stands for `<=
+        17.999999999999996`.
+        """
         low, high = interval
         comparisons = []
         if math.isfinite(low):

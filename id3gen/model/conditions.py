@@ -1,4 +1,7 @@
-"""What a rule, or a line of code, asks of one column."""
+"""What a rule, or a line of code, asks of one column.
+
+A `Test` is an `Interval` for a number or a date, and a set of values for a category.
+"""
 
 import math
 from collections.abc import Iterable
@@ -27,14 +30,17 @@ class Condition(NamedTuple):
     def within(
         cls, column: Column, spans: Iterable[Interval], takes_missing: bool = False
     ) -> "Condition":
-        """Return the condition of being in any of some rising intervals."""
+        """Return the condition of being in any of these rising intervals."""
         not_empty = [span for span in spans if span.low < span.high]
         first, *also = not_empty or [NO_NUMBER]
         return cls(column, first, takes_missing, tuple(also))
 
     def fits(self, value: Value) -> bool:
+        """Return whether a value meets the condition. None is a missing or unseen one."""
         if not isinstance(self.test, Interval):
-            return value not in self.test if self.takes_missing else value in self.test
+            is_listed = value in self.test
+            # With `takes_missing`, the set lists the categories that do not fit.
+            return not is_listed if self.takes_missing else is_listed
         if value is None:
             return self.takes_missing
         return value in self.test or any(value in other for other in self.also)
@@ -66,14 +72,15 @@ class Condition(NamedTuple):
         return self.column.comparisons(self.test)
 
     def narrowed(self, other: "Condition") -> "Condition":
-        """Return the condition that holds where both of two on one column do."""
+        """Return the conjunction of this and another condition on the same column."""
         takes_missing = self.takes_missing and other.takes_missing
         if isinstance(self.test, Interval) or isinstance(other.test, Interval):
             overlaps = (a & b for a in self.intervals for b in other.intervals)
             both = self.within(self.column, overlaps, takes_missing)
             return both._replace(is_checked=self.is_checked)
 
-        if takes_missing:  # Both list the values that do not fit.
+        # A set that takes missing values lists the categories that do not fit.
+        if takes_missing:
             return self._replace(test=self.test | other.test)
         if self.takes_missing:
             values = other.test - self.test
@@ -90,8 +97,7 @@ def conjoin(
     """Return both sets of conditions together, with one for each column."""
     merged = {condition.column.name: condition for condition in outer}
     for condition in inner:
-        known = merged.get(condition.column.name)
-        merged[condition.column.name] = (
-            known.narrowed(condition) if known else condition
-        )
+        name = condition.column.name
+        known = merged.get(name)
+        merged[name] = known.narrowed(condition) if known else condition
     return tuple(merged.values())

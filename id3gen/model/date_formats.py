@@ -77,7 +77,8 @@ class DateFormat:
         patterns = dict(_FIELD_PATTERNS)
         if self.doubts_years:
             patterns["%y"] = _SURE_YEAR
-        if re.search("%.%.", self.codes):  # As in 20240105, where no zero is left out.
+        # Fields that touch, as in 20240105, must keep their leading zeros.
+        if re.search("%.%.", self.codes):
             patterns["%m"] = patterns["%d"] = "([0-9]{2})"
         pieces = _FIELD.split(self.codes)
         return "".join(patterns.get(piece, literal_pattern(piece)) for piece in pieces)
@@ -96,6 +97,7 @@ class DateFormat:
         return self._date_in(re.match(self.day_pattern, text))
 
     def _date_in(self, match: re.Match[str] | None) -> date | None:
+        """Return the date of a match of `day_pattern`, or None if none exists."""
         if match is None:
             return None
         fields = dict(zip(self.fields, match.groups()))
@@ -120,14 +122,15 @@ PACKED = DateFormat("%Y%m%d")
 
 
 def hour_in(text: str) -> int | None:
-    """Return the hour of a plain timestamp, from 0 to 23, or None for a bare date."""
+    """Return the hour of a timestamp, from 0 to 23, or None for a bare date."""
     match = re.search(CLOCK_PATTERN, text, re.ASCII)
     if match is None:
         return None
-    hour, half = int(match[1]), match[2]
-    if not half:
+    digits, am_or_pm = match.groups()
+    hour = int(digits)
+    if not am_or_pm:
         return hour
-    return hour % 12 + 12 if half.upper() == "PM" else hour % 12
+    return hour % 12 + 12 if am_or_pm.upper() == "PM" else hour % 12
 
 
 def is_zone(name: str) -> bool:
@@ -139,7 +142,11 @@ def is_zone(name: str) -> bool:
 
 
 def local_text(text: str, zone: str) -> str:
-    """Return an instant as the time in a zone, with no offset. Other text is unchanged."""
+    """Return a timestamp that has an offset as the local time in a zone.
+
+    `2024-01-05T15:30Z` in Europe/Paris is `2024-01-05T16:30:00`. Any other text is
+    returned unchanged.
+    """
     match = re.fullmatch(INSTANT_PATTERN, text)
     if match is None:
         return text
@@ -185,11 +192,12 @@ _REWRITES = (
 
 @lru_cache(maxsize=16)  # One text is often asked for several times in a row.
 def simplified(text: str) -> str:
-    """Return the text with the irregular spellings of a date or a time made plain."""
+    """Return a date in plainer words: `Fri, 5th January 2024` -> `5 Jan 2024`."""
 
     def short_month(word: re.Match[str]) -> str:
         return _MONTH_BY_NAME.get(word[0].lower(), word[0])
 
+    # Any word of three to nine letters may be a month's name.
     text = re.sub(r"[^\W\d]{3,9}", short_month, text)
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
@@ -218,16 +226,18 @@ _CODES_BY_LAYOUT = {
 
 
 def formats_of(text: str) -> list[DateFormat]:
-    """Return the formats that the text may be in: two if the day's place is unclear."""
+    """Return the formats that a date may be in. `01/02/2024` has two, and `abc` none."""
     if _PACKED_DATE.fullmatch(text):
         return [PACKED]
     match = _ANY_DATE.fullmatch(text)
     if match is None:
         return []
 
+    # In `5 Jan 2024` the fields are 5, Jan and 2024, and the layout is nMY.
     fields, separators = match.group(1, 3, 5), match.group(2, 4, 6)
     layout = "".join(map(_layout_letter, fields))
-    if "M" not in layout and not _SEPARATORS_OF_DIGITS.fullmatch("".join(separators)):
+    names_month = "M" in layout
+    if not names_month and not _SEPARATORS_OF_DIGITS.fullmatch("".join(separators)):
         return []
     # A version, such as 1.10.12, is more likely than a date without its zeros.
     if layout == "nnn" and separators[0] != "/" and len("".join(fields)) < 6:
@@ -244,6 +254,7 @@ def formats_of(text: str) -> list[DateFormat]:
 
 
 def _layout_letter(field: str) -> str:
+    """Return M for a month's name, Y for four digits, n for one or two, or else `?`."""
     if field.isalpha():
         return "M" if field.lower() in _MONTH_BY_NAME else "?"
     return {1: "n", 2: "n", 4: "Y"}.get(len(field), "?")
@@ -266,13 +277,15 @@ class ParsedDate(NamedTuple):
 def parse_date(
     text: str, format: DateFormat | None, order: str | None = None
 ) -> ParsedDate:
-    """Read a date in its column's format, or in any spelling that cannot be misread.
+    """Read a date in its column's format, or in any other that cannot be misread.
 
-    A format settles only its own order and short years: `03.09.2024` is no date among
-    dates such as `12/31/2024`, unless the user has given an `order`.
+    The column's format says only how its own layout is ordered. So among dates such as
+    `12/31/2024`, `03.09.2024` is no date unless the user gave an `order`, dmy or mdy. A
+    two-digit year is read only if the column's format has one.
     """
     format = format or ISO
-    if day := ISO.read(text) or format.read(text):
+    day = ISO.read(text) or format.read(text)
+    if day:
         return ParsedDate(day)
 
     text = simplified(text)
@@ -280,7 +293,8 @@ def parse_date(
         is_same_layout = other.codes.lower() == format.codes.lower()
         knows_order = is_same_layout or order_of(other) in (None, order)
         knows_century = "%y" not in other.codes or "%y" in format.codes
-        if knows_order and knows_century and (day := other.read(text)):
+        day = other.read(text) if knows_order and knows_century else None
+        if day:
             return ParsedDate(day, is_irregular=True)
     return ParsedDate(None)
 
@@ -290,11 +304,15 @@ def date_problem(text: str, format: DateFormat | None) -> str:
     text = simplified(text.strip())
     formats = formats_of(text)
 
+    # A format refuses the years 40 to 68, so 00 is tried in place of such a year.
     with_sure_year = _DOUBTFUL_YEAR.sub("00", text, count=1)
+    has_doubtful_year = with_sure_year != text
     has_short_year = any("%y" in f.codes and f.read(with_sure_year) for f in formats)
     expects_short_year = format is not None and "%y" in format.codes
-    if has_short_year and (with_sure_year != text or not expects_short_year):
+    if has_short_year and (has_doubtful_year or not expects_short_year):
         return IN_EITHER_CENTURY
+
+    # Two formats are the day-first and the month-first readings.
     if len(formats) < 2:
         return NO_DATE
     if format in formats:

@@ -84,7 +84,7 @@ class Date(Column):
 
     @cached_property
     def missing_days(self) -> tuple[date, ...]:
-        """Markers such as 9999-12-31, which are missing in any spelling and at any time."""
+        """The dates that stand for a missing value, such as 9999-12-31."""
         days = (self._day_in(marker) for marker in self.missing)
         return tuple(sorted({day for day in days if day is not None}))
 
@@ -92,6 +92,7 @@ class Date(Column):
         return ISO.read(text) or (self.format or ISO).read(text)
 
     def read(self, cell: Any) -> Value:
+        """Return a cell's days since 1970, or None if it is missing, or raise."""
         text = text_of(cell).strip(" ")
         if text in self.missing_words:
             return None
@@ -101,6 +102,7 @@ class Date(Column):
         day = self._day_in(text)
         if day is None:
             raise Id3genError(f"Column {self.name!r} takes a date, not {cell!r}.")
+        # A zone that is still in the text is one that `local_text` could not convert.
         if self.zone and re.search(ZONE_PATTERN, text):
             raise Id3genError(
                 f"Column {self.name!r} cannot move {cell!r} to {self.zone}. Write it as"
@@ -111,6 +113,7 @@ class Date(Column):
         return at_hour(day_number(day), hour_in(text) if self.has_times else None)
 
     def cell_for(self, value: Value) -> Any:
+        """Return a value as a date, or as a datetime if it has an hour."""
         if not isinstance(value, float):
             return None
         hour = hour_of(value) if self.has_times else None
@@ -119,26 +122,30 @@ class Date(Column):
         return datetime.combine(date_of(value), time(int(hour)))
 
     def cells_for(self, value: Value) -> list[Any]:
+        """Return varied cells that are all read as this value, to test artifacts on."""
         if not isinstance(value, float):
             return [None, math.nan, " ", *self.missing_words]
         day, cell = date_of(value), self.cell_for(value)
 
         cells = [cell, cell.isoformat()]
-        clocks = [""]
+        time_suffixes = [""]
         if isinstance(cell, datetime):
             cells += self._timestamps(cell.replace(minute=59, second=59))
-            half = "AM" if cell.hour < 12 else "PM"
-            clocks = [f" {cell.hour}:30", f" {cell.hour % 12 or 12}:30:15 {half}"]
+            am_or_pm = "AM" if cell.hour < 12 else "PM"
+            time_suffixes = [
+                f" {cell.hour}:30",
+                f" {cell.hour % 12 or 12}:30:15 {am_or_pm}",
+            ]
         elif not self.has_times:
             cells += self._timestamps(datetime.combine(day, time(23, 59, 59)))
 
         # A two-digit year cannot hold every date.
         if self.format and self.format.read(self.format.write(day)) == day:
-            cells += [self.format.write(day) + clock for clock in clocks]
+            cells += [self.format.write(day) + suffix for suffix in time_suffixes]
         return cells
 
     def _timestamps(self, moment: datetime) -> list[Any]:
-        """Return a local time in each plain form, and as an instant in other zones."""
+        """Return a local time as a datetime, as texts, and as texts in other zones."""
         cells: list[Any] = [moment, moment.isoformat(), str(moment)]
         if self.zone and date.min < moment.date() < date.max:
             instant = moment.replace(tzinfo=ZoneInfo(self.zone))
@@ -160,6 +167,7 @@ class Date(Column):
         return math.ceil(value) - 1.0
 
     def _next_reads_better(self, end: float) -> bool:
+        """Always write a limit by the day after it, as `<` or `>=`."""
         # Unlike `<= 2021-12-31`, `< 2022-01-01` is right for timestamps as well.
         return True
 
@@ -208,8 +216,8 @@ class Derived(Column):
     of: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        # Its operator decides what other types of column have from their class. The
-        # dataclass is frozen, so these are set through the instance's dictionary.
+        """Set `kind`, `is_numeric` and `spellings`, which follow from the operator."""
+        # The dataclass is frozen, so they are set through the instance's dictionary.
         names = OPERATORS[self.operator].names
         vars(self).update(
             kind=self.operator,

@@ -1,9 +1,13 @@
 """Which rules a budget (--max-share) or a precision (--min-precision) may flag, and why.
 
 A rule is *flagged* if its answer is the positive class. A *rate* is that class's share of
-the counted rows, by weight, and a *chance* is the estimate for new rows. Whoever recounts
-the rows must find that a flagged rule is riskier than the whole table, and that it is not
-the safer side of a split. The learner holds a tree to that, and the rules explain it.
+the counted rows, by weight, and a *chance* is the estimate for new rows. A rule's `sums`
+are the weight of each class among its rows, and the *budget* is the most weight that may
+be flagged.
+
+Whoever recounts the rows must find that a flagged rule has a higher rate than the whole
+table, and that no unflagged sibling has a higher rate still. The learner holds a tree to
+that, and the rules explain it.
 """
 
 from collections.abc import Collection, Iterator
@@ -31,16 +35,19 @@ class Flagging:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._classes = cast(Classes, model.objective)
+        # This is the index of the positive class.
         self.positive = self._classes.positive_for(model.training.sums) or 0
         self.rules = {
             leaf: rule
             for leaf, rule in model.rules.items()
             if rule.sums and not rule.is_fallback
         }
-        """The rules that have rows, by their leaf."""
+        """The rules that training rows reached, by their leaf's index."""
+
         label = model.classes[self.positive]
         self.flagged = {leaf for leaf, r in self.rules.items() if r.label == label}
         self.flagged_weight = sum(sum(self.rules[leaf].sums) for leaf in self.flagged)
+
         self._total_weight = sum(model.training.sums)
         self.table_rate = self.rate(model.training.sums)
         self.least_chance = self.table_rate * _CLEARLY_ABOVE
@@ -66,30 +73,33 @@ class Flagging:
         return self.sure_precision(rule) >= (self._classes.min_precision or 0)
 
     def sure_precision(self, rule: Rule) -> float:
-        """Return the highest --min-precision that a rule would meet."""
+        """Return the lower confidence limit of a rule's chance."""
+        # Repeated or unequally weighted rows are worth fewer independent ones.
         effective_rows = rule.rows / self._model.recipe.overcount
         lowest, _ = rate_range(self.chance(rule), effective_rows, _PRECISION_MARGIN)
         return lowest
 
     def safer_sides(self, flagged: Collection[int]) -> Iterator[tuple[int, int]]:
-        """Yield the pairs of sibling nodes that flagging these leaves gets the wrong way round.
+        """Yield the pairs of siblings of which only the lower rate is flagged.
 
-        All of the first node is flagged, and none of the second, whose rate is higher.
+        A pair is two node indexes. All leaves under the first are flagged, and none
+        under the second.
         """
         nodes = self._model.nodes
         rates = {i: self.rate(n.stats.sums) for i, n in enumerate(nodes) if n.stats}
         wholly_flagged = set(flagged)
         unflagged = set(self.rules) - wholly_flagged
+        # Children come after their parents, so this goes from the leaves up.
         for index in reversed(rates):
             children = {child for child in nodes[index].children if child in rates}
             if children and children <= wholly_flagged:
                 wholly_flagged.add(index)
             elif children and children <= unflagged:
                 unflagged.add(index)
-            for one in children & wholly_flagged:
-                for other in children & unflagged:
-                    if rates[one] * _ROUNDING < rates[other]:
-                        yield one, other
+            for flagged_child in children & wholly_flagged:
+                for unflagged_child in children & unflagged:
+                    if rates[flagged_child] * _ROUNDING < rates[unflagged_child]:
+                        yield flagged_child, unflagged_child
 
     def leaves_under(self, index: int) -> Iterator[int]:
         """Yield the leaves with rows at or below a node."""
@@ -101,14 +111,14 @@ class Flagging:
                 yield index
 
     def unjustified(self) -> set[int]:
-        """Return the flagged leaves that their own figures speak against."""
+        """Return the flagged leaves that are not risky, or lie under a safer sibling."""
         found = {leaf for leaf in self.flagged if not self.is_risky(self.rules[leaf])}
         for safer, _ in self.safer_sides(self.flagged):
             found.update(self.leaves_under(safer))
         return found
 
     def why_not_flagged(self, rule: Rule) -> str:
-        """Return why a rule is not flagged, if its rate is above the table's."""
+        """Return why a rule with a rate above the table's is not flagged, or else ""."""
         rate, precision = self.rate(rule.sums), self._classes.min_precision
         if rule.label == self._model.classes[self.positive] or rate <= self.table_rate:
             return ""

@@ -1,4 +1,8 @@
-"""From the JSON of each released format version to that of the next."""
+"""From the JSON of each released format version to that of the next.
+
+Each function may change the object that it is given. In a file, a node with no "column"
+is a leaf, and "sums" are the weight of each class among a node's training rows.
+"""
 
 import unicodedata
 from collections.abc import Callable
@@ -15,20 +19,22 @@ def _from_version_1(file: JsonObject) -> JsonObject:
     """Number the rules, name the objective, and give numbers a format."""
     nodes = [_node_from_version_1(dict(node)) for node in file["nodes"]]
     leaves = [node for node in nodes if "column" not in node]
-    leaves.sort(key=lambda leaf: "sums" not in leaf)  # Those with no rows come last.
+    # Leaves that no row reached come last.
+    leaves.sort(key=lambda leaf: "sums" not in leaf)
     for rule, leaf in enumerate(leaves, start=1):
         leaf["rule"] = rule
 
     objective = {"kind": "classes", "labels": file.pop("classes")}
-    counts = file["nodes"][0]["counts"] if nodes else []
-    if len(counts) == 2:  # The rarer of two classes is the positive one.
-        objective["positive"] = 1 if counts[1] <= counts[0] else 0
+    root_counts = file["nodes"][0]["counts"] if nodes else []
+    if len(root_counts) == 2:  # The rarer of two classes is the positive one.
+        objective["positive"] = 1 if root_counts[1] <= root_counts[0] else 0
 
     columns = [_column_from_version_1(dict(column)) for column in file["columns"]]
     return file | {"objective": objective, "columns": columns, "nodes": nodes}
 
 
 def _node_from_version_1(node: JsonObject) -> JsonObject:
+    """Turn "counts" into "rows" and "sums", and a leaf's "label" into "answer"."""
     counts, label = node.pop("counts"), node.pop("label")
     if any(counts):
         node |= {"rows": round(sum(counts), 6), "sums": counts}
@@ -36,9 +42,12 @@ def _node_from_version_1(node: JsonObject) -> JsonObject:
 
 
 def _column_from_version_1(column: JsonObject) -> JsonObject:
+    """Turn a column's "decimal" and "unit" into a "format"."""
     decimal, unit = column.pop("decimal", None), column.pop("unit", "")
     if decimal or unit:
         is_currency = any(unicodedata.category(char) == "Sc" for char in unit)
+        # A currency sign goes first, as in $5, but last with a decimal comma, as in
+        # 5,00€.
         side = "prefix" if is_currency and decimal != "," else "suffix"
         # There is no thousands mark, since version 1 read the text 4.000 as four.
         column["format"] = {"decimal": decimal or ".", side: unit}
@@ -46,10 +55,11 @@ def _column_from_version_1(column: JsonObject) -> JsonObject:
 
 
 def _from_version_2(file: JsonObject) -> JsonObject:
-    """Make the label one of the results, and the tree one of the parts."""
+    """Put the only label into a list of "results", and the tree into one of "parts"."""
     result = {"name": file.pop("label"), **file.pop("objective")}
     part = {"nodes": file.pop("nodes")}
-    # A tree of version 1 has no typical values, even if it was saved again since.
+    # A tree from version 1 matched categories exactly, case and all. It is known by
+    # having no "typical" values, even if it was saved again since.
     if file["method"] in ("classic", "pruned") and file["columns"]:
         file["matches_exactly"] = all("typical" not in c for c in file["columns"])
     columns = [_column_from_version_2(dict(column)) for column in file["columns"]]
@@ -57,12 +67,18 @@ def _from_version_2(file: JsonObject) -> JsonObject:
 
 
 def _column_from_version_2(column: JsonObject) -> JsonObject:
+    """Join the dates that a column is derived from, "of" and "as_of", in one list."""
     sources = [column.pop(key) for key in ("of", "as_of") if key in column]
     return column | {"of": sources} if sources else column
 
 
 def _from_version_3(file: JsonObject) -> JsonObject:
-    """Write into each column how it is read, which the method and the recipe implied."""
+    """Give each category and boolean column "matches_exactly" and "refuses_numbers".
+
+    Version 3 worked both out from how the model was made. A column refuses raw numbers
+    if its values are bands such as `<=30`, or if it was learned and is a scale such as
+    `2, 4, more`.
+    """
     method = file["method"]
     is_exact = file.pop("matches_exactly", False) or method == "imported"
     has_recipe = bool(file.get("recipe", {}).get("version"))
@@ -78,7 +94,8 @@ def _from_version_3(file: JsonObject) -> JsonObject:
         else:
             record["refuses_numbers"] = bool(column.band) and not is_exact
 
-        # `predict` took these words for missing, though a boolean did not list them.
+        # `predict` took NA, null and the like for missing, though a boolean did not list
+        # them among the spellings of BLANK, its value for missing cells.
         spellings = record["spellings"]
         if isinstance(column, Boolean) and BLANK in spellings and not is_exact:
             words = [*spellings[BLANK], *map(str.lower, MISSING_NUMBER)]
@@ -87,7 +104,7 @@ def _from_version_3(file: JsonObject) -> JsonObject:
 
 
 def _named_column(record: JsonObject) -> Category:
-    """Return as much of a column as shows whether its values are bands or a scale."""
+    """Return a category or boolean column with just the fields that migrating needs."""
     kind = Boolean if record["kind"] == Boolean.kind else Category
     return kind(
         record["name"],

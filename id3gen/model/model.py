@@ -1,4 +1,16 @@
-"""The model, and the interpreter that specifies its answers."""
+"""The model, and the interpreter that specifies its answers.
+
+    part       a tree, or a list of rules. A *sum* adds up the answers of many parts
+    result     a column that the model predicts. A written table may have several
+    objective  what a result is: `Classes`, or `Amounts` for regression
+    sums       a node's totals: each class's weight, or the moments of its amounts
+    values     a row once it is read, by column name. None is missing or unseen
+    unseen     a category that training never saw
+    spelling   a text that training saw for a category
+    near miss  a text that differs from a spelling only in case, width or padding
+
+A node is a leaf if it has no column. A derived column, such as a weekday, has `sources`.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -122,12 +134,13 @@ class Model:
 
     @property
     def shape(self) -> Shape:
+        """Whether it is one tree, one list of rules, or a sum."""
         if self.sum:
             return "sum"
         return "tree" if isinstance(self.parts[0], DecisionTree) else "list"
 
     def require(self, job: str, *shapes: Shape) -> None:
-        """Refuse a job that makes sense only for other shapes."""
+        """Refuse a job, such as `--like`, unless the model has one of these shapes."""
         if self.shape in shapes:
             return
         needed = " or ".join(_SHAPE_NAMES[shape] for shape in shapes)
@@ -228,7 +241,7 @@ class Model:
         return replace(self, columns=tuple(new.values()), parts=parts)
 
     def tidied(self) -> Self:
-        """Return the model in reading order, with new rule numbers and no unused column."""
+        """Return the model in depth-first order, renumbered, with no unused column."""
         parts = tuple(part.tidied() for part in self.parts)
         tested = {c.name: c for part in parts for c, _ in part.tests()}.values()
         needed = {name for column in tested for name in (column.name, *column.sources)}
@@ -246,15 +259,16 @@ class Model:
         ]
         return model.with_columns(changed) if changed else model
 
-    def for_result(self, place: int) -> Self:
-        """Return the model that gives just one of the results."""
+    def for_result(self, index: int) -> Self:
+        """Return the model that gives only the result of this index."""
         if len(self.results) == 1:
             return self
+        # With several results, a leaf's answer is a tuple with a value for each.
         nodes = (
-            replace(n, answer=n.answer[place]) if isinstance(n.answer, tuple) else n
+            replace(n, answer=n.answer[index]) if isinstance(n.answer, tuple) else n
             for n in self.part.nodes
         )
-        return replace(self.with_nodes(nodes), results=(self.results[place],))
+        return replace(self.with_nodes(nodes), results=(self.results[index],))
 
     def each_result(self) -> Iterator[Self]:
         return map(self.for_result, range(len(self.results)))
@@ -276,29 +290,32 @@ class Model:
         return {leaf: self._rule(part, leaf) for leaf in leaves}
 
     def _rule(self, part: Part, leaf: int) -> Rule:
+        """Return the rule of the leaf that has this index in the part."""
         node = part.nodes[leaf]
         if node.answer is None:
-            return Rule(node.rule, None, 0, (), (), None, False, node.source_row)
+            return Rule(
+                number=node.rule,
+                label=None,
+                rows=0,
+                sums=(),
+                probabilities=(),
+                confidence=None,
+                is_fallback=False,
+                source_row=node.source_row,
+            )
 
         # A leaf that no row reached reports the nearest split that had some.
         reported = leaf
         if isinstance(part, DecisionTree) and part.nodes[0].stats:
             while not part.nodes[reported].stats:
                 reported = part.parents[reported]
-        rows, sums, probabilities = part.nodes[reported].stats or Stats(0)
+        rows, sums, probabilities = part.nodes[reported].stats or Stats(rows=0)
 
         confidence = None
         if self.classes and not self.sum:
-            if not probabilities:
-                # A written rule has no counts, and is sure of its answer.
-                weights = sums or [
-                    float(label == node.answer) for label in self.classes
-                ]
-                total = sum(weights)
-                probabilities = tuple(weight / total for weight in weights)
-            confidence = probabilities[
-                cast(Classes, self.objective).places[node.answer]
-            ]
+            probabilities = probabilities or self._class_shares(sums, node.answer)
+            class_index = cast(Classes, self.objective).places[node.answer]
+            confidence = probabilities[class_index]
         return Rule(
             number=node.rule,
             label=node.answer,
@@ -310,9 +327,21 @@ class Model:
             source_row=node.source_row,
         )
 
+    def _class_shares(self, sums: Sums, answer: Answer) -> tuple[float, ...]:
+        """Return each class's share of a leaf's weight."""
+        # A written rule has no counts, and is sure of its answer.
+        weights = sums or [float(label == answer) for label in self.classes]
+        total = sum(weights)
+        return tuple(weight / total for weight in weights)
+
     @cached_property
     def stand_ins(self) -> dict[str, str | float]:
-        """The typical value of each column whose missing and unseen ones always follow it."""
+        """The value that can replace a missing one, for each column that has such.
+
+        It is the column's median or commonest value, if every test treats the two
+        alike.
+        """
+        # A column with the value BLANK tests for missing cells, so it has no stand-in.
         typical = {
             column.name: column.typical
             for column in self.columns
@@ -336,8 +365,12 @@ class Model:
 
     @cached_property
     def training(self) -> Stats:
-        """The statistics of all the training rows. A list has them once it is refitted."""
+        """The statistics of all the training rows, with 0 rows if they are not known.
+
+        A written list or an imported sum has them only once it is refitted on a table.
+        """
         first = self.parts[0]
+        # Only id3gen's own pass over a table gives a column a profile.
         is_refitted = any(column.profile for column in self.columns)
         if self.sum and self.method == "imported" and not is_refitted:
             # A library counts resampled rows, or in their place a measure of curvature.
@@ -349,16 +382,17 @@ class Model:
 
     @cached_property
     def expected(self) -> Stats:
-        """The training rows, with the share of each class that new rows should have.
+        """The training statistics, with each class's weight as expected of new rows.
 
-        An imitation was trained on another model's labels, so its probabilities count.
+        They differ only if the model imitates another. Its training labels were then
+        that model's answers, so the weights come from its rules' probabilities.
         """
         if not (self.recipe.imitates and self.classes and self._counted_rules):
             return self.training
         sums = [0.0] * len(self.classes)
         for rule in self._counted_rules:
-            for place, probability in enumerate(rule.probabilities):
-                sums[place] += probability * sum(rule.sums)
+            for index, probability in enumerate(rule.probabilities):
+                sums[index] += probability * sum(rule.sums)
         return self.training._replace(sums=tuple(sums))
 
     @cached_property
@@ -397,15 +431,20 @@ class Model:
 
     def gain_at(self, index: int) -> float:
         """Return the impurity that a split removes."""
-        left = sum(self.impurities[child] for child in self.nodes[index].children)
-        return max(self.impurities[index] - left, 0.0)
+        remaining = sum(self.impurities[child] for child in self.nodes[index].children)
+        return max(self.impurities[index] - remaining, 0.0)
 
     def _gains(self) -> Iterator[tuple[str, float]]:
+        """Yield each split's input column, and the impurity that the split removes."""
         for index, node in enumerate(self.part.nodes):
             if node.column and node.stats:
                 yield node.column.input, self.gain_at(index)
 
     def _mean_moves(self) -> Iterator[tuple[str, float]]:
+        """Yield inputs, each with how far it moves a leaf's answer from its part's mean.
+
+        Each distance is weighted by the leaf's share of the rows.
+        """
         for part in self.parts:
             shares = leaf_shares(part)
             for leaf, by_input in moves(part).items():
@@ -419,11 +458,12 @@ class Model:
 
     @cached_property
     def guarded(self) -> dict[str, dict[str, list[str]]]:
-        """For each category, the folded texts whose near misses are errors in code.
+        """The spellings whose near misses generated code refuses, by column.
 
-        `predict` reads `GOLD` as `Gold`, while code takes it for an unseen value. That
-        can change the answer only if `Gold` goes another way than an unseen value does,
-        so only such values are guarded. Each folded text has its known spellings.
+        An example is {"tier": {"gold": ["Gold"]}}, whose inner key is the text in lower
+        case. `predict` reads `GOLD` as `Gold`, while code would take it for an unseen
+        value. That matters only if `Gold` goes another way than an unseen value does,
+        so only such values are listed.
         """
         values: defaultdict[str, set[str]] = defaultdict(set)
         for part in self.parts:
@@ -438,18 +478,21 @@ class Model:
 
     @cached_property
     def banded(self) -> dict[str, Category]:
-        """The bands and scales, which refuse a number that they do not name."""
+        """The columns of categories such as `<=30`, which refuse a raw number."""
         return {n: c for n, c in self.categories.items() if c.refuses_numbers}
 
-    def meant(self, name: str, cell: Any) -> str | None:
+    def _intended_spelling(self, name: str, cell: Any) -> str | None:
         """Return the guarded spelling that the cell is a near miss of, if it is one."""
         text = text_of(cell)
         known = self.guarded.get(name, {}).get(folded(text))
         return known[0] if known and text not in known else None
 
     def refusal(self, name: str, cell: Any) -> str | None:
-        """Return the error for a cell that must not be taken for an unseen value."""
-        meant = self.meant(name, cell)
+        """Return an error message if a cell must not pass as unseen, or else None.
+
+        That is a near miss of a `guarded` spelling, or a cell that its column refuses.
+        """
+        meant = self._intended_spelling(name, cell)
         if meant is not None:
             return (
                 f"{name} is {text_of(cell)!r}, but should be {meant!r}. Write it as the"
@@ -458,7 +501,10 @@ class Model:
         return self.categories[name].refusal(cell) if name in self.categories else None
 
     def read_row(self, row: Mapping[str, Any]) -> dict[str, Value]:
-        """Read every column that the model uses, so that a bad row fails on any path."""
+        """Return the value of each of the model's columns, given a row's cells by name.
+
+        All are read at once, so that a bad cell fails whichever path the row takes.
+        """
         values = {}
         for column in self.inputs:
             try:
@@ -474,11 +520,13 @@ class Model:
         return values
 
     def _read_strictly(self, row: Mapping[str, Any]) -> dict[str, Value]:
-        """Read a row as code does, with an error for each cell that has a `refusal`."""
+        """Read a row as generated code does, raising the `refusal` of any cell."""
         values = self.read_row(row)
         for name in self.categories:
-            if values[name] is None and (refusal := self.refusal(name, row[name])):
-                raise Id3genError(refusal)
+            if values[name] is None:
+                refusal = self.refusal(name, row[name])
+                if refusal:
+                    raise Id3genError(refusal)
         return values
 
     def scores(self, values: Mapping[str, Value]) -> list[float] | None:
@@ -487,8 +535,8 @@ class Model:
         added = [part.nodes[part.leaf_for(values)].answer for part in self.parts]
         if None in added:
             return None
-        places = (part.score for part in self.parts)
-        return self.sum.scores(zip(places, cast(list[float], added)))
+        score_indexes = (part.score for part in self.parts)
+        return self.sum.scores(zip(score_indexes, cast(list[float], added)))
 
     def answer(self, values: Mapping[str, Value]) -> Answer | None:
         """Return the answer for a row's values, as `read_row` gives them."""

@@ -39,7 +39,10 @@ class NumberFormat:
         )
 
     def plain(self, text: str) -> str:
-        """Return a text in this format as a plain number, and any other text as it is."""
+        """Return a text in this format as a plain number: `$1,200.50` -> `1200.50`.
+
+        Any other text is returned as it is.
+        """
         if not re.fullmatch(self.pattern, text):
             return text
         for mark in (self.prefix, self.suffix, self.thousands):
@@ -47,7 +50,10 @@ class NumberFormat:
         return text.replace(self.decimal, ".")
 
     def write(self, number: float, places: int = 0) -> str:
-        """Return a number of ordinary size in this format, with at least so many decimals."""
+        """Return a number in this format, with at least `places` decimals: `$1,200.50`.
+
+        The number must be of a size that Python prints without an exponent.
+        """
         whole, _, decimals = f"{abs(number):,}".removesuffix(".0").partition(".")
         digits = whole.replace(",", self.thousands)
         if decimals or places:
@@ -86,7 +92,7 @@ class Number(Column):
 
     @cached_property
     def missing_numbers(self) -> tuple[float, ...]:
-        """Markers such as -999, which are missing however they are typed."""
+        """The numbers that stand for a missing value, such as -999."""
         return tuple(sorted({float(m) for m in self.missing if is_number(m)}))
 
     @cached_property
@@ -100,7 +106,7 @@ class Number(Column):
         return None if math.isnan(number) or number in self.missing_numbers else number
 
     def _number(self, cell: Any) -> float:
-        """Return the cell as a float, or NaN for a word that means missing."""
+        """Return the cell as a float, or NaN for a word that means missing, or raise."""
         if isinstance(cell, timedelta):
             return cell.total_seconds()
         if isinstance(cell, str):
@@ -123,9 +129,14 @@ class Number(Column):
         return self.read(value) is not None
 
     def cells_for(self, value: Value) -> list[Any]:
+        """Return varied cells that are all read as this value, to test artifacts on.
+
+        For 1.0 they include True, 1 and the text ` 1.0 `. For None, they are missing
+        cells.
+        """
         if not isinstance(value, float):
-            markers = [*self.missing_numbers, *self.missing]
-            cells = [None, math.nan, " ", *self.missing_words, *markers]
+            own_missing = [*self.missing_numbers, *self.missing]
+            cells = [None, math.nan, " ", *self.missing_words, *own_missing]
             return [cell for cell in cells if self.read(cell) is None]
 
         cells = [value]

@@ -1,4 +1,9 @@
-"""What a model predicts: the sums that a node keeps, their answer and loss, and its score."""
+"""What a model predicts, its *objective*: `Classes`, or `Amounts` for regression.
+
+Each node of a tree keeps *sums* of its training rows, from which the objective works out
+the node's impurity, answer and loss. For classes, they are each class's weight. For
+amounts, they are (weight, weighted total, squared error about the mean).
+"""
 
 import math
 import re
@@ -17,6 +22,8 @@ Record = tuple[Label | float | None, ...]
 Answer = Label | float | Record
 Sums = tuple[float, ...]
 
+# Where each figure lies in the sums of amounts.
+_WEIGHT, _TOTAL, _SQUARED_ERROR = range(3)
 # Every target, JavaScript and Excel included, holds an integer of 15 digits exactly.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
@@ -31,7 +38,7 @@ class Classes:
     costs: tuple[float, ...] = ()
     """What missing a row of each class costs. Empty if all cost the same."""
     positive: int | None = None
-    """The place of the class whose rate, lift and AUC are reported."""
+    """The index of the class whose rate, lift and AUC are reported."""
     max_share: float | None = None
     """The most of the rows that may get the positive class."""
     min_precision: float | None = None
@@ -44,7 +51,10 @@ class Classes:
 
     @classmethod
     def parsed(cls, texts: Sequence[str]) -> Self:
-        """Return classes that are integers or booleans if all the texts are, or else text."""
+        """Return classes with typed labels: ["1", "2"] -> (1, 2).
+
+        They are integers or booleans if all the texts are, and else stay text.
+        """
         if all(map(_INTEGER.fullmatch, texts)):
             return cls(tuple(map(int, texts)))
         if all(text.lower() in ("true", "false") for text in texts):
@@ -76,37 +86,52 @@ class Classes:
         return text
 
     def find(self, name: object) -> int | None:
-        """Return the index of the class that is written this way, or can only be meant."""
+        """Return the index of the class with this name, or None.
+
+        An exact match comes first, then the only match in another case, then a word of
+        the same truth, as `yes` is for `True`.
+        """
         text = text_of(name)
         if text in self._by_text:
             return self._by_text[text]
         alike = [
-            place
-            for label, place in self._by_text.items()
+            index
+            for label, index in self._by_text.items()
             if label.casefold() == text.casefold()
         ]
         return alike[0] if len(alike) == 1 else self.find_truth(text)
 
     def find_truth(self, word: str) -> int | None:
-        """Return the index of `True` for `Yes`, or the like, if all classes are such words."""
+        """Return the index of the class with this word's truth, as `True` has for `Yes`.
+
+        Return None unless all classes are boolean words, no two of which mean the same.
+        """
         if not (is_boolean_word(word) and all(map(is_boolean_word, self._by_text))):
             return None
-        places = {is_true(text): place for text, place in self._by_text.items()}
-        return places.get(is_true(word)) if len(places) == len(self.labels) else None
+        index_by_truth = {is_true(text): index for text, index in self._by_text.items()}
+        return (
+            index_by_truth.get(is_true(word))
+            if len(index_by_truth) == len(self.labels)
+            else None
+        )
 
     def place_of(self, name: object) -> int:
         """Return the index of a class that the user named, or raise if there is none."""
-        place = self.find(name)
-        if place is None:
+        index = self.find(name)
+        if index is None:
             raise unknown("class", text_of(name), self._by_text)
-        return place
+        return index
 
     @cached_property
     def _by_text(self) -> dict[str, int]:
-        return {text_of(label): place for place, label in enumerate(self.labels)}
+        return {text_of(label): index for index, label in enumerate(self.labels)}
 
     def positive_for(self, sums: Sequence[float] = ()) -> int | None:
-        """Return the index of the chosen positive class, or else of the rarer of two."""
+        """Return the index of the chosen positive class, or else of the rarer of two.
+
+        Without sums, the second of two is taken. Any other number of classes gives
+        None.
+        """
         if self.positive is not None or len(self.labels) != 2:
             return self.positive
         is_first_rarer = len(sums) > 0 and sums[0] < sums[1]
@@ -114,7 +139,8 @@ class Classes:
 
     @cached_property
     def places(self) -> dict[Answer, int]:
-        return {label: place for place, label in enumerate(self.labels)}
+        """Each class's index, by its label."""
+        return {label: index for index, label in enumerate(self.labels)}
 
     @property
     def answer_type(self) -> type:
@@ -133,7 +159,7 @@ class Classes:
         return sum(part * math.log2(total / part) for part in sums if part)
 
     def answer(self, sums: Sequence[float]) -> Label:
-        """Return the class that costs least, given sums or probabilities.
+        """Return the class that would cost most to miss, given sums or probabilities.
 
         Of classes that tie but for rounding, it is the first.
         """
@@ -176,17 +202,20 @@ class Amounts:
     """The decimal places of a written table's results, if they show zeros as 3.50 does."""
 
     def padded(self, text: str) -> str:
-        """Return a target's text for an answer with `decimals` places, if it is plain."""
+        """Return a number's text with zeros up to `decimals` places: `3.5` -> `3.50`.
+
+        Any other text, such as `1e9`, is returned as it is.
+        """
         if not (self.decimals and re.fullmatch(r"-?[0-9]+(\.[0-9]*)?", text)):
             return text
         whole, _, decimals = text.partition(".")
         return f"{whole}.{decimals.ljust(self.decimals, '0')}"
 
     def weight(self, sums: Sums) -> float:
-        return sums[0]
+        return sums[_WEIGHT]
 
     def mean(self, sums: Sequence[float]) -> float:
-        return sums[1] / sums[0]
+        return sums[_TOTAL] / sums[_WEIGHT]
 
     def pooled(self, parts: Iterable[Sums]) -> Sums:
         """Return the sums of several nodes' rows together."""
@@ -199,7 +228,7 @@ class Amounts:
 
     def impurity(self, sums: Sums) -> float:
         """Return the variance, times the weight."""
-        return sums[2]
+        return sums[_SQUARED_ERROR]
 
     def answer(self, sums: Sequence[float]) -> float:
         """Return the mean, rounded to `places` or as many more as keep it within 1%.
@@ -207,14 +236,16 @@ class Amounts:
         Where all rows agree, as in a price list, their amount stays exact.
         """
         weight, _, squared_error = sums
+        # Fifteen digits drop the noise of division, as in 0.30000000000000004.
         mean = float(f"{self.mean(sums):.15g}")
         places = self.places
         if places is None or not squared_error:
             return mean + 0.0  # Adding zero turns -0.0 into 0.0.
 
-        # Amounts that cancel leave a trace of the floats' own rounding.
-        trace = 1e-12 * math.sqrt(squared_error / weight)
-        while abs(round(mean, places) - mean) > max(abs(mean) / 100, trace):
+        # Amounts that cancel leave a mean that is only noise, and needs no more places.
+        noise = 1e-12 * math.sqrt(squared_error / weight)
+        tolerance = max(abs(mean) / 100, noise)
+        while abs(round(mean, places) - mean) > tolerance:
             places += 1
         return round(mean, places) + 0.0
 
@@ -243,6 +274,7 @@ def rate_range(rate: float, rows: float, z: float) -> tuple[float, float]:
 
 
 def _added(parts: Iterable[Sums]) -> Sums:
+    """Return several nodes' sums, added item by item."""
     return tuple(map(math.fsum, zip(*parts)))
 
 
@@ -273,10 +305,14 @@ class Quality:
         if isinstance(objective, Classes):
             right = [0.0] * len(whole)
             for answer, sums in leaves:
-                place = objective.places[answer]
-                right[place] += sums[place]
-            caught = tuple(hit / of if of else None for hit, of in zip(right, whole))
-            return cls(sum(right) / weight, max(whole) / weight, caught)
+                class_index = objective.places[answer]
+                right[class_index] += sums[class_index]
+            recalls = tuple(
+                hits / total if total else None for hits, total in zip(right, whole)
+            )
+            return cls(
+                score=sum(right) / weight, baseline=max(whole) / weight, caught=recalls
+            )
 
         loss = sum(objective.loss(sums, answer) for answer, sums in leaves)
         spread = objective.impurity(whole)

@@ -1,4 +1,9 @@
-"""What a model is made of: trees, and lists of rules. Each leads a row to a leaf."""
+"""What a model is made of: trees, and lists of rules. Each leads a row to a leaf.
+
+A tree or a list is called a *part*, since a model may be a sum of many. Nodes are known
+by their index in the part. A `Test` is an interval or a set of categories. A missing
+value, or an *unseen* category that training never met, is None and passes no test.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -50,13 +55,17 @@ class Node:
 
     @property
     def children(self) -> list[int]:
+        """The indexes of a split's children, with `otherwise` among them."""
         children = [branch.child for branch in self.branches]
         if children and self.otherwise not in children:
             children.append(self.otherwise)
         return children
 
     def values_by_child(self) -> dict[int, frozenset[str]]:
-        """Return the categories that go to each child, with those that no branch names."""
+        """Return the categories that go to each child of a split on categories.
+
+        Those that no branch names go to `otherwise`.
+        """
         assert self.column is not None
         values = {child: frozenset(map(str, test)) for test, child in self.branches}
         unnamed = frozenset(self.column.spellings).difference(*values.values())
@@ -72,7 +81,7 @@ class Node:
 
 
 def numbered(nodes: Sequence[Node]) -> tuple[Node, ...]:
-    """Return the nodes with each leaf given its rule number."""
+    """Return the nodes with their leaves numbered from 1, in the order of `_rank`."""
     leaves = [index for index, node in enumerate(nodes) if node.column is None]
     leaves.sort(key=lambda leaf: _rank(nodes[leaf]))
     result = list(nodes)
@@ -82,7 +91,10 @@ def numbered(nodes: Sequence[Node]) -> tuple[Node, ...]:
 
 
 def _rank(leaf: Node) -> tuple[bool, bool, int]:
-    """Leaves keep their order, or their sheet's, but those with no rows or answer go last."""
+    """Return a sort key that puts leaves with no rows late, and with no answer last.
+
+    Otherwise, leaves go by their row in a written table, or keep their order.
+    """
     return leaf.answer is None, leaf.stats is None, leaf.source_row
 
 
@@ -115,30 +127,33 @@ class DecisionTree:
                 yield from ((node.column, test) for test, _ in node.branches)
 
     def tests_unlike_unseen(self) -> Iterator[tuple[Column, Test]]:
-        """Yield the tests whose values go another way than an unseen value does."""
+        """Yield the tests that lead to another child than an unseen category goes to."""
         for node in self.nodes:
             for test, child in node.branches:
                 if node.column and child != node.otherwise:
                     yield node.column, test
 
     def leaf_for(self, values: Mapping[str, Value]) -> int:
-        """Return the leaf that a row's values reach."""
-        index = 0
-        while (node := self.nodes[index]).column is not None:
+        """Return the index of the leaf that a row's values reach."""
+        index, node = 0, self.nodes[0]
+        while node.column is not None:
             child = node.follow(values[node.column.name])
             index = node.otherwise if child is None else child
+            node = self.nodes[index]
         return index
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
-        """Return the columns whose given value somewhere goes unlike a missing one."""
-        return {
-            node.column.name
-            for node in self.nodes
-            if node.column
-            and node.follow(values.get(node.column.name)) not in (None, node.otherwise)
-        }
+        """Return the columns where a split parts the given value from a missing one."""
+        names = set()
+        for node in self.nodes:
+            if node.column:
+                child = node.follow(values.get(node.column.name))
+                if child is not None and child != node.otherwise:
+                    names.add(node.column.name)
+        return names
 
     def with_columns(self, columns: Mapping[str, Column]) -> "DecisionTree":
+        """Return the tree with each split's column replaced by the one of its name."""
         nodes = (
             replace(node, column=columns[node.column.name]) if node.column else node
             for node in self.nodes
@@ -146,21 +161,25 @@ class DecisionTree:
         return DecisionTree(tuple(nodes), self.score)
 
     def tidied(self) -> "DecisionTree":
-        """Return what node 0 leads to, in depth-first order, with new rule numbers."""
+        """Return the nodes below the root, depth-first and with new rule numbers."""
         order, pending = [], [0]
         while pending:
             index = pending.pop()
             order.append(index)
             pending += reversed(self.nodes[index].children)
-        place = {old: new for new, old in enumerate(order)}
+        new_index = {old: new for new, old in enumerate(order)}
 
-        def moved(node: Node) -> Node:
+        def relinked(node: Node) -> Node:
             if node.column is None:
                 return node
-            branches = tuple(Branch(test, place[to]) for test, to in node.branches)
-            return Node(None, node.stats, node.column, branches, place[node.otherwise])
+            branches = tuple(Branch(test, new_index[to]) for test, to in node.branches)
+            return Node(
+                None, node.stats, node.column, branches, new_index[node.otherwise]
+            )
 
-        return DecisionTree(numbered([moved(self.nodes[i]) for i in order]), self.score)
+        return DecisionTree(
+            numbered([relinked(self.nodes[i]) for i in order]), self.score
+        )
 
 
 @dataclass(frozen=True)
@@ -180,17 +199,18 @@ class RuleList:
                     yield condition.column, test
 
     def tests_unlike_unseen(self) -> Iterator[tuple[Column, Test]]:
-        """Yield every test, since each lists just the values that go unlike an unseen one."""
+        """Yield every test, since each parts its values from an unseen category."""
         return self.tests()
 
     def leaf_for(self, values: Mapping[str, Value]) -> int:
+        """Return the index of the first rule that fits, or else of the last leaf."""
         for leaf, conditions in enumerate(self.conditions):
             if all(c.fits(values[c.column.name]) for c in conditions):
                 return leaf
         return len(self.conditions)
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
-        """Return the columns whose given value somewhere fits unlike a missing one."""
+        """Return the columns where a rule parts the given value from a missing one."""
         return {
             c.column.name
             for conditions in self.conditions
@@ -199,6 +219,7 @@ class RuleList:
         }
 
     def with_columns(self, columns: Mapping[str, Column]) -> "RuleList":
+        """Return the list with each tested column replaced by the one of its name."""
         conditions = (
             tuple(c._replace(column=columns[c.column.name]) for c in rule)
             for rule in self.conditions
@@ -215,7 +236,10 @@ Part = DecisionTree | RuleList
 
 
 def leaf_shares(part: Part) -> dict[int, float]:
-    """Return each answering leaf's share of the rows. With no counts, they are equal."""
+    """Return the share of the rows at each leaf that has an answer, by its index.
+
+    If the part has no counts, the shares are equal.
+    """
     rows = {
         leaf: node.stats.rows if node.stats else 0.0
         for leaf, node in enumerate(part.nodes)
@@ -228,19 +252,24 @@ def leaf_shares(part: Part) -> dict[int, float]:
 
 
 def moves(part: Part) -> dict[int, dict[str, float]]:
-    """Return how far each input takes each answering leaf from the mean of a sum's part."""
+    """Return each input column's contribution to each leaf's answer, in a sum's part.
+
+    A leaf's contributions, or *moves*, add up to its answer minus the part's mean
+    answer. An example is {leaf: {"age": 0.3, "plan": -0.1}}.
+    """
     if isinstance(part, RuleList):
         return _moves_in_list(part)
     return _moves_in_tree(part)
 
 
 def _moves_in_list(rules: RuleList) -> dict[int, dict[str, float]]:
-    """A rule's columns share its move equally, and where no rule fits all columns do."""
+    """Return a list's `moves`: a rule's columns share its distance from the mean."""
     shares = leaf_shares(rules)
     amounts = {leaf: cast(float, rules.nodes[leaf].answer) for leaf in shares}
     mean = sum(share * amounts[leaf] for leaf, share in shares.items())
 
     names = [dict.fromkeys(c.column.input for c in rule) for rule in rules.conditions]
+    # The last leaf is for rows that fit no rule, so all the columns share its move.
     names.append(dict.fromkeys(name for of_rule in names for name in of_rule))
     return {
         leaf: {name: (amount - mean) / len(names[leaf]) for name in names[leaf]}
@@ -249,7 +278,7 @@ def _moves_in_list(rules: RuleList) -> dict[int, dict[str, float]]:
 
 
 def _moves_in_tree(tree: DecisionTree) -> dict[int, dict[str, float]]:
-    """Each step down the tree changes the mean, and its split's column is credited."""
+    """Return a tree's `moves`: each split's column gets the change in the mean there."""
     means = _mean_below_each_node(tree)
     moves_by_node: dict[int, dict[str, float]] = {0: {}}
     for index, node in enumerate(tree.nodes):
@@ -267,11 +296,13 @@ def _mean_below_each_node(tree: DecisionTree) -> dict[int, float]:
     """Return the mean answer of each node that has an answering leaf at or below it."""
     shares = leaf_shares(tree)
     means = {leaf: cast(float, tree.nodes[leaf].answer) for leaf in shares}
+    # Children come after their parents, so this goes from the leaves up.
     for index in reversed(range(len(tree.nodes))):
         children = [child for child in tree.nodes[index].children if child in means]
         if not children:
             continue
-        total = shares[index] = sum(shares[child] for child in children)
+        total = sum(shares[child] for child in children)
+        shares[index] = total
         weights = [shares[c] / total if total else 1 / len(children) for c in children]
         means[index] = sum(means[c] * weight for c, weight in zip(children, weights))
     return means

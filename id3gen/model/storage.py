@@ -2,6 +2,10 @@
 
 The classes here mirror the file, so msgspec checks its keys and types. Columns, results
 and the recipe are saved as the fields of their dataclasses that are not at their default.
+
+A *record* is an object as the file holds it. A *part* is a tree or a list of rules, and a
+*result* is a column that the model predicts. `require` raises a ValueError unless its
+condition holds, and `within` adds to that message where in the file the fault lies.
 """
 
 import json
@@ -109,6 +113,7 @@ class _Header(msgspec.Struct):
 
 
 def dumps(model: Model) -> str:
+    """Return the text of the model's file."""
     file = _File(
         format=FORMAT,
         version=VERSION,
@@ -127,7 +132,10 @@ def dumps(model: Model) -> str:
 
 
 def _laid_out(record: dict[str, Any], margin: str) -> str:
-    """Return JSON with each key on a line, and each item of a key's list too."""
+    """Return JSON with each key on a line, and each item of a key's list too.
+
+    `margin` is the indentation of the object's own braces.
+    """
     inner = margin + "    "
     lines = []
     for key, value in record.items():
@@ -151,21 +159,22 @@ def _changed_fields(instance: Any) -> dict[str, Any]:
         factory = field.default_factory
         default = factory() if callable(factory) else field.default
         if value != default:
-            record[field.name] = (
-                _changed_fields(value) if is_dataclass(value) else value
-            )
+            is_nested = is_dataclass(value)
+            record[field.name] = _changed_fields(value) if is_nested else value
     return record
 
 
 def _column_record(column: Column) -> dict[str, Any]:
     record = {"kind": column.kind} | _changed_fields(column)
-    if isinstance(column, Derived):  # Its kind implies these.
+    if isinstance(column, Derived):
+        # Its kind, such as "weekday", implies both its operator and its values.
         del record["operator"]
         record.pop("spellings", None)
     return record
 
 
 def _part_record(part: Part) -> _Part:
+    """Return a tree as its nodes, or a list as its leaves with their conditions."""
     nodes = [_node_record(index, node) for index, node in enumerate(part.nodes)]
     if isinstance(part, DecisionTree):
         return _Part(part.score, nodes=nodes)
@@ -175,6 +184,7 @@ def _part_record(part: Part) -> _Part:
 
 
 def _node_record(index: int, node: Node) -> _Node:
+    """Return a node's record, whose id is its index in the part."""
     record = _Node(index, node.rule, node.source_row, answer=node.answer)
     if node.column:
         record.column = node.column.name
@@ -193,11 +203,13 @@ def _branch_record(column: Column, branch: Branch) -> _Branch:
 
 
 def _condition_record(condition: Condition) -> _Condition:
+    """Return a rule's condition as ranges, or as categories `in` or `not_in`."""
     column, takes_missing = condition.column, condition.takes_missing
     if column.is_numeric:
         ranges = tuple(_Range(**_limits(column, span)) for span in condition.intervals)
         return _Condition(column.name, ranges=ranges, or_missing=takes_missing)
     values = column.in_order(condition.test)
+    # A condition that missing values meet lists the categories that fail it.
     if takes_missing:
         return _Condition(column.name, not_in=values)
     return _Condition(column.name, values)
@@ -213,7 +225,7 @@ def loads(text: str, source: str) -> Model:
     """Return the model in a file of any released version. Messages call it `source`."""
     try:
         with collector_paused():
-            model = _model(_current_file(text, source))
+            model = _read_model(_current_file(text, source))
             validate(model)
         return model
     except Id3genError:
@@ -249,68 +261,81 @@ def _current_file(text: str, source: str) -> _File:
     return msgspec.convert(record, _File)
 
 
-def _model(file: _File) -> Model:
-    columns = tuple(map(_column, file.columns))
-    results = tuple(map(_result, file.results))
+def _read_model(file: _File) -> Model:
+    """Return the model that a decoded file holds, before it is validated."""
+    columns = tuple(map(_read_column, file.columns))
+    results = tuple(map(_read_result, file.results))
     require(results, "it has no result")
     with within("the sum"):
-        total = None if file.sum is None else _instance(Sum, file.sum)
+        summing = None if file.sum is None else _read_dataclass(Sum, file.sum)
     with within("the recipe"):
-        recipe = _instance(Recipe, file.recipe)
+        recipe = _read_dataclass(Recipe, file.recipe)
 
     by_name = {column.name: column for column in columns}
-    types = [float] if total else [result.objective.answer_type for result in results]
+    # The leaves of a sum hold amounts to add, even if its result is a class.
+    answer_types = (
+        [float] if summing else [result.objective.answer_type for result in results]
+    )
     parts = []
     for index, record in enumerate(file.parts):
         with within(part_name(index, len(file.parts))):
-            parts.append(_part(record, by_name, types))
+            parts.append(_read_part(record, by_name, answer_types))
 
     monotone = tuple(file.monotone.items())
-    return Model(results, columns, tuple(parts), file.method, total, monotone, recipe)
+    return Model(results, columns, tuple(parts), file.method, summing, monotone, recipe)
 
 
-def _result(record: dict[str, Any]) -> Result:
+def _read_result(record: dict[str, Any]) -> Result:
+    """Return a result: its name, and its classes or amounts. This changes `record`."""
     name = record.pop("name", None)
     require(isinstance(name, str), "a result has no name")
     with within(f"result {name!r}"):
         kind = record.pop("kind", None)
         require(kind in _OBJECTIVES, f"the kind must be one of {listed(_OBJECTIVES)}")
-        return Result(name, _instance(_OBJECTIVES[kind], record))
+        return Result(name, _read_dataclass(_OBJECTIVES[kind], record))
 
 
-def _column(record: dict[str, Any]) -> Any:
+def _read_column(record: dict[str, Any]) -> Any:
+    """Return a column of the class that its "kind" names. This changes `record`."""
     require("name" in record, "a column has no name")
     with within(f"column {record['name']!r}"):
         kind, kinds = record.pop("kind", None), [*_COLUMNS, *OPERATORS]
         require(kind in kinds, f"the kind must be one of {listed(kinds, len(kinds))}")
+        # An operator, such as "weekday", derives a column from dates.
         if kind in OPERATORS:
-            return _instance(Derived, record | {"operator": kind})
-        return _instance(_COLUMNS[kind], record)
+            return _read_dataclass(Derived, record | {"operator": kind})
+        return _read_dataclass(_COLUMNS[kind], record)
 
 
-def _instance(kind: Any, record: dict[str, Any]) -> Any:
-    """Return the dataclass that has these fields. msgspec would ignore an unknown one."""
+def _read_dataclass(kind: Any, record: dict[str, Any]) -> Any:
+    """Return an instance of the dataclass `kind`, and refuse any unknown key.
+
+    msgspec alone would ignore such a key.
+    """
     known = {field.name for field in fields(kind)}
     for key in record:
         require(key in known, f"the key {key!r} is unknown")
     return msgspec.convert(record, kind)
 
 
-def _part(record: _Part, columns: Mapping[str, Column], types: Sequence[type]) -> Part:
-    """`types` has the Python type of each result's answers."""
+def _read_part(
+    record: _Part, columns: Mapping[str, Column], types: Sequence[type]
+) -> Part:
+    """Return a tree or a list of rules. `types` has the type of each result's answers."""
     require(None in (record.nodes, record.rules), "a part has both nodes and rules")
     records = record.nodes or record.rules or []
     require(records, "a part has neither nodes nor rules")
 
     nodes, conditions = [], []
+    # A list's last rule takes all other rows, so it has no conditions.
     n_with_conditions = len(records) - 1 if record.rules else 0
     for index, node in enumerate(records):
         try:
             require(node.id == index, "the id is out of order")
-            nodes.append(_node(node, columns, types))
+            nodes.append(_read_node(node, columns, types))
             if index < n_with_conditions:
                 require(node.when, "a rule that is not the last needs a `when`")
-                conditions.append(tuple(_condition(w, columns) for w in node.when))
+                conditions.append(tuple(_read_condition(w, columns) for w in node.when))
             else:
                 require(not node.when, "only a list's earlier rules can have a `when`")
         except ValueError as error:
@@ -321,14 +346,19 @@ def _part(record: _Part, columns: Mapping[str, Column], types: Sequence[type]) -
     return RuleList(tuple(conditions), tuple(nodes), record.score)
 
 
-def _node(record: _Node, columns: Mapping[str, Column], types: Sequence[type]) -> Node:
+def _read_node(
+    record: _Node, columns: Mapping[str, Column], types: Sequence[type]
+) -> Node:
+    """Return a split if the record names a column, and else a leaf."""
     stats = None
     if record.rows or record.sums or record.probabilities:
         stats = Stats(record.rows, record.sums, record.probabilities)
 
     if record.column is not None:
-        column = _named(record.column, columns)
-        branches = [Branch(_test(each, column), each.to) for each in record.branches]
+        column = _column_named(record.column, columns)
+        branches = [
+            Branch(_read_test(each, column), each.to) for each in record.branches
+        ]
         return Node(None, stats, column, tuple(branches), record.otherwise)
 
     require(not record.branches, "there are branches, but no column")
@@ -341,27 +371,29 @@ def _node(record: _Node, columns: Mapping[str, Column], types: Sequence[type]) -
     return Node(answer, stats, rule=record.rule, source_row=record.source_row)
 
 
-def _named(name: str, columns: Mapping[str, Column]) -> Column:
+def _column_named(name: str, columns: Mapping[str, Column]) -> Column:
     if name not in columns:
         raise ValueError(f"{name!r} is none of the model's columns")
     return columns[name]
 
 
 def _typed(value: Label | float | None, kind: type) -> Label | float | None:
-    """Whoever edits a file may write an amount without its point."""
+    """Return an int as a float where a float is due, since people write 3 for 3.0."""
     return float(value) if kind is float and type(value) is int else value
 
 
-def _test(record: _Branch, column: Column) -> Test:
-    interval = _interval(record, column)
+def _read_test(record: _Branch, column: Column) -> Test:
+    """Return a branch's test: its set of categories, or else its interval."""
+    interval = _read_interval(record, column)
     if record.values is None:
         return interval
     require(interval == Interval(), "a branch has both a list of values and a limit")
     return frozenset(record.values)
 
 
-def _condition(record: _Condition, columns: Mapping[str, Column]) -> Condition:
-    column = _named(record.column, columns)
+def _read_condition(record: _Condition, columns: Mapping[str, Column]) -> Condition:
+    """Return a rule's condition, which has one of `in`, `not_in` and `ranges`."""
+    column = _column_named(record.column, columns)
     has_ranges = bool(record.ranges) or record.or_missing
     forms = [record.values is not None, record.not_in is not None, has_ranges]
     require(
@@ -372,24 +404,31 @@ def _condition(record: _Condition, columns: Mapping[str, Column]) -> Condition:
         return Condition(column, frozenset(record.values))
     if record.not_in is not None:
         return Condition(column, frozenset(record.not_in), takes_missing=True)
-    first, *others = [_interval(span, column) for span in record.ranges] or [NO_NUMBER]
+    intervals = [_read_interval(span, column) for span in record.ranges]
+    # With no range, only a missing value fits. NO_NUMBER is the empty interval.
+    first, *others = intervals or [NO_NUMBER]
     return Condition(column, first, record.or_missing, tuple(others))
 
 
-def _interval(record: _Range, column: Column) -> Interval:
+def _read_interval(record: _Range, column: Column) -> Interval:
+    """Return a range as an interval, which always means `low < x <= high`.
+
+    So `at_least` and `below` use the value just before their limit.
+    """
     low, high = -math.inf, math.inf
     if record.above is not None:
-        low = _value_of(record.above, column)
+        low = _read_limit(record.above, column)
     if record.at_least is not None:
-        low = max(low, column.before(_value_of(record.at_least, column)))
+        low = max(low, column.before(_read_limit(record.at_least, column)))
     if record.at_most is not None:
-        high = _value_of(record.at_most, column)
+        high = _read_limit(record.at_most, column)
     if record.below is not None:
-        high = min(high, column.before(_value_of(record.below, column)))
+        high = min(high, column.before(_read_limit(record.below, column)))
     return Interval(low, high)
 
 
-def _value_of(limit: float | date, column: Column) -> float:
+def _read_limit(limit: float | date, column: Column) -> float:
+    """Return a range's limit as a number, which for a date is its days since 1970."""
     if isinstance(limit, date):
         if column.kind != Date.kind:
             raise ValueError(f"{column.name!r} cannot have the date {limit} as a limit")

@@ -1,6 +1,9 @@
 """How the parts of a sum give one answer.
 
 Every target does this arithmetic in this order, so that all get the same last bit.
+
+A *part* is one tree or list of rules, and adds its leaf's amount to one *score*. The
+*link* is the function that turns scores into an amount or into probabilities.
 """
 
 import math
@@ -57,11 +60,12 @@ class Sum:
     def scores(self, added: Iterable[tuple[int, float]]) -> list[float]:
         """Return the scores, given which score each part adds to and how much."""
         totals = list(self.base)
-        for score, amount in added:
-            totals[score] += amount
+        for score_index, amount in added:
+            totals[score_index] += amount
         return [total / self.divisor for total in totals]
 
     def amount(self, scores: Sequence[float]) -> float:
+        """Return the predicted amount, which is the link of the only score."""
         (score,) = scores
         if self.link == "exponential":
             return exp(score)
@@ -78,10 +82,13 @@ class Sum:
         return 1 if scores[0] > self.cutoff else 0
 
     def probabilities(self, scores: Sequence[float]) -> tuple[float, ...]:
+        """Return each class's probability."""
         if len(scores) == 1:
+            # One score is the probability, or the log-odds, of the second of two classes.
+            (score,) = scores
             if self.link == "identity":
-                return 1 - scores[0], scores[0]
-            return _softmax([0.0, scores[0]])
+                return 1 - score, score
+            return _softmax([0.0, score])
 
         if self.link == "identity":
             return tuple(scores)

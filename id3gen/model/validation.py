@@ -1,6 +1,15 @@
 """What must hold of a model for the interpreter and the targets to agree on it.
 
 People edit saved models by hand, so each check has a message of its own.
+
+    part       a tree or a list of rules. A *sum* adds many parts into *scores*, each of
+               which starts at its *base*, and its *link* turns those into the answer
+    result     a column that the model predicts, as classes or as amounts
+    spellings  a column's categories, each with the texts that are read as it
+    BLANK      the category of missing cells, in a column that has one
+    typical    a column's median or commonest value in training
+    profile    a column's distribution in training
+    sums       a node's weight of each class, or (weight, total, squared error)
 """
 
 import math
@@ -34,12 +43,12 @@ def require(holds: object, problem: str) -> None:
 
 
 @contextmanager
-def within(place: str) -> Iterator[None]:
-    """Put the place in front of the message of any check that fails inside it."""
+def within(where: str) -> Iterator[None]:
+    """Put `where`, unless it is empty, before the message of any check that fails."""
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"in {place}, {error}" if place else error) from error
+        raise ValueError(f"in {where}, {error}" if where else error) from error
 
 
 def part_name(index: int, n_parts: int) -> str:
@@ -101,25 +110,34 @@ def _validate_classes(classes: Classes) -> None:
     )
 
 
-def _validate_sum(model: Model, total: Sum) -> None:
+def _validate_sum(model: Model, summing: Sum) -> None:
+    """Check that the sum's scores and link suit the result, and its parts the scores."""
     require(len(model.results) == 1, "a sum must have just one result")
     require(model.parts, "its sum has no parts")
-    require(total.divisor, "its sum has the divisor 0")
+    require(summing.divisor, "its sum has the divisor 0")
 
-    n_scores, n_classes = len(total.base), len(model.classes)
-    if not n_classes:
-        links = ["identity", "exponential", "logistic"] if n_scores == 1 else []
-    elif n_scores == n_classes:
-        links = ["identity", "softmax", "logistic"] if n_classes > 1 else ["identity"]
-    else:
-        links = ["identity", "logistic"] if (n_scores, n_classes) == (1, 2) else []
+    n_scores, n_classes = len(summing.base), len(model.classes)
+    links = _possible_links(n_scores, n_classes)
     require(links, "its sum needs one base, or one for each class if it has over two")
-    require(total.link in links, f"its result cannot have the link {total.link}")
+    require(summing.link in links, f"its result cannot have the link {summing.link}")
 
     for number, part in enumerate(model.parts, start=1):
         require(
             0 <= part.score < n_scores, f"part {number} adds to no score of the sum"
         )
+
+
+def _possible_links(n_scores: int, n_classes: int) -> list[str]:
+    """Return the links for so many scores and classes. An amount has 0 classes."""
+    if n_scores == 1 and n_classes == 0:
+        return ["identity", "exponential", "logistic"]
+    if n_scores == 1 and n_classes == 1:
+        return ["identity"]
+    if n_scores == 1 and n_classes == 2:
+        return ["identity", "logistic"]
+    if n_scores == n_classes and n_classes > 1:
+        return ["identity", "softmax", "logistic"]
+    return []
 
 
 def _validate_columns(columns: tuple[Column, ...]) -> None:
@@ -143,6 +161,10 @@ def _validate_columns(columns: tuple[Column, ...]) -> None:
 
 
 def _validate_spellings(column: Column) -> None:
+    """Check that each text spells one category, and that missing texts spell no other.
+
+    The missing texts, "" and "?", must spell BLANK if the column has it.
+    """
     if column.is_numeric:
         require(not column.spellings, f"a {column.kind} cannot have spellings")
         return
@@ -155,8 +177,9 @@ def _validate_spellings(column: Column) -> None:
 
     blanks = column.spellings.get(BLANK, ())
     for text in MISSING_TEXT:
-        if text and text in column.spellings and column.kind == "category":
-            continue  # A library or a DMN file may name ? as a value.
+        # A library or a DMN file may name ? as a category.
+        if text != BLANK and text in column.spellings and column.kind == "category":
+            continue
         if blanks:
             require(text in blanks, f"the blank value lacks the spelling {text!r}")
         else:
@@ -215,11 +238,15 @@ def _validate_date_format(format: DateFormat) -> None:
         not _NOT_IN_FORMATS.search(format.codes),
         "the date format holds a digit, a square bracket, a backslash or ^",
     )
-    letters = sorted(code[1].lower().replace("b", "m") for code in format.fields)
+    # The fields are strftime's codes, in which %b and %B are the month by name.
+    codes = (field.removeprefix("%").lower() for field in format.fields)
+    letters = sorted("m" if code == "b" else code for code in codes)
     require(letters == ["d", "m", "y"], "the format needs one day, month and year")
 
 
 def _validate_derived(column: Derived, dates: dict[str, Date]) -> None:
+    """Check that a column such as a weekday is derived from the right dates."""
+    # A title such as "days from {} to {}" has a field for each source.
     n_sources = OPERATORS[column.operator].title.count("{}")
     require(len(column.of) == n_sources, f"`of` must name just {n_sources}")
     for name in column.of:
@@ -229,7 +256,10 @@ def _validate_derived(column: Derived, dates: dict[str, Date]) -> None:
 
 
 def _validate_booleans(columns: list[Boolean]) -> None:
-    """Targets read all boolean columns with one function, so those must agree."""
+    """Check that all boolean columns have the same words for true and for false.
+
+    Generated code reads them all with one function.
+    """
     words_by_truth: dict[bool, tuple[str, ...]] = {}
     for column in columns:
         with within(f"column {column.name!r}"):
@@ -251,8 +281,9 @@ def _validate_booleans(columns: list[Boolean]) -> None:
 
 
 def _validate_part(part: Part, model: Model) -> None:
+    """Check a part's structure, then each of its nodes, then its rule numbers."""
     if isinstance(part, DecisionTree):
-        _validate_links(part)
+        _validate_parents(part)
     else:
         _validate_rules(part)
 
@@ -276,8 +307,8 @@ def _validate_part(part: Part, model: Model) -> None:
         _require_distinct(numbers, "rule number")
 
 
-def _validate_links(tree: DecisionTree) -> None:
-    """Every node but the first must have one parent, which comes before it."""
+def _validate_parents(tree: DecisionTree) -> None:
+    """Check that every node but the root has one parent, which comes before it."""
     has_parent = [False] * len(tree.nodes)
     for index, node in enumerate(tree.nodes):
         for child in node.children:
@@ -303,6 +334,7 @@ def _validate_rules(rules: RuleList) -> None:
 
 
 def _validate_condition(condition: Condition) -> None:
+    """Check a rule's test, and that its intervals rise without touching."""
     _validate_test(condition.test, condition.column)
     if isinstance(condition.test, Interval):
         ends = [end for interval in condition.intervals for end in interval]
@@ -313,6 +345,7 @@ def _validate_condition(condition: Condition) -> None:
 
 
 def _validate_test(test: Test, column: Column) -> None:
+    """Check that a number has an interval, and a category a set of its own values."""
     if isinstance(test, Interval):
         if not column.is_numeric:
             raise ValueError(f"{column.name!r} takes a list of values, not a range")
@@ -325,6 +358,7 @@ def _validate_test(test: Test, column: Column) -> None:
 
 
 def _validate_split(node: Node, column: Column) -> None:
+    """Check that no branches overlap, and that intervals cover every number."""
     require(node.branches, "a split has no branches")
     tests = [branch.test for branch in node.branches]
     for test in tests:
@@ -344,6 +378,7 @@ def _validate_split(node: Node, column: Column) -> None:
 
 
 def _validate_answer(answer: Answer, model: Model) -> None:
+    """Check that a leaf's answer is one that the model's results can have."""
     if model.sum:
         require(type(answer) is float, "the answer must be an amount to add")
         return
@@ -362,12 +397,14 @@ def _validate_answer(answer: Answer, model: Model) -> None:
 
 
 def _can_give(objective: Objective, value: Answer) -> bool:
+    """Return whether the value is one of the classes, or a float for amounts."""
     if type(value) is not objective.answer_type:  # Python takes True for equal to 1.
         return False
     return not isinstance(objective, Classes) or value in objective.places
 
 
 def _validate_stats(stats: Stats, model: Model) -> None:
+    """Check a node's count of training rows, its sums and its probabilities."""
     rows, sums, probabilities = stats
     require(rows > 0, "rows must be above 0")
     if not sums:
@@ -383,7 +420,8 @@ def _validate_stats(stats: Stats, model: Model) -> None:
         require(
             len(sums) == 3, "the sums must be a weight, a total and a squared error"
         )
-        require(sums[2] >= 0, "the squared error is below 0")
+        _weight, _total, squared_error = sums
+        require(squared_error >= 0, "the squared error is below 0")
     require(objective.weight(sums) > 0, "the sums have no weight")
 
     if probabilities:

@@ -2,6 +2,9 @@
 
 `pyarrow.array` and `Array.to_numpy` import pandas, which takes longer than the whole
 of a small job. These functions do not.
+
+Arrow holds an array of texts in three buffers: a bitmap of nulls (None if there are
+none), the offset at which each text starts, and the bytes of all texts end to end.
 """
 
 from collections.abc import Iterator, Sequence
@@ -50,14 +53,17 @@ def matches(texts: pa.Array, pattern: str) -> Array:
 
 def raw_bytes(texts: pa.Array) -> memoryview:
     """Return the bytes of all the texts, end to end."""
-    ends = offsets(texts)
-    return memoryview(texts.buffers()[2] or b"")[ends[0] : ends[-1]]
+    _nulls, _offsets, content = texts.buffers()
+    bounds = offsets(texts)
+    return memoryview(content or b"")[bounds[0] : bounds[-1]]
 
 
 def offsets(texts: pa.Array) -> Array:
     """Return where each text starts in its buffer, and where the last one ends."""
     width = np.int64 if pa.types.is_large_string(texts.type) else np.int32
-    every_offset = np.frombuffer(texts.buffers()[1], width)
+    _nulls, offset_buffer, _content = texts.buffers()
+    every_offset = np.frombuffer(offset_buffer, width)
+    # A slice of an array shares its buffers, and `texts.offset` is its first item.
     return every_offset[texts.offset : texts.offset + len(texts) + 1]
 
 
@@ -73,15 +79,16 @@ def holds_any(texts: pa.Array, characters: bytes) -> bool:
 
 
 def changes(keys: Array) -> Array:
-    """Return a mask of the keys that differ from the one before."""
+    """Return a mask of the keys that differ from the one before. The first does."""
     differs = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=differs[1:])
     return differs
 
 
 def run_numbers(starts_run: Array, kind: DTypeLike) -> Array:
-    """Return the number of each item's run, from 0, given which items start one."""
-    numbers = starts_run.astype(kind)  # Summing booleans as they are is thrice as slow.
+    """Number the runs that a mask starts, item by item: [T, F, T, F] -> [0, 0, 1, 1]."""
+    # Summing booleans as they are is three times as slow.
+    numbers = starts_run.astype(kind)
     numbers[:1] = 0
     return np.cumsum(numbers, out=numbers, dtype=kind)
 
@@ -91,18 +98,22 @@ def stable_order(keys: Array) -> Array:
 
     NumPy's is quick only on keys that are nearly in order, and its plain sort of integers
     is very quick. So each key is rounded into the high bits of an integer whose low bits
-    hold its place. Sorting those leaves the keys nearly in order.
+    hold its index. Sorting those leaves the keys nearly in order.
     """
     if len(keys) < _FEW_KEYS:
         return np.argsort(keys, kind="stable")
-    place_bits = len(keys).bit_length()
-    scale = 2.0 ** (61 - place_bits) / (abs(keys).max() + 1)
+
+    index_bits = len(keys).bit_length()
+    # A scaled key and its index take 61 bits together, so an int64 cannot overflow.
+    scale = 2.0 ** (61 - index_bits) / (abs(keys).max() + 1)
     packed: Array = (keys * scale).astype(np.int64)
-    packed <<= place_bits
+    packed <<= index_bits
     packed |= np.arange(len(keys))
     packed.sort()
-    places: Array = packed & ((1 << place_bits) - 1)
-    return places.take(np.argsort(keys.take(places), kind="stable"))
+
+    index_mask = (1 << index_bits) - 1
+    rough_order: Array = packed & index_mask
+    return rough_order.take(np.argsort(keys.take(rough_order), kind="stable"))
 
 
 def narrow(codes: Array, limit: int) -> Array:
@@ -113,14 +124,15 @@ def narrow(codes: Array, limit: int) -> Array:
 def looked_up(table: Array, codes: Array) -> Array:
     """Return `table[codes]`, more quickly than NumPy does for single bytes."""
     if table.itemsize == codes.itemsize == 1 and len(table) <= 256:
-        # NumPy would first widen every code to eight bytes.
+        # `translate` maps bytes through a table of 256, where NumPy would first widen
+        # every code to eight bytes.
         found = bytearray(codes).translate(table.tobytes().ljust(256))
         return np.frombuffer(found, table.dtype)
     return table.take(codes)
 
 
 def encoded(texts: pa.Array) -> tuple[pa.Array, Array]:
-    """Return the distinct texts, and each text's place among them."""
+    """Return the distinct texts, and each text's index among them."""
     coded = pc.dictionary_encode(texts)
     return coded.dictionary, narrow(to_numpy(coded.indices), len(coded.dictionary))
 
@@ -130,14 +142,17 @@ def shapes(texts: pa.Array) -> pa.Array:
 
     A million numbers have only a few shapes, such as `$1,111.11` and `0.11`.
     """
-    ends = offsets(texts)
-    ends = ends - ends[0]
+    starts = offsets(texts)
+    starts = starts - starts[0]
     content = np.frombuffer(raw_bytes(texts), np.uint8)
     is_digit = (content >= ord("0")) & (content <= ord("9"))
+
+    # This is `is_digit` moved on by a byte. The first byte of a text follows nothing.
     follows_digit = np.append(False, is_digit)
-    follows_digit[ends] = False  # The first byte of a text follows nothing.
+    follows_digit[starts] = False
     becomes_one = is_digit & (follows_digit[:-1] | (content != ord("0")))
+
     # This is np.where(becomes_one, "1", content), which takes several times as long.
     masked = content + becomes_one.view(np.uint8) * (np.uint8(ord("1")) - content)
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(masked)]
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer(masked)]
     return pa.Array.from_buffers(texts.type, len(texts), buffers)

@@ -5,6 +5,10 @@ A column is read in batches, and each batch is a *run*: its values, and each row
     rows     b a b | c c b
     values   b a   | c b         Parsing and merging spellings work on these few,
     codes    0 1 0 | 0 0 1       and `spread` then gives each row its value's result.
+
+A *code* is an index into the run's own values. A mask called `chosen` has an item for
+each value, and not for each row. Where numbers are held as texts, as in a column that
+mixes the two, `typed` has the number beside each text.
 """
 
 from collections.abc import Sequence
@@ -46,10 +50,14 @@ _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 class Run(NamedTuple):
     """Consecutive rows, and the stretch of a column's values that they use."""
 
-    values: int
+    n_values: int
     """How many values that stretch has."""
     codes: Array | None
-    """Each row's place in that stretch. None when each row has a value of its own."""
+    """Each row's index in that stretch. None when each row has a value of its own."""
+
+    @property
+    def n_rows(self) -> int:
+        return self.n_values if self.codes is None else len(self.codes)
 
 
 @dataclass(frozen=True)
@@ -93,21 +101,21 @@ class Cells:
 
     @property
     def n_rows(self) -> int:
-        return sum(size if codes is None else len(codes) for size, codes in self.runs)
+        return sum(run.n_rows for run in self.runs)
 
     def spread(self, per_value: Array) -> Array:
         """Return one item for each row, given one item for each value."""
         if all(codes is None for _, codes in self.runs):
             return per_value
         pieces, start = [], 0
-        for size, codes in self.runs:
-            piece = per_value[start : start + size]
+        for n_values, codes in self.runs:
+            piece = per_value[start : start + n_values]
             pieces.append(piece if codes is None else looked_up(piece, codes))
-            start += size
+            start += n_values
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
     def places(self) -> Array:
-        """Return each row's place among the values."""
+        """Return the index of each row's value in `values`."""
         return self.spread(np.arange(len(self.values)))
 
     def rows_with(self, chosen: Array, counts: Array | None) -> float:
@@ -130,15 +138,16 @@ class Cells:
         return np.full(len(self.values), np.nan) if self.typed is None else self.typed
 
     def text_at(self, row: int) -> str:
-        start = 0
-        for size, codes in self.runs:
-            n_rows = size if codes is None else len(codes)
-            if row < n_rows:
+        """Return the text of the cell in this row."""
+        # Skip the runs before the row's own, and count the row from that run's start.
+        first_value = 0
+        for run in self.runs:
+            if row < run.n_rows:
                 break
-            row -= n_rows
-            start += size
-        place = start + (row if codes is None else int(codes[row]))
-        return text_of(self.values[place].as_py())
+            row -= run.n_rows
+            first_value += run.n_values
+        code = row if run.codes is None else int(run.codes[row])
+        return text_of(self.values[first_value + code].as_py())
 
     def first_row(self, chosen: Array) -> tuple[int, str]:
         """Return the first row that holds one of the chosen values, and its text."""
@@ -167,48 +176,64 @@ class Cells:
         return replace(self, parts=(values,), runs=(run,), typed=typed)
 
     def categorical(self, codes: Array, is_ordered: bool) -> "Cells":
-        """Return the column that the codes pick from these rows: its categories, and a blank."""
+        """Return a categorical column whose rows are `codes` into this one's rows.
+
+        This column must hold each category once, in order, and then a blank for
+        missing.
+        """
         levels = tuple(filter(None, self.row_texts())) if is_ordered else ()
         return replace(self.at(codes), is_categorical=True, levels=levels)
 
     def distinct(self, chosen: Array | None = None) -> tuple[list[str], Array]:
-        """Return the texts of the distinct values, and each chosen value's place among them."""
+        """Return the distinct values as texts, and each value's index among those.
+
+        With `chosen`, only the chosen values are looked at.
+        """
         values = self.values if chosen is None else select(self.values, chosen)
         if self.is_text and len(values) <= _FEW_TEXTS:
             seen: dict[str, int] = {}
-            places = [seen.setdefault(text, len(seen)) for text in values.to_pylist()]
-            return list(seen), np.array(places, np.intp)
+            indexes = [seen.setdefault(text, len(seen)) for text in values.to_pylist()]
+            return list(seen), np.array(indexes, np.intp)
         coded = pc.dictionary_encode(values, null_encoding="encode")
-        # NumPy prints a float32 with only the digits that it has.
-        known = coded.dictionary
-        found = list(to_numpy(known)) if self.is_numbers else known.to_pylist()
-        texts = found if self.is_text else list(map(text_of, found))
+        if self.is_text:
+            texts = coded.dictionary.to_pylist()
+        elif self.is_numbers:
+            # NumPy prints a float32 with only the digits that it has.
+            texts = list(map(text_of, to_numpy(coded.dictionary)))
+        else:
+            texts = list(map(text_of, coded.dictionary.to_pylist()))
         return texts, to_numpy(coded.indices)
 
     def texts(self) -> pa.Array:
-        """Return the values as text."""
-        values, text = self.values, pa.large_string()
+        """Return the values as text, each as `text_of` writes it."""
+        values, text_type = self.values, pa.large_string()
         if self.is_text or pa.types.is_integer(values.type):
-            return values.cast(text)
-        # Arrow is far quicker, and writes floats of ordinary size as Python does.
+            return values.cast(text_type)
+
+        # Arrow is far quicker, and writes floats of ordinary size as Python does. The
+        # rest are left to Python: tiny and huge floats, missing values and dates.
         sizes = np.abs(self.numbers())
-        unusual = ~((sizes >= 1e-4) & (sizes < 1e9))
-        texts, places = self.distinct(unusual)
-        others = from_texts(texts).take(from_numpy(places))
-        if unusual.all():
-            return others
-        mask = from_numpy(unusual.view(np.uint8)).cast(pa.bool_())
-        return pc.replace_with_mask(values.cast(text), mask, others)
+        needs_python = ~((sizes >= 1e-4) & (sizes < 1e9))
+        texts, indexes = self.distinct(needs_python)
+        python_texts = from_texts(texts).take(from_numpy(indexes))
+        if needs_python.all():
+            return python_texts
+        mask = from_numpy(needs_python.view(np.uint8)).cast(pa.bool_())
+        return pc.replace_with_mask(values.cast(text_type), mask, python_texts)
 
     def row_texts(self) -> list[str]:
         """Return each row's cell as text."""
         texts = self.texts().to_pylist()
-        return [texts[place] for place in self.places().tolist()]
+        return [texts[index] for index in self.places().tolist()]
 
     def to_list(self) -> list[Any]:
-        """Return each row's cell as a Python object. Among texts, a null is blank."""
+        """Return each row's cell as a Python object.
+
+        A missing cell is "" in a column of texts, and None in any other.
+        """
         cells = np.array(self.values.to_pylist(), object)
         if self.typed is not None:
+            # These texts were booleans or numbers, and become so again.
             is_typed = ~np.isnan(self.typed)
             cells[is_typed] = [
                 text == "True" if text in ("True", "False") else Decimal(text)
@@ -232,7 +257,8 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
     if _is_dates(kind) or (types.is_integer(kind) and not array.null_count):
         return _as_they_are(array)
     if types.is_integer(kind):
-        with suppress(pa.ArrowInvalid):  # A float would lose the last digits.
+        # Integers with nulls become floats, unless one would lose its last digits.
+        with suppress(pa.ArrowInvalid):
             return cells_of(array.cast(pa.float64()))
     if types.is_integer(kind) or types.is_decimal(kind):
         # Arrow's own cast from a decimal does not always give the nearest float.
@@ -241,9 +267,11 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
         texts = pc.replace_substring_regex(texts, r"\.0+$", "").fill_null("")
         return _as_they_are(texts, floats)
     if types.is_boolean(kind):
+        # False, True and null become the indexes 0, 1 and 2.
         codes = to_numpy(array.cast(pa.uint8()).fill_null(2))
         return cells_of_objects([False, True, None]).at(codes)
     if types.is_dictionary(kind):
+        # A null gets the index of a blank that is put after the categories.
         known = join([cells_of(array.dictionary), cells_of_objects([None])])
         codes = array.indices.cast(pa.int32()).fill_null(len(array.dictionary))
         return known.categorical(to_numpy(codes), kind.ordered)
@@ -265,15 +293,16 @@ def cells_of_objects(objects: Sequence[Any]) -> Cells:
     if kinds <= {int, float, type(None)}:
         with suppress(OverflowError):
             floats = np.array(objects, dtype=np.float64)
+            # From 2**53 up, a float cannot hold every integer.
             loses_digits = int in kinds and (np.abs(floats) >= 2**53).any()
             if not loses_digits:
                 return _as_they_are(from_numpy(floats))
 
     texts = objects if kinds == {str} else list(map(text_of, objects))
-    numeric = tuple(k for k in kinds if issubclass(k, Real | Decimal | np.bool_))
-    if not numeric:
+    numeric_types = tuple(k for k in kinds if issubclass(k, Real | Decimal | np.bool_))
+    if not numeric_types:
         return _text_cells(from_texts(texts))
-    return _mixed_cells(objects, texts, numeric)
+    return _mixed_cells(objects, texts, numeric_types)
 
 
 def _mixed_cells(
@@ -286,10 +315,12 @@ def _mixed_cells(
         is_number = isinstance(cell, numeric_types)
         if (text, is_number) not in code_of:
             code_of[text, is_number] = len(code_of)
-            typed.append(_float(cell) if is_number else np.nan)
+            typed.append(_float_or_nan(cell) if is_number else np.nan)
         codes.append(code_of[text, is_number])
-    run = Run(len(code_of), narrow(np.array(codes), len(code_of)))
-    return Cells((from_texts([text for text, _ in code_of]),), (run,), np.array(typed))
+
+    values = from_texts([text for text, _ in code_of])
+    run = Run(len(values), narrow(np.array(codes), len(values)))
+    return Cells(parts=(values,), runs=(run,), typed=np.array(typed))
 
 
 def join(pieces: Sequence[Cells]) -> Cells:
@@ -298,21 +329,21 @@ def join(pieces: Sequence[Cells]) -> Cells:
         return pieces[0]
     types = {"text" if piece.is_text else piece.parts[0].type for piece in pieces}
     if len(types) > 1:
-        pieces = _alike(pieces)
+        pieces = _of_one_type(pieces)
     typed = None
     if any(piece.typed is not None for piece in pieces):
         typed = np.concatenate([piece.numbers() for piece in pieces])
     return Cells(
-        tuple(part for piece in pieces for part in piece.parts),
-        tuple(run for piece in pieces for run in piece.runs),
-        typed,
-        any(piece.is_categorical for piece in pieces),
-        any(piece.is_duration for piece in pieces),
-        max((piece.levels for piece in pieces), key=len),
+        parts=tuple(part for piece in pieces for part in piece.parts),
+        runs=tuple(run for piece in pieces for run in piece.runs),
+        typed=typed,
+        is_categorical=any(piece.is_categorical for piece in pieces),
+        is_duration=any(piece.is_duration for piece in pieces),
+        levels=max((piece.levels for piece in pieces), key=len),
     )
 
 
-def _alike(pieces: Sequence[Cells]) -> list[Cells]:
+def _of_one_type(pieces: Sequence[Cells]) -> list[Cells]:
     """Return pieces of several types as floats, if that loses nothing, and else as texts."""
     if all(piece.is_numbers for piece in pieces):
         with suppress(pa.ArrowInvalid):
@@ -320,7 +351,7 @@ def _alike(pieces: Sequence[Cells]) -> list[Cells]:
     return [replace(p, parts=(p.texts(),), typed=p.numbers()) for p in pieces]
 
 
-def _float(number: Any) -> float:
+def _float_or_nan(number: Any) -> float:
     try:
         return float(number)
     except (OverflowError, TypeError, ValueError):
@@ -336,15 +367,18 @@ def _is_dates(kind: pa.DataType) -> bool:
 
 
 def _as_they_are(values: pa.Array, typed: Array | None = None) -> Cells:
+    """Return cells in which each row has a value of its own, with no codes."""
     return Cells((values,), (Run(len(values), None),), typed)
 
 
 def _text_cells(texts: pa.Array) -> Cells:
+    """Return texts as cells that hold each distinct one once, unless few repeat."""
     if len(texts) < 4 * _SAMPLE:
         values, codes = encoded(texts)
-    elif len(common := pc.unique(texts[:_SAMPLE])) <= 0.9 * _SAMPLE:
-        values, codes = encoded_with(texts, common)
     else:
+        distinct_in_sample = pc.unique(texts[:_SAMPLE])
         # Hashing texts that hardly repeat costs time and saves nothing.
-        return _as_they_are(texts)
-    return Cells((values,), (Run(len(values), codes),))
+        if len(distinct_in_sample) > 0.9 * _SAMPLE:
+            return _as_they_are(texts)
+        values, codes = encoded_with(texts, distinct_in_sample)
+    return Cells(parts=(values,), runs=(Run(len(values), codes),))

@@ -1,4 +1,9 @@
-"""CSV and its relatives: how cells are parted and quoted, and the rows in batches."""
+"""CSV and its relatives: how cells are parted and quoted, and the rows in batches.
+
+Python's `csv` module reads the *head*, the first rows, to find the layout, and Arrow
+parses the *body* below the header. Throughout, `name` is what messages call the file, and
+`expected` are the names of columns that it should have, if any are known.
+"""
 
 import csv
 import itertools
@@ -50,23 +55,28 @@ def read_delimited(
     """Return a delimited file as a header above rows."""
     head = text.head()
     rows, lines = [r.cells for r in head], [r.line for r in head]
-    cells, names, start, end, notes = find_header(
-        rows, lines, "line", text.name, reading, expected
-    )
-    body = Body(text, head[end - 1].end if end else 0, len(cells))
-    if head[start].end > head[start].line:
-        body.check()  # Names can hold line breaks, but so does an open quote.
-    is_padded = all(cell[:1] in ("", " ") for row in rows[end:] for cell in row[1:])
+    header = find_header(rows, lines, "line", text.name, reading, expected)
+
+    # `header.end` is the index of the first row of data.
+    lines_above = head[header.end - 1].last_line if header.end else 0
+    body = Body(text, lines_above, width=len(header.cells))
+    # Names can hold line breaks, but an unclosed quote looks the same.
+    if head[header.start].spans_lines:
+        body.check()
+
+    # In a padded file, a space follows each delimiter: `a, b, c`.
+    later_cells = (cell for row in rows[header.end :] for cell in row[1:])
+    is_padded = all(not cell or cell.startswith(" ") for cell in later_cells)
     return Source(
         text.name,
-        cells,
-        names,
+        header.cells,
+        header.names,
         body.batches,
         row_numbers=body.lines,
         locate=lambda row: f"line {next(itertools.islice(body.lines(), row, None))}",
         delimiter=text.delimiter,
-        notes=notes,
-        is_padded=is_padded and len(cells) > 1,
+        notes=header.notes,
+        is_padded=is_padded and body.width > 1,
         is_layout=True,
         least_rows=body.least_rows(),
     )
@@ -76,9 +86,12 @@ class Record(NamedTuple):
     """One row of a file. A quoted cell may hold line breaks."""
 
     line: int
-    end: int
-    """The last line that it covers."""
+    last_line: int
     cells: list[str]
+
+    @property
+    def spans_lines(self) -> bool:
+        return self.last_line > self.line
 
 
 @dataclass(frozen=True)
@@ -125,11 +138,13 @@ class CsvFile:
             ) from error
 
     def _column_of_quote(self, line: int) -> str:
+        """Return `, column N` for the line's last cell, where an unclosed quote opens."""
         text = next(itertools.islice(self.lines(), line - 1, None), "")
         cells = next(csv.reader([text[:LONGEST_CELL]], delimiter=self.delimiter), [])
         return f", column {len(cells)}" if cells else ""
 
     def head(self) -> list[Record]:
+        """Return the first rows, and fewer of them if they are very long."""
         records, size = [], 0
         for record in itertools.islice(self.records(), HEAD_ROWS):
             records.append(record)
@@ -139,10 +154,13 @@ class CsvFile:
         return records
 
     def grids(self, most_rows: int) -> list[Grid]:
-        """Return the file as one grid, which is only its head if it has more rows than this."""
+        """Return the file's raw rows as one grid, like a workbook with one sheet.
+
+        If it has more than `most_rows`, the grid holds only the head.
+        """
         is_whole = self._has_at_most(most_rows)
         records = list(self.records()) if is_whole else self.head()
-        if is_whole and any(record.end > record.line for record in records):
+        if is_whole and any(record.spans_lines for record in records):
             records = list(self.records(strict=True))  # An open quote swallows lines.
 
         rows, lines = [r.cells for r in records], [r.line for r in records]
@@ -154,10 +172,15 @@ class CsvFile:
         ]
 
     def _has_at_most(self, n_rows: int) -> bool:
-        """Judge by the line breaks outside quotes, which are quicker to count than records."""
+        """Return whether the file is small, and has at most so many rows.
+
+        It counts the line breaks outside quotes, which is quicker than parsing.
+        """
         if self.path.stat().st_size > _BLOCK_BYTES:
             return False
-        unquoted = b"".join(self.path.read_bytes().split(self.quote.encode())[::2])
+        # Between quote marks, the pieces are in turn outside and inside a quoted cell.
+        pieces = self.path.read_bytes().split(self.quote.encode())
+        unquoted = b"".join(pieces[::2])
         return max(unquoted.count(b"\n"), unquoted.count(b"\r")) <= n_rows
 
 
@@ -174,66 +197,78 @@ def csv_file(
     if given is None and markdown.has_table(lines):
         lines = [line.lstrip("\ufeff").strip() for line in text.lines()]
         return _rewritten(text, markdown.table_rows(lines, name), copy)
-    if given is None:
-        given = _delimiter(text, lines, expected)
-    if given == "spaces":
+
+    delimiter = _delimiter(text, lines, expected) if given is None else given
+    if delimiter == "spaces":
         return _rewritten(text, _spaced_rows(text, lines), copy)
-    given = _SPELLED_OUT.get(given, given)
-    if len(given) != 1 or given in '"\r\n\0':
+    delimiter = _SPELLED_OUT.get(delimiter, delimiter)
+    if len(delimiter) != 1 or delimiter in '"\r\n\0':
         raise Id3genError(
-            f"--delimiter takes one character, 'tab' or 'spaces', not {given!r}."
+            f"--delimiter takes one character, 'tab' or 'spaces', not {delimiter!r}."
         )
-    text = replace(text, delimiter=given, quote=_quote(lines, given))
-    if given.isascii() and not _has_padded_quotes(text):
+
+    text = replace(text, delimiter=delimiter, quote=_quote(lines, delimiter))
+    if delimiter.isascii() and not _has_padded_quotes(text):
         return text
     return _rewritten(text, (r.cells for r in text.records(padded=True)), copy)
 
 
-def _evenness(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
-    """Return how many rows have the commonest width above one, and that width."""
+class _Evenness(NamedTuple):
+    """How well some way of splitting lines makes a table. The greater is the better."""
+
+    rows: int = 0
+    """How many rows have the commonest width, of those above one cell."""
+    width: int = 0
+
+
+def _evenness(rows: Iterable[Sequence[str]]) -> _Evenness:
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    candidates = (_Evenness(count, width) for width, count in widths.items())
+    return max(candidates, default=_Evenness())
 
 
 def _delimiter(text: CsvFile, lines: list[str], expected: Sequence[str]) -> str:
-    """Return the delimiter that gives the most rows one width. Titles mislead csv.Sniffer."""
+    """Return the delimiter that gives the most rows one width, or else "spaces".
+
+    `lines` are the file's first. csv.Sniffer is not used, since titles mislead it.
+    """
     evenness = {}
     for delimiter in _DELIMITERS:
         parted = replace(text, delimiter=delimiter, quote=_quote(lines, delimiter))
         try:
             evenness[delimiter] = _evenness(record.cells for record in parted.head())
         except Id3genError:
-            evenness[delimiter] = (0, 0)
+            evenness[delimiter] = _Evenness()
     best = max(_DELIMITERS, key=lambda delimiter: (evenness[delimiter], delimiter))
-    count, width = evenness[best]
-    if count == 0:
+    if evenness[best].rows == 0:
         best = ","
 
     filled = [line for line in lines if line]
     is_one_column = len(expected) == 1 and expected[0] in filled
-    if filled and not is_one_column and _is_spaced(filled, best, count, width):
+    if filled and not is_one_column and _is_spaced(filled, best, evenness[best]):
         return "spaces"
     return best
 
 
-def _is_spaced(
-    lines: list[str], rival: str, rival_count: int, rival_width: int
-) -> bool:
-    """Whether spaces part the cells better than a delimiter with this evenness."""
-    is_rival_poor = rival_count < len(lines) / 2
+def _is_spaced(lines: list[str], delimiter: str, by_delimiter: _Evenness) -> bool:
+    """Return whether spaces part the cells better than the best delimiter does."""
+    is_delimiter_poor = by_delimiter.rows < len(lines) / 2
     is_aligned = sum("  " in line for line in lines) > len(lines) / 2
-    if not is_rival_poor and not (is_aligned and rival in "\t,"):
+    # Columns that spaces align may have decimal commas, or a tab among them.
+    may_be_false_delimiter = is_aligned and delimiter in "\t,"
+    if not (is_delimiter_poor or may_be_false_delimiter):
         return False
 
-    count, width = _evenness(map(_spaced_cell(lines).findall, lines))
-    if is_rival_poor:
+    by_spaces = _evenness(map(_spaced_cell(lines).findall, lines))
+    if is_delimiter_poor:
         has_several_names = len(lines[0].split()) > 1
-        return has_several_names and count > 0.75 * len(lines)
-    # Aligned columns may have decimal commas, or a tab among them.
-    if rival == ",":
-        has_other_commas = any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines)
-        return not has_other_commas and count >= rival_count
-    return count >= rival_count and width > rival_width
+        return has_several_names and by_spaces.rows > 0.75 * len(lines)
+    if by_spaces.rows < by_delimiter.rows:
+        return False
+    if delimiter == ",":
+        # Every comma must lie between two digits, as in 3,5.
+        return not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines)
+    return by_spaces.width > by_delimiter.width
 
 
 def _spaced_cell(lines: list[str]) -> re.Pattern[str]:
@@ -242,6 +277,7 @@ def _spaced_cell(lines: list[str]) -> re.Pattern[str]:
 
 
 def _spaced_rows(text: CsvFile, head: list[str]) -> Iterable[list[str]]:
+    """Yield the cells of each line, in a file whose cells are parted by spaces."""
     cell = _spaced_cell(head)
     for line in text.lines():
         yield [_unquoted(found) for found in cell.findall(line.lstrip("\ufeff"))]
@@ -254,19 +290,29 @@ def _unquoted(cell: str) -> str:
 
 
 def _quote(lines: list[str], delimiter: str) -> str:
-    """Return the single quote if most lines use it and none uses the other, or else `"`."""
+    """Return the file's quote mark, which is the double one unless it is like `'a b',1`.
+
+    For the single quote, most lines must use it, and no cell may start with a double one.
+    """
     if not any("'" in line for line in lines):
         return '"'
-    mark = re.escape(delimiter)
-    cell = rf""" *+(?:('(?:[^']|'')*+')|(?!['"])[^{mark}]*+)"""
-    whole_line = re.compile(rf"{cell}(?:{mark}{cell})*")
+    separator = re.escape(delimiter)
+    quoted_cell = r"('(?:[^']|'')*+')"
+    bare_cell = rf"""(?!['"])[^{separator}]*+"""
+    cell = rf" *+(?:{quoted_cell}|{bare_cell})"
+    whole_line = re.compile(rf"{cell}(?:{separator}{cell})*")
+
     matches = [whole_line.fullmatch(line) for line in lines if line]
-    n_quoting = sum(1 for match in matches if match and match.lastindex)
+    # Only a quoted cell is a group of the pattern.
+    n_quoting = sum(1 for match in matches if match and any(match.groups()))
     return "'" if all(matches) and n_quoting > len(matches) / 2 else '"'
 
 
 def _has_padded_quotes(text: CsvFile) -> bool:
-    """Whether a space stands between some delimiter and a quote, which Arrow misreads."""
+    """Return whether a space precedes a quoted cell, as in `1, "a"`.
+
+    Arrow would take such quotes for part of the text.
+    """
     if not any(c.startswith(" ") for record in text.head() for c in record.cells[1:]):
         return False
     padded = " " + text.quote
@@ -294,6 +340,7 @@ class Body:
     checked: bool = False
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+        """Yield the rows in batches, with the columns at these positions as cells."""
         for batch in self._parsed():
             texts, rows = batch.columns, batch.num_rows
             # An unclosed quote swallows the lines below it, and Arrow lets it.
@@ -303,11 +350,14 @@ class Body:
             yield Batch(cells, rows, written=texts)
 
     def least_rows(self) -> int:
-        """Return how many rows the first block has both the lines and the delimiters for."""
+        """Return a quick lower estimate of the rows, from the file's first block."""
         with self.text.path.open("rb") as file:
             block = file.read(_BLOCK_BYTES)
-        filled = block.count(self.text.delimiter.encode()) // max(self.width - 1, 1)
-        return max(min(block.count(b"\n"), filled) - self.lines_above, 0)
+        # A row needs both a line break and its delimiters, so the scarcer of them counts.
+        delimiters_per_row = max(self.width - 1, 1)
+        by_delimiters = block.count(self.text.delimiter.encode()) // delimiters_per_row
+        by_line_breaks = block.count(b"\n")
+        return max(min(by_line_breaks, by_delimiters) - self.lines_above, 0)
 
     def _parsed(self) -> Iterator[pa.RecordBatch]:
         """Give the rows as Arrow parses them, with every cell as text."""
@@ -339,6 +389,7 @@ class Body:
                     ),
                 )
             except pa.ArrowInvalid as error:
+                # `check` names the faulty line. A body with no rows is no error.
                 self.check()
                 if next(self._rows(), None):
                     raise Id3genError(
@@ -346,12 +397,15 @@ class Body:
                     ) from error
 
     def _skip_if_blank(self, row: pyarrow.csv.InvalidRow) -> str:
+        """Tell Arrow to skip a row of the wrong width if it is blank or a footer."""
         is_blank = _NO_ROW.fullmatch(row.text.replace(self.text.delimiter, ""))
         return "skip" if is_blank else "error"
 
     def _rows(self, strict: bool = False) -> Iterator[Record]:
-        """Give the records that Arrow takes for rows."""
+        """Yield the body's rows as `csv` reads them, less those that Arrow skips."""
         for record in self.text.records(strict):
+            # An empty line has no cells, but in a table of one column it is a blank
+            # cell.
             is_full = max(len(record.cells), 1) == self.width
             is_row = is_full or not _NO_ROW.fullmatch("".join(record.cells))
             if is_row and record.line > self.lines_above:
@@ -372,6 +426,8 @@ class Body:
                     f" line, or set --delimiter if it is not {self.text.delimiter!r}."
                 )
             try:
+                # Bytes that are not UTF-8 were read as surrogates, which cannot be
+                # encoded.
                 "".join(cells).encode()
             except UnicodeEncodeError:
                 raise Id3genError(f"{where} is not UTF-8. Set --encoding.") from None

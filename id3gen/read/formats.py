@@ -1,4 +1,8 @@
-"""Tables that name and type their own columns, each read by its library."""
+"""Tables that name and type their own columns, each read by its library.
+
+Each reader returns a `Source`, whose `batches(positions)` yields the columns at those
+positions as `Cells`, some rows at a time. `name` is what messages call the table.
+"""
 
 import itertools
 import json
@@ -29,6 +33,7 @@ _RECORD_BATCH_ROWS = 50_000
 
 
 def read_frame(frame: "pd.DataFrame", name: str) -> Source:
+    """Return a pandas DataFrame as a source of one batch."""
     header = [str(column) for column in frame.columns]
 
     def column(position: int) -> Cells:
@@ -49,6 +54,7 @@ def read_frame(frame: "pd.DataFrame", name: str) -> Source:
 
 
 def _cells(series: "pd.Series") -> Cells:
+    """Return a pandas column as cells, through Arrow where its type allows that."""
     from pandas import CategoricalDtype, SparseDtype, StringDtype
     from pandas.api.types import infer_dtype
 
@@ -58,12 +64,13 @@ def _cells(series: "pd.Series") -> Cells:
         return known.categorical(series.cat.codes.to_numpy(), bool(series.cat.ordered))
     if isinstance(series.dtype, np.dtype) and series.dtype in _SHARED_WITH_ARROW:
         return cells_of(from_numpy(series.to_numpy()))
+    # These are NumPy's kinds for booleans, integers, floats, durations and dates.
     is_plain = series.dtype.kind in "biufmM" or isinstance(series.dtype, StringDtype)
     is_sparse = isinstance(series.dtype, SparseDtype)
     if (is_plain and not is_sparse) or infer_dtype(series) == "string":
         with suppress(pa.ArrowException):  # Arrow takes no NaT among texts.
             return cells_of(pa.array(series, from_pandas=True))
-    # Anything else is read as its row will be: by what each object prints.
+    # Anything else is read object by object, as `predict_one` would read it.
     return cells_of_objects(series.to_list())
 
 
@@ -83,8 +90,12 @@ def arrow_source(
     read: Callable[[list[str]], Iterable[pa.RecordBatch]],
     name: str,
 ) -> Source:
-    """Return a source of `size` rows. `read` gives the batches of the columns it is named."""
-    # pandas saves its index last, where it would be taken for the label.
+    """Return Arrow data of `size` rows as a source.
+
+    `read(names)` yields the record batches of the named columns.
+    """
+    # pandas saves its index last, where it would be taken for the label, so it is moved
+    # to the front. An index with no name gets a blank header.
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     stored = sorted(schema.names, key=lambda column: column not in index)
     header = ["" if c.startswith("__index_level_") else c for c in stored]
@@ -92,7 +103,8 @@ def arrow_source(
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
         wanted = [stored[position] for position in positions]
         for batch in read(list(dict.fromkeys(wanted))):
-            if rows := batch.num_rows:
+            rows = batch.num_rows
+            if rows:
                 columns = [batch[column] for column in wanted]
                 yield Batch(parallel_map(cells_of, columns, rows), rows)
 
@@ -182,23 +194,29 @@ def read_json_array(path: Path, name: str) -> Source:
         return _records(iter(json.loads(path.read_text("utf-8-sig"))), name)
 
 
-def _records(records: Iterator[Any], name: str, usual: Sequence[str] = ()) -> Source:
-    """Return the source of dictionaries. `usual` is the header if there are none."""
-    # How many rows have each list of keys.
-    layouts: Counter[tuple[str, ...]] = Counter()
-    keys: dict[str, None] = {}
+def _records(records: Iterator[Any], name: str, declared: Sequence[str] = ()) -> Source:
+    """Return dictionaries, one for each row, as a source with a column for each key.
+
+    If there are no rows, the header is `declared`.
+    """
+    rows_by_key_order: Counter[tuple[str, ...]] = Counter()
+    all_keys: dict[str, None] = {}
     pieces: list[tuple[int, dict[str, Cells]]] = []
     while rows := list(itertools.islice(records, _RECORD_BATCH_ROWS)):
         if set(map(type, rows)) != {dict}:
             raise Id3genError(f"Each row of {name} must be a JSON object.")
-        layouts.update(tuple(row) for row in rows)
-        keys |= dict.fromkeys(key for layout in layouts for key in layout)
-        column_names(list(keys), name)  # Too many are refused before they are read.
-        columns = {k: cells_of_objects([row.get(k) for row in rows]) for k in keys}
+        rows_by_key_order.update(tuple(row) for row in rows)
+        all_keys |= dict.fromkeys(key for keys in rows_by_key_order for key in keys)
+        # This refuses a table with too many columns before they are built.
+        column_names(list(all_keys), name)
+        columns = {
+            key: cells_of_objects([row.get(key) for row in rows]) for key in all_keys
+        }
         pieces.append((len(rows), columns))
+
     # The usual keys come last, so that an odd row cannot change which is the label.
-    usual = max(layouts, key=layouts.__getitem__, default=usual)
-    header = [*(key for key in keys if key not in usual), *usual]
+    usual = max(rows_by_key_order, key=rows_by_key_order.__getitem__, default=declared)
+    header = [*(key for key in all_keys if key not in usual), *usual]
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:
         for size, columns in pieces:
@@ -206,4 +224,4 @@ def _records(records: Iterator[Any], name: str, usual: Sequence[str] = ()) -> So
             yield Batch([columns.get(header[p], blank) for p in positions], size)
 
     names = column_names(header, name)
-    return Source(name, header, names, batches, least_rows=layouts.total())
+    return Source(name, header, names, batches, least_rows=rows_by_key_order.total())

@@ -1,4 +1,13 @@
-"""Finding the header among the first rows of a file or sheet, and naming columns."""
+"""Finding the header among the first rows of a file or sheet, and naming columns.
+
+    Sales, March          a title, which is skipped
+    item,weight,price     the header
+    ,kg,EUR               a *subheader* of units, types or descriptions, also skipped
+    tea,0.5,4.20          the *body*
+
+Throughout, `name` is what messages call the file. `expected` are the columns that a model
+needs when the file is read to be scored, and are empty when it is read for training.
+"""
 
 import re
 from collections.abc import Sequence
@@ -39,29 +48,32 @@ def filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _holds(row: Row, names: Row) -> bool:
+def _has_names(row: Row, names: Row) -> bool:
+    """Return whether there are names, and the row has them all."""
     return bool(names) and {cell.strip() for cell in row}.issuperset(names)
 
 
 def first_table(
     sheets: Sequence[tuple[str, int, int]], name: str
 ) -> tuple[int, list[str]]:
-    """Given each sheet's title, height and width, return the place of one, and any note.
+    """Return the index of the sheet to read, and a note if there was a choice.
 
-    It is the first that holds a table, unless a later one holds a larger table.
+    Each sheet is (title, height, width). The first with two rows and two columns is read.
+    If a later one is larger, the user must choose.
     """
     tables = [
         (title, rows, cols) for title, rows, cols in sheets if min(rows, cols) > 1
     ]
     tables = tables or list(sheets)
+    titles = [title for title, _, _ in tables]
     sizes = [rows * cols for _, rows, cols in tables]
     if max(sizes) > sizes[0]:
         raise Id3genError(
-            f"{name} has tables on the sheets {listed(title for title, _, _ in tables)}."
-            " Choose one with --sheet."
+            f"{name} has tables on the sheets {listed(titles)}. Choose one with --sheet."
         )
-    note = f"Read the sheet {tables[0][0]!r}; --sheet chooses another."
-    return sheets.index(tables[0]), [note] if len(sheets) > 1 else []
+    note = f"Read the sheet {titles[0]!r}; --sheet chooses another."
+    notes = [note] if len(sheets) > 1 else []
+    return sheets.index(tables[0]), notes
 
 
 class Header(NamedTuple):
@@ -69,9 +81,9 @@ class Header(NamedTuple):
     """As they were written."""
     names: list[str]
     start: int
-    """The place of its row."""
+    """The index of its row."""
     end: int
-    """The place of the first row of data."""
+    """The index of the first row of data."""
     notes: list[str]
 
 
@@ -83,9 +95,11 @@ def find_header(
     reading: Reading,
     expected: Row,
 ) -> Header:
-    """Find the header among a file's first rows.
+    """Find the header among a file's first rows, and the row where its data starts.
 
-    Messages call a row by `noun` and its number. A row with the `expected` names is it.
+    `numbers` are the rows' numbers in the file, and `noun` is "line" or "row", for
+    messages. `reading.header` is True for --header, False for --no-header, or else
+    None.
     """
     start = table_start(rows, name, reading.header, expected)
     first, body = rows[start], [row for row in rows[start + 1 :] if filled(row)]
@@ -97,22 +111,24 @@ def find_header(
         cells = [f"column{n + 1}" for n in range(len(first))]
         return Header(cells, column_names(cells, where), start, start, notes)
 
-    # A header that is repeated further down is still a header.
-    others = [row for row in body if row[1:] != first[1:] or len(row) == 1]
-    is_known = reading.header or _holds(first, expected)
-    if not is_known and _like_data(first, others) > filled(first) / 2:
+    # Copies of the header further down are left out, or its cells would seem to recur.
+    other_rows = [row for row in body if row[1:] != first[1:] or len(row) == 1]
+    is_surely_header = reading.header or _has_names(first, expected)
+    if (
+        not is_surely_header
+        and _count_data_cells(first, other_rows) > filled(first) / 2
+    ):
         raise Id3genError(
             f"{where} looks like data, not column names: {', '.join(first)[:60]!r}."
             " Add --no-header if it is data, or --header if these are the names."
         )
 
-    cells = _fitted(list(first), body)
+    cells = _fitted_to_body(list(first), body)
     names = column_names(cells, where)
     below = start + 1
     # Rows to be scored may be few, odd or unlabelled, so only plain units are skipped there.
-    end = below + subheader_rows(
-        rows[below:], reading.missing, only_units=bool(expected)
-    )
+    only_units = bool(expected)
+    end = below + subheader_rows(rows[below:], reading.missing, only_units)
     if end > below:
         notes.append(_subheader_note(names, rows[below:end], noun, numbers[below]))
     return Header(cells, names, start, end, notes)
@@ -121,18 +137,19 @@ def find_header(
 def table_start(
     rows: Sequence[Row], name: str, has_header: bool | None, expected: Row
 ) -> int:
-    """Return the place of the table's first row, below any title or export details."""
+    """Return the index of the table's first row, below any title or export details."""
     counts = [filled(row) for row in rows]
     if not any(counts):
         raise Id3genError(f"{name} is empty.")
     for index, row in enumerate(rows[:_LONGEST_PREAMBLE]):
-        if _holds(row, expected):
+        if _has_names(row, expected):
             return index
 
     # A usual row is a full one, but not the very fullest, which may have remarks beside it.
     ranked = sorted((row for row in rows if filled(row)), key=filled)
     usual = ranked[len(ranked) * 3 // 4]
-    if has_header is False:  # The first row is data, and may have any number of gaps.
+    if has_header is False:
+        # The first row is data, so it is as long as usual but may have blank cells.
         return next(
             n for n, row in enumerate(rows) if counts[n] and len(row) >= len(usual)
         )
@@ -140,7 +157,11 @@ def table_start(
 
 
 def _is_header(rows: Sequence[Row], counts: list[int], usual: Row) -> bool:
-    """Whether the first of these rows heads a table of rows like the usual one."""
+    """Return whether the first of these rows is the table's header.
+
+    `counts` has the number of filled cells in each row, and `usual` is a typical full
+    row.
+    """
     row, count, usual_count = rows[0], counts[0], filled(usual)
     is_comment = count > 0 and row[0].startswith("#") and len(row) != len(usual)
     if count == 0 or is_comment:
@@ -150,17 +171,28 @@ def _is_header(rows: Sequence[Row], counts: list[int], usual: Row) -> bool:
 
     spans_table = len(row) >= len(usual) and bool(row[-1].strip())
     if spans_table and count == usual_count - 1 and not row[0].strip():
-        return True  # It lacks only the name of an index.
+        # It lacks only the name of an index, as in `,age,income`.
+        return True
+
+    # A blank row that comes before any full one sets a title apart from the table.
     nearby = counts[:_LONGEST_PREAMBLE]
-    if 0 in nearby and max(nearby[: nearby.index(0)]) < usual_count:
-        return False  # A blank row sets it apart from the table.
-    if count < len(row) and len(rows) > 3 and not _like_data(rows[1], rows[2:]):
-        return False  # It names groups of columns, and the real header is below it.
+    if 0 in nearby:
+        first_blank = nearby.index(0)
+        if max(nearby[:first_blank]) < usual_count:
+            return False
+
+    # A row such as `2023,,2024,` names groups of columns, if names follow it.
+    has_blanks = count < len(row)
+    if has_blanks and len(rows) > 3 and _count_data_cells(rows[1], rows[2:]) == 0:
+        return False
     return count > usual_count / 2 or (spans_table and count > 1)
 
 
-def _like_data(first: Row, body: Sequence[Row]) -> int:
-    """Count a row's cells that recur in their column, or are numbers above numbers."""
+def _count_data_cells(first: Row, body: Sequence[Row]) -> int:
+    """Count a row's cells that look like data, and not like column names.
+
+    Such a cell recurs in its column, or is a number above mostly numbers.
+    """
     count = 0
     for position, cell in enumerate(map(str.strip, first)):
         below = {row[position].strip() for row in body if position < len(row)}
@@ -172,8 +204,12 @@ def _like_data(first: Row, body: Sequence[Row]) -> int:
     return count
 
 
-def _fitted(header: list[str], body: Sequence[Row]) -> list[str]:
-    """Fit a header to its rows' width, where a delimiter ends only one or R wrote the file."""
+def _fitted_to_body(header: list[str], body: Sequence[Row]) -> list[str]:
+    """Return the header with blank names added or dropped, to be as wide as the rows.
+
+    The widths differ if only the header or only the rows end in a delimiter, or if R
+    wrote the file. Any other header is returned as it is.
+    """
     widths = {len(row) for row in body}
     if len(widths) != 1:
         return header
@@ -188,7 +224,11 @@ def _fitted(header: list[str], body: Sequence[Row]) -> list[str]:
 
 
 def column_names(header: Row, where: str) -> list[str]:
-    """Return the names to go by. A column with no name is named as pandas names it."""
+    """Return the header's stripped names, and refuse repeated ones.
+
+    A blank one is named as pandas names it, such as `Unnamed: 0`. Messages start with
+    `where`.
+    """
     if len(header) > MOST_COLUMNS:
         raise Id3genError(
             f"{where} has {len(header):,} columns, and the limit is {MOST_COLUMNS:,}."
@@ -210,32 +250,46 @@ def column_names(header: Row, where: str) -> list[str]:
 
 
 def subheader_rows(rows: Sequence[Row], missing: Row, only_units: bool) -> int:
-    """Count the rows under a header that give units, types or descriptions, and no data."""
+    """Count the first of these rows that give units, types or descriptions.
+
+    `rows` start just below the header, and `missing` are the texts of --missing. With
+    `only_units`, a row of descriptions does not count.
+    """
     rows = [[cell.strip() for cell in row] for row in rows]
-    if len(rows) > 2 and _is_oranges(*rows[:2]):
+    if len(rows) > 2 and _is_orange_header(*rows[:2]):
         return 2
+
+    # A word for a missing value, such as NA, counts as a blank cell.
     nothing = _NOTHING.union(map(str.lower, missing))
     rows = [["" if cell.lower() in nothing else cell for cell in row] for row in rows]
+
     for count in range(_MOST_SUBHEADER_ROWS, 0, -1):
-        extra, body = rows[:count], [row for row in rows[count:] if filled(row)]
-        if only_units and not all(_UNIT.fullmatch(c) for r in extra for c in r if c):
+        candidates, body = rows[:count], [row for row in rows[count:] if filled(row)]
+        cells = (cell for row in candidates for cell in row if cell)
+        if only_units and not all(map(_UNIT.fullmatch, cells)):
             continue
-        if len(body) > 1 and all(_describes(row, body) for row in extra):
+        if len(body) > 1 and all(_is_subheader(row, body) for row in candidates):
             return count
     return 0
 
 
 def _subheader_note(names: Row, rows: Sequence[Row], noun: str, first: int) -> str:
+    """Return the note that these subheader rows, numbered from `first`, were skipped."""
     last = first + len(rows) - 1
     where = f"{noun} {first}" if first == last else f"{noun}s {first} to {last}"
     shown = ", ".join(filter(None, map(str.strip, rows[0])))[:40]
     note = f"Skipped {where} ({shown!r}) as part of the header."
+    # Orange's last header row marks the label as "class". The last column is the
+    # default label, so it needs no mention.
     marked = [name for name, cell in zip(names[:-1], rows[-1]) if cell == "class"]
     return note + "".join(f" It marks {name!r} as the --label." for name in marked)
 
 
-def _is_oranges(types: Row, roles: Row) -> bool:
-    """Whether these are the second and third lines of the header that Orange writes."""
+def _is_orange_header(types: Row, roles: Row) -> bool:
+    """Return whether two rows are the subheader of the data mining tool Orange.
+
+    One has types, such as `continuous` or `d`, and the next has roles, such as `class`.
+    """
     # A discrete column may list its values instead.
     known = _ORANGE_TYPES | {"c", "d", "s", "t"}
     has_types = bool(types) and all(cell in known or " " in cell for cell in types)
@@ -243,8 +297,13 @@ def _is_oranges(types: Row, roles: Row) -> bool:
     return has_types and is_marked and _ORANGE_ROLES.issuperset(roles)
 
 
-def _describes(row: Row, body: Sequence[Row]) -> bool:
-    """Whether a row has units or words above the numbers, and nothing that recurs."""
+def _is_subheader(row: Row, body: Sequence[Row]) -> bool:
+    """Return whether a row describes the columns, and is no data.
+
+    It must have a unit such as `kg` above a column of numbers, or words above several
+    such columns. No cell may be a number, a condition such as `>5`, or recur in its
+    column.
+    """
     above_numbers = set()
     for position, cell in enumerate(row):
         present = {other[position] for other in body if position < len(other)} - {""}

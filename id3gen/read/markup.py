@@ -1,7 +1,8 @@
-"""What calamine does not tell of a sheet, read from the XML inside its workbook.
+"""What the library calamine does not tell of a sheet, read from its workbook's XML.
 
-That is formulas, errors, hidden and struck rows, and the merged cells of an ods file.
-A place is a row and a column, both from 0. An old xls file has no XML, and gives nothing.
+That is formulas, errors, hidden and struck-through rows, and the merged cells of an ods
+file. An xlsx or ods file is a zip of XML. An old xls file is not, and gives nothing.
+A `Place` is a cell's row and column, both from 0, so B3 is (2, 1).
 """
 
 import html
@@ -17,10 +18,12 @@ from id3gen.read.source import HIDDEN, STRUCK, Range
 
 # Patterns are many times quicker than a parser on a large sheet with few such cells.
 # A formula that gives empty text has the type "str", and rightly an empty value.
+# In <c r="B3"><f>A1*2</f><v>8</v></c> the groups are B, 3, A1*2 and 8.
 _FORMULA = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>'
     rb"<f[^>]*(?:/>|>([^<]*)</f>)(?:<v>([^<]*))?"
 )
+# In <c r="B3" t="e"><v>#N/A</v></c> the groups are B, 3 and #N/A.
 _ERROR = re.compile(
     rb'<c r="([A-Z]+)(\d+)"[^>]*t="e"[^>]*>(?:<f[^>]*(?:/>|>[^<]*</f>))?<v>([^<]*)'
 )
@@ -58,6 +61,9 @@ class XlsxSheet:
         self._xml = _member(path, self._member_name(title)) if self._book else b""
 
     def _member_name(self, title: str) -> str:
+        """Return the path inside the zip of the sheet with this title."""
+        # The workbook gives each sheet an id, and its relationships give each id a
+        # path.
         sheets = fromstring(self._book).iterfind("{*}sheets/{*}sheet")
         sheet = next(sheet for sheet in sheets if sheet.get("name") == title)
         key = next(value for name, value in sheet.items() if name.endswith("}id"))
@@ -66,6 +72,7 @@ class XlsxSheet:
         return target.removeprefix("/") if target.startswith("/") else f"xl/{target}"
 
     def formulas(self) -> dict[Place, Formula]:
+        """Return each cell's formula, and whether the file stores its value."""
         found = _FORMULA.findall(self._xml) if b"</f>" in self._xml else []
         values_in_column = defaultdict(set)
         for letters, _, _, value in found:
@@ -77,9 +84,8 @@ class XlsxSheet:
         for letters, row, text, value in found:
             is_placeholder = asks_to_calculate and values_in_column[letters] == {b"0"}
             text = "=" + html.unescape(text.decode())
-            formulas[_place(letters, row)] = Formula(
-                text, bool(value) and not is_placeholder
-            )
+            has_value = bool(value) and not is_placeholder
+            formulas[_place(letters, row)] = Formula(text, has_value)
         return formulas
 
     def errors(self) -> dict[Place, str]:
@@ -87,25 +93,27 @@ class XlsxSheet:
         return {_place(letters, row): text.decode() for letters, row, text in found}
 
     def rows_set_aside(self) -> dict[int, str]:
-        """Return the numbers of the rows that are hidden, or have any text struck through."""
-        styles, strings = self._struck_styles(), self._struck_strings()
-        if not (
-            styles
-            or strings
-            or re.search(rb"<strike|<row [^>]*hidden=.[1t]", self._xml)
-        ):
+        """Return HIDDEN or STRUCK for each row that is so, by its number from 1."""
+        struck_styles, struck_strings = self._struck_styles(), self._struck_strings()
+        # Searching the bytes is quick, and spares most sheets the parsing.
+        has_own_marks = re.search(rb"<strike|<row [^>]*hidden=.[1t]", self._xml)
+        if not (struck_styles or struck_strings or has_own_marks):
             return {}
+
         found = {}
-        for count, row in enumerate(
-            fromstring(self._xml).iterfind(".//{*}row"), start=1
-        ):
+        rows = fromstring(self._xml).iterfind(".//{*}row")
+        for count, row in enumerate(rows, start=1):
             number = int(row.get("r", count))
             if row.get("hidden") in ("1", "true"):
                 found[number] = HIDDEN
             for cell in row:
-                string = cell.findtext("{*}v") if cell.get("t") == "s" else None
+                style_index = cell.get("s")
+                # A cell of the type "s" holds the index of a shared string.
+                string_index = cell.findtext("{*}v") if cell.get("t") == "s" else None
                 is_struck = (
-                    cell.get("s") in styles or string in strings or _has_strike(cell)
+                    style_index in struck_styles
+                    or string_index in struck_strings
+                    or _has_strike(cell)
                 )
                 if is_struck and any(cell.itertext()):
                     found[number] = STRUCK
@@ -137,6 +145,7 @@ class XlsxSheet:
 
 
 def _place(letters: bytes, row: bytes) -> Place:
+    """Return the row and column of a cell's address: (b"AB", b"3") -> (2, 27)."""
     column = 0
     for letter in letters:
         column = 26 * column + letter - ord("A") + 1
@@ -157,34 +166,38 @@ class OdsSheet:
         return {}
 
     def merges(self) -> list[Range]:
+        """Return the first and last cells of each merged range."""
+        # Most sheets have no cell that spans more than one, and need no parsing.
         if not re.search(rb'-spanned="(?!1")', self._xml):
             return []
         found = []
         for (top, left), _, cell in self._cells():
-            height, width = _count(cell, "rows-spanned"), _count(
-                cell, "columns-spanned"
-            )
+            height = _count(cell, "rows-spanned")
+            width = _count(cell, "columns-spanned")
             if height * width > 1:
                 found.append(((top, left), (top + height - 1, left + width - 1)))
         return found
 
     def errors(self) -> dict[Place, str]:
+        """Return the text of each cell that holds an error, such as #DIV/0!."""
         if b'value-type="error"' not in self._xml:
             return {}
-        cells = ((place, cell) for place, _, cell in self._cells())
         return {
-            p: "".join(c.itertext()) for p, c in cells if c.get(_VALUE_TYPE) == "error"
+            place: "".join(cell.itertext())
+            for place, _, cell in self._cells()
+            if cell.get(_VALUE_TYPE) == "error"
         }
 
     def rows_set_aside(self) -> dict[int, str]:
-        """Return the numbers of the rows that are hidden, or have any text struck through."""
+        """Return HIDDEN or STRUCK for each row that is so, by its number from 1."""
+        # Searching the bytes is quick, and spares most sheets the parsing.
         if not re.search(rb'table:visibility=|line-through-style="(?!none)', self._xml):
             return {}
-        struck = set()
+        struck_styles = set()
         for style in fromstring(self._xml).iter(f"{_STYLE}style"):
             lines = (part.get(f"{_STYLE}text-line-through-style") for part in style)
             if any(line not in (None, "none") for line in lines):
-                struck.add(style.get(f"{_STYLE}name"))
+                struck_styles.add(style.get(f"{_STYLE}name"))
 
         found = {}
         for (top, _), row, cell in self._cells():
@@ -194,12 +207,15 @@ class OdsSheet:
             styles = {cell.get(f"{_TABLE}style-name"), *spans}
             if row.get(f"{_TABLE}visibility", "visible") != "visible":
                 found[top + 1] = HIDDEN
-            elif styles & struck and any(cell.itertext()):
+            elif styles & struck_styles and any(cell.itertext()):
                 found[top + 1] = STRUCK
         return found
 
     def _cells(self) -> Iterator[tuple[Place, Element, Element]]:
-        """Give each cell with its place and its row. A run of equal ones is given once."""
+        """Yield each cell's place, its row's element and its own element.
+
+        The file writes equal neighbours once, with a count, and they are yielded once.
+        """
         tables = fromstring(self._xml).iter(f"{_TABLE}table")
         table = next(own for own in tables if own.get(f"{_TABLE}name") == self._title)
         top = 0
@@ -212,4 +228,5 @@ class OdsSheet:
 
 
 def _count(element: Element, name: str) -> int:
+    """Return an attribute such as `number-rows-spanned`, which is 1 if it is absent."""
     return int(element.get(f"{_TABLE}number-{name}", 1))

@@ -1,4 +1,11 @@
-"""Choosing the reader for a path, standard input or a frame."""
+"""Choosing the reader for a path, standard input or a frame.
+
+A `Source` is a header above rows. An `Opened` is the step before: its `source()` finds
+the header, and its `grids()` gives the raw rows, for a table that may hold written rules.
+
+Throughout, `name` is what messages call the file, `expected` are the names of columns
+that it should have, and `scratch` is a temporary folder.
+"""
 
 import codecs
 import gzip
@@ -26,6 +33,8 @@ _WESTERN_SIGNS = "£€°µ\xa0‘’“”–—".encode("cp1252")
 
 # So much of a file shows its format.
 _START_BYTES = 1 << 18
+_GZIP = b"\x1f\x8b"
+# These start a zip file, which xlsx and ods are, and an old xls file.
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Formats are known by how they start.
 _BINARY = {
@@ -38,6 +47,7 @@ _TEXT = {
     rb'\s*\{\s*".*\}[ \t\r]*(\n|$)': formats.read_json_lines,
     rb'\s*\[\s*\{\s*"': formats.read_json_array,
 }
+# DMN is an XML standard for decision tables.
 _DMN = rb"(?s)\s*<(?:\?xml|!|[\w:]*definitions).*?omg\.org/spec/DMN/\d+/(?:MODEL|dmn)"
 _REFUSED = {
     "JSON with no object for each row": rb'\s*(\[\s*[\[{]|\{\s*")',
@@ -68,11 +78,12 @@ def open_file(
 
 
 def with_header(source: Source) -> Opened:
-    """Wrap a source whose format names its columns, and so has no layout to judge."""
+    """Return as `Opened` a source whose format names its columns, such as Parquet."""
     return Opened(source.name, lambda: source, notes=source.notes)
 
 
 def read_object(data: Any) -> Source:
+    """Return a pandas DataFrame, or any table that offers Arrow data, as a source."""
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return formats.read_frame(data, "the DataFrame")
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
@@ -91,7 +102,7 @@ def _as_file(data: PathLike, scratch: Path) -> Path:
     elif not path.is_file():
         with path.open("rb") as pipe:
             path = _copied(pipe, scratch / "piped")
-    if _start(path).startswith(b"\x1f\x8b"):
+    if _first_bytes(path).startswith(_GZIP):
         with gzip.open(path) as unzipped:
             path = _copied(unzipped, scratch / "unzipped")
     return path
@@ -103,7 +114,8 @@ def _copied(stream: BinaryIO | gzip.GzipFile, copy: Path) -> Path:
     return copy
 
 
-def _start(path: Path) -> bytes:
+def _first_bytes(path: Path) -> bytes:
+    """Return enough of a file's start to show its format, without a byte-order mark."""
     with path.open("rb") as file:
         return file.read(_START_BYTES).removeprefix(codecs.BOM_UTF8)
 
@@ -112,7 +124,7 @@ def _read(
     path: Path, name: str, reading: Reading, expected: Sequence[str], scratch: Path
 ) -> Opened:
     """Open a file by the reader of the format that its first bytes show."""
-    start = _start(path)
+    start = _first_bytes(path)
     if start.startswith(_WORKBOOK):
         from id3gen.read.workbook import open_workbook
 
@@ -134,23 +146,27 @@ def _read_text(
 ) -> Opened:
     """Decode a text file, and open it as ARFF, JSON, or else as delimited text."""
     encoding = reading.encoding or encoding_of(path, name)
-    text = as_utf8(path, name, encoding, scratch / "decoded")
-    start = _start(text)
+    utf8_path = as_utf8(path, name, encoding, scratch / "decoded")
+    start = _first_bytes(utf8_path)
     readers = [read for pattern, read in _TEXT.items() if re.match(pattern, start)]
-    is_guessed = text != path and reading.encoding is None
+    # Only a file that is not UTF-8 is copied, and only that needs a note.
+    is_guessed = utf8_path != path and reading.encoding is None
     notes = [f"Read as {encoding}; --encoding chooses another."] if is_guessed else []
 
-    def decoded(source: Source) -> Source:
+    def with_encoding(source: Source) -> Source:
+        """Record the encoding in the source, with the note if it was guessed."""
         source.encoding = codecs.lookup(encoding).name
         source.notes = notes + source.notes
         return source
 
     if readers:
-        return with_header(decoded(readers[0](text, name)))
-    file = csv_file(text, name, reading.delimiter, expected, scratch / "rewritten.csv")
+        return with_header(with_encoding(readers[0](utf8_path, name)))
+    file = csv_file(
+        utf8_path, name, reading.delimiter, expected, scratch / "rewritten.csv"
+    )
     return Opened(
         name,
-        lambda: decoded(read_delimited(file, reading, expected)),
+        lambda: with_encoding(read_delimited(file, reading, expected)),
         file.grids,
         notes=notes,
     )
@@ -161,6 +177,7 @@ def _refuse_dmn(name: str) -> NoReturn:
 
 
 def _refuse_other_formats(start: bytes, name: str) -> None:
+    """Raise an error if the first bytes show a format that id3gen cannot read."""
     for description, pattern in _REFUSED.items():
         if re.match(pattern, start):
             raise Id3genError(
@@ -174,6 +191,7 @@ def encoding_of(path: Path, name: str) -> str:
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(_START_BYTES), b"")
         block = next((block for block in blocks if not block.isascii()), b"")
+        # Ending on a line break keeps the last character whole.
         block += file.readline()
     with suppress(UnicodeError):
         return "utf-8-sig" if block.decode().startswith("\ufeff") else "utf-8"
@@ -181,6 +199,7 @@ def encoding_of(path: Path, name: str) -> str:
 
     # Only words tell encodings apart. Digits, signs and repetition mislead chardet.
     cells = dict.fromkeys(re.split(rb'[,;"\t\r\n]', block))
+    # A cell is kept if it is still not ASCII once signs such as £ are deleted.
     words = (c for c in cells if not c.translate(None, _WESTERN_SIGNS).isascii())
     found = chardet.detect(
         b"\n".join(words),
@@ -197,7 +216,7 @@ def encoding_of(path: Path, name: str) -> str:
 
 
 def as_utf8(path: Path, name: str, encoding: str, copy: Path) -> Path:
-    """Return the file itself, or a copy if it is in another encoding."""
+    """Return the path of the file in UTF-8: its own, or `copy` once that is written."""
     try:
         if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
             return path

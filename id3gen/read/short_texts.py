@@ -1,4 +1,6 @@
-"""Coding a long column of a few short texts, in about half the time that Arrow takes.
+"""Dictionary-encoding a long column of a few short texts, in half of Arrow's time.
+
+A text's *code* is its index in the dictionary of distinct texts.
 
 A text of up to seven bytes fits in one 64-bit *key*: its bytes at the top, and its length
 in the lowest byte. A key's hash picks a *slot* of a small table, which holds the key and
@@ -24,60 +26,86 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def encoded_with(texts: pa.Array, common: pa.Array) -> tuple[pa.Array, Array]:
-    """Do as `encoded` does, given the distinct texts that most of the column is made of."""
+    """Return the distinct texts, and each text's code.
+
+    `common` are distinct texts that most of the column is made of. Where they are too
+    many or too long to help, Arrow's `encoded` does all the work.
+    """
     if len(texts) < _BLOCK or len(common) > _MOST_TEXTS:
         return encoded(texts)
     known = [text.encode() for text in common.to_pylist()]
     if max(map(len, known)) > _LONGEST:
         return encoded(texts)
-    codes, others = _look_up(texts, known)
-    rest = texts.take(from_numpy(others))
+    codes, unfound_rows = _look_up(texts, known)
+    rest = texts.take(from_numpy(unfound_rows))
     # The common texts come first, and so keep their codes.
     whole = pc.dictionary_encode(pa.concat_arrays([common, rest]))
     codes = narrow(codes, len(whole.dictionary))
-    codes[others] = to_numpy(whole.indices)[len(common) :]
+    codes[unfound_rows] = to_numpy(whole.indices)[len(common) :]
     return whole.dictionary, codes
 
 
 def _look_up(texts: pa.Array, known: list[bytes]) -> tuple[Array, Array]:
-    """Return each text's place among the known ones, and the rows that were not found."""
-    keys = np.array(
-        [int.from_bytes(t.rjust(8, b"\0"), "little") | len(t) for t in known], np.uint64
-    )
-    key_in = np.full(1 << _SLOT_BITS, np.iinfo(np.uint64).max, np.uint64)
-    code_in = np.zeros(1 << _SLOT_BITS, np.uint8)
-    for code, slot in enumerate(_slots(keys)):
-        key_in[slot], code_in[slot] = keys[code], code
+    """Return each text's index in `known`, and the rows for which that was not found."""
+    key_by_slot, code_by_slot = _hash_table(known)
+    bounds, words = offsets(texts), _words(texts)
 
-    ends, content = offsets(texts), texts.buffers()[2]
-    size = max(content.size - 7, 0) if content else 0
-    # [byte]: the eight bytes that start there, as one integer. They overlap in memory.
-    words = np.ndarray(size, "<u8", content or b"", strides=(1,))
-    # The last few texts have fewer than eight bytes after their start.
-    safe = int(np.searchsorted(ends[:-1], ends.dtype.type(size)))
-    codes, others = np.empty(len(texts), np.uint8), [np.arange(safe, len(texts))]
-    for start in range(0, safe, _BLOCK):
-        stop = min(start + _BLOCK, safe)
-        keys = _keys(words, ends[start : stop + 1])
+    # The last few texts have fewer than eight bytes after their start, and so no word.
+    n_with_word = int(np.searchsorted(bounds[:-1], bounds.dtype.type(len(words))))
+    unfound_rows = [np.arange(n_with_word, len(texts))]
+
+    codes = np.empty(len(texts), np.uint8)
+    for start in range(0, n_with_word, _BLOCK):
+        stop = min(start + _BLOCK, n_with_word)
+        keys = _keys(words, bounds[start : stop + 1])
         slots = _slots(keys)
-        code_in.take(slots, out=codes[start:stop], mode="clip")
-        others.append(np.flatnonzero(key_in.take(slots, mode="clip") != keys) + start)
-    return codes, np.concatenate(others)
+        # No slot is out of range, and "clip" spares NumPy the check.
+        code_by_slot.take(slots, out=codes[start:stop], mode="clip")
+        is_unfound = key_by_slot.take(slots, mode="clip") != keys
+        unfound_rows.append(np.flatnonzero(is_unfound) + start)
+    return codes, np.concatenate(unfound_rows)
 
 
-def _keys(words: Array, ends: Array) -> Array:
-    """Return the keys of the texts between these offsets. A long text's is its length."""
-    lengths = np.diff(ends)
+def _hash_table(known: list[bytes]) -> tuple[Array, Array]:
+    """Return the key and the code in each slot. Of two texts in a slot, the last wins."""
+    padded = [int.from_bytes(text.rjust(8, b"\0"), "little") for text in known]
+    keys = np.array([top | len(text) for top, text in zip(padded, known)], np.uint64)
+
+    no_key = np.iinfo(np.uint64).max
+    key_by_slot = np.full(1 << _SLOT_BITS, no_key, np.uint64)
+    code_by_slot = np.zeros(1 << _SLOT_BITS, np.uint8)
+    for code, slot in enumerate(_slots(keys)):
+        key_by_slot[slot], code_by_slot[slot] = keys[code], code
+    return key_by_slot, code_by_slot
+
+
+def _words(texts: pa.Array) -> Array:
+    """Return a view whose item `i` is the texts' bytes `i` to `i + 7`, as one integer."""
+    _nulls, _offsets, content = texts.buffers()
+    n_words = max(content.size - 7, 0) if content else 0
+    # A stride of one byte makes the items overlap in memory.
+    return np.ndarray(n_words, "<u8", content or b"", strides=(1,))
+
+
+def _keys(words: Array, bounds: Array) -> Array:
+    """Return the key of each text, where text `i` lies from `bounds[i]` to the next.
+
+    `words[n]` has the eight bytes from offset `n`. A text that is too long for a key
+    gets only its length, which matches no known text.
+    """
+    lengths = np.diff(bounds)
     width = int(lengths.max())
-    are_of_one_length = width * len(lengths) == ends[-1] - ends[0]
-    # A slice then serves, with no copy.
+    are_of_one_length = width * len(lengths) == bounds[-1] - bounds[0]
     if are_of_one_length and 0 < width <= _LONGEST:
-        keys = words[ends[0] : ends[-1] : width] << np.uint64(64 - 8 * width)
+        # Evenly spaced words can be sliced, which is quicker than indexing them.
+        keys = words[bounds[0] : bounds[-1] : width] << np.uint64(64 - 8 * width)
         keys |= np.uint64(width)
         return np.asarray(keys)
+
     lengths = lengths.astype(np.int64, copy=False).view(np.uint64)
-    keys = words[ends[:-1]]
-    keys <<= 64 - 8 * lengths  # This shifts out the bytes of the following texts.
+    keys = words[bounds[:-1]]
+    # This moves a text's bytes to the top, and shifts out those of the following texts.
+    keys <<= 64 - 8 * lengths
     if width > _LONGEST:
         keys[lengths > _LONGEST] = 0
     keys |= lengths
@@ -85,6 +113,7 @@ def _keys(words: Array, ends: Array) -> Array:
 
 
 def _slots(keys: Array) -> Array:
+    """Hash each key to a slot: the top bits of its product with a large odd number."""
     slots = keys * _MULTIPLIER
     slots >>= np.uint64(64 - _SLOT_BITS)
     return slots.view(np.int64)

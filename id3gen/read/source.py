@@ -91,6 +91,7 @@ class Source:
         return self.database_types[position] if self.database_types else None
 
     def place(self, row: int, column: str) -> str:
+        """Return where a cell is, for a message: `a.csv, line 7, column 'age'`."""
         return f"{self.name}, {self.locate(row)}, column {column!r}"
 
 
@@ -130,7 +131,11 @@ class Opened(NamedTuple):
 
 
 def held_if_small(source: Source, positions: Sequence[int], most_rows: int) -> Source:
-    """Return the source with these columns in memory so that they are read only once."""
+    """Return the source with these columns kept in memory, so they are read once.
+
+    A source with more than `most_rows` rows keeps reading from its file, as does any
+    request for another column.
+    """
     if not positions or source.least_rows > most_rows:
         return source
     held, rows = [], 0
@@ -139,13 +144,14 @@ def held_if_small(source: Source, positions: Sequence[int], most_rows: int) -> S
         if rows > most_rows:
             return replace(source, least_rows=rows)
         held.append(batch)
-    places = {position: place for place, position in enumerate(positions)}
+    held_index = {position: index for index, position in enumerate(positions)}
 
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-        if not places.keys() >= set(wanted):
+        if any(position not in held_index for position in wanted):
             return source.batches(wanted)
+        indexes = [held_index[position] for position in wanted]
         return (
-            batch._replace(columns=[batch.columns[places[p]] for p in wanted])
+            batch._replace(columns=[batch.columns[index] for index in indexes])
             for batch in held
         )
 

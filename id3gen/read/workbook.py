@@ -1,4 +1,8 @@
-"""Reading Excel and OpenDocument workbooks."""
+"""Reading Excel and OpenDocument workbooks, through the library calamine.
+
+A `Grid` is a sheet's raw texts, and a `Source` is a header above typed rows. `name` is
+what messages call the file, and `expected` are the names of columns that it should have.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -24,6 +28,7 @@ _KIND = "a workbook (if it is a zip file, unpack it)"
 def open_workbook(
     path: Path, name: str, reading: Reading, expected: Sequence[str]
 ) -> Opened:
+    """Open a workbook, to be read either as one table or as a grid for each sheet."""
     sheets = _sheets(path, name, reading.sheet)
 
     def grids(most_rows: int) -> list[Grid]:
@@ -42,8 +47,9 @@ def _sheets(path: Path, name: str, title: str | None) -> list[CalamineSheet]:
     visible = [
         s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
     ]
-    titles = [title] if title else visible or book.sheet_names[:1]
+    titles = [title] if title else (visible or book.sheet_names[:1])
     with reading_as(_KIND, name):
+        # The merged cells of an ods file come from its XML, in `_merges`.
         has_merges = not is_ods(path)
         return [book.get_sheet_by_name(t, load_merged_cells=has_merges) for t in titles]
 
@@ -61,7 +67,11 @@ def _as_shown(cell: Any) -> str:
 
 
 def _grid(path: Path, sheet: CalamineSheet, most_rows: int) -> Grid:
-    """Return a sheet's texts from the cell A1, so that formulas name the same places."""
+    """Return a sheet's texts, or only its first rows if it has over `most_rows`.
+
+    They start at the cell A1, so that a formula's addresses match their rows and
+    columns.
+    """
     is_whole = sheet.height <= most_rows
     cells = sheet.to_python(
         skip_empty_area=False, nrows=None if is_whole else HEAD_ROWS
@@ -71,10 +81,15 @@ def _grid(path: Path, sheet: CalamineSheet, most_rows: int) -> Grid:
     if not is_whole:
         return grid
 
-    markup = (OdsSheet if is_ods(path) else XlsxSheet)(path, sheet.name)
+    markup_reader = OdsSheet if is_ods(path) else XlsxSheet
+    markup = markup_reader(path, sheet.name)
     formulas = markup.formulas()
     # calamine gives a blank for an error, and for a formula with no stored value.
-    unread = {place: own.text for place, own in formulas.items() if not own.has_value}
+    unread = {
+        place: formula.text
+        for place, formula in formulas.items()
+        if not formula.has_value
+    }
     for (row, column), text in (unread | markup.errors()).items():
         if row < len(rows):
             rows[row] += [""] * (column + 1 - len(rows[row]))
@@ -94,8 +109,10 @@ def _source(
     expected: Sequence[str],
 ) -> Source:
     """Return the workbook's table as a header above rows."""
-    place, notes = first_table([(s.name, s.height, s.width) for s in sheets], name)
-    sheet = sheets[place]
+    sheet_index, notes = first_table(
+        [(s.name, s.height, s.width) for s in sheets], name
+    )
+    sheet = sheets[sheet_index]
     with reading_as(_KIND, name):
         rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
         formulas, merges = XlsxSheet(path, sheet.name).formulas(), _merges(path, sheet)
@@ -107,15 +124,9 @@ def _source(
     header = find_header(head, numbers, "row", name, reading, expected)
     body, body_top = rows[header.end :], top + header.end
 
-    # A cell that is merged down a column is the value of each of those rows.
-    merged = set()
-    for (upper, column), (lower, _) in merges:
-        first, position = upper - body_top, column - left
-        if 0 <= first < len(body) and 0 <= position < len(header.names):
-            for row in body[first + 1 : lower - body_top + 1]:
-                row[position] = body[first][position]
-                merged.add(header.names[position])
+    merged = _fill_merged_cells(body, header.names, merges, body_top, left)
 
+    # By a column's position, these are the rows whose formula has no stored value.
     lacking_values: dict[int, list[int]] = {}
     for (row_index, column), formula in formulas.items():
         if not formula.has_value and row_index >= body_top:
@@ -123,6 +134,7 @@ def _source(
 
     def cells(position: int) -> Cells:
         lacking = lacking_values.get(position)
+        # A lone formula in the last row is taken for a total, which is no data.
         is_only_the_total = len(body) > 1 and lacking == [len(body) - 1]
         if lacking and not is_only_the_total:
             raise Id3genError(
@@ -151,7 +163,25 @@ def _source(
     return source
 
 
+def _fill_merged_cells(
+    body: list[list[Any]], names: list[str], merges: list[Range], top: int, left: int
+) -> set[str]:
+    """Copy each cell that is merged downward into its rows, and name those columns.
+
+    `top` and `left` are where the body's first cell lies in the sheet.
+    """
+    merged = set()
+    for (upper, column), (lower, _) in merges:
+        first, last, position = upper - top, lower - top, column - left
+        if 0 <= first < len(body) and 0 <= position < len(names):
+            for row in body[first + 1 : last + 1]:
+                row[position] = body[first][position]
+                merged.add(names[position])
+    return merged
+
+
 def _column_cells(values: list[Any]) -> Cells:
+    """Return a sheet's column as cells, in which an empty text is missing."""
     if datetime in map(type, values):  # calamine gives a midnight as a bare date.
         values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
     return cells_of_objects([None if value == "" else value for value in values])

@@ -1,4 +1,10 @@
-"""The public functions. NumPy and Arrow are imported only by those that read data."""
+"""The public functions. NumPy and Arrow are imported only by those that read data.
+
+`flags` are the command line's options as keywords, such as `max_depth=3`. `options.py`
+puts them in groups, and a group's `take` removes its own from a dictionary of flags.
+A *written table* is one whose rows are rules, which are compiled and not learned from.
+A *booster* is a model that LightGBM or XGBoost saved.
+"""
 
 import os
 from collections.abc import Sequence
@@ -44,7 +50,8 @@ def from_sklearn(
     """
     from id3gen import fitted
 
-    return Tree.of(*fitted.from_estimator(estimator, frame, label))
+    model, notes = fitted.from_estimator(estimator, frame, label)
+    return Tree.of(model, notes)
 
 
 def distil(model: Any, frame: "pd.DataFrame", **flags: Any) -> Tree:
@@ -52,8 +59,10 @@ def distil(model: Any, frame: "pd.DataFrame", **flags: Any) -> Tree:
     from id3gen.fitted import distilling
     from id3gen.recipes import with_recipe
 
-    old, flags = with_recipe(frame, flags)
-    return Tree.of(*distilling.distil(model, frame, old, **flags))
+    # `like=` names an earlier tree, whose flags are then used again.
+    earlier_tree, flags = with_recipe(frame, flags)
+    imitation, notes = distilling.distil(model, frame, earlier_tree, **flags)
+    return Tree.of(imitation, notes)
 
 
 def evaluate(
@@ -69,7 +78,8 @@ def evaluate(
     from id3gen.score.evaluation import cross_validate
 
     with intake.opened(data, {"label": label, "method": method, **flags}) as opened:
-        return cross_validate(*opened.job(by))
+        table, settings = opened.job(by)
+        return cross_validate(table, settings)
 
 
 def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Difference":
@@ -79,45 +89,67 @@ def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Diffe
     """
     from id3gen.score import diff
 
+    _refuse_unknown_flags(flags)
+    has_data = data is not None
+    other_flags = dict(flags)
+    reading, weighting = Reading.take(other_flags), Weighting.take(other_flags)
+    old_model = _model_from(old, flags, has_data)
+    new_model = _model_from(new, flags, has_data)
+
+    if _is_table(old) or _is_table(new):
+        # --sheet was meant for that table, and not for `data`.
+        reading = Reading.of(reading.given | {"sheet": None})
+    else:
+        # Two models need no flags, except a label that names a booster's answer.
+        unused = other_flags if has_data else flags
+        if unused.keys() - {"label"}:
+            raise Id3genError("Those flags say how to read a table, and none is given.")
+    return diff.diff(old_model, new_model, data, reading, weighting)
+
+
+def _refuse_unknown_flags(flags: dict[str, Any]) -> None:
+    """Raise an error for any flag that training does not take."""
     leftovers = dict(flags)
     for group in TRAINING:
         group.take(leftovers)
     refuse_leftovers(leftovers)
 
-    unused = dict(flags)
-    reading, weighting = Reading.take(unused), Weighting.take(unused)
-    models = [_model_from(source, flags, data is not None) for source in (old, new)]
-    if _is_table(old) or _is_table(new):
-        reading = Reading.of(reading.given | {"sheet": None})  # That was theirs.
-    elif unused.keys() - {"label"} or (data is None and flags.keys() - {"label"}):
-        raise Id3genError("Those flags say how to read a table, and none is given.")
-    return diff.diff(models[0], models[1], data, reading, weighting)
-
 
 def _is_table(source: Any) -> bool:
+    """Return whether the source is neither a fitted model nor a model's file."""
     is_fitted = isinstance(getattr(source, "tree_", source), Model)
     return not (is_fitted or is_saved_model(source))
 
 
 def _model_from(source: Any, flags: dict[str, Any], has_data: bool) -> Model:
-    """Return the model that `compile` would make of a source, or that it is already."""
+    """Return the source as a model: loaded, as it is, or made from a table.
+
+    `has_data` says whether the flags also apply to a table of rows to compare on.
+    """
     if is_saved_model(source):
-        is_booster = model_kind(source) == "booster"
-        return load(source, Roles.take(dict(flags)).label if is_booster else None)
+        if model_kind(source) == "booster":
+            return load(source, label=Roles.take(dict(flags)).label)
+        return load(source)
     if not _is_table(source):
         return _model_of(source)
 
     from id3gen import intake, training
 
     with intake.opened(source, flags) as opened:
-        if not (has_data and opened.sheet and opened.options.weighting.given):
+        has_weights_for_data_only = (
+            has_data and opened.sheet and opened.options.weighting.given
+        )
+        if not has_weights_for_data_only:
             return training.train(opened).model
     # A written table has no rows to weigh, so those flags are for the data alone.
     return train(source, **flags | {"count": None, "weight": None})
 
 
 def is_saved_model(source: object) -> bool:
-    """Whether it names a model's file. A .json file that is absent was surely meant to be."""
+    """Return whether the source is the path of a saved model.
+
+    A .json file that does not exist counts as one, so that the error speaks of a model.
+    """
     if not isinstance(source, str | os.PathLike):
         return False
     if os.path.isfile(source):
@@ -162,23 +194,25 @@ def compile(
     """
     from id3gen.targets import registry
 
-    model, figures = _model_of(tree), None
+    model, test_figures = _model_of(tree), None
     reading = Reading() if test is None else Reading.take(flags)
     style = Style.of(flags)
     registry.check_template(style, [target] if target else [])
-    found = registry.find_target(target or "python")
+    chosen_target = registry.find_target(target or "python")
 
     if test is not None:
         from id3gen.score.evaluation import held_out
 
-        check_shows_test([found])
-        figures, _ = held_out(model, test, reading)
+        check_shows_test([chosen_target])
+        test_figures, _ = held_out(model, test, reading)
     if style.template is not None:
         from id3gen.targets.code.custom import render_template
 
         return render_template(model, style)
-    style = registry.styles_for([found.name], style)[found.name]
-    return rendered(model, found, style, figures)
+    # This refuses any option that the target does not take.
+    styles = registry.styles_for([chosen_target.name], style)
+    style = styles[chosen_target.name]
+    return rendered(model, chosen_target, style, test_figures)
 
 
 def verify(
@@ -204,6 +238,7 @@ def verify(
     model = _model_of(tree)
     if not isinstance(model, Tree):
         return planned.run(model, reading=reading)
+    # A Tree may know the written table or the booster that it came from, and must agree.
     return planned.run(
         model, reading=reading, sheet=model._sheet, library_file=model._library_file
     )

@@ -61,7 +61,7 @@ def percent(share: float) -> str:
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
+    """Import an optional dependency, or name the pip `extra` that installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

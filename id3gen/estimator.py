@@ -48,22 +48,24 @@ _ONLY_FOR_CLASSES = (
 
 
 def _init_without(*left_out: str) -> Callable[..., None]:
-    """Return an `__init__` that takes the training options.
+    """Return an `__init__` that takes every training option but those `left_out`.
 
     scikit-learn finds an estimator's parameters in that signature, so it is built here.
     """
+    # A dataclass field is an option if it has metadata, which holds its help.
     defaults = {
         option.name: None if option.default is MISSING else option.default
         for group in (Settings, Retraining, Roles, Reading)
         for option in fields(group)
         if option.metadata and option.name not in left_out
     }
-    named = (
-        Parameter(n, Parameter.KEYWORD_ONLY, default=v) for n, v in defaults.items()
-    )
-    signature = Signature([Parameter("self", Parameter.POSITIONAL_OR_KEYWORD), *named])
+    parameters = [Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)]
+    for name, default in defaults.items():
+        parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default))
+    signature = Signature(parameters)
 
     def __init__(self: Any, **options: Any) -> None:
+        # Binding raises a TypeError for an unknown keyword.
         signature.bind(self, **options)
         vars(self).update(defaults | options)
 
@@ -72,24 +74,29 @@ def _init_without(*left_out: str) -> Callable[..., None]:
 
 
 class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
+    """What the classifier and the regressor share."""
+
     def _fit(
         self,
         frame: pd.DataFrame,
-        name: object,
+        y_name: object,
         objective: Objective,
         labels: Array,
         sample_weight: Any,
     ) -> Self:
+        """Grow the tree, and set `tree_` and `feature_importances_`.
+
+        `labels` has each row's class index or amount, and `objective` says which.
+        """
         check_consistent_length(frame, labels)
         if self.method == "table":
             raise ValueError("A written table has no y; give it to id3gen.train.")
-        label = _free_name(str(name or "label"), frame)
+        label = _free_name(str(y_name or "label"), frame)
         counts, importance = _counts_and_importance(sample_weight, len(frame))
+        # `old` is the tree that the parameter `like` names, whose flags are used again.
         old, flags = recipes.with_recipe(frame, self._changed_parameters())
-        if old:  # Its table had the label and the weights, and other columns besides.
-            flags = {n: v for n, v in flags.items() if n in vars(self)}
-            for role in flags.keys() & {"ignore", "category", "number"}:
-                flags[role] = [column for column in flags[role] if column in frame]
+        if old:
+            flags = self._flags_that_apply(flags, frame)
 
         with intake.opened(frame, flags) as opened:
             options = opened.options
@@ -114,8 +121,23 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
         )
         return self
 
+    def _flags_that_apply(
+        self, flags: dict[str, Any], frame: pd.DataFrame
+    ) -> dict[str, Any]:
+        """Return the flags that are parameters here, less any columns that X lacks.
+
+        An earlier tree's table had the label and the weights, and perhaps other columns.
+        """
+        kept = {name: value for name, value in flags.items() if name in vars(self)}
+        for role in kept.keys() & {"ignore", "category", "number"}:
+            kept[role] = [column for column in kept[role] if column in frame]
+        return kept
+
     def _changed_parameters(self) -> dict[str, Any]:
-        """Return those that differ from their defaults, and so replace those of `like`."""
+        """Return the parameters that are not at their defaults.
+
+        Only these replace the flags of the earlier tree that `like` names.
+        """
         defaults = type(self)().get_params(deep=False)
         return {
             name: value
@@ -124,17 +146,23 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
         }
 
     def __sklearn_tags__(self) -> Any:
+        """Tell scikit-learn that X may hold missing values and text."""
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def __sklearn_clone__(self) -> Self:
-        """Give the clone the tree of `like`, which a clone of that estimator would lose."""
+        """Return an unfitted copy that keeps the earlier tree which `like` names.
+
+        If `like` is an estimator, scikit-learn would clone it too, and so drop its
+        tree.
+        """
         like = getattr(self.like, "tree_", self.like)
         twin: Self = super().__sklearn_clone__().set_params(like=like)
         return twin
 
     def _outcomes(self, X: Any) -> Array:
+        """Return the leaf that each row reaches, or its scores under a sum of trees."""
         check_is_fitted(self)
         frame = self._frame(X, reset=False)
         outcomes = outcomes_for(self.tree_, frame, Reading())
@@ -146,6 +174,11 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
         return outcomes
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        """Return X as a DataFrame with the names seen in `fit`, or else x0, x1 and so on.
+
+        With `reset`, as in `fit`, X's columns are recorded. Without it they are
+        checked.
+        """
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
@@ -172,11 +205,11 @@ class ID3Classifier(ClassifierMixin, _ID3Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. Whole weights are counts of rows, and others are importance."""
         frame, name = self._frame(X, reset=True), getattr(y, "name", None)
-        y = _column(y, None)
+        y = _checked_y(y, None)
         check_classification_targets(y)
-        self.classes_, places = np.unique(y, return_inverse=True)
+        self.classes_, class_indexes = np.unique(y, return_inverse=True)
         objective = Classes.of(self.classes_.tolist())
-        return self._fit(frame, name, objective, places, sample_weight)
+        return self._fit(frame, name, objective, class_indexes, sample_weight)
 
     def predict(self, X: Any) -> Array:
         outcomes = self._outcomes(X)
@@ -196,14 +229,17 @@ class ID3Regressor(RegressorMixin, _ID3Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. Whole weights are counts of rows, and others are importance."""
         frame, name = self._frame(X, reset=True), getattr(y, "name", None)
-        return self._fit(frame, name, Amounts(), _column(y, np.float64), sample_weight)
+        return self._fit(
+            frame, name, Amounts(), _checked_y(y, np.float64), sample_weight
+        )
 
     def predict(self, X: Any) -> Array:
         outcomes = self._outcomes(X)
         return amounts_of(self.tree_, outcomes)
 
 
-def _column(y: Any, dtype: type | None) -> Array:
+def _checked_y(y: Any, dtype: type | None) -> Array:
+    """Return y as a checked array of one dimension."""
     column = column_or_1d(y, warn=True)
     return np.asarray(check_array(column, ensure_2d=False, dtype=dtype, input_name="y"))
 
@@ -216,6 +252,10 @@ def _free_name(name: str, frame: pd.DataFrame) -> str:
 
 
 def _counts_and_importance(given: Any, rows: int) -> tuple[Array | None, Array | None]:
+    """Return the sample weights as (counts, None) or as (None, importance).
+
+    They are counts of rows if all are whole numbers. With no weights, both are None.
+    """
     if given is None:
         return None, None
     weights = np.array(given, dtype=np.float64)
@@ -225,5 +265,7 @@ def _counts_and_importance(given: Any, rows: int) -> tuple[Array | None, Array |
         raise ValueError("Sample weights must be finite, and not negative.")
     if not weights.any():
         raise ValueError("Every sample weight is zero.")
+
     # scikit-learn expects a weight of 3 to act as three rows.
-    return (None, weights) if (weights % 1).any() else (weights, None)
+    has_fractions = (weights % 1).any()
+    return (None, weights) if has_fractions else (weights, None)

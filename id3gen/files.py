@@ -20,13 +20,17 @@ _MODEL_STARTS = {
     "booster": rb"tree\s+version=v"  # LightGBM's text
     rb'|\{\s*"learner"\s*:\s*\{\s*"attributes"'  # XGBoost's JSON
     rb"|\{L.{8}learner|binf.{4}.{0,3}\x00",  # Its UBJSON, and its old binary format
+    # This is what dump_model writes, in either library.
     "dump": rb'booster\[0\]:|\[\s*\{\s*"nodeid"|\{\s*"name": ?"tree",\s*"version"',
     "pickle": rb"\x80[\x02-\x05]",
 }
 
 
 def model_kind(path: PathLike) -> str | None:
-    """Return the kind of saved model that a file starts like. A pipe is left unread."""
+    """Return the key of `_MODEL_STARTS` that a file's first bytes match, or None.
+
+    A pipe gives None, since reading its start would use those bytes up.
+    """
     with suppress(OSError):
         if Path(path).is_file():
             with open(path, "rb") as file:
@@ -73,7 +77,7 @@ def _is_stream(path: PathLike) -> bool:
 
 @contextmanager
 def _draft_of(target: Path) -> Iterator[BinaryIO]:
-    """Open a hidden file beside the target, and rename it once it is written."""
+    """Open a hidden file beside the target, and move it over the target once written."""
     draft = target.with_name(f".id3gen-{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as stream:

@@ -1,4 +1,13 @@
-"""Taking a user's table in, either as written rules or as examples to learn from."""
+"""Taking a user's table in, either as written rules or as examples to learn from.
+
+A table of rules is called a *written table*, or a *sheet*. It is compiled as it stands.
+`find_sheet` judges the cells, and its *verdict* is one of these:
+
+    rules      surely rules, such as a table with the cell `>= 18`
+    lookup     compiled as rules are, unless a flag asks for learning
+    unclear    the user is asked, by raising a `Question`
+    examples   rows to learn from, for which it returns no sheet
+"""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -54,13 +63,15 @@ class Intake:
 
     @cached_property
     def source(self) -> Source:
-        """Its rows under a header, which a written table need not have."""
+        """The table as a header above rows. A small one is kept in memory."""
         source = self.opened.source()
         if in_engine(self.data):
             return source
+        # This spells the columns of --ignore as the table does.
         roles, _ = resolved(self.options.roles, self.options.weighting, source)
-        kept = [p for p, name in enumerate(source.names) if name not in roles.ignore]
-        return held_if_small(source, kept, MOST_INSPECTED)
+        names = enumerate(source.names)
+        positions = [position for position, name in names if name not in roles.ignore]
+        return held_if_small(source, positions, most_rows=MOST_INSPECTED)
 
     @property
     def sheet(self) -> Sheet | None:
@@ -69,8 +80,12 @@ class Intake:
 
     @cached_property
     def reference(self) -> "Reference | None":
-        """Its rules with each cell read, if it is a written table. It may raise a question."""
-        found = self._found
+        """The written table with its cells parsed, or None if the rows are examples.
+
+        It is the reference that `verify` holds the model to. This raises a `Question`
+        if the table can be read in several ways.
+        """
+        found = self._found_sheet
         if found is None:
             return None
         learning_flag = _learning_flag(self.options)
@@ -80,36 +95,42 @@ class Intake:
             raise Id3genError(
                 f"{learning_flag} does not apply to a written table. {IF_EXAMPLES}"
             )
-        return _read(found, self.options, self._is_asked_for_rules)
+        return _parsed_sheet(found, self.options, self._is_asked_for_rules)
 
     @property
     def _is_asked_for_rules(self) -> bool:
-        return self.options.settings.method == "table" or bool(
-            self.options.writing.given
-        )
+        """Whether --method table, or a flag for written tables, was given."""
+        options = self.options
+        return options.settings.method == "table" or bool(options.writing.given)
 
     @cached_property
-    def _found(self) -> FoundSheet | None:
-        """The table as a sheet, unless it is known to hold examples."""
+    def _found_sheet(self) -> FoundSheet | None:
+        """The table as a sheet, with the verdict on it, or None if it holds examples."""
         options, method = self.options, self.options.settings.method
         if self._is_asked_for_rules and in_engine(self.data):
             raise Id3genError(
                 "A written table's rows need an order, so give it as a file."
             )
-        if method in ("classic", "pruned") and options.writing.given:
+        is_asked_to_learn = method in ("classic", "pruned")
+        if is_asked_to_learn and options.writing.given:
             flag = Writing.flag(min(options.writing.given))
             raise Id3genError(f"{flag} is for a written table, not --method {method}.")
-        if method in ("classic", "pruned") or in_engine(self.data):
+        if is_asked_to_learn or in_engine(self.data):
             return None
+
+        # With the cached source, the rows are not read again for training.
         table = self.opened._replace(source=lambda: self.source)
         return find_sheet(
             table, options.reading, options.roles, self._is_asked_for_rules
         )
 
     def job(self, by: str | None = None) -> Job:
-        """Read the examples, or a sample of them if they are in a database and many."""
+        """Read the examples, or a sample of them if they are in a database and many.
+
+        `by` names a further column to read, by which an evaluation is broken down.
+        """
         options = self.options
-        if self._found and self._found.verdict.kind == "rules":
+        if self._found_sheet and self._found_sheet.verdict.kind == "rules":
             raise Id3genError(
                 f"{self.opened.name} is a written table of rules, so there is nothing to"
                 f" learn or cross-validate. {IF_EXAMPLES}"
@@ -125,12 +146,17 @@ class Intake:
         table = read_table(
             self.source, options.reading, options.roles, options.weighting, size, by
         )
+        # The categories of the --like model are kept, even if no row has them.
         return Job(retraining.with_old_values(table, options.old), options.settings)
 
     def contradictions(self, table: Table) -> list[str]:
-        """Return notes on the rows that kept `auto` from reproducing a small table."""
-        is_plain = not self.options.weighting.given and not in_engine(self.data)
-        if self.options.settings.method != "auto" or not is_plain or not table.classes:
+        """Return notes on pairs of rows with the same inputs and different labels.
+
+        Such rows keep --method auto from reproducing a small table of cases.
+        """
+        if self.options.settings.method != "auto" or not table.classes:
+            return []
+        if self.options.weighting.given or in_engine(self.data):
             return []
         names = [column.name for column in table.columns]
         return contradictions(self.source, names, table.label)
@@ -138,10 +164,11 @@ class Intake:
 
 @contextmanager
 def opened(data: Data, flags: Mapping[str, Any]) -> Iterator[Intake]:
+    """Check the training flags and open the table, for the length of the block."""
     options = training_options(data, flags)
     with naming_the_recipe(options), open_table(data, options.reading) as table:
         if options.old:
-            # A column that is gone needs no leaving out.
+            # The model of --like may ignore columns that this table no longer has.
             gone = set(options.old.recipe.left_out).difference(table.source().names)
             ignore = tuple(name for name in options.roles.ignore if name not in gone)
             options = replace(options, roles=replace(options.roles, ignore=ignore))
@@ -154,11 +181,17 @@ def prepare(data: Data, flags: Mapping[str, Any], by: str | None = None) -> Job:
         return intake.job(by)
 
 
-def _read(found: FoundSheet, options: TrainingOptions, is_asked: bool) -> "Reference":
-    """Read a sheet's cells. Unless rules were asked for, a stop also offers learning."""
+def _parsed_sheet(
+    found: FoundSheet, options: TrainingOptions, is_asked_for_rules: bool
+) -> "Reference":
+    """Parse a sheet's cells as rules, or raise a `Question` if they may be examples.
+
+    Unless rules were asked for, any error also says how to learn from the rows instead.
+    """
     from id3gen.sheets import dmn_cells, reading
 
     sheet, verdict = found
+    # FEEL is the language of a DMN file's cells.
     if sheet.format == "feel":
         return dmn_cells.read_cells(sheet, options.reading, options.roles)
 
@@ -170,6 +203,7 @@ def _read(found: FoundSheet, options: TrainingOptions, is_asked: bool) -> "Refer
     )
     if verdict.kind == "unclear":
         as_rules = Alternative("each row is a rule", {"method": "table"})
+        # Each choice also gets the flags that any later question would ask for.
         choices = reading.whole_choices(sheet, sheet_options, [as_rules])
         doubt = (
             f"{sheet.name} may hold rules or examples, since it has {verdict.doubt}."
@@ -178,7 +212,8 @@ def _read(found: FoundSheet, options: TrainingOptions, is_asked: bool) -> "Refer
     try:
         return reading.read_rules(sheet, sheet_options)
     except Id3genError as error:
-        if is_asked or sheet.format:
+        # A sheet with a format, such as DMN's layout, cannot be examples.
+        if is_asked_for_rules or sheet.format:
             raise
         if isinstance(error, Question):
             raise Question(error.doubt, [*error.choices, _AS_EXAMPLES]) from None
@@ -190,8 +225,9 @@ def _learning_flag(options: TrainingOptions) -> str | None:
     if options.old:
         return "--like"
     for group in (options.settings, options.weighting):
-        # A written table has no fallback, so it does as --unseen error says.
-        if names := group.given.keys() - {"method", "unseen"}:
+        # --unseen is allowed, since a written table already acts as `error` asks.
+        names = group.given.keys() - {"method", "unseen"}
+        if names:
             return group.flag(min(names))
     names = options.roles.given.keys() & {"as_of", "order", "group", "time"}
     return Roles.flag(min(names)) if names else None

@@ -1,4 +1,8 @@
-"""Every option, declared once for the command line, the API and the estimators."""
+"""Every option, declared once for the command line, the API and the estimators.
+
+An option is a field of a dataclass, and each such class is a *group*, whose docstring is
+its heading in the help. `declared` is always such a field, as `option` made it.
+"""
 
 import csv
 import json
@@ -29,11 +33,13 @@ def option(metavar: str, help: str, default: Any = None, **details: Any) -> Any:
 
 
 def flag_of(declared: Field[Any]) -> str:
-    return str(declared.metadata.get("flag", "--" + declared.name.replace("_", "-")))
+    """Return an option's name on the command line, such as `--max-depth`."""
+    usual_flag = "--" + declared.name.replace("_", "-")
+    return str(declared.metadata.get("flag", usual_flag))
 
 
 def choices_of(annotation: Any) -> tuple[str, ...]:
-    """Return the words that an option of this type takes, or nothing if it takes any."""
+    """Return the words in a type's Literals: `Literal["a", "b"] | None` -> (a, b)."""
     if get_origin(annotation) is Literal:
         return get_args(annotation)
     return tuple(word for part in get_args(annotation) for word in choices_of(part))
@@ -48,7 +54,10 @@ class Options:
         """Build the group, and remove its options from `flags`."""
         values = {}
         for declared in fields(cls):
-            value = flags.pop(declared.name, None) if declared.metadata else None
+            # A field without metadata, such as `Roles.labels`, is no option.
+            if not declared.metadata:
+                continue
+            value = flags.pop(declared.name, None)
             if value is not None:
                 values[declared.name] = _checked(declared, value)
         return cls(**values)
@@ -73,6 +82,7 @@ class Options:
 
 
 def refuse_leftovers(flags: dict[str, Any]) -> None:
+    """Raise a TypeError if any keyword is left that no group took."""
     if flags:
         hint = "; label= names the column to predict" if "target" in flags else ""
         raise TypeError(f"unexpected keyword argument {listed(flags)}{hint}")
@@ -90,6 +100,7 @@ def _checked(declared: Field[Any], value: Any) -> Any:
 
 
 def _names(value: Any) -> Names:
+    """Return one value or several as a tuple of texts: "age" -> ("age",)."""
     is_one = isinstance(value, str) or not isinstance(value, Iterable)
     return tuple(map(str, [value] if is_one else value))
 
@@ -104,15 +115,23 @@ def _malformed(declared: Field[Any]) -> Id3genError:
 
 
 def _pairs(declared: Field[Any], texts: str | Iterable[str]) -> list[tuple[str, str]]:
-    # A level such as >=65 may hold the sign, as may a class before a plain value.
-    split = str.partition if _takes_lists(declared) else str.rpartition
-    pairs = [split(text, "=") for text in _names(texts)]
-    if not all(key and value for key, _, value in pairs):
-        raise _malformed(declared)
-    return [(key, value) for key, _, value in pairs]
+    """Split each KEY=VALUE text into its key and its value."""
+    pairs = []
+    for text in _names(texts):
+        if _takes_lists(declared):
+            # A list may hold the sign, as in `age=<65,>=65`.
+            key, _, value = text.partition("=")
+        else:
+            # Otherwise the key may, as in `>=50K=3`.
+            key, _, value = text.rpartition("=")
+        if not (key and value):
+            raise _malformed(declared)
+        pairs.append((key, value))
+    return pairs
 
 
 def _one_value(declared: Field[Any], value: Any) -> Any:
+    """Check and convert an option's value, or the value of one of its KEY=VALUE pairs."""
     choices = choices_of(declared.type)
     if choices and value not in choices:
         raise unknown(flag_of(declared), str(value), choices)
@@ -137,6 +156,7 @@ def _list(declared: Field[Any], value: Any) -> Names:
 
 
 def _number(declared: Field[Any], value: Any) -> float:
+    """Return the value as the option's int or float, if it is not below `least`."""
     flag, least = flag_of(declared), declared.metadata["least"]
     try:
         number = float(value)
@@ -152,10 +172,14 @@ def _number(declared: Field[Any], value: Any) -> float:
 
 
 def _share(flag: str, value: Any) -> float:
+    """Return a share between 0 and 1, which may be written as `10%` or as `0.1`."""
     text = str(value).strip()
     with suppress(ValueError):
-        # An exponent moves the point exactly, which dividing by 100 would not.
-        share = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
+        if text.endswith("%"):
+            # An exponent moves the point exactly, which dividing by 100 would not.
+            share = float(text.removesuffix("%").strip() + "e-2")
+        else:
+            share = float(text)
         if 0 < share < 1:
             return share
     raise Id3genError(
@@ -225,6 +249,7 @@ class Roles(Options):
 
     @classmethod
     def take(cls, flags: dict[str, Any]) -> Self:
+        """Build the group as the others are built, but allow several labels."""
         given = flags.pop("label", None)
         labels = () if given is None else tuple(dict.fromkeys(_names(given)))
         label = labels[-1] if labels else None
@@ -232,6 +257,7 @@ class Roles(Options):
 
     @property
     def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults, with several labels as a tuple."""
         given = super().given
         labels = given.pop("labels", ())
         return given | {"label": labels} if len(labels) > 1 else given
@@ -305,6 +331,7 @@ class Settings(Options):
 
     @property
     def has_policy(self) -> bool:
+        """Whether --max-share or --min-precision decides which rules are positive."""
         return bool(self.max_share or self.min_precision)
 
 
@@ -335,6 +362,7 @@ class Predicting(Options):
 
 
 def scoring_options(flags: Mapping[str, Any]) -> tuple[Reading, Weighting]:
+    """Return the two groups that scoring a table takes, and refuse other flags."""
     rest = dict(flags)
     weighting = Weighting.take(rest)
     return Reading.of(rest), weighting

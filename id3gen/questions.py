@@ -46,6 +46,7 @@ class Question(Id3genError):
         return self._text("Run the command that fits.", list(map(shlex.join, commands)))
 
     def _text(self, request: str, answers: Sequence[str]) -> str:
+        """Return the doubt and the request, then each choice with what to type for it."""
         paragraphs = [f"{self.doubt}\n{request}"]
         for choice, answer in zip(self.choices, answers):
             meaning = choice.meaning[0].upper() + choice.meaning[1:]
@@ -58,6 +59,7 @@ def _keywords(flags: Flags) -> str:
 
 
 def _words(flags: Flags) -> list[str]:
+    """Return flags as a shell's words: {"date_order": "dmy"} -> --date-order dmy."""
     words = []
     for name, given in flags.items():
         values = [given] if isinstance(given, str) else given

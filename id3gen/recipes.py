@@ -47,6 +47,7 @@ class TrainingOptions:
 
 
 def training_options(data: Data, flags: Mapping[str, Any]) -> TrainingOptions:
+    """Sort the flags into their groups, with those of the --like model beneath them."""
     old, rest = with_recipe(data, flags)
     options = TrainingOptions(
         Reading.take(rest),
@@ -63,7 +64,10 @@ def training_options(data: Data, flags: Mapping[str, Any]) -> TrainingOptions:
 def recorded(
     model: Model, options: TrainingOptions, source: str, table: Table | None = None
 ) -> Model:
-    """Return the model with its recipe, which says nothing of where a file lies."""
+    """Return the model with a recipe of these options and this training table.
+
+    `source` is the table's name. Files are recorded without their folders.
+    """
     if table:
         options = replace(options, roles=replace(options.roles, label=table.label))
     flags = _flags_in(options)
@@ -81,6 +85,7 @@ def recorded(
 
 
 def _flags_in(options: TrainingOptions) -> dict[str, Any]:
+    """Return the options that are not at their defaults, as JSON values."""
     return recorded_flags(
         options.roles,
         options.settings,
@@ -93,7 +98,11 @@ def _flags_in(options: TrainingOptions) -> dict[str, Any]:
 def with_recipe(
     data: Data, flags: Mapping[str, Any]
 ) -> tuple[Model | None, dict[str, Any]]:
-    """Return the model that --like names, if any, and the other flags laid over its own."""
+    """Return the model that --like names, or None, and the flags to train by.
+
+    Those are the old model's flags, with the given ones in place of any that they
+    repeat.
+    """
     given = dict(flags)
     old = _old_model(Retraining.take(given).like)
     if old is None:
@@ -102,6 +111,7 @@ def with_recipe(
 
 
 def _old_model(like: object) -> Model | None:
+    """Return the model that --like names: a tree, a fitted estimator or a file."""
     like = getattr(like, "tree_", like)
     if isinstance(like, str | os.PathLike):
         like = storage.loads(read_text(like, "an id3gen model"), str(like))
@@ -109,13 +119,14 @@ def _old_model(like: object) -> Model | None:
         return None
     if not isinstance(like, Model):
         raise TypeError(f"like= takes a tree or its file, not {type(like).__name__}")
+    # A list of written rules was not trained, so nothing can be trained like it.
     like.require("--like", "tree", "sum")
     like.require_one_result("--like")
     return like
 
 
 def _inherited_flags(old: Model, data: Data) -> dict[str, Any]:
-    """Return the old model's flags, less those that only its own kind of source takes."""
+    """Return the old model's flags, less those that do not apply to the new data."""
     flags = {"label": old.label, "monotone": dict(old.monotone), **old.recipe.flags}
     flags.pop("prune_on", None)
     if not in_engine(data):
@@ -125,7 +136,8 @@ def _inherited_flags(old: Model, data: Data) -> dict[str, Any]:
     if is_file and Path(str(data)).suffix == Path(old.recipe.source).suffix:
         return flags
     if is_file or in_engine(data):
-        # The old source may have declared an order that this one cannot.
+        # A DataFrame can declare ordered categories and a CSV file cannot, so the old
+        # order becomes --order. The empty level stands for missing cells.
         levels = {
             column.name: [level for level in column.spellings if level]
             for column in old.inputs
@@ -136,33 +148,51 @@ def _inherited_flags(old: Model, data: Data) -> dict[str, Any]:
 
 
 def _merged(inherited: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """Lay new flags over inherited ones. A repeatable flag adds to its earlier values."""
+    """Return the inherited flags with the given ones in their place.
+
+    A repeatable flag adds to its earlier values. Both dictionaries are used up.
+    """
+    _drop_cancelled_flags(inherited, given)
+    # A flag that is given its default value, such as --trees 1, replaces one too.
+    replaced = {
+        name for name, value in given.items() if isinstance(value, str | int | float)
+    }
+
+    merged: dict[str, Any] = {}
+    for group in TRAINING:
+        # `take` removes the group's flags from the dictionary that it is given.
+        old, new = group.take(inherited).given, group.take(given).given
+        merged |= {name: value for name, value in old.items() if name not in replaced}
+        for name, value in new.items():
+            if isinstance(value, Mapping):
+                merged[name] = {**old.get(name, {}), **value}
+            elif isinstance(value, tuple) and name != "label":
+                merged[name] = tuple(dict.fromkeys((*old.get(name, ()), *value)))
+            else:
+                merged[name] = value
+
+    if inherited:
+        raise Id3genError(
+            f"The model of --like has the unknown flag {listed(inherited)}."
+        )
+    # What is left of `given` belongs to no group, and is for the caller to judge.
+    return merged | given
+
+
+def _drop_cancelled_flags(inherited: dict[str, Any], given: dict[str, Any]) -> None:
+    """Remove each inherited flag that is given an empty value, as in `--ignore ''`.
+
+    The empty value is removed from `given` too.
+    """
     for name, value in list(given.items()):
         values = value if isinstance(value, tuple | list) else [value]
         if any(isinstance(each, str) and not each for each in values):
             inherited.pop(name, None)
             given[name] = [each for each in values if each != ""] or None
-    if given.get("max_share") or given.get("min_precision"):
-        inherited.pop("balance", None)  # A switch has no value to drop it by.
 
-    named = {
-        name for name, value in given.items() if isinstance(value, str | int | float)
-    }
-    merged: dict[str, Any] = {}
-    for group in TRAINING:
-        before, now = group.take(inherited).given, group.take(given).given
-        for name, value in now.items():
-            if isinstance(value, Mapping):
-                now[name] = {**before.get(name, {}), **value}
-            elif isinstance(value, tuple) and name != "label":
-                now[name] = tuple(dict.fromkeys((*before.get(name, ()), *value)))
-        # A flag that is given its default value, such as --trees 1, replaces one too.
-        merged |= {name: v for name, v in before.items() if name not in named} | now
-    if inherited:
-        raise Id3genError(
-            f"The model of --like has the unknown flag {listed(inherited)}."
-        )
-    return merged | given
+    # These two take the place of --balance, which has no value to be cancelled by.
+    if given.get("max_share") or given.get("min_precision"):
+        inherited.pop("balance", None)
 
 
 @contextmanager
@@ -189,8 +219,10 @@ def naming_the_recipe(options: TrainingOptions) -> Iterator[None]:
 
 def _mentions(message: str, flag: str, value: object) -> bool:
     """Whether a message names a flag, or a column or class that the flag is given."""
+    # The lookahead keeps a flag from matching the start of a longer one.
     if re.search(rf"--{flag.replace('_', '-')}(?![\w-])", message):
         return True
-    problem, _, _ = message.partition(". ")  # What follows may list every column.
+    # Only the first sentence counts, since what follows may list every column.
+    problem, _, _ = message.partition(". ")
     values = value if isinstance(value, list | dict) else [value]
     return any(repr(each) in problem for each in values if isinstance(each, str))

@@ -43,7 +43,11 @@ def open_source(
 def open_table(
     data: Data, reading: Reading, expected: Sequence[str] = ()
 ) -> Iterator[Opened]:
-    """Open a table whose layout is still to be judged."""
+    """Open a table without yet deciding which of its rows is the header.
+
+    The result's `source()` does that, and `expected` names help it.
+    """
+    # The rows lie in a database or in Spark.
     if in_engine(data):
         with open_rows(data) as relation:
             yield with_header(read_query(relation))

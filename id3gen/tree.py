@@ -57,6 +57,7 @@ class Tree(Model):
 
     @cached_property
     def _cross_validated(self) -> Quality | None:
+        """Its cross-validated quality, or None if the training rows are not at hand."""
         if self._job is None:
             return None
         from id3gen.score.evaluation import quality_of
@@ -85,17 +86,23 @@ class Tree(Model):
     def evaluate(
         self, data: "Data", *, by: str | None = None, **flags: Any
     ) -> "Evaluation | dict[str, Evaluation]":
-        """Score it on a table that holds the true labels, by name for several results."""
+        """Score it on a table that holds the true labels.
+
+        `by` names a column to break the figures down by. A model with several results
+        gives a dictionary, with an evaluation for each.
+        """
         from id3gen.score.evaluation import score
 
-        return score(self, data, *scoring_options(flags), by)
+        reading, weighting = scoring_options(flags)
+        return score(self, data, reading, weighting, by)
 
     def refit(self, data: "Data", update_answers: bool = False, **flags: Any) -> "Tree":
         """Return the same splits with this table's counts. Its notes say what they show."""
         from id3gen.score.refit import refit
 
-        found = refit(self, data, *scoring_options(flags), update_answers)
-        return Tree.of(found.model, (*found.summary, *found.notes))
+        reading, weighting = scoring_options(flags)
+        refitted = refit(self, data, reading, weighting, update_answers)
+        return Tree.of(refitted.model, notes=(*refitted.summary, *refitted.notes))
 
     def rules_frame(self) -> "pd.DataFrame":
         """Return a row for each rule, with its conditions, answer, counts and chances."""
@@ -118,6 +125,7 @@ class Tree(Model):
         return f"<Tree for {self.label!r}: {self.method}, {size}>"
 
     def _repr_html_(self) -> str | None:
+        """Return the tree's HTML page, for a notebook to show."""
         from id3gen.targets.registry import TARGETS
 
         try:
@@ -132,6 +140,7 @@ class Tree(Model):
 
 
 def check_shows_test(targets: Iterable["Target"]) -> None:
+    """Refuse --test unless one of the targets can show a test table's figures."""
     if not any(target.write_validated for target in targets):
         raise Id3genError("--test goes with --target rules, markdown or html.")
 
@@ -139,7 +148,11 @@ def check_shows_test(targets: Iterable["Target"]) -> None:
 def rendered(
     model: Model, target: "Target", style: Style, test: HeldOut | None = None
 ) -> str:
-    """Return an artifact, cross-validated if it shows that and the rows are at hand."""
+    """Return the model's text in a target, with `test` as a test table's figures.
+
+    If the target shows quality and the model still has its training rows, this runs a
+    cross-validation first.
+    """
     from id3gen.targets.target import Validation
     from id3gen.targets.text.points import require_readable
 

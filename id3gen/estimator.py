@@ -229,9 +229,8 @@ class ID3Regressor(RegressorMixin, _ID3Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. Whole weights are counts of rows, and others are importance."""
         frame, name = self._frame(X, reset=True), getattr(y, "name", None)
-        return self._fit(
-            frame, name, Amounts(), _checked_y(y, np.float64), sample_weight
-        )
+        amounts = _checked_y(y, np.float64)
+        return self._fit(frame, name, Amounts(), amounts, sample_weight)
 
     def predict(self, X: Any) -> Array:
         outcomes = self._outcomes(X)

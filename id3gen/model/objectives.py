@@ -109,11 +109,9 @@ class Classes:
         if not (is_boolean_word(word) and all(map(is_boolean_word, self._by_text))):
             return None
         index_by_truth = {is_true(text): index for text, index in self._by_text.items()}
-        return (
-            index_by_truth.get(is_true(word))
-            if len(index_by_truth) == len(self.labels)
-            else None
-        )
+        if len(index_by_truth) != len(self.labels):
+            return None
+        return index_by_truth.get(is_true(word))
 
     def place_of(self, name: object) -> int:
         """Return the index of a class that the user named, or raise if there is none."""

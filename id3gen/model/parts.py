@@ -173,13 +173,11 @@ class DecisionTree:
             if node.column is None:
                 return node
             branches = tuple(Branch(test, new_index[to]) for test, to in node.branches)
-            return Node(
-                None, node.stats, node.column, branches, new_index[node.otherwise]
-            )
+            otherwise = new_index[node.otherwise]
+            return Node(None, node.stats, node.column, branches, otherwise)
 
-        return DecisionTree(
-            numbered([relinked(self.nodes[i]) for i in order]), self.score
-        )
+        nodes = [relinked(self.nodes[index]) for index in order]
+        return DecisionTree(numbered(nodes), self.score)
 
 
 @dataclass(frozen=True)

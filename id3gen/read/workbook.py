@@ -109,9 +109,8 @@ def _source(
     expected: Sequence[str],
 ) -> Source:
     """Return the workbook's table as a header above rows."""
-    sheet_index, notes = first_table(
-        [(s.name, s.height, s.width) for s in sheets], name
-    )
+    sizes = [(sheet.name, sheet.height, sheet.width) for sheet in sheets]
+    sheet_index, notes = first_table(sizes, name)
     sheet = sheets[sheet_index]
     with reading_as(_KIND, name):
         rows: list[list[Any]] = sheet.to_python(empty_as_none=True)

@@ -1,4 +1,10 @@
-"""The SQL target: a header, the outputs, and the statement around them."""
+"""The SQL target: a header, the outputs, and the statement around them.
+
+The SQL is a bare expression, or with --table a whole SELECT. `Style` holds the user's
+flags. A *sum* is a model that adds up many trees. A *step* is one query of a WITH, which
+names values for later use, and a `Scope` gathers the steps of an expression. A column's
+*storage* is the kind of type that the SQL may assume it has, such as `integer`.
+"""
 
 import keyword
 import re
@@ -24,10 +30,10 @@ from id3gen.targets.sql.names import (
     check_distinct,
     database_name,
     found_in,
-    in_case,
+    in_column_case,
     is_bare,
     table_parts,
-    unused,
+    unused_name,
     written,
 )
 from id3gen.targets.sql.scope import Scope
@@ -56,6 +62,7 @@ _OPTIONS = (
 
 def for_table(model: Model, types: Mapping[str, DatabaseType], style: Style) -> Model:
     """Return the model with the column types of the table that its SQL is to run on."""
+    # All the types come from one database, so any of them tells its engine.
     engine = next((declared.dialect for declared in types.values()), style.dialect)
     dialect = find_dialect(style.dialect or engine)
     if dialect is not find_dialect(engine):
@@ -89,39 +96,47 @@ def outputs_of(model: Model, style: Style) -> list[Output]:
     outputs = parse_outputs(model, style.output)
     if len(style.alias) > len(outputs):
         raise Id3genError("Give --as once for each --output, in the same order.")
-    names = [in_case(output.name, style) for output in outputs]
+    names = [in_column_case(output.name, style) for output in outputs]
     names[: len(style.alias)] = style.alias
     return [output._replace(name=name) for output, name in zip(outputs, names)]
 
 
 def _write(model: Model, style: Style) -> str:
+    """Return the text of the model's SQL file."""
     style = replace(style, dialect=style.dialect or model.dialect)
-    dialect, outputs = find_dialect(style.dialect), outputs_of(model, style)
-    _check_form(style)
-    columns = list(dict.fromkeys([*(c.name for c in model.inputs), *style.keep]))
+    dialect = find_dialect(style.dialect)
+    outputs = outputs_of(model, style)
+    input_names = [column.name for column in model.inputs]
+    columns = list(dict.fromkeys([*input_names, *style.keep]))
+    _check_flags(style)
     _check_names(columns, dialect, style, outputs)
     table = _source_table(model, columns, style) if style.table else None
 
-    if model.sum:  # The outputs share the scores, and so the steps.
-        writers = [_case_writer(model, style, table)]
-        values = SumWriter(writers[0]).outputs(outputs)
-        scopes = [writers[0].scope for _ in outputs]
+    # A sum's outputs share its scores, and so its steps. In a whole SELECT the steps go
+    # in one WITH at the top. In all other cases, each output has its own in a subquery.
+    shared_scope = None
+    if model.sum:
+        writer = _case_writer(model, style, table)
+        writers = [writer]
+        expressions = SumWriter(writer).outputs(outputs)
+        if table:
+            shared_scope = writer.scope
+        else:
+            expressions = [as_subquery(sql, writer.scope) for sql in expressions]
     else:
         writers = [_case_writer(model, style, table) for _ in outputs]
-        values = [writer.output(output) for writer, output in zip(writers, outputs)]
-        scopes = [writer.scope for writer in writers]
-    shared_scope = scopes[0] if model.sum and table else None
-    if shared_scope is None:
-        values = list(map(as_subquery, values, scopes))
+        expressions = [
+            as_subquery(writer.output(output), writer.scope)
+            for writer, output in zip(writers, outputs)
+        ]
+    if table:
+        expressions = [indented(sql, dialect) for sql in expressions]
 
-    context = basics(model) | _header(model, style, writers)
-    context |= _select(table, shared_scope, style)
+    context = basics(model) | _header_context(model, style, writers)
+    context |= _select_context(table, shared_scope, style)
     context["outputs"] = [
-        (
-            _escaped(written(output.name, dialect), style),
-            _escaped(indented(value, dialect) if table else value, style),
-        )
-        for output, value in zip(outputs, values)
+        (_escaped(written(output.name, dialect), style), _escaped(sql, style))
+        for output, sql in zip(outputs, expressions)
     ]
     text = _TEMPLATES.render("sql/model.sql.j2", context)
     check_size(text, model, dialect, is_view=bool(style.view))
@@ -134,101 +149,125 @@ def _escaped(sql: str, style: Style) -> str:
 
 
 def _case_writer(model: Model, style: Style, table: SourceTable | None) -> CaseWriter:
+    """Return a writer of the model's CASE expressions, with a new scope of its own."""
     dialect = find_dialect(style.dialect)
-    has_own_steps = bool(model.sum and table)
+    has_top_level_with = bool(model.sum and table)
     labels = (label for result in model.results for label in result.objective.labels)
     scope = Scope(
         dialect,
         taken=[database_name(column.name, style) for column in model.inputs],
-        can_name=has_own_steps or dialect.can_name_values,
+        can_have_steps=has_top_level_with or dialect.has_correlated_steps,
         labels=" ".join(map(str, labels)),
-        prefix="id3gen_" if has_own_steps else "",
+        prefix="id3gen_" if has_top_level_with else "",
     )
-    cells = [
-        Cell(
-            column, _column(column.name, style, table), storage_of(column, style), scope
-        )
-        for column in model.inputs
-    ]
+    cells = []
+    for column in model.inputs:
+        sql_name = _column(column.name, style, table)
+        cells.append(Cell(column, sql_name, storage_of(column, style), scope))
 
-    # Many named values would crowd the result, unless the engine can leave them out.
-    names_readings = has_own_steps and bool(dialect.names.all_but) and is_large(model)
-    conditions = ConditionWriter.for_model(model, scope, cells, names_readings)
+    # A large sum is quicker if it reads each column once, in a step. The steps' columns
+    # would crowd the result, so the engine must be able to leave them out.
+    reads_in_steps = (
+        has_top_level_with
+        and bool(dialect.names.all_columns_except)
+        and is_large(model)
+    )
+    conditions = ConditionWriter.for_model(model, scope, cells, reads_in_steps)
     if table or style.trust_types:
         return CaseWriter(model, conditions)
     return CaseWriter(model, conditions, _absence_tests(cells, style))
 
 
 def _absence_tests(cells: list[Cell[Column]], style: Style) -> dict[str, str]:
-    """Return a test for each column that SQLite, if it is absent, reads as its own name."""
+    """Return, by column, a test that the table lacks it, where that would be no error.
+
+    SQLite reads `"net fee"` as a string if there is no such column. So the test is that
+    the column's text equals its own name.
+    """
     tests = {}
     for cell in cells:
         name = database_name(cell.column.name, style)
-        if not _could_be_text(name, cell.dialect):
+        if not _may_be_read_as_string(name, cell.dialect):
             continue
         if any(name in texts for texts in cell.column.spellings.values()):
             raise Id3genError(
                 f"The column {name!r} holds its own name, which is also how SQLite reads"
                 " it when it is absent. Name your engine with --dialect, or add --table."
             )
-        tests[cell.column.name] = f"{cell.text} = {cell.dialect.text.literal(name)}"
+        tests[cell.column.name] = f"{cell.as_text} = {cell.dialect.text.literal(name)}"
     return tests
 
 
-def _could_be_text(name: str, dialect: Dialect) -> bool:
-    return dialect.names.unknown_is_text and not is_bare(name, dialect)
+def _may_be_read_as_string(name: str, dialect: Dialect) -> bool:
+    """Return whether the engine reads this name as a string if no column has it."""
+    return dialect.names.reads_unknown_as_string and not is_bare(name, dialect)
 
 
 def _column(column: str, style: Style, table: SourceTable | None) -> str:
-    """Return a column as SQL. After its table's name, it cannot be taken for text."""
+    """Return a column's name as SQL, after its table's if it might pass for a string."""
     name, dialect = database_name(column, style), find_dialect(style.dialect)
-    if table and _could_be_text(name, dialect):
+    if table and _may_be_read_as_string(name, dialect):
         return f"{table.name}.{written(name, dialect)}"
     return written(name, dialect)
 
 
-def _select(table: SourceTable | None, scope: Scope | None, style: Style) -> Context:
-    """Return what stands around the outputs. `scope` has the steps that they share."""
+def _select_context(
+    table: SourceTable | None, scope: Scope | None, style: Style
+) -> Context:
+    """Return the template's values for CREATE VIEW, WITH, the kept columns and FROM.
+
+    `scope` has the steps that all the outputs share, if they share any.
+    """
     if table is None:
         return {"create_view": None, "steps": "", "source": None}
     dialect = find_dialect(style.dialect)
-    clause, rows = "", table.sql
-    everything = dialect.names.all_columns.format(x=table.name)
+    with_sql = ""
+    source = table.sql
+    all_columns = dialect.names.all_columns.format(x=table.name)
 
     if scope and scope.steps:
         steps = [
             {name: _escaped(value, style) for name, value in step.items()}
             for step in scope.steps
         ]
-        clause, rows = with_clause(steps, dialect, scope.has_scores, table)
-        if dialect.names.all_but:
-            names = bracketed(",\n".join(n for step in steps for n in step), dialect)
-            everything = indented(dialect.names.all_but.format(x=names), dialect)
+        with_sql, source = with_clause(steps, dialect, scope.has_scores, table)
+        if dialect.names.all_columns_except:
+            step_columns = [name for step in steps for name in step]
+            left_out = bracketed(",\n".join(step_columns), dialect)
+            all_columns = indented(
+                dialect.names.all_columns_except.format(x=left_out), dialect
+            )
 
     kept = [_escaped(_column(name, style, table), style) for name in style.keep]
-    view = style.view and ".".join(table_parts(style.view, dialect, style))
+    create_view = None
+    if style.view:
+        view = ".".join(table_parts(style.view, dialect, style))
+        create_view = dialect.create_view.format(x=view)
     return {
-        "create_view": dialect.create_view.format(x=view) if view else None,
-        "steps": clause,
-        "kept": kept or [everything],
-        "source": table.aliased(rows),
+        "create_view": create_view,
+        "steps": with_sql,
+        "kept": kept or [all_columns],
+        "source": table.aliased(source),
     }
 
 
 def _source_table(model: Model, columns: list[str], style: Style) -> SourceTable:
+    """Return the table of --table, with an alias if the SELECT needs one."""
     dialect, table = find_dialect(style.dialect), str(style.table)
     names = [database_name(column, style) for column in columns]
     parts = table_parts(table, dialect, style)
 
+    # Some SELECTs mention their table by name, as in `t.*` or `t."net fee"`.
     is_mentioned = dialect.names.all_columns != "*" or any(
-        _could_be_text(name, dialect) for name in names
+        _may_be_read_as_string(name, dialect) for name in names
     )
     # Neither dbt's relation nor a sum's step goes by the table's own name.
     needs_alias = is_mentioned and bool(style.dbt or model.sum)
     if dialect.names.table_hides_column:
-        needs_alias |= table.rpartition(".")[2].lower() in map(str.lower, names)
+        _schema, _, table_name = table.rpartition(".")
+        needs_alias |= table_name.lower() in map(str.lower, names)
 
-    alias = unused("source", names) if needs_alias else ""
+    alias = unused_name("source", names) if needs_alias else ""
     sql = _dbt_relation(table) if style.dbt else ".".join(parts)
     return SourceTable(sql, alias, name=alias or parts[-1])
 
@@ -247,19 +286,23 @@ def _dbt_relation(table: str) -> str:
     return "{{ " + call + " }}"
 
 
-def _header(model: Model, style: Style, writers: list[CaseWriter]) -> Context:
-    """Return what the opening comment says. `verify` reads its flags and types back."""
+def _header_context(model: Model, style: Style, writers: list[CaseWriter]) -> Context:
+    """Return the template's values for the opening comment: flags, types and notes.
+
+    `verify` reads the flags and the types back from it.
+    """
     flags = [f"--dialect {dialect_name(style.dialect)}"] if style.dialect else []
     if style.untyped:
         flags.append("--untyped")
     if style.trust_types:
         flags.append("--trust-types")
-    hidden = {
+    other_options = {
         name: value
         for name, value in style.given.items()
         if name in ("output", "rename", "column_case")
     }
 
+    # A number's `scale` names its unit, as in "in seconds". Each note is given once.
     notes = [
         f"{comment(database_name(column.name, style))} is read {column.scale}."
         for column in model.inputs
@@ -270,7 +313,7 @@ def _header(model: Model, style: Style, writers: list[CaseWriter]) -> Context:
         "engine": find_dialect(style.dialect).title,
         "has_dialect": bool(style.dialect),
         "flags": flags,
-        "more_flags": fill(map(comment, typed_flags(hidden)), _FLAGS_WIDTH),
+        "more_flags": fill(map(comment, typed_flags(other_options)), _FLAGS_WIDTH),
         "types": _type_lines(model, style, writers),
         "notes": notes,
         "macro": style.dbt and _macro_name(style.name or "predict"),
@@ -289,6 +332,7 @@ def _type_lines(model: Model, style: Style, writers: list[CaseWriter]) -> list[s
 
 
 def _macro_name(name: str) -> str:
+    """Return the name, or raise an error if a dbt macro cannot have it."""
     if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) or keyword.iskeyword(name):
         raise Id3genError(
             f"--name {name!r} cannot name a macro. Use letters, digits and underscores."
@@ -296,7 +340,7 @@ def _macro_name(name: str) -> str:
     return name
 
 
-def _check_form(style: Style) -> None:
+def _check_flags(style: Style) -> None:
     """Refuse flags that contradict each other, or that need another."""
     if style.dbt and style.view:
         raise Id3genError(

@@ -1,4 +1,9 @@
-"""A column's cell as SQL, and the texts that it may hold."""
+"""A column's cell as SQL, and the texts that it may hold.
+
+A *marker* is a text that stands for a missing value, such as `NA` or `?`. A column's
+`missing` are the markers that were declared for it, and its `gaps` are those that the
+training rows had. To *refuse* a row is to make the SQL give NULL for it.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,83 +22,101 @@ _UNREADABLE_NOTE = "A row with a cell that cannot be read gets NULL."
 C_co = TypeVar("C_co", bound=Column, covariant=True)
 
 
-def text_gaps(column: Column) -> list[str]:
-    """Return the missing cells of training that would make a column load as text."""
+def text_markers(column: Column) -> list[str]:
+    """Return the markers in training, such as `NA`, that are not blank or a number."""
     return [gap for gap in column.gaps if gap and not is_number(gap)]
 
 
 def expected_gaps(column: Column, storage: Storage) -> list[str] | None:
-    """Return the few markers that a column of text is cleared of, or None for all."""
-    gaps = list(dict.fromkeys(gap.strip(" ") for gap in ("", *text_gaps(column))))
-    if storage == "any" or len(gaps) > _MOST_NULLIFS:
+    """Return the few markers that the SQL turns into NULL, such as `["", "NA"]`.
+
+    None means that it must look for every marker: training had many, or the storage is
+    `any`, as under --untyped.
+    """
+    markers = list(
+        dict.fromkeys(text.strip(" ") for text in ("", *text_markers(column)))
+    )
+    if storage == "any" or len(markers) > _MOST_NULLIFS:
         return None
-    return gaps
+    return markers
 
 
 @dataclass(frozen=True)
 class Cell(Generic[C_co]):
+    """Writes SQL about the current row's value in one column."""
+
     column: C_co
-    name: str
-    """The column in SQL."""
+    sql_name: str
+    """The column's name as the SQL writes it."""
     storage: Storage
+    """The kind of type that the table is taken to store it as."""
     scope: Scope
+    """It gathers the named values and the refusals of the expression being written."""
 
     @property
     def dialect(self) -> Dialect:
         return self.scope.dialect
 
     @property
-    def text(self) -> str:
+    def as_text(self) -> str:
         """The cell in a form that text functions take."""
-        if self.storage == "text" or self.dialect.text.functions_convert:
-            return self.name
-        return self.dialect.text.cast.format(x=self.name)
+        if self.storage == "text" or self.dialect.text.functions_take_any_type:
+            return self.sql_name
+        return self.dialect.text.cast.format(x=self.sql_name)
 
     @property
-    def is_text(self) -> str | None:
+    def is_text_test(self) -> str | None:
         """A test that the column holds text, or None where that is known."""
         if self.storage in TEXTS:
             return None
-        return self.dialect.text.is_text.format(x=self.name)
+        return self.dialect.text.is_text.format(x=self.sql_name)
 
     @property
-    def has_value(self) -> str:
+    def has_value_test(self) -> str:
         """A test that a cell of numbers or dates is none of the markers for missing."""
         words = (word.lower() for word in (*MISSING_NUMBER, *self.column.missing))
-        markers = ", ".join(self.strings(dict.fromkeys(words)))
-        return f"LOWER(TRIM({self.text})) NOT IN ({markers})"
+        markers = ", ".join(self.string_literals(dict.fromkeys(words)))
+        return f"LOWER(TRIM({self.as_text})) NOT IN ({markers})"
 
-    def named(self, value: str, what: str, always: bool = False) -> str:
-        """Give a value that is read from this cell a name, as `Scope.named` does."""
-        return self.scope.named(value, f"{self.column.name}_{what}", always)
+    def named(self, value: str, suffix: str, always: bool = False) -> str:
+        """Put long SQL in a step of the scope, and return its name, as `price_number`.
 
-    def strings(self, texts: Iterable[str]) -> list[str]:
+        Short SQL is returned itself unless `always`, as is any if there can be no steps.
+        """
+        return self.scope.named(value, f"{self.column.name}_{suffix}", always)
+
+    def string_literals(self, texts: Iterable[str]) -> list[str]:
         """Return the texts as literals, less an empty one that the engine takes for NULL."""
-        style = self.dialect.text
+        syntax = self.dialect.text
         return [
-            style.literal(text) for text in texts if text or not style.empty_is_null
+            syntax.literal(text) for text in texts if text or not syntax.empty_is_null
         ]
 
     def matches(self, text: str, pattern: str) -> str:
         """Return a test that a regular expression matches the whole of some SQL's text."""
-        style = self.dialect.text
-        assert style.matches is not None
-        return style.matches.format(x=text, pattern=style.literal(f"^{pattern}$"))
+        syntax = self.dialect.text
+        assert syntax.matches is not None
+        return syntax.matches.format(x=text, pattern=syntax.literal(f"^{pattern}$"))
 
-    def cleared(self, text: str) -> str:
-        """Return the cell's text trimmed, with NULL for markers that a cast would fail on."""
+    def trimmed_or_null(self, text: str) -> str:
+        """Return SQL that trims the cell's text, and gives NULL for a marker.
+
+        An example is `NULLIF(NULLIF(TRIM(price), ''), 'NA')`.
+        """
         text = f"TRIM({text})"
-        gaps = expected_gaps(self.column, self.storage)
-        if gaps is None:
-            return f"CASE WHEN {self.has_value} THEN {text} END"
-        for gap in self.strings(gaps):
-            text = f"NULLIF({text}, {gap})"
+        markers = expected_gaps(self.column, self.storage)
+        if markers is None:
+            return f"CASE WHEN {self.has_value_test} THEN {text} END"
+        for marker in self.string_literals(markers):
+            text = f"NULLIF({text}, {marker})"
         return text
 
     def refuse(self, *terms: str | None) -> None:
         """Give no answer where all these terms hold, and the cell is not missing."""
-        self.scope.refuse(_UNREADABLE_NOTE, *filter(None, terms), self.has_value)
+        self.scope.refuse(_UNREADABLE_NOTE, *filter(None, terms), self.has_value_test)
 
-    def refuse_unless(self, pattern: str) -> None:
+    def refuse_unless_matches(self, pattern: str) -> None:
         """Give no answer for text that a regular expression does not match."""
-        self.refuse(self.is_text, f"NOT {self.matches(self.text, f' *{pattern} *')}")
+        self.refuse(
+            self.is_text_test, f"NOT {self.matches(self.as_text, f' *{pattern} *')}"
+        )

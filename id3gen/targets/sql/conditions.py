@@ -2,6 +2,11 @@
 
 Each test says what a value is, so that NULL fails it and reaches the ELSE. A condition
 that takes missing values says so with a test of its own.
+
+A *term* is a test that is to be joined to others with AND. A `Cell` writes SQL about one
+column, and a *reading* is the SQL that gets its value. A *derived* column, such as a
+weekday, is worked out from the date columns that are its `sources`. A *marker* is a
+value that stands for a missing one, such as -999.
 """
 
 import math
@@ -16,7 +21,7 @@ from id3gen.model.numbers import Number
 from id3gen.targets.sql import dates, numbers
 from id3gen.targets.sql.categories import CategoryReading, one_of
 from id3gen.targets.sql.cells import Cell
-from id3gen.targets.sql.dialect import Compared
+from id3gen.targets.sql.dialect import ComparisonForm
 from id3gen.targets.sql.layout import any_of
 from id3gen.targets.sql.scope import Scope
 
@@ -31,19 +36,19 @@ class ConditionWriter:
         *,
         zero_one_columns: Collection[str] = (),
         has_many_dates: bool = False,
-        names_readings: bool = False,
+        reads_in_steps: bool = False,
     ) -> None:
-        """`zero_one_columns` hold numbers, but their tests only part 0 from 1.
+        """`zero_one_columns` hold numbers, but their tests only tell 0 from 1.
 
-        With `names_readings`, each number is read and each text is compared just once,
-        in a step of the scope.
+        With `reads_in_steps`, each number is read and each text is compared just once,
+        in a step of the scope's WITH.
         """
         self.scope = scope
         self.dialect = scope.dialect
         self.cells = {cell.column.name: cell for cell in cells}
         self.zero_one_columns = zero_one_columns
         self.has_many_dates = has_many_dates
-        self.names_readings = names_readings
+        self.reads_in_steps = reads_in_steps
         self.used: set[str] = set()
         """The columns that have been read."""
         self._categories: dict[str, CategoryReading] = {}
@@ -56,12 +61,14 @@ class ConditionWriter:
         model: Model,
         scope: Scope,
         cells: Iterable[Cell[Any]],
-        names_readings: bool,
+        reads_in_steps: bool,
     ) -> Self:
         """Return a writer that suits the tests which this model makes."""
         zero_one_columns = set()
         for column in model.inputs:
-            ends = {end for test in model.tested.get(column.name, ()) for end in test}
+            # If a column's only threshold is 0.5, its tests only tell 0 from 1.
+            intervals = model.tested.get(column.name, ())
+            ends = {end for interval in intervals for end in interval}
             if ends <= {-math.inf, 0.5, math.inf}:
                 zero_one_columns.add(column.name)
         return cls(
@@ -69,18 +76,19 @@ class ConditionWriter:
             cells,
             zero_one_columns=zero_one_columns,
             has_many_dates=sum(column.is_dated for column in model.columns) > 1,
-            names_readings=names_readings,
+            reads_in_steps=reads_in_steps,
         )
 
     def terms(self, conditions: Iterable[Condition]) -> list[str]:
-        """Return terms to join with AND. A row that does not fit leaves one untrue."""
+        """Return terms that all hold for just the rows that meet all the conditions."""
         terms = []
         for condition in conditions:
-            if (column := self._own(condition.column)) is not condition.column:
-                condition = condition._replace(column=column)
+            column = self._column_of_cell(condition.column)
+            condition = condition._replace(column=column)
+            has_several_intervals = bool(condition.also)
             if not isinstance(condition.test, Interval):
                 terms += self._among(condition)
-            elif condition.also or condition.takes_missing:
+            elif has_several_intervals or condition.takes_missing:
                 terms.append(self._within_any(condition))
             else:
                 terms += self._within(condition)
@@ -88,24 +96,26 @@ class ConditionWriter:
 
     def value(self, column: Column) -> str:
         """Return a numeric column as a float64, or NULL. A date is its days since 1970."""
-        column, style = self._own(column), self.dialect.numbers
+        column, syntax = self._column_of_cell(column), self.dialect.numbers
         if isinstance(column, Date):
             epoch = self.dialect.dates.literal.format(x="1970-01-01")
-            both = {"": epoch, column.name: self._date(column.name)}
-            days = dates.days_between(both, self._cell(column.name))
-            return style.cast.format(x=f"({days})")
+            # Each date goes by its column's name, and the epoch has none.
+            start_and_end = {"": epoch, column.name: self._date(column.name)}
+            days = dates.days_between(start_and_end, self._cell(column.name))
+            return syntax.cast.format(x=f"({days})")
 
-        value = self._number(column).exact
+        value = self._number(column).as_float
         if isinstance(column, Number):
             for marker in column.missing_numbers:
-                value = f"NULLIF({value}, {style.literal(marker)})"
+                value = f"NULLIF({value}, {syntax.literal(marker)})"
         return value
 
-    def _own(self, column: Column) -> Column:
+    def _column_of_cell(self, column: Column) -> Column:
         """Return the column of the cell with this name, which may have further markers."""
         return column if column.sources else self.cells[column.name].column
 
     def _cell(self, name: str) -> Cell[Any]:
+        """Return a column's cell, and record that the column is used."""
         self.used.add(name)
         return self.cells[name]
 
@@ -120,22 +130,24 @@ class ConditionWriter:
         return any_of(choices, self.dialect)
 
     def _is_missing(self, column: Column) -> str:
+        """Return a test that a number or a date is missing: that it is in no interval."""
         is_present = self._within(Condition(column, Interval()))
         if len(is_present) == 1 and is_present[0].endswith(" IS NOT NULL"):
             return is_present[0].removesuffix("NOT NULL") + "NULL"
-        return self.dialect.booleans.untrue.format(x=" AND ".join(is_present))
+        return self.dialect.booleans.is_not_true.format(x=" AND ".join(is_present))
 
     def _within(self, condition: Condition) -> list[str]:
-        """Return the terms for one interval."""
+        """Return the terms for a number or a date to be in the condition's interval."""
         column = condition.column
         if not isinstance(column, Date):
             return numbers.number_test(self._number(column), condition, self.scope)
 
-        # A date's tests are < and >=, which a timestamp passes as its date does.
+        # A date's tests are < and >=, which a timestamp passes as its date does. So one
+        # needs no cast, unless it must move to another zone or may be a marker.
         cell = self._cell(column.name)
         is_typed = cell.storage in ("timestamp", "instant", "trusted")
         if is_typed and not column.zone and not column.missing_days:
-            value = cell.name
+            value = cell.sql_name
         else:
             value = self._date(column.name)
         terms = [
@@ -145,22 +157,26 @@ class ConditionWriter:
         return terms or [f"{value} IS NOT NULL"]
 
     def _among(self, condition: Condition) -> list[str]:
-        """Return the terms for being one of some values, or for being none of them."""
+        """Return the terms for a category to be one of the condition's values.
+
+        If the condition takes missing values, it lists those that do not fit instead.
+        `BLANK` among the values stands for NULL.
+        """
         column, is_negated = condition.column, condition.takes_missing
         values = column.in_order(condition.test)
         if column.sources:
             is_null = f"{self._date(column.sources[0])} IS NULL"
-            names = dates.names_of(column, self.dialect)
-            literals = [names[column.codes[value]] for value in values]
+            all_literals = dates.literals_of(column, self.dialect)
+            literals = [all_literals[column.codes[value]] for value in values]
             tests = one_of(self._derived(column), literals, is_negated, self.dialect)
         else:
-            is_null = f"{self._cell(column.name).name} IS NULL"
+            is_null = f"{self._cell(column.name).sql_name} IS NULL"
             tests = self._category(column.name).tests(values, is_negated)
 
         if not is_negated:
-            return [
-                any_of([is_null, *tests] if BLANK in values else tests, self.dialect)
-            ]
+            choices = [is_null, *tests] if BLANK in values else tests
+            return [any_of(choices, self.dialect)]
+
         # A NULL fails <> and NOT IN, just as it fails = and IN.
         if BLANK in values:
             return tests or [is_null.removesuffix("NULL") + "NOT NULL"]
@@ -173,8 +189,9 @@ class ConditionWriter:
         return dates.derived(column, sources, self._cell(column.sources[0]))
 
     def _category(self, name: str) -> CategoryReading:
+        """Return the writer of a category's tests, which is made on first use."""
         if name not in self._categories:
-            reading = CategoryReading(self._cell(name), self.names_readings)
+            reading = CategoryReading(self._cell(name), self.reads_in_steps)
             self._categories[name] = reading
         return self._categories[name]
 
@@ -184,22 +201,29 @@ class ConditionWriter:
         return self._dates[name]
 
     def _number(self, column: Column) -> numbers.NumberReading:
+        """Return the reading of a numeric column, which is made on first use."""
         if column.name not in self._numbers:
             read = self._read_derived if column.sources else self._read_number
             self._numbers[column.name] = read(column)
         return self._numbers[column.name]
 
     def _read_derived(self, column: Column) -> numbers.NumberReading:
-        """Read an hour or a number of days. It needs brackets, but not in a comparison."""
+        """Return the reading of an hour or a number of days."""
+        # A value such as `b - a` needs brackets in a cast, but not in a comparison.
         value = self._derived(column)
-        reading = numbers.typed_reading(f"({value})", self.dialect, is_guarded=False)
-        return reading._replace(below=Compared(value), above=Compared(value))
+        reading = numbers.typed_reading(f"({value})", self.dialect, needs_guard=False)
+        return reading._replace(
+            below=ComparisonForm(value), above=ComparisonForm(value)
+        )
 
     def _read_number(self, column: Column) -> numbers.NumberReading:
+        """Return the reading of a table's column of numbers, from a step if asked."""
         cell = self._cell(column.name)
         reading = numbers.read_number(cell, column.name in self.zero_one_columns)
-        if not self.names_readings or reading.above.value == cell.name:
+        if not self.reads_in_steps or reading.above.value == cell.sql_name:
             return reading
+
+        # The form for tests with no upper limit is the stricter, so it serves for all.
         name = cell.named(reading.above.value, "value", always=True)
-        named = reading.above._replace(value=name)
-        return reading._replace(below=named, above=named)
+        by_name = reading.above._replace(value=name)
+        return reading._replace(below=by_name, above=by_name)

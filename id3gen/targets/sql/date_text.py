@@ -1,6 +1,9 @@
 """Text in a date's format as ISO text, which every engine can cast.
 
-Where an engine has no regular expressions, a field's place depends on the widths of
+A format's `codes` are as for strftime, such as `%d/%m/%Y`, and its `fields` are those
+three codes in order. A dialect's templates are None where the engine lacks the function.
+
+Where an engine has no regular expressions, a field's position depends on the widths of
 those before it. So there is a branch for each layout. For `%d/%m/%Y` they start with:
 
     WHEN t LIKE '_/_/____%' THEN SUBSTR(t, 5, 4) || '-0' || SUBSTR(t, 3, 1) || '-0' || ...
@@ -37,20 +40,30 @@ _TIME_CHARACTERS = "0123456789:. ,TAPMapmZUC+-"
 """Those of a time, AM or PM, and a zone. In SQL Server's LIKE, the dash must come last."""
 
 
-def as_iso(text: str, form: DateFormat, cell: Cell[Date]) -> str:
+def as_iso(text: str, date_format: DateFormat, cell: Cell[Date]) -> str:
     """Return SQL for text in the format as year-month-day. ISO text stays as it is."""
-    style, parse = cell.dialect.text, cell.dialect.dates.parse
-    fields = sorted(form.fields, key=_ISO_ORDER.index)
-    if style.replace and fields == ["%Y", "%m", "%d"]:
-        groups = (style.group.format(form.fields.index(code) + 1) for code in fields)
-        # What follows the date is checked once, by the row's refusal.
-        pattern = style.literal(f"^{form.day_pattern}([T ,].*)?$")
-        return style.replace.format(x=text, pattern=pattern, to="-".join(groups))
-    if parse and "%y" not in fields and "%B" not in fields:
-        return parse.format(x=text, codes=style.literal(form.codes))
+    syntax = cell.dialect.text
+    fields = sorted(date_format.fields, key=_ISO_ORDER.index)
 
+    # A regular expression can reorder the fields, if they are plain numbers.
+    if syntax.replace and fields == ["%Y", "%m", "%d"]:
+        group_numbers = (date_format.fields.index(code) + 1 for code in fields)
+        reordered = "-".join(syntax.group.format(number) for number in group_numbers)
+        # What follows the date is dropped here. The caller checks that it is a time.
+        pattern = syntax.literal(f"^{date_format.day_pattern}([T ,].*)?$")
+        return syntax.replace.format(x=text, pattern=pattern, to=reordered)
+
+    # The engine may have a parser of its own, such as STR_TO_DATE.
+    parse = cell.dialect.dates.parse
+    if parse and "%y" not in fields and "%B" not in fields:
+        return parse.format(x=text, codes=syntax.literal(date_format.codes))
+
+    # Otherwise cut the fields out by position, and turn a month's name into its number.
     text = cell.named(text, "text", always=True)
-    branches = [_branch(text, form, widths, cell.dialect) for widths in _layouts(form)]
+    branches = [
+        _branch(text, date_format, widths, cell.dialect)
+        for widths in _layouts(date_format)
+    ]
     iso = case(*branches, f"ELSE {text}")
     if "%m" not in fields:
         iso = f"UPPER({iso})"
@@ -59,66 +72,82 @@ def as_iso(text: str, form: DateFormat, cell: Cell[Date]) -> str:
     return iso
 
 
-def _layouts(form: DateFormat) -> list[tuple[int, ...]]:
+def _layouts(date_format: DateFormat) -> list[tuple[int, ...]]:
     """Return each set of widths that the format's fields can have, the narrowest first."""
     widths = dict(_WIDTHS)
-    if re.search("%.%.", form.codes):  # As in 20240105, where no zero can be left out.
+    if re.search(
+        "%.%.", date_format.codes
+    ):  # As in 20240105, where no zero can be left out.
         widths["%m"] = widths["%d"] = [2]
-    return list(product(*(widths[code] for code in form.fields)))
+    return list(product(*(widths[code] for code in date_format.fields)))
 
 
 def _branch(
-    text: str, form: DateFormat, widths: tuple[int, ...], dialect: Dialect
+    text: str, date_format: DateFormat, widths: tuple[int, ...], dialect: Dialect
 ) -> str:
-    """Return the WHEN for text whose fields have these widths."""
-    style = dialect.text
-    opening, *separators = re.split("%.", form.codes)
-    like, pieces = opening, {}
-    for code, width, separator in zip(form.fields, widths, separators):
-        taken = 3 if code == "%B" else width  # Three letters tell the months apart.
-        piece = f"{style.substring}({text}, {len(like) + 1}, {taken})"
+    """Return the WHEN that turns text whose fields have these widths into ISO text."""
+    syntax = dialect.text
+
+    # Build the LIKE pattern a field at a time. Its length so far is the field's offset.
+    like_pattern, *separators = re.split("%.", date_format.codes)
+    iso_pieces = {}
+    for code, width, separator in zip(date_format.fields, widths, separators):
+        # Three letters of a month's full name tell it from the others.
+        length = 3 if code == "%B" else width
+        field = f"{syntax.substring}({text}, {len(like_pattern) + 1}, {length})"
         if code == "%Y":
-            pieces[code] = [piece]
+            iso_pieces[code] = [field]
         elif code == "%y":
-            pieces[code] = [_century(piece, form), piece]
+            iso_pieces[code] = [_century(field, date_format), field]
         else:
-            pieces[code] = ["'-0'" if width == 1 else "'-'", piece]
-        like += "_" * width + separator
+            iso_pieces[code] = ["'-0'" if width == 1 else "'-'", field]
+        like_pattern += "_" * width + separator
+    after_date = len(like_pattern) + 1
 
-    fits = f"{text} LIKE {style.literal(like + '%')}"
-    if form.codes.endswith(("%y", "%m", "%d")):  # No further digit may follow.
-        padded = style.concatenated([text, "' '"])
-        following = f"{style.substring}({padded}, {len(like) + 1}, 1)"
-        fits += f" AND {following} IN (' ', ',', 'T')"
+    fits = f"{text} LIKE {syntax.literal(like_pattern + '%')}"
+    if date_format.codes.endswith(("%y", "%m", "%d")):
+        # No further digit may follow a short last field.
+        padded = syntax.concatenated([text, "' '"])
+        next_character = f"{syntax.substring}({padded}, {after_date}, 1)"
+        fits += f" AND {next_character} IN (' ', ',', 'T')"
 
-    iso = [piece for code in _ISO_ORDER for piece in pieces.get(code, ())]
-    if not style.matches:  # The time is kept for `is_time_or_nothing` to check.
-        rest = f"{style.substring}({text}, {len(like) + 1}, {_TO_THE_END})"
+    iso = [piece for code in _ISO_ORDER for piece in iso_pieces.get(code, ())]
+    has_regex = bool(syntax.matches)
+    if not has_regex:
+        # The time is kept for `is_time_or_nothing` to check.
+        rest = f"{syntax.substring}({text}, {after_date}, {_TO_THE_END})"
         iso.append(f"REPLACE({rest}, ', ', ' ')")
-    return f"WHEN {fits}\n  THEN {style.concatenated(iso)}"
+    return f"WHEN {fits}\n  THEN {syntax.concatenated(iso)}"
 
 
-def _century(year: str, form: DateFormat) -> str:
-    """Return SQL for the two digits before a short year. A doubtful one gets no digits."""
+def _century(year: str, date_format: DateFormat) -> str:
+    """Return SQL for the `19` or `20` that goes before a year of two digits.
+
+    If the format doubts the years that could be in either century, those get `??`, which
+    makes the text no date.
+    """
     old = f"WHEN {year} >= '{CENTURY_PIVOT}' THEN '19'"
-    if not form.doubts_years:
+    if not date_format.doubts_years:
         return f"CASE {old} ELSE '20' END"
     return f"CASE {old} WHEN {year} < '{FIRST_DOUBTFUL_YEAR}' THEN '20' ELSE '??' END"
 
 
 def is_time_or_nothing(iso: str, dialect: Dialect) -> str:
-    """Return a test, with no regular expression, of what follows an ISO date in a text."""
-    style = dialect.text
-    assert style.has_only is not None
+    """Return a test that ISO text ends after its date, or goes on with a time."""
+    syntax = dialect.text
+    assert syntax.has_only is not None
 
-    def part(start: int, length: int) -> str:
-        return f"{style.substring}({iso}, {start}, {length})"
+    def substring(start: int, length: int) -> str:
+        return f"{syntax.substring}({iso}, {start}, {length})"
 
-    rest = part(11, _TO_THE_END)
+    # In `2024-01-31 09:30`, the space is at 11 and the colon at 14, or at 13 in `9:30`.
+    rest = substring(11, _TO_THE_END)
+    has_short_hour = f"{substring(13, 1)} = ':'"
+    has_long_hour = f"{substring(14, 1)} = ':'\n        AND {substring(12, 2)} < '24'"
     is_time = [
-        f"{part(11, 1)} IN (' ', 'T')",
-        f"({part(13, 1)} = ':' OR {part(14, 1)} = ':'\n        AND {part(12, 2)} < '24')",
-        style.has_only.format(x=rest, characters=_TIME_CHARACTERS),
+        f"{substring(11, 1)} IN (' ', 'T')",
+        f"({has_short_hour} OR {has_long_hour})",
+        syntax.has_only.format(x=rest, characters=_TIME_CHARACTERS),
         f"LOWER({iso}) NOT LIKE '%m.%'",  # The hour would not heed `p.m.`.
     ]
     return f"({rest} = ''\n     OR " + "\n    AND ".join(is_time) + ")"

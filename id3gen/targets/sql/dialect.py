@@ -15,27 +15,29 @@ from id3gen.targets.sql.literals import exact_number, standard_string
 from id3gen.targets.sql.storage import Storage
 
 
-class Compared(NamedTuple):
-    """One way to compare a column with a threshold."""
+class ComparisonForm(NamedTuple):
+    """Templates for the two sides of a comparison, as in `CAST(x AS REAL) > 5`."""
 
     value: str = "{x}"
     threshold: str = "{x}"
     guard: str = ""
-    """Keeps out the text that `value` would read as 0."""
+    """A further test, which keeps out the text that `value` would read as 0."""
     note: str = ""
-    """Tells the reader why."""
+    """A sentence for the SQL's header, which explains this form to its reader."""
 
-    def of(self, operand: str) -> "Compared":
-        """Return it with this SQL in the place of `{x}`, except in the threshold."""
+    def applied_to(self, operand: str) -> "ComparisonForm":
+        """Return a copy with this SQL for `{x}` in the value and in the guard."""
         value, guard = self.value.format(x=operand), self.guard.format(x=operand)
         return self._replace(value=value, guard=guard)
 
 
-BARE = Compared()
+PLAIN_FORM = ComparisonForm()
 
 
 @dataclass(frozen=True)
 class Names:
+    """How an engine reads the names of columns and tables."""
+
     reserved: frozenset[str]
     bare: str = "[A-Za-z][A-Za-z0-9_]*"
     """The names that need no quotes, unless they are reserved."""
@@ -47,18 +49,20 @@ class Names:
     forbidden: str | None = None
     max_bytes: int = 1 << 20
     """Names are cut to this length without a word."""
-    unknown_is_text: bool = False
+    reads_unknown_as_string: bool = False
     """Whether a quoted name that is no column's is read as a string."""
     table_hides_column: bool = False
     """Whether a column that has its table's name needs the table to have an alias."""
     all_columns: str = "*"
     """Every column of the table `{x}`, where further items follow."""
-    all_but: str = ""
-    """Every column but some, if it can say so."""
+    all_columns_except: str = ""
+    """Every column but those in `{x}`. It is empty if the engine cannot say that."""
 
 
 @dataclass(frozen=True)
 class Text:
+    """How an engine writes, compares and searches text."""
+
     cast: str
     literal: Callable[[str], str] = standard_string
     _: KW_ONLY
@@ -71,7 +75,7 @@ class Text:
     exact_literal: str = "{x}"
     exact_ascii: str | None = None
     """Where the default collation is not exact: a short form for ASCII values."""
-    functions_convert: bool = False
+    functions_take_any_type: bool = False
     """Whether text functions take a column of any type."""
     empty_is_null: bool = False
     substring: str = "SUBSTR"
@@ -91,33 +95,35 @@ class Text:
 
 @dataclass(frozen=True)
 class Numbers:
+    """How an engine casts and compares numbers."""
+
     cast: str
     """To a float64."""
     try_cast: str | None = None
     """The same, but NULL for text that is no number. `{cell}` is the column itself, for
     an engine that prints a stored number with too few digits."""
     tries_only_digits: bool = False
-    """Whether that takes only text, and gives NULL even for `NaN`."""
+    """Whether `try_cast` takes only text, and gives NULL even for `NaN`."""
     literal: Callable[[float], str] = exact_number
-    below: Compared = BARE
-    """A column of unknown type, in a test that has an upper limit."""
-    above: Compared | None = None
-    """The same in a test that has none, if NaN or text would pass that."""
-    typed_above: Compared | None = None
-    """The same for the types in `guarded`."""
-    guarded: tuple[Storage, ...] = ("double", "float")
+    below: ComparisonForm = PLAIN_FORM
+    """How to compare a column of unknown type with an upper limit, as in `x < 5`."""
+    above: ComparisonForm | None = None
+    """The same with no upper limit, as in `x > 5`, if NaN or text would pass that."""
+    typed_above: ComparisonForm | None = None
+    """The same for the types in `guarded_types`."""
+    guarded_types: tuple[Storage, ...] = ("double", "float")
     is_present: str = "{x} IS NOT NULL"
     conversions: Mapping[Storage, str] = field(default_factory=dict)
     """For types that cannot be compared with a number as they are."""
     reads_text: bool = False
-    """Whether `below` and `above` read a number's text, and take a marker for missing."""
-    compares_any_text: bool = False
+    """Whether `below` and `above` read a number's text, and take `NA` for missing."""
+    may_accept_bad_text: bool = False
     """Whether those two may raise no error on text that is no number."""
-    is_no_number: str | None = None
+    is_bad_text: str | None = None
     """Finds such text, in an engine that has no regular expressions."""
     prints_exactly: bool = False
     """Whether a stored number's text has all its digits, and always a decimal point."""
-    exponent: str = "e0"
+    float_suffix: str = "e0"
     """Makes digits a float64, where they would be a decimal that is rounded twice."""
     infinity: str | None = None
     """What EXP should give where it fails instead, if the engine has such a value."""
@@ -125,6 +131,8 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Booleans:
+    """How an engine writes and tests booleans. Each pair is for false, then true."""
+
     literals: tuple[str, str] = ("FALSE", "TRUE")
     tests: tuple[str, str] = ("NOT {x}", "{x}")
     from_words: tuple[str, str] | None = None
@@ -133,12 +141,14 @@ class Booleans:
     """Whether `x = 1` is right or an error, whatever the type of a 0/1 column."""
     as_text: tuple[str, str] | None = None
     """False and true cast to text, where they cannot be cast to a float."""
-    untrue: str = "({x}) IS NOT TRUE"
+    is_not_true: str = "({x}) IS NOT TRUE"
     """Holds where a condition is false or unknown."""
 
 
 @dataclass(frozen=True)
 class Dates:
+    """How an engine reads dates and times, and takes them apart."""
+
     from_iso: str
     """Text that starts with an ISO date, as a date."""
     hour_in: str
@@ -146,12 +156,12 @@ class Dates:
     cast: str = "DATE({x})"
     """A date or timestamp as a date."""
     casts_text: bool = True
-    """Whether that reads text rightly, or raises an error."""
-    is_real: str = "({x} IS NOT NULL)"
+    """Whether `cast` reads text rightly, or raises an error."""
+    is_real_day: str = "({x} IS NOT NULL)"
     """Whether `from_iso` made the date `{x}` of a day that exists. It was given `{text}`."""
     month: str = "CAST(SUBSTR(CAST({x} AS TEXT), 6, 2) AS INTEGER)"
     weekday: str | None = None
-    days: str | None = None
+    days_between: str | None = None
     """The days from `{x}` to `{y}`. Without these two, days are counted by hand."""
     weekdays: tuple[str, ...] = tuple(f"'{name}'" for name in WEEKDAYS)
     """What `weekday` gives, from Monday on, whatever the session's settings."""
@@ -168,7 +178,7 @@ class Dates:
     """Whether it has a type for a date without a time."""
     is_infinite: str | None = None
     """Finds the date `infinity`, which has no weekday, month or hour in SQL."""
-    in_zone: str | None = None
+    move_to_zone: str | None = None
     """An instant as the time in `{zone}`."""
     is_instant: str | None = None
     """Tells an instant from other values, where its text shows no offset."""
@@ -176,6 +186,8 @@ class Dates:
 
 @dataclass(frozen=True)
 class Limits:
+    """The most that an engine takes of each thing."""
+
     depth: int = 30
     """Levels of CASE. Below them, each branch repeats the tests that lead to it."""
     terms: int = 900
@@ -184,7 +196,7 @@ class Limits:
     """In one IN list."""
     arms: int = 30_000
     """In one CASE."""
-    addends: int = 200
+    parts_per_step: int = 200
     """How many parts of a large sum it adds in one step without slowing down."""
     bytes: int = 1 << 30
     view_characters: int = 1 << 30
@@ -205,7 +217,7 @@ class Dialect:
     """Starts a view, in the place of any earlier one."""
     casts_quietly: bool = False
     """Whether a cast of unfit text gives 0 or NULL, and no error."""
-    can_name_values: bool = False
+    has_correlated_steps: bool = False
     """Whether a subquery in FROM can read the columns of the query around its own."""
     unmerged: str = ""
     """Keeps the planner from merging a step of a long chain, which would take minutes."""
@@ -215,7 +227,7 @@ class Dialect:
     """Matches the strings that an engine which is not meant would read otherwise."""
 
     def literal(self, value: object) -> str:
-        """Return a class, an amount, a whole number or None as SQL."""
+        """Return a text, boolean or number as a SQL literal, and None as NULL."""
         if value is None:
             return "NULL"
         if isinstance(value, bool):
@@ -229,7 +241,7 @@ class Dialect:
         return text + ".0" if re.fullmatch(r"-?\d+", text) else text
 
     @cached_property
-    def verbatim_pattern(self) -> str:
+    def quoted_or_comment_pattern(self) -> str:
         """A regular expression for one string, quoted name or comment."""
         string = _quoted_pattern("''", self.text.takes_backslashes)
         name = _quoted_pattern(self.names.quotes, self.names.take_backslashes)

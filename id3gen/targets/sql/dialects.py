@@ -6,7 +6,7 @@ from id3gen.model.column import Column
 from id3gen.options import Style
 from id3gen.targets.sql.dialect import (
     Booleans,
-    Compared,
+    ComparisonForm,
     Dates,
     Dialect,
     Limits,
@@ -28,7 +28,9 @@ from id3gen.targets.sql.storage import Storage, stored_as
 _ANY_LETTERS = r"[^\W\d]\w*"
 _FROM_MONDAY = tuple("0123456")
 _BY_CASE = "CASE WHEN {x} THEN 1 END IS NULL"
-_BITS = Booleans(("0", "1"), ("{x} = 0", "{x} = 1"), untrue=_BY_CASE)
+_BITS = Booleans(
+    literals=("0", "1"), tests=("{x} = 0", "{x} = 1"), is_not_true=_BY_CASE
+)
 _DROP_AND_CREATE = "DROP VIEW IF EXISTS {x};\nCREATE VIEW {x} AS"
 _BY_TRIMMING = "LTRIM({x}, '{characters}') = ''"
 _SQLITE_DEPTH = 9
@@ -36,9 +38,9 @@ _SQLITE_DEPTH = 9
 _NAN_NOTE = "NULLIF makes NaN missing, where it would pass a > test."
 
 
-def _without_nan(nan: str) -> Compared:
+def _without_nan(nan: str) -> ComparisonForm:
     """Return the comparison for an engine in which NaN is above every number."""
-    return Compared(f"NULLIF({{x}}, {nan})", note=_NAN_NOTE)
+    return ComparisonForm(f"NULLIF({{x}}, {nan})", note=_NAN_NOTE)
 
 
 _SQLITE_NOTE = "The casts make SQLite compare imported text as numbers."
@@ -47,16 +49,20 @@ _PORTABLE_NOTE = "Numbers are cast, as a column may hold imported text, blanks o
 PORTABLE = Dialect(
     "SQLite, DuckDB or PostgreSQL",
     Names(
-        reserved_in("sqlite", "duckdb", "postgres"),
-        _ANY_LETTERS,
+        reserved=reserved_in("sqlite", "duckdb", "postgres"),
+        bare=_ANY_LETTERS,
         max_bytes=63,
-        unknown_is_text=True,
+        reads_unknown_as_string=True,
     ),
     # SQLite sorts numbers below all text, and the other two refuse the comparison.
-    Text("CAST({x} AS TEXT)", is_text="COALESCE({x}, '') >= ''", has_only=_BY_TRIMMING),
+    Text(
+        cast="CAST({x} AS TEXT)",
+        is_text="COALESCE({x}, '') >= ''",
+        has_only=_BY_TRIMMING,
+    ),
     Numbers(
-        "CAST({x} AS FLOAT8)",
-        case(
+        cast="CAST({x} AS FLOAT8)",
+        try_cast=case(
             # Between a number's first and last digits there is at most an exponent's e.
             "WHEN RTRIM(LTRIM(LTRIM(LOWER({x}), '+-'), '.0123456789'), '0123456789')",
             "     NOT IN ('', 'e', 'e-', 'e+')",
@@ -68,22 +74,22 @@ PORTABLE = Dialect(
         ),
         tries_only_digits=True,
         literal=sqlite_number,
-        below=Compared(threshold="CAST({x} AS FLOAT8)", note=_PORTABLE_NOTE),
-        above=Compared(
+        below=ComparisonForm(threshold="CAST({x} AS FLOAT8)", note=_PORTABLE_NOTE),
+        above=ComparisonForm(
             "NULLIF(CAST({x} AS FLOAT8), 'NaN')",
             guard="{x} = CAST({x} AS FLOAT8)",
             note=_PORTABLE_NOTE,
         ),
         # DuckDB and PostgreSQL refuse to add to text, of which their casts take too much.
-        is_no_number="{x} <> CAST({x} + 0 AS FLOAT8)",
+        is_bad_text="{x} <> CAST({x} + 0 AS FLOAT8)",
     ),
     Booleans(),
     Dates(
-        "DATE(SUBSTR({x}, 1, 10))",
-        "CAST(SUBSTR({x}, NULLIF(LENGTH({x}) - LENGTH(LTRIM({x}, REPLACE({x}, ':', ''))), LENGTH({x})) - 1, 2) AS INTEGER)",
+        from_iso="DATE(SUBSTR({x}, 1, 10))",
+        hour_in="CAST(SUBSTR({x}, NULLIF(LENGTH({x}) - LENGTH(LTRIM({x}, REPLACE({x}, ':', ''))), LENGTH({x})) - 1, 2) AS INTEGER)",
         casts_text=False,
         # An older SQLite lets any month have 31 days.
-        is_real=(
+        is_real_day=(
             "CAST({x} AS TEXT) = SUBSTR({text}, 1, 10)"
             "\n AND SUBSTR({text}, 6, 5)"
             " NOT IN ('02-30', '02-31', '04-31', '06-31', '09-31', '11-31')"
@@ -96,69 +102,74 @@ PORTABLE = Dialect(
     Limits(depth=_SQLITE_DEPTH),
     create_view=_DROP_AND_CREATE,
     casts_quietly=True,
-    can_name_values=True,
+    has_correlated_steps=True,
     misread_elsewhere=r"[\\']|\$\{",
 )
 
 _SQLITE = Dialect(
     "SQLite",
     # An unknown name in double quotes would be read as a string.
-    Names(reserved_in("sqlite"), _ANY_LETTERS, "``"),
+    Names(reserved=reserved_in("sqlite"), bare=_ANY_LETTERS, quotes="``"),
     Text(
-        "CAST({x} AS TEXT)",
-        concatenating("char({})"),
+        cast="CAST({x} AS TEXT)",
+        literal=concatenating("char({})"),
         exact="{x} COLLATE BINARY",
-        functions_convert=True,
+        functions_take_any_type=True,
         is_text="{x} >= ''",  # Text sorts above numbers. This is quicker than typeof.
         has_only=_BY_TRIMMING,
     ),
     Numbers(
-        "CAST({x} AS REAL)",
-        case(
+        cast="CAST({x} AS REAL)",
+        try_cast=case(
             "WHEN typeof({cell}) <> 'text' THEN {cell}",
             "WHEN {x} = CAST({x} AS NUMERIC) THEN CAST({x} AS REAL)",
         ),
         tries_only_digits=True,
         literal=sqlite_number,
-        below=Compared(threshold="CAST({x} AS REAL)", note=_SQLITE_NOTE),
-        above=Compared(
+        below=ComparisonForm(threshold="CAST({x} AS REAL)", note=_SQLITE_NOTE),
+        above=ComparisonForm(
             "CAST({x} AS REAL)", guard="{x} = CAST({x} AS NUMERIC)", note=_SQLITE_NOTE
         ),
-        typed_above=Compared(
+        typed_above=ComparisonForm(
             "{x} + 0",
             guard="{x} = {x} + 0",
             note="+ 0 keeps an imported blank from passing a > test.",
         ),
-        guarded=("integer", "double"),
+        guarded_types=("integer", "double"),
         reads_text=True,
-        is_no_number="{x} <> CAST({x} AS NUMERIC)",
-        exponent="",
+        is_bad_text="{x} <> CAST({x} AS NUMERIC)",
+        float_suffix="",
     ),
-    Booleans(("0", "1")),
+    Booleans(literals=("0", "1")),
     Dates(
-        "DATE(SUBSTR({x}, 1, 10))",  # DATE would move a time with an offset to UTC.
-        "CAST(SUBSTR({x}, NULLIF(INSTR({x}, ':'), 0) - 2, 2) AS INTEGER)",
+        # DATE alone would move a time with an offset to UTC.
+        from_iso="DATE(SUBSTR({x}, 1, 10))",
+        hour_in="CAST(SUBSTR({x}, NULLIF(INSTR({x}, ':'), 0) - 2, 2) AS INTEGER)",
         casts_text=False,
-        is_real="DATE({x}, '+0 days') = SUBSTR({text}, 1, 10)",
+        is_real_day="DATE({x}, '+0 days') = SUBSTR({text}, 1, 10)",
         weekday="strftime('%w', {x})",
         month="CAST(strftime('%m', {x}) AS INTEGER)",
-        days="julianday({y}) - julianday({x})",
+        days_between="julianday({y}) - julianday({x})",
         weekdays=tuple(f"'{day}'" for day in "1234560"),
         literal="'{x}'",
     ),
     Limits(depth=_SQLITE_DEPTH),
     create_view=_DROP_AND_CREATE,
     casts_quietly=True,
-    can_name_values=True,
+    has_correlated_steps=True,
     fence="LIMIT -1 OFFSET 0",
 )
 
 _DUCKDB = Dialect(
     "DuckDB",
-    Names(reserved_in("duckdb"), _ANY_LETTERS, all_but="* EXCLUDE {x}"),
+    Names(
+        reserved=reserved_in("duckdb"),
+        bare=_ANY_LETTERS,
+        all_columns_except="* EXCLUDE {x}",
+    ),
     Text(
-        "{x}::TEXT",
-        concatenating("chr({})"),
+        cast="{x}::TEXT",
+        literal=concatenating("chr({})"),
         exact='{x} COLLATE "C"',
         is_text="typeof({x}) = 'VARCHAR'",
         matches="regexp_matches({x}, {pattern})",
@@ -166,8 +177,8 @@ _DUCKDB = Dialect(
         group="\\{}",
     ),
     Numbers(
-        "{x}::DOUBLE",
-        "TRY_CAST({x} AS DOUBLE)",
+        cast="{x}::DOUBLE",
+        try_cast="TRY_CAST({x} AS DOUBLE)",
         above=_without_nan("'NaN'::DOUBLE"),
         typed_above=_without_nan("'NaN'"),
         conversions={
@@ -179,50 +190,50 @@ _DUCKDB = Dialect(
     ),
     Booleans(from_words=("{x} = FALSE", "{x} = TRUE"), compares_with_one=True),
     Dates(
-        "{x}::DATE",
-        "TRY_CAST(regexp_extract({x}, '([0-9]+):', 1) AS INTEGER)",
+        from_iso="{x}::DATE",
+        hour_in="TRY_CAST(regexp_extract({x}, '([0-9]+):', 1) AS INTEGER)",
         cast="{x}::DATE",
         weekday="strftime({x}, '%a')",
         month="month({x})",
-        days="{y} - {x}",
+        days_between="{y} - {x}",
         timestamp="{x}::TIMESTAMP",
         hour="hour({x})",
         is_infinite="NOT isfinite({x})",
-        in_zone="timezone({zone}, {x}::TIMESTAMPTZ)",
+        move_to_zone="timezone({zone}, {x}::TIMESTAMPTZ)",
     ),
-    Limits(addends=20),  # It adds a large sum far more quickly in short steps.
+    Limits(parts_per_step=20),  # It adds a large sum far more quickly in short steps.
     unmerged="MATERIALIZED ",
-    can_name_values=True,
+    has_correlated_steps=True,
 )
 
 _POSTGRES = Dialect(
     "PostgreSQL",
     Names(
-        reserved_in("postgres"),
-        _ANY_LETTERS,
+        reserved=reserved_in("postgres"),
+        bare=_ANY_LETTERS,
         folds_to="lower",
         ignore_case=False,
         max_bytes=63,
     ),
     Text(
-        "{x}::text",
-        postgres_string,
+        cast="{x}::text",
+        literal=postgres_string,
         exact='{x} COLLATE "C"',
         is_text="pg_typeof({x})::text ~ 'text|char'",
         matches="{x} ~ {pattern}",
         replace="regexp_replace({x}, {pattern}, E'{to}')",
     ),
     Numbers(
-        "{x}::float8",
+        cast="{x}::float8",
         above=_without_nan("'NaN'::float8"),
         typed_above=_without_nan("'NaN'"),
-        guarded=("double", "float", "decimal"),
+        guarded_types=("double", "float", "decimal"),
         conversions={
             "money": "{x}::numeric",
             "boolean": "{x}::integer",
             "interval": "EXTRACT(EPOCH FROM {x})",
         },
-        exponent="",
+        float_suffix="",
         prints_exactly=True,
         infinity="'Infinity'::float8",
     ),
@@ -232,28 +243,28 @@ _POSTGRES = Dialect(
         as_text=("'false'", "'true'"),
     ),
     Dates(
-        "{x}::date",
-        "substring({x} FROM '([0-9]+):')::integer",
+        from_iso="{x}::date",
+        hour_in="substring({x} FROM '([0-9]+):')::integer",
         cast="{x}::date",
         weekday="to_char({x}, 'Dy')",
         month="EXTRACT(MONTH FROM {x})",
-        days="{y} - {x}",
+        days_between="{y} - {x}",
         as_text="to_json({x}) #>> '{{}}'",
         timestamp="{x}::timestamp",
         hour="EXTRACT(HOUR FROM {x})",
         is_infinite="NOT isfinite({x})",
-        in_zone="timezone({zone}, {x}::timestamptz)",
+        move_to_zone="timezone({zone}, {x}::timestamptz)",
     ),
-    can_name_values=True,
+    has_correlated_steps=True,
     fence="OFFSET 0",
 )
 
 _MYSQL = Dialect(
     "MySQL or MariaDB",
-    Names(reserved_in("mysql"), r"[^\W\d_]\w*", "``"),
+    Names(reserved=reserved_in("mysql"), bare=r"[^\W\d_]\w*", quotes="``"),
     Text(
-        "CONVERT({x} USING utf8mb4)",
-        mysql_string,
+        cast="CONVERT({x} USING utf8mb4)",
+        literal=mysql_string,
         exact="CAST({x} AS BINARY)",
         exact_ascii="CAST({x} AS BINARY)",
         is_text="CHARSET({x}) <> 'binary'",
@@ -261,25 +272,25 @@ _MYSQL = Dialect(
         matches="{x} REGEXP {pattern}",
     ),
     Numbers(
-        "CAST({x} AS DOUBLE)",
-        f"NULLIF(REGEXP_SUBSTR({{x}}, '^ *{NUMBER_PATTERN} *$'), '') + 0",
-        below=Compared(
+        cast="CAST({x} AS DOUBLE)",
+        try_cast=f"NULLIF(REGEXP_SUBSTR({{x}}, '^ *{NUMBER_PATTERN} *$'), '') + 0",
+        below=ComparisonForm(
             "TRIM({x})",
             guard="{x} REGEXP '[0-9]'",
             note="TRIM reads an ENUM by its text, and REGEXP keeps a blank from being 0.",
         ),
-        compares_any_text=True,
+        may_accept_bad_text=True,
     ),
     Booleans(as_text=("x'00'", "x'01'")),  # Of a BIT(1).
     Dates(
         # DATE alone would move a time with an offset to the session's zone, and MariaDB
         # would compare a blank as 0000-00-00.
-        "DATE(LEFT({x}, 10) + INTERVAL 0 DAY)",
-        "NULLIF(REGEXP_SUBSTR({x}, '[0-9]+(?=:)'), '')",
+        from_iso="DATE(LEFT({x}, 10) + INTERVAL 0 DAY)",
+        hour_in="NULLIF(REGEXP_SUBSTR({x}, '[0-9]+(?=:)'), '')",
         casts_text=False,
         weekday="WEEKDAY({x})",
         month="MONTH({x})",
-        days="DATEDIFF({y}, {x})",
+        days_between="DATEDIFF({y}, {x})",
         weekdays=_FROM_MONDAY,
         parse="IF({x} LIKE '____-%', {x}, STR_TO_DATE({x}, {codes}))",
         as_text="{x}",
@@ -292,10 +303,10 @@ _MYSQL = Dialect(
 _SPARK = Dialect(
     "Spark",
     # Spark would put a variable's value in the place of ${...}.
-    Names(reserved_in("spark"), quotes="``", forbidden="${"),
+    Names(reserved=reserved_in("spark"), quotes="``", forbidden="${"),
     Text(
-        "CAST({x} AS STRING)",
-        backslashed("\\u{:04x}", also=r"\$(?=\{)"),
+        cast="CAST({x} AS STRING)",
+        literal=backslashed("\\u{:04x}", also=r"\$(?=\{)"),
         takes_backslashes=True,
         is_text="typeof({x}) = 'string'",
         matches="{x} RLIKE {pattern}",
@@ -303,11 +314,11 @@ _SPARK = Dialect(
         group="${}",
     ),
     Numbers(
-        "CAST({x} AS DOUBLE)",
-        "TRY_CAST({x} AS DOUBLE)",
+        cast="CAST({x} AS DOUBLE)",
+        try_cast="TRY_CAST({x} AS DOUBLE)",
         # Text would be cut to a whole threshold's type.
-        below=Compared(threshold="{x}D"),
-        above=Compared(
+        below=ComparisonForm(threshold="{x}D"),
+        above=ComparisonForm(
             "nanvl({x}, NULL)",
             note="nanvl makes NaN missing, where it would pass a > test.",
         ),
@@ -317,19 +328,19 @@ _SPARK = Dialect(
             "boolean": "CAST({x} AS INT)",
             "interval": "CAST({x} + INTERVAL '0' SECOND AS DECIMAL(24, 6))",
         },
-        compares_any_text=True,  # Unless spark.sql.ansi.enabled is set.
+        may_accept_bad_text=True,  # Unless spark.sql.ansi.enabled is set.
     ),
     Booleans(compares_with_one=True),
     Dates(
-        "TRY_CAST({x} AS DATE)",
-        "TRY_CAST(regexp_extract({x}, '([0-9]+):') AS INT)",
+        from_iso="TRY_CAST({x} AS DATE)",
+        hour_in="TRY_CAST(regexp_extract({x}, '([0-9]+):') AS INT)",
         cast="TRY_CAST({x} AS DATE)",
         weekday="date_format({x}, 'E')",
         month="month({x})",
-        days="datediff({y}, {x})",
+        days_between="datediff({y}, {x})",
         timestamp="TRY_CAST({x} AS TIMESTAMP_NTZ)",
         hour="hour({x})",
-        in_zone="convert_timezone({zone}, CAST(TRY_CAST({x} AS TIMESTAMP) AS TIMESTAMP_NTZ))",
+        move_to_zone="convert_timezone({zone}, CAST(TRY_CAST({x} AS TIMESTAMP) AS TIMESTAMP_NTZ))",
         is_instant="typeof({x}) = 'timestamp'",
     ),
     casts_quietly=True,
@@ -338,11 +349,14 @@ _SPARK = Dialect(
 _CLICKHOUSE = Dialect(
     "ClickHouse",
     Names(
-        reserved_in("clickhouse"), quotes="``", ignore_case=False, take_backslashes=True
+        reserved=reserved_in("clickhouse"),
+        quotes="``",
+        ignore_case=False,
+        take_backslashes=True,
     ),
     Text(
-        "toString({x})",
-        backslashed("\\x{:02x}"),
+        cast="toString({x})",
+        literal=backslashed("\\x{:02x}"),
         takes_backslashes=True,
         is_text="toTypeName({x}) LIKE '%String%'",
         substring="substringUTF8",
@@ -350,22 +364,22 @@ _CLICKHOUSE = Dialect(
         replace="replaceRegexpOne({x}, {pattern}, '{to}')",
     ),
     Numbers(
-        "toFloat64({x})",
-        "ifNull(accurateCastOrNull({x}, 'Float64'), toFloat64OrNull(trim(toString({x}))))",
+        cast="toFloat64({x})",
+        try_cast="ifNull(accurateCastOrNull({x}, 'Float64'), toFloat64OrNull(trim(toString({x}))))",
         is_present="NOT isNaN({x})",
-        exponent="",
+        float_suffix="",
     ),
-    Booleans(compares_with_one=True, untrue=_BY_CASE),
+    Booleans(compares_with_one=True, is_not_true=_BY_CASE),
     Dates(
-        "toDate32OrNull(left({x}, 10))",
-        "toInt32OrNull(extract({x}, '([0-9]+):'))",
+        from_iso="toDate32OrNull(left({x}, 10))",
+        hour_in="toInt32OrNull(extract({x}, '([0-9]+):'))",
         cast="toDate32({x})",
         casts_text=False,
         # It moves 30 February on into March.
-        is_real="ifNull(toDayOfMonth({x}) = toInt32OrNull(extract({text}, '-[0-9]+-([0-9]+)')), 0)",
+        is_real_day="ifNull(toDayOfMonth({x}) = toInt32OrNull(extract({text}, '-[0-9]+-([0-9]+)')), 0)",
         weekday="formatDateTime({x}, '%a')",
         month="toMonth({x})",
-        days="dateDiff('day', {x}, {y})",
+        days_between="dateDiff('day', {x}, {y})",
         literal="'{x}'",
         timestamp="toDateTime64({x}, 0)",
         hour="toHour({x})",
@@ -377,10 +391,10 @@ _CLICKHOUSE = Dialect(
 
 _SQLSERVER = Dialect(
     "SQL Server",
-    Names(reserved_in("sqlserver"), quotes="[]"),
+    Names(reserved=reserved_in("sqlserver"), quotes="[]"),
     Text(
-        "CAST({x} AS NVARCHAR(MAX))",
-        concatenating("NCHAR({})", " + ", "N"),
+        cast="CAST({x} AS NVARCHAR(MAX))",
+        literal=concatenating("NCHAR({})", " + ", "N"),
         # Like every collation there it ignores trailing spaces, as CHAR(n) needs.
         exact="{x} COLLATE Latin1_General_BIN2",
         exact_ascii="{x} COLLATE Latin1_General_BIN2",
@@ -391,8 +405,8 @@ _SQLSERVER = Dialect(
         has_only="{x} NOT LIKE '%[^{characters}]%'",
     ),
     Numbers(
-        "CAST({x} AS FLOAT)",
-        below=Compared(
+        cast="CAST({x} AS FLOAT)",
+        below=ComparisonForm(
             "CAST({x} AS FLOAT)",
             guard="LEN({x}) > 0",
             note="The casts compare text as numbers, and LEN keeps a blank from being 0.",
@@ -400,13 +414,13 @@ _SQLSERVER = Dialect(
     ),
     _BITS,
     Dates(
-        "CONVERT(DATE, LEFT({x}, 10), 23)",
-        "CAST(SUBSTRING({x}, NULLIF(CHARINDEX(':', {x}), 0) - 2, 2) AS INT)",
+        from_iso="CONVERT(DATE, LEFT({x}, 10), 23)",
+        hour_in="CAST(SUBSTRING({x}, NULLIF(CHARINDEX(':', {x}), 0) - 2, 2) AS INT)",
         cast="CAST({x} AS DATE)",
         casts_text=False,  # A blank would be 1900-01-01.
         weekday="DATEDIFF(day, CAST('00010101' AS DATE), {x}) % 7",
         month="MONTH({x})",
-        days="DATEDIFF(day, {x}, {y})",
+        days_between="DATEDIFF(day, {x}, {y})",
         weekdays=_FROM_MONDAY,
         # Beside a DATETIME, bare text would be read in the order of the session's language.
         literal="CAST('{x}' AS DATE)",
@@ -424,16 +438,16 @@ _SQLSERVER = Dialect(
 _ORACLE = Dialect(
     "Oracle",
     Names(
-        reserved_in("oracle"),
+        reserved=reserved_in("oracle"),
         folds_to="upper",
         ignore_case=False,
         forbidden='"',
         all_columns="{x}.*",
     ),
     Text(
-        "RTRIM({x})",  # TO_CHAR would keep the padding of a CHAR(n).
+        cast="RTRIM({x})",  # TO_CHAR would keep the padding of a CHAR(n).
         # SQL*Plus would take & for the start of a variable.
-        concatenating("CHR({})", also="&"),
+        literal=concatenating("CHR({})", also="&"),
         # COLLATE needs extended string sizes. An NVARCHAR2's own bytes are UTF-16.
         exact="UTL_RAW.CAST_TO_RAW(TO_CHAR({x}))",
         exact_literal="UTL_RAW.CAST_TO_RAW(RTRIM({x}))",
@@ -444,15 +458,20 @@ _ORACLE = Dialect(
         group="\\{}",
     ),
     # Text with another decimal mark than the session's is an error.
-    Numbers("CAST({x} AS BINARY_DOUBLE)", above=_without_nan("BINARY_DOUBLE_NAN")),
-    Booleans(_BITS.literals, _BITS.tests, compares_with_one=True, untrue=_BY_CASE),
+    Numbers(cast="CAST({x} AS BINARY_DOUBLE)", above=_without_nan("BINARY_DOUBLE_NAN")),
+    Booleans(
+        literals=_BITS.literals,
+        tests=_BITS.tests,
+        compares_with_one=True,
+        is_not_true=_BY_CASE,
+    ),
     Dates(
-        "TO_DATE(SUBSTR({x}, 1, 10), 'FXYYYY-FMMM-DD')",
-        "TO_NUMBER(REGEXP_SUBSTR({x}, '([0-9]+):', 1, 1, NULL, 1))",
+        from_iso="TO_DATE(SUBSTR({x}, 1, 10), 'FXYYYY-FMMM-DD')",
+        hour_in="TO_NUMBER(REGEXP_SUBSTR({x}, '([0-9]+):', 1, 1, NULL, 1))",
         cast="TRUNC({x}, 'DD')",
         weekday="TO_CHAR({x}, 'Dy', 'NLS_DATE_LANGUAGE=English')",
         month="EXTRACT(MONTH FROM {x})",
-        days="{y} - {x}",
+        days_between="{y} - {x}",
         timestamp="CAST({x} AS TIMESTAMP)",
         hour="EXTRACT(HOUR FROM {x})",
         has_bare_dates=False,
@@ -463,14 +482,14 @@ _ORACLE = Dialect(
 _BIGQUERY = Dialect(
     "BigQuery",
     Names(
-        reserved_in("bigquery"),
+        reserved=reserved_in("bigquery"),
         quotes="``",
         take_backslashes=True,
         table_hides_column=True,
     ),
     Text(
-        "CAST({x} AS STRING)",
-        backslashed("\\x{:02x}"),
+        cast="CAST({x} AS STRING)",
+        literal=backslashed("\\x{:02x}"),
         takes_backslashes=True,
         exact="COLLATE({x}, '')",
         is_text="TYPEOF({x}) = 'STRING'",
@@ -478,34 +497,34 @@ _BIGQUERY = Dialect(
         replace="REGEXP_REPLACE({x}, {pattern}, '{to}')",
     ),
     Numbers(
-        "CAST({x} AS FLOAT64)",
-        "SAFE_CAST({x} AS FLOAT64)",
+        cast="CAST({x} AS FLOAT64)",
+        try_cast="SAFE_CAST({x} AS FLOAT64)",
         is_present="NOT IS_NAN({x})",
         prints_exactly=True,
         infinity="CAST('inf' AS FLOAT64)",
-        exponent="",
+        float_suffix="",
     ),
     Booleans(as_text=("'false'", "'true'")),
     Dates(
-        "CAST(SUBSTR({x}, 1, 10) AS DATE)",
-        "CAST(REGEXP_EXTRACT({x}, '([0-9]+):') AS INT64)",
+        from_iso="CAST(SUBSTR({x}, 1, 10) AS DATE)",
+        hour_in="CAST(REGEXP_EXTRACT({x}, '([0-9]+):') AS INT64)",
         cast="DATE(CAST({x} AS DATETIME))",  # A cast to DATE takes no text with a time.
         weekday="FORMAT_DATE('%a', {x})",
         month="EXTRACT(MONTH FROM {x})",
-        days="DATE_DIFF({y}, {x}, DAY)",
+        days_between="DATE_DIFF({y}, {x}, DAY)",
         timestamp="CAST({x} AS DATETIME)",
         hour="EXTRACT(HOUR FROM {x})",
-        in_zone="DATETIME(CAST({x} AS TIMESTAMP), {zone})",
+        move_to_zone="DATETIME(CAST({x} AS TIMESTAMP), {zone})",
     ),
     Limits(bytes=1_000_000, view_characters=256_000),
 )
 
 _SNOWFLAKE = Dialect(
     "Snowflake",
-    Names(reserved_in("snowflake"), folds_to="upper", ignore_case=False),
+    Names(reserved=reserved_in("snowflake"), folds_to="upper", ignore_case=False),
     Text(
-        "{x}::VARCHAR",
-        backslashed("\\x{:02x}"),
+        cast="{x}::VARCHAR",
+        literal=backslashed("\\x{:02x}"),
         takes_backslashes=True,
         exact="COLLATE({x}, '')",
         is_text="SYSTEM$TYPEOF({x}) LIKE 'VARCHAR%'",
@@ -513,23 +532,23 @@ _SNOWFLAKE = Dialect(
         replace="REGEXP_REPLACE({x}, {pattern}, '{to}')",
     ),
     Numbers(
-        "{x}::DOUBLE",
+        cast="{x}::DOUBLE",
         # Text would be rounded to the scale of a threshold that is not a float.
-        below=Compared("{x}::DOUBLE"),
-        above=Compared("NULLIF({x}::DOUBLE, 'NaN')", note=_NAN_NOTE),
-        compares_any_text=True,  # Such as `inf`.
+        below=ComparisonForm("{x}::DOUBLE"),
+        above=ComparisonForm("NULLIF({x}::DOUBLE, 'NaN')", note=_NAN_NOTE),
+        may_accept_bad_text=True,  # Such as `inf`.
     ),
-    Booleans(as_text=("'false'", "'true'"), untrue=_BY_CASE),
+    Booleans(as_text=("'false'", "'true'"), is_not_true=_BY_CASE),
     Dates(
-        "TO_DATE(LEFT({x}, 10), 'YYYY-MM-DD')",
-        "REGEXP_SUBSTR({x}, '([0-9]+):', 1, 1, 'e')::INTEGER",
+        from_iso="TO_DATE(LEFT({x}, 10), 'YYYY-MM-DD')",
+        hour_in="REGEXP_SUBSTR({x}, '([0-9]+):', 1, 1, 'e')::INTEGER",
         cast="{x}::DATE",
         weekday="DAYNAME({x})",
         month="MONTH({x})",
-        days="DATEDIFF(day, {x}, {y})",
+        days_between="DATEDIFF(day, {x}, {y})",
         timestamp="{x}::TIMESTAMP_NTZ",
         hour="HOUR({x})",
-        in_zone="CONVERT_TIMEZONE({zone}, {x}::TIMESTAMP_TZ)::TIMESTAMP_NTZ",
+        move_to_zone="CONVERT_TIMEZONE({zone}, {x}::TIMESTAMP_TZ)::TIMESTAMP_NTZ",
     ),
     Limits(bytes=1_000_000),
     create_view="CREATE OR REPLACE VIEW {x} COPY GRANTS AS",
@@ -582,7 +601,10 @@ def find_dialect(given: str | None) -> Dialect:
 
 
 def storage_of(column: Column, style: Style) -> Storage:
-    """Return what the SQL may assume of a column. A type counts only on its own engine."""
+    """Return the kind of type that the SQL may assume the column has.
+
+    A type that was read from a database counts only in SQL for that same engine.
+    """
     if style.trust_types:
         return "trusted"
     if style.untyped:

@@ -1,4 +1,9 @@
-"""A tree or a list of rules as a CASE expression."""
+"""A tree or a list of rules as a CASE expression.
+
+A *part* is one tree or list of the model. It is first turned into nested *blocks*, each
+of which is one CASE: its `arms` are the WHENs, and its `default` is the ELSE. A *refusal*
+is some terms that together find a row which cannot be read, and so gets NULL.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -17,7 +22,7 @@ _SUBQUERY_DEPTH = 2
 _ABSENCE_NOTE = "An absent column, which SQLite reads as its own name, gives NULL."
 
 LeafSql = Callable[[int], str]
-"""Gives the SQL for a leaf, from its place among the nodes."""
+"""Gives the SQL for a leaf, from its index among the nodes."""
 
 
 class CaseWriter:
@@ -42,7 +47,9 @@ class CaseWriter:
         def leaf_sql(leaf: int) -> str:
             text = self.dialect.literal(output.value_for(self.model.rules[leaf]))
             if output.kind == "label":
-                return self.model.results[output.place].objective.padded(text)
+                # An amount keeps the decimals that its table wrote, as in 4.50.
+                result = self.model.results[output.place]
+                return result.objective.padded(text)
             return text
 
         return self.cases([leaf_sql])[0]
@@ -53,6 +60,7 @@ class CaseWriter:
         self._read_columns(roots)
         refusals = list(self.scope.refusals)
 
+        # Blocks that nest deeper than the engine allows are flattened.
         depth = self.dialect.limits.depth
         if self.scope.steps:
             depth -= _SUBQUERY_DEPTH
@@ -64,12 +72,17 @@ class CaseWriter:
             flatten(root, depth)
             cases.append(self._case(part, root, refusals))
             refusals = []
-        if self.model.has_gaps:
+
+        some_leaf_has_no_answer = self.model.has_gaps
+        if some_leaf_has_no_answer:
             self.scope.note("A row that no rule covers gets NULL.")
         return cases
 
     def _read_columns(self, roots: list[Block]) -> None:
-        """Write one test on each column, so that the scope has what its reading needs."""
+        """Fill the scope with the steps and refusals that the tested columns need.
+
+        Writing a test on a column adds those, so one is written for each and dropped.
+        """
         tests = {
             condition.column.name: condition
             for root in roots
@@ -84,6 +97,7 @@ class CaseWriter:
                 self.scope.refuse(_ABSENCE_NOTE, test)
 
     def _case(self, part: Part, root: Block, refusals: list[tuple[str, ...]]) -> str:
+        """Return a part's nested CASE, which starts with a WHEN for each refusal."""
         if not root.arms and not refusals:
             return str(root.default)
         self._check_branches(root)
@@ -93,6 +107,8 @@ class CaseWriter:
             text.append(f"  {indented(when_all(terms), self.dialect)} NULL")
         if refusals:
             text.append("  -- The rules start here.")
+
+        # A line with no conditions is a block's default. One that `opens` starts a block.
         for line in lines(root):
             margin = "    " * line.depth
             remark = f"  -- row {line.source_row}" if line.source_row else ""
@@ -105,6 +121,7 @@ class CaseWriter:
         return "\n".join(text)
 
     def _check_branches(self, root: Block) -> None:
+        """Raise an error if any CASE would have more WHENs than the engine takes."""
         most, engine = self.dialect.limits.arms, self.dialect.title
         if any(len(block.arms) > most for block in root.walk()):
             problem = f"The CASE has more than the {most:,} branches for {engine}."

@@ -14,12 +14,13 @@ def indented(sql: str, dialect: Dialect, spaces: int = 2) -> str:
     if "\n" not in sql:
         return sql
     new_line = "\n" + " " * spaces
-    pattern = rf"({dialect.verbatim_pattern})|\n"
+    # The group takes a whole string, quoted name or comment, which is put back as it is.
+    pattern = rf"({dialect.quoted_or_comment_pattern})|\n"
     return re.sub(pattern, lambda match: match[1] or new_line, sql)
 
 
 def on_one_line(sql: str, dialect: Dialect) -> str:
-    pattern = rf"({dialect.verbatim_pattern})|\n *"
+    pattern = rf"({dialect.quoted_or_comment_pattern})|\n *"
     return re.sub(pattern, lambda match: match[1] or " ", sql)
 
 

@@ -36,8 +36,10 @@ def check_size(sql: str, model: Model, dialect: Dialect, is_view: bool) -> None:
 
 def _count_operands(sql: str, dialect: Dialect) -> int:
     """Count the words and literals that are no keyword, function, type or comment."""
+    # A word is taken with any AS or COLLATE before it, and any bracket after it.
     word = r"(?:AS |COLLATE )?[\w.]+\(?"
-    tokens = re.findall(f"N?(?:{dialect.verbatim_pattern})|{word}", sql)
+    quoted_or_comment = f"N?(?:{dialect.quoted_or_comment_pattern})"
+    tokens = re.findall(f"{quoted_or_comment}|{word}", sql)
     return sum(
         not token.startswith(("--", "AS ", "COLLATE "))
         and not token.endswith("(")

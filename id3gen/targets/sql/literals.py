@@ -25,15 +25,17 @@ def concatenating(
 ) -> Callable[[str], str]:
     """Return a writer of standard strings, such as `('a' || chr(10) || 'b')`.
 
-    Control characters, and those in `also`, are written with the template `by_code`,
-    since command-line clients rewrite raw ones.
+    Control characters, and those in `also`, are written by their number with the template
+    `by_code`, such as `chr({})`, since command-line clients rewrite raw ones. `prefix`
+    goes before each quoted piece, as in SQL Server's `N'a'`.
     """
-    coded = re.compile(rf"([\x01-\x1f\x7f{also}])")
+    needs_escape = re.compile(rf"([\x01-\x1f\x7f{also}])")
 
     def literal(text: str) -> str:
+        """Quote the text's plain runs, write the rest by number, and join them all."""
         parts = []
-        for part in coded.split(text):
-            if coded.match(part):
+        for part in needs_escape.split(text):
+            if needs_escape.match(part):
                 parts.append(by_code.format(ord(part)))
             elif part:
                 parts.append(prefix + standard_string(part))
@@ -50,17 +52,18 @@ def backslashed(by_code: str, also: str = "") -> Callable[[str], str]:
     Control characters, and what the pattern `also` matches, are written with the
     template `by_code`.
     """
-    coded = re.compile(f"{_CONTROL.pattern}|{also}") if also else _CONTROL
+    needs_escape = re.compile(f"{_CONTROL.pattern}|{also}") if also else _CONTROL
 
     def literal(text: str) -> str:
         text = text.replace("\\", "\\\\").replace("'", "\\'")
-        text = coded.sub(lambda match: by_code.format(ord(match[0])), text)
+        text = needs_escape.sub(lambda match: by_code.format(ord(match[0])), text)
         return f"'{text}'"
 
     return literal
 
 
 def postgres_string(text: str) -> str:
+    """Return a plain string, or an `E'...'` for a backslash or a control character."""
     if "\\" not in text and not _CONTROL.search(text):
         return standard_string(text)
     # E'...' reads the same whatever standard_conforming_strings says.
@@ -69,6 +72,7 @@ def postgres_string(text: str) -> str:
 
 
 def mysql_string(text: str) -> str:
+    """Return a MySQL string, marked as UTF-8 unless it is plain ASCII."""
     # Hexadecimal reads the same whatever NO_BACKSLASH_ESCAPES says.
     if "\\" in text or _CONTROL.search(text):
         return f"_utf8mb4 x'{text.encode().hex()}'"
@@ -90,6 +94,7 @@ def exact_number(value: float) -> str:
 def sqlite_number(value: float) -> str:
     """Return an exact literal that also survives SQLite before 3.47, which rounds twice."""
     if value and abs(value) < SQLITE_SMALLEST:
+        # Write a tiny number as a larger one that is divided down again.
         scaled = sqlite_number(value * _SQLITE_SCALE**3)
         return f"({scaled} / {_SQLITE_SCALE} / {_SQLITE_SCALE} / {_SQLITE_SCALE})"
 
@@ -98,11 +103,16 @@ def sqlite_number(value: float) -> str:
     distance = abs(Fraction(number_text(value)) - Fraction(value))
     has_small_exponent = value == 0 or 1e-5 < abs(value) < 1e15
     safe_share = 0.498 if has_small_exponent else 0.4
-    if distance / Fraction(math.ulp(value)) < safe_share:
+    gap_between_floats = Fraction(math.ulp(value))
+    if distance / gap_between_floats < safe_share:
         return exact_number(value)
+    # With 17 digits, the decimal lies close enough to its float.
     return f"{value:.16e}".replace("e+", "e")
 
 
 def dbt_escaped(sql: str) -> str:
-    """Return SQL that dbt's own Jinja gives back unchanged."""
+    """Return SQL that dbt's own Jinja gives back unchanged.
+
+    A carriage return, and the first `{` of `{{`, `{%` or `{#`, become Jinja strings.
+    """
     return re.sub(r"\{(?=[{%#])|\r", lambda match: f"{{{{ {match[0]!r} }}}}", sql)

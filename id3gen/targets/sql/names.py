@@ -18,15 +18,15 @@ _LAST_BASIC_CHARACTER = "\uffff"
 
 def database_name(name: str, style: Style) -> str:
     """Return what a column of the training table is called in the database."""
-    return style.rename.get(name) or in_case(name, style)
+    return style.rename.get(name) or in_column_case(name, style)
 
 
-def in_case(name: str, style: Style) -> str:
+def in_column_case(name: str, style: Style) -> str:
     return _CASES[style.column_case](name)
 
 
 def found_in(name: str, header: Iterable[str], dialect: Dialect) -> str:
-    """Return the column of a table that the SQL reaches by this name."""
+    """Return the name in `header` that the engine takes this one for, or raise."""
     alike = [other for other in header if other.lower() == name.lower()]
     if name in alike:
         return name
@@ -64,22 +64,26 @@ def written(name: str, dialect: Dialect) -> str:
 
 
 def quoted(name: str, dialect: Dialect) -> str:
+    """Return the name in the engine's quotes, with any quote inside it escaped."""
     names = dialect.names
     opening, closing = names.quotes[0], names.quotes[1]
-    if names.take_backslashes:  # A name is then escaped as a string is.
-        escaped = dialect.text.literal(name)[1:-1].replace(closing, "\\" + closing)
+    if names.take_backslashes:
+        # A name is then escaped as a string is.
+        inside_quotes = dialect.text.literal(name)[1:-1]
+        escaped = inside_quotes.replace(closing, "\\" + closing)
         return opening + escaped + closing
     return opening + name.replace(closing, closing * 2) + closing
 
 
 def table_parts(name: str, dialect: Dialect, style: Style) -> list[str]:
     """Return a table's schema, if it is given, and its name, each as SQL."""
+    # --column-case holds for a table too, if it is the case that the engine gives names.
     if style.column_case == dialect.names.folds_to:
-        name = in_case(name, style)
+        name = in_column_case(name, style)
     return [written(part, dialect) for part in name.split(".")]
 
 
-def unused(name: str, taken: Iterable[str]) -> str:
+def unused_name(name: str, taken: Iterable[str]) -> str:
     """Return the name, with underscores after it until it is none of those taken."""
     lowered = {other.lower() for other in taken}
     while name.lower() in lowered:
@@ -88,7 +92,10 @@ def unused(name: str, taken: Iterable[str]) -> str:
 
 
 def check_distinct(names: Iterable[tuple[str, str]], dialect: Dialect) -> None:
-    """Refuse names that the engine would confuse. Each has the flag that changes it."""
+    """Raise an error for names that differ only in a case or an end that is ignored.
+
+    Each name comes with the flag that would change it, for the message.
+    """
     seen: dict[bytes, str] = {}
     for name, flag in names:
         folded = name.lower() if dialect.names.ignore_case else name

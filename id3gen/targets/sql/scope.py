@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from id3gen.targets.sql.dialect import Dialect
 from id3gen.targets.sql.layout import on_one_line
-from id3gen.targets.sql.names import unused
+from id3gen.targets.sql.names import unused_name
 
 _LONGEST_INLINE = 90
 """A value of more characters would not fit on a line, and so gets a name."""
@@ -28,7 +28,8 @@ class Scope:
     dialect: Dialect
     taken: list[str] = field(default_factory=list)
     """The names in use."""
-    can_name: bool = False
+    can_have_steps: bool = False
+    """Whether the SQL has room for steps."""
     labels: str = ""
     """All the texts that the CASE can give."""
     prefix: str = ""
@@ -48,24 +49,29 @@ class Scope:
             self.notes.append(text)
 
     def refuse(self, note: str, *terms: str) -> None:
+        """Make the SQL give NULL where all the terms hold, and say why in a note."""
         self.note(note)
         if terms not in self.refusals:
             self.refusals.append(terms)
 
     def new_name(self, wanted: str) -> str:
-        """Return an unused name that needs no quotes, as near as can be to this one."""
+        """Reserve and return a name that needs no quotes: `net_fee` for `Net fee`."""
         plain = re.sub(r"\W+", "_", wanted.lower(), flags=re.ASCII)
         name = self.prefix + plain[-_LONGEST_NAME:]
         if not name[0].isalpha():
             name = "x" + name
-        name = unused(name, self.taken)
+        name = unused_name(name, self.taken)
         self.taken.append(name)
         return name
 
     def named(self, value: str, wanted: str, always: bool = False) -> str:
-        """Return a name for a long value, if there can be one, and else the value."""
+        """Put long SQL in a step, and return its name there, which is like `wanted`.
+
+        SQL that has a name already keeps it. Short SQL is returned itself unless
+        `always`, as is any if this scope can have no steps.
+        """
         is_long = "\n" in value or len(value) > _LONGEST_INLINE
-        if not self.can_name or not (always or is_long):
+        if not self.can_have_steps or not (always or is_long):
             return on_one_line(value, self.dialect)
         for step in self.steps:
             for name, known in step.items():
@@ -77,15 +83,15 @@ class Scope:
         return name
 
     def _first_step_for(self, value: str) -> Step:
-        """Return the step after the last one whose names the value uses."""
+        """Return the step after the last one whose names the value uses, or a new one."""
         words = set(re.findall(r"\w+", value))
-        place = 0
-        for number, step in enumerate(self.steps, start=1):
-            if not words.isdisjoint(step):
-                place = number
-        if place == len(self.steps):
+        earliest = 0
+        for index, step in enumerate(self.steps):
+            if words & step.keys():
+                earliest = index + 1
+        if earliest == len(self.steps):
             self.steps.append({})
-        return self.steps[place]
+        return self.steps[earliest]
 
     def add_scores(self, scores: Step) -> None:
         self.steps.append(scores)

@@ -1,4 +1,8 @@
-"""The WITH in which a scope's values get their names."""
+"""The WITH in which a scope's values get their names.
+
+A *step* is one query of the WITH. It is given as a mapping from names to SQL, and it
+passes on all the columns of the step before it.
+"""
 
 from typing import NamedTuple
 
@@ -31,28 +35,31 @@ def with_clause(
     """Return a WITH that has these steps, and the name of the last one.
 
     The first step reads `table`, or else the columns of the query around it. A fenced
-    step is computed once, however often its values are used.
+    step ends in a clause such as `OFFSET 0`, so that the engine computes it only once.
     """
-    rows, prefix, everything = "", "step", "*"
-    if table:
-        rows, prefix = table.sql, "id3gen_step"
-        if table.alias:
-            everything = dialect.names.all_columns.format(x=table.alias)
-    unmerged = dialect.unmerged if len(steps) > _FEW_STEPS else ""
+    source = table.sql if table else ""
+    prefix = "id3gen_step" if table else "step"
+    all_columns = "*"
+    if table and table.alias:
+        all_columns = dialect.names.all_columns.format(x=table.alias)
+    # A keyword such as MATERIALIZED keeps the planner from merging many steps.
+    keyword = dialect.unmerged if len(steps) > _FEW_STEPS else ""
 
     definitions = []
     for number, step in enumerate(steps, start=1):
         items = ",\n".join(f"{value} AS {name}" for name, value in step.items())
-        lines = [f"SELECT {everything}," if rows else "SELECT"]
+        lines = [f"SELECT {all_columns}," if source else "SELECT"]
         lines.append(f"  {indented(items, dialect)}")
-        if rows:
-            lines.append(f"FROM {table.aliased(rows) if table else rows}")
+        if source:
+            lines.append(f"FROM {table.aliased(source) if table else source}")
         if is_fenced and dialect.fence:
             lines.append(dialect.fence)
-        rows = f"{prefix}_{number}"
+
+        step_name = f"{prefix}_{number}"
         select = bracketed("\n".join(lines), dialect)
-        definitions.append(f"{rows} AS {unmerged}{select}")
-    return f"WITH {', '.join(definitions)}", rows
+        definitions.append(f"{step_name} AS {keyword}{select}")
+        source = step_name
+    return f"WITH {', '.join(definitions)}", source
 
 
 def as_subquery(value: str, scope: Scope) -> str:

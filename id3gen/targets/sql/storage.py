@@ -58,7 +58,7 @@ _EXCEPTIONS: dict[tuple[str, str], KnownStorage] = {
 
 
 def stored_as(declared: DatabaseType | None) -> Storage:
-    """Return the kind of storage that a database's own type stands for."""
+    """Return the kind of storage for a database's own type: `text` for `varchar(20)`."""
     if declared is None:
         return "unknown"
     first_word = re.split("[ (]", declared.name)[0]
@@ -67,6 +67,7 @@ def stored_as(declared: DatabaseType | None) -> Storage:
 
     for storage, pattern in _PATTERNS.items():
         if re.fullmatch(pattern, declared.name, re.DOTALL):
+            # `is_exact` is whether the column's `=` tells case and accents apart.
             if storage == "text" and not declared.is_exact:
                 return "collated"
             return storage

@@ -1,4 +1,8 @@
-"""The model as one formula of nested IFs, within Excel's limits."""
+"""The model as one formula of nested IFs, within Excel's limits.
+
+A *part* is one tree or list of rules. A *sum* is a model that adds up many parts, and its
+*link*, such as `logistic`, turns their total into the answer.
+"""
 
 import re
 from collections.abc import Iterator
@@ -37,25 +41,26 @@ class FormulaLine(NamedTuple):
 
 
 def context(model: Model) -> Context:
-    """Return what the formula's template is given."""
+    """Return what the formula's template is given, or raise if no formula would do."""
     if model.sum and len(model.sum.base) > 1:
         raise Id3genError(
             "An Excel formula holds a sum with one total, and this one has a total for"
             " each class. id3gen.distil makes one tree that imitates it."
         )
+
     used: set[str] = set()
     parts: list[list[FormulaLine]] = []
     characters = 0
     for part in model.parts:
-        parts.append([])
+        part_lines = []
         for line in _lines(model, part, used):
-            parts[-1].append(line)
+            part_lines.append(line)
             characters += len(line.test) + len(line.answer)
-            if (
-                characters > 2 * _MOST_CHARACTERS
-            ):  # So a large model is refused at once.
+            # A large model is refused at once, before all of it is written.
+            if characters > 2 * _MOST_CHARACTERS:
                 advice = _ADVICE[model.shape]
                 raise Id3genError(f"The formula is far too long for Excel. {advice}")
+        parts.append(part_lines)
 
     inputs = [column for column in model.inputs if column.name in used]
     for column in inputs:
@@ -75,8 +80,12 @@ def context(model: Model) -> Context:
 
 def _lines(model: Model, part: Part, used: set[str]) -> Iterator[FormulaLine]:
     """Yield a part's lines, and add the columns that they read to `used`."""
-    open_ifs = [0]  # How many IFs each open block has had so far.
-    for line in lines(to_blocks(part, lambda leaf: part.nodes[leaf].answer)):
+    # A block is a chain of tests, and then a default, whose line has no conditions. A
+    # test that `opens` leads to an inner block, and not to an answer.
+    root = to_blocks(part, lambda leaf: part.nodes[leaf].answer)
+    # This stack has how many IFs each open block has had so far.
+    open_ifs = [0]
+    for line in lines(root):
         answer = "" if line.opens else _answer(cast(Answer | None, line.result))
         if not line.conditions:
             yield FormulaLine(line.depth, "", answer, closes=open_ifs.pop())
@@ -90,7 +99,10 @@ def _lines(model: Model, part: Part, used: set[str]) -> Iterator[FormulaLine]:
 
 
 def _answer(answer: Answer | None) -> str:
-    """Return a leaf's formula. Of several results, each cell to the right gives the next."""
+    """Return a leaf's answer as a formula.
+
+    Several results become a CHOOSE, which gives the next one in each cell to the right.
+    """
     if not isinstance(answer, tuple):
         return literal(answer)
     values = (literal("" if value is None else value) for value in answer)
@@ -106,6 +118,7 @@ def _around_total(model: Model) -> tuple[str, str]:
         closing += f"/{literal(total.divisor)}"
 
     if model.classes:
+        # The second class wins if the total is past the cutoff.
         first, second = map(literal, model.classes)
         test = total.sign + literal(total.cutoff)
         return f"IF({opening}", f"{closing}{test},{second},{first})"
@@ -118,13 +131,13 @@ def _around_total(model: Model) -> tuple[str, str]:
 
 def finished(formula: str, model: Model) -> str:
     """Return the formula as it is to be pasted, or raise if Excel would not take it."""
-    if len(model.results) > 1:  # Filled right, it must go on reading the same cells.
+    if len(model.results) > 1:
+        # B2 becomes $B2, so that the formula reads the same cells when filled right.
         address = rf"\b[A-Z]{{1,3}}{FIRST_ROW}\b"
-        formula = re.sub(
-            f"({_QUOTED})|{address}", lambda m: m[1] or f"${m[0]}", formula
-        )
-    if _length(formula) > _MOST_CHARACTERS:  # It may fit without its indents.
-        formula = re.sub(f"({_QUOTED})|\n +", lambda m: m[1] or "\n", formula)
+        formula = _replace_outside_quotes(formula, address, r"$\g<0>")
+    if _length(formula) > _MOST_CHARACTERS:
+        # It may fit without its indents.
+        formula = _replace_outside_quotes(formula, "\n +", "\n")
 
     advice = _ADVICE[model.shape]
     if _length(formula) > _MOST_CHARACTERS:
@@ -139,6 +152,15 @@ def finished(formula: str, model: Model) -> str:
             f"The formula nests past Excel's {_MOST_LEVELS} levels. {advice}"
         )
     return formula
+
+
+def _replace_outside_quotes(formula: str, pattern: str, replacement: str) -> str:
+    """Replace a pattern as `re.sub` does, but leave the formula's quoted texts alone."""
+    return re.sub(
+        f"(?P<quoted>{_QUOTED})|{pattern}",
+        lambda match: match["quoted"] or match.expand(replacement),
+        formula,
+    )
 
 
 def _length(formula: str) -> int:

@@ -1,4 +1,11 @@
-"""The tests of an Excel formula. A missing value fails each, or makes it an error."""
+"""The tests of an Excel formula. A missing value fails each, or makes it an error.
+
+A *marker*, such as `NA` or -999, stands for a missing value. A column's `missing` are its
+declared markers, and its `gaps` are the missing cells that training had. Its `spellings`
+map each category to the texts that count as it. A *derived* column, such as a weekday, is
+worked out from the dates that are its `sources`. A condition `is_checked` if an enclosing
+test has shown that its value is not missing.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -21,7 +28,7 @@ from id3gen.targets.formats.sheet import (
 )
 
 _MOST_ARGUMENTS = 255
-_OF_DATES = {
+_DERIVED_FORMULAS = {
     "weekday": "WEEKDAY({0},2)",
     "month": "MONTH({0})",
     "days": "INT({1})-INT({0})",
@@ -45,6 +52,7 @@ def readability_checks(inputs: Sequence[Column]) -> list[str]:
 
 
 def _is_value_or_missing(column: Number | Date) -> str:
+    """Return a test that the cell is a readable number or date, or else is missing."""
     is_missing = _among(f"TRIM({address(column)})", column.missing_words)
     test = f"OR({number_in(column).is_valid},{is_missing})"
     return f"IFERROR({test},TRUE)" if _may_hold_errors(column) else test
@@ -55,6 +63,7 @@ def _is_no_other_number(column: Category) -> str:
     cell = f"TRIM({address(column)})"
     spellings = [text for texts in column.spellings.values() for text in texts]
     known = dict.fromkeys([*spellings, *column.missing, *column.gaps])
+    # These are the texts that a sheet would hold as numbers, dates or booleans.
     numbers = list(filter(converted, known))
     if not numbers:
         return f"ISERROR({cell}+0)"
@@ -72,32 +81,35 @@ def _may_hold_errors(column: Column) -> bool:
 
 
 def all_of(conditions: Iterable[Condition], model: Model) -> str:
-    """Return one test for all these conditions."""
+    """Return one test for all these conditions. A missing value gives it no error."""
     tests: list[str] = []
-    may_fail = False
+    may_be_error = False
     for condition in conditions:
         column = condition.column
-        if condition.takes_missing or condition.also:
+        has_several_intervals = bool(condition.also)
+        if condition.takes_missing or has_several_intervals:
             tests.append(_any_of(condition, model))
         elif column.is_numeric or column.sources:
             by_name = {own.name: own for own in model.columns}
             sources = [by_name[name] for name in column.sources] or [column]
             tests += _number_tests(condition, sources)
-            may_fail |= not condition.is_checked
+            may_be_error |= not condition.is_checked
         else:
             tests.append(_text_test(condition))
-            may_fail |= _may_hold_errors(column) and not condition.is_checked
+            may_be_error |= _may_hold_errors(column) and not condition.is_checked
     test = _joined("AND", tests)
-    return f"IFERROR({test},FALSE)" if may_fail else test
+    return f"IFERROR({test},FALSE)" if may_be_error else test
 
 
 def _any_of(condition: Condition, model: Model) -> str:
-    """Return a negation, or several intervals, from tests that no missing value passes."""
+    """Return the test for a condition that takes missing values or has many intervals."""
 
     def plain(test: Test) -> str:
+        """Return a simple test on the column, which no missing value passes."""
         return all_of([Condition(condition.column, test)], model)
 
     if not condition.column.is_numeric:
+        # Such a condition lists the categories that do not fit.
         return f"NOT({plain(condition.test)})" if condition.test else "TRUE"
     tests = list(map(plain, condition.intervals))
     if condition.takes_missing:
@@ -109,9 +121,12 @@ def _number_tests(condition: Condition, sources: list[Column]) -> list[str]:
     """Return the tests on a number or a date, or on what is derived from `sources`."""
     column, test = condition.column, condition.test
     numbers = [number_in(source).formula for source in sources]
-    value = _OF_DATES.get(column.kind, "{0}").format(*numbers, cell=address(sources[0]))
+    # A column that is not derived is its own only source.
+    template = _DERIVED_FORMULAS.get(column.kind, "{0}")
+    value = template.format(*numbers, cell=address(sources[0]))
 
     if not isinstance(test, Interval):
+        # Weekdays and months are tested by their numbers, from 1.
         codes = ",".join(str(column.codes[name] + 1) for name in column.in_order(test))
         # Inside SUMPRODUCT, LibreOffice would not read a date from text.
         is_listed = f"ISNUMBER(MATCH({value},{{{codes}}},0))"
@@ -123,16 +138,23 @@ def _number_tests(condition: Condition, sources: list[Column]) -> list[str]:
     if condition.is_checked:
         return tests
 
+    # Keep out the missing values that might pass: blanks that count as 0, and markers.
     if column.kind != "number" or 0.0 in test:
-        blanks = (source for source in sources if number_in(source).blank_is_zero)
-        tests = [f'{address(source)}<>""' for source in blanks] + tests
+        zero_if_blank = [
+            source for source in sources if number_in(source).blank_is_zero
+        ]
+        tests = [f'{address(source)}<>""' for source in zero_if_blank] + tests
+    passing = None if column.sources else test
     for source, number in zip(sources, numbers):
-        tests += _is_no_marker(source, number, None if column.sources else test)
+        tests += _is_no_marker(source, number, passing)
     return tests
 
 
 def _is_no_marker(column: Column, number: str, passing: Test | None) -> list[str]:
-    """Return tests against markers such as -999 or 9999-12-31, if they are among `passing`."""
+    """Return tests that the formula `number` is no marker, such as -999 or 9999-12-31.
+
+    Only the markers that are in `passing` need a test, or all of them if it is None.
+    """
     if isinstance(column, Number):
         markers = [m for m in column.missing_numbers if passing is None or m in passing]
         return [f"{number}<>{_limit(column, marker)}" for marker in markers]
@@ -165,6 +187,7 @@ def _limit(column: Column, value: float) -> str:
 
 
 def _text_test(condition: Condition) -> str:
+    """Return a test that a category or a boolean has one of the condition's values."""
     column, texts = condition.column, condition.spellings
     for text in texts:
         if text in ERRORS and text != "#N/A" and column.read(text) != BLANK:
@@ -175,8 +198,11 @@ def _text_test(condition: Condition) -> str:
 
     cell = address(column)
     # The error #N/A is the value of that name if there is one, and else a missing cell.
-    if (column.read("#N/A") or BLANK) in condition.test:
-        cell = f'IFERROR({cell}&"",{literal("#N/A" if "#N/A" in texts else "")})'
+    value_of_error = column.read("#N/A") or BLANK
+    if value_of_error in condition.test:
+        text_of_error = literal("#N/A" if "#N/A" in texts else "")
+        cell = f'IFERROR({cell}&"",{text_of_error})'
+
     if isinstance(column, Boolean):
         word = cell if column.matches_exactly else f"TRIM({cell})"
         return _among(f"LOWER({word})", texts)
@@ -187,21 +213,21 @@ def _text_test(condition: Condition) -> str:
 def _is_one_of(cell: str, texts: list[str]) -> str:
     """Return a test for these texts, and for what a sheet makes of them: 1234 of 01234."""
     tests = [_among(cell, texts)]
-    for form in filter(None, map(converted, texts)):
-        # As text, the number 1.5 is 1,5 in a German sheet.
-        if form not in texts or "." in form:
-            tests.append(f"EXACT({cell},{form})")
+    for stored in filter(None, map(converted, texts)):
+        # As text, the number 1.5 is 1,5 in a German sheet, so it needs its own test.
+        if stored not in texts or "." in stored:
+            tests.append(f"EXACT({cell},{stored})")
     return _joined("OR", tests)
 
 
 def _check_told_apart(column: Column, texts: list[str]) -> None:
-    """Raise if a sheet holds one of these texts as it does another of the column's."""
-    text_by_form = {form: text for text in texts if (form := converted(text))}
-    if not text_by_form:
+    """Raise if a sheet stores one of these texts and another alike, as `1` and `01`."""
+    text_by_stored = {converted(text): text for text in texts if converted(text)}
+    if not text_by_stored:
         return
     spellings = {text for spelled in column.spellings.values() for text in spelled}
     for other in sorted(spellings.difference(texts)):
-        if twin := text_by_form.get(converted(other) or ""):
+        if twin := text_by_stored.get(converted(other)):
             raise Id3genError(
                 f"The tree tells {twin!r} from {other!r} in {column.name!r}, and a"
                 " spreadsheet holds them as one value. Rename one, and train again."
@@ -209,6 +235,7 @@ def _check_told_apart(column: Column, texts: list[str]) -> None:
 
 
 def _among(value: str, texts: Sequence[str]) -> str:
+    """Return a test that the value is exactly one of the texts, in the same case."""
     listed = ",".join(map(literal, texts))
     if len(texts) == 1:
         return f"EXACT({value},{listed})"

@@ -1,7 +1,9 @@
 """The model as PMML 4.4. A tree or a list is a TreeModel, whose first true child wins.
 
-A sum is a chain: a MiningModel adds up each total, and a last model turns the totals into
-the answer. Several results are looked up from the rule that the tree predicts.
+A *sum* is a model that adds up many trees or lists, its *parts*, into one score or one
+for each class. It is written as a chain: a MiningModel adds up each total, and a last
+model turns the totals into the answer. A model that has several results, such as a fee
+and a carrier, predicts its rule's number, from which each result is looked up.
 """
 
 import re
@@ -52,6 +54,7 @@ def xml(value: Answer) -> str:
             " leave its column out with --ignore."
         )
     text = escape(value, quote=False).replace('"', "&quot;")
+    # A parser would turn a raw tab or line break in an attribute into a space.
     return re.sub(r"[\t\n\r]", lambda found: f"&#{ord(found[0])};", text)
 
 
@@ -70,29 +73,32 @@ def xml_text(text: str) -> str:
 def context(model: Model) -> Context:
     """Return what the PMML templates are given."""
     fields = Fields(model)
-    is_record = len(model.results) > 1
+    has_many_results = len(model.results) > 1
+    answer_type = "string" if has_many_results else _TYPES[model.objective.answer_type]
     shared = basics(model) | {
         "fields": fields,
-        "answer_type": "string" if is_record else _TYPES[model.objective.answer_type],
-        "predicted": fields.fresh(f"predicted({fields.target})"),
-        "chances": [fields.fresh(f"probability({c})") for c in model.classes],
+        "answer_type": answer_type,
+        "predicted": fields.new_name(f"predicted({fields.target})"),
+        "chances": [
+            fields.new_name(f"probability({label})") for label in model.classes
+        ],
         "sum": model.sum,
     }
     if model.sum:
         return shared | _Chain(model, fields).context()
     return shared | {
-        "rule_field": None if is_record else fields.fresh("rule"),
-        "lookups": list(_lookups(model, fields)) if is_record else [],
-        "nodes": nodes_of(model, model.part, fields, 0),
+        "rule_field": None if has_many_results else fields.new_name("rule"),
+        "lookups": list(_lookups(model, fields)) if has_many_results else [],
+        "nodes": nodes_of(model, model.part, fields, depth=0),
     }
 
 
 def _lookups(model: Model, fields: Fields) -> Iterator[tuple[str, str, list[Any]]]:
     """Yield each result's field, its type, and its value for each rule that has one."""
-    for place, (name, objective) in enumerate(model.results):
-        rules = model.for_result(place).rules.values()
+    for index, (name, objective) in enumerate(model.results):
+        rules = model.for_result(index).rules.values()
         values = [(rule.number, rule.label) for rule in rules if rule.label is not None]
-        yield fields.fresh(name), _TYPES[objective.answer_type], values
+        yield fields.new_name(name), _TYPES[objective.answer_type], values
 
 
 class _Chain:
@@ -110,12 +116,14 @@ class _Chain:
             self.suffixes = [f"({label})" for label in model.classes]
 
     def context(self) -> Context:
-        names = [self.fields.fresh(f"total{suffix}") for suffix in self.suffixes]
+        """Return what the template of a sum is given: its totals, and its last model."""
+        names = [self.fields.new_name(f"total{suffix}") for suffix in self.suffixes]
         scores = list(map(FieldRef, names))
         if self.sum.divisor != 1:
             means = [call("/", score, self.sum.divisor) for score in scores]
             scores = self._derive_each("mean", means)
 
+        # For classes, the last model is a tree with a leaf for each. An amount has none.
         leaves: list[XmlNode] = []
         probabilities: Sequence[Expression] = []
         if len(scores) > 1:
@@ -123,6 +131,7 @@ class _Chain:
         elif self.model.classes:
             leaves, probabilities = self._by_cutoff(scores[0])
 
+        # Each part is a segment of the total that it adds to.
         segments: list[list[Any]] = [[] for _ in names]
         for part in self.model.parts:
             segments[part.score].append(self._segment(part))
@@ -144,19 +153,23 @@ class _Chain:
         return inputs, nodes_of(self.model, part, self.fields, _PART_DEPTH)
 
     def _derive(self, name: str, value: Expression) -> FieldRef:
-        name = self.fields.fresh(name)
+        """Add a numeric field to the last model, and return a reference to it."""
+        name = self.fields.new_name(name)
         self.derived.append(DerivedField(name, "double", value))
         return FieldRef(name)
 
     def _derive_each(self, stem: str, values: Sequence[Expression]) -> list[FieldRef]:
+        """Add a field for each score's value, with a name such as `mean(yes)`."""
         return [
-            self._derive(stem + s, value) for s, value in zip(self.suffixes, values)
+            self._derive(stem + suffix, value)
+            for suffix, value in zip(self.suffixes, values)
         ]
 
     def _by_highest_score(
         self, scores: list[FieldRef]
     ) -> tuple[list[XmlNode], Sequence[Expression]]:
         """Return a leaf and a probability for each class, where each has a score."""
+        # A class's lead is its score less the highest, so the winner's is 0.
         highest = self._derive("highest", call("max", *scores))
         leads = self._derive_each("lead", [call("-", s, highest) for s in scores])
         wins = [Predicate("greaterOrEqual", lead.field, ["0"]) for lead in leads]
@@ -165,10 +178,11 @@ class _Chain:
         if self.sum.link == "identity":
             return leaves, scores
         if self.sum.link == "logistic":
-            return leaves, [_one_in(call("-", 0, score)) for score in scores]
-        odds = [call("exp", lead) for lead in leads]
-        whole = self._derive("odds", call("sum", *odds))
-        return leaves, [call("/", part, whole) for part in odds]
+            return leaves, [_probability_from(call("-", 0, score)) for score in scores]
+        # The link is softmax.
+        powers = [call("exp", lead) for lead in leads]
+        total = self._derive("odds", call("sum", *powers))
+        return leaves, [call("/", power, total) for power in powers]
 
     def _by_cutoff(self, score: FieldRef) -> tuple[list[XmlNode], list[Expression]]:
         """Return leaves and probabilities for two classes. The score is the second's."""
@@ -178,18 +192,22 @@ class _Chain:
         leaves = _class_leaves([second, first], [is_past, None])
         if self.sum.link == "identity":
             return leaves, [call("-", 1, score), score]
-        return leaves, [_one_in(score), _one_in(call("-", 0, score))]
+        return leaves, [
+            _probability_from(score),
+            _probability_from(call("-", 0, score)),
+        ]
 
 
 def _class_leaves(
     classes: Sequence[Answer], tests: Sequence[Predicate | None]
 ) -> list[XmlNode]:
+    """Return a leaf for each class, with its test. A test of None is always true."""
     return [
         XmlNode(f"class{number}", test, label)
         for number, (label, test) in enumerate(zip(classes, tests), start=1)
     ]
 
 
-def _one_in(log_odds_against: Expression) -> Expression:
+def _probability_from(log_odds_against: Expression) -> Expression:
     """Return the probability 1 / (1 + exp(x))."""
     return call("/", 1, call("+", 1, call("exp", log_odds_against)))

@@ -7,6 +7,10 @@ Text in a format is read by derived fields. For a date `signup` they are:
     date(signup)    20240131, since evaluators differ in their support for dates
 
 The tree's root asks for every check, so that a row with a bad cell gets no prediction.
+
+A category's `levels` are its values, its `spellings` are the texts that count as each,
+and `BLANK` is the value of its missing cells. A *marker*, such as `NA` or -999, stands
+for a missing value. A *stand-in* is the value that the model takes a missing one for.
 """
 
 from collections.abc import Iterable
@@ -78,6 +82,7 @@ def _floor_divided(value: Expression, by: float) -> Expression:
 
 
 def _replaced(text: Expression, replacements: Replacements) -> Expression:
+    """Return an expression that makes each replacement in the text, in order."""
     for pattern, new in replacements:
         if not new:  # PMML4S takes an empty constant for missing, so a group stands in.
             pattern, new = f"{pattern}()", "$1"
@@ -86,7 +91,7 @@ def _replaced(text: Expression, replacements: Replacements) -> Expression:
 
 
 def _is_none_of(text: Expression, texts: Iterable[str]) -> Apply:
-    """Return a test by a pattern, since a list could not hold the empty text."""
+    """Return a test that the text is none of these. A PMML list could not hold ""."""
     choices = "|".join(f"\\Q{each}\\E" for each in texts)
     return call("not", call("matches", text, f"^({choices})$"))
 
@@ -97,7 +102,7 @@ class Fields:
     def __init__(self, model: Model) -> None:
         self._taken = {column.name for column in model.inputs}
         self._day_numbers: dict[str, FieldRef] = {}
-        self.target = self.fresh("rule" if len(model.results) > 1 else model.label)
+        self.target = self.new_name("rule" if len(model.results) > 1 else model.label)
         """What the model predicts. Several results are looked up from their rule."""
         self.inputs: list[InputField] = []
         self.derived: list[DerivedField] = []
@@ -107,81 +112,97 @@ class Fields:
         """The field that holds each column's value."""
 
         for column in model.inputs:
-            stand_in = model.stand_ins.get(column.name)
-            shown = None if stand_in in (None, BLANK) else column.show(stand_in or 0.0)
+            value = model.stand_ins.get(column.name)
+            stand_in = (
+                None if value is None or value == BLANK else column.show(value or 0.0)
+            )
             if isinstance(column, Date):
                 self._add_date(column)
             elif isinstance(column, Number):
-                self._add_number(column, shown)
+                self._add_number(column, stand_in)
             else:
                 assert isinstance(column, Category)
-                self._add_category(column, shown)
+                self._add_category(column, stand_in)
         self.stand_ins = {field.name for field in self.inputs if field.stand_in}
         """The columns whose fields are never missing or unseen."""
         for column in model.columns:
             if column.sources:
                 self._add_derived(column)
 
-    def fresh(self, name: str) -> str:
-        """Return a name that no other field has."""
+    def new_name(self, name: str) -> str:
+        """Reserve and return this name, with underscores after it if it is taken."""
         while name in self._taken:
             name += "_"
         self._taken.add(name)
         return name
 
-    def _derive(self, name: str, kind: str, value: Expression, *needed: str) -> str:
+    def _derive(
+        self, name: str, data_type: str, value: Expression, *needed: str
+    ) -> str:
         """Add a field, and return its name. It is missing if a `needed` field is."""
-        for field in needed:  # No function takes a missing value.
+        for field in needed:
+            # No PMML function takes a missing value.
             value = call("if", call("isNotMissing", FieldRef(field)), value)
-        name = self.fresh(name)
-        self.derived.append(DerivedField(name, kind, value))
+        name = self.new_name(name)
+        self.derived.append(DerivedField(name, data_type, value))
         return name
 
-    def _check(self, column: Column, is_readable: Expression, problem: str) -> None:
-        """Add a check. Its text is no number, so JPMML raises an error that shows it."""
+    def _add_check(self, column: Column, is_readable: Expression, problem: str) -> None:
+        """Add a numeric field that is 1 if the cell is readable or missing.
+
+        Otherwise it is text such as `no date: abc`, which JPMML shows in an error.
+        """
         cell = FieldRef(column.name)
         outcome = call("if", is_readable, "1", call("concat", f"{problem}: ", cell))
         value = call("if", call("isMissing", cell), "1", outcome)
         self.checks.append(self._derive(f"check({column.name})", "double", value))
 
     def _add_category(self, column: Category, stand_in: str | None) -> None:
-        markers = [m for m in (*MISSING_TEXT, *column.missing) if not column.read(m)]
+        """Add a category's input field, and any check or derived field that it needs."""
+        # A usual marker, such as `?`, is not missing if the column has it as a value.
+        possible_markers = (*MISSING_TEXT, *column.missing)
+        markers = [text for text in possible_markers if not column.read(text)]
         missing = dict.fromkeys([*column.spellings.get(BLANK, ()), *markers])
         texts = [text for level in column.levels for text in column.spellings[level]]
+
         cell: Expression = FieldRef(column.name)
         if isinstance(column, Boolean):
             cell = cell if column.matches_exactly else call("trimBlanks", cell)
             cell = call("lowercase", cell)
 
         if column.refuses_numbers:
-            stand_in = None  # It would hide such a number from the check.
+            # An unknown number is an error here, as 25 is among `<=30` and `>30`. A
+            # stand-in would hide it from the check.
+            stand_in = None
             known = filter(is_number, [*texts, *column.missing, *column.gaps])
             is_a_number = call("matches", cell, f"^ *{NUMBER_PATTERN} *$")
             is_other = call("and", is_a_number, _is_none_of(cell, known))
-            self._check(column, call("not", is_other), "not one of its values")
+            self._add_check(column, call("not", is_other), "not one of its values")
 
         # Listing its values makes every other invalid, which only a stand-in needs.
         values = texts if stand_in and not isinstance(column, Boolean) else []
         self.inputs.append(InputField(column.name, "string", missing, stand_in, values))
         if isinstance(column, Boolean):
-            self._add_flag(column, cell, stand_in)
+            self._add_boolean_value(column, cell, stand_in)
 
-    def _add_flag(
+    def _add_boolean_value(
         self, column: Boolean, word: Expression, stand_in: str | None
     ) -> None:
-        """Derive the boolean's value, as training wrote it, from a word in lower case."""
+        """Add a field that turns a word such as `y` into training's value, `Yes`."""
+        # Each `if` wraps the one before. One with no else gives a missing value.
         value = stand_in or word
         for level in column.levels:
-            value = call(
-                "if", call("isIn", word, *column.spellings[level]), level, value
-            )
+            is_level = call("isIn", word, *column.spellings[level])
+            value = call("if", is_level, level, value)
         if BLANK in column.spellings:
             value = call("if", _is_none_of(word, column.spellings[BLANK]), value)
+
         needed = [] if stand_in else [column.name]
         name = self._derive(f"flag({column.name})", "string", value, *needed)
         self.tested[column.name] = name
 
     def _add_number(self, column: Number, stand_in: str | None) -> None:
+        """Add a number's input field, and fields that parse a format such as `$1,200`."""
         form = column.format
         missing = [*column.missing_words, *map(number_text, column.missing_numbers)]
         if form is None:
@@ -192,8 +213,9 @@ class Fields:
 
         text = call("trimBlanks", FieldRef(column.name))
         is_readable = call("matches", text, f"^({form.pattern}|{NUMBER_PATTERN})$")
-        self._check(column, is_readable, "no number")
+        self._add_check(column, is_readable, "no number")
 
+        # Formatted text loses its units and separators. A plain number stays as it is.
         dropped = filter(None, (form.prefix, form.suffix, form.thousands))
         replacements = [(literal_pattern(mark), "") for mark in dropped]
         if form.decimal == ",":
@@ -209,10 +231,11 @@ class Fields:
         self.tested[column.name] = name
 
     def _add_date(self, column: Date) -> None:
+        """Add a date's input field, and its `iso`, `check` and `date` fields."""
         self.inputs.append(InputField(column.name, "string", column.missing_words))
         text = _replaced(call("trimBlanks", FieldRef(column.name)), _to_iso(column))
         iso = FieldRef(self._derive(f"iso({column.name})", "string", text, column.name))
-        self._check(column, call("matches", iso, _REAL_DATE), "no date")
+        self._add_check(column, call("matches", iso, _REAL_DATE), "no date")
 
         value = _replaced(iso, [("-", "")])
         if markers := [day.isoformat() for day in column.missing_days]:
@@ -221,20 +244,23 @@ class Fields:
         self.tested[column.name] = name
 
     def _add_derived(self, column: Column) -> None:
+        """Add the field for a weekday, a month, an hour, or the days between dates."""
         operators = {
             "weekday": self._weekday,
             "month": self._month,
             "days": self._days,
             "hour": self._hour,
         }
-        kind, value = "double", operators[column.kind](column.sources)
-        if not column.is_numeric:  # The value is a place among names of three letters.
+        value = operators[column.kind](column.sources)
+        data_type = "double"
+        if not column.is_numeric:
+            # The value is an index, by which its name is cut from `MonTueWed...`.
+            all_names = "".join(column.spellings)
             start = call("+", call("*", value, 3), 1)
-            kind, value = "string", call(
-                "substring", "".join(column.spellings), start, 3
-            )
+            value = call("substring", all_names, start, 3)
+            data_type = "string"
         dates = [self.tested[source] for source in column.sources]
-        self.tested[column.name] = self._derive(column.name, kind, value, *dates)
+        self.tested[column.name] = self._derive(column.name, data_type, value, *dates)
 
     def _day_number(self, source: str) -> FieldRef:
         """Return a field for the days since the year 0, by arithmetic on 20240131.
@@ -242,21 +268,29 @@ class Fields:
         Its years start in March, so that a leap day is the last of its year. Four years
         have 1461 days, and from March on every five months have 153.
         """
-        if source not in self._day_numbers:
-            field = self.tested[source]
-            year = _floor_divided(call("-", FieldRef(field), 300), 10_000)
-            name = self._derive(f"year from March({source})", "double", year, field)
-            year = FieldRef(name)
-            month = call("modulo", call("+", self._month((source,)), 10), 12)
-            days = call(
-                "sum",
-                _floor_divided(call("*", year, 1461), 4),
-                call("-", _floor_divided(year, 400), _floor_divided(year, 100)),
-                _floor_divided(call("+", call("*", month, 153), 2), 5),
-                call("modulo", FieldRef(field), 100),
-            )
-            name = self._derive(f"day({source})", "double", days, field)
-            self._day_numbers[source] = FieldRef(name)
+        if source in self._day_numbers:
+            return self._day_numbers[source]
+
+        date = self.tested[source]
+        # Taking 300 off moves January and February into the year before.
+        value = _floor_divided(call("-", FieldRef(date), 300), 10_000)
+        year = FieldRef(
+            self._derive(f"year from March({source})", "double", value, date)
+        )
+        month_from_march = call("modulo", call("+", self._month((source,)), 10), 12)
+
+        days_of_years = _floor_divided(call("*", year, 1461), 4)
+        century_correction = call(
+            "-", _floor_divided(year, 400), _floor_divided(year, 100)
+        )
+        days_of_months = _floor_divided(
+            call("+", call("*", month_from_march, 153), 2), 5
+        )
+        day = call("modulo", FieldRef(date), 100)
+        days = call("sum", days_of_years, century_correction, days_of_months, day)
+
+        name = self._derive(f"day({source})", "double", days, date)
+        self._day_numbers[source] = FieldRef(name)
         return self._day_numbers[source]
 
     def _weekday(self, sources: tuple[str, ...]) -> Apply:
@@ -276,16 +310,16 @@ class Fields:
         """Return the hour from 0 to 23, which is missing for a bare date."""
         [source] = sources
         text = FieldRef(source)
+        # The pattern's group is the hour as the text shows it: the 1 of `1:30 PM`.
         digits = call("replace", text, f"^.*?{CLOCK_PATTERN}.*", "$1")
         found = call("if", call("matches", text, CLOCK_PATTERN), digits)
         shown = FieldRef(self._derive(f"clock({source})", "integer", found, source))
 
         is_am = call("matches", text, r":[0-9.,]+ ?[Aa][Mm]\b")
         is_pm = call("matches", text, r":[0-9.,]+ ?[Pp][Mm]\b")
-        in_half = call("modulo", shown, 12)
-        hour = call(
-            "if", is_pm, call("+", in_half, 12), call("if", is_am, in_half, shown)
-        )
+        am_hour = call("modulo", shown, 12)
+        pm_hour = call("+", am_hour, 12)
+        hour = call("if", is_pm, pm_hour, call("if", is_am, am_hour, shown))
         return call("if", call("isNotMissing", shown), hour)
 
 
@@ -301,6 +335,8 @@ def _to_iso(column: Date) -> Replacements:
 
 
 def _from_format(form: DateFormat, time: str) -> Replacements:
+    """Return replacements that turn `31/1/24` into `2024-01-31`, and drop its `time`."""
+    # Reorder the fields. In lower case, %Y and %y are one key, as are %B and %b.
     groups = {
         code.lower(): f"${number}" for number, code in enumerate(form.fields, start=1)
     }
@@ -312,7 +348,9 @@ def _from_format(form: DateFormat, time: str) -> Replacements:
         for number, name in enumerate(MONTHS, start=1):
             replacements.append((f"(?i)-{name}-", f"-{number}-"))
     if "%y" in form.fields:
+        # Short years from the pivot on are in the 1900s, and the others in the 2000s.
         tens, units = divmod(CENTURY_PIVOT, 10)
         from_pivot = f"{tens}[{units}-9]|[{tens + 1}-9][0-9]"
         replacements += [(f"^({from_pivot})-", "19$1-"), ("^([0-9]{2})-", "20$1-")]
-    return [*replacements, (r"-([0-9])\b", "-0$1")]
+    pad_single_digits = (r"-([0-9])\b", "-0$1")
+    return [*replacements, pad_single_digits]

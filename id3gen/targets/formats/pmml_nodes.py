@@ -1,7 +1,10 @@
 """A tree or a list as PMML's nodes, in the order of the file.
 
 The template prints them in one loop, so that nothing recurses. Each node therefore
-carries its indent, and the indents of the nodes that end with it.
+carries its indent, and in `closes` the indent of each `</Node>` that follows it.
+
+A *part* is one tree or list of a model, and a *sum* adds up many. *Score* is PMML's word
+for a node's answer. `BLANK` is the category of missing cells.
 """
 
 import re
@@ -76,7 +79,10 @@ def nodes_of(model: Model, part: Part, fields: Fields, depth: int) -> Iterator[X
 def under_one_root(
     leaves: list[XmlNode], depth: int, root_test: Predicate | None = None
 ) -> Iterator[XmlNode]:
-    """Yield a root and these leaves. One with no score gets a child that no row fits."""
+    """Yield a root and then these leaves, as its children.
+
+    A leaf with no score gets a child that no row fits, so that it gives no answer.
+    """
     root, middle, inner = _indent(depth), _indent(depth + 1), _indent(depth + 2)
     yield XmlNode("all", root_test, indent=root)
     for number, leaf in enumerate(leaves, start=1):
@@ -97,26 +103,32 @@ def _tree_nodes(
     root_test: Predicate | None,
 ) -> Iterator[XmlNode]:
     """Yield a tree's nodes. A row that fits no child gets no answer."""
-    rules, is_written = model.rules_of(tree), _leads_to_a_score(model, tree)
+    rules = model.rules_of(tree)
+    leads_to_a_score = _leads_to_a_score(model, tree)
+    # This stack has the index, the depth and the test of each node still to be written.
     pending: list[tuple[int, int, Predicate | None]] = [(0, root_depth, root_test)]
     while pending:
         index, depth, predicate = pending.pop()
         node = tree.nodes[index]
         if node.column:
-            xml_node, clauses = XmlNode(f"split{index}", predicate), branch_clauses(
-                node
-            )
+            xml_node = XmlNode(f"split{index}", predicate)
+            condition_by_child = branch_clauses(node)
             for child in reversed(node.children):
-                if is_written[child]:
-                    test = _predicate(clauses[child], fields)
+                if leads_to_a_score[child]:
+                    test = _predicate(condition_by_child[child], fields)
                     pending.append((child, depth + 1, test))
         else:
             xml_node = _leaf(model, rules[index], predicate)
 
         rows, sums, _ = node.stats or Stats(0)
-        next_depth = pending[-1][1] if pending else root_depth
+        weighted_rows = model.objective.weight(sums) if sums else rows
+
+        # Every open node that is at least as deep as the next one ends here.
+        next_depth = root_depth
+        if pending:
+            _, next_depth, _ = pending[-1]
         yield xml_node._replace(
-            rows=float(model.objective.weight(sums) if sums else rows),
+            rows=float(weighted_rows),
             indent=_indent(depth),
             closes=[_indent(level) for level in range(depth, next_depth - 1, -1)],
         )
@@ -125,22 +137,29 @@ def _tree_nodes(
 def _leads_to_a_score(model: Model, tree: DecisionTree) -> list[bool]:
     """Return for each node whether it is, or lies above, a leaf that has a score."""
     if len(model.results) > 1:
+        # Even a leaf with no answer then has the score `NO_RULE`.
         return [True for _ in tree.nodes]
     found = [node.answer is not None and not node.column for node in tree.nodes]
+    # Children come after their parents, so one pass backward reaches the root.
     for index in reversed(range(1, len(tree.nodes))):
         found[tree.parents[index]] |= found[index]
     return found
 
 
 def _leaf(model: Model, rule: Rule, predicate: Predicate | None) -> XmlNode:
+    """Return a rule's node, with its answer and each class's count and probability."""
     score = rule.label
     if len(model.results) > 1:
         score = NO_RULE if rule.label is None else str(rule.number)
+
+    # No training row reached a fallback or a written rule, so their counts are 0.
     counts = rule.sums
     if rule.is_fallback or not counts:
         counts = (0.0,) * len(model.classes)
     shares = list(zip(model.classes, counts, rule.probabilities))
-    return XmlNode(str(rule.number), predicate, score, None, rule.source_row, shares)
+    return XmlNode(
+        str(rule.number), predicate, score, source_row=rule.source_row, shares=shares
+    )
 
 
 def _indent(depth: int) -> str:
@@ -148,19 +167,22 @@ def _indent(depth: int) -> str:
 
 
 def _predicate(condition: Condition, fields: Fields) -> Predicate:
-    """Return a test that is true by itself, and says where missing values go."""
+    """Return a condition as a predicate, with `isMissing` if missing values fit it."""
     column, test = condition.column, condition.test
     field = fields.tested[column.name]
+    # The evaluator puts a stand-in value in the place of some columns' missing ones.
     may_be_missing = column.name not in fields.stand_ins
 
     if isinstance(test, Interval):
         choices = [_within(field, column, span) for span in condition.intervals]
         takes_missing = condition.takes_missing and may_be_missing
     else:
+        # A category's test that takes missing values lists the values that do not fit.
         is_negated = condition.takes_missing
         if is_negated and not may_be_missing:  # The other values can all be listed.
             test, is_negated = frozenset(column.spellings) - test, False
         texts = column.in_order(test - {BLANK})
+        # A boolean's field holds its value. Other fields hold any spelling of theirs.
         if not isinstance(column, Boolean):
             texts = [text for value in texts for text in column.spellings[value]]
         choices = [_among(field, texts, is_negated)] if texts or is_negated else []
@@ -172,6 +194,7 @@ def _predicate(condition: Condition, fields: Fields) -> Predicate:
 
 
 def _within(field: str, column: Column, interval: Interval) -> Predicate:
+    """Return a test that a number or a date is in the interval."""
     limits = []
     for sign, value in column.comparisons(interval):
         text = column.show(value)
@@ -182,7 +205,9 @@ def _within(field: str, column: Column, interval: Interval) -> Predicate:
 
 
 def _among(field: str, texts: list[str], is_negated: bool) -> Predicate:
+    """Return a test that the field is one of the texts, or none if `is_negated`."""
     if not texts:
+        # Only a negated test has no texts, and every value passes it.
         return Predicate("isNotMissing", field)
     if len(texts) > 1 and not any(map(_NOT_IN_ARRAYS.search, texts)):
         return Predicate("isNotIn" if is_negated else "isIn", field, texts)

@@ -1,4 +1,8 @@
-"""How a spreadsheet holds a table's cells, and how a formula reads them."""
+"""How a spreadsheet holds a table's cells, and how a formula reads them.
+
+A column's `format` is how the training file wrote it: a number's units and separators,
+or a date's strftime `codes`. In a formula, `+0` turns text into a number or a date.
+"""
 
 import re
 from datetime import date
@@ -82,7 +86,7 @@ def converted(text: str) -> str | None:
 
 
 def scale(column: Column) -> int:
-    """Return what the tree reads where a sheet holds 1: 100%, or a day's seconds."""
+    """Return the model's value for a sheet's 1: 100 percent, or a day's seconds."""
     if not isinstance(column, Number):
         return 1
     if column.is_duration:
@@ -103,12 +107,13 @@ def locale_check(column: Column) -> str | None:
         text, day = column.format.write(_EXAMPLE_DAY), _EXAMPLE_DAY
         meant = f"DATE({day.year},{day.month},{day.day})"
     elif isinstance(column, Number) and column.format:
-        marks = column.format
-        if marks.thousands not in (",", ".") and marks.decimal != ",":
+        number_format = column.format
+        # Only a separator that some locale reads another way can be misread.
+        if number_format.thousands not in (",", ".") and number_format.decimal != ",":
             return None
-        number = 1234.0 if marks.thousands in (",", ".") else 1.234
-        text, meant = marks.write(number), literal(number)
-        if marks.unit == "%":
+        number = 1234.0 if number_format.thousands in (",", ".") else 1.234
+        text, meant = number_format.write(number), literal(number)
+        if number_format.unit == "%":
             meant += "%"
     else:
         return None
@@ -116,6 +121,7 @@ def locale_check(column: Column) -> str | None:
 
 
 def number_in(column: Column) -> SheetNumber:
+    """Return how a formula gets the number in a number or date column's cell."""
     if isinstance(column, Date):
         return _date_in(column, address(column))
     assert isinstance(column, Number)
@@ -123,20 +129,29 @@ def number_in(column: Column) -> SheetNumber:
 
 
 def _amount_in(column: Number, cell: str) -> SheetNumber:
-    marks = column.format or NumberFormat()
-    if marks.thousands == ".":  # The text 4.000 would be 4 in an English spreadsheet.
+    """Return how to read a number from the cell at this address, less its units."""
+    number_format = column.format or NumberFormat()
+    if number_format.thousands == ".":
+        # The text 4.000 would be 4 in an English sheet, so only a stored number is valid.
         return SheetNumber(f"{cell}+0", f"ISNUMBER({cell})")
+
     text = cell
-    for mark in (marks.prefix, marks.suffix, marks.thousands):
-        mark = mark.replace("%", "").replace(",", "")  # The sheet reads these itself.
-        if mark:
-            text = f'SUBSTITUTE({text},{literal(mark)},"")'
-    if marks.decimal == ",":
-        text = f'SUBSTITUTE({text},",",MID(1/2,2,1))'  # The sheet's own decimal mark.
+    for symbol in (number_format.prefix, number_format.suffix, number_format.thousands):
+        # The sheet reads percent signs and commas itself.
+        symbol = symbol.replace("%", "").replace(",", "")
+        if symbol:
+            text = f'SUBSTITUTE({text},{literal(symbol)},"")'
+    if number_format.decimal == ",":
+        # The second character of 1/2 is the sheet's own decimal mark.
+        text = f'SUBSTITUTE({text},",",MID(1/2,2,1))'
     return SheetNumber(f"{text}+0", f"ISNUMBER({text}+0)", blank_is_zero=text == cell)
 
 
 def _date_in(column: Date, cell: str) -> SheetNumber:
+    """Return how to read the cell at this address as a date's serial number.
+
+    A stored date is always valid. Text is valid only if no locale would misread it.
+    """
     is_stored = f"ISNUMBER({cell})"
     if column.zone or column.format is None:
         # This cuts the time off ISO text, and only decimals off a date's serial number.
@@ -157,7 +172,8 @@ def _date_in(column: Date, cell: str) -> SheetNumber:
             " Write them as 2024-01-31, and train again."
         )
     # The text 05/01/2024 or 05-Jan-50 is another day in another spreadsheet.
-    if codes.startswith("%Y") or ("%Y" in codes and "%m" not in codes):
+    has_full_year_and_named_month = "%Y" in codes and "%m" not in codes
+    if codes.startswith("%Y") or has_full_year_and_named_month:
         is_date = f"AND(ISNUMBER({cell}+0),ISNUMBER(DATEVALUE({cell})))"
         return SheetNumber(f"{cell}+0", f"{is_stored},{is_date}")
     return SheetNumber(f"{cell}+0", is_stored)

@@ -29,6 +29,7 @@ def local_runner() -> SqlRunner:
 
 
 def _run_locally(table: Scratch, select: str) -> ResultRows:
+    """Run a SELECT on the table's rows, which are written into the query in batches."""
     columns = table.declared(_TYPES, lambda name: written(name, _DIALECT))
     rows = [f"STRUCT({', '.join(map(_literal, row))})" for row in table.rows]
     results: ResultRows = []
@@ -39,6 +40,7 @@ def _run_locally(table: Scratch, select: str) -> ResultRows:
 
 
 def _literal(cell: Any) -> str:
+    """Return a value as BigQuery SQL. A float is cast from text, which allows NaN."""
     if isinstance(cell, float):
         return f"CAST('{cell!r}' AS FLOAT64)"
     if isinstance(cell, str | date):
@@ -47,6 +49,7 @@ def _literal(cell: Any) -> str:
 
 
 def _execute(select: str) -> ResultRows:
+    """Run a query in ZetaSQL with all its features on, and return the rows."""
     from zetasql import api, core, types
 
     language = types.LanguageOptions.maximum_features()

@@ -15,6 +15,7 @@ def local_runner() -> SqlRunner:
 
 
 def _run_locally(table: Scratch, select: str) -> ResultRows:
+    """Run a SELECT in chDB on the table, which it reads from a temporary Arrow file."""
     import chdb
     import pyarrow as pa
 

@@ -73,6 +73,7 @@ def connect(url: str, temporary_tables: bool = False) -> Iterator["Database"]:
 
 
 def column_types(url: str, table: str) -> dict[str, DatabaseType]:
+    """Return a table's column types by name, for those that the engine tells."""
     with connect(url) as database:
         rows = database.table(table)
         kinds = zip(database.column_names(rows), database.column_types(rows))
@@ -80,7 +81,10 @@ def column_types(url: str, table: str) -> dict[str, DatabaseType]:
 
 
 def runner_for(dialect: str, url: str | None) -> SqlRunner:
-    """Return a way to run SQL on a scratch table: at the URL, or else on this machine."""
+    """Return a function that loads a table of made-up rows and runs a SELECT on it.
+
+    It runs at the URL, or else locally. If it cannot, this raises NotInstalled.
+    """
     from id3gen.databases.engines import ENGINES, LOCAL_RUNNERS
     from id3gen.targets.sql.dialects import DIALECTS
 
@@ -99,7 +103,11 @@ def runner_for(dialect: str, url: str | None) -> SqlRunner:
 
 
 def _run_at(url: str, table: Scratch, select: str) -> "ResultRows":
-    """Run a SELECT on a scratch table. Only its own errors count against the artifact."""
+    """Load a temporary table at the URL, and return the rows of a SELECT on it.
+
+    An error in the SELECT is raised as ArtifactFailed, since the generated SQL is at
+    fault. One in connecting or loading is not.
+    """
     is_loaded = False
     try:
         with connect(url, temporary_tables=True) as database:
@@ -122,7 +130,8 @@ def _reporting_errors(engine: type["Database"], url: str = "") -> Iterator[None]
         # A driver that Ctrl-C stopped in mid-query may fail to tidy up.
         if isinstance(error.__context__, KeyboardInterrupt | SystemExit):
             raise error.__context__ from None
-        message = without_passwords(str(error), url).strip().partition("\n")[0]
+        message = without_passwords(str(error), url).strip()
+        first_line, _, _ = message.partition("\n")
         raise Id3genError(
-            f"The database reported: {message[:_LONGEST_MESSAGE]}"
+            f"The database reported: {first_line[:_LONGEST_MESSAGE]}"
         ) from None

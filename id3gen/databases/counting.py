@@ -3,6 +3,9 @@
 An artifact matches a category exactly, while `predict` tidies a file's spellings. To
 count as a file is counted, each column's distinct values are first read in Python, and
 the model's SQL is then written for the spellings that are there.
+
+A *term* is SQL for a number that is summed over rows. A `Cell` is a column together with
+its SQL, from which tests are written. A *marker*, such as `NA`, means a missing value.
 """
 
 from collections import defaultdict
@@ -48,14 +51,18 @@ class DistinctCells(NamedTuple):
     """Some of a column's distinct cells."""
 
     batch: Batch
-    """It has that one column, and its repeats are the first of the sums."""
+    """A batch of that one column. Each cell repeats as often as the first sum says."""
     texts: list[str]
     """The engine's own text for each cell."""
     sums: list[Array]
+    """For each term, its sum over the rows of each cell."""
 
 
 class CountedRows:
-    """A table to count. Its `sql` gains a column for each form of one that is asked for."""
+    """A table to count. Its `sql` is a subquery that selects what has been asked for.
+
+    So `exact`, `text` and the methods that return a `Cell` each add a column to `sql`.
+    """
 
     def __init__(
         self,
@@ -86,6 +93,7 @@ class CountedRows:
         return self._aliases.setdefault(item, f"c{len(self._aliases)}")
 
     def _position(self, name: str) -> int:
+        """Return a column's index in the source, as the model that reads it finds it."""
         for model in self._models:
             if any(column.name == name for column in model.inputs):
                 return position_of(name, self.source, model)
@@ -108,14 +116,15 @@ class CountedRows:
         return storage in ("text", "collated", "enum", "other", "unknown")
 
     def exact(self, name: str) -> str:
-        """Return a column's whole value, which groups exactly in any collation."""
+        """Select a column's whole value, which groups exactly, and return its alias."""
         return self._select(self._value(name))
 
     def text(self, name: str) -> str:
+        """Select a column as text, and return its alias."""
         return self._select(self._as_text(self._value(name)))
 
     def ordered_cell(self, column: Column) -> Cell[Any]:
-        """Return the cell of a column of numbers or dates."""
+        """Select a column of numbers or dates, and return its cell."""
         name = column.name
         self.parses_text |= self.holds_text(name)
         # The table may have any of the markers, whichever training had.
@@ -123,7 +132,8 @@ class CountedRows:
         column = replace(column, missing=missing, gaps=(*MISSING_NUMBER, *missing))
 
         storage = stored_as(self._type(name))
-        if storage in TIMES:  # Its raw value may be infinite.
+        if storage in TIMES:
+            # A raw date may be `infinity`, which `exact` brings within the calendar.
             sql = self.exact(name)
         else:
             sql = self._select(self.database.quote(self._header(name)))
@@ -132,53 +142,72 @@ class CountedRows:
     def category_cell(
         self, name: str, values: Sequence[str], coded: Sequence[tuple[str, int]]
     ) -> Cell[Any]:
-        """Return the cell of a category. `coded` gives each text's place in `values`."""
-        codes = dict(coded)
-        if len(set(coded)) > len(codes):
-            raise NotInSql(f"different values of {name!r} have the same text")
-        texts = defaultdict(list)
-        for text, code in sorted(codes.items()):
-            texts[code].append(text)
+        """Select a category, and return a cell that knows the table's own spellings.
 
-        spellings = {value: tuple(texts[code]) for code, value in enumerate(values)}
-        storage: Storage = "collated" if self.dialect.text.exact_ascii else "text"
+        `coded` pairs each text in the table with the index of its value in `values`. A
+        text with any other index matches no value.
+        """
+        index_by_text = dict(coded)
+        if len(set(coded)) > len(index_by_text):
+            raise NotInSql(f"different values of {name!r} have the same text")
+        texts_by_index = defaultdict(list)
+        for text, index in sorted(index_by_text.items()):
+            texts_by_index[index].append(text)
+        spellings = {
+            value: tuple(texts_by_index[index]) for index, value in enumerate(values)
+        }
+
+        # Some engines' default collation ignores case, and the tests must then undo that.
+        default_is_inexact = bool(self.dialect.text.exact_ascii)
+        storage: Storage = "collated" if default_is_inexact else "text"
         column = Category(name, spellings=spellings)
         return Cell(column, self.text(name), storage, Scope(self.dialect))
 
     def distinct(
         self, name: str, terms: Sequence[str], where: str = ALWAYS
     ) -> Iterator[DistinctCells]:
-        """Yield a column's distinct cells, with each term's sum over the rows of each."""
+        """Yield a column's distinct cells, with each term's sum over the rows of each.
+
+        The first term must be what a row counts for, such as `1`.
+        """
         value = self.exact(name)
-        items = [value, self._as_text(value), *(f"SUM({term}) * 1e0" for term in terms)]
+        float_sums = [f"SUM({term}) * 1e0" for term in terms]
+        items = [value, self._as_text(value), *float_sums]
         select = f"SELECT {', '.join(items)} FROM {self.sql} WHERE {where}"
         types = [self._type(name), None, *(None for _ in terms)]
 
         batches = self.database.fetch_cells(f"{select} GROUP BY {value}", types)
         for cells, text_cells, *sum_cells in batches:
-            sums = [c.spread(to_numpy(c.values.cast("float64"))) for c in sum_cells]
-            texts = text_cells.texts().to_pylist()
-            yield DistinctCells(
-                Batch([cells], cells.n_rows, sums[0]),
-                [texts[place] for place in text_cells.places()],
-                sums,
-            )
+            # Fetched columns hold a repeated value once, so each is spread over its rows.
+            sums = [
+                column.spread(to_numpy(column.values.cast("float64")))
+                for column in sum_cells
+            ]
+            distinct_texts = text_cells.texts().to_pylist()
+            texts = [distinct_texts[index] for index in text_cells.places()]
+            batch = Batch([cells], cells.n_rows, repeats=sums[0])
+            yield DistinctCells(batch, texts, sums)
 
     def grouped(self, keys: list[str], terms: list[str]) -> tuple[Array, Array]:
-        """Group the rows by the keys, and sum the terms.
+        """Group the rows by the keys, and sum the terms. A sum of NULLs is 0.
 
         Return arrays of the shapes (keys, groups) and (terms, groups).
         """
-        names = [f"k{place}" for place in range(len(keys) + len(terms))]
-        items = ", ".join(f"{i} AS {name}" for i, name in zip(keys + terms, names))
-        groups = ", ".join(names[: len(keys)])
-        sums = ", ".join(f"SUM({name})" for name in names[len(keys) :])
+        n_keys = len(keys)
+        aliases = [f"k{index}" for index in range(n_keys + len(terms))]
+        items = ", ".join(
+            f"{sql} AS {alias}" for sql, alias in zip(keys + terms, aliases)
+        )
+        groups = ", ".join(aliases[:n_keys])
+        sums = ", ".join(f"SUM({alias})" for alias in aliases[n_keys:])
         rows = self.database.rows(
             f"SELECT {groups}, {sums} FROM (SELECT {items} FROM {self.sql}) AS scored"
             f" GROUP BY {groups}"
         )
-        columns = np.array(rows, object).reshape(-1, len(names)).T
-        return columns[: len(keys)], np.nan_to_num(columns[len(keys) :].astype(float))
+
+        columns = np.array(rows, object).reshape(-1, len(aliases)).T
+        key_columns, sum_columns = columns[:n_keys], columns[n_keys:]
+        return key_columns, np.nan_to_num(sum_columns.astype(float))
 
 
 class CellSql(ConditionWriter):
@@ -201,7 +230,7 @@ class CellSql(ConditionWriter):
         return f"{self.value(column)} <= {limit:.17e}"
 
     def leaf(self, model: Model) -> str:
-        """Return SQL for the place of a row's leaf among the nodes."""
+        """Return SQL for the index of a row's leaf among the nodes."""
         return self._case(model, lambda leaf: leaf)
 
     def amount(self, model: Model) -> str:
@@ -209,6 +238,8 @@ class CellSql(ConditionWriter):
         return self._case(model, lambda leaf: model.part.nodes[leaf].answer or 0.0)
 
     def _case(self, model: Model, value_of: Callable[[int], object]) -> str:
+        """Return the model's CASE, which gives `value_of(leaf)` for a row's leaf."""
+
         def leaf_sql(leaf: int) -> str:
             return self.dialect.literal(value_of(leaf))
 

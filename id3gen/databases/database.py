@@ -1,6 +1,8 @@
 """What id3gen asks of a database. Each engine answers in a module of its own.
 
-How an engine's SQL is written is in its dialect. Its driver is imported when it is opened.
+How an engine's SQL is written is in its dialect, as templates with `{x}` for the operand.
+Its driver is imported when it is opened. A column's *storage* is the broad kind of its
+type, such as `integer`. An `instant` is a timestamp with a zone.
 """
 
 from abc import ABC, abstractmethod
@@ -78,11 +80,15 @@ class Database(ABC):
         """Return SQL that spreads rows evenly below `HASH_RANGE`, by these values alone."""
 
     def value(self, name: str, kind: DatabaseType | None) -> str:
-        """Return SQL for a column's whole value, which groups exactly in any collation."""
+        """Return SQL that selects a column without loss, in a form that the driver takes.
+
+        Text comes in an exact collation, so that GROUP BY keeps `a` and `A` apart.
+        """
         column, storage = self.quote(name), stored_as(kind)
         dialect = DIALECTS[self.dialect]
         if storage == "instant":
-            _ = self.zone  # It is looked up now, since another query would end a fetch.
+            # Cache the zone now, since a query for it during a fetch would end the fetch.
+            _ = self.zone
         if storage in ("interval", "money"):
             return dialect.numbers.conversions[storage].format(x=column)
         if storage in (*NUMERIC, *TIMES, "boolean"):
@@ -110,7 +116,7 @@ class Database(ABC):
         return self.connection.cursor()
 
     def describe(self, source: str) -> Sequence[Any]:
-        """Return a record for each column, whose first item is its name."""
+        """Return the driver's record for each column, whose first item is its name."""
         cursor = self.cursor()
         cursor.execute(f"SELECT * FROM {source} LIMIT 0")
         description = list(cursor.description)
@@ -137,7 +143,7 @@ class Database(ABC):
             yield list(map(self.cells, columns, kinds))
 
     def cells(self, column: Any, kind: DatabaseType | None) -> "Cells":
-        """Convert a fetched column of `value`s, which is a tuple or an Arrow array."""
+        """Turn a fetched tuple or Arrow array into `Cells`, as a file's reader gives."""
         import pyarrow as pa
 
         from id3gen.read.cells import cells_of, cells_of_objects
@@ -186,12 +192,17 @@ class Database(ABC):
         self._insert(table)
 
     def _insert(self, table: Scratch) -> None:
-        places = ", ".join(self.placeholder for _ in table.kinds)
-        self.cursor().executemany(f"INSERT INTO {TABLE} VALUES ({places})", table.rows)
+        placeholders = ", ".join(self.placeholder for _ in table.kinds)
+        self.cursor().executemany(
+            f"INSERT INTO {TABLE} VALUES ({placeholders})", table.rows
+        )
 
 
 def connect_driver(url: str, driver: str, **arguments: Any) -> Any:
-    """Return this driver's own connection to a SQLAlchemy URL, which may name another."""
+    """Connect to a SQLAlchemy URL with a driver such as `mysql+pymysql`.
+
+    Any driver that the URL names is ignored. The result is the driver's own connection.
+    """
     sqlalchemy = import_extra("sqlalchemy", "db")
     try:
         address = sqlalchemy.make_url(url).set(drivername=driver)
@@ -201,12 +212,14 @@ def connect_driver(url: str, driver: str, **arguments: Any) -> Any:
         raise Id3genError("In the URL after --db, write a password's @ as %40.")
 
     try:
+        # SQLAlchemy only turns the URL into the driver's arguments.
         dialect = sqlalchemy.create_engine(address).dialect
         positional, named = dialect.create_connect_args(address)
         return dialect.connect(*positional, **named | arguments)
     except (TypeError, ValueError, OSError, sqlalchemy.exc.ArgumentError) as error:
+        _engine, _, package = driver.partition("+")
         raise Id3genError(
-            f"The driver {driver.partition('+')[2]} cannot use the URL's options"
+            f"The driver {package} cannot use the URL's options"
             f" {listed(address.query)}: {error}. Write them as SQLAlchemy documents"
             " them for that driver."
         ) from None

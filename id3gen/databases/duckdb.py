@@ -39,6 +39,7 @@ class DuckDB(Database):
     @classmethod
     @contextmanager
     def open(cls, url: str, temporary_tables: bool) -> Iterator[Self]:
+        """Open a database in memory with the URL's settings, and attach any file."""
         # Connections to one file share their settings, so the file is attached instead.
         with (
             TemporaryDirectory(prefix="id3gen-") as folder,
@@ -90,6 +91,7 @@ class DuckDB(Database):
         return list(zip(relation.columns, map(str, relation.types)))
 
     def column_types(self, source: str) -> list[DatabaseType | None]:
+        """Return each column's type, and whether its text is compared exactly."""
         return [
             DatabaseType(
                 self.dialect,
@@ -111,12 +113,16 @@ class DuckDB(Database):
             yield list(zip(*(column.to_pylist() for column in columns)))
 
     def _fetch_columns(self, select: str) -> Iterator[Sequence[Any]]:
+        """Yield batches of a result's columns, as Arrow arrays."""
         import pyarrow as pa
 
         try:
             result = self._relation(select)
             reader = self._interruptibly(result.to_arrow_reader, _BATCH_ROWS)
-            while (batch := self._interruptibly(next, reader, None)) is not None:
+            while True:
+                batch = self._interruptibly(next, reader, None)
+                if batch is None:
+                    return
                 yield batch.columns
         except (pa.ArrowException, OSError) as error:
             # Arrow passes the engine's errors on as its own.
@@ -128,6 +134,7 @@ class DuckDB(Database):
 
     def _release_memory(self) -> None:
         """Make DuckDB drop what it has scanned, since the learner needs the room next."""
+        # Lowering the limit for a moment evicts its cached pages.
         limit = self._setting("memory_limit")
         with suppress(self.module().OutOfMemoryException):
             self._set("memory_limit", "32MB")

@@ -1,4 +1,8 @@
-"""A row's label and its weights as SQL, for counting in an engine."""
+"""A row's label and its weights as SQL, for counting in an engine.
+
+A row's *count* is how many rows it stands for, by --count. Its *weight* is that times its
+--weight. `when(test, x)` is SQL for x where the test holds, and for 0 elsewhere.
+"""
 
 from collections.abc import Sequence
 
@@ -9,9 +13,12 @@ from id3gen.model.objectives import Amounts
 from id3gen.options import Weighting
 from id3gen.schema.apply import TestLabels
 
+_MISSING = -1
+"""The index that stands for no class."""
+
 
 class LabelSql:
-    """The terms that a labelled row adds to its group."""
+    """SQL for what each row adds to its group: its count, its weight and its errors."""
 
     def __init__(
         self,
@@ -25,10 +32,11 @@ class LabelSql:
         self.count = "1"
         self.weight = "0"
         self.amount: str | None = None
+        """The row's true amount, if the model predicts amounts."""
         self.keys = ["''"]
         """What groups rows by their class. The first gives a key of `places`."""
         self.places: dict[str, int] = {}
-        """For each text of the label, the place of its class, or -1 if it is missing."""
+        """For each text of the label, the index of its class, or -1 if it is missing."""
         self.bad_weights: dict[str, str] = {}
         """For each column of weights, a condition that no row may meet."""
         if reader and model.classes:
@@ -47,10 +55,10 @@ class LabelSql:
         return when(f"{self.weight} > 0", self.count)
 
     def error_terms(self, answers: Sequence[str], mean: float) -> list[str]:
-        """Return the terms for amounts, each times the row's weight.
+        """Return SQL for a row's errors in predicting its amount, each times its weight.
 
-        They are the first answer's error, its square, and then the absolute error of
-        each answer and of the mean.
+        `answers` has SQL for each model's prediction. The terms are the first model's
+        error, its square, and then the absolute error of each model and of the mean.
         """
         guesses = [*answers, f"{mean:.17e}"]
         errors = [f"({self.amount} - ({guess}))" for guess in guesses]
@@ -58,17 +66,21 @@ class LabelSql:
         return [f"{self.weight} * {term}" for term in terms]
 
     def _read_classes(self, model: Model, reader: TestLabels) -> str:
-        """Find each text's class, and return the condition that a row has a label."""
+        """Set `places` and `keys`, and return the condition that a row has a label."""
         name, rows = model.label, self._rows
-        for cells in rows.distinct(name, ["1"]):
-            places = reader.read(cells.batch, [0]).labels.tolist()
-            self.places.update(zip(cells.texts, places))
+        for cells in rows.distinct(name, terms=["1"]):
+            # The label is the batch's only column, at position 0.
+            class_indexes = reader.read(cells.batch, [0]).labels.tolist()
+            self.places.update(zip(cells.texts, class_indexes))
         # The text alone would group by MySQL's collation.
         self.keys = [rows.text(name), rows.exact(name)]
-        if -1 not in self.places.values():
+        if _MISSING not in self.places.values():
             return ALWAYS
 
-        coded = [(text, 0 if place >= 0 else -1) for text, place in self.places.items()]
+        # Test for a made-up category whose one value is spelled as every real label.
+        coded = [
+            (text, 0 if index >= 0 else _MISSING) for text, index in self.places.items()
+        ]
         cell = rows.category_cell(name, ["known"], coded)
         return CellSql(rows, [cell]).has(cell.column, "known")
 
@@ -79,20 +91,24 @@ class LabelSql:
         self.amount = self._value_of(Number(name, format=objective.format))
         is_finite = f"ABS({self.amount}) < 1e308"
 
-        unread = list(self._rows.distinct(name, ["1"], f"{when(is_finite, '1')} = 0"))
+        # Python must find no amount in the cells in which the SQL finds none.
+        has_no_amount = f"{when(is_finite, '1')} = 0"
+        unread = list(self._rows.distinct(name, terms=["1"], where=has_no_amount))
         if any(reader.read(cells.batch, [0]).known.any() for cells in unread):
             raise NotInSql(f"its SQL cannot read every cell of {name!r}")
         return is_finite if unread else ALWAYS
 
     def _weigh(self, weighting: Weighting, has_label: str) -> None:
-        """Set the count and the weight, which are 0 for a row without a label."""
+        """Set `count` and `weight`, which are 0 without a label, and `bad_weights`."""
         factors = []
         for name in filter(None, (weighting.count, weighting.weight)):
             value = self._value_of(Number(name))
             factors.append(value)
             is_valid = when(f"{value} BETWEEN 0 AND 1e15", "1")
             self.bad_weights[name] = f"{has_label} AND {is_valid} = 0"
+
         if weighting.count:
+            # The count's column came first.
             self.count = when(has_label, factors[0])
         self.weight = when(has_label, " * ".join(factors) or "1")
 

@@ -54,6 +54,7 @@ class MySQL(Database):
     @classmethod
     @contextmanager
     def open(cls, url: str, temporary_tables: bool) -> Iterator[Self]:
+        """Connect with streamed results, and read-only unless `temporary_tables`."""
         # With no client flags, the server takes one statement at a time.
         options = {"cursorclass": cls.module().cursors.SSCursor, "client_flag": 0}
         with closing(connect_driver(url, "mysql+pymysql", **options)) as connection:
@@ -64,7 +65,8 @@ class MySQL(Database):
             try:
                 yield cls(connection)
             finally:
-                # Or PyMySQL would later try to read the rest, and print a traceback.
+                # Mark any half-read result as finished. PyMySQL would otherwise try to
+                # read the rest later, and print a traceback.
                 if connection._result:
                     connection._result.unbuffered_active = False
 
@@ -73,18 +75,22 @@ class MySQL(Database):
         return self._sent_types(source) if is_query else self._declared_types(source)
 
     def _sent_types(self, query: str) -> list[DatabaseType | None]:
+        """Return a query's column types from the protocol, with None for any unlisted."""
         codes = self.module().FIELD_TYPE
-        names = {getattr(codes, sent): name for sent, name in _SENT_TYPES.items()}
-        return [
-            (
-                DatabaseType(self.dialect, names[code].format(length=length))
-                if code in names
-                else None
-            )
-            for _, code, _, length, *_ in self.describe(query)
-        ]
+        name_by_code = {
+            getattr(codes, sent): name for sent, name in _SENT_TYPES.items()
+        }
+        types: list[DatabaseType | None] = []
+        for _name, code, _display_size, length, *_ in self.describe(query):
+            if code in name_by_code:
+                type_name = name_by_code[code].format(length=length)
+                types.append(DatabaseType(self.dialect, type_name))
+            else:
+                types.append(None)
+        return types
 
     def _declared_types(self, table: str) -> list[DatabaseType | None]:
+        """Return the declared type of each column that `SELECT *` gives of a table."""
         selected = self.column_names(table)  # It lacks any invisible columns.
         types = {}
         for row in self.rows(f"SHOW FULL COLUMNS FROM {table}"):
@@ -94,6 +100,7 @@ class MySQL(Database):
         return [types[name] for name in selected]
 
     def typed(self, cells: Sequence[Any], kind: DatabaseType | None) -> Sequence[Any]:
+        """Turn a BIT(1) into booleans, zero dates into None, and bytes into text."""
         if kind and kind.name == "bit(1)":
             return [None if cell is None else bool(cell) for cell in cells]
         if stored_as(kind) in ("date", "timestamp"):  # 0000-00-00 comes as text.

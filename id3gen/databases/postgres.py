@@ -40,6 +40,7 @@ class Postgres(Database):
     @classmethod
     @contextmanager
     def open(cls, url: str, temporary_tables: bool) -> Iterator[Self]:
+        """Connect in one transaction, which is read-only unless `temporary_tables`."""
         connection = connect_driver(url, "postgresql+psycopg", client_encoding="utf8")
         with closing(connection):
             connection.read_only = not temporary_tables
@@ -52,6 +53,7 @@ class Postgres(Database):
         return list(self.cursor().stream(select, binary=True))
 
     def fetch(self, select: str) -> Iterator[ResultRows]:
+        """Yield a result's rows in batches, from a cursor that stays on the server."""
         with self.connection.cursor("id3gen", binary=True) as cursor:
             cursor.execute(select)
             while rows := cursor.fetchmany(FETCHED_ROWS):
@@ -67,6 +69,7 @@ class Postgres(Database):
             ]
 
     def column_types(self, source: str) -> list[DatabaseType | None]:
+        """Look up each column's type, and whether its text is compared exactly."""
         kinds: list[DatabaseType | None] = []
         for name, oid, modifier in self.describe(source):
             select = _DESCRIBE_TYPE.format(oid=oid, modifier=modifier)

@@ -21,26 +21,30 @@ _HUGE = 1e300
 
 
 def histogram(rows: CountedRows, value: str, count: str) -> tuple[Array, Array]:
-    """Return a few values with counts, which have the same profile as the column.
+    """Return a few values and their counts, which have the quantiles of the whole column.
 
     `value` and `count` are SQL for a row's number, and for how often it is counted.
     """
     source = f"(SELECT {value} AS x, {count} AS n FROM {rows.sql}) AS kept"
 
     def count_by(bin_number: str) -> Array:
+        """Return the bins that this SQL numbers. A row with NULL for it is in none."""
         binned = f"(SELECT x, n, {bin_number} AS b FROM {source} WHERE n > 0) AS keyed"
         select = f"SELECT MIN(x), MAX(x), SUM(n) FROM {binned} WHERE b >= 0 GROUP BY b"
         return np.array(rows.database.rows(select), np.float64).reshape(-1, 3)
 
+    # Start with one bin for all ordinary values, and one on each side for huge ones.
     by_size = f"WHEN x < {-_HUGE} THEN 0 WHEN x <= {_HUGE} THEN 1 WHEN x > 0 THEN 2"
     bins = _in_order(count_by(f"CASE {by_size} END"))
     for _ in range(_MOST_CUTS):
-        is_open = _needs_cutting(bins)
-        if not is_open.any():
+        to_cut = _needs_cutting(bins)
+        if not to_cut.any():
             break
-        finer = count_by(_finer_bin_number(bins[is_open]))
-        bins = _in_order(np.vstack([bins[~is_open], finer]))
-    return bins[:, 1], bins[:, 2]
+        finer = count_by(_finer_bin_number(bins[to_cut]))
+        bins = _in_order(np.vstack([bins[~to_cut], finer]))
+
+    _lows, highs, counts = bins.T
+    return highs, counts
 
 
 def _in_order(bins: Array) -> Array:
@@ -50,8 +54,9 @@ def _in_order(bins: Array) -> Array:
 def _finer_bin_number(bins: Array) -> str:
     """Return SQL that numbers the narrower bins inside these, and is NULL outside them."""
     branches = []
-    for place, (low, high, _) in enumerate(bins):
-        first = 2 * _BINS_A_CUT * place
+    for index, (low, high, _) in enumerate(bins):
+        # The factor 2 keeps the numbers inside one bin well apart from the next one's.
+        first = 2 * _BINS_A_CUT * index
         offset = f"ROUND((x - ({low:.17e})) / {high - low:.17e} * {_BINS_A_CUT})"
         inside = f"x BETWEEN {low:.17e} AND {high:.17e}"
         branches.append(f"WHEN {inside} THEN {first} + {offset}")
@@ -59,7 +64,7 @@ def _finer_bin_number(bins: Array) -> str:
 
 
 def _needs_cutting(bins: Array) -> Array:
-    """Return which bins have several values, and among them a quantile or an end."""
+    """Return which bins hold several values, and a quantile or the most extreme rows."""
     lows, highs, counts = bins.T
     total = counts.sum()
     rows_through = counts.cumsum()

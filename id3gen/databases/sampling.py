@@ -3,6 +3,9 @@
 A row is taken if a hash of its content lies below a limit, so the table's order does not
 matter. The sample is stratified by the label: a rare class gets a higher limit, and each
 row carries the weight that makes up for its chance of being taken.
+
+A *stratum* is the rows of one class, and its *rate* is the share of them that is taken.
+Equal rows may be fetched as one, whose *repeats* say how many it stands for.
 """
 
 from collections import Counter
@@ -46,27 +49,32 @@ class Selection(NamedTuple):
 
 
 def read_query(relation: Relation) -> Source:
+    """Return a source that fetches the relation's rows, or a sample, in batches."""
     database, table, name = relation
     header = database.column_names(table)
     types = database.column_types(table)
 
     def selection(positions: Sequence[int], sample: Sample | None) -> Selection:
-        rows = _Values(
-            relation, [database.value(header[p], types[p]) for p in positions]
-        )
+        """Return the SELECT for the columns at these positions, sampled if asked."""
+        values = [database.value(header[p], types[p]) for p in positions]
+        rows = _Values(relation, values)
         if sample is None:
             return _whole(rows)
-        size, label, is_category = sample
-        if label is None:
+        size, label_position, is_category = sample
+        if label_position is None:
             return _sample(rows, size)
-        is_number = stored_as(types[label]) in (*NUMERIC, "money", "interval")
-        most = _FEW_NUMBERS if is_number and not is_category else MOST_CLASSES
-        return _sample(rows, size, rows.names[positions.index(label)], most)
+
+        label = rows.names[positions.index(label_position)]
+        is_number = stored_as(types[label_position]) in (*NUMERIC, "money", "interval")
+        most_classes = _FEW_NUMBERS if is_number and not is_category else MOST_CLASSES
+        return _sample(rows, size, label, most_classes)
 
     def batches(
         positions: Sequence[int], sample: Sample | None = None
     ) -> Iterator[Batch]:
+        """Fetch the columns at these positions, and keep count of the sampled rows."""
         select, has_repeats, has_weights, sampled = selection(positions, sample)
+        # The repeats and then the weights come as further columns, of no declared type.
         kinds = [types[position] for position in positions]
         kinds += [None for is_there in (has_repeats, has_weights) if is_there]
         for columns in database.fetch_cells(select, kinds):
@@ -119,19 +127,20 @@ class _Values:
         return self.count(f"SELECT DISTINCT {listed} FROM ({pilot}) AS pilot")
 
     def estimate_distinct(self) -> int:
+        """Estimate the number of distinct rows, by counting a fixed share of them."""
         some = f"{self.source} WHERE {self.hash} % {_ONE_ROW_IN} = 0"
         return _ONE_ROW_IN * self.count(f"SELECT DISTINCT {self.listed} FROM {some}")
 
 
 def _whole(rows: _Values) -> Selection:
-    """Select every row. Grouping is an engine's slowest step, so it is for rows that repeat."""
+    """Select every row, with equal rows grouped only if many of the first ones repeat."""
     if rows.distinct_in_pilot(rows.listed) < _MOSTLY_DISTINCT * _PILOT_ROWS:
         return Selection(rows.grouped, has_repeats=True)
     return Selection(f"SELECT {rows.listed} FROM {rows.source}")
 
 
 def _sample(
-    rows: _Values, size: int, label: str = "", most_classes: int = 1
+    rows: _Values, size: int, label: str | None = None, most_classes: int = 1
 ) -> Selection:
     """Select about `size` rows, stratified by `label` unless it has too many values."""
     if rows.count(f"SELECT 1 AS one FROM {rows.source} LIMIT {size + 1}") <= size:
@@ -144,15 +153,27 @@ def _sample(
     strata, copies = _survey(rows, label, stratum, most_classes)
     if len(strata) > most_classes:
         return _sample(rows, size)
-    if copies > _FEW_COPIES and rows.estimate_distinct() <= size:
-        return Selection(rows.grouped, has_repeats=True)
 
+    # If the distinct rows are few enough, they can all be read, each with its count.
+    rows_repeat = copies > _FEW_COPIES
+    if rows_repeat and rows.estimate_distinct() <= size:
+        return Selection(rows.grouped, has_repeats=True)
+    return _sample_by_hash(rows, size, stratum, strata, rows_repeat)
+
+
+def _sample_by_hash(
+    rows: _Values, size: int, stratum: str, strata: Counter[int], rows_repeat: bool
+) -> Selection:
+    """Select about `size` rows by their hashes, each with its weight.
+
+    `stratum` is SQL for a row's key in `strata`, which counts the rows of each.
+    """
     usual_rate, raised_rates = _rates(strata, size)
     limit = _hash_limit(stratum, usual_rate, raised_rates)
     weight = f"{HASH_RANGE}e0 / {limit} AS weight"
     kept_whole = sum(strata[key] for key, rate in raised_rates.items() if rate == 1)
     sampled = Sampled(strata.total(), kept_whole=kept_whole)
-    if copies <= _FEW_COPIES:
+    if not rows_repeat:
         taken = f"{rows.source} WHERE {rows.hash} < {limit}"
         select = f"SELECT {rows.listed}, {weight} FROM {taken}"
         return Selection(select, has_weights=True, sampled=sampled)
@@ -168,9 +189,12 @@ def _sample(
 
 
 def _survey(
-    rows: _Values, label: str, stratum: str, most_classes: int
+    rows: _Values, label: str | None, stratum: str, most_classes: int
 ) -> tuple[Counter[int], float]:
-    """Return each stratum's rows, and about how many copies the average row has."""
+    """Count each stratum's rows, and estimate how many copies the average row has.
+
+    One query gives both. It counts the rows by class, and by a bucket of their hash.
+    """
     and_label = f", {label}" if label else ""
     hashed = f"SELECT {rows.hash} % {_BUCKETS} AS bucket{and_label} FROM {rows.source}"
     strata: Counter[int] = Counter()
@@ -191,6 +215,8 @@ def _rates(strata: Counter[int], size: int) -> tuple[float, dict[int, float]]:
     # The rare strata together take at most half of the sample.
     least_rows = size * min(_RARE_SHARE, 0.5 / len(strata))
     rows_left, room_left = strata.total(), float(size)
+
+    # From the smallest stratum up, raise each that an even share would leave too small.
     raised = {}
     for key in sorted(strata, key=lambda key: (strata[key], key)):
         count = strata[key]

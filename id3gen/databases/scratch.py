@@ -40,6 +40,7 @@ class Scratch(NamedTuple):
         )
 
     def as_arrow(self) -> "pa.Table":
+        """Return the rows as an Arrow table. Every kind of text becomes a string."""
         import pyarrow as pa
 
         types = {

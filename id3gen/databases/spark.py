@@ -16,7 +16,7 @@ from id3gen.errors import ArtifactFailed, find_program, import_extra
 from id3gen.model.column import DatabaseType
 from id3gen.targets.sql.storage import stored_as
 
-_IDLE_WARNINGS = r"\[RETRIES_EXCEEDED|PySpark does not yet fully support pandas"
+_NEEDLESS_WARNINGS = r"\[RETRIES_EXCEEDED|PySpark does not yet fully support pandas"
 _DECLARED_TYPE = "__CHAR_VARCHAR_TYPE_STRING"
 """The key under which a schema keeps `char(5)`, which it otherwise calls a string."""
 
@@ -35,8 +35,9 @@ class Spark(Database):
     @classmethod
     @contextmanager
     def open(cls, url: str, temporary_tables: bool) -> Iterator[Self]:
+        """Open a session on a Spark Connect server, with its noisy logging turned off."""
         import_extra("grpc", "spark")
-        warnings.filterwarnings("ignore", _IDLE_WARNINGS)
+        warnings.filterwarnings("ignore", _NEEDLESS_WARNINGS)
         # It would log each error, with a stack trace, as well as raise it.
         loggers = import_extra("pyspark.logger", "spark").PySparkLogger
         loggers.getLogger("SQLQueryContextLogger").disabled = True
@@ -62,7 +63,8 @@ class Spark(Database):
         try:
             yield name
         finally:
-            # The catalog's dropTempView would also empty the frame's cache.
+            # Dropping the view would also empty the frame's cache, so an empty frame
+            # takes its name first.
             self.connection.range(0).createOrReplaceTempView(name)
             self.connection.catalog.dropTempView(name)
 
@@ -75,6 +77,7 @@ class Spark(Database):
         return columns
 
     def column_types(self, source: str) -> list[DatabaseType | None]:
+        """Return each column's type. Padded or collated text does not compare exactly."""
         return [
             DatabaseType(
                 self.dialect,
@@ -89,6 +92,7 @@ class Spark(Database):
         return f"RTRIM({self.quote(name)})" if is_padded else super().value(name, kind)
 
     def typed(self, cells: Sequence[Any], kind: DatabaseType | None) -> Sequence[Any]:
+        """Move timestamps to the session's time zone, and leave other cells alone."""
         if stored_as(kind) != "instant":
             return cells
         zone = ZoneInfo(self.zone)
@@ -120,6 +124,7 @@ def local_runner() -> SqlRunner:
 
 
 def _run_locally(table: Scratch, select: str) -> ResultRows:
+    """Load the table into the local session, and return the rows of a SELECT on it."""
     spark = Spark(local_session())
     spark.load(table)
     try:

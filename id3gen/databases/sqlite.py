@@ -32,6 +32,7 @@ class SQLite(Database):
     @classmethod
     @contextmanager
     def open(cls, url: str, temporary_tables: bool) -> Iterator[Self]:
+        """Open the URL's file read-only, or else a database in memory, and add a hash."""
         address = ":memory:"
         if path := file_of(url):
             # With bare slashes, a network share's server would be read as an authority.
@@ -39,7 +40,10 @@ class SQLite(Database):
             address += f"?{urlencode(options_of(url) | {'mode': 'ro'})}"
         connection = cls.module().connect(address, uri=True, check_same_thread=False)
         with closing(connection):
-            connection.create_function("id3gen_hash", -1, _hash, deterministic=True)
+            any_count = -1
+            connection.create_function(
+                "id3gen_hash", any_count, _hash, deterministic=True
+            )
             yield cls(connection)
 
     def column_types(self, source: str) -> list[DatabaseType | None]:
@@ -61,13 +65,14 @@ class SQLite(Database):
         return decoded(cells)
 
     def hash(self, values: Sequence[str]) -> str:
+        """Return SQL that hashes the values. Very many are hashed in batches first."""
         if len(values) > _MOST_ARGUMENTS:
             batches = in_batches(list(values), _MOST_ARGUMENTS)
             values = [self.hash(batch) for batch in batches]
         return f"id3gen_hash({', '.join(values)})"
 
     def _insert(self, table: Scratch) -> None:
-        # SQLite has no type for dates.
+        """Insert the rows with their dates as text, since SQLite has no date type."""
         rows = [
             tuple(str(cell) if isinstance(cell, date) else cell for cell in row)
             for row in table.rows
@@ -76,7 +81,7 @@ class SQLite(Database):
 
 
 def _common_type(listed: str | None) -> str:
-    """Return one type for a column whose cells have these, such as `integer,null`."""
+    """Return one type for a column whose cells have these: `real` for `integer,real`."""
     types = set((listed or "null").split(",")) - {"null"}
     if len(types) > 1:
         return "real" if types == {"integer", "real"} else "mixed"
@@ -84,7 +89,7 @@ def _common_type(listed: str | None) -> str:
 
 
 def _hash(*values: Any) -> int:
-    """Hash a row's values. SQLite has no such function of its own."""
+    """Return a hash of a row's values below `HASH_RANGE`. SQLite has none of its own."""
     # Version 2 of marshal writes equal values alike, whether or not they are one object.
     checksum = zlib.crc32(marshal.dumps(values, 2))
     # A CRC is linear, so similar rows would have similar hashes without this.

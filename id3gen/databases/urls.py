@@ -14,11 +14,13 @@ _DIALECTS = {
     "mariadb": "mysql",
     "sc": "spark",
 }
-# One slash is enough, since a URL that was taken for a path loses the other.
+# This finds the secret in `://user:secret@` or in `password=secret`. One slash is enough,
+# since a URL that was taken for a path loses the other.
 _PASSWORDS = re.compile(r"(?i)\w:/+[^:/]*:(.+)@|(?:passw\w*|pwd|token)=([^\s&;]+)")
 
 
 def dialect_of(url: str) -> str:
+    """Return a URL's dialect: `postgres` for `postgresql+psycopg://host/shop`."""
     scheme, separator, _ = url.partition("://")
     engine, _, _driver = scheme.partition("+")
     if separator and engine in _DIALECTS:
@@ -37,8 +39,11 @@ def file_of(url: str) -> str:
     """Return the path in a SQLite or DuckDB URL, or "" if the URL has no file."""
     if dialect_of(url) not in ("sqlite", "duckdb"):
         return ""
-    path = unquote(url.partition("://")[2].removeprefix("/").partition("?")[0])
-    if "uri" in options_of(url):  # As in sqlite:///file:shop.db?uri=true.
+    _scheme, _, rest = url.partition("://")
+    quoted_path, _, _options = rest.removeprefix("/").partition("?")
+    path = unquote(quoted_path)
+    if "uri" in options_of(url):
+        # Drop the `file:` or `file://localhost`, as in sqlite:///file:shop.db?uri=true.
         path = re.sub(r"^file:(//(localhost)?(?=/))?", "", path)
     return "" if path == ":memory:" else path
 

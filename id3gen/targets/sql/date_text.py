@@ -73,11 +73,10 @@ def as_iso(text: str, date_format: DateFormat, cell: Cell[Date]) -> str:
 
 
 def _layouts(date_format: DateFormat) -> list[tuple[int, ...]]:
-    """Return each set of widths that the format's fields can have, the narrowest first."""
+    """Return each set of widths that the format's fields can have, narrowest first."""
     widths = dict(_WIDTHS)
-    if re.search(
-        "%.%.", date_format.codes
-    ):  # As in 20240105, where no zero can be left out.
+    # Where two fields touch, as in 20240105, no zero can be left out.
+    if re.search("%.%.", date_format.codes):
         widths["%m"] = widths["%d"] = [2]
     return list(product(*(widths[code] for code in date_format.fields)))
 

@@ -15,7 +15,7 @@ import math
 from typing import NamedTuple
 
 from id3gen.model.cells import NUMBER_PATTERN
-from id3gen.model.column import Comparison, Interval
+from id3gen.model.column import Comparison, Interval, Sign
 from id3gen.model.conditions import Condition
 from id3gen.model.numbers import Number, NumberFormat
 from id3gen.targets.sql.cells import Cell, expected_gaps, text_markers
@@ -207,7 +207,7 @@ def _for_integers(comparison: Comparison) -> Comparison:
     return Comparison(sign, float(whole))
 
 
-def _limit_terms(value: str, limits: dict[str, str]) -> list[str]:
+def _limit_terms(value: str, limits: dict[Sign, str]) -> list[str]:
     """Return terms for limits by their signs. `>=` with `<=` becomes BETWEEN or `=`."""
     if limits.keys() != {">=", "<="}:
         return [f"{value} {sign} {limit}" for sign, limit in limits.items()]

@@ -14,7 +14,7 @@ from id3gen.errors import Id3genError
 from id3gen.files import PathLike, model_kind, read_bytes, read_text
 from id3gen.model import storage
 from id3gen.model.model import Model
-from id3gen.options import TRAINING, Reading, Roles, Style, Weighting, refuse_leftovers
+from id3gen.options import TRAINING, Reading, Roles, Scoring, Style, refuse_leftovers
 from id3gen.tree import Tree, check_shows_test, rendered
 
 if TYPE_CHECKING:
@@ -89,22 +89,27 @@ def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Diffe
     """
     from id3gen.score import diff
 
-    _refuse_unknown_flags(flags)
     has_data = data is not None
     other_flags = dict(flags)
-    reading, weighting = Reading.take(other_flags), Weighting.take(other_flags)
+    scoring = Scoring.take(other_flags)
+    if flags.pop("rename", None) and not has_data:
+        raise Id3genError(
+            "--rename finds the models' columns in DATA, and none is given."
+        )
+    _refuse_unknown_flags(flags)
     old_model = _model_from(old, flags, has_data)
     new_model = _model_from(new, flags, has_data)
 
     if _is_table(old) or _is_table(new):
         # --sheet was meant for that table, and not for `data`.
-        reading = Reading.of(reading.given | {"sheet": None})
+        reading = Reading.of(scoring.reading.given | {"sheet": None})
+        scoring = scoring._replace(reading=reading)
     else:
         # Two models need no flags, except a label that names a booster's answer.
         unused = other_flags if has_data else flags
         if unused.keys() - {"label"}:
             raise Id3genError("Those flags say how to read a table, and none is given.")
-    return diff.diff(old_model, new_model, data, reading, weighting)
+    return diff.diff(old_model, new_model, data, scoring)
 
 
 def _refuse_unknown_flags(flags: dict[str, Any]) -> None:
@@ -179,7 +184,7 @@ def load(path: PathLike, label: str | None = None) -> Tree:
         saved = read_bytes(path)
         model, notes = fitted.from_file(saved, str(path), label or "prediction")
         return Tree.of(model, notes, library_file=saved)
-    text = read_text(path, "an id3gen model")
+    text = read_text(path, "an id3gen model, which `id3gen train` makes")
     if label is not None:
         raise Id3genError(f"{path} is a trained model, so --label does not apply.")
     return Tree.of(storage.loads(text, str(path)))

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields, replace
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Any, Literal, NamedTuple, Self, get_args, get_origin
 
 from id3gen.errors import Id3genError, listed, unknown
 
@@ -354,18 +354,39 @@ def recorded_flags(*groups: Options) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Predicting(Options):
-    """Predicting"""
+class Renaming(Options):
+    """Finding a model's columns in the table"""
 
-    output: Names = option("WHAT", _OUTPUT_HELP, ())
     rename: Mapping[str, str] = option("OLD=NEW", _RENAME_HELP, {})
 
 
-def scoring_options(flags: Mapping[str, Any]) -> tuple[Reading, Weighting]:
-    """Return the two groups that scoring a table takes, and refuse other flags."""
-    rest = dict(flags)
-    weighting = Weighting.take(rest)
-    return Reading.of(rest), weighting
+@dataclass(frozen=True)
+class Predicting(Renaming):
+    """Predicting"""
+
+    output: Names = option("WHAT", _OUTPUT_HELP, ())
+
+
+class Scoring(NamedTuple):
+    """How to read a table on which a model is evaluated, refitted or compared."""
+
+    reading: Reading
+    weighting: Weighting
+    rename: Mapping[str, str]
+
+    @classmethod
+    def take(cls, flags: dict[str, Any]) -> Self:
+        """Return these options, and remove them from the flags."""
+        rename = Renaming.take(flags).rename
+        return cls(Reading.take(flags), Weighting.take(flags), rename)
+
+    @classmethod
+    def of(cls, flags: Mapping[str, Any]) -> Self:
+        """Return these options, and refuse any other flag."""
+        rest = dict(flags)
+        scoring = cls.take(rest)
+        refuse_leftovers(rest)
+        return scoring
 
 
 @dataclass(frozen=True)

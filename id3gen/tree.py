@@ -11,7 +11,7 @@ from id3gen.files import PathLike, replacing
 from id3gen.model import storage
 from id3gen.model.model import HeldOut, Model
 from id3gen.model.objectives import Quality
-from id3gen.options import Predicting, Reading, Style, scoring_options
+from id3gen.options import Predicting, Reading, Scoring, Style
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,15 +93,13 @@ class Tree(Model):
         """
         from id3gen.score.evaluation import score
 
-        reading, weighting = scoring_options(flags)
-        return score(self, data, reading, weighting, by)
+        return score(self, data, Scoring.of(flags), by)
 
     def refit(self, data: "Data", update_answers: bool = False, **flags: Any) -> "Tree":
         """Return the same splits with this table's counts. Its notes say what they show."""
         from id3gen.score.refit import refit
 
-        reading, weighting = scoring_options(flags)
-        refitted = refit(self, data, reading, weighting, update_answers)
+        refitted = refit(self, data, Scoring.of(flags), update_answers)
         return Tree.of(refitted.model, notes=(*refitted.summary, *refitted.notes))
 
     def rules_frame(self) -> "pd.DataFrame":

@@ -21,6 +21,7 @@ from id3gen.cli import console, flags, reports, sources
 from id3gen.cli.reports import amount
 from id3gen.errors import counted, listed, percent
 from id3gen.model.objectives import Answer
+from id3gen.options import Renaming
 from id3gen.targets.text.words import name, title, word, wrapped
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ _ONE_LINE = 72
 @click.argument("data", required=False)
 @flags.as_json
 @flags.training
+@flags.of(Renaming)
 def diff(old: str, new: str, data: str | None, as_json: bool, **rest: Any) -> None:
     """Say where two models answer differently. Exits 1 if they do anywhere.
 

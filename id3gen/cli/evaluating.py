@@ -17,7 +17,7 @@ from id3gen.api import is_saved_model
 from id3gen.cli import console, flags, reports, sources
 from id3gen.cli.reports import MOST_LINES, amount, more, table
 from id3gen.errors import Id3genError, counted, percent
-from id3gen.options import Reading, Weighting
+from id3gen.options import Renaming, Scoring
 from id3gen.targets.text.words import name, shown, word
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ _FEW_LINES = 5
 @flags.flag("--by", metavar="COL", help="Add the figures for each group of a column.")
 @flags.as_json
 @flags.training
+@flags.of(Renaming)
 def evaluate(
     files: tuple[str, ...], by: str | None, as_json: bool, **rest: Any
 ) -> None:
@@ -50,8 +51,10 @@ def evaluate(
     with console.progress_bar("Evaluating") as progress:
         if model:
             test = sources.take_data(data, rest)
-            reading, weighting = Reading.take(rest), Weighting.take(rest)
-            result = score(sources.loaded(model, rest), test, reading, weighting, by)
+            scoring = Scoring.take(rest)
+            result = score(sources.loaded(model, rest), test, scoring, by)
+        elif rest["rename"]:
+            raise Id3genError("--rename goes with a MODEL, whose columns it finds.")
         else:
             with sources.opened(data, rest) as intake:
                 result = cross_validate(*intake.job(by), progress)

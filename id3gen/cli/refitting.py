@@ -8,7 +8,7 @@ import click
 from id3gen.cli import console, flags, reports, sources
 from id3gen.errors import counted
 from id3gen.model import storage
-from id3gen.options import Reading, Weighting
+from id3gen.options import Reading, Renaming, Scoring, Weighting
 from id3gen.targets.text.words import name
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _MOST_CHANGES = 20
     help="Give each rule the answer that its rows favour.",
 )
 @flags.as_json
-@flags.of(Weighting, Reading, flags.DatabaseFlags)
+@flags.of(Renaming, Weighting, Reading, flags.DatabaseFlags)
 def refit(
     model: str,
     data: str | None,
@@ -47,10 +47,10 @@ def refit(
 
     console.protect_inputs(path, data, sources.database_file(rest))
     table = sources.take_data(data, rest)
-    reading, weighting = Reading.take(rest), Weighting.take(rest)
+    scoring = Scoring.take(rest)
     with console.progress_bar("Counting"):
         tree = sources.loaded(model, rest)
-        result = refit(tree, table, reading, weighting, update_answers)
+        result = refit(tree, table, scoring, update_answers)
         if path:
             console.write(storage.dumps(result.model), path)
 

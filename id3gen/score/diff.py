@@ -21,7 +21,7 @@ from id3gen.lower.routing import has_answer
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes
 from id3gen.model.parts import Part
-from id3gen.options import Reading, Weighting
+from id3gen.options import Scoring
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.overlay import Overlay, Pair
 from id3gen.score.readings import reading_differences
@@ -121,19 +121,14 @@ class Difference:
         return record
 
 
-def diff(
-    old: Model, new: Model, data: Data | None, reading: Reading, weighting: Weighting
-) -> Difference:
+def diff(old: Model, new: Model, data: Data | None, scoring: Scoring) -> Difference:
     """Compare two models: by regions, or row by row if either is a sum."""
     # The table's labels can judge only models that give one result of one kind.
     kinds = [[result.objective.kind for result in m.results] for m in (old, new)]
     are_comparable = kinds[0] == kinds[1] and len(kinds[0]) == 1
-    request = Request(
-        [new, old],
-        reading,
-        weighting if are_comparable else None,
+    request = Request.of([new, old], scoring)._replace(
+        weighting=scoring.weighting if are_comparable else None,
         needs_label=False,
-        as_trained=True,
         measures_drift=False,
     )
     result = Difference(

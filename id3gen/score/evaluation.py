@@ -20,7 +20,7 @@ from id3gen.lower.routing import has_answer, outcomes_of
 from id3gen.model.model import HeldOut, Model, shares_of
 from id3gen.model.objectives import Amounts, Answer, Classes, Quality, Sums
 from id3gen.model.parts import Stats
-from id3gen.options import Reading, Settings, Weighting
+from id3gen.options import Reading, Scoring, Settings, Weighting
 from id3gen.schema.apply import Truth
 from id3gen.schema.table import Table
 from id3gen.score import measures
@@ -39,8 +39,7 @@ from id3gen.sources import Data
 def score(
     model: Model,
     data: Data,
-    reading: Reading,
-    weighting: Weighting,
+    scoring: Scoring,
     by: str | None = None,
 ) -> Evaluation | dict[str, Evaluation]:
     """Compare a model's answers with a test table's labels.
@@ -51,7 +50,9 @@ def score(
         raise Id3genError("Each result takes a pass over the table, so give a file.")
     by_result = {}
     for single in model.each_result():
-        request = Request([single], reading, weighting, by=by, as_trained=True)
+        other_results = {result.name for result in model.results} - {single.label}
+        rename = {k: v for k, v in scoring.rename.items() if k not in other_results}
+        request = Request.of([single], scoring)._replace(by=by, rename=rename)
         tally = tally_of(request, data)
         evaluation = _evaluation([tally], tally.notes)
         warn(tally.warnings)

@@ -23,7 +23,7 @@ from id3gen.model.column import BLANK, Column
 from id3gen.model.model import Model
 from id3gen.model.objectives import Answer, Classes
 from id3gen.model.parts import DecisionTree, Node, Part, Stats
-from id3gen.options import Reading, Weighting
+from id3gen.options import Reading, Scoring, Weighting
 from id3gen.schema.profiles import described
 from id3gen.score.counting import tally_of, warn
 from id3gen.score.scan import Request
@@ -82,8 +82,7 @@ class Refit:
 def refit(
     model: Model,
     data: Data,
-    reading: Reading,
-    weighting: Weighting,
+    scoring: Scoring,
     update_answers: bool = False,
 ) -> Refit:
     """Recount a model's leaves on a new table, and find the rules that it would change.
@@ -93,14 +92,8 @@ def refit(
     if update_answers:
         model.require("--update-answers", "tree", "list")
     model.require_one_result("refit")
-    request = Request(
-        [model],
-        reading,
-        weighting,
-        keeps_values=True,
-        as_trained=True,
-        measures_drift=False,
-    )
+    request = Request.of([model], scoring)
+    request = request._replace(keeps_values=True, measures_drift=False)
     tally = tally_of(request, data)
     warn(tally.warnings)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from id3gen.arrays import Array
 from id3gen.errors import unknown
 from id3gen.lower.routing import Inputs, Router
 from id3gen.model.model import Model
-from id3gen.options import Reading, Weighting
+from id3gen.options import Reading, Scoring, Weighting
 from id3gen.read.cells import Cells, join
 from id3gen.read.source import Batch, Source
 from id3gen.schema.apply import (
@@ -55,7 +55,13 @@ class Request(NamedTuple):
     measures_drift: bool = True
     """Whether to count the rows up to each of the `marks`."""
     rename: Mapping[str, str] = MappingProxyType({})
-    """From the model's name for an input to the table's name for it."""
+    """From the model's name for a column to the table's name for it."""
+
+    @classmethod
+    def of(cls, models: Sequence[Model], scoring: Scoring) -> Self:
+        """Return the request to tally a table's labels, weighed as in training."""
+        reading, weighting, rename = scoring
+        return cls(models, reading, weighting, as_trained=True, rename=rename)
 
     @property
     def names(self) -> list[str]:
@@ -70,9 +76,10 @@ class Request(NamedTuple):
             return source
         # Another column may have had the model's name.
         names = [f"{n} (unused)" if n in self.rename else n for n in source.names]
+        known = [*self.names, *(r.name for model in self.models for r in model.results)]
         for model_name, table_name in self.rename.items():
-            if model_name not in self.names:
-                raise unknown("column", model_name, self.names)
+            if model_name not in known:
+                raise unknown("column", model_name, known)
             names[position_of(table_name, source)] = model_name
         return replace(source, names=names)
 

@@ -16,7 +16,7 @@ from id3gen.model.objectives import Amounts, Classes, Label
 from id3gen.options import Reading, Roles
 from id3gen.sheets import feel
 from id3gen.sheets.cells import Accepts, SheetInput
-from id3gen.sheets.compiling import SheetOutput, Reference
+from id3gen.sheets.compiling import Reference, SheetOutput
 from id3gen.sheets.feel import Constant, UnaryTests
 from id3gen.sheets.sheet import Sheet, SheetColumn
 
@@ -187,7 +187,9 @@ def _refuse_markers(
             )
 
 
-def _read_output(column: SheetColumn, must_be_amounts: bool, roles: Roles) -> SheetOutput:
+def _read_output(
+    column: SheetColumn, must_be_amounts: bool, roles: Roles
+) -> SheetOutput:
     """Return a result's type, and the value of each of its cells. Null gives None."""
     parsed = _parse_each(column, [*column.cells, column.default], feel.parse_result)
     kind = _kind_of(column, {cell: [constant] for cell, constant in parsed.items()})

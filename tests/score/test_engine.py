@@ -200,6 +200,22 @@ def test_drift_in_a_table_with_other_names(stored, no_scan):
         assert sum("far out of range" in note for note in notes) == found
 
 
+def test_renamed_columns_give_the_same_figures(stored, no_scan):
+    frame = noisy_frame(1000)[["size", "label"]]
+    old, new = id3gen.train(frame[:100], method="pruned"), id3gen.train(frame)
+    rename = {"size": "cm", "label": "outcome"}
+
+    def figures(table, **flags):
+        query = stored(table)
+        return (
+            new.evaluate(query, **flags).as_json(),
+            new.refit(query, **flags),
+            id3gen.diff(old, new, query, **flags).as_json(),
+        )
+
+    assert figures(frame.rename(columns=rename), rename=rename) == figures(frame)
+
+
 def test_a_dropped_connection_leaves_the_model_whole(cli, postgres):
     tree_of("c,y / p,a / q,b").save("m.json")
     before = Path("m.json").read_bytes()

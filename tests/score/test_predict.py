@@ -373,3 +373,10 @@ def test_outputs_and_renamed_columns(cli, trees):
     assert "confidence_2" not in scored and list(scored.tenure) == list(frame.months)
     wrong = cli("predict", "m.json", "new.csv", "--rename", "month=tenure", status=2)
     assert "Did you mean 'months'" in wrong.stderr
+
+    for command in (["evaluate"], ["refit"], ["diff", "m.json"]):
+        renamed = cli(*command, "m.json", "new.csv", "--rename", "months=tenure")
+        assert renamed.stdout == cli(*command, "m.json", CHURN).stdout
+    for command in (["evaluate", CHURN], ["diff", "m.json", "m.json"]):
+        refused = cli(*command, "--rename", "months=tenure", status=2)
+        assert "--rename" in refused.stderr

@@ -164,8 +164,11 @@ class InputReader:
 
     def _notes_from(self, remark: str) -> list[str]:
         """Fill in the remark's template for each column that it is true of."""
+        is_written = self.model.method == "table"
+        consequence = "which no rule names" if is_written else "so the fallback applies"
         return [
             remark.format(
+                consequence=consequence,
                 name=repr(name),
                 values=counted(found.rows, "value"),
                 unseen_values=counted(found.rows, "unseen value"),

@@ -40,7 +40,7 @@ from id3gen.schema.numbers import (
 from id3gen.schema.spellings import Matcher, is_marker, tidy
 
 # Notes on some of a column's values, which `InputReader` fills in.
-UNSEEN = "{name} has {unseen_values}, such as {examples}, so the fallback applies."
+UNSEEN = "{name} has {unseen_values}, such as {examples}, {consequence}."
 TIDIED = (
     "{name} has {values} with other spaces, case or zeros than in training, such as"
     " {examples}. id3gen allows for that, but artifacts match text exactly."

@@ -125,7 +125,7 @@ class Report:
         if self.not_run:
             yield f"{title}not run: {self.not_run}"
         elif self.failure:
-            yield f"{title}FAILED to run: {self.failure}"
+            yield f"{title}{'FAILED' if self.rows else 'FAILED to run'}: {self.failure}"
         else:
             yield (
                 f"{title}{'ok' if self.passed else 'FAILED'}: {counted(self.rows, 'row')},"

@@ -215,7 +215,7 @@ class _Comparison:
             raise ArtifactFailed(
                 "SQL compares a category exactly, where predict would tidy its case, width"
                 f" or outer spaces: {_listed(self.near_misses)}. Tidy them in the table or"
-                " in a view, or train on rows that have these spellings."
+                " in a view, or make the model from a table that has these spellings."
             )
         if not self.unanswered:
             return

@@ -4,8 +4,15 @@
     0       2       ->   >=0 and <=2           2      ->   <=2
     2.5                  >=2.5                 5           <=5 and >2
 
-A bracket reaches the next limit among the rows whose other conditions are the same, so
-the order of the rows does not matter.
+On the left is a *pair* of columns of limits, and on the right a *lone* one. Each number
+of a lone column starts or ends a *bracket*, as in a table of taxes. The bracket reaches
+the next limit among the rows whose other conditions are the same, so the order of the
+rows does not matter.
+
+`layout` is always the value of --layout: `from` if a number starts its bracket, `up-to`
+if it ends it, or None. A *band* is a comparison or a range, such as `<5` or `5-10`. A
+column's `sizes` map its bare numbers and dates to floats. `Sheet.read_as` returns a copy
+with other columns, and with sentences that tell the user how they were read.
 """
 
 import re
@@ -19,7 +26,7 @@ from id3gen.errors import Id3genError, listed
 from id3gen.options import Reading, Roles
 from id3gen.questions import Alternative, Question
 from id3gen.sheets import limits
-from id3gen.sheets.grammar import BandReader, Limit, is_band, span_of
+from id3gen.sheets.grammar import BandReader, Limit, Span, is_band, span_of
 from id3gen.sheets.limits import NAMELESS, LimitColumn, Pair
 from id3gen.sheets.ranges import read_values
 from id3gen.sheets.sheet import Sheet, SheetColumn, groups_of, without
@@ -38,7 +45,7 @@ _FIRST_ROW_WINS = (
 def find_limits(
     sheet: Sheet, roles: Roles, layout: str | None
 ) -> tuple[list[Pair], list[LimitColumn]]:
-    """Return the pairs of limits and the lone ones. `layout` is `from`, `up-to` or None.
+    """Return the pairs of limits and the lone ones, or ask about doubtful numbers.
 
     With a layout, --number names the columns of brackets. Without one, it says that a
     column's numbers stand only for themselves, as --category always does.
@@ -47,31 +54,42 @@ def find_limits(
     unflagged = [c for c in sheet.conditions if c.name not in flagged]
     pairs = limits.pairs_in(unflagged)
     unpaired = [c for c in unflagged if not limits.is_paired(c, pairs)]
-    lone = {c: limit for c in unpaired if (limit := _evident_limit(c))}
-    bare = [c for c in unpaired if c not in lone and _may_be_brackets(c)]
-    has_ranges = bool(pairs) or any(c.has_bands for c in without(unpaired, *bare))
+
+    lone, doubtful = {}, []
+    for column in unpaired:
+        if limit := _evident_limit(column):
+            lone[column] = limit
+        elif _may_be_brackets(column):
+            doubtful.append(column)
+    has_ranges = bool(pairs) or any(c.has_bands for c in without(unpaired, *doubtful))
 
     if layout is None:
-        if _needs_asking(sheet, bare, has_ranges or bool(lone)):
-            is_alone = len(bare) == 1 and not has_ranges
-            raise _bracket_question(sheet, bare, list(_SIGN_OF), is_alone)
-    else:
-        chosen = [
-            c for c in sheet.conditions if c.name in roles.number and c.is_numeric
-        ]
-        if not chosen and not has_ranges:
-            if len(bare) > 1:
-                raise _bracket_question(sheet, bare, [layout], is_alone=False)
-            chosen = bare or [column for column in unpaired if column.is_numeric][-1:]
-        for column in chosen:
-            named = limits.named_limit(column)
-            name = named.input_name if named else column.name
-            lone[column] = LimitColumn(column, _SIGN_OF[layout], name)
+        if _needs_asking(sheet, doubtful, has_ranges or bool(lone)):
+            is_alone = len(doubtful) == 1 and not has_ranges
+            raise _bracket_question(sheet, doubtful, ["from", "up-to"], is_alone)
+        return pairs, list(lone.values())
+
+    # The layout is about the columns of --number, or else about the ranges, or else
+    # about the one doubtful column, or else about the last numeric one.
+    chosen = [c for c in sheet.conditions if c.name in roles.number and c.is_numeric]
+    if not chosen and not has_ranges:
+        if len(doubtful) > 1:
+            raise _bracket_question(sheet, doubtful, [layout], is_alone=False)
+        numeric = [column for column in unpaired if column.is_numeric]
+        chosen = doubtful or numeric[-1:]
+    for column in chosen:
+        named = limits.named_limit(column)
+        name = named.input_name if named else column.name
+        lone[column] = LimitColumn(column, _SIGN_OF[layout], name)
     return pairs, list(lone.values())
 
 
 def _evident_limit(column: SheetColumn) -> LimitColumn | None:
-    """Return the column as a limit if its header says so, or a cell such as `>20` does."""
+    """Return the column as a limit if it surely is one, or else None.
+
+    Its header may say so, as `max kg` does. Or its cells may be like `5, 20, >20`, where
+    the `>20` shows that each number ends a bracket.
+    """
     if named := limits.named_limit(column):
         return named
     if len(column.sizes) < 2 or limits.holds_counts(column):
@@ -84,37 +102,47 @@ def _evident_limit(column: SheetColumn) -> LimitColumn | None:
 
 
 def _may_be_brackets(column: SheetColumn) -> bool:
-    """Whether it has several numbers, and is no column of yes and no, or of years."""
-    sizes = set(column.sizes.values())
-    n_brackets = len(sizes) + any(map(says_no_limit, column.distinct))
-    is_flag = sizes <= {0, 1}
-    return n_brackets > 1 and not is_flag and not limits.holds_years(column)
+    """Whether it has several numbers that are not just 0 and 1, and are not years."""
+    numbers = set(column.sizes.values())
+    has_open_bracket = any(map(says_no_limit, column.distinct))
+    n_brackets = len(numbers) + int(has_open_bracket)
+    is_boolean = numbers <= {0, 1}
+    return n_brackets > 1 and not is_boolean and not limits.holds_years(column)
 
 
-def _needs_asking(sheet: Sheet, bare: Sequence[SheetColumn], has_ranges: bool) -> bool:
-    """Whether some bare numbers are as likely to be limits as to be codes.
+def _needs_asking(
+    sheet: Sheet, doubtful: Sequence[SheetColumn], has_ranges: bool
+) -> bool:
+    """Whether some column's bare numbers are as likely to be limits as to be ids.
 
-    Numbers beside a star may well be codes, and so may 1, 2, 3. They are doubted only in
-    a plain table whose amounts move steadily with them.
+    A `*` among them is a sign of ids, and so are consecutive numbers such as 1, 2, 3.
+    With no sign the user is asked, and with both not. With one, the user is asked if the
+    table is a plain price list whose amounts move steadily with those numbers.
     """
-    is_plain = sheet.results[-1].is_numeric and not has_ranges and not sheet.format
-    for column in bare:
+    has_amounts = sheet.results[-1].is_numeric
+    is_price_list = has_amounts and not has_ranges and not sheet.format
+    all_columns = [*sheet.conditions, *sheet.results]
+    for column in doubtful:
         has_star = not STARS.isdisjoint(column.distinct)
-        is_counted = limits.holds_counts(column)
-        if has_star and is_counted:
+        is_consecutive = limits.holds_counts(column)
+        if has_star and is_consecutive:
             continue
-        if not has_star and not is_counted:
+        if not has_star and not is_consecutive:
             return True
-        if is_plain and column is stepping_column([*sheet.conditions, *sheet.results]):
+        if is_price_list and column is stepping_column(all_columns):
             return True
     return False
 
 
 def _bracket_question(
-    sheet: Sheet, bare: Sequence[SheetColumn], layouts: Sequence[str], is_alone: bool
+    sheet: Sheet, columns: Sequence[SheetColumn], layouts: Sequence[str], is_alone: bool
 ) -> Question:
-    """Ask what bare numbers are. With `is_alone`, --layout can mean only the one column."""
-    names = [column.name for column in bare]
+    """Return the question whether the numbers in these columns are limits of brackets.
+
+    Each of `layouts` is offered for each column, and for all of them together. With
+    `is_alone`, --layout can mean only the one column, so no --number need name it.
+    """
+    names = [column.name for column in columns]
     subsets = [[name] for name in names]
     if len(names) > 1:
         subsets.append(names)
@@ -127,10 +155,12 @@ def _bracket_question(
             if not is_alone:
                 flags["number"] = subset
             choices.append(Alternative(meaning, flags))
+
+    # Unless the user has already chosen a layout, the numbers may be no limits at all.
     if len(layouts) > 1:
-        are_codes = all(cell.isdecimal() for c in bare for cell in c.sizes)
-        are_codes = are_codes and not any(column.has_bands for column in bare)
-        flags = {"category" if are_codes else "number": names}
+        are_whole = all(cell.isdecimal() for c in columns for cell in c.sizes)
+        are_ids = are_whole and not any(column.has_bands for column in columns)
+        flags = {"category" if are_ids else "number": names}
         choices.append(
             Alternative(f"only the listed numbers of {listed(names)} fit", flags)
         )
@@ -149,56 +179,64 @@ def with_ranges(
     for pair in pairs:
         sheet = _with_pair_joined(sheet, pair, layout)
 
-    joined = {}
+    replacements = {}
+    explanations = []
     for limit in lone:
-        others = without(sheet.conditions, limit.column)
-        inner = [
-            other.column for other in lone if _is_outer(limit.column, other.column)
-        ]
-        cells = _bracket_cells(
-            limit.column, limit.sign, without(others, *inner), reading
-        )
-        joined[limit.column] = replace(limit.column, name=limit.input_name, cells=cells)
+        column, name = limit.column, limit.input_name
+        # Brackets that are nested within this column's do not part its rows into groups.
+        nested = [other.column for other in lone if _is_outer(column, other.column)]
+        grouping = without(sheet.conditions, column, *nested)
+        cells = _bracket_cells(column, limit.sign, grouping, reading)
+        replacements[column] = replace(column, name=name, cells=cells)
         verb = "starts" if limit.is_lower else "ends"
-        said = f"Each cell of {limit.column.name!r} {verb} a bracket of {limit.input_name!r}."
-        sheet = sheet.read_as(sheet.columns, said)
+        explanations.append(
+            f"Each cell of {column.name!r} {verb} a bracket of {name!r}."
+        )
 
     for column in sheet.conditions:
-        if column not in joined and column.has_bands:
-            joined[column] = _with_order_settled(sheet, column, reading, layout)
-    sheet = sheet.read_as([joined.get(column, column) for column in sheet.columns])
-    return with_namesakes_joined(sheet)
+        if column not in replacements and column.has_bands:
+            replacements[column] = _with_order_settled(sheet, column, reading, layout)
+    columns = [replacements.get(column, column) for column in sheet.columns]
+    return with_namesakes_joined(sheet.read_as(columns, *explanations))
 
 
 def _with_pair_joined(sheet: Sheet, pair: Pair, layout: str | None) -> Sheet:
+    """Replace two columns such as `min_kg` and `max_kg` by one column `kg` of ranges.
+
+    If neither their headers nor a layout says that they are a pair, ask the user.
+    """
     low, high = pair.columns
     shares_ends = not set(low.sizes.values()).isdisjoint(high.sizes.values())
     if layout is None and not pair.is_named:
         raise _pair_question(sheet, pair, shares_ends)
 
-    name = (
-        pair.high.input_name if pair.low.input_name == NAMELESS else pair.low.input_name
-    )
-    lows = [_signed(pair.low.sign, cell) for cell in low.cells]
-    highs = [_signed(pair.high.sign, cell) for cell in high.cells]
+    name = pair.low.input_name
+    if name == NAMELESS:
+        name = pair.high.input_name
+    lows = [_as_condition(pair.low.sign, cell) for cell in low.cells]
+    highs = [_as_condition(pair.high.sign, cell) for cell in high.cells]
     # In any language, words in place of the top range's end say that it has none.
-    for places in groups_of(without(sheet.conditions, low, high), len(highs)):
-        top = max(places, key=lambda place: low.sizes.get(low.cells[place], -inf))
-        if len(places) > 1 and not any(map(str.isdigit, highs[top])):
-            highs[top] = ""
+    for group in groups_of(without(sheet.conditions, low, high), len(highs)):
+        top_row = max(group, key=lambda row: low.sizes.get(low.cells[row], -inf))
+        if len(group) > 1 and not any(map(str.isdigit, highs[top_row])):
+            highs[top_row] = ""
     ranges = replace(low, name=name, cells=_all_of(lows, highs))
     columns = [ranges if c is low else c for c in without(sheet.columns, high)]
 
-    ends = (
-        f"{name} {pair.low.sign} {low.name!r} and {name} {pair.high.sign} {high.name!r}"
-    )
-    readings = [f"Two columns give the input {name!r}: {ends}."]
-    if shares_ends and (pair.low.sign, pair.high.sign) == (">=", "<=") and not layout:
-        readings.append(_FIRST_ROW_WINS)
-    return sheet.read_as(columns, *readings)
+    low_end = f"{name} {pair.low.sign} {low.name!r}"
+    high_end = f"{name} {pair.high.sign} {high.name!r}"
+    explanations = [f"Two columns give the input {name!r}: {low_end} and {high_end}."]
+    includes_both_ends = (pair.low.sign, pair.high.sign) == (">=", "<=")
+    if shares_ends and includes_both_ends and not layout:
+        explanations.append(_FIRST_ROW_WINS)
+    return sheet.read_as(columns, *explanations)
 
 
 def _pair_question(sheet: Sheet, pair: Pair, shares_ends: bool) -> Question:
+    """Return the question whether two columns are the ends of ranges, or two inputs.
+
+    `shares_ends` says that some range starts at the very number where one ends.
+    """
     low, high = (column.name for column in pair.columns)
     ranges = f"each range runs from {low!r} to {high!r}"
     if shares_ends:
@@ -211,21 +249,25 @@ def _pair_question(sheet: Sheet, pair: Pair, shares_ends: bool) -> Question:
 
 
 def _shared_end_choices(opening: str = "") -> list[Alternative]:
-    meaning = opening + "a shared end goes to the range that {} there"
+    """Return the two answers to which of `0-5` and `5-10` takes the 5."""
     return [
-        Alternative(meaning.format(verb), {"layout": n}) for n, verb in _VERB_OF.items()
+        Alternative(
+            f"{opening}a shared end goes to the range that {verb} there",
+            {"layout": layout},
+        )
+        for layout, verb in _VERB_OF.items()
     ]
 
 
-def _signed(sign: str, cell: str) -> str:
-    """Return a limit's cell as a condition. An open end is none."""
+def _as_condition(sign: str, cell: str) -> str:
+    """Put the sign before a limit: `5` gives `>=5`, `>5` stays, and `no limit` gives ""."""
     if is_open(cell):
         return ""
     return cell if is_band(cell) else sign + cell
 
 
 def _all_of(first: Sequence[str], second: Sequence[str]) -> list[str]:
-    """Join two columns' conditions, row by row, into conditions that both must hold."""
+    """Join two columns' conditions row by row, so that `>=1` and `<5` give `>=1 and <5`."""
     joined = []
     for cells in zip(first, second):
         conditions = [cell for cell in cells if cell and not is_anything(cell)]
@@ -234,7 +276,10 @@ def _all_of(first: Sequence[str], second: Sequence[str]) -> list[str]:
 
 
 def with_namesakes_joined(sheet: Sheet) -> Sheet:
-    """Return the sheet with conditions of one name, such as `age` and `age`, as one."""
+    """Join the columns of conditions that have the same name, so that both must hold.
+
+    It is an error for a result to share its name with another column.
+    """
     by_name: dict[str, SheetColumn] = {}
     for column in sheet.columns:
         earlier = by_name.get(column.name)
@@ -247,94 +292,123 @@ def with_namesakes_joined(sheet: Sheet) -> Sheet:
 
 
 def _is_outer(column: SheetColumn, other: SheetColumn) -> bool:
-    """Whether each of its limits heads a set of the other's, as a date of validity does."""
-    is_coarser = (len(column.distinct), column.position) < (
-        len(other.distinct),
-        other.position,
-    )
-    return is_coarser and min(Counter(column.cells).values()) > 1
+    """Whether the other column's brackets are nested within this column's.
+
+    For example, each date of `valid from` may have several rows of `max kg`. The outer
+    column repeats every cell, and has fewer different ones, or as many and comes first.
+    """
+    rank = len(column.distinct), column.position
+    other_rank = len(other.distinct), other.position
+    repeats_every_cell = min(Counter(column.cells).values()) > 1
+    return rank < other_rank and repeats_every_cell
 
 
 def _one_sided_limits(column: SheetColumn, reading: Reading) -> dict[str, Limit]:
-    """Return the limit of each cell that is one comparison or one bare value."""
+    """Return the limit of each cell that has just one, as `<5` and `5` have.
+
+    A bare value gets the sign `=`. Ranges, lists and wildcards are left out.
+    """
     reader = BandReader(column.name, reading.decimal or ".")
-    bands = {cell: reader.bands(cell) for cell in column.distinct if not is_open(cell)}
-    return {
-        cell: found[0][0]
-        for cell, found in bands.items()
-        if len(found) == 1 and len(found[0]) == 1
-    }
+    limit_of = {}
+    for cell in column.distinct:
+        if is_open(cell):
+            continue
+        cell_limits = [limit for band in reader.bands(cell) for limit in band]
+        if len(cell_limits) == 1:
+            limit_of[cell] = cell_limits[0]
+    return limit_of
 
 
 def _bracket_cells(
-    column: SheetColumn, sign: str, others: Sequence[SheetColumn], reading: Reading
+    column: SheetColumn, sign: str, grouping: Sequence[SheetColumn], reading: Reading
 ) -> list[str]:
-    """Return each limit as a bracket that reaches the next limit among rows alike."""
+    """Return the column's cells, with each limit as a bracket that reaches the next.
+
+    With the sign `>=`, the cells `0, 10` give `>=0 and <10, >=10`. The next limit is
+    sought among the rows that have the same cells in `grouping`.
+    """
     is_lower = sign.startswith(">")
-    steps = {}
+    limit_of = {}
     for cell, limit in _one_sided_limits(column, reading).items():
         if limit.sign == "=":
-            steps[cell] = Limit(sign, limit.text)
+            limit_of[cell] = Limit(sign, limit.text)
         elif limit.sign.startswith(">") == is_lower:
-            steps[cell] = limit
-    _, sizes = read_values(column, {s.text: c for c, s in steps.items()}, reading)
+            limit_of[cell] = limit
+    cell_of_text = {limit.text: cell for cell, limit in limit_of.items()}
+    _, number_of = read_values(column, cell_of_text, reading)
 
-    cells = [_signed(sign, cell) or "*" for cell in column.cells]
-    for places in groups_of(others, len(cells)):
-        run = sorted(
-            {steps[column.cells[p]] for p in places if column.cells[p] in steps},
-            key=lambda step: (sizes[step.text], step),
+    brackets = [_as_condition(sign, cell) or "*" for cell in column.cells]
+    for group in groups_of(grouping, len(brackets)):
+        cells = [column.cells[row] for row in group]
+        loosest_first = sorted(
+            {limit_of[cell] for cell in cells if cell in limit_of},
+            key=lambda limit: (number_of[limit.text], limit),
             reverse=not is_lower,
         )
-        following = dict(pairwise(run))
-        for place in places:
-            step = steps.get(column.cells[place])
-            if step in following:
-                cells[place] = f"{''.join(step)} and {_negation(following[step])}"
-            elif run and _is_last_bracket(column.cells[place], is_lower):
-                cells[place] = _negation(run[0])
-    return cells
+        next_stricter = dict(pairwise(loosest_first))
+        for row, cell in zip(group, cells):
+            own = limit_of.get(cell)
+            if own in next_stricter:
+                other_end = _negation(next_stricter[own])
+                brackets[row] = f"{own.sign}{own.text} and {other_end}"
+            elif loosest_first and _is_last_bracket(cell, is_lower):
+                brackets[row] = _negation(loosest_first[0])
+    return brackets
 
 
 def _is_last_bracket(cell: str, is_lower: bool) -> bool:
-    """Whether a cell stands for all beyond the limits, as any word does among upper ones."""
+    """Whether a cell takes all that the limits leave, as a blank or `no limit` does.
+
+    Among upper limits, as in `5, 10, heavier`, any word but a wildcard does.
+    """
     is_word = not is_anything(cell) and not any(map(str.isdigit, cell))
     return says_no_limit(cell) or (is_word and not is_lower)
 
 
 def _negation(limit: Limit) -> str:
+    """Return the opposite comparison, such as `<5` for `>=5`."""
     return _OPPOSITE[limit.sign] + limit.text
 
 
 def _with_order_settled(
     sheet: Sheet, column: SheetColumn, reading: Reading, layout: str | None
 ) -> SheetColumn:
-    """Return a column of bands in which the rows' order decides nothing by accident."""
+    """Settle which row wins where a column's bands overlap, or else ask the user.
+
+    Comparisons that all point one way, such as `>=0, >=100`, become brackets if the
+    layout says so. In any other column, only the ends that ranges share are settled.
+    """
+    # The user has asked for the rows as they stand.
     if sheet.is_literal:
         return column
-    others = without(sheet.conditions, column)
+
     one_sided = _one_sided_limits(column, reading)
-    sides = {limit.sign[0] for limit in one_sided.values()}
-    if len(one_sided) < len(column.distinct) or sides not in ({">"}, {"<"}):
+    signs = {limit.sign for limit in one_sided.values()}
+    are_lower, are_upper = signs <= {">", ">="}, signs <= {"<", "<="}
+    if len(one_sided) < len(column.distinct) or not (are_lower or are_upper):
         return _with_shared_ends_settled(sheet, column, reading, layout)
 
-    own_layout = "from" if sides == {">"} else "up-to"
-    if layout == own_layout:
+    others = without(sheet.conditions, column)
+    fitting_layout = "from" if are_lower else "up-to"
+    if layout == fitting_layout:
         cells = _bracket_cells(column, _SIGN_OF[layout], others, reading)
         return replace(column, cells=cells)
     if layout is None:
-        _refuse_loosest_first(column, others, own_layout)
+        _refuse_loosest_first(column, others, fitting_layout)
     return column
 
 
 def _refuse_loosest_first(
     column: SheetColumn, others: Sequence[SheetColumn], layout: str
 ) -> None:
-    """Ask about comparisons such as `0+, 100+`, of which the first takes every input."""
-    for places in groups_of(others, len(column.cells)):
-        for earlier, later in pairwise(places):
-            outer, inner = (span_of(column.cells[place]) for place in (earlier, later))
-            if outer and inner and outer != inner and _holds(outer, inner):
+    """Ask about comparisons such as `0+` and then `100+`, where the first hides the next.
+
+    Only rows that have the same cells in the `others` columns are compared.
+    """
+    for group in groups_of(others, len(column.cells)):
+        for earlier, later in pairwise(group):
+            outer, inner = span_of(column.cells[earlier]), span_of(column.cells[later])
+            if outer and inner and outer != inner and _contains(outer, inner):
                 raise column.question(
                     column.cells[later],
                     f"can never apply, since row {column.rows[earlier]} fits first.",
@@ -345,8 +419,8 @@ def _refuse_loosest_first(
                 )
 
 
-def _holds(outer: tuple[float, float], inner: tuple[float, float]) -> bool:
-    return outer[0] <= inner[0] and inner[1] <= outer[1]
+def _contains(outer: Span, inner: Span) -> bool:
+    return outer.low <= inner.low and inner.high <= outer.high
 
 
 def _with_shared_ends_settled(
@@ -354,43 +428,53 @@ def _with_shared_ends_settled(
 ) -> SheetColumn:
     """Give an end that two ranges share, as in `0-5, 5-10`, to the one that `layout` says.
 
-    Without a layout the first row takes it, provided that this is always the lower one.
+    Without a layout the first row takes it. If that is the upper range, ask the user.
     """
     reader = BandReader(column.name, reading.decimal or ".")
     cells = list(column.cells)
-    for lower, upper in _adjoining_rows(column, without(sheet.conditions, column)):
-        below, above = reader.bands(cells[lower]), reader.bands(cells[upper])
-        if len(below) != 1 or len(above) != 1:
+    others = without(sheet.conditions, column)
+    for lower_row, upper_row in _adjoining_rows(column, others):
+        lower_bands = reader.bands(cells[lower_row])
+        upper_bands = reader.bands(cells[upper_row])
+        if len(lower_bands) != 1 or len(upper_bands) != 1:
             continue
-        if "<=" not in dict(below[0]) or ">=" not in dict(above[0]):
+        lower, upper = lower_bands[0], upper_bands[0]
+        lower_takes_end = any(limit.sign == "<=" for limit in lower)
+        upper_takes_end = any(limit.sign == ">=" for limit in upper)
+        if not (lower_takes_end and upper_takes_end):
             continue
+
         if layout == "from":
-            cells[lower] = _with_end_left_out(below[0], "<=")
+            cells[lower_row] = _with_sign_replaced(lower, "<=", "<")
         elif layout == "up-to":
-            cells[upper] = _with_end_left_out(above[0], ">=")
-        elif upper < lower:
-            doubt = f"starts where the range of row {column.rows[lower]} ends."
-            raise column.question(cells[upper], doubt, *_shared_end_choices())
+            cells[upper_row] = _with_sign_replaced(upper, ">=", ">")
+        elif upper_row < lower_row:
+            doubt = f"starts where the range of row {column.rows[lower_row]} ends."
+            raise column.question(cells[upper_row], doubt, *_shared_end_choices())
     return replace(column, cells=cells)
 
 
 def _adjoining_rows(
     column: SheetColumn, others: Sequence[SheetColumn]
 ) -> list[tuple[int, int]]:
-    """Return the places of rows alike of which the second starts where the first ends."""
-    found = []
-    for places in groups_of(others, len(column.cells)):
-        spans = {place: span_of(column.cells[place]) for place in places}
-        wide = {
-            place: span for place, span in spans.items() if span and span[0] < span[1]
-        }
-        starting_at = {start: place for place, (start, _) in wide.items()}
-        for place, (_, end) in wide.items():
-            if end in starting_at:
-                found.append((place, starting_at[end]))
-    return found
+    """Return the pairs of row indexes where one range ends and the next starts.
+
+    The two rows have cells such as `0-5` and `5-10`, and agree in the `others` columns.
+    """
+    pairs = []
+    for group in groups_of(others, len(column.cells)):
+        ranges = {}
+        for row in group:
+            span = span_of(column.cells[row])
+            if span and span.low < span.high:
+                ranges[row] = span
+        row_starting_at = {span.low: row for row, span in ranges.items()}
+        for row, span in ranges.items():
+            if span.high in row_starting_at:
+                pairs.append((row, row_starting_at[span.high]))
+    return pairs
 
 
-def _with_end_left_out(band: Sequence[Limit], sign: str) -> str:
-    signed = [(own[0] if own == sign else own) + text for own, text in band]
-    return " and ".join(signed)
+def _with_sign_replaced(band: Sequence[Limit], old: str, new: str) -> str:
+    """Write the band as a cell, such as `>=0 and <5`, with one sign changed."""
+    return " and ".join((new if sign == old else sign) + text for sign, text in band)

@@ -1,4 +1,14 @@
-"""Taking a table that may hold rules out of a file or a frame, as texts."""
+"""Taking a table that may hold rules out of a file or a frame, as texts.
+
+A `Grid` is the raw cells of a file or of one worksheet, and a `Sheet` is the table that
+is found in them, in named columns. A *sample* is a table of examples to learn from.
+`recognise` gives a verdict on a sheet, whose kind is one of these:
+
+    rules      It surely holds rules.
+    lookup     It lists each case once, so it is compiled unless learning is asked for.
+    unclear    The user must be asked.
+    examples   It is a sample.
+"""
 
 from dataclasses import replace
 from itertools import islice
@@ -33,32 +43,39 @@ class FoundSheet(NamedTuple):
 def find_sheet(
     table: Opened, reading: Reading, roles: Roles, is_asked: bool
 ) -> FoundSheet | None:
-    """Return the table as a sheet, unless it holds examples. With `is_asked`, it has rules."""
+    """Return the table as a sheet with its verdict, or None if it is a sample.
+
+    `is_asked` says that the user has declared it to hold rules, so it is not judged.
+    """
     verdict = Verdict("rules")
     if table.dmn:
         from id3gen.sheets.dmn_file import read_model
 
         return FoundSheet(read_model(table.dmn, table.name, reading, roles), verdict)
 
-    grids = _grids_of(table, roles, is_asked)
+    grids = _grids_of(table, roles, is_whole=is_asked)
     if not is_asked:
         verdict = _verdict_on(grids, table.name, reading, roles)
         if verdict.kind == "examples":
             return None
+        # Only some rows of a frame were read to judge it.
         if not table.grids:
             grids = _grids_of(table, roles, is_whole=True)
     if not grids:
         raise Id3genError(f"{table.name} is empty.")
 
-    grid, sheet = _chosen(grids, table.name, reading)
+    grid, sheet = _grid_with_table(grids, table.name, reading)
     if not grid.is_whole:
         if verdict.kind != "rules":
             return None
         raise too_long(table.name)
+    # The reader of samples has the better error for a line of another length.
     if verdict.kind == "unclear" and _is_ragged(grid, sheet):
-        return None  # The reader of examples names the line of another length.
+        return None
+    # The rows that were judged had each case once, but the rest may not.
     if verdict.kind == "lookup" and recognise(sheet, reading, roles) != verdict:
-        return None  # Only its first rows had each case once.
+        return None
+
     set_aside = {row: how for row, how in grid.set_aside.items() if row in sheet.rows}
     sheet = replace(sheet, notes=(*table.notes, *sheet.notes), set_aside=set_aside)
     return FoundSheet(sheet, verdict)
@@ -67,16 +84,20 @@ def find_sheet(
 def _verdict_on(
     grids: list[Grid], name: str, reading: Reading, roles: Roles
 ) -> Verdict:
-    """Judge the first rows of the table, and then without any that are set aside."""
+    """Say whether the table holds rules, by some of its rows.
+
+    If it looks like a sample, it is judged again without hidden or struck-out rows.
+    """
     if all(_width(grid) > _MOST_COLUMNS for grid in grids):
         return Verdict("examples")
-    grid, sheet = _chosen([_shortened(grid) for grid in grids], name, reading)
+    grid, sheet = _grid_with_table([_shortened(grid) for grid in grids], name, reading)
     verdict = recognise(sheet, reading, roles)
     if verdict.kind == "examples" and grid.set_aside:
         # An old rule that is struck out contradicts its successor, as a sample's rows do.
         rows = zip(grid.numbers, grid.rows)
         live = [[] if number in grid.set_aside else row for number, row in rows]
-        if sum(map(any, live)) > 1:
+        n_filled_rows = sum(any(row) for row in live)
+        if n_filled_rows > 1:
             sheet = table_of(grid._replace(rows=live), name, reading.header)
             return recognise(sheet, reading, roles)
     return verdict
@@ -84,7 +105,8 @@ def _verdict_on(
 
 def _is_ragged(grid: Grid, sheet: Sheet) -> bool:
     """Whether the table's lines, with its header, have different numbers of cells."""
-    numbers = {sheet.rows[0] - 1, *sheet.rows}
+    header_number = sheet.rows[0] - 1
+    numbers = {header_number, *sheet.rows}
     lines = [row for number, row in zip(grid.numbers, grid.rows) if number in numbers]
     return len({len(line) for line in lines if line}) > 1
 
@@ -98,25 +120,33 @@ def _n_judged_rows(width: int) -> int:
 
 
 def _shortened(grid: Grid) -> Grid:
-    """Return enough of a long table to tell its kind: its head, some star, and its end."""
+    """Keep a long table's first rows, the first later row with a `*`, and its last row."""
     n_rows = _n_judged_rows(_width(grid))
     head, rest = grid.rows[:n_rows], grid.rows[n_rows:]
-    starred = islice((row for row in rest[:-1] if not STARS.isdisjoint(row)), 1)
-    return grid._replace(rows=[*head, *starred, *rest[-1:]])
+    starred = (row for row in rest[:-1] if not STARS.isdisjoint(row))
+    return grid._replace(rows=[*head, *islice(starred, 1), *rest[-1:]])
 
 
-def _chosen(grids: list[Grid], name: str, reading: Reading) -> tuple[Grid, Sheet]:
-    """Return the workbook's sheet that has the table, and that table."""
+def _grid_with_table(
+    grids: list[Grid], name: str, reading: Reading
+) -> tuple[Grid, Sheet]:
+    """Return the worksheet that has the table, and that table.
+
+    A table in DMN's layout is preferred. Otherwise `first_table` chooses by size.
+    """
     if found := dmn_layouts.table_in(grids, name):
         return found
     sizes = [(grid.title, len(grid.numbers), _width(grid)) for grid in grids]
-    place, notes = first_table(sizes, name)
-    sheet = table_of(grids[place], name, reading.header)
-    return grids[place], replace(sheet, notes=(*notes, *sheet.notes))
+    index, notes = first_table(sizes, name)
+    sheet = table_of(grids[index], name, reading.header)
+    return grids[index], replace(sheet, notes=(*notes, *sheet.notes))
 
 
 def _grids_of(table: Opened, roles: Roles, is_whole: bool) -> list[Grid]:
-    """Return the sheets that are not empty. A frame gives all its rows only if `is_whole`."""
+    """Return the cells of each worksheet, file or frame that is not empty.
+
+    A frame gives all its rows if `is_whole`, and otherwise enough to judge it by.
+    """
     if table.grids:
         grids = table.grids(MOST_ROWS + HEAD_ROWS)
     else:
@@ -125,7 +155,10 @@ def _grids_of(table: Opened, roles: Roles, is_whole: bool) -> list[Grid]:
 
 
 def _grid_of_frame(source: Source, roles: Roles, is_whole: bool) -> list[Grid]:
-    """Return a frame's cells as texts, or no grid if it is surely a sample."""
+    """Return a list of one grid with a frame's texts, or [] if it is surely a sample.
+
+    Ignored columns are left blank. Without `is_whole`, only the rows to judge are read.
+    """
     if source.least_rows > MOST_ROWS:
         if is_whole:
             raise too_long(source.name)
@@ -137,24 +170,33 @@ def _grid_of_frame(source: Source, roles: Roles, is_whole: bool) -> list[Grid]:
 
     rows = [source.header]
     for batch in source.batches(kept):
-        if not is_whole and any(cells.is_duration for cells in batch.columns):
-            return []  # Their seconds would pass for limits.
-        places = np.arange(batch.rows)
-        if not is_whole:
-            places = _telling_rows(batch, _n_judged_rows(width))
-        columns = [[""] * len(places)] * width
+        if is_whole:
+            indexes = np.arange(batch.rows)
+        elif any(cells.is_duration for cells in batch.columns):
+            # Durations are written as seconds, which would pass for the ends of ranges.
+            return []
+        else:
+            indexes = _rows_to_judge(batch, _n_judged_rows(width))
+        columns = [[""] * len(indexes)] * width
         for position, cells in zip(kept, batch.columns):
-            columns[position] = cells.at(places).row_texts()
+            columns[position] = cells.at(indexes).row_texts()
         rows += map(list, zip(*columns))
-    return [Grid(rows, [1, *islice(source.row_numbers(), len(rows) - 1)])]
+
+    # The header is row 1.
+    numbers = [1, *islice(source.row_numbers(), len(rows) - 1)]
+    return [Grid(rows, numbers)]
 
 
-def _telling_rows(batch: Batch, n_rows: int) -> Array:
-    """Return the places of the rows that `_shortened` would keep, to spare writing all."""
-    places = {*range(min(n_rows, batch.rows)), batch.rows - 1}
+def _rows_to_judge(batch: Batch, n_rows: int) -> Array:
+    """Return the indexes of the first rows, the last, and each column's first `*`.
+
+    These are what `_shortened` looks for, so the others need not be turned into text.
+    """
+    indexes = {*range(min(n_rows, batch.rows)), batch.rows - 1}
     for cells in batch.columns:
         if cells.is_text and batch.rows > n_rows:
             is_star = matches(cells.values, r"\s*[*＊]\s*")
             if is_star.any():
-                places.add(cells.first_row(is_star)[0])
-    return np.array(sorted(places))
+                first_starred, _ = cells.first_row(is_star)
+                indexes.add(first_starred)
+    return np.array(sorted(indexes))

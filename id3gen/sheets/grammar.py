@@ -107,6 +107,13 @@ Band = tuple[Limit, ...]
 """Limits that must all hold."""
 
 
+class Span(NamedTuple):
+    """The two ends of a band, whether or not it includes them. They may be infinite."""
+
+    low: float
+    high: float
+
+
 class ListItem(NamedTuple):
     text: str
     is_quoted: bool
@@ -255,33 +262,45 @@ def _signed(limit: Limit, usual: str) -> Limit:
     return Limit(usual, limit.text) if limit.sign == "=" else limit
 
 
-_READERS = BandReader("x", "."), BandReader("x", ",")
+# These read a cell whose column and decimal mark are not known.
+_POINT_READER = BandReader("x", ".")
+_COMMA_READER = BandReader("x", ",")
 
 
 @lru_cache(maxsize=1 << 14)
-def span_of(cell: str) -> tuple[float, float] | None:
-    """Return the two ends of a comparison or a range, or None if the cell is neither."""
+def span_of(cell: str) -> Span | None:
+    """Return the two ends of a comparison or a range, or None if the cell is neither.
+
+    `18-25` gives (18, 25), and `<18` gives (-inf, 18). A cell that cannot be read, but
+    is surely meant as a band, gives (0, 0).
+    """
     if len(cell) > _LONGEST_BAND or not re.search(r"\d", cell):
         return None
-    if is_value(cell) or (written(cell) and cell.endswith(")")):  # (1,200) is -1,200.
+    # To an accountant, (1,200) is the number -1,200, and no interval.
+    if is_value(cell) or (written(cell) and cell.endswith(")")):
         return None
 
-    bands = _READERS[0].bands(cell) or _READERS[1].bands(cell)
-    limits = [limit for limit in bands[0] if limit.sign != "="] if bands else []
+    bands = _POINT_READER.bands(cell) or _COMMA_READER.bands(cell)
+    first_band = bands[0] if bands else ()
+    limits = [limit for limit in first_band if limit.sign != "="]
     if not limits or _PADDED_CODE.fullmatch(cell):
-        return (0, 0) if _MEANT_AS_BAND.search(cell) else None
+        return Span(0, 0) if _MEANT_AS_BAND.search(cell) else None
 
-    ends = {sign[0]: size_of(text) for sign, text in limits}
-    low, high = ends.get(">", -math.inf), ends.get("<", math.inf)
+    low, high = -math.inf, math.inf
+    for sign, text in limits:
+        if sign.startswith(">"):
+            low = size_of(text)
+        else:
+            high = size_of(text)
     if _PLAIN_RANGE.fullmatch(cell):
-        return low, high
+        return Span(low, high)
     # The ends may be in different units, as in `6 months - 2 years`.
-    return min(low, high), high
+    return Span(min(low, high), high)
 
 
 def is_band(cell: str) -> bool:
     span = span_of(cell)
-    return span is not None and span[0] <= span[1]
+    return span is not None and span.low <= span.high
 
 
 def is_condition(cell: str) -> bool:

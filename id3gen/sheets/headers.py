@@ -21,7 +21,7 @@ _ROLE_WORDS = {
 }
 _ROLE_OF = {word: role for role, words in _ROLE_WORDS.items() for word in words.split()}
 _ROLE_PREFIX = re.compile(r"(in|out) ?: ?")
-RULE_NUMBER = re.compile(r"(?i)(?:rule|regel|r|case|fall|规则)[ _#]*(\d+)")
+RULE_NUMBER = re.compile(r"(?i)(?:rule|regel|r|case|fall|规则)[ _#]*(?P<number>\d+)")
 
 Rows = list[list[str]]
 

@@ -1,4 +1,10 @@
-"""From a table as someone laid it out, to one rule a row and one input a column."""
+"""From a table as someone laid it out, to one rule a row and one input a column.
+
+Two layouts must be turned round first: a `grid`, which has one input down and one
+across, and `columns`, which has a rule in each column. An *aside* is a column that only
+numbers the rules or remarks on them. A column's role is `in` for conditions and `out`
+for results. A sheet has a `format` if it is DMN's, or has headers such as `in:age`.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -23,6 +29,9 @@ from id3gen.sheets.sheet import (
 from id3gen.sheets.words import is_anything, is_the_rest
 
 _PRIORITY = re.compile("(?i)prio(rity|rität)?|优先级")
+_IS_FORMULA = (
+    f"{IS_EXPRESSION} Give the rate as a result, and multiply in your own code."
+)
 _BLANK_MEANINGS = {
     "any": "fits any value",
     "above": "repeats the cell above it",
@@ -31,14 +40,17 @@ _BLANK_MEANINGS = {
 
 
 def laid_out(sheet: Sheet, roles: Roles, layouts: Collection[str]) -> Sheet:
-    """Return the sheet with one rule a row, and each column a condition or a result."""
+    """Return the sheet with one rule a row, and each column a condition or a result.
+
+    `layouts` has the values of --layout.
+    """
     _require_rules(sheet)
-    turn = _turn_of(sheet, roles, layouts)
-    if turn == "columns":
+    layout = _layout_of(sheet, roles, layouts)
+    if layout == "columns":
         sheet = grids.transposed(sheet)
-    sheet = _without_asides(sheet, roles, is_grid=turn == "grid")
+    sheet = _without_asides(sheet, roles, is_grid=layout == "grid")
     _require_rules(sheet)
-    if turn == "grid":
+    if layout == "grid":
         sheet = grids.unpivoted(sheet, roles.labels[0] if roles.labels else "result")
         _require_rules(sheet)
     if len(sheet.rows) > MOST_ROWS:
@@ -50,6 +62,7 @@ def laid_out(sheet: Sheet, roles: Roles, layouts: Collection[str]) -> Sheet:
             raise unknown("column", name, names)
     sheet = results.with_roles(sheet, roles)
     _refuse_formulas(sheet)
+    _refuse_arithmetic(sheet)
     return sheet
 
 
@@ -58,25 +71,24 @@ def _require_rules(sheet: Sheet) -> None:
         raise Id3genError(f"{sheet.name} needs rows with conditions and a result.")
 
 
-def _turn_of(sheet: Sheet, roles: Roles, layouts: Collection[str]) -> str:
-    """Return `grid`, `columns`, or nothing for a table that has one rule a row."""
-    for turn in ("grid", "columns"):
-        if turn in layouts:
-            return turn
-    turn = grids.evident_layout(sheet, roles)
-    if not turn and (value := grids.value_in_header(sheet, roles)):
+def _layout_of(sheet: Sheet, roles: Roles, layouts: Collection[str]) -> str:
+    """Return `grid`, `columns`, or "" for one rule a row. Ask the user if in doubt."""
+    for layout in ("grid", "columns"):
+        if layout in layouts:
+            return layout
+    if layout := grids.evident_layout(sheet, roles):
+        return layout
+
+    if value := grids.value_in_header(sheet, roles):
         doubt = f"{sheet.name} has values such as {value!r} in its header."
         raise Question(doubt, [grids.AS_GRID, grids.AS_COLUMNS])
+
     body = sheet.columns[1:]
-    if (
-        not (turn or roles.labels)
-        and grids.unnamed_side(sheet)
-        and grids.could_be_body(body)
-    ):
+    if not roles.labels and grids.unnamed_side(sheet) and grids.could_be_body(body):
         as_names = Alternative("it only names the rules", {"label": [body[-1].name]})
         doubt = f"{sheet.name} has a first column with no header."
         raise Question(doubt, [grids.AS_GRID, as_names])
-    return turn
+    return ""
 
 
 def _without_asides(sheet: Sheet, roles: Roles, is_grid: bool) -> Sheet:
@@ -90,16 +102,18 @@ def _without_asides(sheet: Sheet, roles: Roles, is_grid: bool) -> Sheet:
 
     asides = []
     for column in columns:
-        is_marked = bool(column.role and sheet.format)
+        has_declared_role = bool(column.role and sheet.format)
         is_side_of_grid = is_grid and column is columns[0]
+        # A last column such as `ID` is the result, and does not number the rules.
         is_id_result = column is columns[-1] and NUMBERING.fullmatch(column.name)
-        is_kept = column.name in wanted or is_marked or is_side_of_grid or is_id_result
-        if column.is_aside and not is_kept:
+        is_needed = has_declared_role or is_side_of_grid or is_id_result
+        if column.is_aside and not is_needed and column.name not in wanted:
             asides.append(column)
     kept = without(columns, *asides)
     if kept and kept[0].name not in wanted and _ranks_rows(kept):
-        asides.append(kept[0])
-        kept = _in_order_of_rank(sheet, kept)
+        priority = kept.pop(0)
+        _require_sorted_ranks(sheet, priority)
+        asides.append(priority)
     if not asides:
         return replace(sheet, columns=kept)
 
@@ -116,56 +130,62 @@ def _ranks_rows(columns: Sequence[SheetColumn]) -> bool:
     first, *others = columns
     if not _PRIORITY.fullmatch(first.name) or not all(map(str.isdecimal, first.cells)):
         return False
-    return len(others) > 1 and not repeated_rows([first]) + repeated_rows(others[:-1])
+    # If the other conditions do not tell the rows apart, the priority is an input.
+    conditions = others[:-1]
+    if not conditions or repeated_rows(conditions):
+        return False
+    return not repeated_rows([first])
 
 
-def _in_order_of_rank(sheet: Sheet, columns: Sequence[SheetColumn]) -> list[SheetColumn]:
-    """Return the columns after `Priority`, whose rows must already be in its order."""
-    ranks = list(map(int, columns[0].cells))
+def _require_sorted_ranks(sheet: Sheet, priority: SheetColumn) -> None:
+    """Refuse a column `Priority` whose numbers are in no rising or falling order."""
+    ranks = list(map(int, priority.cells))
     if ranks not in (sorted(ranks), sorted(ranks, reverse=True)):
         raise Id3genError(
-            f"{sheet.name}: the rows are not in the order of {columns[0].name!r}, and the"
+            f"{sheet.name}: the rows are not in the order of {priority.name!r}, and the"
             " first row that fits wins. Sort them so. If that column is an input, add"
-            f" --category {columns[0].name}."
+            f" --category {priority.name}."
         )
-    return list(columns[1:])
 
 
 def _refuse_formulas(sheet: Sheet) -> None:
-    """Refuse a result that is worked out from an input, and a formula with no value."""
-    names = "|".join(re.escape(c.name) for c in sheet.conditions if c.name) or "$^"
-    names_input = re.compile(rf"(?i)(?<!\w)(?:{names})(?!\w)")
-    # Such as `=qty*8`, `10% of pay` or `kg × 2`.
-    is_arithmetic = re.compile(
-        rf"=.+|.*(?:[\d)%] ?(?:[*×]|of) ?(?i:{names})|(?i:{names}) ?[*×/+] ?[\d(]).*"
-    )
+    """Refuse a workbook's formula that gives a result from an input, or has no value."""
+    input_name = re.compile(rf"(?i)(?<!\w)(?:{_input_names_pattern(sheet)})(?!\w)")
     input_letters = {chr(ord("A") + column.position) for column in sheet.conditions}
-    problem = (
-        f"{IS_EXPRESSION} Give the rate as a result, and multiply in your own code."
-    )
 
     for column in sheet.columns:
         for row, cell in zip(column.rows, column.cells):
             formula = column.formulas.get(row)
             if formula is None:
                 continue
-            cited = re.findall(rf"(?<![\w!])\$?([A-Z])\$?{row}(?!\d)", formula)
-            uses_input = input_letters.intersection(cited) or names_input.search(
-                formula
-            )
+            # These are the cited columns of its own row: B, for `=$B7*2` in row 7.
+            letters = re.findall(rf"(?<![\w!])\$?([A-Z])\$?{row}(?!\d)", formula)
+            uses_input = input_letters & set(letters) or input_name.search(formula)
             if column.role == "out" and uses_input:
-                raise replace(column, cells=[formula], rows=[row]).error(
-                    formula, problem
-                )
+                # The message shows the formula, and not the value that it gave.
+                as_written = replace(column, cells=[formula], rows=[row])
+                raise as_written.error(formula, _IS_FORMULA)
             if cell == formula:
-                raise column.error(
-                    cell, "has no stored value. Save it from a spreadsheet."
-                )
+                problem = "has no stored value. Save it from a spreadsheet."
+                raise column.error(cell, problem)
 
+
+def _refuse_arithmetic(sheet: Sheet) -> None:
+    """Refuse a result whose text is a calculation, such as `=qty*8` or `10% of pay`."""
+    name = f"(?i:{_input_names_pattern(sheet)})"
+    number_times_input = rf"[\d)%] ?(?:[*×]|of) ?{name}"
+    input_and_operator = rf"{name} ?[*×/+] ?[\d(]"
+    arithmetic = re.compile(rf"=.+|.*(?:{number_times_input}|{input_and_operator}).*")
     for column in sheet.results:
         for cell in column.distinct:
-            if is_arithmetic.fullmatch(cell) and not cell.startswith('"'):
-                raise column.error(cell, problem)
+            if arithmetic.fullmatch(cell) and not cell.startswith('"'):
+                raise column.error(cell, _IS_FORMULA)
+
+
+def _input_names_pattern(sheet: Sheet) -> str:
+    """Return a regular expression for the name of any input, such as `kg|zone`."""
+    no_name = "$^"
+    return "|".join(re.escape(c.name) for c in sheet.conditions if c.name) or no_name
 
 
 def without_blanks(
@@ -173,35 +193,44 @@ def without_blanks(
 ) -> Sheet:
     """Return the sheet with what each blank condition means written out.
 
-    In the columns of `limits` a blank is an open end, so it stays.
+    `blank` is the value of --blank. In `limits`, which are columns such as `max kg`, a
+    blank is the open end of a range, so it stays.
     """
-    last_row = {column.cells[-1] for column in sheet.conditions}
-    loose = {cell for cell in last_row if not cell or is_the_rest(cell)}
-    ends_with_default = bool(loose) and all(map(is_anything, last_row - loose))
-    if blank == "above" and limits:
-        ends_with_default = False  # The last bracket of the last group has an open end.
+    # With --blank above, a last row of blanks is the open top range of the last group.
+    has_default_row = _ends_with_default(sheet) and not (blank == "above" and limits)
+    explanations = []
+    if has_default_row and not limits and not sheet.format:
+        explanations.append(f"Row {sheet.rows[-1]} fits every input.")
 
-    columns, readings = [], []
-    if ends_with_default and not limits and not sheet.format:
-        readings.append(f"Row {sheet.rows[-1]} fits every input.")
+    columns = []
     for column in sheet.columns:
         if column.role == "in" and column not in limits:
-            if ends_with_default:
+            if has_default_row:
                 column = replace(column, cells=[*column.cells[:-1], "*"])
             if "" in column.cells and sheet.format:
                 column = _filled(column, "any")
             elif "" in column.cells:
                 meaning = blank or _evident_blank(column)
-                readings.append(
-                    f"A blank in {column.name!r} {_BLANK_MEANINGS[meaning]}."
-                )
+                words = _BLANK_MEANINGS[meaning]
+                explanations.append(f"A blank in {column.name!r} {words}.")
                 column = _filled(column, meaning)
         columns.append(column)
-    return sheet.read_as(columns, *readings)
+    return sheet.read_as(columns, *explanations)
+
+
+def _ends_with_default(sheet: Sheet) -> bool:
+    """Whether the last row's conditions are blank or `other`, but for any wildcards."""
+    last_row = {column.cells[-1] for column in sheet.conditions}
+    blank_or_other = {cell for cell in last_row if not cell or is_the_rest(cell)}
+    return bool(blank_or_other) and all(map(is_anything, last_row - blank_or_other))
 
 
 def _evident_blank(column: SheetColumn) -> str:
-    """Return `any` if the first cell is blank, since none is above it. Otherwise ask."""
+    """Return `any` if a blank can only mean that, and otherwise ask what it means.
+
+    That is so if the first cell is blank, since no cell is above it, and the column has
+    no wildcard such as `*`.
+    """
     if not column.cells[0] and not any(map(is_anything, column.distinct)):
         return "any"
     choices = [
@@ -212,6 +241,7 @@ def _evident_blank(column: SheetColumn) -> str:
 
 
 def _filled(column: SheetColumn, meaning: str) -> SheetColumn:
+    """Replace each blank by `*` for any value, by the cell above, or by `?` for missing."""
     cells = filled_down(column.cells) if meaning == "above" else column.cells
     filler = "?" if meaning == "missing" else "*"
     return replace(column, cells=[cell or filler for cell in cells])

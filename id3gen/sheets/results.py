@@ -1,20 +1,27 @@
 """Choosing which of a sheet's columns are its results.
 
-They are the marked columns, those of --label, or the last one. But if the rows can be
-told apart without some other column, that one may be a result too, so id3gen asks.
+They are those with a header such as `out:price`, those of --label, or the last one. But
+if the rows can be told apart without some other column, that one may be a result too,
+so id3gen asks.
+
+A *unit* is one column, or a pair such as `min_kg, max_kg`, which can only be conditions
+or results together. A row is *shadowed* if an earlier row has the same cell or a
+wildcard in every column, so that it could never apply. A *band* is a comparison or a
+range, such as `<18` or `18-25`.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import inf, isinf
+from typing import NamedTuple
 
 from id3gen.errors import listed
 from id3gen.options import Roles
 from id3gen.questions import Alternative, Question
 from id3gen.schema.spellings import tidy
 from id3gen.sheets import grids, limits
-from id3gen.sheets.grammar import span_of
+from id3gen.sheets.grammar import Span, span_of
 from id3gen.sheets.sheet import (
     Sheet,
     SheetColumn,
@@ -29,58 +36,88 @@ from id3gen.sheets.words import DASHES, is_anything, is_open, is_the_rest, means
 # A column that tells fewer rows apart than this may be the result of rows listed twice.
 _LEAST_SHARE_TOLD_APART = 0.2
 
-Unit = tuple[SheetColumn, ...]
-"""One column, or a pair of limits, which are conditions or results together."""
+
+class Unit(NamedTuple):
+    """One column, or the two columns that give the ends of a range."""
+
+    column: SheetColumn
+    """The only column, or the one with the low ends."""
+    high_column: SheetColumn | None = None
+
+    @property
+    def columns(self) -> list[SheetColumn]:
+        return [self.column, self.high_column] if self.high_column else [self.column]
+
+    @property
+    def is_range(self) -> bool:
+        """Whether it is a pair, or a column of bands."""
+        return self.high_column is not None or self.column.has_bands
+
+    @property
+    def is_range_or_limit(self) -> bool:
+        """Whether it holds ranges, or one end of them under a header such as `max kg`."""
+        return self.is_range or limits.named_limit(self.column) is not None
 
 
 def with_roles(sheet: Sheet, roles: Roles) -> Sheet:
-    """Return the sheet with each column marked as a condition or a result."""
-    columns, labels = sheet.columns, set(map(tidy, roles.labels))
-    marked = {column.name for column in sheet.results}
-    if marked:
-        labels = labels or marked
-        columns = [c for c in columns if c.name in labels or c.name not in marked]
-    elif labels:
-        _ask_about_columns_after(sheet, labels, roles)
+    """Give each column the role `in` for a condition, or `out` for a result.
+
+    If the sheet declares its results, --label keeps some of them and drops the others.
+    """
+    columns = sheet.columns
+    result_names = set(map(tidy, roles.labels))
+    declared = {column.name for column in sheet.results}
+    if declared:
+        result_names = result_names or declared
+        dropped = declared - result_names
+        columns = [column for column in columns if column.name not in dropped]
+    elif result_names:
+        _ask_about_columns_after(sheet, result_names, roles)
     else:
         _ask_unless_only_the_last(sheet, roles)
-        labels = {columns[-1].name}
-    columns = [replace(c, role="out" if c.name in labels else "in") for c in columns]
+        result_names = {columns[-1].name}
+    columns = [
+        replace(c, role="out" if c.name in result_names else "in") for c in columns
+    ]
     return replace(sheet, columns=columns)
 
 
 def _ask_unless_only_the_last(sheet: Sheet, roles: Roles) -> None:
-    """Ask if the results could also be other columns than the last one alone.
-
-    They may be several columns at the end, amounts in the middle, or names for the rows.
-    """
+    """Raise a question if the results could be other than the last column alone."""
     needs = _Needs(with_outline_filled(sheet.columns), roles, sheet.is_dmn)
-    last, name = sheet.columns[-1], needs.name_of_rows()
-    at_the_end = needs.spare([])
-    amounts = needs.spare(_amounts_before(last, needs.units[:-1]))
-    with_name = needs.spare([name] if name else [])
+    last = sheet.columns[-1]
+    row_names = needs.naming_unit()
 
-    doubtful = [n for n in (*with_name, *at_the_end, *amounts) if n != last.name]
-    is_last_a_condition = not at_the_end and _is_range(needs.units[-1])
-    if is_last_a_condition:
+    # These are three guesses at the results: the columns at the end, amounts in the
+    # middle, or a column that names the rows. Each is a tuple of column names.
+    at_the_end = needs.unneeded_names()
+    with_amounts = needs.unneeded_names(_amounts_before(last, needs.units[:-1]))
+    with_row_names = needs.unneeded_names([row_names] if row_names else [])
+
+    guessed = (*with_row_names, *at_the_end, *with_amounts)
+    doubtful = [name for name in guessed if name != last.name]
+    last_may_be_condition = not at_the_end and needs.units[-1].is_range
+    if last_may_be_condition:
         doubtful.append(last.name)
     if not doubtful:
         return
 
-    readings = dict.fromkeys([amounts, at_the_end, with_name, (last.name,)])
-    choices = [_as_results(names) for names in readings if names]
-    if name and len(needs.units) > 2:
-        # Beside bare numbers, a name is likelier to be the condition.
-        place = 0 if any(map(_is_limit, needs.units)) else len(choices)
-        choices.insert(place, _as_left_out(name[0], "only names the rows"))
+    guesses = dict.fromkeys([with_amounts, at_the_end, with_row_names, (last.name,)])
+    choices = [_as_results(names) for names in guesses if names]
+    if row_names and len(needs.units) > 2:
+        left_out = _as_left_out(row_names.column, "only names the rows")
+        # Beside bare numbers, a name is likelier to be the condition, so this goes last.
+        if any(unit.is_range_or_limit for unit in needs.units):
+            choices.insert(0, left_out)
+        else:
+            choices.append(left_out)
     if "" in last.cells and len(at_the_end) > 1:
         choices.append(_as_left_out(last, "is a remark"))
     choices += _other_layouts([c for c in sheet.columns if c.name in at_the_end])
 
-    doubt = (
-        f"{listed(dict.fromkeys(doubtful))} may be among the conditions or the results."
-    )
-    raise Question(f"{sheet.name}: {doubt}", choices)
+    names = listed(dict.fromkeys(doubtful))
+    doubt = f"{sheet.name}: {names} may be among the conditions or the results."
+    raise Question(doubt, choices)
 
 
 def _as_results(names: Sequence[str]) -> Alternative:
@@ -93,7 +130,10 @@ def _as_left_out(column: SheetColumn, reason: str) -> Alternative:
 
 
 def _other_layouts(body: Sequence[SheetColumn]) -> list[Alternative]:
-    """Offer to read columns that are all alike as a grid's, or if few rows, as rules."""
+    """Offer to read columns that are all of one kind as the cells of a grid.
+
+    If there are more of them than rows, also offer to read each column as a rule.
+    """
     if not grids.could_be_body(body) or any(map(limits.named_limit, body)):
         return []
     is_wide = len(body) > len(body[0].cells)
@@ -101,25 +141,34 @@ def _other_layouts(body: Sequence[SheetColumn]) -> list[Alternative]:
 
 
 def _amounts_before(last: SheetColumn, units: Sequence[Unit]) -> list[Unit]:
-    """Return the numbers that are the results, if the last column is only a condition."""
-    if last.is_numeric and not limits.holds_years(last):
+    """Return the numeric units that may be the results, if the last column is not.
+
+    In `item, price, currency` that is `price`. They start at the first that has more
+    different cells than the last column, and are returned from right to left.
+    """
+    last_has_amounts = last.is_numeric and not limits.holds_years(last)
+    if last_has_amounts:
         return []
-    numeric = [unit for unit in units if unit[0].is_numeric and not _is_range(unit)]
-    for place, (column,) in enumerate(numeric):
-        if len(column.distinct) > len(last.distinct) and not limits.named_limit(column):
-            return numeric[place:][::-1]
+    numeric = [unit for unit in units if unit.column.is_numeric and not unit.is_range]
+    for index, unit in enumerate(numeric):
+        is_more_varied = len(unit.column.distinct) > len(last.distinct)
+        if is_more_varied and not limits.named_limit(unit.column):
+            return list(reversed(numeric[index:]))
     return []
 
 
-def _ask_about_columns_after(sheet: Sheet, labels: set[str], roles: Roles) -> None:
+def _ask_about_columns_after(
+    sheet: Sheet, result_names: set[str], roles: Roles
+) -> None:
     """Ask about a column that comes after a result, unless the rows need it."""
-    first_result = min(c.position for c in sheet.columns if c.name in labels)
-    others = [column for column in sheet.columns if column.name not in labels]
+    first_result = min(c.position for c in sheet.columns if c.name in result_names)
+    others = [column for column in sheet.columns if column.name not in result_names]
+    # Where the results come first, the conditions can only follow them.
     if not others or others[0].position > first_result:
         return
     needs = _Needs(with_outline_filled(others), roles, sheet.is_dmn)
     later = [column.name for column in others if column.position > first_result]
-    spare = [name for name in needs.spare([]) if name in later]
+    spare = [name for name in needs.unneeded_names() if name in later]
     if spare:
         raise Question(
             f"{sheet.name}: no row needs {listed(spare)}, after a result, as a condition.",
@@ -131,37 +180,28 @@ def _ask_about_columns_after(sheet: Sheet, labels: set[str], roles: Roles) -> No
         )
 
 
-def _is_range(unit: Unit) -> bool:
-    return len(unit) == 2 or unit[0].has_bands
-
-
-def _is_limit(unit: Unit) -> bool:
-    return _is_range(unit) or limits.named_limit(unit[0]) is not None
-
-
 class _Needs:
-    """Tells which columns the rows need as conditions."""
+    """Tells which columns are needed as conditions, to tell the rows apart."""
 
-    def __init__(self, columns: Sequence[SheetColumn], roles: Roles, is_dmn: bool) -> None:
-        unflagged = [column for column in columns if column.name not in roles.category]
-        pairs = limits.pairs_in(unflagged)
-        pair_from = {pair.low.column: pair.columns for pair in pairs}
-        highs = [pair.high.column for pair in pairs]
-        self.units: list[Unit] = [
-            pair_from.get(c, (c,)) for c in without(columns, *highs)
-        ]
-        self._sure = [
+    def __init__(
+        self, columns: Sequence[SheetColumn], roles: Roles, is_dmn: bool
+    ) -> None:
+        self.units = _units_of(columns, roles)
+        self._sure_conditions = [
             unit for unit in self.units if _is_surely_a_condition(unit, roles, is_dmn)
         ]
-        cells = {cell for unit in self._sure for cell in unit[0].distinct}
+        cells = {
+            cell for unit in self._sure_conditions for cell in unit.column.distinct
+        }
         self._wildcards = set(filter(is_anything, cells))
         self._least_clashes = _LEAST_SHARE_TOLD_APART * len(columns[0].cells)
-        self._shadowed: dict[tuple[Unit, ...], int] = {}
+        self._shadowed_cache: dict[tuple[Unit, ...], int] = {}
 
-    def spare(self, first_tried: Sequence[Unit]) -> tuple[str, ...]:
+    def unneeded_names(self, first_tried: Sequence[Unit] = ()) -> tuple[str, ...]:
         """Return the names of the columns that the rows can do without.
 
-        These units are left out first, and then the last ones, until one is needed.
+        Each of `first_tried` is dropped if it is not needed. Then units are dropped from
+        the right, until one is needed.
         """
         kept = list(self.units)
         for unit in first_tried:
@@ -169,95 +209,126 @@ class _Needs:
                 kept.remove(unit)
         while not self._is_needed(kept[-1], kept):
             kept.pop()
-        return tuple(c.name for unit in self.units if unit not in kept for c in unit)
+        dropped = [unit for unit in self.units if unit not in kept]
+        return tuple(column.name for column in _columns_of(dropped))
 
-    def name_of_rows(self) -> Unit | None:
-        """Return a leading column that the rows can do without, and that may only name them.
+    def naming_unit(self) -> Unit | None:
+        """Return a leading column that is not needed, and may only name the rows.
 
-        It has another value in each row, as an id does, or for each range, as a tier does.
+        It is a first column with another value in each row, as an id is. Or it names the
+        ranges that follow it, as `tier` does in `tier, spend, discount`.
         """
         # The last column is no condition, unless it has the ranges that are named.
-        conditions = self.units if _is_range(self.units[-1]) else self.units[:-1]
-        for place, (unit, following) in enumerate(pairwise(conditions)):
-            if _is_limit(unit):
+        conditions = self.units if self.units[-1].is_range else self.units[:-1]
+        for index, (unit, following) in enumerate(pairwise(conditions)):
+            if unit.is_range_or_limit:
                 break
-            if not self._may_hold_names(unit[0]) or self._is_needed(unit, conditions):
-                continue
-            if place == 0 and not repeated_rows(unit):
-                return unit
-            leading = conditions[: place + 1]
-            n_alike = self._n_shadowed(leading)
-            if _is_limit(following) and n_alike == self._n_shadowed(
-                [*leading, following]
+            if not self._may_hold_names(unit.column) or self._is_needed(
+                unit, conditions
             ):
-                return unit  # Rows that agree this far also agree in their range.
+                continue
+            if index == 0 and not repeated_rows(unit.columns):
+                return unit
+
+            # It names the ranges if they tell no more rows apart than it does.
+            leading = conditions[: index + 1]
+            ranges_add_nothing = self._n_shadowed(leading) == self._n_shadowed(
+                [*leading, following]
+            )
+            if following.is_range_or_limit and ranges_add_nothing:
+                return unit
         return None
 
     def _may_hold_names(self, column: SheetColumn) -> bool:
-        """Whether it has several names and no catch-all, or numbers that may be ids."""
-        if column.is_numeric and not (limits.holds_counts(column) or self._sure):
+        """Whether it has several values, and no blank or last `other` as a condition may.
+
+        Numbers count as names only if they are consecutive, or if some column is surely
+        a condition.
+        """
+        numbers_may_be_ids = limits.holds_counts(column) or self._sure_conditions
+        if column.is_numeric and not numbers_may_be_ids:
             return False
         has_catch_all = is_the_rest(column.cells[-1]) or "" in column.distinct
         return len(column.distinct) > 1 and not has_catch_all
 
     def _is_needed(self, unit: Unit, kept: Sequence[Unit]) -> bool:
-        """Whether many rows would clash if this unit were left out of the kept ones."""
+        """Whether many more rows would be shadowed, or overlap, without this unit."""
         rest = [other for other in kept if other != unit]
-        if not rest or unit in self._sure:
+        if not rest or unit in self._sure_conditions:
             return True
         if self._n_shadowed(rest) - self._n_shadowed(kept) >= self._least_clashes:
             return True
 
-        # A column such as a year heads sets of ranges, which need not have the same ends.
-        column = unit[0]
-        heads_ranges = any(map(_is_range, kept[kept.index(unit) + 1 :]))
-        if _is_range(unit) or not heads_ranges or not repeated_rows([column]):
+        # A column such as `year` may have a set of ranges for each of its values. Where
+        # their ends differ, leaving it out shadows no row, but makes the ranges overlap.
+        later = kept[kept.index(unit) + 1 :]
+        precedes_ranges = any(other.is_range for other in later)
+        if unit.is_range or not precedes_ranges or not repeated_rows([unit.column]):
             return False
         return _n_overlapping(rest) - _n_overlapping(kept) >= self._least_clashes
 
     def _n_shadowed(self, units: Sequence[Unit]) -> int:
+        """Count the rows that would be shadowed if these were the only conditions."""
         key = tuple(unit for unit in self.units if unit in units)
-        if key not in self._shadowed:
-            columns = [column for unit in key for column in unit]
-            self._shadowed[key] = shadowed_rows(columns, self._wildcards)
-        return self._shadowed[key]
+        if key not in self._shadowed_cache:
+            self._shadowed_cache[key] = shadowed_rows(_columns_of(key), self._wildcards)
+        return self._shadowed_cache[key]
+
+
+def _units_of(columns: Sequence[SheetColumn], roles: Roles) -> list[Unit]:
+    """Return a unit for each column, but only one for the two ends of a range."""
+    pairs = limits.pairs_in([c for c in columns if c.name not in roles.category])
+    high_of = {pair.low.column: pair.high.column for pair in pairs}
+    return [Unit(c, high_of.get(c)) for c in without(columns, *high_of.values())]
+
+
+def _columns_of(units: Sequence[Unit]) -> list[SheetColumn]:
+    return [column for unit in units for column in unit.columns]
 
 
 def _is_surely_a_condition(unit: Unit, roles: Roles, is_dmn: bool) -> bool:
-    """Whether it has a wildcard or a range with an open end, as no result would."""
-    column = unit[0]
-    if len(unit) == 2:
-        return any(is_open(cell) for own in unit for cell in own.distinct)
-    if column.name in roles.category or (is_dmn and {"", "-"} & set(column.distinct)):
+    """Whether it has a wildcard or a range with an open end, or --category names it."""
+    column = unit.column
+    if unit.high_column:
+        return any(map(is_open, [*column.distinct, *unit.high_column.distinct]))
+    if column.name in roles.category:
         return True
-    # Among results, a dash says that there is none.
+    if is_dmn and ("" in column.distinct or "-" in column.distinct):
+        return True
+    # A dash is no sure sign elsewhere, since among results it says that there is none.
     if any(is_anything(cell) and cell not in DASHES for cell in column.distinct):
         return True
     if any(means_all(cell, column.name) for cell in column.distinct):
         return True
-    spans = map(span_of, column.distinct) if column.has_bands else ()
-    return any(isinf(end) for span in spans if span for end in span)
+    if not column.has_bands:
+        return False
+    spans = filter(None, map(span_of, column.distinct))
+    return any(isinf(span.low) or isinf(span.high) for span in spans)
 
 
 def _n_overlapping(units: Sequence[Unit]) -> int:
     """Count the ranges that reach into the next one, among rows that are otherwise alike."""
     count = 0
-    for unit in filter(_is_range, units):
+    for unit in units:
+        if not unit.is_range:
+            continue
         spans = _spans(unit)
-        others = [column for other in units if other != unit for column in other]
-        for places in groups_of(others, len(spans)):
-            in_order = sorted(filter(None, (spans[place] for place in places)))
-            count += sum(lower[1] > upper[0] for lower, upper in pairwise(in_order))
+        others = _columns_of([other for other in units if other != unit])
+        for group in groups_of(others, len(spans)):
+            in_order = sorted(filter(None, (spans[row] for row in group)))
+            count += sum(lower.high > upper.low for lower, upper in pairwise(in_order))
     return count
 
 
-def _spans(unit: Unit) -> list[tuple[float, float] | None]:
-    """Return the two ends of each row's range."""
-    if len(unit) == 1:
-        cells = unit[0].cells
-        return [(-inf, inf) if is_open(cell) else span_of(cell) for cell in cells]
-    low, high = unit
+def _spans(unit: Unit) -> list[Span | None]:
+    """Return the two ends of each row's range, or None where a cell is no range."""
+    if unit.high_column is None:
+        cells = unit.column.cells
+        return [Span(-inf, inf) if is_open(cell) else span_of(cell) for cell in cells]
+
+    # A cell that is no number or date leaves its end open.
+    low, high = unit.columns
     return [
-        (low.sizes.get(start, -inf), high.sizes.get(end, inf))
+        Span(low.sizes.get(start, -inf), high.sizes.get(end, inf))
         for start, end in zip(low.cells, high.cells)
     ]

@@ -1,4 +1,9 @@
-"""A written table as columns of texts, with the row numbers that its owner sees."""
+"""A written table as columns of texts, with the row numbers that its owner sees.
+
+Each row is a rule. A column holds either conditions on one input, or results. A *band*
+is a comparison or a range, such as `<18` or `18-25`. A *wildcard* is a cell that fits
+any value, such as `*` or `any`.
+"""
 
 import re
 from collections import defaultdict
@@ -17,6 +22,7 @@ MOST_ROWS = 10_000
 IF_EXAMPLES = "If the rows are examples to learn from, add --method pruned."
 IS_EXPRESSION = "is an expression, and id3gen takes only fixed values and simple tests."
 
+# The header of a column that numbers the rules, such as `#`, `No.` or `Rule ID`.
 NUMBERING = re.compile(
     r"(?i)#|n[or]\.?|id|(rule|regel)[ _-]?(#|n[or]\.?|id|name|number)?|序号|编号|级数|规则(编号)?"
 )
@@ -39,6 +45,7 @@ class SheetColumn:
 
     name: str
     position: int
+    """Its index among the file's columns."""
     cells: list[str]
     rows: Sequence[int]
     """The row number of each cell."""
@@ -65,18 +72,24 @@ class SheetColumn:
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether most of the cells that say something are bare numbers or dates."""
-        judged = self.distinct[:_JUDGED_CELLS]
-        said = [c for c in judged if not is_open(c) and c not in MISSING_NUMBER]
-        return sum(map(is_value, said)) > len(said) / 2
+        """Whether most of its cells are bare numbers or dates.
+
+        Wildcards, blanks, `no limit` and texts such as `NA` do not count either way.
+        """
+        sample = self.distinct[:_JUDGED_CELLS]
+        counted = [c for c in sample if not is_open(c) and c not in MISSING_NUMBER]
+        return sum(map(is_value, counted)) > len(counted) / 2
 
     @cached_property
     def sizes(self) -> dict[str, float]:
-        """The size of each number or date. It is empty unless the column is numeric."""
+        """The cells that are numbers or dates, each as a float: `{"$5": 5.0}`.
+
+        A date gives its number of days. It is empty unless the column is numeric.
+        """
         if not self.is_numeric:
             return {}
-        values = (cell for cell in self.distinct if is_value(cell))
-        return {c: size_of(c, self.likely_mark) for c in values if not is_open(c)}
+        values = (c for c in self.distinct if is_value(c) and not is_open(c))
+        return {cell: size_of(cell, self.likely_mark) for cell in values}
 
     @cached_property
     def has_bands(self) -> bool:
@@ -86,15 +99,19 @@ class SheetColumn:
 
     @property
     def is_aside(self) -> bool:
-        """Whether its header says that it numbers the rules or remarks on them."""
-        # In German and French it is a grade.
+        """Whether it only numbers the rules or remarks on them, as `#` and `Notes` do.
+
+        A column with a `*` never does, since only a condition would have one.
+        """
+        # In German and French, `Note` is a grade, which every row would have.
         if self.name == "Note" and all(self.cells):
             return False
         if not self.name or _REMARKS.fullmatch(self.name):
             return STARS.isdisjoint(self.cells)
         if NUMBERING.fullmatch(self.name):
             filled = [cell for cell in self.cells if cell]
-            return len(set(filled)) == len(filled) and STARS.isdisjoint(filled)
+            are_unique = len(set(filled)) == len(filled)
+            return are_unique and STARS.isdisjoint(filled)
         return False
 
     def error(self, cell: str, problem: str) -> Id3genError:
@@ -106,6 +123,7 @@ class SheetColumn:
         return Question(f"{self._about(cell)} {doubt}", choices)
 
     def _about(self, cell: str) -> str:
+        """Return the start of a message, such as `a.csv, row 3, column 'age': '<18'`."""
         row = f"row {self.rows[self.cells.index(cell)]}, " if cell in self.cells else ""
         shown = repr(cell[:_SHOWN_CHARACTERS]) if cell else "the cell"
         return f"{self.source_name}, {row}column {self.name!r}: {shown}"
@@ -123,8 +141,9 @@ class Sheet:
     `feel` is a DMN file. In all three, a blank condition fits any value."""
     delimiter: str | None = None
     notes: tuple[str, ...] = ()
+    """Messages for the user, such as which columns were left out."""
     readings: tuple[str, ...] = ()
-    """How its layout and its unusual cells were understood."""
+    """Sentences that tell the user how its layout and unusual cells were understood."""
     set_aside: Mapping[int, str] = field(default_factory=dict)
     """The rows that are `hidden` or `struck through`, by their numbers."""
     is_literal: bool = False
@@ -132,6 +151,7 @@ class Sheet:
 
     @property
     def rows(self) -> Sequence[int]:
+        """The number of each rule's row in the file."""
         return self.columns[0].rows
 
     @property
@@ -147,7 +167,7 @@ class Sheet:
         return self.format in ("dmn", "feel")
 
     def read_as(self, columns: list[SheetColumn], *readings: str) -> Self:
-        """Return the sheet with these columns, and with more sentences on how it is read."""
+        """Return a copy with these columns, and with these sentences added to `readings`."""
         return replace(self, columns=columns, readings=(*self.readings, *readings))
 
 
@@ -168,31 +188,37 @@ def repeated_rows(columns: Sequence[SheetColumn]) -> int:
 
 
 def shadowed_rows(columns: Sequence[SheetColumn], wildcards: Collection[str]) -> int:
-    """Count the rows for which one earlier row has the same cell or a wildcard throughout.
+    """Count the rows that an earlier row hides, as `NY, *` hides `NY, gold`.
 
-    A set of rows is a bit mask. Each row starts with all the earlier ones as its rivals,
-    and every column removes those that differ from it.
+    The earlier row has the same cell or a wildcard in every column.
     """
     if not wildcards or not columns:
         return repeated_rows(columns)
-    rivals = [(1 << row) - 1 for row in range(len(columns[0].cells))]
+
+    # A set of rows is a bit mask. Each row starts with all the earlier ones as its
+    # rivals, and every column removes those that differ from it.
+    n_rows = len(columns[0].cells)
+    rivals = [(1 << row) - 1 for row in range(n_rows)]
     for column in columns:
         rows_with: defaultdict[str, int] = defaultdict(int)
         for row, cell in enumerate(column.cells):
             rows_with[cell] |= 1 << row
-        wild_rows = sum(rows_with[wildcard] for wildcard in wildcards)
+        wildcard_rows = sum(rows_with[wildcard] for wildcard in wildcards)
         for row, cell in enumerate(column.cells):
-            rivals[row] &= rows_with[cell] | wild_rows
-    return len(rivals) - rivals.count(0)
+            rivals[row] &= rows_with[cell] | wildcard_rows
+    return sum(map(bool, rivals))
 
 
 def groups_of(columns: Sequence[SheetColumn], n_rows: int) -> list[list[int]]:
-    """Return the places of the rows, in groups that have the same cells in these columns."""
+    """Group the indexes of the rows that have the same cells in these columns.
+
+    One column with the cells `a, b, a` gives `[[0, 2], [1]]`.
+    """
     if not columns:
         return [list(range(n_rows))]
     groups = defaultdict(list)
-    for place, cells in enumerate(zip(*(column.cells for column in columns))):
-        groups[cells].append(place)
+    for index, cells in enumerate(zip(*(column.cells for column in columns))):
+        groups[cells].append(index)
     return list(groups.values())
 
 
@@ -206,15 +232,20 @@ def filled_down(cells: Iterable[str]) -> list[str]:
 
 
 def with_outline_filled(columns: Sequence[SheetColumn]) -> list[SheetColumn]:
-    """Fill down the leading columns of an outline, which names each group only once.
+    """Fill in the blanks of leading columns that name each group of rows only once.
 
-    The columns stay as they are if filling them would make more rows alike.
+        EU  small        EU  small
+            large   ->   EU  large
+
+    The last column is taken for the result, and is never filled. Nothing is filled if
+    that would give more rows the same conditions.
     """
     filled = list(columns)
-    for place, column in enumerate(columns[:-1]):
-        if not column.cells[0] or "" not in column.cells:
+    for index, column in enumerate(columns[:-1]):
+        is_outline = column.cells[0] != "" and "" in column.cells
+        if not is_outline:
             break
-        filled[place] = replace(column, cells=filled_down(column.cells))
+        filled[index] = replace(column, cells=filled_down(column.cells))
     if repeated_rows(filled[:-1]) > repeated_rows(columns[:-1]):
         return list(columns)
     return filled

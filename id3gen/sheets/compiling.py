@@ -1,4 +1,10 @@
-"""From a sheet whose cells are read to a model: a rule for each row, and a hit policy."""
+"""From a sheet whose cells are read to a model, which has a rule for each row.
+
+The *hit policy* says which of the rows that fit an input gives the answer. The model is
+a list in which the first rule that fits wins, so the rows are sorted to suit the policy.
+Only the policy `sum` gives a sum of several lists, which are the model's *parts*. A
+*reading* is a sentence that tells the user how something in the sheet was understood.
+"""
 
 import math
 import re
@@ -53,6 +59,7 @@ class Reference(NamedTuple):
 
     sheet: Sheet
     inputs: list[tuple[SheetColumn, SheetInput]]
+    """Each column of conditions as it is written, and as it was read."""
     outputs: list[SheetOutput]
 
 
@@ -68,13 +75,14 @@ ConditionsByCell = dict[SheetColumn, dict[str, Condition]]
 def compiled(reference: Reference) -> Model:
     """Return the model of a sheet. Its recipe says how cells were read, and names faults."""
     sheet, inputs, outputs = reference
-    conditions = {
-        column: {
-            cell: _condition(column, found.column, cell, accepts)
-            for cell, accepts in found.cells.items()
+    conditions: ConditionsByCell = {}
+    for column, (typed, accepts_by_cell) in inputs:
+        conditions[column] = {
+            cell: _condition(column, typed, cell, accepts)
+            for cell, accepts in accepts_by_cell.items()
         }
-        for column, found in inputs
-    }
+
+    # This first model keeps every row, so that those that never apply can be found.
     rows = _in_order_of_policy(_rows_of(reference, conditions), sheet)
     default = Node(_answer(outputs, [column.default for column in sheet.results]))
     model = Model(
@@ -87,6 +95,7 @@ def compiled(reference: Reference) -> Model:
     findings = Findings(model)
     if sheet.policy in ("unique", "any"):
         findings.refuse_overlaps(sheet.name, sheet.policy)
+    # Many dead rows suggest that the author did not expect the first fit to win.
     is_order_meant = sheet.is_literal or sheet.is_dmn or repeated_rows(sheet.conditions)
     if sheet.policy == "first" and not is_order_meant:
         findings.refuse_backwards(sheet.name)
@@ -98,19 +107,21 @@ def compiled(reference: Reference) -> Model:
         model = replace(model, parts=(_reachable(rows, default),))
     readings = (*sheet.readings, *_units(model), *_cell_readings(inputs, conditions))
     model = replace(model, recipe=Recipe(readings=readings, findings=tuple(notes)))
+    # Where a category's values look like ranges, a number as its input is an error.
     return refusing_numbers(model.tidied(), on_scales=False)
 
 
 def _rows_of(reference: Reference, conditions: ConditionsByCell) -> list[_Row]:
+    """Return each row's conditions, less its wildcards, and a leaf with its answer."""
     sheet, rows = reference.sheet, []
     result_columns = sheet.results
-    for place, number in enumerate(sheet.rows):
+    for index, number in enumerate(sheet.rows):
         tested = tuple(
-            by_cell[column.cells[place]]
+            by_cell[column.cells[index]]
             for column, by_cell in conditions.items()
-            if column.cells[place] in by_cell
+            if column.cells[index] in by_cell
         )
-        texts = [column.cells[place] for column in result_columns]
+        texts = [column.cells[index] for column in result_columns]
         leaf = Node(_answer(reference.outputs, texts), source_row=number)
         rows.append(_Row(tested, leaf))
     return rows
@@ -119,8 +130,10 @@ def _rows_of(reference: Reference, conditions: ConditionsByCell) -> list[_Row]:
 def _condition(
     column: SheetColumn, typed: Column, cell: str, accepts: Accepts
 ) -> Condition:
+    """Turn what a cell accepts into a condition on the model's column, `typed`."""
     if not typed.is_numeric:
-        # A negated condition lists the values that do not fit.
+        # A negated condition lists the values that do not fit. So BLANK, the category of
+        # missing values, is listed if a plain one takes it or a negated one does not.
         listed = {str(typed.read(text)) for text in accepts.values}
         if accepts.missing != accepts.is_negated:
             listed.add(BLANK)
@@ -130,6 +143,8 @@ def _condition(
     if any(span.low >= span.high for span in spans):
         hint = f"If it is a name, add --category {column.name!r}."
         raise column.error(cell, f"ends before it starts. {hint}")
+
+    # The ends are low and high in turn, so two infinite ones turn them inside out.
     ends = _ends_of_union(spans)
     if accepts.is_negated:
         ends = [-math.inf, *ends, math.inf]
@@ -141,7 +156,10 @@ def _condition(
 
 
 def _ends_of_union(spans: Sequence[Interval]) -> list[float]:
-    """Return the low and high ends, in turn, of sorted intervals joined where they meet."""
+    """Join sorted intervals where they meet, and return all their ends in one list.
+
+    (0, 5), (3, 8) and (10, 12) give [0, 8, 10, 12].
+    """
     ends: list[float] = []
     for low, high in spans:
         if ends and low <= ends[-1]:
@@ -152,7 +170,10 @@ def _ends_of_union(spans: Sequence[Interval]) -> list[float]:
 
 
 def _interval(column: Column, limits: Limits) -> Interval:
-    """Return the interval in which all the limits hold. It leaves out its low end."""
+    """Return the interval `low < x <= high` in which all the limits hold.
+
+    So `>=18` starts at the value just below 18, and `<18` ends there.
+    """
     low, high = -math.inf, math.inf
     for sign, value in limits:
         just_below = column.before(value) if math.isfinite(value) else value
@@ -177,37 +198,41 @@ def _answer(outputs: Sequence[SheetOutput], texts: Sequence[str]) -> Answer | No
 
 
 def _in_order_of_policy(rows: list[_Row], sheet: Sheet) -> list[_Row]:
-    """Sort the rows so that the first one that fits is the one that the policy chooses."""
+    """Sort the rows so that the first one that fits is the one that the policy chooses.
+
+    Refuse a sheet whose results do not suit its policy.
+    """
+    indexes = range(len(rows))
     if sheet.policy == "priority":
         if not any(column.allowed for column in sheet.results):
             raise Id3genError(
                 f"{sheet.name} has the hit policy priority, but lists no results in order."
             )
-        order = sorted(range(len(rows)), key=lambda place: rank_of(sheet, place))
-        return [rows[place] for place in order]
+        order = sorted(indexes, key=lambda index: rank_of(sheet, index))
+        return [rows[index] for index in order]
+    if sheet.policy not in ("sum", "min", "max"):
+        return rows
 
-    if sheet.policy in ("sum", "min", "max"):
-        amounts = [
-            row.leaf.answer for row in rows if isinstance(row.leaf.answer, float)
-        ]
-        if len(amounts) < len(rows):
-            raise Id3genError(
-                f"{sheet.name} takes the {sheet.policy} of its results, so each row needs"
-                " just one, which is a number."
-            )
-        if sheet.policy != "sum":
-            is_falling = sheet.policy == "max"
-            order = sorted(
-                range(len(rows)), key=amounts.__getitem__, reverse=is_falling
-            )
-            return [rows[place] for place in order]
-    return rows
+    amounts = [row.leaf.answer for row in rows if isinstance(row.leaf.answer, float)]
+    if len(amounts) < len(rows):
+        raise Id3genError(
+            f"{sheet.name} takes the {sheet.policy} of its results, so each row needs"
+            " just one, which is a number."
+        )
+    if sheet.policy == "sum":
+        return rows
+    order = sorted(indexes, key=lambda i: amounts[i], reverse=sheet.policy == "max")
+    return [rows[index] for index in order]
 
 
-def rank_of(sheet: Sheet, place: int) -> list[int]:
-    """Return the places of a row's results among the allowed values. The first is highest."""
+def rank_of(sheet: Sheet, row_index: int) -> list[int]:
+    """Return the index of each of a row's results among its column's allowed values.
+
+    Under the policy `priority`, the row with the lowest such list wins.
+    """
 
     def value_of(text: str) -> float | str:
+        """Read a number, so that `1.0` and `1` are the same. Other texts stay."""
         number = written(text)
         return number.value(".") if number else text
 
@@ -215,7 +240,7 @@ def rank_of(sheet: Sheet, place: int) -> list[int]:
     for column in sheet.results:
         if column.allowed:
             allowed = [value_of(item.text) for item in values_in(column.allowed) or ()]
-            cell = column.cells[place]
+            cell = column.cells[row_index]
             value = value_of(cell.strip('"'))
             if value not in allowed:
                 raise column.error(
@@ -232,9 +257,9 @@ def _rule_list(rows: Sequence[_Row], default: Node) -> RuleList:
 
 def _reachable(rows: Sequence[_Row], default: Node) -> RuleList:
     """Return the list up to the first row with no conditions, which takes all that is left."""
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if not row.conditions:
-            return _rule_list(rows[:place], row.leaf)
+            return _rule_list(rows[:index], row.leaf)
     return _rule_list(rows, default)
 
 
@@ -243,18 +268,20 @@ def _as_sum(
 ) -> Model:
     """Return the model as a sum with a part for each row, which gives its amount or 0."""
     parts = [_reachable([row], Node(0.0)) for row in rows]
-    # Where no row fits, DMN gives the default or no answer, and not 0. One more part does so.
+    # Where no row fits, DMN gives the default or no answer, and not 0. So one more part
+    # gives 0 where any row fits, and the default elsewhere.
     if findings.has_gaps():
         zeros = [
             _Row(row.conditions, replace(row.leaf, answer=0.0))
-            for place, row in enumerate(rows)
-            if not findings.is_dead(place)
+            for index, row in enumerate(rows)
+            if not findings.is_dead(index)
         ]
         parts.append(_reachable(zeros, default))
     return replace(model, parts=tuple(parts), sum=Sum())
 
 
 def _units(model: Model) -> list[str]:
+    """Return a sentence for each result whose amounts have a unit."""
     return [
         f"The amounts of {name!r} are in {objective.format.unit}."
         for name, objective in model.results
@@ -265,28 +292,38 @@ def _units(model: Model) -> list[str]:
 def _cell_readings(
     inputs: Sequence[tuple[SheetColumn, SheetInput]], conditions: ConditionsByCell
 ) -> list[str]:
-    """Say how unusual cells were read. Of those that differ only in digits, one will do."""
-    phrasing = Phrasing({}, is_written=True)
-    examples: dict[tuple[str, str], tuple[int, str]] = {}
+    """Say how each unusual cell was read, in the order of the rows.
+
+    Of a column's cells that differ only in digits, such as `under 5` and `under 9`, only
+    the first is named. A wildcard such as `any` is named once for all the columns.
+    """
+    phrasing = Phrasing(stand_ins={}, is_written=True)
+    seen = set()
+    by_row = []
     for column, found in inputs:
         unusual = {c for c in column.distinct if not _is_plain(c, found.cells.get(c))}
         for row, cell in zip(column.rows, column.cells):
             if cell not in unusual:
                 continue
             condition = conditions[column].get(cell)
-            form = re.sub(r"\d+", "0", cell), column.name if condition else ""
-            if form not in examples:
-                said = phrasing.clause(condition) if condition else "any value"
-                examples[form] = (
-                    row,
-                    f"Row {row}: {cell[:60]!r} is read as {said[:200]}.",
+            pattern = re.sub(r"\d+", "0", cell)
+            key = (pattern, column.name if condition else "")
+            if key not in seen:
+                seen.add(key)
+                words = phrasing.clause(condition) if condition else "any value"
+                by_row.append(
+                    (row, f"Row {row}: {cell[:60]!r} is read as {words[:200]}.")
                 )
-    readings = [text for _, text in sorted(examples.values())]
+    readings = [text for _, text in sorted(by_row)]
     return list(capped(readings, len(readings), "such cell", _MOST_READINGS))
 
 
 def _is_plain(cell: str, accepts: Accepts | None) -> bool:
-    """Whether the cell needs no explaining. A name such as `5 kg` may be a band, so it does."""
+    """Whether the cell needs no explaining, as `NY, CA` and `<18` do not.
+
+    A name such as `5 kg` does, since its writer may have meant a range. `accepts` is
+    None for a wildcard.
+    """
     if accepts and not accepts.is_negated and ", ".join(accepts.values) == cell:
         return not any(re.search(r"\b\d+ \w", value) for value in accepts.values)
     return _PLAIN_CELL.fullmatch(cell) is not None

@@ -18,7 +18,11 @@ _MOST_SLIPS = 3
 
 
 def contradictions(source: Source, features: Sequence[str], label: str) -> list[str]:
-    """Return a note for each pair of such rows, if the rest of the table lists cases."""
+    """Return a note for each pair of rows with the same inputs and different labels.
+
+    There are notes only if the table otherwise lists each case once. In a sample of
+    observations, such rows are to be expected.
+    """
     names = sorted(set(features) & set(source.names))
     if not 0 < len(names) <= _MOST_COLUMNS:
         return []
@@ -32,6 +36,8 @@ def contradictions(source: Source, features: Sequence[str], label: str) -> list[
         *inputs, answer = map(str.casefold, cells)
         if answer:
             first_rows[tuple(inputs)].setdefault(answer, row)
+
+    # Where one set of inputs has several labels, the first two make a pair.
     pairs = [list(rows.values())[:2] for rows in first_rows.values() if len(rows) > 1]
     answers = columns[-1]
     if not pairs or not _lists_cases(list(first_rows), len(answers)):
@@ -49,7 +55,8 @@ def _lists_cases(cases: list[tuple[str, ...]], n_rows: int) -> bool:
     """Whether a table has each case about once, and is small or has every combination."""
     n_combinations = math.prod(len(set(values)) for values in zip(*cases))
     is_listed = n_rows <= SMALL_TABLE or n_combinations == len(cases)
-    return is_listed and n_rows - len(cases) <= min(_MOST_SLIPS, len(cases) / 2)
+    n_repeats = n_rows - len(cases)
+    return is_listed and n_repeats <= min(_MOST_SLIPS, len(cases) / 2)
 
 
 def _texts_of(source: Source, names: Sequence[str]) -> list[list[str]] | None:

@@ -1,4 +1,9 @@
-"""Types the columns of a DMN file, and says what each of their FEEL cells stands for."""
+"""Types the columns of a DMN file, and says what each of their FEEL cells stands for.
+
+FEEL is the language of DMN's cells. A condition such as `"a", "b"` or `[1..5], >9` is a
+list of *tests*, of which one must hold. A test is one comparison with a constant, or the
+two of an interval. A constant's *kind* is its type, such as `string` or `number`.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
@@ -46,7 +51,10 @@ def read_cells(sheet: Sheet, reading: Reading, roles: Roles) -> Reference:
 
 
 def confuses_empty_with_null(column: SheetColumn) -> bool:
-    """Whether FEEL gives the input "" another answer than null in some cell of an input."""
+    """Whether a column of texts has a cell that names one of "" and null, but not both.
+
+    FEEL then gives those two inputs different answers, and id3gen cannot.
+    """
     parsed = _parse_each(column, column.cells, feel.parse_condition)
     constants = {cell: _constants_in(own) for cell, own in parsed.items() if own}
     names_only_one = any(
@@ -69,7 +77,11 @@ def _parse_each(
 
 
 def _kind_of(column: SheetColumn, constants: Mapping[str, list[Constant]]) -> str:
-    """Return the one kind of constant in a column. `constants` has those of each cell."""
+    """Return the one kind of constant in a column, and refuse a mixture.
+
+    `constants` has those of each cell. With no declared kind and only nulls, it is
+    `string`.
+    """
     kind = column.kind
     for cell, found in constants.items():
         for constant in found:
@@ -105,13 +117,16 @@ def _read_input(
         words: dict[str, tuple[str, ...]] = {"false": FALSE_WORDS, "true": TRUE_WORDS}
         typed = Boolean(name, position, words, missing=missing)
     else:
-        _refuse_markers(column, constants, missing)
+        _refuse_lost_distinctions(column, constants, missing)
         texts = {text for own in accepts.values() for text in own.values}
-        if any(_NULL in own or _EMPTY in own for own in constants.values()):
-            # Any other column reads ? as missing. Here it must not fit null.
-            texts |= {"?"}.difference(missing)
+        # id3gen would read the input ? as missing. To FEEL it is a text, which must not
+        # fit null, so it becomes a category unless --missing names it.
+        tests_null = any(_NULL in own or _EMPTY in own for own in constants.values())
+        if tests_null and "?" not in missing:
+            texts.add("?")
         words = {text: (text,) for text in sorted(texts)}
         typed = Category(name, position, words, missing=missing, matches_exactly=True)
+    # A negation or null tells a missing value from an unlisted one, so it becomes a category.
     if any(own.is_negated or own.missing for own in accepts.values()):
         typed = with_blank(typed)
     return SheetInput(typed, accepts)
@@ -122,9 +137,10 @@ def _constants_in(condition: UnaryTests) -> list[Constant]:
 
 
 def _accepts(column: SheetColumn, cell: str, condition: UnaryTests) -> Accepts:
-    """Sort a condition's tests into named values, numeric bands and the missing value."""
+    """Sort a condition's tests into named values, numeric ranges and the missing value."""
     values, bands, names_missing = [], [], False
     for test in condition.tests:
+        # Only an interval has a second constant, and that is of the same kind.
         constant = test[0].constant
         if constant in (_NULL, _EMPTY):
             names_missing = True
@@ -172,14 +188,17 @@ def _refuse_parts_of_days(column: SheetColumn, cell: str, test: feel.UnaryTest) 
             )
 
 
-def _refuse_markers(
+def _refuse_lost_distinctions(
     column: SheetColumn, constants: Mapping[str, list[Constant]], missing: Iterable[str]
 ) -> None:
-    """Refuse a column that tells apart texts which id3gen reads as one missing value."""
-    markers = [Constant("string", text) for text in missing if text]
+    """Refuse a column that tells apart texts which id3gen reads as one missing value.
+
+    Those are null, "" and the texts of --missing, which are in `missing`.
+    """
+    read_as_missing = [Constant("string", text) for text in missing if text]
     has_empty = any(_EMPTY in found for found in constants.values())
     for cell, found in constants.items():
-        if any(marker in found for marker in markers):
+        if any(constant in read_as_missing for constant in found):
             raise column.error(cell, "has a text that id3gen reads as a missing value.")
         if has_empty and _NULL in found and _EMPTY not in found:
             raise column.error(
@@ -224,5 +243,9 @@ def _are_classes(numbers: set[Decimal]) -> bool:
 
 def _padded_decimals(numbers: Iterable[Decimal]) -> int:
     """Return how many decimals keep the last zero of an amount such as 3.50."""
-    fractions = (f"{number:f}".partition(".")[2] for number in numbers)
-    return max((len(own) for own in fractions if own.endswith("0")), default=0)
+    most = 0
+    for number in numbers:
+        _, _, decimals = f"{number:f}".partition(".")
+        if decimals.endswith("0"):
+            most = max(most, len(decimals))
+    return most

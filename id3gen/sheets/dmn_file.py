@@ -1,4 +1,9 @@
-"""Reads the decision table of a DMN file (Decision Model and Notation) as a sheet."""
+"""Reads the decision table of a DMN file (Decision Model and Notation) as a sheet.
+
+The file is XML, and `{*}` in a path matches any namespace. Its cells are in the language
+FEEL. The *hit policy* says which of the rules that fit an input gives the answer.
+Throughout, `name` is what messages call the file.
+"""
 
 import re
 from collections.abc import Collection
@@ -153,16 +158,16 @@ def _columns(root: Element, table: Element, title: str, name: str) -> list[Sheet
     return columns
 
 
-def _rules(table: Element, inputs: int, outputs: int, name: str) -> list[list[str]]:
+def _rules(table: Element, n_inputs: int, n_outputs: int, name: str) -> list[list[str]]:
     """Return each rule's cells. A blank condition is a dash, which fits any value."""
     rules = []
     for number, rule in enumerate(table.iterfind("{*}rule"), start=1):
         conditions = [_text(entry) or "-" for entry in rule.iterfind("{*}inputEntry")]
         results = [_text(entry) for entry in rule.iterfind("{*}outputEntry")]
-        if (len(conditions), len(results)) != (inputs, outputs):
+        if (len(conditions), len(results)) != (n_inputs, n_outputs):
             raise Id3genError(f"{name}: rule {number} does not fit the columns.")
         rules.append(conditions + results)
-    if not (rules and inputs and outputs):
+    if not (rules and n_inputs and n_outputs):
         raise Id3genError(f"{name} needs rows with conditions and a result.")
     if len(rules) > MOST_ROWS:
         raise too_long(name)
@@ -170,18 +175,26 @@ def _rules(table: Element, inputs: int, outputs: int, name: str) -> list[list[st
 
 
 def _declared_kind(root: Element, column: Element) -> str:
-    """Return the kind of constant that a column's type holds, or "" if it has none."""
+    """Return a column's declared type, such as `number`, or "" if it has no known one."""
+    # An input's type is on its expression, and an output's is on the column itself.
     typed = next(column.iterfind("{*}inputExpression"), column)
-    type_name = typed.get("typeRef", "").rpartition(":")[2]
+    type_name = _without_prefix(typed.get("typeRef", ""))
     # A file may define a type of its own, such as tAge, from one of FEEL's.
     for definition in root.iterfind("{*}itemDefinition"):
         if definition.get("name") == type_name:
             base = definition.findtext("{*}typeRef", "").strip()
-            return _KIND_OF_TYPE.get(base.rpartition(":")[2], "")
+            return _KIND_OF_TYPE.get(_without_prefix(base), "")
     return _KIND_OF_TYPE.get(type_name, "")
 
 
-def _chosen_columns(columns: list[SheetColumn], roles: Roles, name: str) -> list[SheetColumn]:
+def _without_prefix(type_name: str) -> str:
+    """Return `number` for `feel:number`."""
+    return type_name.split(":")[-1]
+
+
+def _chosen_columns(
+    columns: list[SheetColumn], roles: Roles, name: str
+) -> list[SheetColumn]:
     """Return the columns that `--ignore` and `--label` leave."""
     names = [column.name for column in columns]
     results = [column.name for column in columns if column.role == "out"]
@@ -192,7 +205,9 @@ def _chosen_columns(columns: list[SheetColumn], roles: Roles, name: str) -> list
         if given not in results:
             raise unknown("result", given, results)
 
-    unwanted = set(results).difference(roles.labels or results).union(roles.ignore)
+    unwanted = set(roles.ignore)
+    if roles.labels:
+        unwanted |= set(results) - set(roles.labels)
     kept = [column for column in columns if column.name not in unwanted]
     if not any(column.role == "out" for column in kept):
         raise Id3genError(f"{name} needs a result that is not left out.")
@@ -205,4 +220,5 @@ def _chosen_columns(columns: list[SheetColumn], roles: Roles, name: str) -> list
 
 
 def _text(element: Element, path: str = ".") -> str:
+    """Return what the `<text>` child of the element at this path holds, or else ""."""
     return (element.findtext(f"{path}/{{*}}text") or "").strip()

@@ -4,7 +4,17 @@
              low, …  decline, …      numbered beneath it. Between them there may be a row
     1  >=18  -       accept          of allowed values, and one that says In and Out.
 
-A crosstab is a grid with merged cells that name its result and its inputs.
+The *hit policy*, such as U for unique, says which of the rules that fit gives the answer.
+A `Grid` is the raw cells of one worksheet, and `name` is what messages call its file.
+
+A *crosstab* is a two-way table with merged cells that name its result and its inputs:
+
+    +-----------+-------------+
+    | discount  |  customer   |
+    |           | shop | firm |
+    +------+----+------+------+
+    | size | <5 |  0   |  5   |
+    |      | 5+ |  10  |  15  |
 """
 
 import re
@@ -39,7 +49,7 @@ def table_in(grids: Sequence[Grid], name: str) -> tuple[Grid, Sheet] | None:
     found = []
     for grid in grids:
         _refuse_other_engines(grid, name)
-        if sheet := _with_policy(grid, name) or _crosstab(grid, name):
+        if sheet := _table_with_policy(grid, name) or _crosstab(grid, name):
             found.append((grid, sheet))
     if len(found) > 1:
         raise Id3genError(
@@ -50,6 +60,7 @@ def table_in(grids: Sequence[Grid], name: str) -> tuple[Grid, Sheet] | None:
 
 
 def _refuse_other_engines(grid: Grid, name: str) -> None:
+    """Refuse a worksheet for Drools or OpenRules, which has their keyword near its start."""
     top_left = [cell for row in grid.rows[:50] for cell in row[:3] if cell]
     for engine, pattern in _ENGINES.items():
         if any(map(pattern.fullmatch, top_left)):
@@ -59,79 +70,84 @@ def _refuse_other_engines(grid: Grid, name: str) -> None:
             )
 
 
-def _with_policy(grid: Grid, name: str) -> Sheet | None:
-    """Return the table that has a hit policy in its corner, with rules in rows or columns."""
-    edges = (*grid.rows[:_TOP_ROWS], *grid.rows[-3:])
-    words = (
-        cell.strip().upper() for row in edges for cell in row if not cell.islower()
-    )
-    if _POLICY_WORDS.isdisjoint(words):
+def _table_with_policy(grid: Grid, name: str) -> Sheet | None:
+    """Return the table that has a hit policy in its corner, or None if there is none."""
+    # Most tables are ruled out at once, by having no such word at their top or bottom.
+    outer_rows = (*grid.rows[:_TOP_ROWS], *grid.rows[-3:])
+    cells = (cell for row in outer_rows for cell in row if not cell.islower())
+    if _POLICY_WORDS.isdisjoint(cell.strip().upper() for cell in cells):
         return None
+
     rows = unmerged(grid)
     if corner := _corner(rows):
         return _table_at(corner, rows, grid, name)
+    return _table_of_rules_in_columns(rows, grid, name)
 
-    # With rules in columns, the policy and the rules' numbers are the last row.
+
+def _table_of_rules_in_columns(rows: Rows, grid: Grid, name: str) -> Sheet | None:
+    """Return the table whose last row has the hit policy and the rules' numbers, if any."""
+    # Titles and blank rows have at most one text.
     lines = [row for row in rows if len(set(row) - {""}) > 1]
     if len(lines) > _MOST_INPUTS:
         return None
-    rows = [list(column) for column in zip(*lines[-1:], *lines[:-1])]
-    numbers = [int(row[0]) if row[0].isdecimal() else 0 for row in rows]
-    corner = _corner(rows)
-    turned = grid._replace(numbers=numbers, formulas={})
-    sheet = _table_at(corner, rows, turned, name) if corner else None
+
+    # With its last row moved to the top, it is the usual layout transposed.
+    reordered = lines[-1:] + lines[:-1]
+    transposed = [list(column) for column in zip(*reordered)]
+    corner = _corner(transposed)
+    if corner is None:
+        return None
+    numbers = [int(row[0]) if row[0].isdecimal() else 0 for row in transposed]
+    renumbered = grid._replace(numbers=numbers, formulas={})
+    sheet = _table_at(corner, transposed, renumbered, name)
     if sheet is None:
         return None
-    reading = "Each column is a rule, and its number counts as its row."
-    return sheet.read_as(sheet.columns, reading)
+    explanation = "Each column is a rule, and its number counts as its row."
+    return sheet.read_as(sheet.columns, explanation)
 
 
 def _corner(rows: Rows) -> tuple[int, int] | None:
     """Return the row and column of a hit policy that has 1, 2, 3 and so on beneath it."""
     for top, row in enumerate(rows[:_TOP_ROWS]):
-        left = next((place for place, cell in enumerate(row) if cell), 0)
-        if row[left].upper() in _POLICY_WORDS:
-            below = (own[left] for own in rows[top + 1 :])
-            numbers = [cell for cell in below if cell not in ("", row[left])][:20]
-            if len(numbers) > 1 and numbers == [
-                str(n + 1) for n in range(len(numbers))
-            ]:
-                return top, left
+        left = next((position for position, cell in enumerate(row) if cell), 0)
+        word = row[left]
+        if word.upper() not in _POLICY_WORDS:
+            continue
+        # A policy's cell that is merged downwards repeats its word.
+        below = (later[left] for later in rows[top + 1 :])
+        numbers = [cell for cell in below if cell not in ("", word)][:20]
+        counting = [str(n + 1) for n in range(len(numbers))]
+        if len(numbers) > 1 and numbers == counting:
+            return top, left
     return None
 
 
 def _table_at(
     corner: tuple[int, int], rows: Rows, grid: Grid, name: str
 ) -> Sheet | None:
-    """Return the table of this corner, unless the corner only heads a plain column."""
+    """Return the table of this corner, or None if the corner only heads a plain column."""
     top, left = corner
     word = rows[top][left]
-    first_rule = next(place for place, row in enumerate(rows) if row[left] == "1")
+    first_rule = next(index for index, row in enumerate(rows) if row[left] == "1")
+    # The policy and the rules' numbers are blanked, so that they make no column.
     rows = [[""] * (left + 1) + row[left + 1 :] for row in rows]
     far_above = rows[top - _CAMUNDA_ROLES_ABOVE] if top >= _CAMUNDA_ROLES_ABOVE else []
     is_camundas = "Input" in far_above and "Output" in far_above
 
-    if first_rule == top + 1:
-        # `Priority` may rank the rows, and a sample's column `A` may count them.
-        cells = {cell for row in rows[first_rule:] for cell in row}
-        has_conditions = any(is_condition(c) or c.startswith('"') for c in cells)
-        is_rank = word.upper() == "PRIORITY" and not is_camundas
-        if is_rank or (len(word) == 1 and not has_conditions):
-            return None
+    if first_rule == top + 1 and _is_plain_header(word, rows[first_rule:], is_camundas):
+        return None
     policy = policy_of(word, name)
 
-    between = [
-        row for row in rows[top + 1 : first_rule] if any(row) and row != rows[top]
-    ]
-    roles = next((r for r in between if {"in", "out"} <= set(map(str.lower, r))), [])
-    allowed = next((row for row in between if row != roles), [""] * len(rows[top]))
-    if is_camundas:  # The corner's row has the types, and the names are above it.
+    roles, allowed = _roles_and_allowed_values(rows[top], rows[top + 1 : first_rule])
+    if is_camundas:
+        # The corner's row has the types, and the names are above it.
         header, upper_row = rows[top - 1], far_above
     else:
-        header, upper_row = rows[top], rows[top - 1] if top > 0 else []
+        header = rows[top]
+        upper_row = rows[top - 1] if top > 0 else []
     table, numbers = [header, *rows[first_rule:]], [0, *grid.numbers[first_rule:]]
-    sheet = sheet_of(name, grid, table, numbers, 0, roles or upper_row)
-    _refuse_chains(sheet)
+    sheet = sheet_of(name, grid, table, numbers, header=0, upper_row=roles or upper_row)
+    _refuse_column_names_in_cells(sheet)
 
     columns = [replace(c, allowed=allowed[c.position]) for c in sheet.columns]
     if is_camundas:
@@ -144,7 +160,36 @@ def _table_at(
     return Sheet(name, columns, policy, "dmn", grid.delimiter)
 
 
-def _refuse_chains(sheet: Sheet) -> None:
+def _is_plain_header(word: str, rules: Rows, is_camundas: bool) -> bool:
+    """Whether a word that could be a hit policy is only the header of a column.
+
+    `Priority` may rank the rows. A letter such as `A` may head the row numbers of a table
+    of examples, in which no cell is a wildcard, a comparison, a range or in quotes.
+    """
+    if word.upper() == "PRIORITY":
+        return not is_camundas
+    cells = {cell for row in rules for cell in row}
+    has_conditions = any(is_condition(cell) or cell.startswith('"') for cell in cells)
+    return len(word) == 1 and not has_conditions
+
+
+def _roles_and_allowed_values(
+    header: list[str], rows_beneath: Rows
+) -> tuple[list[str], list[str]]:
+    """Find two rows between the header and the rules.
+
+    One says In and Out, and is [] if absent. The other has each column's allowed values,
+    and is all blank if absent.
+    """
+    rows = [row for row in rows_beneath if any(row) and row != header]
+    with_roles = (row for row in rows if {"in", "out"} <= set(map(str.lower, row)))
+    roles = next(with_roles, [])
+    allowed = next((row for row in rows if row != roles), [""] * len(header))
+    return roles, allowed
+
+
+def _refuse_column_names_in_cells(sheet: Sheet) -> None:
+    """Refuse a cell that is the name of a column, and so stands for that one's value."""
     names = {column.name for column in sheet.columns if column.name}
     for column in sheet.columns:
         if named := names.intersection(column.cells):
@@ -163,30 +208,37 @@ def _crosstab_corner(grid: Grid) -> Range | None:
 
 
 def _crosstab(grid: Grid, name: str) -> Sheet | None:
-    """Return a crosstab's rules. Its corner names the result, and its sides the inputs."""
+    """Return a crosstab as one rule for each filled cell, or None if the grid is none."""
     corner = _crosstab_corner(grid)
     if corner is None:
         return None
     (top, left), (bottom, right) = corner
     rows = unmerged(grid)
+    result_name = rows[top][left]
+    body = rows[bottom + 1 :]
+
+    # The cells beside and under the corner list the inputs, with commas between them.
+    # Each input across then has a row of values, and each input down a column.
     names_across = rows[top][right + 1].split(",")
     names_down = rows[bottom + 1][left].split(",")
-    values_across, body = rows[top + 1 : bottom + 1], rows[bottom + 1 :]
+    values_across = rows[top + 1 : bottom + 1]
     if len(names_across) != len(values_across) or len(names_down) != right - left:
         return None
+    # The merged cell that names the inputs down must reach the end of the table.
     last_row_of_side, _ = dict(grid.merges)[bottom + 1, left]
     if last_row_of_side - bottom < sum(any(row) for row in body):
         return None
 
     numbers, rules = [], []
     for row, number in zip(body, grid.numbers[bottom + 1 :]):
-        for place in range(right + 1, len(row)):
-            if row[place]:
-                across = [values[place] for values in values_across]
-                rules.append([*row[left + 1 : right + 1], *across, row[place]])
+        down = row[left + 1 : right + 1]
+        for position in range(right + 1, len(row)):
+            if row[position]:
+                across = [values[position] for values in values_across]
+                rules.append([*down, *across, row[position]])
                 numbers.append(number)
 
-    names = [*map(str.strip, names_down + names_across), rows[top][left]]
+    names = [*map(str.strip, names_down + names_across), result_name]
     columns = []
     for position, (title, cells) in enumerate(zip(names, zip(*rules))):
         role = "out" if position == len(names) - 1 else "in"

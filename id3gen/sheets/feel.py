@@ -38,6 +38,7 @@ _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _SIGNS = ("=", "<", "<=", ">", ">=")
 _LOWER_SIGNS = {"[": ">=", "(": ">", "]": ">"}
 _UPPER_SIGNS = {"]": "<=", ")": "<", "[": "<"}
+# FEEL's functions of time, which get a message of their own.
 _TIMES = ("time", "duration", "years", "now", "today")
 
 
@@ -113,6 +114,7 @@ class _Parser:
         return [token.text for token in self._tokens] in ([], ["-"])
 
     def condition(self) -> UnaryTests:
+        """Read a whole condition, with its `!=` or `not(...)` if it has one."""
         if self._accept("!="):
             return UnaryTests(
                 [(FeelComparison("=", self.constant()),)], is_negated=True
@@ -139,6 +141,7 @@ class _Parser:
         if first not in _LOWER_SIGNS:
             return [(FeelComparison("=", self.constant()),)]
 
+        # A bracket opens an interval such as `[1..5)`, or a list such as `[1, 5]`.
         self._take()
         start = self.constant()
         if first == "[" and self._peek().text != "..":
@@ -164,6 +167,7 @@ class _Parser:
         return items
 
     def constant(self) -> Constant:
+        """Read a constant, such as `"gold"`, `5`, `true` or `date("2024-03-01")`."""
         token = self._take()
         if token.kind == "string":
             return Constant("string", _unescaped(token.text))
@@ -171,15 +175,17 @@ class _Parser:
             return _number(token.text)
         if token.text in _WORDS:
             return _WORDS[token.text]
+        # `@"2024-03-01"` is the short way to write a date.
         if token.text == "@":
-            return _moment(self._string())
+            return _date_constant(self._string())
         if token.text.split() in (["date"], ["date", "and", "time"]):
             self.expect("(")
-            moment = _moment(self._string())
+            moment = _date_constant(self._string())
             self.expect(")")
             is_date = token.text == "date"
             return Constant("date" if is_date else "date and time", moment.value)
 
+        # Bare words, such as `gold, silver`, are probably texts that lack their quotes.
         rest = self._tokens[self._position :]
         is_bare_text = all(own.kind == "word" or own.text in (",", ")") for own in rest)
         if token.kind == "word" and is_bare_text:
@@ -231,6 +237,7 @@ def _unexpected(token: _Token) -> FeelError:
 
 
 def _comparison(sign: str, constant: Constant) -> FeelComparison:
+    """Return the comparison, and refuse one such as `< "a"`, whose constant has no order."""
     if sign != "=" and constant.kind in ("null", "string", "boolean"):
         raise FeelError(
             f"compares by the order of a {constant.kind}, and id3gen orders only numbers"
@@ -246,7 +253,10 @@ def _unescaped(literal: str) -> str:
         code = escape[1]
         if code == "'":
             raise FeelError("escapes an apostrophe, which needs no backslash.")
-        return _ESCAPED[code] if code in _ESCAPED else chr(int(code[1:], 16))
+        if code in _ESCAPED:
+            return _ESCAPED[code]
+        hex_digits = code[1:]  # They follow a u or a U.
+        return chr(int(hex_digits, 16))
 
     try:
         text = _ESCAPE.sub(character, literal[1:-1])
@@ -263,7 +273,7 @@ def _number(text: str) -> Constant:
     return Constant("number", Decimal(text))
 
 
-def _moment(text: str) -> Constant:
+def _date_constant(text: str) -> Constant:
     """Read a date, or a date with the time midnight."""
     day, _, clock = text.partition("T")
     if not _DATE.fullmatch(day):

@@ -1,7 +1,18 @@
 """A sheet's faults: rows that never apply, rows that overlap, and gaps.
 
-Each rule is a box of inputs, and a set of rules is a bit mask (see `lower/boxes.py`).
-Notes name a rule by its row in the sheet, and never by its place in the model.
+A rule is *dead* if earlier rules take all of its inputs. A *gap* is a set of inputs that
+no rule takes. The search uses the terms of `lower/boxes.py`:
+
+- An *atom* is a class of a column's values that no rule tells apart: one category, or
+  the numbers between two neighbouring limits. A *mask* has a bit for each atom.
+- A *box* is a set of inputs, such as a rule's. It maps columns to masks, and takes any
+  value of a column that it leaves out. `shared` intersects two boxes.
+- A rule is known by its index, and a set of rules is a bit mask too. `bits` gives a
+  mask's members, `lowest` its first, and `bits_below(n)` is the set of all before n.
+- `uncovered(box, rules)` gives the pieces of a box that none of those rules takes. It
+  raises `OutOfSteps` if that takes too long.
+
+Notes name a rule by its row in the sheet, and never by its index.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,7 +37,7 @@ from id3gen.lower.boxes import (
     shared,
 )
 from id3gen.model.categories import Boolean
-from id3gen.model.column import BLANK, Interval
+from id3gen.model.column import BLANK, Comparison, Interval
 from id3gen.model.model import Model
 from id3gen.targets.text.wording import Phrasing
 
@@ -43,7 +54,8 @@ class Findings:
 
     def __init__(self, model: Model) -> None:
         self._atoms = atoms_of(model)
-        *self._leaves, self._default = model.part.nodes
+        # The list's last node is its default, which is no rule.
+        self._leaves, self._default = model.part.nodes[:-1], model.part.nodes[-1]
         self._boxes = node_boxes(model.part, self._atoms)[:-1]
         self._index = BoxIndex(self._boxes, self._atoms)
         self._columns = {
@@ -51,11 +63,14 @@ class Findings:
             for name, atoms in self._atoms.items()
         }
         self._ordinary = {name: own.ordinary for name, own in self._columns.items()}
+        """The box of the inputs whose values are all `ordinary`: see `_ColumnValues`."""
         answers = (leaf.answer for leaf in self._leaves)
-        self._with_answer = by_label(list(map(Labelled, self._boxes, answers)))
+        self._rules_with_answer = by_label(list(map(Labelled, self._boxes, answers)))
         self._unfinished_searches: dict[str, None] = {}
+        """What each search that ran out of steps was for, as an ordered set."""
 
     def notes(self, policy: str) -> list[str]:
+        """Return a note on each fault that matters under this hit policy."""
         notes: list[str] = []
         if policy != "sum":
             dead = map(self._dead_row_note, bits(self._dead))
@@ -64,7 +79,7 @@ class Findings:
             notes += self._overlap_notes()
         if self._default.answer is None:
             notes += self._gap_notes()
-        notes += self._between_notes()
+        notes += self._between_bands_notes()
         if self._default.answer is None:
             notes += self._unwritten_notes()
         if self._unfinished_searches:
@@ -82,11 +97,14 @@ class Findings:
             return True
 
     def is_dead(self, rule: int) -> bool:
-        """Whether earlier rules take every input of the rule at this place."""
+        """Whether earlier rules take every input of the rule with this index."""
         return has_bit(self._dead, rule)
 
     def refuse_backwards(self, name: str) -> None:
-        """Refuse a sheet of which half is dead, as its author meant the closest fit to win."""
+        """Refuse a sheet in which half of the rules are dead.
+
+        Its author expected the closest fit to win, and not the first.
+        """
         n_dead = self._dead.bit_count()
         n_with_conditions = sum(1 for box in self._boxes if box)
         if n_dead >= max(n_with_conditions / 2, 2):
@@ -101,7 +119,7 @@ class Findings:
         for rule, leaf in enumerate(self._leaves):
             rivals = self._later_overlapping(rule)
             if policy == "any":
-                rivals &= ~self._with_answer[leaf.answer]
+                rivals &= ~self._rules_with_answer[leaf.answer]
             if rivals:
                 rival = lowest(rivals)
                 example = self._example(shared(self._boxes[rule], self._boxes[rival]))
@@ -123,8 +141,12 @@ class Findings:
     def _later_overlapping(self, rule: int) -> int:
         return self._overlapping[rule] & ~bits_below(rule + 1)
 
-    def _part_left(self, box: Box, rules: int, search: str) -> Box | None:
-        """Return a part of the box that none of these rules takes, if one is found."""
+    def _uncovered_piece(self, box: Box, rules: int, search: str) -> Box | None:
+        """Return a piece of the box that none of these rules takes, or None.
+
+        If the search runs out of steps, it returns None too, and records `search` for a
+        note that says so.
+        """
         try:
             return next(self._index.uncovered(box, rules), None)
         except OutOfSteps:
@@ -146,6 +168,7 @@ class Findings:
         return dead
 
     def _dead_row_note(self, rule: int) -> str:
+        """Return the note on a dead rule, which names the first rule that overlaps it."""
         winner = lowest(self._overlapping[rule])
         example = self._example(shared(self._boxes[winner], self._boxes[rule]))
         ending = f" when {example}." if example else "."
@@ -155,22 +178,26 @@ class Findings:
         )
 
     def _overlap_notes(self) -> list[str]:
-        losers = [self._overruled_by(rule) for rule in range(len(self._leaves))]
+        """Name the first few pairs of rows between which only their order decides."""
+        losers_by_rule = [self._overruled_by(rule) for rule in range(len(self._leaves))]
         pairs = (
-            (winner, loser) for winner, own in enumerate(losers) for loser in bits(own)
+            (winner, loser)
+            for winner, losers in enumerate(losers_by_rule)
+            for loser in bits(losers)
         )
+        n_untried = sum(losers.bit_count() for losers in losers_by_rule)
+
         notes: list[str] = []
-        n_untried = sum(own.bit_count() for own in losers)
         for winner, loser in islice(pairs, _PAIRS_TRIED):
             n_untried -= 1
-            both = shared(
-                shared(self._ordinary, self._boxes[winner]), self._boxes[loser]
-            )
-            part = self._part_left(both, bits_below(winner), "overlaps")
-            if part is not None:
+            # The overlap matters only for ordinary inputs that no earlier rule takes.
+            ordinary_of_winner = shared(self._ordinary, self._boxes[winner])
+            overlap = shared(ordinary_of_winner, self._boxes[loser])
+            piece = self._uncovered_piece(overlap, bits_below(winner), "overlaps")
+            if piece is not None:
                 notes.append(
                     f"Rows {self._row(winner)} and {self._row(loser)} overlap with different"
-                    f" results, as when {self._example(part)}. Row {self._row(winner)} wins."
+                    f" results, as when {self._example(piece)}. Row {self._row(winner)} wins."
                 )
             if len(notes) == _MOST_OF_A_KIND:
                 break
@@ -181,7 +208,7 @@ class Findings:
     def _overruled_by(self, rule: int) -> int:
         """Return the later live rules that cut across this one, and give another answer."""
         rivals = self._later_overlapping(rule) & ~self._dead
-        rivals &= ~self._with_answer[self._leaves[rule].answer]
+        rivals &= ~self._rules_with_answer[self._leaves[rule].answer]
         if not rivals or self.is_dead(rule):
             return 0
         # A row that lies wholly within a later one is meant as its exception.
@@ -209,7 +236,8 @@ class Findings:
             notes.append("The table has more gaps.")
         return notes
 
-    def _between_notes(self) -> list[str]:
+    def _between_bands_notes(self) -> list[str]:
+        """Return a note if a number can fall between two ranges, such as 18-25 and 26-64."""
         columns = [own for own in self._columns.values() if own.between]
         examples = [own.example(min(own.between)) for own in columns[:3]]
         if not examples:
@@ -221,44 +249,61 @@ class Findings:
         return [note]
 
     def _unwritten_notes(self) -> Iterator[str]:
-        """Say which values that the sheet does not speak of may get no answer."""
+        """Say which values that the sheet does not speak of may get no answer.
 
-        def may_get_none(name: str, mask: int) -> bool:
-            box = self._ordinary | {name: mask}
-            return self._part_left(box, self._index.all, "gaps") is not None
-
+        They are numbers beyond its ranges, categories that it does not name, and missing
+        values.
+        """
         beyond, unnamed = [], []
-        for name, own in self._columns.items():
-            unwritten = own.ordinary & ~own.written
-            if not self._atoms[name].is_numeric:
-                if may_get_none(name, unwritten):
-                    unnamed.append(name)
-                continue
-            ends = [end for end in bits(unwritten) if may_get_none(name, 1 << end)]
-            beyond += [self._region({name: 1 << end}) for end in ends]
+        for name, values in self._columns.items():
+            unwritten = values.ordinary & ~values.written
+            if self._atoms[name].is_numeric:
+                # These are at most the lowest atom and the highest.
+                for atom in bits(unwritten):
+                    if self._may_get_no_answer(name, 1 << atom):
+                        beyond.append(self._region({name: 1 << atom}))
+            elif self._may_get_no_answer(name, unwritten):
+                unnamed.append(name)
 
         if beyond:
             yield f"Beyond the written ranges, {' or '.join(beyond)} may get no answer."
         if unnamed:
             yield f"In {listed(unnamed)}, a value that no row names may get no answer."
-        if any(may_get_none(name, own.missing) for name, own in self._columns.items()):
+        columns = self._columns.items()
+        if any(
+            self._may_get_no_answer(name, values.missing) for name, values in columns
+        ):
             yield "A missing value fits only *, so some inputs with one get no answer."
 
+    def _may_get_no_answer(self, name: str, mask: int) -> bool:
+        """Whether an input fits no rule, with these atoms here and ordinary ones elsewhere."""
+        box = self._ordinary | {name: mask}
+        return self._uncovered_piece(box, self._index.all, "gaps") is not None
+
     def _region(self, box: Box) -> str:
-        """Describe a box by its conditions, less those that take all that is written."""
-        phrasing = Phrasing({}, is_written=True)
-        narrow = [n for n, mask in box.items() if self._columns[n].written & ~mask]
-        clauses = (self._atoms[name].clause(box[name]) for name in narrow or box)
-        return " and ".join(map(phrasing.clause, clauses))
+        """Describe a box by its conditions, such as `zone = A and 5 < kg <= 30`.
+
+        A column is left out if the box takes all of its written values, unless all are so.
+        """
+        phrasing = Phrasing(stand_ins={}, is_written=True)
+        narrowed = [n for n, mask in box.items() if self._columns[n].written & ~mask]
+        conditions = (self._atoms[name].clause(box[name]) for name in narrowed or box)
+        return " and ".join(map(phrasing.clause, conditions))
 
     def _example(self, box: Box) -> str:
-        """Describe one input of a box, by the columns that matter to it or by the first."""
-        masks = [(own, box.get(n, own.ordinary)) for n, own in self._columns.items()]
-        narrow = [(own, mask) for own, mask in masks if own.named & ~mask]
+        """Describe one input of a box, such as `zone = A and kg = 5`.
+
+        It gives the columns of which the box leaves out some named value, or else the
+        first column.
+        """
+        masks = {name: box.get(name, self._ordinary[name]) for name in self._columns}
+        narrowed = [n for n, mask in masks.items() if self._columns[n].named & ~mask]
         texts = []
-        for own, mask in narrow or masks[:1]:
-            ordinary = mask & own.ordinary
-            texts.append(own.example(lowest(ordinary or mask)))
+        for name in narrowed or list(masks)[:1]:
+            values, mask = self._columns[name], masks[name]
+            # An ordinary value is a better example than a missing one.
+            ordinary = mask & values.ordinary
+            texts.append(values.example(lowest(ordinary or mask)))
         return " and ".join(texts)
 
 
@@ -272,12 +317,13 @@ def capped(notes: Iterable[str], count: int, noun: str, most: int) -> Iterator[s
 def _joined(boxes: Sequence[Box], names: Iterable[str]) -> list[Box]:
     """Join the boxes that differ in only one column. Each has a mask for every name."""
     for name in names:
-        by_rest: dict[tuple[int, ...], Box] = {}
+        by_other_masks: dict[tuple[int, ...], Box] = {}
         for box in boxes:
-            rest = tuple(mask for other, mask in box.items() if other != name)
-            earlier = by_rest.get(rest, box)
-            by_rest[rest] = box | {name: box[name] | earlier[name]}
-        boxes = list(by_rest.values())
+            other_masks = tuple(mask for other, mask in box.items() if other != name)
+            earlier = by_other_masks.get(other_masks, box)
+            either = box[name] | earlier[name]
+            by_other_masks[other_masks] = {**box, name: either}
+        boxes = list(by_other_masks.values())
     return list(boxes)
 
 
@@ -295,8 +341,8 @@ class _ColumnValues:
         self.between: Mapping[int, float] = self._between_bands(index)
         """A value for each atom that lies between two bands, as 25.5 does after 18-25."""
 
-        # A category's last atom is its unseen values, and its missing ones unless a row
-        # tells those apart.
+        # The last atom, `atoms.missing`, holds missing values and a category's unnamed
+        # ones. If a row tells those apart, missing values are the category BLANK.
         self.missing, self.ordinary = atoms.missing, atoms.all
         if BLANK in column.spellings:
             self.missing = 1 << column.codes[BLANK]
@@ -306,6 +352,8 @@ class _ColumnValues:
         self.ordinary &= ~sum(1 << atom for atom in self.between)
         self.named = (self.ordinary & ~atoms.missing) or self.ordinary
 
+        # A number's lowest and highest atoms are not written if no rule that tests the
+        # column takes them.
         self.written = self.named
         if column.is_numeric and atoms.count > 2:
             masks = {box[column.name] for box in boxes if column.name in box}
@@ -314,35 +362,46 @@ class _ColumnValues:
                     self.written &= ~(1 << end)
 
     def _between_bands(self, index: BoxIndex) -> dict[int, float]:
-        column, found = self._atoms.column, {}
+        """Find the atoms such as `25 < x < 26`, and return the middle value of each.
+
+        Such an atom holds no number with as few decimals as the limits have, and every
+        rule that takes it also takes both of its neighbours.
+        """
+        column = self._atoms.column
         if column.kind != "number":
             return {}
-        edges = self._atoms.edges[1:-1]
-        starts = [column.comparisons(Interval(low=edge))[0] for edge in edges]
-        for atom, (low, high) in enumerate(pairwise(starts), start=1):
-            lacks_both_ends = (low.sign, high.sign) == (">", ">=")
-            if not lacks_both_ends or self._next_value(low.value, 1) < high.value:
+        middles = {}
+        starts = _starts_of_atoms(self._atoms)
+        for atom, (start, next_start) in enumerate(pairwise(starts), start=1):
+            lacks_both_ends = start.sign == ">" and next_start.sign == ">="
+            low, high = start.value, next_start.value
+            if not lacks_both_ends or self._next_value(low, 1) < high:
                 continue
-            below, above = (index.holders(column.name, n) for n in (atom - 1, atom + 1))
-            ending_here = index.holders(column.name, atom) & ~(below & above)
+            rules_below = index.holders(column.name, atom - 1)
+            rules_above = index.holders(column.name, atom + 1)
+            ending_here = index.holders(column.name, atom) & ~(
+                rules_below & rules_above
+            )
             if not ending_here:
-                found[atom] = round(low.value / 2 + high.value / 2, self._decimals + 1)
-        return found
+                middles[atom] = round(low / 2 + high / 2, self._decimals + 1)
+        return middles
 
     def _next_value(self, value: float, direction: int) -> float:
         """Return the next number up or down that has no more decimals than the limits."""
         return round(value + direction * 10.0**-self._decimals, self._decimals)
 
     def example(self, atom: int) -> str:
-        """Describe one value of the atom at this place, as in `age = 18`."""
+        """Describe one value of the atom with this index, as in `age = 18`."""
         atoms, column = self._atoms, self._atoms.column
-        if 1 << atom == self.missing and not self.missing & self.ordinary:
+        holds_only_missing = not self.missing & self.ordinary
+        if self.missing == 1 << atom and holds_only_missing:
             return f"{column.name} is missing"
         if atom == atoms.count:
             return f"{column.name} is a value that no row names"
         if not atoms.is_numeric:
             return f"{column.name} = {atoms.values[atom]}"
 
+        # A number is taken at the atom's first limit, or just inside if that is strict.
         limits = column.comparisons(Interval(atoms.edges[atom], atoms.edges[atom + 1]))
         sign, value = limits[0] if limits else (">=", 0.0)
         if sign in (">", "<"):
@@ -350,11 +409,17 @@ class _ColumnValues:
         return f"{column.name} = {column.show(self.between.get(atom, value))}"
 
 
+def _starts_of_atoms(atoms: Atoms) -> list[Comparison]:
+    """Return where each of a number's atoms but the first starts, such as `>= 18`."""
+    finite_edges = atoms.edges[1:-1]
+    return [atoms.column.comparisons(Interval(low=edge))[0] for edge in finite_edges]
+
+
 def _decimals_of_limits(atoms: Atoms) -> int:
-    """Return the most decimals that a column's limits are written with."""
+    """Return the most decimals that a column's limits have, such as 2 for 9.99."""
     decimals = 0
-    for edge in atoms.edges[1:-1]:
-        _, value = atoms.column.comparisons(Interval(low=edge))[0]
-        if not value.is_integer():
-            decimals = max(decimals, -int(Decimal(repr(value)).as_tuple().exponent))
+    for start in _starts_of_atoms(atoms):
+        if not start.value.is_integer():
+            exponent = Decimal(repr(start.value)).as_tuple().exponent
+            decimals = max(decimals, -int(exponent))
     return decimals

@@ -2,7 +2,10 @@
 
 `parts_of` takes the words for negation and for a missing value off a cell. What is left
 is either a list of names, which `values_in` splits, or a list of bands, which a
-`BandReader` reads. All of it works on texts, and leaves the numbers in them unread.
+`BandReader` reads. The numbers in a band stay texts.
+
+A *limit* is one comparison, such as `<18`. A *band* is one limit, or the two of a range
+such as `18-25`. A *value* is a bare number or date, and `size_of` gives it as a float.
 """
 
 import math
@@ -18,11 +21,12 @@ _ASCII_SIGNS = str.maketrans(
     {"≤": "<=", "≦": "<=", "⩽": "<=", "≥": ">=", "≧": ">=", "⩾": ">="}
     | dict(zip("＜＞＝～〜－（）［］＋，\n", "<>=~~-()[]+,;"))
 )
+# The start of a negation, such as `not `, `all except ` or `!=`.
 _NOT = re.compile(
     r"(?i)(?:(?:all|any|anything|everything) (?:but|except)|not in|is not|not(?! over | exceeding )|except"
     r"|excluding|other than|nicht|außer)(?:\s+|(?=\())|(?:!=|！＝|<>|＜＞|[≠!]|不是|不等于)\s*"
 )
-# After a negation, these brackets hold a list. Elsewhere they would make an interval.
+# The brackets of `not in [1, 5]` and `not (1, 5)` hold a list, and make no interval.
 _NEGATED_LIST = re.compile(
     r"(?i)(?:.* in ?\[[^.]*(?:\.\d[^.]*)*\]|[^(]*\([^()]*,[^()]*\))"
 )
@@ -30,9 +34,13 @@ _BLANK = (
     r"\?|(?:is )?(?:blank|empty|null|missing)|\((?:blanks?|empty|leer|空)\)|leer|为?空"
 )
 _OR = r"\s*(?:[,;\n]| or | oder |或)\s*"
+# A word for a missing value at either end of a list, as in `<18 or blank` and `?, NY`.
 _OR_BLANK = re.compile(rf"(?i)^(?:{_BLANK})(?:{_OR}|$)|{_OR}(?:{_BLANK})$")
+# Such as `date("2024-03-01")` and `@"2024-03-01"`.
 _DMN_DATE = re.compile(r'(?:date\(|@)"([^"]*)"\)?')
+# Such as `(a, b)`, `{a, b}` and `in [a, b]`.
 _WRAPPED = re.compile(r"(?is)(?:in\s*)?\((.*)\)|\{(.*)\}|(?:in\s*)?\[(.*)\]")
+# One item of a list, in quotes or bare, with the separator that follows it.
 _LIST_ITEM = re.compile(
     r"""(?s)\s*(?:"([^"]+)"|“([^”]+)”|'([^']+)'|(?P<bare>[^"“\s,，、;|][^,，、;|\n]*?))"""
     r"[^\S\n]*(?:[,，、;|\n]|\Z)"
@@ -56,14 +64,17 @@ _WORDS_AFTER = {
     "<": r"\(不含\)以下|以下\(不含\)",
     ">": r"\(不含\)以上|以上\(不含\)",
 }
-# A word must end before its value, or the code AB12 would be German for `from 12`.
+# Each sign with a pattern for it. The last, `=`, also matches a bare value.
 _COMPARISONS = [
-    *((s, re.compile(rf"(?i)(.+?) ?(?:{w})")) for s, w in _WORDS_AFTER.items()),
-    *(
-        (s, re.compile(rf"(?i)(?:{w})(?!(?<=[a-z])\w) ?(.+)"))
-        for s, w in _WORDS_BEFORE.items()
-    ),
+    (sign, re.compile(rf"(?i)(?P<value>.+?) ?(?:{words})"))
+    for sign, words in _WORDS_AFTER.items()
 ]
+# A word must end before its value, or the id AB12 would be German for `from 12`.
+_COMPARISONS += [
+    (sign, re.compile(rf"(?i)(?:{words})(?!(?<=[a-z])\w) ?(?P<value>.+)"))
+    for sign, words in _WORDS_BEFORE.items()
+]
+# What may stand between the two ends of a range, such as `-`, `..` or ` to `.
 _JOINT = re.compile(
     r"(?i)\.\.\.?|[-–—~…至到]| to | through | bis | [àa] | and | but |&&?|且|(?<! or) (?=[<>])"
 )
@@ -79,16 +90,19 @@ _SEPARATORS = [
 _LONGEST_CONDITION = 10_000
 # A longer cell is free text.
 _LONGEST_BAND = 60
-_PLAIN_RANGE = re.compile(r"([0-9]+)(?:-|\.\.)([0-9]+)")
-_PLAIN_COMPARISON = re.compile(r"([<>]=?) ?([0-9]+)")
-# What is surely meant as a band, even if it cannot be read.
+_PLAIN_RANGE = re.compile(r"(?P<low>[0-9]+)(?:-|\.\.)(?P<high>[0-9]+)")
+_PLAIN_COMPARISON = re.compile(r"(?P<sign><=?|>=?) ?(?P<value>[0-9]+)")
+# What is surely meant as a band, even if it cannot be read, such as `9:00-17:00`.
 _MEANT_AS_BAND = re.compile(
     r"[<>≤≥≦≧＜＞]\D{0,4}\d|\d.*以[上下内]|^\d\d?:\d\d ?(?:[-–~]|to) ?\d+:"
 )
+# Such as `01-234`, which is an id and no range.
 _PADDED_CODE = re.compile(r"0\d+-\d+|\d+-0\d+")
 # A number that is no part of a code such as M6.
 _LONE_NUMBER = re.compile(r"(?<![A-Za-z0-9])[0-9]+")
+# Words and then one number, such as `até 10 kg`.
 _WORDED_LIMIT = re.compile(r"[^\W\d]\D+ \W?[0-9]+\D{0,20}")
+# Taking these out of `1,250.50` leaves `1250`.
 _GROUPING_AND_DECIMALS = re.compile(r"(?<=\d)(?:[,. ](?=\d{3}\b|\d\d,\d)|[.,]\d+)")
 # Scores such as 3-1 read as ranges, but about half of them end before they start.
 _LEAST_SHARE_RISING = 0.7
@@ -125,6 +139,7 @@ class CellParts(NamedTuple):
     text: str
     is_negated: bool
     names_missing: bool
+    """Whether the cell has a word for a missing value, such as `?` or `blank`."""
 
 
 def without_negation(cell: str) -> str:
@@ -136,6 +151,10 @@ def without_negation(cell: str) -> str:
 
 
 def parts_of(cell: str) -> CellParts:
+    """Take the words for negation and for a missing value off a cell.
+
+    `not (NY, CA)` leaves `NY, CA`, and `<18 or blank` leaves `<18`.
+    """
     cell = _DMN_DATE.sub(r"\1", cell)
     text = without_negation(cell)
     is_negated = text != cell
@@ -144,6 +163,7 @@ def parts_of(cell: str) -> CellParts:
     rest, n_blanks = _OR_BLANK.subn("", inner)
     if n_blanks:
         return CellParts(rest, is_negated, names_missing=True)
+    # Other brackets stay, since those of `not [1..5]` make an interval.
     if is_negated and _NEGATED_LIST.fullmatch(cell):
         text = inner
     return CellParts(text, is_negated, names_missing=False)
@@ -152,6 +172,7 @@ def parts_of(cell: str) -> CellParts:
 def _unwrapped(text: str) -> str:
     """Return the text without the brackets that enclose the whole of it."""
     found = _WRAPPED.fullmatch(text)
+    # The outer brackets of `(1, 2), (3, 4)` do not belong together.
     has_several_pairs = re.search(r'\).*\((?!.*")', text)
     if not found or has_several_pairs:
         return text
@@ -164,15 +185,18 @@ def _matched_group(found: re.Match[str]) -> str:
 
 
 def values_in(text: str) -> list[ListItem] | None:
-    """Return the values of a list. Quotes keep a value whole, whatever it looks like."""
+    """Split a list such as `NY, "Paris, TX"`, or return None if it is malformed.
+
+    Quotes keep a value whole. A leading `=` and brackets round the list are dropped.
+    """
     text = _unwrapped(re.sub(r"^==?\s*(?=.)", "", text))
-    items, place = [], 0
-    while place < len(text):
-        found = _LIST_ITEM.match(text, place)
+    items, offset = [], 0
+    while offset < len(text):
+        found = _LIST_ITEM.match(text, offset)
         if found is None:
             return None
         items.append(ListItem(_matched_group(found), is_quoted=not found["bare"]))
-        place = found.end()
+        offset = found.end()
     return items
 
 
@@ -183,16 +207,21 @@ class BandReader:
         # A cell may call its input by the column's name, less any unit, or just `x`.
         bare_name = re.sub(r" ?[(（].*", "", name) or name
         subject = rf"(?i:{re.escape(bare_name)}|[xw?])"
+        # This matches `1 <= x < 5`, and the next one the `x ` of `x >= 5`.
         self._subject_between = re.compile(rf"(.+?) ?<(=?) ?{subject} ?(<.+)")
         self._subject_before_sign = re.compile(rf"(?<!\w){subject} ?(?=[<>=])")
-        self._mark = decimal_mark
+        self._decimal_mark = decimal_mark
 
     def bands(self, text: str) -> list[Band]:
-        """Return the bands of which one must hold, or none if the text is no such list."""
+        """Return the bands of which one must hold, or [] if the text is no list of them.
+
+        `<5, 10-20` gives two: one with the limit `<5`, and one with `>=10` and `<=20`.
+        """
+        # The commonest forms take a short cut.
         if found := _PLAIN_RANGE.fullmatch(text):
-            return [(Limit(">=", found[1]), Limit("<=", found[2]))]
+            return [(Limit(">=", found["low"]), Limit("<=", found["high"]))]
         if found := _PLAIN_COMPARISON.fullmatch(text):
-            return [(Limit(found[1], found[2]),)]
+            return [(Limit(found["sign"], found["value"]),)]
 
         text = _simplified(text)
         if len(text) > _LONGEST_CONDITION:
@@ -201,7 +230,7 @@ class BandReader:
             return [band]
         for separator in _SEPARATORS:
             for whole in (text, _unwrapped(text)):
-                bands = [self._band(part.strip()) for part in separator.split(whole)]
+                bands = [self._band(item.strip()) for item in separator.split(whole)]
                 if all(bands):
                     return bands
         return []
@@ -214,16 +243,19 @@ class BandReader:
         if says_between:
             text = text[len("between ") :]
 
+        # Try to split it into two ends at each `-`, `..`, ` to ` and the like.
         for joint in _JOINT.finditer(text):
-            low = self._limit(text[: joint.start()].strip(), excluding=">")
+            low = self._limit(text[: joint.start()].strip(), strict_sign=">")
             if low is None:
                 continue
-            high = self._limit(text[joint.end() :].strip(), excluding="<")
+            high = self._limit(text[joint.end() :].strip(), strict_sign="<")
             if high is None:
                 continue
-            is_range = says_between or joint[0].lower() not in _CONJUNCTIONS
-            if is_range or "=" not in (low.sign, high.sign):
-                return _signed(low, ">="), _signed(high, "<=")
+            # `1-5` and `>1 and <5` are ranges, but `1 and 5` is not.
+            is_range = says_between or joint.group().lower() not in _CONJUNCTIONS
+            are_comparisons = low.sign != "=" and high.sign != "="
+            if is_range or are_comparisons:
+                return _with_default_sign(low, ">="), _with_default_sign(high, "<=")
 
         limit = self._limit(text)
         return (limit,) if limit else ()
@@ -231,7 +263,8 @@ class BandReader:
     def _as_two_comparisons(self, text: str) -> str:
         """Rewrite `1 <= x < 5` and `[1, 5)` as `>=1 and <5`."""
         if found := self._subject_between.fullmatch(text):
-            return f">{found[2]}{found[1]} and {found[3]}"
+            low, or_equal, upper_comparison = found.groups()
+            return f">{or_equal}{low} and {upper_comparison}"
         if found := _INTERVAL.fullmatch(text):
             opening, low, high, closing = found.groups()
             above = ">=" if opening == "[" else ">"
@@ -239,14 +272,17 @@ class BandReader:
             return f"{above}{low.strip()} and {below}{high.strip()}"
         return text
 
-    def _limit(self, text: str, excluding: str = "") -> Limit | None:
-        """Read one comparison. A range's end that is marked `(不含)` gets `excluding`."""
-        if excluding and text.endswith("(不含)"):
-            text = excluding + text.removesuffix("(不含)")
+    def _limit(self, text: str, strict_sign: str = "") -> Limit | None:
+        """Read one comparison such as `under 18`, or a bare value, or else return None.
+
+        A range's end that is followed by `(不含)`, for `not included`, gets `strict_sign`.
+        """
+        if strict_sign and text.endswith("(不含)"):
+            text = strict_sign + text.removesuffix("(不含)")
         for sign, pattern in _COMPARISONS:
             found = pattern.fullmatch(text)
-            if found and is_value(found[1], self._mark):
-                return Limit(sign, found[1])
+            if found and is_value(found["value"], self._decimal_mark):
+                return Limit(sign, found["value"])
         return None
 
 
@@ -254,10 +290,11 @@ def _simplified(text: str) -> str:
     """Return the text with ASCII signs and single spaces, and without idle words."""
     text = " ".join(text.translate(_ASCII_SIGNS).split())
     text = re.sub(r"\+( \w+)$", r"\1+", text)  # `3+ years` is `3 years+`.
+    # These say `included` and `the part that is`, and change nothing.
     return re.sub(r"\(含\)|的(?:部分)?$", "", text)
 
 
-def _signed(limit: Limit, usual: str) -> Limit:
+def _with_default_sign(limit: Limit, usual: str) -> Limit:
     """Give the usual sign to a range's end that has none."""
     return Limit(usual, limit.text) if limit.sign == "=" else limit
 
@@ -313,9 +350,12 @@ def are_bands(cells: Collection[str]) -> bool:
         return False
     others = [cell for cell in cells if span_of(cell) is None]
     n_spans = len(cells) - len(others)
-    are_counts = len(others) <= _MOST_COUNTS and not any("." in c for c in others)
-    mostly_rise = sum(map(is_band, cells)) > _LEAST_SHARE_RISING * n_spans
-    if mostly_rise and (are_counts or n_spans >= len(others)):
+    n_rising = sum(map(is_band, cells))
+    mostly_rise = n_rising > _LEAST_SHARE_RISING * n_spans
+    others_are_counts = len(others) <= _MOST_COUNTS and not any(
+        "." in c for c in others
+    )
+    if mostly_rise and (others_are_counts or n_spans >= len(others)):
         return True
     return are_worded_bands(cells)
 
@@ -323,38 +363,55 @@ def are_bands(cells: Collection[str]) -> bool:
 def _are_serials_or_seasons(cells: Collection[str]) -> bool:
     """Whether they are like `877-76317`, of which many start alike, or like `2009-2010`."""
     matches = filter(None, map(_PLAIN_RANGE.fullmatch, cells))
-    spans = [(int(found[1]), int(found[2])) for found in matches]
-    are_serials = (
-        len(spans) > 10 and len({start for start, _ in spans}) < len(spans) / 3
-    )
-    are_seasons = all(1800 < start == end - 1 < 2100 for start, end in spans)
-    return are_serials or (are_seasons and len(spans) == len(cells) > 1)
+    spans = [Span(int(found["low"]), int(found["high"])) for found in matches]
+    n_starts = len({span.low for span in spans})
+    are_serials = len(spans) > 10 and n_starts < len(spans) / 3
+
+    n_seasons = sum(1800 < low < 2100 and high == low + 1 for low, high in spans)
+    are_seasons = len(cells) > 1 and n_seasons == len(cells)
+    return are_serials or are_seasons
 
 
 def are_worded_bands(cells: Collection[str]) -> bool:
-    """Whether cells such as `4 t/m 11` are bands, in a language that id3gen does not know.
-
-    Their ranges start where others end, or each has words on both sides of one limit.
-    """
+    """Whether cells such as `4 t/m 11` are bands, in a language that id3gen does not know."""
     texts = [_GROUPING_AND_DECIMALS.sub("", cell[:_LONGEST_BAND]) for cell in cells]
-    numbers = [list(map(int, _LONE_NUMBER.findall(text))) for text in texts]
-    numbers = [own for own in numbers if own]
-    starts, ends = [own[0] for own in numbers], [own[-1] for own in numbers]
-
-    n_adjoining = 0
-    for low, high in (own for own in numbers if len(own) == 2):
-        if low < high and ({low, low - 1} & {*ends} or {high, high + 1} & {*starts}):
-            n_adjoining += 1
     # The first band and the last may have only one number.
-    if n_adjoining >= max(len(texts) - 2, 1):
+    if _n_adjoining_ranges(texts) >= max(len(texts) - 2, 1):
         return True
 
+    # Otherwise each must be words and one number, as in `até 5 kg`.
     if len(texts) < 2 or not all(map(_WORDED_LIMIT.fullmatch, texts)):
         return False
-    are_counted = len(set(ends)) == len(ends) == max(ends) - min(ends) + 1
+    limits = [number for text in texts for number in _whole_numbers_in(text)]
+    top = max(limits)
+    # `Zone 1`, `Zone 2` and `Zone 3` are names.
+    are_consecutive = len(set(limits)) == len(limits) == top - min(limits) + 1
+    # An amount has a unit after it, or two decimals.
     are_amounts = all(re.search(r"\D$|\d[.,]\d\d", cell) for cell in cells)
     # The top limit may come twice, as in `até 10` and `acima de 10`.
-    words_of_top = {
-        text.split()[0] for text, end in zip(texts, ends) if end == max(ends)
+    first_words_at_top = {
+        text.split()[0] for text, limit in zip(texts, limits) if limit == top
     }
-    return not are_counted and (are_amounts or len(words_of_top) == 2)
+    return not are_consecutive and (are_amounts or len(first_words_at_top) == 2)
+
+
+def _n_adjoining_ranges(texts: Collection[str]) -> int:
+    """Count the texts with two rising numbers that go on from another, or up to one.
+
+    In `0 t/m 3`, `4 t/m 11` and `12 of ouder`, the first two count.
+    """
+    numbers_by_text = list(filter(None, map(_whole_numbers_in, texts)))
+    starts = {numbers[0] for numbers in numbers_by_text}
+    ends = {numbers[-1] for numbers in numbers_by_text}
+    ranges = [numbers for numbers in numbers_by_text if len(numbers) == 2]
+    count = 0
+    for low, high in ranges:
+        follows_another = low in ends or low - 1 in ends
+        precedes_another = high in starts or high + 1 in starts
+        if low < high and (follows_another or precedes_another):
+            count += 1
+    return count
+
+
+def _whole_numbers_in(text: str) -> list[int]:
+    return list(map(int, _LONE_NUMBER.findall(text)))

@@ -1,4 +1,9 @@
-"""From a grid of cells to a sheet: finding its header, and the rules beneath it."""
+"""From a grid of cells to a sheet: finding its header, and the rules beneath it.
+
+A `Grid` is a file's raw cells, and a `Sheet` has named columns. A column's *role* is `in`
+for conditions and `out` for results. Its *group* is the text above its name, where the
+header has two rows. A *value* is a bare number or date.
+"""
 
 import re
 from collections import defaultdict
@@ -20,7 +25,7 @@ _ROLE_WORDS = {
     " aktion aktionen ergebnis",
 }
 _ROLE_OF = {word: role for role, words in _ROLE_WORDS.items() for word in words.split()}
-_ROLE_PREFIX = re.compile(r"(in|out) ?: ?")
+_ROLE_PREFIX = re.compile(r"(?P<role>in|out) ?: ?")
 RULE_NUMBER = re.compile(r"(?i)(?:rule|regel|r|case|fall|规则)[ _#]*(?P<number>\d+)")
 
 Rows = list[list[str]]
@@ -32,42 +37,53 @@ def role_of(cell: str) -> str:
 
 
 def unmerged(grid: Grid) -> Rows:
-    """Return rows of one length, with a merged cell's text in each place that it covers."""
+    """Return rows of one length, with a merged cell's text in each cell that it covers."""
     width = max(map(len, grid.rows), default=0)
-    rows = [[*map(tidy, row), *[""] * (width - len(row))] for row in grid.rows]
-    cells_in_row = [filled(row) for row in rows] if grid.merges else []
+    rows = [list(map(tidy, row)) + [""] * (width - len(row)) for row in grid.rows]
+    n_filled_by_row = [filled(row) for row in rows] if grid.merges else []
     for (top, left), (bottom, right) in grid.merges:
         if top >= len(rows) or left >= width:
             continue
         # A title stays one cell, so that it is not taken for a header.
-        is_title = left < right and cells_in_row[top] == 1
+        is_title = left < right and n_filled_by_row[top] == 1
         if not is_title:
             for row in rows[top : bottom + 1]:
-                for place in range(left, min(right + 1, width)):
-                    row[place] = rows[top][left]
+                for position in range(left, min(right + 1, width)):
+                    row[position] = rows[top][left]
     return rows
 
 
 def table_of(grid: Grid, name: str, has_header: bool | None) -> Sheet:
-    """Return the table that lies below any titles and above any footnotes."""
+    """Return the table that lies below any titles and above any footnotes.
+
+    `has_header` is None unless the user has said whether there is one.
+    """
     rows, numbers = unmerged(grid), list(grid.numbers)
-    start = table_start(rows[:HEAD_ROWS], name, has_header, ())
+    width = len(rows[0])
+
+    # `header` becomes the index of the row that names the columns.
+    header = table_start(rows[:HEAD_ROWS], name, has_header, expected=())
     if has_header is False:
-        rows.insert(start, [f"column{n + 1}" for n in range(len(rows[0]))])
-        numbers.insert(start, 0)
-    elif start > 0 and _is_short_header(rows[start - 1], rows[start]):
-        start -= 1
-    if start + 2 < len(rows) and _is_header_of_two_rows(rows[start], rows[start + 1]):
-        start += 1
+        rows.insert(header, [f"column{n + 1}" for n in range(width)])
+        numbers.insert(header, 0)
+    elif header > 0 and _is_short_header(rows[header - 1], rows[header]):
+        header -= 1
+    if header + 2 < len(rows) and _is_header_of_two_rows(
+        rows[header], rows[header + 1]
+    ):
+        header += 1
 
-    has_upper_row = start > 0 and any(rows[start - 1][1:])
-    upper_row = rows[start - 1] if has_upper_row else []
-    head = rows[start + 1 : HEAD_ROWS]
-    for place in range(subheader_rows(head, (), only_units=True)):
-        rows[start + 1 + place] = [""] * len(rows[0])
-    sheet = sheet_of(name, grid, rows, numbers, start, upper_row)
+    # Rows of units under the header are blanked, so that they are not taken for rules.
+    n_unit_rows = subheader_rows(rows[header + 1 : HEAD_ROWS], (), only_units=True)
+    for index in range(header + 1, header + 1 + n_unit_rows):
+        rows[index] = [""] * width
 
-    titles = rows[: start - 1] if has_upper_row else rows[:start]
+    # The row above belongs to the header, unless it has only a title in its first cell.
+    has_upper_row = header > 0 and any(rows[header - 1][1:])
+    upper_row = rows[header - 1] if has_upper_row else []
+    sheet = sheet_of(name, grid, rows, numbers, header, upper_row)
+
+    titles = rows[: header - 1] if has_upper_row else rows[:header]
     n_skipped = sum(any(row) for row in titles)
     if n_skipped:
         note = f"Skipped {counted(n_skipped, 'row')} above the table."
@@ -82,31 +98,40 @@ def _is_short_header(upper: list[str], lower: list[str]) -> bool:
     """
     if sum(bool(RULE_NUMBER.fullmatch(cell)) for cell in upper) > 1:
         return True
-    names = upper[: filled(upper)]
-    if len(names) < 2 or not all(names) or len(set(names)) < len(names):
+
+    # Otherwise it must start with several different names, and have nothing after them.
+    n_names = filled(upper)
+    names = upper[:n_names]
+    if n_names < 2 or not all(names) or len(set(names)) < n_names:
         return False
-    remarks = lower[len(names) :]
-    has_values_below = any(map(is_value, lower[: len(names)]))
-    if has_values_below and any(remarks) and not any(map(is_value, names)):
+
+    beneath, remarks = lower[:n_names], lower[n_names:]
+    names_head_values = any(map(is_value, beneath)) and not any(map(is_value, names))
+    if names_head_values and any(remarks):
         return True
-    return filled(remarks) == 1 and filled(lower) >= len(names)
+    return filled(remarks) == 1 and filled(lower) >= n_names
 
 
 def _is_header_of_two_rows(upper: list[str], lower: list[str]) -> bool:
     """Whether the upper row names groups of the columns that the lower row names."""
+    # `If, , Then` stands above the names, if one of its words covers several columns.
     if _roles_in(upper) and not _roles_in(lower) and not any(map(is_value, lower)):
         words = [cell for cell in upper if cell]
         return len(set(words)) < len(words) or filled(lower) > len(words)
 
-    has_wide_cell = any(left and right in (left, "") for left, right in pairwise(upper))
-    has_tall_cell = any(above and above == below for above, below in zip(upper, lower))
-    named = [place for place, cell in enumerate(upper) if cell]
-    lacks_ends = not lower[named[0]] and not lower[named[-1]] and filled(lower) > 1
+    # So does `kg, kg, price` above `from, to, net`, which has no numbers or conditions.
     repeats_name = any(left and left == right for left, right in pairwise(upper))
     has_only_names = not any(is_value(cell) or is_condition(cell) for cell in lower)
-    return (has_wide_cell and (has_tall_cell or lacks_ends)) or (
-        repeats_name and has_only_names
-    )
+    if repeats_name and has_only_names:
+        return True
+
+    # Otherwise one cell must be merged across, and others down. A merged cell shows as
+    # its text repeated, or as its text and then blanks.
+    has_wide_cell = any(left and right in (left, "") for left, right in pairwise(upper))
+    has_tall_cell = any(above and above == below for above, below in zip(upper, lower))
+    under_names = [below for above, below in zip(upper, lower) if above]
+    has_tall_ends = not under_names[0] and not under_names[-1] and filled(lower) > 1
+    return has_wide_cell and (has_tall_cell or has_tall_ends)
 
 
 def _roles_in(row: Sequence[str]) -> list[str]:
@@ -121,54 +146,61 @@ def sheet_of(
     grid: Grid,
     rows: Rows,
     numbers: Sequence[int],
-    start: int,
+    header: int,
     upper_row: Sequence[str] = (),
 ) -> Sheet:
-    """Return the sheet whose header is `rows[start]`.
+    """Return the sheet whose header is `rows[header]`. `numbers` has each row's number.
 
     `upper_row` stands above the header, and may give the columns' roles or groups.
     """
     roles = _roles_in(upper_row)
     upper_names = [] if roles else upper_row
-    below = range(start + 1, len(rows))
-    # A header may be repeated on each printed page.
-    places = [
-        place for place in below if any(rows[place]) and rows[place] != rows[start]
-    ]
-    if places and _roles_in(rows[places[0]]):
-        roles = _roles_in(rows[places.pop(0)])
-    places = _without_footnotes(rows, places)
-    row_numbers = [numbers[place] for place in places]
+
+    # Blank rows are no rules, and nor is a header that is repeated on each printed page.
+    below = range(header + 1, len(rows))
+    indexes = [i for i in below if any(rows[i]) and rows[i] != rows[header]]
+    # The roles may also stand just under the header.
+    if indexes and _roles_in(rows[indexes[0]]):
+        roles = _roles_in(rows[indexes.pop(0)])
+    indexes = _without_footnotes(rows, indexes)
+    row_numbers = [numbers[index] for index in indexes]
 
     formulas: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    for (row, position), text in grid.formulas.items():
-        formulas[position][row + 1] = text
+    for (row_index, position), text in grid.formulas.items():
+        formulas[position][row_index + 1] = text
+    decimal_mark = "," if grid.delimiter == ";" else "."
 
-    columns, is_marked = [], False
+    columns, has_prefixes = [], False
     groups = filled_down(upper_names)
-    headings = zip_longest(rows[start], upper_names, groups, roles, fillvalue="")
+    headings = zip_longest(rows[header], upper_names, groups, roles, fillvalue="")
     for position, (title, upper_name, group, role) in enumerate(headings):
         title = title or upper_name
+        # A header such as `in:age` gives the role too.
         if prefix := _ROLE_PREFIX.match(title):
-            title, role, is_marked = title[prefix.end() :], prefix[1], True
-        cells = [rows[place][position] for place in places]
+            title, role = title[prefix.end() :], prefix["role"]
+            has_prefixes = True
+        cells = [rows[index][position] for index in indexes]
         if title or any(cells):
             column = SheetColumn(title, position, cells, row_numbers, name, role, group)
-            mark = "," if grid.delimiter == ";" else "."
             columns.append(
-                replace(column, formulas=formulas[position], likely_mark=mark)
+                replace(column, formulas=formulas[position], likely_mark=decimal_mark)
             )
-    return Sheet(name, columns, "first", "marked" if is_marked else "", grid.delimiter)
+    return Sheet(
+        name, columns, format="marked" if has_prefixes else "", delimiter=grid.delimiter
+    )
 
 
-def _without_footnotes(rows: Rows, places: list[int]) -> list[int]:
-    """Drop the last rows if each has one cell, and a blank row parts them from the rest."""
-    end = len(places)
-    for index in reversed(range(1, len(places))):
-        row = rows[places[index]]
-        if filled(row) > 1 or row[-1]:
+def _without_footnotes(rows: Rows, indexes: list[int]) -> list[int]:
+    """Return the indexes of the table's rows, less those of any footnotes at its end.
+
+    Footnotes follow a blank row. Each has just one cell, which is not in the last column.
+    """
+    n_kept = len(indexes)
+    for n_before in reversed(range(1, len(indexes))):
+        index, previous = indexes[n_before], indexes[n_before - 1]
+        if filled(rows[index]) > 1 or rows[index][-1]:
             break
-        follows_blank_row = places[index] > places[index - 1] + 1
+        follows_blank_row = index > previous + 1
         if follows_blank_row:
-            end = index
-    return places[:end]
+            n_kept = n_before
+    return indexes[:n_kept]

@@ -1,4 +1,8 @@
-"""Reading a column of conditions on a category, such as `NY, CA` and `Mon-Fri`."""
+"""Reading a column of conditions on a category, such as `NY, CA` and `Mon-Fri`.
+
+A *name* is one value of the category, such as `NY`. Its *spellings* are the texts that
+an input may have for it, such as `Mon` and `Monday`.
+"""
 
 import calendar
 import re
@@ -16,7 +20,8 @@ from id3gen.sheets.grammar import CellParts, ListItem, values_in, without_negati
 from id3gen.sheets.sheet import SheetColumn
 from id3gen.sheets.words import is_the_rest
 
-NON_PREFIX = re.compile(r"(?i)(?:non[- ]|非)(.+)")
+# Such as `non-member`.
+NON_PREFIX = re.compile(r"(?i)(?:non[- ]|非)(?P<rest>.+)")
 
 _BOOLEANS = [("no", "yes"), ("false", "true"), ("n", "y"), ("0", "1")]
 # Patterns, ditto marks, exceptions, times and ranges of words, none of which id3gen reads.
@@ -28,6 +33,7 @@ _UNREADABLE = re.compile(
 )
 _CONJUNCTION = re.compile(r"(?i)(?:^| )(?:or|and|oder|und|&) | ?[或/] ?")
 _REPEATED_NEGATION = re.compile(r"(?i)(?: and|,) (?:not |(?:!=|<>|≠) ?)")
+# Such as `Paris, TX`, `Acme, Inc.` and `Korea, Republic of`.
 _NAME_AND_SUFFIX = re.compile(
     r".*, (?:[A-Z]{2}|The|Inc\.?|Ltd\.?|.*\b(?:of|Rep\w*)\b.*)"
 )
@@ -56,6 +62,7 @@ def names_of(
 
     `parts` has each cell without its negation. `are_names` says that --category was given.
     """
+    # A cell such as `?` has no text left, and names no category.
     lists = {cell: _items(column, cell, own) for cell, own in parts.items() if own.text}
     if are_names:
         return {cell: _as_written(parts[cell].text, lists[cell]) for cell in lists}
@@ -79,7 +86,11 @@ def names_of(
 
 
 def _as_written(text: str, items: list[ListItem]) -> tuple[str, ...]:
-    """Return a cell's items as they stand. A list of words, as `Salem, OR`, also names itself."""
+    """Return a cell's items as they stand, for a column that --category names.
+
+    A list with no quotes or digits may also be one name, so `Salem, OR` gives `Salem`,
+    `OR` and `Salem, OR`.
+    """
     names = tuple(item.text for item in items)
     is_unquoted_list = len(items) > 1 and not any(item.is_quoted for item in items)
     has_digits = any(map(str.isdigit, text))
@@ -88,12 +99,15 @@ def _as_written(text: str, items: list[ListItem]) -> tuple[str, ...]:
 
 def _may_be_one_name(cell: str, items: list[ListItem], share_of_lists: float) -> bool:
     """Whether a cell with one comma looks like `Paris, TX`, or is a rare one in its column."""
-    if len(items) != 2 or cell != f"{items[0].text}, {items[1].text}" or cell.isupper():
+    is_plain_pair = len(items) == 2 and cell == ", ".join(item.text for item in items)
+    # In capitals, as `NY, CA` is, it is a list of abbreviations.
+    if not is_plain_pair or cell.isupper():
         return False
     return bool(_NAME_AND_SUFFIX.fullmatch(cell)) or share_of_lists < _RARE
 
 
 def _items(column: SheetColumn, cell: str, parts: CellParts) -> list[ListItem]:
+    """Split a cell's text into its list of values, and refuse one such as `NY, not CA`."""
     text = parts.text
     if parts.is_negated:  # `not NY and not CA` is `not NY, CA`.
         text = _REPEATED_NEGATION.sub(", ", text)
@@ -111,12 +125,19 @@ def _items(column: SheetColumn, cell: str, parts: CellParts) -> list[ListItem]:
     return items
 
 
-def _bare_names(column: SheetColumn, cell: str, text: str, known: set[str]) -> list[str]:
-    """Return a text with no quotes as one name, or as a list such as `NY or CA`."""
+def _bare_names(
+    column: SheetColumn, cell: str, text: str, known: set[str]
+) -> list[str]:
+    """Return a text with no quotes as one name, or as a list such as `NY or CA`.
+
+    If it may mean something else, ask the user. `known` has all the column's list items.
+    """
     pieces = _CONJUNCTION.split(text)
     negation = NON_PREFIX.fullmatch(text)
-    if negation and len(text) > 2:  # 非洲 is Africa.
-        problem = f"may be a negation. Write != {negation[1]} for all other values."
+    # A word of two characters, such as 非洲 for Africa, is no negation.
+    if negation and len(text) > 2:
+        negated = negation["rest"]
+        problem = f"may be a negation. Write != {negated} for all other values."
     elif is_the_rest(text):
         problem = "may stand for all other values. Write * for those."
     elif _UNREADABLE.fullmatch(text):
@@ -134,8 +155,10 @@ def _is_list(text: str, pieces: list[str], known: set[str]) -> bool:
     """Whether a text such as `A or B` is surely a list, unlike `Trinidad and Tobago`."""
     ends_a_list = pieces[0] == ""  # As the `or C` of `A, B, or C` does.
     are_booleans = tuple(sorted(piece.lower() for piece in pieces)) in _BOOLEANS
-    are_codes = " " in text and all(piece.isupper() for piece in pieces)
-    return ends_a_list or are_booleans or are_codes or not known.isdisjoint(pieces)
+    # `NY or CA` is a list, but `A/C` may be one name.
+    are_abbreviations = " " in text and all(piece.isupper() for piece in pieces)
+    is_piece_named_elsewhere = not known.isdisjoint(pieces)
+    return ends_a_list or are_booleans or are_abbreviations or is_piece_named_elsewhere
 
 
 def calendar_run(text: str) -> list[str]:
@@ -147,7 +170,9 @@ def calendar_run(text: str) -> list[str]:
             if first <= last:
                 run = names[first : last + 1]
             else:
+                # It wraps round, as `Fri-Mon` does.
                 run = names[first:] + names[: last + 1]
+            # They are written in the case of the cell's first three letters.
             return list(map(_case_of(text[:3]), run))
     return []
 
@@ -159,32 +184,47 @@ def _case_of(text: str) -> Callable[[str], str]:
 
 
 def named_column(
-    column: SheetColumn, names: list[str], reading: Reading, as_text: bool, keep_case: bool
+    column: SheetColumn,
+    names: list[str],
+    reading: Reading,
+    as_text: bool,
+    keep_case: bool,
 ) -> Column:
-    """Return the type of a column whose cells have these names: a boolean or a category."""
+    """Return the type of a column whose cells have these names: a boolean or a category.
+
+    It is a boolean if the names are only such as `yes` and `no`, unless the column is
+    declared to hold text or --keep-case is given.
+    """
     as_written = {name.lower(): name for name in names}
-    pair = next((pair for pair in _BOOLEANS if as_written.keys() <= set(pair)), None)
-    if names and pair and not as_text and not keep_case:
-        no, yes = (as_written.get(word) or _case_of(names[0])(word) for word in pair)
-        words: dict[str, tuple[str, ...]] = {no: FALSE_WORDS, yes: TRUE_WORDS}
+    fitting_pairs = (pair for pair in _BOOLEANS if as_written.keys() <= set(pair))
+    boolean_pair = next(fitting_pairs, None)
+    if names and boolean_pair and not as_text and not keep_case:
+        # If the sheet has only `Yes`, its opposite is written in the same case, as `No`.
+        in_same_case = _case_of(names[0])
+        no, yes = (as_written.get(word) or in_same_case(word) for word in boolean_pair)
+        words: Spellings = {no: FALSE_WORDS, yes: TRUE_WORDS}
         return Boolean(column.name, column.position, words, missing=reading.missing)
 
     spellings: Spellings = {name: (name,) for name in names}
-    if not pair and column.kind != "string":
-        spellings = categorise(cells_of_objects(names), None, (), keep_case).spellings
+    if not boolean_pair and column.kind != "string":
+        # Names such as `gold` and `Gold` are merged, as they are in a table of examples.
+        cells = cells_of_objects(names)
+        merged = categorise(cells, weights=None, missing=(), keep_case=keep_case)
+        spellings = merged.spellings
     if not as_text:
         spellings = _with_calendar_names(spellings)
-    return Category(
-        column.name, column.position, accepted(spellings), missing=reading.missing
-    )
+    # An id such as 01234 also takes 1234, as which a spreadsheet may print it.
+    spellings = accepted(spellings)
+    return Category(column.name, column.position, spellings, missing=reading.missing)
 
 
 def _with_calendar_names(spellings: Spellings) -> Spellings:
     """Let `Mon` also be written `Monday`, and the reverse, in a column of days or months."""
     for short, full in ((WEEKDAYS, _DAY_NAMES), (MONTHS, _MONTH_NAMES)):
         other_name = dict(zip([*short, *full], [*full, *short]))
-        starts = {name[:3] for name in spellings}
-        if spellings.keys() <= other_name.keys() and len(starts) == len(spellings):
+        # A column that has both `Mon` and `Monday` keeps them apart.
+        has_each_once = len({name[:3] for name in spellings}) == len(spellings)
+        if spellings.keys() <= other_name.keys() and has_each_once:
             return {
                 name: tuple(dict.fromkeys([*texts, other_name[name]]))
                 for name, texts in spellings.items()

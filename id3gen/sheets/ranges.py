@@ -1,9 +1,18 @@
-"""Reading a column of conditions on a number or a date, such as `<18` and `18-25`."""
+"""Reading a column of conditions on a number or a date, such as `<18` and `18-25`.
+
+A cell is a list of *bands*, of which one must hold. A band is a tuple of *limits* that
+must all hold, each a sign and a text: `18-25` is `((">=", "18"), ("<=", "25"))`. A *bare*
+value, such as `18`, has the sign `=`. Reading a band turns its texts into floats.
+
+`written` parses a text such as `$1,200` or `5 kg` into a number with its unit, and gives
+None for any other text.
+"""
 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
+from typing import NamedTuple
 
 from id3gen.model.column import Column
 from id3gen.model.date_formats import (
@@ -28,18 +37,19 @@ from id3gen.sheets.words import is_date
 _MONTH = "|".join(MONTHS)
 # What a spreadsheet makes of 1-5 or 10-20, once it is saved as CSV.
 _MANGLED_RANGE = re.compile(rf"\d\d?-(?:{_MONTH})|(?:{_MONTH})-\d\d|\d\d?月\d\d?日")
+# Such as `<x`, `a..b` and `18-`, which are meant as bands but cannot be read.
 _LOOKS_ORDERED = re.compile(r"[<>≤≥≦≧＜＞].*|.*\w\.\.\w.*|\d+ ?-")
+# Such as `100,200`, which is one number or two.
 _MAY_BE_A_LIST = re.compile(r"\d{1,3}(,[1-9]\d\d)+")
+# The ending of a unit such as `years` or `Tage`.
 _PLURAL = re.compile(r"s$|(?<=[a-z]{2})(?:es|en?)$")
 _WAS_A_RANGE = (
     "is a date. A spreadsheet turns a range such as 1-5 into one; write it as 1..5."
 )
 _ABBREVIATED = "is abbreviated. Write the number in full."
 
-DECIMAL_MARKS = (
-    Alternative("a comma starts decimals", {"decimal": ","}),
-    Alternative("a point starts decimals", {"decimal": "."}),
-)
+DECIMAL_COMMA = Alternative("a comma starts decimals", {"decimal": ","})
+DECIMAL_MARKS = DECIMAL_COMMA, Alternative("a point starts decimals", {"decimal": "."})
 
 Limits = tuple[tuple[str, float], ...]
 """Signs and numbers, which must all hold."""
@@ -48,11 +58,15 @@ BandsByCell = dict[str, list[Band]]
 
 
 def bands_of(
-    column: SheetColumn, texts: Mapping[str, str], reading: Reading, must_be_ordered: bool
+    column: SheetColumn,
+    texts: Mapping[str, str],
+    reading: Reading,
+    must_be_ordered: bool,
 ) -> BandsByCell | None:
     """Return each cell's bands, or None if the cells name categories.
 
     `texts` has each cell without its words for negation and for a missing value.
+    `must_be_ordered` says that the column is declared to hold numbers.
     """
     as_names = f"If its cells are names, add --category {column.name!r}."
     for cell in texts:
@@ -79,15 +93,22 @@ def bands_of(
 def _ask_about_commas(
     column: SheetColumn, texts: Mapping[str, str], bands: BandsByCell
 ) -> None:
-    """Ask about a cell such as `<1,5`, which is one comparison or a list of two."""
-    reader = BandReader(column.name, ",")
+    """Ask about a cell such as `<1,5`, which is one comparison or a list of two.
+
+    `bands` has the cells as they are read with a decimal point.
+    """
+    comma_reader = BandReader(column.name, ",")
     for cell, with_point in bands.items():
-        parts_thousands = bool(with_point) and not re.search(r",(?!\d{3}\b)", cell)
-        if "," not in cell or parts_thousands:
+        if "," not in cell:
             continue
-        with_comma = reader.bands(texts[cell])
+        # A comma before just three digits, as in `<1,500`, parts thousands.
+        has_other_comma = re.search(r",(?!\d{3}\b)", cell)
+        if with_point and not has_other_comma:
+            continue
+        with_comma = comma_reader.bands(texts[cell])
         if not with_comma or len(with_comma) == len(with_point):
             continue
+        # Bare numbers such as `1,5` are not asked about.
         if not all(map(_is_bare, with_point or with_comma)):
             raise column.question(cell, "may have a decimal comma.", *DECIMAL_MARKS)
 
@@ -97,7 +118,11 @@ def _is_bare(band: Band) -> bool:
 
 
 def _are_ordered(bands: BandsByCell, texts: Mapping[str, str]) -> bool:
-    """Whether the cells compare or measure. Whole numbers that are only named do not."""
+    """Whether the column is one of numbers or dates, and not of categories.
+
+    It is if some cell compares, as `<5` does, or is a measure such as `2.5`. Bare whole
+    numbers, such as the zones 1, 2 and 3, are categories.
+    """
     every_band = [band for found in bands.values() for band in found]
     if not all(map(_is_bare, every_band)):
         return True
@@ -113,10 +138,12 @@ def _are_ordered(bands: BandsByCell, texts: Mapping[str, str]) -> bool:
 
 
 def _is_measure(value: str) -> bool:
-    """Whether it is a date, money, a percentage or a fraction, and so no code."""
+    """Whether a value is a date, money, a percentage or a fraction, and so no id."""
     number = written(value)
+    # A value that is no number is a date.
     if number is None:
         return True
+    # A sign such as $ or % makes a measure, but the word in `5 kg` may be part of a name.
     if number.unit:
         return is_sign(number.unit)
     return bool(number.separators) and not whole_digits(value)
@@ -126,29 +153,39 @@ def read_ranges(
     column: SheetColumn, bands: BandsByCell, reading: Reading, percent: str | None
 ) -> tuple[Column, dict[str, tuple[Limits, ...]]]:
     """Return the column's type, and each cell's bands with their numbers read."""
+    # For the text of each number or date, this is the first cell that has it.
     cell_of: dict[str, str] = {}
-    for cell, found in bands.items():
-        for limit in (limit for band in found for limit in band):
+    for cell, band in _each_band(bands):
+        for limit in band:
             cell_of.setdefault(limit.text, cell)
 
     typed, values = read_values(column, cell_of, reading)
     if isinstance(typed, Number) and not all(map(str.isdecimal, cell_of)):
         _check_units(column, bands)
         if typed.format and typed.format.unit == "%":
-            typed, values = _on_scale(column, typed, values, percent)
+            typed, values = _scaled_percentages(column, typed, values, percent)
 
-    read = {
-        cell: [tuple((sign, values[text]) for sign, text in band) for band in found]
-        for cell, found in bands.items()
-    }
-    ends = {limit for found in read.values() for band in found for limit in band}
-    return typed, {cell: _as_meant(cell, found, ends) for cell, found in read.items()}
+    read: dict[str, list[Limits]] = {cell: [] for cell in bands}
+    every_limit: set[tuple[str, float]] = set()
+    for cell, band in _each_band(bands):
+        limits = tuple((sign, values[text]) for sign, text in band)
+        read[cell].append(limits)
+        every_limit.update(limits)
+    return typed, {cell: _as_meant(cell, read[cell], every_limit) for cell in read}
 
 
-def _on_scale(
+def _each_band(bands: BandsByCell) -> list[tuple[str, Band]]:
+    """Return every band of the column, each with the cell that it is in."""
+    return [(cell, band) for cell, found in bands.items() for band in found]
+
+
+def _scaled_percentages(
     column: SheetColumn, typed: Number, values: dict[str, float], percent: str | None
 ) -> tuple[Number, dict[str, float]]:
-    """Put percentages on the scale of the inputs. On the other, any input would look fine."""
+    """Leave 60% as 60 for --percent points, or make it 0.6 for --percent fraction.
+
+    Without that flag the user is asked, since the wrong scale would give no error.
+    """
     if percent is None:
         cell = next(cell for cell in column.distinct if re.search("[%％]", cell))
         raise column.question(
@@ -165,45 +202,57 @@ def _on_scale(
 
 
 def _as_meant(
-    cell: str, bands: list[Limits], ends: set[tuple[str, float]]
+    cell: str, bands: list[Limits], every_limit: set[tuple[str, float]]
 ) -> tuple[Limits, ...]:
-    """Mend two usages that mean other than they say. `ends` has every limit of the column."""
-    # 60以下 takes 60 itself, unless another band starts there. 60及以下 always does.
-    if cell.endswith("以下") and cell[-3] not in "及)）":
-        first = tuple(
-            ("<" if sign == "<=" and (">=", number) in ends else sign, number)
-            for sign, number in bands[0]
-        )
-        bands = [first, *bands[1:]]
+    """Return a cell's bands, mended where two common usages mean other than they say.
+
+    `every_limit` has the limits of all the column's cells.
+    """
+    # 60以下, or `60 and under`, takes 60 itself unless another band starts there.
+    # 60及以下 and 60(含)以下 always take it.
+    is_explicit = cell.endswith(("及以下", ")以下", "）以下"))
+    if cell.endswith("以下") and not is_explicit:
+        mended = []
+        for sign, number in bands[0]:
+            is_taken = sign == "<=" and (">=", number) in every_limit
+            mended.append(("<" if is_taken else sign, number))
+        bands = [tuple(mended), *bands[1:]]
 
     # As alternatives, `>=18, <25` would hold for every number, so both must hold.
-    if [len(band) for band in bands] == [1, 1]:
-        (upper_sign, high), (lower_sign, low) = sorted(bands[0] + bands[1])
+    if len(bands) == 2 and all(len(band) == 1 for band in bands):
+        both = bands[0] + bands[1]
+        # Sorting puts `<` before `>`.
+        (upper_sign, high), (lower_sign, low) = sorted(both)
         if upper_sign.startswith("<") and lower_sign.startswith(">") and low < high:
-            return (bands[0] + bands[1],)
+            return (both,)
     return tuple(bands)
 
 
 def _check_units(column: SheetColumn, bands: BandsByCell) -> None:
     """Refuse what could be read as numbers, but hardly as its writer meant."""
-    every_band = [(cell, band) for cell, found in bands.items() for band in found]
-    compared = [
-        text for _, band in every_band if not _is_bare(band) for _, text in band
-    ]
-    units = {_unit_of(text) for text in compared}
+    compared_units = set()
+    for _, band in _each_band(bands):
+        if not _is_bare(band):
+            compared_units |= {_unit_of(limit.text) for limit in band}
 
-    for cell, band in every_band:
-        first, *rest = filter(None, (written(text) for _, text in band))
-        # In 10-20k the magnitude may belong to both ends.
-        if rest and rest[0].power and not first.power and first.value("."):
+    for cell, band in _each_band(bands):
+        first, *rest = filter(None, (written(limit.text) for limit in band))
+        # In `10-20k`, the power of ten may belong to both ends, unless the first is 0.
+        only_second_has_power = rest and rest[0].power and not first.power
+        if only_second_has_power and first.value(".") != 0:
             raise column.error(cell, _ABBREVIATED)
+
         # Among comparisons, `65plus` is not the number 65 in some unit.
-        if first.unit.isalpha() and units and _unit_of(first.text) not in units:
+        is_other_unit = compared_units and _unit_of(first.text) not in compared_units
+        if first.unit.isalpha() and is_other_unit:
             raise column.error(cell, "is not a number, a comparison or a range.")
+
+        # `100,200` may be one number, or a list of two.
+        may_part_thousands = "." in first.plain
         if (
             _is_bare(band)
             and _MAY_BE_A_LIST.fullmatch(first.text)
-            and "." in first.plain
+            and may_part_thousands
         ):
             number, spaced = first.text.replace(",", ""), first.text.replace(",", ", ")
             raise column.error(cell, f"is ambiguous. Write {number}, or {spaced}.")
@@ -233,13 +282,18 @@ def read_values(
 def read_numbers(
     column: SheetColumn, cell_of: Mapping[str, str], reading: Reading
 ) -> tuple[Number, dict[str, float]]:
-    """Do as `read_values`, for texts that are all numbers, and must be in one unit."""
+    """Return the type of some numbers, which must be in one unit, and the value of each.
+
+    `cell_of` has their texts as its keys, each with a cell for an error to name.
+    """
     mark = reading.decimal or "."
+    # Plain digits need no parsing.
     values = {t: float(t) for t in cell_of if t.isascii() and t.isdecimal()}
     numbers = list(filter(None, (written(t) for t in cell_of if t not in values)))
     unit = next((number.unit for number in numbers if number.unit), "")
     for number in numbers:
         cell = cell_of[number.text]
+        # The M of `5M` may be a unit, or a million.
         if number.may_be_magnitude:
             raise column.error(cell, _ABBREVIATED)
         if number.unit and _unit_of(number.text) != _PLURAL.sub("", unit):
@@ -257,45 +311,61 @@ def read_numbers(
                 )
 
     typed = Number(column.name, column.position, missing=reading.missing)
-    form = replace(format_of([(number, 1) for number in numbers], mark), decimal=mark)
-    if form != NumberFormat():
-        typed = replace(typed, format=form)
+    with_counts = [(number, 1) for number in numbers]
+    number_format = replace(format_of(with_counts, mark), decimal=mark)
+    if number_format != NumberFormat():
+        typed = replace(typed, format=number_format)
     return typed, values
 
 
 def _read_dates(
     column: SheetColumn, cell_of: Mapping[str, str], reading: Reading
 ) -> tuple[Date, dict[str, float]]:
+    """Return the type of some dates, and each one's number of days.
+
+    The order of day and month is the one that reads them all. If both do, and they
+    disagree, the user is asked.
+    """
     for text, cell in cell_of.items():
-        if re.search(r"\d:\d", text) and not re.search(r"[ T]0?0:00(:00)?$", text):
+        has_time = re.search(r"\d:\d", text)
+        is_midnight = re.search(r"[ T]0?0:00(:00)?$", text)
+        if has_time and not is_midnight:
             raise column.error(cell, "has a time, and id3gen compares whole days.")
 
-    day_first = _days_of(list(cell_of), reading.date_order or "dmy")
-    month_first = _days_of(list(cell_of), reading.date_order or "mdy")
-    form, days = max(day_first, month_first, key=lambda found: len(found[1]))
+    day_first = _dates_in_order(list(cell_of), reading.date_order or "dmy")
+    month_first = _dates_in_order(list(cell_of), reading.date_order or "mdy")
+    best = max(day_first, month_first, key=lambda dates: len(dates.days))
     for text, cell in cell_of.items():
-        if text not in days:
+        if text not in best.days:
             problem = "does not exist, or whose year lacks its century"
             raise column.error(cell, f"has a date that {problem}.")
 
-    if day_first != month_first and len(day_first[1]) == len(month_first[1]):
+    if day_first != month_first and len(day_first.days) == len(month_first.days):
         raise column.question(
             next(cell for text, cell in cell_of.items() if len(formats_of(text)) > 1),
             f"{IN_EITHER_ORDER}.",
             Alternative("the day comes first", {"date_order": "dmy"}),
             Alternative("the month comes first", {"date_order": "mdy"}),
         )
-    return (
-        Date(column.name, column.position, missing=reading.missing, format=form),
-        days,
+    typed = Date(
+        column.name, column.position, missing=reading.missing, format=best.format
     )
+    return typed, best.days
 
 
-def _days_of(
-    texts: list[str], order: str
-) -> tuple[DateFormat | None, dict[str, float]]:
-    """Return the dates' format in this order of day and month, and those that it reads."""
-    formats = [form for text in texts for form in formats_of(text) if form != ISO]
-    form = next((form for form in formats if order_of(form) in (None, order)), None)
-    days = {text: parse_date(text, form, order).day for text in texts}
-    return form, {text: day_number(day) for text, day in days.items() if day}
+class _Dates(NamedTuple):
+    format: DateFormat | None
+    """None stands for ISO dates."""
+    days: dict[str, float]
+    """The number of days of each text that could be read."""
+
+
+def _dates_in_order(texts: list[str], order: str) -> _Dates:
+    """Read the dates in the order `dmy` or `mdy`, in the first format that fits it."""
+    formats = [found for text in texts for found in formats_of(text) if found != ISO]
+    # A format has no order if its day and month cannot be mistaken for each other.
+    chosen = next(
+        (found for found in formats if order_of(found) in (None, order)), None
+    )
+    days = {text: parse_date(text, chosen, order).day for text in texts}
+    return _Dates(chosen, {text: day_number(day) for text, day in days.items() if day})

@@ -1,4 +1,9 @@
-"""Reading a sheet of rules in steps, and asking where a step could go two ways."""
+"""Reading a sheet of rules in steps, and asking where a step could go two ways.
+
+A step asks by raising a `Question`. Each of its choices is an `Alternative`: a meaning
+in words, and the flags that select it, such as `{"layout": "from"}`. The user then runs
+the command again with those flags.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -18,9 +23,13 @@ from id3gen.sheets.sheet import Sheet
 _LAYOUTS = ("grid", "columns", "from", "up-to")
 # More commands than this are harder to choose from than two questions in turn.
 _MOST_COMMANDS = 10
-_TWO_DECIMALS = re.compile(r"(?<![\d.])\d+\.\d\d?(?![\d.])")
+# Such as `3.5` and `3.50`.
+_DECIMAL_POINT = re.compile(r"(?<![\d.])\d+\.\d\d?(?![\d.])")
+# Such as `3,5` and `3,50`, which in a condition could also be lists.
 _DECIMAL_COMMA = re.compile(r"(?<![\d,])\d[\d.]*,\d\d?(?![\d,])")
+# Such as `0,125` and `1.000,50`.
 _ONLY_WITH_DECIMAL_COMMA = re.compile(r"(?<![\d,])0,\d{3}|\d\.\d{3}[.,]\d\d")
+# Such as `1,5` and `1.000`.
 _UNCLEAR_MARK = re.compile(r"\d,\d|\d\.\d{3}(?!\d)")
 
 
@@ -32,6 +41,7 @@ class SheetOptions:
     roles: Roles
     writing: Writing
     has_method_table: bool
+    """Whether the command has --method table."""
 
     def with_flags(self, flags: Flags) -> Self:
         """Return the options as they are once these flags are added to the command."""
@@ -42,12 +52,20 @@ class SheetOptions:
         }
         given = _joined(given, flags)
         has_method_table = self.has_method_table or "method" in flags
-        groups = Reading.take(given), Roles.take(given), Writing.take(given)
-        return type(self)(*groups, has_method_table)
+        # Each group of options takes its own flags out of `given`.
+        return type(self)(
+            Reading.take(given),
+            Roles.take(given),
+            Writing.take(given),
+            has_method_table,
+        )
 
 
 def read_rules(sheet: Sheet, options: SheetOptions) -> Reference:
-    """Return the sheet with every cell read, or raise a question with whole commands."""
+    """Return the sheet with every cell read, or raise a question.
+
+    The question's choices also answer the questions that would follow it.
+    """
     try:
         return _read(sheet, options)
     except Question as question:
@@ -60,20 +78,20 @@ def whole_choices(
 ) -> list[Alternative]:
     """Extend each choice by the answers to the questions that it would lead to.
 
-    One pasted command is then enough. The first choices are the likeliest, and go first.
+    One pasted command is then enough. The first choices are the likeliest, so they are
+    extended first, for as long as the list stays short.
     """
-    whole: list[Alternative] = []
+    finished: list[Alternative] = []
     pending = list(choices)
     while pending:
         choice = pending.pop(0)
-        longer = _extended(
-            choice, _next_choices(sheet, options.with_flags(choice.flags))
-        )
-        if longer and len(whole) + len(pending) + len(longer) <= _MOST_COMMANDS:
+        answers = _next_choices(sheet, options.with_flags(choice.flags))
+        longer = _extended(choice, answers)
+        if longer and len(finished) + len(pending) + len(longer) <= _MOST_COMMANDS:
             pending = longer + pending
-        elif choice.flags not in [earlier.flags for earlier in whole]:
-            whole.append(choice)
-    return whole
+        elif choice.flags not in [earlier.flags for earlier in finished]:
+            finished.append(choice)
+    return finished
 
 
 def _extended(choice: Alternative, answers: list[Alternative]) -> list[Alternative]:
@@ -84,7 +102,8 @@ def _extended(choice: Alternative, answers: list[Alternative]) -> list[Alternati
         layout = _as_list(flags.get("layout", []))
         if layout:  # A layout says that the rows are rules.
             flags.pop("method", None)
-        if flags != choice.flags and not {"grid", "columns"} <= set(layout):
+        is_contradictory = "grid" in layout and "columns" in layout
+        if flags != choice.flags and not is_contradictory:
             longer.append(Alternative(f"{choice.meaning}; {answer.meaning}", flags))
     return longer
 
@@ -104,12 +123,15 @@ def _joined(flags: dict[str, Any], more: Flags) -> dict[str, Any]:
     """Add more flags, as a command line would. A repeatable one keeps its earlier values."""
     joined = dict(flags)
     for name, value in more.items():
-        if name in flags and (isinstance(value, list) or name == "layout"):
-            values = [*_as_list(flags[name]), *_as_list(value)]
-            values = list(dict.fromkeys(values))
-            joined[name] = flags[name] if values == _as_list(flags[name]) else values
-        else:
+        is_repeatable = isinstance(value, list) or name == "layout"
+        if name not in flags or not is_repeatable:
             joined[name] = value
+            continue
+        earlier = _as_list(flags[name])
+        values = list(dict.fromkeys([*earlier, *_as_list(value)]))
+        # With nothing new, a single text stays one, so that the flags compare as equal.
+        if values != earlier:
+            joined[name] = values
     return joined
 
 
@@ -119,6 +141,7 @@ def _as_list(value: Any) -> list[str]:
 
 @collector_paused()
 def _read(sheet: Sheet, options: SheetOptions) -> Reference:
+    """Lay the sheet out as one rule a row, and read each cell. Any step may ask."""
     roles, writing = options.roles, options.writing
     _refuse_rows_set_aside(sheet)
     bracket_layout = _bracket_layout(writing.layout)
@@ -127,19 +150,22 @@ def _read(sheet: Sheet, options: SheetOptions) -> Reference:
     _refuse_nul(sheet)
     reading = _with_decimal_mark(sheet, options.reading)
 
+    # Blank conditions are written out, and columns such as `max kg` become ranges.
     if sheet.is_dmn:
         sheet = layouts.without_blanks(sheet, (), writing.blank)
         sheet = brackets.with_namesakes_joined(sheet)
     else:
         pairs, lone = brackets.find_limits(sheet, roles, bracket_layout)
-        limits = [own.column for own in lone] + [c for p in pairs for c in p.columns]
-        sheet = layouts.without_blanks(sheet, limits, writing.blank)
+        limit_columns = [limit.column for limit in lone]
+        limit_columns += [column for pair in pairs for column in pair.columns]
+        sheet = layouts.without_blanks(sheet, limit_columns, writing.blank)
         sheet = brackets.with_ranges(sheet, pairs, lone, reading, bracket_layout)
 
     outputs = [read_output(column, sheet, reading, roles) for column in sheet.results]
     inputs = []
     for column in sheet.conditions:
         found = read_input(column, sheet.is_dmn, reading, roles, writing.percent)
+        # A column of only wildcards is no input.
         if found:
             inputs.append((column, found))
     if writing.percent and not _has_percentages(sheet):
@@ -162,6 +188,7 @@ def _bracket_layout(layouts: tuple[str, ...]) -> str | None:
 
 
 def _refuse_rows_set_aside(sheet: Sheet) -> None:
+    """Refuse a workbook that has a hidden or struck-out row among its rules."""
     if sheet.set_aside:
         row = min(sheet.set_aside)
         raise Id3genError(
@@ -183,13 +210,19 @@ def _has_percentages(sheet: Sheet) -> bool:
 
 
 def _with_decimal_mark(sheet: Sheet, reading: Reading) -> Reading:
-    """Settle the decimal mark of a file with semicolons, where 1.000 may be a thousand."""
+    """Settle the decimal mark of a file with semicolons, where 1.000 may be a thousand.
+
+    It is a comma if some cell shows that and none shows a point. Otherwise the user is
+    asked about any cell that could be read both ways.
+    """
     if sheet.delimiter != ";" or reading.decimal:
         return reading
     results = "\n".join(cell for column in sheet.results for cell in column.distinct)
     cells = "\n".join(cell for column in sheet.columns for cell in column.distinct)
-    has_sign = _DECIMAL_COMMA.search(results) or _ONLY_WITH_DECIMAL_COMMA.search(cells)
-    if has_sign and not _TWO_DECIMALS.search(cells):
+    shows_comma = _DECIMAL_COMMA.search(results) or _ONLY_WITH_DECIMAL_COMMA.search(
+        cells
+    )
+    if shows_comma and not _DECIMAL_POINT.search(cells):
         return replace(reading, decimal=",")
 
     for column in sheet.columns:

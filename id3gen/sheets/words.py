@@ -1,4 +1,7 @@
-"""What a single cell of a written table may be: a wildcard, a number or a date."""
+"""What a single cell of a written table may be: a wildcard, a number or a date.
+
+A *sample* is a table of examples to learn from, as opposed to a table of rules.
+"""
 
 import re
 
@@ -13,11 +16,12 @@ ANY_WORDS = {
     *("any value", "don't care", "don’t care", "everything else", "anything else"),
     *("all others", "all other", "any other", "everyone else", "alle anderen"),
 }
-# These stand for any value too, but in a sample they are values or gaps.
+# These stand for any value too, but in a sample they are real or missing values.
 DASHES = {"-", "--", "---", "–", "—", "－"}
 ALL_WORDS = {"all", "(all)", "alle", "tous", "todos", "全部", "所有"}
 
 _WILDCARDS = STARS | ANY_WORDS | DASHES | ALL_WORDS
+# The first alternative is empty, so a blank cell matches too.
 _NO_LIMIT = re.compile(
     r"(?i)|[-+]?(?:∞|inf(?:inity)?)|max|no limit|unlimited|(?:and )?(?:above|over|up)"
     r"|unbegrenzt|offen|以上|无上限"
@@ -25,7 +29,9 @@ _NO_LIMIT = re.compile(
 _THE_REST = re.compile(
     r"(?i)others?|default|rest|其他|其它|其余|默认|sonstige|andere|(?:rest of|all other) .+"
 )
-_ALL_OF_A_KIND = re.compile(r"(?i)(?:all|any|alle|所有|全部) ?(?:other )?(\w{2,})")
+_ALL_OF_A_KIND = re.compile(
+    r"(?i)(?:all|any|alle|所有|全部) ?(?:other )?(?P<noun>\w{2,})"
+)
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 
@@ -44,8 +50,8 @@ def means_all(cell: str, header: str) -> bool:
     found = _ALL_OF_A_KIND.fullmatch(cell)
     if found is None:
         return False
-    # A plural is at most two letters longer than the header, and starts as it does.
-    noun = found[1].lower()
+    # A plural is at most two letters longer than the header, which has its first four.
+    noun = found["noun"].lower()
     return len(noun) <= len(header) + 2 and noun[:4] in header.lower()
 
 
@@ -60,13 +66,20 @@ def is_open(cell: str) -> bool:
 
 
 def is_number(text: str, decimal_mark: str = "") -> bool:
-    """Whether the text is a number, with this decimal mark if one is given."""
+    """Whether the text is a number, such as `5`, `$1,200` or `3 kg`.
+
+    If a decimal mark is given, the text must be readable with that mark.
+    """
     if decimal_mark != "," and _PLAIN_NUMBER.fullmatch(text):
         return True
     number = written(text)
-    if number is None or (decimal_mark and decimal_mark not in number.plain):
+    if number is None:
         return False
-    if text.endswith(("以上", "以下", "以内")):  # These are comparisons, and no units.
+    possible_marks = number.plain.keys()
+    if decimal_mark and decimal_mark not in possible_marks:
+        return False
+    # These look like units, but mean `or more`, `or less` and `within`.
+    if text.endswith(("以上", "以下", "以内")):
         return False
     # In a condition, 18- and (18) are not an accountant's negative numbers.
     return text[-1] not in "-–−).,"
@@ -82,14 +95,17 @@ def is_value(text: str, decimal_mark: str = "") -> bool:
 
 
 def size_of(value: str, decimal_mark: str = ".") -> float:
-    """Return a number, or a date's number of days, to judge a column's order by.
+    """Return a number as a float, or a date as its number of days, or else 0.
 
-    It never raises, and guesses where the text is unclear. `ranges.py` reads exactly.
+    It only serves to judge a column's order, so it never raises, and guesses where the
+    text is unclear. `ranges.py` reads exactly.
     """
     if decimal_mark == "." and _PLAIN_NUMBER.fullmatch(value):
         return float(value)
     number = written(value)
     if number and is_number(value):
         return number.value(decimal_mark)
-    days = (parse_date(value, form).day for form in formats_of(value))
-    return next((day_number(day) for day in days if day), 0.0)
+    for date_format in formats_of(value):
+        if day := parse_date(value, date_format).day:
+            return day_number(day)
+    return 0.0

@@ -260,14 +260,14 @@ def _shared_end_choices(opening: str = "") -> list[Alternative]:
 
 
 def _as_condition(sign: str, cell: str) -> str:
-    """Put the sign before a limit: `5` gives `>=5`, `>5` stays, and `no limit` gives ""."""
+    """Add the sign to a limit: `5` gives `>=5`, `>5` stays, and `no limit` gives ""."""
     if is_open(cell):
         return ""
     return cell if is_band(cell) else sign + cell
 
 
 def _all_of(first: Sequence[str], second: Sequence[str]) -> list[str]:
-    """Join two columns' conditions row by row, so that `>=1` and `<5` give `>=1 and <5`."""
+    """Join two columns' conditions row by row: `>=1` and `<5` give `>=1 and <5`."""
     joined = []
     for cells in zip(first, second):
         conditions = [cell for cell in cells if cell and not is_anything(cell)]
@@ -426,7 +426,7 @@ def _contains(outer: Span, inner: Span) -> bool:
 def _with_shared_ends_settled(
     sheet: Sheet, column: SheetColumn, reading: Reading, layout: str | None
 ) -> SheetColumn:
-    """Give an end that two ranges share, as in `0-5, 5-10`, to the one that `layout` says.
+    """Give an end that two ranges share, as in `0-5, 5-10`, to the one `layout` says.
 
     Without a layout the first row takes it. If that is the upper range, ask the user.
     """

@@ -94,7 +94,8 @@ def read_input(
             names.get(cell, ()), ranges.get(cell, ()), parts.is_negated, takes_missing
         )
 
-    # `not NY` and `?` tell a missing value from an unlisted one, so it becomes a category.
+    # `not NY` and `?` tell a missing value from an unlisted one, so missing values get
+    # a category of their own.
     singles_out_missing = any(own.is_negated or own.missing for own in cells.values())
     if singles_out_missing and not typed.is_numeric:
         typed = with_blank(typed)

@@ -73,7 +73,7 @@ ConditionsByCell = dict[SheetColumn, dict[str, Condition]]
 
 @collector_paused()
 def compiled(reference: Reference) -> Model:
-    """Return the model of a sheet. Its recipe says how cells were read, and names faults."""
+    """Return a sheet's model, whose recipe has its readings and its faults."""
     sheet, inputs, outputs = reference
     conditions: ConditionsByCell = {}
     for column, (typed, accepts_by_cell) in inputs:
@@ -206,7 +206,8 @@ def _in_order_of_policy(rows: list[_Row], sheet: Sheet) -> list[_Row]:
     if sheet.policy == "priority":
         if not any(column.allowed for column in sheet.results):
             raise Id3genError(
-                f"{sheet.name} has the hit policy priority, but lists no results in order."
+                f"{sheet.name} has the hit policy priority, but lists no results in"
+                " order."
             )
         order = sorted(indexes, key=lambda index: rank_of(sheet, index))
         return [rows[index] for index in order]
@@ -256,7 +257,10 @@ def _rule_list(rows: Sequence[_Row], default: Node) -> RuleList:
 
 
 def _reachable(rows: Sequence[_Row], default: Node) -> RuleList:
-    """Return the list up to the first row with no conditions, which takes all that is left."""
+    """Return the rows as a list, whose default is the first row with no conditions.
+
+    Later rows could never apply. If every row has conditions, `default` is used.
+    """
     for index, row in enumerate(rows):
         if not row.conditions:
             return _rule_list(rows[:index], row.leaf)

@@ -13,7 +13,7 @@ from id3gen.schema.table import SMALL_TABLE
 MOST_INSPECTED = 1_000
 # So is a wider one.
 _MOST_COLUMNS = 50
-# More repeated rows than this are the noise of a sample, and not slips in a list of cases.
+# More repeated rows than this are a sample's noise, and not slips in a list of cases.
 _MOST_SLIPS = 3
 
 

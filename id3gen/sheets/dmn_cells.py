@@ -126,7 +126,8 @@ def _read_input(
             texts.add("?")
         words = {text: (text,) for text in sorted(texts)}
         typed = Category(name, position, words, missing=missing, matches_exactly=True)
-    # A negation or null tells a missing value from an unlisted one, so it becomes a category.
+    # A negation or null tells a missing value from an unlisted one, so missing values
+    # get a category of their own.
     if any(own.is_negated or own.missing for own in accepts.values()):
         typed = with_blank(typed)
     return SheetInput(typed, accepts)
@@ -137,7 +138,7 @@ def _constants_in(condition: UnaryTests) -> list[Constant]:
 
 
 def _accepts(column: SheetColumn, cell: str, condition: UnaryTests) -> Accepts:
-    """Sort a condition's tests into named values, numeric ranges and the missing value."""
+    """Sort a condition's tests into named values, ranges and the missing value."""
     values, bands, names_missing = [], [], False
     for test in condition.tests:
         # Only an interval has a second constant, and that is of the same kind.

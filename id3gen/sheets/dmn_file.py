@@ -76,7 +76,8 @@ def policy_of(text: str, name: str) -> Policy:
     if text.upper() not in POLICY_OF:
         raise Id3genError(
             f"{name} has the hit policy {text}, which gives or counts a list of results."
-            " id3gen compiles unique, any, first, priority, and collect with sum, min or max."
+            " id3gen compiles unique, any, first, priority, and collect with sum, min"
+            " or max."
         )
     return POLICY_OF[text.upper()]
 
@@ -91,8 +92,8 @@ def input_name(expression: str, name: str, declared: Collection[str] = ()) -> st
     operands = re.split(" (?:and|or) ", expression)
     if not _NAME.fullmatch(expression) or any(own in declared for own in operands):
         raise Id3genError(
-            f"{name}: the input {expression[:60]!r} is an expression, and id3gen takes only"
-            " names. Work it out beforehand, and give it a name."
+            f"{name}: the input {expression[:60]!r} is an expression, and id3gen takes"
+            " only names. Work it out beforehand, and give it a name."
         )
     return expression
 
@@ -106,7 +107,8 @@ def _chosen_table(root: Element, name: str, wanted: str | None) -> tuple[str, El
         is_chained = root.find(".//{*}requiredDecision") is not None
         raise Id3genError(
             f"{name} has {'chained' if is_chained else len(decisions)} decisions"
-            f" ({listed(decisions)}), and id3gen compiles one. Choose it with --sheet NAME."
+            f" ({listed(decisions)}), and id3gen compiles one. Choose it with"
+            " --sheet NAME."
         )
 
     title = next(iter(decisions)) if wanted is None else wanted

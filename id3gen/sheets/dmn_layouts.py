@@ -60,7 +60,7 @@ def table_in(grids: Sequence[Grid], name: str) -> tuple[Grid, Sheet] | None:
 
 
 def _refuse_other_engines(grid: Grid, name: str) -> None:
-    """Refuse a worksheet for Drools or OpenRules, which has their keyword near its start."""
+    """Refuse a worksheet that has a keyword of Drools or OpenRules near its start."""
     top_left = [cell for row in grid.rows[:50] for cell in row[:3] if cell]
     for engine, pattern in _ENGINES.items():
         if any(map(pattern.fullmatch, top_left)):
@@ -85,7 +85,7 @@ def _table_with_policy(grid: Grid, name: str) -> Sheet | None:
 
 
 def _table_of_rules_in_columns(rows: Rows, grid: Grid, name: str) -> Sheet | None:
-    """Return the table whose last row has the hit policy and the rules' numbers, if any."""
+    """Return any table whose last row has the hit policy and the rules' numbers."""
     # Titles and blank rows have at most one text.
     lines = [row for row in rows if len(set(row) - {""}) > 1]
     if len(lines) > _MOST_INPUTS:
@@ -125,7 +125,7 @@ def _corner(rows: Rows) -> tuple[int, int] | None:
 def _table_at(
     corner: tuple[int, int], rows: Rows, grid: Grid, name: str
 ) -> Sheet | None:
-    """Return the table of this corner, or None if the corner only heads a plain column."""
+    """Return the table of this corner, or None if that only heads a plain column."""
     top, left = corner
     word = rows[top][left]
     first_rule = next(index for index, row in enumerate(rows) if row[left] == "1")

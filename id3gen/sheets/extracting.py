@@ -120,7 +120,7 @@ def _n_judged_rows(width: int) -> int:
 
 
 def _shortened(grid: Grid) -> Grid:
-    """Keep a long table's first rows, the first later row with a `*`, and its last row."""
+    """Keep a table's first rows, the first later row with a `*`, and its last row."""
     n_rows = _n_judged_rows(_width(grid))
     head, rest = grid.rows[:n_rows], grid.rows[n_rows:]
     starred = (row for row in rest[:-1] if not STARS.isdisjoint(row))

@@ -237,7 +237,7 @@ def _unexpected(token: _Token) -> FeelError:
 
 
 def _comparison(sign: str, constant: Constant) -> FeelComparison:
-    """Return the comparison, and refuse one such as `< "a"`, whose constant has no order."""
+    """Return the comparison, or refuse one such as `< "a"`, which needs an order."""
     if sign != "=" and constant.kind in ("null", "string", "boolean"):
         raise FeelError(
             f"compares by the order of a {constant.kind}, and id3gen orders only numbers"
@@ -255,7 +255,7 @@ def _unescaped(literal: str) -> str:
             raise FeelError("escapes an apostrophe, which needs no backslash.")
         if code in _ESCAPED:
             return _ESCAPED[code]
-        hex_digits = code[1:]  # They follow a u or a U.
+        hex_digits = code.lstrip("uU")
         return chr(int(hex_digits, 16))
 
     try:

@@ -109,9 +109,9 @@ class Findings:
         n_with_conditions = sum(1 for box in self._boxes if box)
         if n_dead >= max(n_with_conditions / 2, 2):
             raise Id3genError(
-                f"{name}: {self._dead_row_note(lowest(self._dead))} {n_dead:,} rows are like"
-                " that, since the first row that fits wins. Put the strictest rows first,"
-                " or delete those."
+                f"{name}: {self._dead_row_note(lowest(self._dead))} {n_dead:,} rows are"
+                " like that, since the first row that fits wins. Put the strictest rows"
+                " first, or delete those."
             )
 
     def refuse_overlaps(self, name: str, policy: str) -> None:
@@ -196,8 +196,9 @@ class Findings:
             piece = self._uncovered_piece(overlap, bits_below(winner), "overlaps")
             if piece is not None:
                 notes.append(
-                    f"Rows {self._row(winner)} and {self._row(loser)} overlap with different"
-                    f" results, as when {self._example(piece)}. Row {self._row(winner)} wins."
+                    f"Rows {self._row(winner)} and {self._row(loser)} overlap with"
+                    f" different results, as when {self._example(piece)}."
+                    f" Row {self._row(winner)} wins."
                 )
             if len(notes) == _MOST_OF_A_KIND:
                 break
@@ -206,7 +207,7 @@ class Findings:
         return notes
 
     def _overruled_by(self, rule: int) -> int:
-        """Return the later live rules that cut across this one, and give another answer."""
+        """Return the later live rules that cut across this one with another answer."""
         rivals = self._later_overlapping(rule) & ~self._dead
         rivals &= ~self._rules_with_answer[self._leaves[rule].answer]
         if not rivals or self.is_dead(rule):
@@ -215,7 +216,7 @@ class Findings:
         return rivals & ~self._index.holding(self._boxes[rule])
 
     def _gap_notes(self) -> list[str]:
-        """Name the regions that no rule takes, among the values that the sheet speaks of."""
+        """Name the regions that no rule takes, within the sheet's `written` values."""
         written = {name: own.written for name, own in self._columns.items()}
         pieces: list[Box] = []
         try:
@@ -237,14 +238,14 @@ class Findings:
         return notes
 
     def _between_bands_notes(self) -> list[str]:
-        """Return a note if a number can fall between two ranges, such as 18-25 and 26-64."""
+        """Return a note if a number can fall between ranges such as 18-25 and 26-64."""
         columns = [own for own in self._columns.values() if own.between]
         examples = [own.example(min(own.between)) for own in columns[:3]]
         if not examples:
             return []
         note = (
-            f"A value between two bands, such as {' or '.join(examples)}, fits neither. If"
-            " there can be such values, close the bands, as in 18..<26."
+            f"A value between two bands, such as {' or '.join(examples)}, fits neither."
+            " If there can be such values, close the bands, as in 18..<26."
         )
         return [note]
 
@@ -276,14 +277,18 @@ class Findings:
             yield "A missing value fits only *, so some inputs with one get no answer."
 
     def _may_get_no_answer(self, name: str, mask: int) -> bool:
-        """Whether an input fits no rule, with these atoms here and ordinary ones elsewhere."""
+        """Whether some input with one of these atoms in this column fits no rule.
+
+        Its values in the other columns are ordinary ones.
+        """
         box = self._ordinary | {name: mask}
         return self._uncovered_piece(box, self._index.all, "gaps") is not None
 
     def _region(self, box: Box) -> str:
         """Describe a box by its conditions, such as `zone = A and 5 < kg <= 30`.
 
-        A column is left out if the box takes all of its written values, unless all are so.
+        A column is left out if the box takes all of its written values, unless that
+        would leave no column.
         """
         phrasing = Phrasing(stand_ins={}, is_written=True)
         narrowed = [n for n, mask in box.items() if self._columns[n].written & ~mask]

@@ -1,4 +1,4 @@
-"""The forms that a condition may take: `NY, CA`, `not NY`, `<18`, `18-25`, `< 18 or blank`.
+"""The grammar of a condition: `NY, CA`, `not NY`, `<18`, `18-25`, `< 18 or blank`.
 
 `parts_of` takes the words for negation and for a missing value off a cell. What is left
 is either a list of names, which `values_in` splits, or a list of bands, which a
@@ -23,7 +23,8 @@ _ASCII_SIGNS = str.maketrans(
 )
 # The start of a negation, such as `not `, `all except ` or `!=`.
 _NOT = re.compile(
-    r"(?i)(?:(?:all|any|anything|everything) (?:but|except)|not in|is not|not(?! over | exceeding )|except"
+    r"(?i)(?:(?:all|any|anything|everything) (?:but|except)|not in|is not"
+    r"|not(?! over | exceeding )|except"
     r"|excluding|other than|nicht|außer)(?:\s+|(?=\())|(?:!=|！＝|<>|＜＞|[≠!]|不是|不等于)\s*"
 )
 # The brackets of `not in [1, 5]` and `not (1, 5)` hold a list, and make no interval.
@@ -76,7 +77,8 @@ _COMPARISONS += [
 ]
 # What may stand between the two ends of a range, such as `-`, `..` or ` to `.
 _JOINT = re.compile(
-    r"(?i)\.\.\.?|[-–—~…至到]| to | through | bis | [àa] | and | but |&&?|且|(?<! or) (?=[<>])"
+    r"(?i)\.\.\.?|[-–—~…至到]| to | through | bis | [àa] "
+    r"| and | but |&&?|且|(?<! or) (?=[<>])"
 )
 # These join two comparisons, as in `>1 and <5`, and make no range of two bare numbers.
 _CONJUNCTIONS = (" and ", " but ", "&", "&&", " ")
@@ -236,7 +238,7 @@ class BandReader:
         return []
 
     def _band(self, text: str) -> Band:
-        """Return the limits of one range or comparison, or none if the text is neither."""
+        """Return the limits of one range or comparison, or () if the text is neither."""
         text = self._as_two_comparisons(text)
         text = self._subject_before_sign.sub("", text)
         says_between = text.lower().startswith("between ")
@@ -361,7 +363,7 @@ def are_bands(cells: Collection[str]) -> bool:
 
 
 def _are_serials_or_seasons(cells: Collection[str]) -> bool:
-    """Whether they are like `877-76317`, of which many start alike, or like `2009-2010`."""
+    """Whether they are like `877-76317`, with many starting alike, or `2009-2010`."""
     matches = filter(None, map(_PLAIN_RANGE.fullmatch, cells))
     spans = [Span(int(found["low"]), int(found["high"])) for found in matches]
     n_starts = len({span.low for span in spans})
@@ -373,7 +375,7 @@ def _are_serials_or_seasons(cells: Collection[str]) -> bool:
 
 
 def are_worded_bands(cells: Collection[str]) -> bool:
-    """Whether cells such as `4 t/m 11` are bands, in a language that id3gen does not know."""
+    """Whether cells such as `4 t/m 11` are bands in a language that id3gen lacks."""
     texts = [_GROUPING_AND_DECIMALS.sub("", cell[:_LONGEST_BAND]) for cell in cells]
     # The first band and the last may have only one number.
     if _n_adjoining_ranges(texts) >= max(len(texts) - 2, 1):

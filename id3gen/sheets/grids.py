@@ -44,7 +44,8 @@ AS_COLUMNS = Alternative("each column is a rule", {"layout": "columns"})
 # What parts the two names in a corner such as `kg \ zone` or `kg / zone`.
 _CORNER_SLASH = re.compile(r" ?[\\╲] ?| / ")
 _CROSSES = {"X", "x", "✓", "√"}
-# `Price A` and `Price B` are two results, where `Zone A` and `Zone B` are an input's values.
+# `Price A` and `Price B` are two results, where `Zone A` and `Zone B` are the values
+# of one input.
 _RESULT_WORD = re.compile(
     r"(?i)(?:^|[ _])(?:price|fee|cost|rate|discount|charge|premium|points|decision|result"
     r"|outcome|action|message|reason|grade)s?(?:$|[ _(])"
@@ -134,7 +135,7 @@ def _columns_after_first(sheet: Sheet, roles: Roles) -> list[SheetColumn]:
 
 
 def _are_numbered_rules(columns: Sequence[SheetColumn]) -> bool:
-    """Whether they are called `Rule 1`, `Rule 2` and so on, perhaps with a last `Else`."""
+    """Whether they are called `Rule 1`, `Rule 2` and so on, perhaps ending in `Else`."""
     names = [column.name for column in columns]
     n_rules = len(names) - 1 if is_anything(names[-1]) else len(names)
     matches = filter(None, map(RULE_NUMBER.fullmatch, names))

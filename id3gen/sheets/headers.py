@@ -32,12 +32,12 @@ Rows = list[list[str]]
 
 
 def role_of(cell: str) -> str:
-    """Return `in` for a word such as `If`, `out` for one such as `Then`, or else nothing."""
+    """Return `in` for a word such as `If`, `out` for one such as `Then`, or ""."""
     return _ROLE_OF.get(cell.lower().rstrip(":"), "")
 
 
 def unmerged(grid: Grid) -> Rows:
-    """Return rows of one length, with a merged cell's text in each cell that it covers."""
+    """Return rows of one length, with a merged cell's text in each cell it covers."""
     width = max(map(len, grid.rows), default=0)
     rows = [list(map(tidy, row)) + [""] * (width - len(row)) for row in grid.rows]
     n_filled_by_row = [filled(row) for row in rows] if grid.merges else []

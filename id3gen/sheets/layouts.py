@@ -92,7 +92,7 @@ def _layout_of(sheet: Sheet, roles: Roles, layouts: Collection[str]) -> str:
 
 
 def _without_asides(sheet: Sheet, roles: Roles, is_grid: bool) -> Sheet:
-    """Drop the columns that are ignored or empty, or only number or describe the rules."""
+    """Drop the columns that are ignored or empty, and the asides, with a note."""
     names = [column.name for column in sheet.columns]
     ignored = set(map(tidy, roles.ignore))
     for name in ignored.difference(names):
@@ -126,7 +126,7 @@ def _without_asides(sheet: Sheet, roles: Roles, is_grid: bool) -> Sheet:
 
 
 def _ranks_rows(columns: Sequence[SheetColumn]) -> bool:
-    """Whether the first column is a `Priority` that only says which row is tried first."""
+    """Whether the first column is a `Priority` that only gives the rows' order."""
     first, *others = columns
     if not _PRIORITY.fullmatch(first.name) or not all(map(str.isdecimal, first.cells)):
         return False
@@ -241,7 +241,7 @@ def _evident_blank(column: SheetColumn) -> str:
 
 
 def _filled(column: SheetColumn, meaning: str) -> SheetColumn:
-    """Replace each blank by `*` for any value, by the cell above, or by `?` for missing."""
+    """Replace each blank by `*` (any value), the cell above, or `?` (missing)."""
     cells = filled_down(column.cells) if meaning == "above" else column.cells
     filler = "?" if meaning == "missing" else "*"
     return replace(column, cells=[cell or filler for cell in cells])

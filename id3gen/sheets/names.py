@@ -24,12 +24,16 @@ from id3gen.sheets.words import is_the_rest
 NON_PREFIX = re.compile(r"(?i)(?:non[- ]|非)(?P<rest>.+)")
 
 _BOOLEANS = [("no", "yes"), ("false", "true"), ("n", "y"), ("0", "1")]
-# Patterns, ditto marks, exceptions, times and ranges of words, none of which id3gen reads.
+# Patterns, ditto marks, exceptions, times and ranges of words, none of which id3gen
+# reads: `A*`, `starts with A`, `ditto`, `EU except FR`, `9:00` and `A-F`.
 _UNREADABLE = re.compile(
-    r"(?i).*\*.*|%.+|.*[^\d ]%|#[A-Z/0]+[!?]|#?N/A|〃|同上|ditto|either|both|.*(?:开头|结尾|以外)|包含.+"
+    r"(?i).*\*.*|%.+|.*[^\d ]%|#[A-Z/0]+[!?]|#?N/A|〃|同上|ditto|either|both"
+    r"|.*(?:开头|结尾|以外)|包含.+"
     r"|(?:(?:start|begin|end)s?(?:ing)? with|contains?|like|match(?:es)?|beginnt mit)\b.+"
-    r"|(?:all|any|other|rest of|alle|übrige) .+|(?:其他|其它|其余|所有).+|.* (?:except|but not) .*"
-    r"|\d\d?:\d\d(?::00)?|\w ?[-–] ?\w|[a-z]{2} ?[-–] ?(?:fr|sa|so)|.+ (?:to|through|bis) .+|[周星].+[至到-].+"
+    r"|(?:all|any|other|rest of|alle|übrige) .+|(?:其他|其它|其余|所有).+"
+    r"|.* (?:except|but not) .*"
+    r"|\d\d?:\d\d(?::00)?|\w ?[-–] ?\w|[a-z]{2} ?[-–] ?(?:fr|sa|so)"
+    r"|.+ (?:to|through|bis) .+|[周星].+[至到-].+"
 )
 _CONJUNCTION = re.compile(r"(?i)(?:^| )(?:or|and|oder|und|&) | ?[或/] ?")
 _REPEATED_NEGATION = re.compile(r"(?i)(?: and|,) (?:not |(?:!=|<>|≠) ?)")
@@ -60,7 +64,7 @@ def names_of(
 ) -> dict[str, tuple[str, ...]]:
     """Return the categories that each cell names, such as `("NY", "CA")` for `NY or CA`.
 
-    `parts` has each cell without its negation. `are_names` says that --category was given.
+    `parts` has each cell without its negation. `are_names` stands for --category.
     """
     # A cell such as `?` has no text left, and names no category.
     lists = {cell: _items(column, cell, own) for cell, own in parts.items() if own.text}
@@ -98,7 +102,7 @@ def _as_written(text: str, items: list[ListItem]) -> tuple[str, ...]:
 
 
 def _may_be_one_name(cell: str, items: list[ListItem], share_of_lists: float) -> bool:
-    """Whether a cell with one comma looks like `Paris, TX`, or is a rare one in its column."""
+    """Whether a list of two looks like `Paris, TX`, or its column has few lists."""
     is_plain_pair = len(items) == 2 and cell == ", ".join(item.text for item in items)
     # In capitals, as `NY, CA` is, it is a list of abbreviations.
     if not is_plain_pair or cell.isupper():
@@ -107,7 +111,7 @@ def _may_be_one_name(cell: str, items: list[ListItem], share_of_lists: float) ->
 
 
 def _items(column: SheetColumn, cell: str, parts: CellParts) -> list[ListItem]:
-    """Split a cell's text into its list of values, and refuse one such as `NY, not CA`."""
+    """Split a cell into its list of values, and refuse one such as `NY, not CA`."""
     text = parts.text
     if parts.is_negated:  # `not NY and not CA` is `not NY, CA`.
         text = _REPEATED_NEGATION.sub(", ", text)
@@ -162,7 +166,7 @@ def _is_list(text: str, pieces: list[str], known: set[str]) -> bool:
 
 
 def calendar_run(text: str) -> list[str]:
-    """Return the days of `Mon-Fri` or the months of `January to March`, or else nothing."""
+    """Return the days of `Mon-Fri` or the months of `January to March`, or else []."""
     ends = re.split(r"(?i) ?[-–] ?|\.\.| to | through ", text.title())
     for names in _CALENDARS:
         if len(ends) == 2 and set(ends) <= set(names):
@@ -219,7 +223,7 @@ def named_column(
 
 
 def _with_calendar_names(spellings: Spellings) -> Spellings:
-    """Let `Mon` also be written `Monday`, and the reverse, in a column of days or months."""
+    """Let `Mon` also be written `Monday`, and the reverse, among days or months."""
     for short, full in ((WEEKDAYS, _DAY_NAMES), (MONTHS, _MONTH_NAMES)):
         other_name = dict(zip([*short, *full], [*full, *short]))
         # A column that has both `Mon` and `Monday` keeps them apart.

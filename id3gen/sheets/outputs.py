@@ -93,7 +93,7 @@ def _are_amounts(cells: Collection[str]) -> bool:
 
 
 def _is_id(cell: str, cells: Collection[str]) -> bool:
-    """Whether it would lose something as a number: `007`, `1.`, or `1.10` beside `1.1`."""
+    """Whether a number would lose some of it: `007`, `1.`, or `1.10` beside `1.1`."""
     if re.fullmatch(r"0\d.*|.*[.)]", cell):
         return True
     has_trailing_zero = re.fullmatch(r"\d+\.\d*[1-9]0", cell)

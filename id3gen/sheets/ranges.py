@@ -85,7 +85,8 @@ def bands_of(
             raise column.error(
                 cell,
                 "is not a number, a date, a comparison such as <18, a range such as 18-25"
-                f" or * for any value. id3gen takes no expression or time of day. {as_names}",
+                f" or * for any value. id3gen takes no expression or time of day."
+                f" {as_names}",
             )
     return bands
 

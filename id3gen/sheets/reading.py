@@ -95,7 +95,7 @@ def whole_choices(
 
 
 def _extended(choice: Alternative, answers: list[Alternative]) -> list[Alternative]:
-    """Return the choice joined with each answer that adds something, and can go with it."""
+    """Join the choice with each answer that adds something and can go with it."""
     longer = []
     for answer in answers:
         flags = _joined(dict(choice.flags), answer.flags)
@@ -120,7 +120,7 @@ def _next_choices(sheet: Sheet, options: SheetOptions) -> list[Alternative]:
 
 
 def _joined(flags: dict[str, Any], more: Flags) -> dict[str, Any]:
-    """Add more flags, as a command line would. A repeatable one keeps its earlier values."""
+    """Add flags as a command line would, where a repeatable one keeps its values."""
     joined = dict(flags)
     for name, value in more.items():
         is_repeatable = isinstance(value, list) or name == "layout"

@@ -171,7 +171,8 @@ def _ask_about_columns_after(
     spare = [name for name in needs.unneeded_names() if name in later]
     if spare:
         raise Question(
-            f"{sheet.name}: no row needs {listed(spare)}, after a result, as a condition.",
+            f"{sheet.name}: no row needs {listed(spare)}, after a result, as a"
+            " condition.",
             [
                 Alternative("add to the results", {"label": spare}),
                 Alternative("leave out", {"ignore": spare}),
@@ -307,7 +308,7 @@ def _is_surely_a_condition(unit: Unit, roles: Roles, is_dmn: bool) -> bool:
 
 
 def _n_overlapping(units: Sequence[Unit]) -> int:
-    """Count the ranges that reach into the next one, among rows that are otherwise alike."""
+    """Count the ranges that reach into the next one, among otherwise equal rows."""
     count = 0
     for unit in units:
         if not unit.is_range:

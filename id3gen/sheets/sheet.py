@@ -167,7 +167,7 @@ class Sheet:
         return self.format in ("dmn", "feel")
 
     def read_as(self, columns: list[SheetColumn], *readings: str) -> Self:
-        """Return a copy with these columns, and with these sentences added to `readings`."""
+        """Return a copy with these columns, and these sentences added to `readings`."""
         return replace(self, columns=columns, readings=(*self.readings, *readings))
 
 

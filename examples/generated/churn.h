@@ -31,7 +31,7 @@ static const char *const predict_known_contract[] = {
 static inline const char *predict_fold(const char *text, char *buffer, size_t size)
 {
     static const char *const replacements[] = {
-        "\302\240", " ", "\343\200\200", " ", NULL
+        "\302\240", " ", NULL
     };
     char *end = buffer, *point;
 
@@ -45,13 +45,12 @@ static inline const char *predict_fold(const char *text, char *buffer, size_t si
             text += strlen(pair[0]);
             continue;
         }
-        if (c == 0xEF && text[1] && text[2]) { /* The UTF-8 of U+F000 to U+FFFF. */
-            int code = 0xF000 + (text[1] & 63) * 64 + (text[2] & 63);
+        if (c >= 0xE0 && c <= 0xEF && text[1] && text[2]) { /* Three bytes of UTF-8. */
+            int code = (c & 15) * 4096 + (text[1] & 63) * 64 + (text[2] & 63);
 
-            if (code >= 0xFF01 && code <= 0xFF5E) { /* The full-width forms of ASCII. */
-                c = code - 0xFEE0;
-                text += 2;
-            }
+            if (code >= 0xFF01 && code <= 0xFF5E) c = code - 0xFEE0; /* Full-width ASCII. */
+            if ((code >= 0x2000 && code <= 0x200A) || code == 0x202F || code == 0x3000) c = ' ';
+            if (c < 0x80) text += 2;
         }
         *end++ = (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
         text++;
@@ -60,7 +59,7 @@ static inline const char *predict_fold(const char *text, char *buffer, size_t si
     *end = '\0';
     point = strrchr(buffer, '.');
     if (point && point[1] == '0' && !point[1 + strspn(point + 1, "0")]) *point = '\0';
-    return buffer + strspn(buffer, " \t\r\n");
+    return buffer + strspn(buffer, " \t\n\v\f\r");
 }
 
 /* A known value in another case, or with outer spaces, is an error. */

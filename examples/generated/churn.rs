@@ -66,7 +66,7 @@ fn read_category<'a>(column: &str, text: &'a str) -> &'a str {
 fn folded(text: &str) -> String {
     let narrow = |c| match c {
         '\u{ff01}'..='\u{ff5e}' => char::from((c as u32 - 0xfee0) as u8),
-        '\u{a0}' | '\u{3000}' => ' ',
+        '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => ' ',
         _ => c,
     };
     let text = text.trim().chars().map(narrow).collect::<String>().to_lowercase();

@@ -82,7 +82,7 @@ def small_trees():
     member = with_blank(Boolean("member", 0, {"No": FALSE_WORDS, "Yes": TRUE_WORDS}))
     no_one = Boolean("b", 0, {"No": FALSE_WORDS, "Yes": TRUE_WORDS[:4]}, missing=("1",))
     return [
-        tree_of(MARKED, missing=["-9", "-"], category=["c", "y"]),
+        tree_of(MARKED, method="classic", missing=["-9", "-"], category=["c", "y"]),
         tree_of("c,y / p,a / p,b"),
         *(tree_of(f"c,y / {c}") for c in ("p,0 / q,1", "no,a / yes,b", "1,a / ,b")),
         *(

@@ -240,7 +240,7 @@ def test_cells_that_are_merged_downward_are_refused(tmp_path):
 
 def test_a_sheet_holds_durations_in_days(tmp_path):
     rows = [(timedelta(hours=hours), "ab"[hours > 9]) for hours in (1, 5, 20, 30)]
-    tree = id3gen.train(workbook(tmp_path / "times.xlsx", rows))
+    tree = id3gen.train(workbook(tmp_path / "times.xlsx", rows), method="classic")
     assert answers_on_sheet(tree, [cell for cell, _ in rows], tmp_path) == [*"aabb"]
     assert_ironcalc_agrees(tree)
 

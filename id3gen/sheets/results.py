@@ -224,19 +224,10 @@ class _Needs:
         for index, (unit, following) in enumerate(pairwise(conditions)):
             if unit.is_range_or_limit:
                 break
-            if not self._may_hold_names(unit.column) or self._is_needed(
-                unit, conditions
-            ):
-                continue
-            if index == 0 and not repeated_rows(unit.columns):
-                return unit
-
-            # It names the ranges if they tell no more rows apart than it does.
-            leading = conditions[: index + 1]
-            ranges_add_nothing = self._n_shadowed(leading) == self._n_shadowed(
-                [*leading, following]
-            )
-            if following.is_range_or_limit and ranges_add_nothing:
+            is_like_an_id = index == 0 and not repeated_rows(unit.columns)
+            is_placed_as_names = is_like_an_id or following.is_range_or_limit
+            may_be_names = is_placed_as_names and self._may_hold_names(unit.column)
+            if may_be_names and not self._is_needed(unit, conditions):
                 return unit
         return None
 

@@ -222,6 +222,12 @@ def test_layouts(save, name):
             {},
             r"label=\['tier', 'y'\]",
         ),
+        (
+            "room,season,day,y / a,low,1-9,5 / a,high,10-19,7 / a,low,20-29,5"
+            " / b,low,1-9,6 / b,high,10-19,8 / b,low,20-29,6",
+            {},
+            r"ignore=\['season'\]",
+        ),
         ("min,max,y / 5,9,b / 0,5,a", {}, "row 2.*where the range of row 3 ends"),
         ("min_a,min_b,y / 1,2,p / 2,5,q / 4,9,r / *,*,s", {}, "strictest rows first"),
         ("points,y / 0+,a / 100+,b / 500+,c", {}, "row 3.*can never apply"),

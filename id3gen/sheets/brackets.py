@@ -375,27 +375,34 @@ def _with_order_settled(
 ) -> SheetColumn:
     """Settle which row wins where a column's bands overlap, or else ask the user.
 
-    Comparisons that all point one way, such as `>=0, >=100`, become brackets if the
-    layout says so. In any other column, only the ends that ranges share are settled.
+    Comparisons that point one way, such as `>=0, >=100`, become brackets if the layout
+    says so. Then the ends that ranges share are settled.
     """
     # The user has asked for the rows as they stand.
     if sheet.is_literal:
         return column
 
-    one_sided = _one_sided_limits(column, reading)
-    signs = {limit.sign for limit in one_sided.values()}
-    are_lower, are_upper = signs <= {">", ">="}, signs <= {"<", "<="}
-    if len(one_sided) < len(column.distinct) or not (are_lower or are_upper):
-        return _with_shared_ends_settled(sheet, column, reading, layout)
-
     others = without(sheet.conditions, column)
-    fitting_layout = "from" if are_lower else "up-to"
-    if layout == fitting_layout:
-        cells = _bracket_cells(column, _SIGN_OF[layout], others, reading)
-        return replace(column, cells=cells)
-    if layout is None:
-        _refuse_loosest_first(column, others, fitting_layout)
-    return column
+    if fitting_layout := _layout_of_comparisons(column, reading):
+        if layout is None:
+            _refuse_loosest_first(column, others, fitting_layout)
+        elif layout == fitting_layout:
+            cells = _bracket_cells(column, _SIGN_OF[layout], others, reading)
+            column = replace(column, cells=cells)
+    return _with_shared_ends_settled(sheet, column, reading, layout)
+
+
+def _layout_of_comparisons(column: SheetColumn, reading: Reading) -> str | None:
+    """Return `from` for cells such as `>=2, >=5`, `up-to` for `<=2, <=5`, or else None.
+
+    One cell may point the other way, to take what the others leave, as `<2` would.
+    """
+    sides = [limit.sign[0] for limit in _one_sided_limits(column, reading).values()]
+    n_lower, n_upper = sides.count(">"), sides.count("<")
+    are_comparisons = n_lower + n_upper == len(column.distinct)
+    if not are_comparisons or n_lower == n_upper or min(n_lower, n_upper) > 1:
+        return None
+    return "from" if n_lower > n_upper else "up-to"
 
 
 def _refuse_loosest_first(

@@ -183,6 +183,11 @@ LAYOUTS = {
         {},
         [({"age": 20}, {"admit": True, "say": "yes"})],
     ),
+    "comparisons with one for the rest": (
+        "years,y / under 2,a / 2+,b / 5+,c",
+        {"layout": "from"},
+        [({"years": n}, y) for n, y in [(1, "a"), (2, "b"), (5, "c")]],
+    ),
     "以下": ("分数,等级 / 60分以下,丙 / 60-79分,乙", {}, [({"分数": 60}, "乙")]),
 }
 
@@ -228,6 +233,7 @@ def test_layouts(save, name):
             {},
             r"ignore=\['season'\]",
         ),
+        ("years,y / under 2,a / 2+,b / 5+,c", {}, "layout='from'"),
         ("min,max,y / 5,9,b / 0,5,a", {}, "row 2.*where the range of row 3 ends"),
         ("min_a,min_b,y / 1,2,p / 2,5,q / 4,9,r / *,*,s", {}, "strictest rows first"),
         ("points,y / 0+,a / 100+,b / 500+,c", {}, "row 3.*can never apply"),

@@ -61,7 +61,7 @@ _WORDS_BEFORE = {
 _WORDS_AFTER = {
     "<=": "(?:or|and) (?:less|fewer|under|below|younger|earlier|lower)|及?以下|以内",
     ">=": r"\+|(?:or|and|&) (?:more|over|above|up|older|later|higher|greater)"
-    "|und mehr|et plus|o más|及?以上",
+    r"|und mehr|et (?:plus|\+)|o más|及?以上",
     "<": r"\(不含\)以下|以下\(不含\)",
     ">": r"\(不含\)以上|以上\(不含\)",
 }
@@ -81,7 +81,7 @@ _JOINT = re.compile(
     r"| and | but |&&?|且|(?<! or) (?=[<>])"
 )
 # These join two comparisons, as in `>1 and <5`, and make no range of two bare numbers.
-_CONJUNCTIONS = (" and ", " but ", "&", "&&", " ")
+_CONJUNCTIONS = (" and ", "&", "&&", " ")
 _INTERVAL = re.compile(r"([\[(\]])(.+?)(?:\.\.|, |;|,)(.+)([\])\[])")
 # A comma with no space after it is tried last, since it may belong to a number.
 _SEPARATORS = [
@@ -292,6 +292,7 @@ def _simplified(text: str) -> str:
     """Return the text with ASCII signs and single spaces, and without idle words."""
     text = " ".join(text.translate(_ASCII_SIGNS).split())
     text = re.sub(r"\+( \w+)$", r"\1+", text)  # `3+ years` is `3 years+`.
+    text = re.sub(r"(?i)^de (?=.+ [àa] )", "", text)  # `de 1 à 5` is `1 à 5`.
     # These say `included` and `the part that is`, and change nothing.
     return re.sub(r"\(含\)|的(?:部分)?$", "", text)
 

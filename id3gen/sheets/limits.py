@@ -12,9 +12,9 @@ from id3gen.sheets.words import is_value, size_of
 
 # Words in a header that make its numbers limits, by the sign that they stand for.
 _LIMIT_WORDS = {
-    ">=": "(?:and|or) (?:above|over|more|up)|at least|from|min(?:imum)?|lower|low|start"
+    ">=": "(?:and|(?:at )?or) (?:above|over|more|up)|at least|from|min(?:imum)?|lower|low|start"
     "|von|ab|mindestens|untergrenze|下限|起始?|最[低小]|以上|>=|≥",
-    "<=": "(?:and|or) (?:below|under|less)|up[ _-]?to|at most|(?:but )?not over|to|until"
+    "<=": "(?:and|(?:at )?or) (?:below|under|less)|up[ _-]?to|at most|(?:but )?not over|to|until"
     "|through|max(?:imum)?|upper|high|end|bis|höchstens|obergrenze|上限|截?止|结束|最[高大]|以下|<=|≤",
     ">": "over|above|more than|greater than|über|>",
     "<": "(?:but )?(?:under|below|less than)|unter|<",

@@ -51,7 +51,7 @@ def means_all(cell: str, header: str) -> bool:
     if found is None:
         return False
     # A plural is at most two letters longer than the header, which has its first four.
-    noun = found["noun"].lower()
+    noun = re.sub("ies$", "y", found["noun"].lower())
     return len(noun) <= len(header) + 2 and noun[:4] in header.lower()
 
 

@@ -188,6 +188,17 @@ LAYOUTS = {
         {"layout": "from"},
         [({"years": n}, y) for n, y in [(1, "a"), (2, "b"), (5, "c")]],
     ),
+    "ranges in words": (
+        "n,y / 1 but less than 5,a / de 5 à 9,b / 10 et +,c",
+        {},
+        [({"n": n}, y) for n, y in [(1, "a"), (5, "b"), (9, "b"), (10, "c")]],
+    ),
+    "at or below": ("pay at or below,y / 5,a / 9,b / 20,c", {}, [({"pay": 9}, "b")]),
+    "all of a kind": (
+        "land,city,y / US,NY,9 / US,All other cities,7 / FR,All cities,8",
+        {"method": "table"},
+        [({"land": "US", "city": "LA"}, 7), ({"land": "FR", "city": "NY"}, 8)],
+    ),
     "以下": ("分数,等级 / 60分以下,丙 / 60-79分,乙", {}, [({"分数": 60}, "乙")]),
 }
 

@@ -27,6 +27,8 @@ _ROLE_WORDS = {
 _ROLE_OF = {word: role for role, words in _ROLE_WORDS.items() for word in words.split()}
 _ROLE_PREFIX = re.compile(r"(?P<role>in|out) ?: ?")
 RULE_NUMBER = re.compile(r"(?i)(?:rule|regel|r|case|fall|规则)[ _#]*(?P<number>\d+)")
+# How a footnote may start, as in `Note: ...` or `* Prices exclude tax`.
+_FOOTNOTE = re.compile(r"(?i)(?:notes?|source|hinweis|quelle|备?注|说明) ?[:：]|\* ?\w")
 
 Rows = list[list[str]]
 
@@ -193,7 +195,8 @@ def sheet_of(
 def _without_footnotes(rows: Rows, indexes: list[int]) -> list[int]:
     """Return the indexes of the table's rows, less those of any footnotes at its end.
 
-    Footnotes follow a blank row. Each has just one cell, which is not in the last column.
+    Footnotes follow a blank row, or start as one does. Each has just one cell, which is
+    not in the last column.
     """
     n_kept = len(indexes)
     for n_before in reversed(range(1, len(indexes))):
@@ -201,6 +204,6 @@ def _without_footnotes(rows: Rows, indexes: list[int]) -> list[int]:
         if filled(rows[index]) > 1 or rows[index][-1]:
             break
         follows_blank_row = index > previous + 1
-        if follows_blank_row:
+        if follows_blank_row or _FOOTNOTE.match("".join(rows[index])):
             n_kept = n_before
     return indexes[:n_kept]

@@ -199,6 +199,7 @@ LAYOUTS = {
         {"method": "table"},
         [({"land": "US", "city": "LA"}, 7), ({"land": "FR", "city": "NY"}, 8)],
     ),
+    "footnote": ("n,y / <5,a / >=5,b / Note: staff are exempt,", {}, [({"n": 5}, "b")]),
     "以下": ("分数,等级 / 60分以下,丙 / 60-79分,乙", {}, [({"分数": 60}, "乙")]),
 }
 

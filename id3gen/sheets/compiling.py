@@ -299,7 +299,8 @@ def _cell_readings(
     """Say how each unusual cell was read, in the order of the rows.
 
     Of a column's cells that differ only in digits, such as `under 5` and `under 9`, only
-    the first is named. A wildcard such as `any` is named once for all the columns.
+    the first is named, unless they got different signs, as `5以下` and `9以下` may.
+    A wildcard such as `any` is named once for all the columns.
     """
     phrasing = Phrasing(stand_ins={}, is_written=True)
     seen = set()
@@ -311,7 +312,9 @@ def _cell_readings(
                 continue
             condition = conditions[column].get(cell)
             pattern = re.sub(r"\d+", "0", cell)
-            key = (pattern, column.name if condition else "")
+            bands = found.cells[cell].bands if condition else ()
+            signs = tuple(sign for band in bands for sign, _ in band)
+            key = (pattern, signs, column.name if condition else "")
             if key not in seen:
                 seen.add(key)
                 words = phrasing.clause(condition) if condition else "any value"

@@ -293,6 +293,13 @@ def workbook(tmp_path, rows, *merges):
     return tmp_path / "rules.xlsx"
 
 
+def test_cells_that_look_alike_and_are_read_apart_are_both_explained(save):
+    table = "k,n,y / a,10以下,1 / a,10-20,2 / b,30以下,3 / b,35-40,4"
+    rules = id3gen.compile(id3gen.train(save(table)), "rules")
+    assert "'10以下' is read as n < 10." in rules
+    assert "'30以下' is read as n <= 30." in rules
+
+
 def test_a_header_of_two_rows_between_a_title_and_a_footnote(tmp_path):
     rows = [
         ["Parcel prices"],

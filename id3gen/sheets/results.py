@@ -225,11 +225,26 @@ class _Needs:
             if unit.is_range_or_limit:
                 break
             is_like_an_id = index == 0 and not repeated_rows(unit.columns)
-            is_placed_as_names = is_like_an_id or following.is_range_or_limit
-            may_be_names = is_placed_as_names and self._may_hold_names(unit.column)
-            if may_be_names and not self._is_needed(unit, conditions):
+            may_name = is_like_an_id or self._names(conditions[: index + 1], following)
+            if (
+                may_name
+                and self._may_hold_names(unit.column)
+                and not self._is_needed(unit, conditions)
+            ):
                 return unit
         return None
+
+    def _names(self, leading: list[Unit], following: Unit) -> bool:
+        """Whether the last of the leading units may name the ranges or limits after it.
+
+        Either the ranges lie apart without it, as seasons' dates do, or each name has
+        just one of them.
+        """
+        if following.is_range and _n_overlapping([*leading[:-1], following]) == 0:
+            return True
+        both = [*leading, following]
+        adds_nothing = self._n_shadowed(leading) == self._n_shadowed(both)
+        return following.is_range_or_limit and adds_nothing
 
     def _may_hold_names(self, column: SheetColumn) -> bool:
         """Whether it has several values, and no blank or last `other` as a condition may.

@@ -240,8 +240,10 @@ def test_layouts(save, name):
             r"label=\['tier', 'y'\]",
         ),
         (
-            "room,season,day,y / a,low,1-9,5 / a,high,10-19,7 / a,low,20-29,5"
-            " / b,low,1-9,6 / b,high,10-19,8 / b,low,20-29,6",
+            (
+                "room,season,day,y / a,low,1-9,5 / a,high,10-19,7 / a,low,20-29,5"
+                " / b,low,1-9,6 / b,high,10-19,8 / b,low,20-29,6"
+            ),
             {},
             r"ignore=\['season'\]",
         ),

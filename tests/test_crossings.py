@@ -180,8 +180,8 @@ def refusal_of(job, case):
 def prepared(cli, case):
     rows = examples(case.answer)
     rows.to_csv("rows.csv", index=False)
-    rows.rename(columns={"age": "years"}).to_csv("renamed.csv", index=False)
     source, model = source_of(case, rows)
+    rows.rename(columns={"age": "years"}).to_csv("renamed.csv", index=False)
     assert model.shape == case.shape
     model.save("model.json")
     return source, model

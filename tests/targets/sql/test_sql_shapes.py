@@ -86,7 +86,7 @@ def test_duckdb_reads_a_large_sums_numbers_once_and_shows_only_its_outputs():
 
 @pytest.mark.slow
 def test_a_long_sum_needs_a_table_where_an_expression_cannot_have_steps():
-    model = random_sum(1, "points", 1010, 1, ("senior",))
+    model = random_sum(1, "points", 1010, 1, ("doors",))
     assert_agrees(model, "sql")
     with pytest.raises(id3gen.Id3genError, match="Give --table"):
         id3gen.compile(model, "sql", dialect="mysql")

@@ -10,6 +10,9 @@ from id3gen.cli import main
 
 # npm installs TypeScript's compiler here, and verify looks for it on the path.
 os.environ["PATH"] += os.pathsep + str(Path(__file__).parent / "node_modules/.bin")
+# Spark and R would spend longer on optimising the tests' code than on running it.
+os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+os.environ["R_ENABLE_JIT"] = "0"
 
 settings.register_profile(
     "seeded",
@@ -27,11 +30,17 @@ SLOW_TO_START = {*"bigquery browser clickhouse mariadb mysql postgres spark".spl
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test names its engine as a fixture, or as a parameter."""
+    """Keep each slow engine's tests in one process, and the others with their file's.
+
+    A test names its engine as a fixture, or as a parameter.
+    """
     for item in items:
         given = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if SLOW_TO_START & {*item.fixturenames, *(v for v in given if type(v) is str)}:
+        names = {*item.fixturenames, *(v for v in given if type(v) is str)}
+        engines = SLOW_TO_START & names
+        if engines:
             item.add_marker("slow")
+        item.add_marker(pytest.mark.xdist_group(min(engines, default=item.path.stem)))
 
 
 @pytest.fixture

@@ -27,11 +27,6 @@ ENGINES = ["sqlite", "duckdb", "postgres", "mariadb", "mysql", "spark"]
 
 
 @pytest.fixture(scope="module")
-def spark():
-    yield from servers.spark()
-
-
-@pytest.fixture(scope="module")
 def urls(request, tmp_path_factory):
     """The URL of an engine, whose table `numbers` counts up to ROWS in its column `n`."""
     folder, ready = tmp_path_factory.mktemp("engines"), {}
@@ -235,7 +230,7 @@ def test_a_model_keeps_the_zone_of_its_session(urls, engine):
 
 
 @pytest.mark.slow
-def test_spark_keeps_the_zone_too(urls):
+def test_spark_keeps_the_zone_too(urls, spark):
     session = servers.need_module("pyspark.sql.connect.session").SparkSession(
         urls("spark")
     )
@@ -390,7 +385,7 @@ def test_a_spark_server_that_is_not_there(cli):
 
 
 @pytest.mark.slow
-def test_a_pyspark_dataframe(urls):
+def test_a_pyspark_dataframe(urls, spark):
     session = servers.need_module("pyspark.sql.connect.session").SparkSession(
         urls("spark")
     )

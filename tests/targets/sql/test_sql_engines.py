@@ -29,7 +29,7 @@ from support import (
 )
 
 import id3gen
-from id3gen.databases.connections import connect, runner_for
+from id3gen.databases.connections import connect
 from id3gen.databases.scratch import TABLE, Scratch
 from id3gen.databases.spark import local_session
 from id3gen.errors import ArtifactFailed
@@ -109,18 +109,17 @@ def test_a_column_of_another_type_is_right_or_loud(engine, table, kind, cells, l
         assert engine.select(engine.sql(tree), kind, cells) == list(labels)
 
 
-@pytest.mark.slow
-def test_a_boolean_column_for_zeros_and_ones_on_bigquery(request):
-    engine, tree = Engine(request, "bigquery"), tree_of("x,y / 0,a / 1,b")
+@pytest.mark.parametrize("engine", ["bigquery"], indirect=True)
+def test_a_boolean_column_for_zeros_and_ones(engine):
+    tree = tree_of("x,y / 0,a / 1,b")
     assert engine.select(engine.sql(tree), "boolean", [False, True]) == ["a", "b"]
 
 
-@pytest.mark.slow
-def test_a_column_named_like_its_table_on_bigquery(request):
+@pytest.mark.parametrize("engine", ["bigquery"], indirect=True)
+def test_a_column_named_like_its_table(engine):
     tree = tree_of(f"{TABLE},y / p,a / q,b")
-    sql = id3gen.compile(tree, "sql", dialect="bigquery", table=TABLE, keep=TABLE)
-    need_module("zetasql")
-    rows = runner_for("bigquery", None)(Scratch({TABLE: "text"}, [("q",)]), sql)
+    sql = engine.sql(tree, table=TABLE, keep=TABLE)
+    rows = engine.run(Scratch({TABLE: "text"}, [("q",)]), sql)
     assert rows == [["q", "b"]]
 
 

@@ -5,8 +5,9 @@ such as a Monday between a Wednesday and a Friday.
 
 A day is a number, counted from 1970-01-01. An `Interval` holds `low < x <= high`, and `&`
 intersects two. A derived column's `kind` is weekday, month, hour or days. Its `sources`
-are the dates that it comes from, and `input` is the first. A column of the kind `days`
-has two, a start and an end, and holds the days between them.
+are the date columns that it comes from, and `input` is the first. A *span* is a column
+of the kind `days`, such as `days from signup to renewal`. Its two sources are its *start*
+and its *end*, and its value is `end - start`.
 """
 
 import math
@@ -37,37 +38,38 @@ def dates_for(
     if missing is None:
         return None
 
-    days: dict[str, float | None] = dict.fromkeys(missing)
+    chosen: dict[str, float | None] = dict.fromkeys(missing)
     for name in search.dates.keys() - missing:
-        days[name] = next(search.days(name), None)
-        if days[name] is None:
+        chosen[name] = next(search.passing_days(name), None)
+        if chosen[name] is None:
             return None
 
-    # Dates with a test on the days between them must be chosen together.
+    # A test on a span ties its start to its end, so those are chosen again, together.
     for end in dict.fromkeys(map(_end_date, search.tested("days"))):
-        linked = search.days_measured_to(end)
+        linked = search.choose_end_and_starts(end)
         if linked is None:
             return None
-        days |= linked
+        chosen |= linked
 
     for column in search.tested("hour"):
-        day, allowed = days[column.input], search.interval(column.name)
+        day, allowed = chosen[column.input], search.interval(column.name)
         hours = [hour for hour in range(24) if float(hour) in allowed]
         if day is None or not hours:
             return None
-        days[column.input] = at_hour(day, hours[0])
-    return days
+        chosen[column.input] = at_hour(day, hours[0])
+    return chosen
 
 
-def _end_date(column: Column) -> str:
-    """Return the name of the date that a column of the kind `days` counts up to."""
-    _start, end = column.sources
+def _end_date(span: Column) -> str:
+    _start, end = span.sources
     return end
 
 
-def _with_whole_ends(interval: Interval) -> Interval:
-    """Return an interval that holds the same whole numbers, and has whole ends."""
-    return Interval(*(end // 1 if math.isfinite(end) else end for end in interval))
+def _rounded_down(interval: Interval) -> Interval:
+    """Return the interval with its limits rounded down: (1.5, 7.2] -> (1, 7]."""
+    return Interval(
+        *(limit // 1 if math.isfinite(limit) else limit for limit in interval)
+    )
 
 
 class _DateSearch:
@@ -88,10 +90,10 @@ class _DateSearch:
         return test if isinstance(test, Interval) else Interval()
 
     def dates_to_leave_out(self) -> set[str] | None:
-        """Return the dates to leave missing, so that each column that must be missing is.
+        """Return the date columns to leave blank, for the tests that ask for no value.
 
-        Return None if that cannot be, because another test needs such a date to have a
-        value.
+        A derived column is missing if any one of its sources is. Return None if other
+        tests need all of those sources to have a value.
         """
         needed = {name for c in self._tested for name in (c.name, *c.sources)}
         left_out = set()
@@ -107,7 +109,7 @@ class _DateSearch:
                 left_out.add(spare[0])
         return left_out
 
-    def days(self, name: str, within: Interval = CALENDAR) -> Iterator[float]:
+    def passing_days(self, name: str, within: Interval = CALENDAR) -> Iterator[float]:
         """Yield the days that pass the tests on a date, its weekday and its month.
 
         The search goes forward from the allowed day nearest to the column's typical
@@ -115,9 +117,10 @@ class _DateSearch:
         """
         low, high = map(math.floor, self.interval(name) & within & CALENDAR)
         usual = float(self.dates[name].typical or _USUAL_DAY)
-        start = int(min(max(low + 1, usual), high + 1))
-        later = islice(range(start, high + 1), _SEARCHED_DAYS)
-        earlier = islice(range(start - 1, low, -1), _SEARCHED_DAYS)
+        # The allowed days are those above `low`, up to and including `high`.
+        nearest = int(min(max(low + 1, usual), high + 1))
+        later = islice(range(nearest, high + 1), _SEARCHED_DAYS)
+        earlier = islice(range(nearest - 1, low, -1), _SEARCHED_DAYS)
 
         derived = [c for c in self.tested("weekday", "month") if c.input == name]
         for day in map(float, chain(later, earlier)):
@@ -129,38 +132,40 @@ class _DateSearch:
         test = self._tests[derived.name]
         return test is not None and derived.read((day,)) in test
 
-    def days_measured_to(self, end: str) -> dict[str, float] | None:
-        """Return days for the date `end` and for each start date that is measured to it.
+    def choose_end_and_starts(self, end: str) -> dict[str, float] | None:
+        """Choose a day for the date column `end`, and for the start of each span to it.
 
-        They pass the tests on the days between them. Return None if no days do.
+        The result is like {"renewal": 19727.0, "signup": 19696.0}, or is None if no
+        days pass the tests on both the dates and the spans.
         """
-        # For each start date, this is how many days before `end` it may lie.
-        distances = {
-            column.input: _with_whole_ends(self.interval(column.name))
-            for column in self.tested("days")
-            if _end_date(column) == end
+        lengths_by_start = {
+            span.input: _rounded_down(self.interval(span.name))
+            for span in self.tested("days")
+            if _end_date(span) == end
         }
+        # An end is a start plus a length, so the limits on those two add up.
         possible_ends = CALENDAR
-        for name, distance in distances.items():
-            if distance.low >= distance.high:
+        for start, lengths in lengths_by_start.items():
+            if lengths.low >= lengths.high:
                 return None
-            low, high = self.interval(name)
-            possible_ends &= Interval(low + distance.low, high + distance.high)
+            low, high = self.interval(start)
+            possible_ends &= Interval(low + lengths.low, high + lengths.high)
 
-        for day in self.days(end, possible_ends):
-            starts = self._starts_before(day, distances)
+        for day in self.passing_days(end, possible_ends):
+            starts = self._starts_before(day, lengths_by_start)
             if starts is not None:
                 return {end: day} | starts
         return None
 
     def _starts_before(
-        self, end: float, distances: dict[str, Interval]
+        self, end: float, lengths_by_start: dict[str, Interval]
     ) -> dict[str, float] | None:
-        """Return a day for each start date at its distance before `end`, or else None."""
+        """Return a day for each start that gives its span an allowed length, or None."""
         starts = {}
-        for name, (low, high) in distances.items():
+        for name, (low, high) in lengths_by_start.items():
             # These are the whole days with low < end - start <= high.
-            start = next(self.days(name, Interval(end - high - 1, end - low - 1)), None)
+            allowed = Interval(end - high - 1, end - low - 1)
+            start = next(self.passing_days(name, allowed), None)
             if start is None:
                 return None
             starts[name] = start

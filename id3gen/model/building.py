@@ -42,18 +42,18 @@ def build(
     method: Method,
 ) -> Model:
     """Return a model of the tree below node 0, with just the columns that it needs."""
-    results, parts = (Result(label, objective),), (DecisionTree(tuple(nodes)),)
-    return Model(results, tuple(columns), parts, method).tidied()
+    tree = DecisionTree(tuple(nodes))
+    return Model((Result(label, objective),), tuple(columns), (tree,), method).tidied()
 
 
 def with_blank(column: Column) -> Column:
-    """Return the column with the value `BLANK`, spelled by its texts for missing."""
+    """Return the column with the value `BLANK` added, which missing cells are read as."""
 
     def is_no_other_value(text: str) -> bool:
         # A library or a DMN file may name ? as a value like any other.
         return column.read(text) in (None, BLANK)
 
-    # These are the texts that training was told were missing, or found to be.
+    # `missing` has the texts that training was told are missing, and `gaps` those it met.
     own_texts = list(filter(is_no_other_value, [*column.missing, *column.gaps]))
     if isinstance(column, Boolean):
         if not column.matches_exactly:
@@ -111,7 +111,7 @@ def _asks_presence(node: Node) -> bool:
 
 
 def _asking_for_blank(node: Node) -> Node:
-    """Return the split turned round to test for `BLANK`, with all else `otherwise`."""
+    """Turn "any known value, or else" into the split "is `BLANK`, or else"."""
     if_missing = Branch(frozenset([BLANK]), node.otherwise)
     return replace(node, branches=(if_missing,), otherwise=node.branches[0].child)
 

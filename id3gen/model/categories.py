@@ -72,7 +72,7 @@ class Category(Column):
 
     @cached_property
     def band(self) -> str | None:
-        """Its first band, if most levels are bands or whole numbers, or else None."""
+        """The first level that is a band, if most are bands or whole numbers, or None."""
         bands = [level for level in self.levels if _BAND.fullmatch(level)]
         whole_numbers = [level for level in self.levels if level.isdecimal()]
         if bands and len(bands) + len(whole_numbers) > len(self.levels) / 2:
@@ -118,7 +118,7 @@ class Category(Column):
         )
 
     def spellings_by_fold(self, values: Iterable[str]) -> dict[str, list[str]]:
-        """Group the known texts that look like these values: {"gold": [Gold, GOLD]}."""
+        """Return the known texts that fold as these values do: {"gold": [Gold, GOLD]}."""
         by_fold: dict[str, list[str]] = {
             folded(text): []
             for value in self.in_order(values)
@@ -165,7 +165,7 @@ class Boolean(Category):
 
     @cached_property
     def is_scale(self) -> bool:
-        """Whether it is 0 and 1, which may be a count, and no other number has a meaning."""
+        """Whether it may be a count: it is 0 or 1, and no other number has a meaning."""
         if BLANK in self.spellings or any(map(is_number, self.missing)):
             return False
         return set(self.levels) == {"0", "1"}

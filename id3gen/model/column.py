@@ -124,12 +124,12 @@ class Column(ABC):
 
     @property
     def sources(self) -> tuple[str, ...]:
-        """The columns that it is derived from, if it is."""
+        """The names of the date columns that it is derived from, or () if it is not."""
         return ()
 
     @property
     def input(self) -> str:
-        """The input that a test on it is credited to: itself, or its first source."""
+        """The name of the table's column behind it: its own, or its first source's."""
         return self.sources[0] if self.sources else self.name
 
     @property
@@ -207,7 +207,7 @@ class Column(ABC):
         return " and ".join(texts) or "present"
 
     def _next_reads_better(self, end: float) -> bool:
-        """Return whether the next value is much shorter, as 18 is beside 17.999999999999996."""
+        """Whether the value after `end` prints shorter: 18 after 17.999999999999996."""
         following = self.after(end)
         saved_digits = len(repr(end)) - len(repr(following))
         return math.isfinite(following) and saved_digits > 3

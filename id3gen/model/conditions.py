@@ -47,7 +47,7 @@ class Condition(NamedTuple):
 
     @property
     def intervals(self) -> tuple[Interval, ...]:
-        """All that a number may be in. There are none if it must be missing."""
+        """Every interval that a number may be in, or () if it must be missing."""
         assert isinstance(self.test, Interval)
         return () if self.test == NO_NUMBER else (self.test, *self.also)
 
@@ -67,7 +67,7 @@ class Condition(NamedTuple):
 
     @property
     def comparisons(self) -> list[Comparison]:
-        """The same limits as people write them, such as `x < 18`."""
+        """The test's limits as people write them, such as [> 18, <= 65]."""
         assert isinstance(self.test, Interval)
         return self.column.comparisons(self.test)
 
@@ -94,7 +94,7 @@ class Condition(NamedTuple):
 def conjoin(
     outer: tuple[Condition, ...], inner: tuple[Condition, ...]
 ) -> tuple[Condition, ...]:
-    """Return both sets of conditions together, with one for each column."""
+    """Return all the conditions, with any two on one column merged into one."""
     merged = {condition.column.name: condition for condition in outer}
     for condition in inner:
         name = condition.column.name

@@ -73,7 +73,7 @@ class DateFormat:
 
     @cached_property
     def day_pattern(self) -> str:
-        """Matches a date without its time. Its three groups are the `fields`."""
+        """A regex for a date without its time, whose three groups are the `fields`."""
         patterns = dict(_FIELD_PATTERNS)
         if self.doubts_years:
             patterns["%y"] = _SURE_YEAR
@@ -85,7 +85,7 @@ class DateFormat:
 
     @cached_property
     def pattern(self) -> str:
-        """Matches a whole cell. Its first three groups are the `fields`."""
+        """A regex for a whole cell, whose first three groups are the `fields`."""
         return self.day_pattern + TIME_PATTERN
 
     def read(self, text: str) -> date | None:
@@ -97,7 +97,7 @@ class DateFormat:
         return self._date_in(re.match(self.day_pattern, text))
 
     def _date_in(self, match: re.Match[str] | None) -> date | None:
-        """Return the date of a match of `day_pattern`, or None if none exists."""
+        """Return the date in a match of `day_pattern`, or None for one like 30 Feb."""
         if match is None:
             return None
         fields = dict(zip(self.fields, match.groups()))
@@ -261,7 +261,7 @@ def _layout_letter(field: str) -> str:
 
 
 def order_of(format: DateFormat | None) -> str | None:
-    """Return `dmy` or `mdy`, if the format has a day and a month that could be mistaken."""
+    """Return `dmy` or `mdy` for a format like `%d/%m/%Y`, and None for any other."""
     if format is None:
         return None
     order = "".join(format.fields).replace("%", "").lower()

@@ -54,7 +54,7 @@ def date_of(value: float) -> date:
 
 
 def at_hour(day: float, hour: int | None) -> float:
-    """Return the value of a day with its hour, if it has one."""
+    """Return a day with an hour stored in it, as 1/32 to 24/32 below the whole day."""
     return day if hour is None else day - (hour + 1) * HOUR_STEP
 
 
@@ -167,7 +167,7 @@ class Date(Column):
         return math.ceil(value) - 1.0
 
     def _next_reads_better(self, end: float) -> bool:
-        """Always write a limit by the day after it, as `<` or `>=`."""
+        """Return True, so that a limit is written with the next day and `<` or `>=`."""
         # Unlike `<= 2021-12-31`, `< 2022-01-01` is right for timestamps as well.
         return True
 

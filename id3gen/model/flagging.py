@@ -35,8 +35,8 @@ class Flagging:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._classes = cast(Classes, model.objective)
-        # This is the index of the positive class.
         self.positive = self._classes.positive_for(model.training.sums) or 0
+        """The index of the positive class."""
         self.rules = {
             leaf: rule
             for leaf, rule in model.rules.items()
@@ -65,7 +65,7 @@ class Flagging:
         return rule.probabilities[self.positive]
 
     def is_risky(self, rule: Rule) -> bool:
-        """Return whether both its rate and its chance are above those of the whole table."""
+        """Return whether a rule's rate and its chance are both above the table's rate."""
         is_counted_higher = self.rate(rule.sums) > self.table_rate
         return is_counted_higher and self.chance(rule) > self.least_chance
 
@@ -80,10 +80,10 @@ class Flagging:
         return lowest
 
     def safer_sides(self, flagged: Collection[int]) -> Iterator[tuple[int, int]]:
-        """Yield the pairs of siblings of which only the lower rate is flagged.
+        """Yield the pairs of sibling nodes in which the one of lower rate is flagged.
 
-        A pair is two node indexes. All leaves under the first are flagged, and none
-        under the second.
+        `flagged` has the indexes of the flagged leaves. In each pair of indexes, all
+        leaves under the first node are flagged, and none under the second.
         """
         nodes = self._model.nodes
         rates = {i: self.rate(n.stats.sums) for i, n in enumerate(nodes) if n.stats}
@@ -111,7 +111,7 @@ class Flagging:
                 yield index
 
     def unjustified(self) -> set[int]:
-        """Return the flagged leaves that are not risky, or lie under a safer sibling."""
+        """Return the flagged leaves that are not risky, or are in a safer sibling."""
         found = {leaf for leaf in self.flagged if not self.is_risky(self.rules[leaf])}
         for safer, _ in self.safer_sides(self.flagged):
             found.update(self.leaves_under(safer))

@@ -53,11 +53,11 @@ class Recipe:
     """How a model was made, so that it can be checked and made again."""
 
     version: str = ""
-    """Of id3gen. It is blank in a file from before recipes were kept."""
+    """The version of id3gen. It is blank in a file from before recipes were kept."""
     source: str = ""
     """The table's name, without any secret."""
     fingerprint: str = ""
-    """Of the rows, whatever their order."""
+    """A hash of the rows, whatever their order."""
     flags: Mapping[str, Any] = field(default_factory=dict)
     """The options that were given, as keywords."""
     left_out: Mapping[str, str] = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Recipe:
     imitates: str = ""
     """The kind of model whose answers it learned from, in place of true ones."""
     follows: str = ""
-    """The rows of the earlier model that it was trained like, by their fingerprint."""
+    """The fingerprint of the earlier model that it was trained to be like."""
     readings: tuple[str, ...] = ()
     """How a written table's layout and its unusual cells were understood."""
     findings: tuple[str, ...] = ()
@@ -145,11 +145,11 @@ class Model:
             return
         needed = " or ".join(_SHAPE_NAMES[shape] for shape in shapes)
         raise Id3genError(
-            f"{job} needs {needed}, but this model is {self._own_shape()}."
+            f"{job} needs {needed}, but this model is {self._shape_in_words()}."
         )
 
-    def _own_shape(self) -> str:
-        """Return the shape in words, and for a sum of trees what can be done instead."""
+    def _shape_in_words(self) -> str:
+        """Return the shape for an error message, with advice if it is a sum of trees."""
         if not self.sum:
             return _SHAPE_NAMES[self.shape]
         if self.method == "table":
@@ -202,7 +202,7 @@ class Model:
 
     @property
     def label(self) -> str:
-        """The name of the result, or of them all."""
+        """The name of the result, or of several as in `fee, tier and days`."""
         *first, last = (result.name for result in self.results)
         return f"{', '.join(first)} and {last}" if first else last
 
@@ -223,12 +223,12 @@ class Model:
 
     @property
     def dialect(self) -> str | None:
-        """The database whose column types it holds, if it holds any."""
+        """The SQL dialect of the database that it was trained from, if there was one."""
         types = (column.database_type for column in self.inputs)
         return next((kind.dialect for kind in types if kind), None)
 
     def with_nodes(self, nodes: Iterable[Node]) -> Self:
-        """Return the model with these nodes in its tree or list, just as they are."""
+        """Return the model with these nodes in its tree or list, without tidying them."""
         return replace(self, parts=(replace(self.part, nodes=tuple(nodes)),))
 
     def with_objective(self, objective: Objective) -> Self:
@@ -336,10 +336,10 @@ class Model:
 
     @cached_property
     def stand_ins(self) -> dict[str, str | float]:
-        """The value that can replace a missing one, for each column that has such.
+        """A value to put in place of a missing one, by column, that changes no answer.
 
-        It is the column's median or commonest value, if every test treats the two
-        alike.
+        It is the column's median or commonest value. A column is left out if any test
+        treats that value differently from a missing one.
         """
         # A column with the value BLANK tests for missing cells, so it has no stand-in.
         typical = {
@@ -377,8 +377,8 @@ class Model:
             return Stats(0)
         if isinstance(first, DecisionTree):
             return first.nodes[0].stats or Stats(0)
-        of_rules = [node.stats for node in first.nodes if node.stats]
-        return Stats.pooled(self.results[0].objective, of_rules)
+        by_rule = [node.stats for node in first.nodes if node.stats]
+        return Stats.pooled(self.results[0].objective, by_rule)
 
     @cached_property
     def expected(self) -> Stats:
@@ -441,9 +441,10 @@ class Model:
                 yield node.column.input, self.gain_at(index)
 
     def _mean_moves(self) -> Iterator[tuple[str, float]]:
-        """Yield inputs, each with how far it moves a leaf's answer from its part's mean.
+        """Yield (input, effect) for each leaf of a sum, and each input that leads to it.
 
-        Each distance is weighted by the leaf's share of the rows.
+        The effect is how far that input moves the leaf's answer from its part's mean,
+        times the leaf's share of the rows.
         """
         for part in self.parts:
             shares = leaf_shares(part)
@@ -482,7 +483,7 @@ class Model:
         return {n: c for n, c in self.categories.items() if c.refuses_numbers}
 
     def _intended_spelling(self, name: str, cell: Any) -> str | None:
-        """Return the guarded spelling that the cell is a near miss of, if it is one."""
+        """Return `Gold` for the cell `GOLD` if `Gold` is `guarded`, and else None."""
         text = text_of(cell)
         known = self.guarded.get(name, {}).get(folded(text))
         return known[0] if known and text not in known else None

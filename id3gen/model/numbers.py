@@ -28,7 +28,7 @@ class NumberFormat:
 
     @cached_property
     def pattern(self) -> str:
-        """Matches a whole text in this format. Any other text must be a plain number."""
+        """A regex for a whole text in this format, such as `$1,200.50` or `1200`."""
         digits = "[0-9]+"
         if self.thousands:
             group = f"{literal_pattern(self.thousands)}[0-9]{{3}}"
@@ -54,10 +54,10 @@ class NumberFormat:
 
         The number must be of a size that Python prints without an exponent.
         """
-        whole, _, decimals = f"{abs(number):,}".removesuffix(".0").partition(".")
+        whole, _, fraction = f"{abs(number):,}".removesuffix(".0").partition(".")
         digits = whole.replace(",", self.thousands)
-        if decimals or places:
-            digits += self.decimal + decimals.ljust(places, "0")
+        if fraction or places:
+            digits += self.decimal + fraction.ljust(places, "0")
         sign = "-" if number < 0 else ""
         return sign + self.prefix + digits + self.suffix
 
@@ -85,7 +85,7 @@ class Number(Column):
 
     @property
     def scale(self) -> str:
-        """The unit that a caller must be told of, since another would look right too."""
+        """A phrase such as "in seconds" if a caller might mistake the unit, or else ""."""
         if self.format and self.format.unit == "%":
             return "in percent (45 for 45%, not 0.45)"
         return "in seconds" if self.is_duration else ""

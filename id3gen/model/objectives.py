@@ -46,7 +46,7 @@ class Classes:
 
     @property
     def has_policy(self) -> bool:
-        """Whether a share or a precision chooses the answers, in place of the least cost."""
+        """Whether `max_share` or `min_precision` chooses the answers, and not cost."""
         return bool(self.max_share or self.min_precision)
 
     @classmethod
@@ -102,7 +102,7 @@ class Classes:
         return alike[0] if len(alike) == 1 else self.find_truth(text)
 
     def find_truth(self, word: str) -> int | None:
-        """Return the index of the class with this word's truth, as `True` has for `Yes`.
+        """Return the index of the class that means the same as a word: `True` for `Yes`.
 
         Return None unless all classes are boolean words, no two of which mean the same.
         """
@@ -125,10 +125,10 @@ class Classes:
         return {text_of(label): index for index, label in enumerate(self.labels)}
 
     def positive_for(self, sums: Sequence[float] = ()) -> int | None:
-        """Return the index of the chosen positive class, or else of the rarer of two.
+        """Return the index of the positive class, or None if there is none.
 
-        Without sums, the second of two is taken. Any other number of classes gives
-        None.
+        If the user chose none, it is the rarer of two classes, or without sums the
+        second.
         """
         if self.positive is not None or len(self.labels) != 2:
             return self.positive
@@ -147,14 +147,14 @@ class Classes:
     def weight(self, sums: Sums) -> float:
         return sum(sums)
 
-    def pooled(self, parts: Iterable[Sums]) -> Sums:
+    def pooled(self, sums_by_node: Iterable[Sums]) -> Sums:
         """Return the sums of several nodes' rows together."""
-        return _added(parts)
+        return _added(sums_by_node)
 
     def impurity(self, sums: Sums) -> float:
-        """Return the entropy in bits, times the weight."""
+        """Return the entropy in bits, times the total weight."""
         total = sum(sums)
-        return sum(part * math.log2(total / part) for part in sums if part)
+        return sum(weight * math.log2(total / weight) for weight in sums if weight)
 
     def answer(self, sums: Sequence[float]) -> Label:
         """Return the class that would cost most to miss, given sums or probabilities.
@@ -162,8 +162,8 @@ class Classes:
         Of classes that tie but for rounding, it is the first.
         """
         costs = self._costs_of_missing(sums)
-        enough = max(costs) * (1 - 1e-12)
-        return next(label for label, cost in zip(self.labels, costs) if cost >= enough)
+        top = max(costs) * (1 - 1e-12)
+        return next(label for label, cost in zip(self.labels, costs) if cost >= top)
 
     def loss(self, sums: Sums, answer: Answer) -> float:
         """Return the cost of the rows that this answer gets wrong."""
@@ -206,8 +206,8 @@ class Amounts:
         """
         if not (self.decimals and re.fullmatch(r"-?[0-9]+(\.[0-9]*)?", text)):
             return text
-        whole, _, decimals = text.partition(".")
-        return f"{whole}.{decimals.ljust(self.decimals, '0')}"
+        whole, _, fraction = text.partition(".")
+        return f"{whole}.{fraction.ljust(self.decimals, '0')}"
 
     def weight(self, sums: Sums) -> float:
         return sums[_WEIGHT]
@@ -215,13 +215,15 @@ class Amounts:
     def mean(self, sums: Sequence[float]) -> float:
         return sums[_TOTAL] / sums[_WEIGHT]
 
-    def pooled(self, parts: Iterable[Sums]) -> Sums:
+    def pooled(self, sums_by_node: Iterable[Sums]) -> Sums:
         """Return the sums of several nodes' rows together."""
-        parts = list(parts)
-        if not parts:
+        sums_by_node = list(sums_by_node)
+        if not sums_by_node:
             return ()
-        weight, total, _ = _added(parts)
-        squared_error = math.fsum(self.loss(part, total / weight) for part in parts)
+        weight, total, _ = _added(sums_by_node)
+        squared_error = math.fsum(
+            self.loss(sums, total / weight) for sums in sums_by_node
+        )
         return weight, total, squared_error
 
     def impurity(self, sums: Sums) -> float:
@@ -263,7 +265,10 @@ def results_in(answer: Answer | None) -> Record:
 
 
 def rate_range(rate: float, rows: float, z: float) -> tuple[float, float]:
-    """Return Wilson's confidence interval for a rate, of `z` standard errors each way."""
+    """Return the (low, high) confidence interval of a rate that was seen in `rows`.
+
+    This is Wilson's score interval, which reaches `z` standard errors each way.
+    """
     prior = z**2 / rows
     centre = rate + prior / 2
     margin = math.sqrt(prior * (rate - rate**2 + prior / 4))
@@ -271,9 +276,9 @@ def rate_range(rate: float, rows: float, z: float) -> tuple[float, float]:
     return max(low, 0.0), min(high, 1.0)
 
 
-def _added(parts: Iterable[Sums]) -> Sums:
+def _added(sums_by_node: Iterable[Sums]) -> Sums:
     """Return several nodes' sums, added item by item."""
-    return tuple(map(math.fsum, zip(*parts)))
+    return tuple(map(math.fsum, zip(*sums_by_node)))
 
 
 @dataclass(frozen=True)
@@ -296,24 +301,26 @@ class Quality:
 
     @classmethod
     def of_leaves(
-        cls, objective: Objective, whole: Sums, leaves: Iterable[tuple[Answer, Sums]]
+        cls, objective: Objective, all_sums: Sums, leaves: Iterable[tuple[Answer, Sums]]
     ) -> Self:
         """Return the quality, given the sums of all rows and each leaf's answer and sums."""
-        weight = objective.weight(whole)
+        weight = objective.weight(all_sums)
         if isinstance(objective, Classes):
-            right = [0.0] * len(whole)
+            right = [0.0] * len(all_sums)
             for answer, sums in leaves:
                 class_index = objective.places[answer]
                 right[class_index] += sums[class_index]
             recalls = tuple(
-                hits / total if total else None for hits, total in zip(right, whole)
+                hits / total if total else None for hits, total in zip(right, all_sums)
             )
             return cls(
-                score=sum(right) / weight, baseline=max(whole) / weight, caught=recalls
+                score=sum(right) / weight,
+                baseline=max(all_sums) / weight,
+                caught=recalls,
             )
 
         loss = sum(objective.loss(sums, answer) for answer, sums in leaves)
-        spread = objective.impurity(whole)
+        spread = objective.impurity(all_sums)
         return cls(
             score=(spread - loss) / spread if spread else 1.0,
             baseline=0.0,

@@ -30,10 +30,10 @@ class Stats(NamedTuple):
     """Each class's probability, where that is not simply its share of the sums."""
 
     @classmethod
-    def pooled(cls, objective: Objective, parts: Sequence["Stats"]) -> "Stats":
+    def pooled(cls, objective: Objective, by_node: Sequence["Stats"]) -> "Stats":
         """Return the statistics of several nodes' rows together."""
-        sums = objective.pooled(part.sums for part in parts if part.sums)
-        return cls(sum(part.rows for part in parts), sums)
+        sums = objective.pooled(stats.sums for stats in by_node if stats.sums)
+        return cls(sum(stats.rows for stats in by_node), sums)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,16 +81,16 @@ class Node:
 
 
 def numbered(nodes: Sequence[Node]) -> tuple[Node, ...]:
-    """Return the nodes with their leaves numbered from 1, in the order of `_rank`."""
+    """Return the nodes with their leaves numbered from 1, in the order of `_numbering_order`."""
     leaves = [index for index, node in enumerate(nodes) if node.column is None]
-    leaves.sort(key=lambda leaf: _rank(nodes[leaf]))
+    leaves.sort(key=lambda leaf: _numbering_order(nodes[leaf]))
     result = list(nodes)
     for number, leaf in enumerate(leaves, start=1):
         result[leaf] = replace(nodes[leaf], rule=number)
     return tuple(result)
 
 
-def _rank(leaf: Node) -> tuple[bool, bool, int]:
+def _numbering_order(leaf: Node) -> tuple[bool, bool, int]:
     """Return a sort key that puts leaves with no rows late, and with no answer last.
 
     Otherwise, leaves go by their row in a written table, or keep their order.
@@ -127,7 +127,7 @@ class DecisionTree:
                 yield from ((node.column, test) for test, _ in node.branches)
 
     def tests_unlike_unseen(self) -> Iterator[tuple[Column, Test]]:
-        """Yield the tests that lead to another child than an unseen category goes to."""
+        """Yield each test whose values go to a different child than unseen values do."""
         for node in self.nodes:
             for test, child in node.branches:
                 if node.column and child != node.otherwise:
@@ -143,7 +143,7 @@ class DecisionTree:
         return index
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
-        """Return the columns where a split parts the given value from a missing one."""
+        """Return the columns whose entry in `values` a split treats unlike a missing one."""
         names = set()
         for node in self.nodes:
             if node.column:
@@ -185,7 +185,7 @@ class RuleList:
     """The first rule whose conditions all hold decides."""
 
     conditions: tuple[tuple[Condition, ...], ...]
-    """Each rule's, with at least one, and at most one for each column."""
+    """Each rule's conditions. It has at least one, and at most one for each column."""
     nodes: tuple[Node, ...]
     """A leaf for each rule, and a last one for the rows that fit none."""
     score: int = 0
@@ -197,7 +197,7 @@ class RuleList:
                     yield condition.column, test
 
     def tests_unlike_unseen(self) -> Iterator[tuple[Column, Test]]:
-        """Yield every test, since each parts its values from an unseen category."""
+        """Yield every test, since a rule treats its listed values unlike unseen ones."""
         return self.tests()
 
     def leaf_for(self, values: Mapping[str, Value]) -> int:
@@ -208,7 +208,7 @@ class RuleList:
         return len(self.conditions)
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
-        """Return the columns where a rule parts the given value from a missing one."""
+        """Return the columns whose entry in `values` a rule treats unlike a missing one."""
         return {
             c.column.name
             for conditions in self.conditions
@@ -261,7 +261,7 @@ def moves(part: Part) -> dict[int, dict[str, float]]:
 
 
 def _moves_in_list(rules: RuleList) -> dict[int, dict[str, float]]:
-    """Return a list's `moves`: a rule's columns share its distance from the mean."""
+    """Return each rule's answer minus the mean, shared equally among its columns."""
     shares = leaf_shares(rules)
     amounts = {leaf: cast(float, rules.nodes[leaf].answer) for leaf in shares}
     mean = sum(share * amounts[leaf] for leaf, share in shares.items())
@@ -276,7 +276,7 @@ def _moves_in_list(rules: RuleList) -> dict[int, dict[str, float]]:
 
 
 def _moves_in_tree(tree: DecisionTree) -> dict[int, dict[str, float]]:
-    """Return a tree's `moves`: each split's column gets the change in the mean there."""
+    """Return, for each leaf, how far the splits on each column moved the mean answer."""
     means = _mean_below_each_node(tree)
     moves_by_node: dict[int, dict[str, float]] = {0: {}}
     for index, node in enumerate(tree.nodes):

@@ -356,10 +356,8 @@ def _read_node(
 
     if record.column is not None:
         column = _column_named(record.column, columns)
-        branches = [
-            Branch(_read_test(each, column), each.to) for each in record.branches
-        ]
-        return Node(None, stats, column, tuple(branches), record.otherwise)
+        branches = tuple(Branch(_read_test(b, column), b.to) for b in record.branches)
+        return Node(None, stats, column, branches, record.otherwise)
 
     require(not record.branches, "there are branches, but no column")
     answer = record.answer
@@ -378,7 +376,7 @@ def _column_named(name: str, columns: Mapping[str, Column]) -> Column:
 
 
 def _typed(value: Label | float | None, kind: type) -> Label | float | None:
-    """Return an int as a float where a float is due, since people write 3 for 3.0."""
+    """Return 3 as 3.0 if `kind` is float, since people leave the decimals off."""
     return float(value) if kind is float and type(value) is int else value
 
 
@@ -413,7 +411,7 @@ def _read_condition(record: _Condition, columns: Mapping[str, Column]) -> Condit
 def _read_interval(record: _Range, column: Column) -> Interval:
     """Return a range as an interval, which always means `low < x <= high`.
 
-    So `at_least` and `below` use the value just before their limit.
+    So `at_least: 18` becomes "above the value just before 18", and `below` likewise.
     """
     low, high = -math.inf, math.inf
     if record.above is not None:

@@ -101,4 +101,4 @@ def _softmax(scores: Sequence[float]) -> tuple[float, ...]:
     top = max(scores)  # It is subtracted so that nothing overflows.
     odds = [math.exp(score - top) for score in scores]
     total = sum(odds)
-    return tuple(part / total for part in odds)
+    return tuple(each / total for each in odds)

@@ -128,7 +128,7 @@ def _validate_sum(model: Model, summing: Sum) -> None:
 
 
 def _possible_links(n_scores: int, n_classes: int) -> list[str]:
-    """Return the links for so many scores and classes. An amount has 0 classes."""
+    """Return the links that a sum may have. A sum for amounts has 0 classes."""
     if n_scores == 1 and n_classes == 0:
         return ["identity", "exponential", "logistic"]
     if n_scores == 1 and n_classes == 1:
@@ -177,7 +177,7 @@ def _validate_spellings(column: Column) -> None:
 
     blanks = column.spellings.get(BLANK, ())
     for text in MISSING_TEXT:
-        # A library or a DMN file may name ? as a category.
+        # A library or a DMN file may name ? as a category like any other.
         if text != BLANK and text in column.spellings and column.kind == "category":
             continue
         if blanks:
@@ -204,10 +204,8 @@ def _validate_profile(profile: Profile) -> None:
         len(profile.quantiles) in (0, expected),
         f"the profile has {len(profile.quantiles)} quantiles, and needs {expected} or none",
     )
-    shares = [profile.missing, *profile.shares.values()]
-    require(
-        all(0 <= s <= 1 for s in shares), "a share in the profile is not from 0 to 1"
-    )
+    for share in (profile.missing, *profile.shares.values()):
+        require(0 <= share <= 1, "a share in the profile is not from 0 to 1")
 
 
 def _validate_number_format(format: NumberFormat) -> None:
@@ -287,8 +285,8 @@ def _validate_part(part: Part, model: Model) -> None:
     else:
         _validate_rules(part)
 
-    # A model may have a million nodes, so their number is put into no message until needed.
     is_tree = isinstance(part, DecisionTree)
+    # `within` would be slow here, since a model may have a million nodes.
     for index, node in enumerate(part.nodes):
         try:
             if node.column:
@@ -382,14 +380,11 @@ def _validate_answer(answer: Answer, model: Model) -> None:
     if model.sum:
         require(type(answer) is float, "the answer must be an amount to add")
         return
+    is_list = isinstance(answer, tuple)
     if len(model.results) > 1:
-        require(
-            isinstance(answer, tuple), "the answer must list a value for each result"
-        )
+        require(is_list, "the answer must list a value for each result")
     else:
-        require(
-            not isinstance(answer, tuple), "the answer must be one value, not a list"
-        )
+        require(not is_list, "the answer must be one value, not a list")
 
     for value, (name, objective) in zip(results_in(answer), model.results):
         if value is not None and not _can_give(objective, value):

@@ -3,7 +3,8 @@
 A column becomes floats, with NaN for missing, or *codes*, which are indexes among its
 categories. `Cells` holds a repeated value only once, and `cells.spread` turns an array
 with an item for each value into one with an item for each row. A *remark* is the
-template of a note on some cells, such as `UNSEEN`.
+template of a note on some cells, such as `UNSEEN`. A column's *position* is its index
+in the source, and a batch holds only the columns that were asked for.
 """
 
 import math
@@ -84,11 +85,11 @@ class InputReader:
         self._ends_in_total = False
 
     def read(
-        self, batch: Batch, places: Sequence[int], counts: Array | None = None
+        self, batch: Batch, batch_indexes: Sequence[int], counts: Array | None = None
     ) -> dict[str, Array]:
         """Return the floats or codes of each of the model's columns, by name.
 
-        `places` has the index in `batch.columns` of each of the model's inputs.
+        `batch_indexes` has the index in `batch.columns` of each of the model's inputs.
         `counts` says how many real rows each row stands for, and is by default the
         batch's `repeats`. The batch is also added to `tallies` and to the notes.
         """
@@ -96,7 +97,8 @@ class InputReader:
         inputs = self.model.inputs
 
         def read_input(index: int) -> Array:
-            return self.read_column(inputs[index], batch.columns[places[index]], counts)
+            cells = batch.columns[batch_indexes[index]]
+            return self.read_column(inputs[index], cells, counts)
 
         read = parallel_map(read_input, range(len(inputs)), batch.rows)
         arrays = {column.name: values for column, values in zip(inputs, read)}
@@ -130,9 +132,7 @@ class InputReader:
         return values
 
     def read_column(self, column: Column, cells: Cells, counts: Array | None) -> Array:
-        """Return one input's floats or codes, and add its cells to the tallies and
-        notes.
-        """
+        """Return one input's floats or codes, and add to its tally and its remarks."""
         values, is_missing, remarks = read_as(column, cells, self._origin(column))
 
         tally = self.tallies[column.name]
@@ -147,12 +147,11 @@ class InputReader:
         return cells.spread(values)
 
     def notes(self) -> list[str]:
-        """Return all that there is to say of the rows that have been read."""
+        """Return the `warnings`, after the notes on values that only needed tidying."""
         return self._notes_from(TIDIED) + self.warnings()
 
     def warnings(self) -> list[str]:
         """Return the notes on values that may have been given a wrong answer."""
-        # A value that only needed tidying was still matched with its category.
         doubts = (remark for remark in REMARKS if remark != TIDIED)
         notes = [note for remark in doubts for note in self._notes_from(remark)]
         if self._ends_in_total:
@@ -163,7 +162,7 @@ class InputReader:
         return notes
 
     def _notes_from(self, remark: str) -> list[str]:
-        """Fill in the remark's template for each column that it is true of."""
+        """Return a note for each column that has cells with this remark."""
         is_written = self.model.method == "table"
         consequence = "which no rule names" if is_written else "so the fallback applies"
         return [
@@ -207,26 +206,26 @@ def _largest_number(column: Column, model: Model) -> float:
 def position_of(name: str, source: Source, model: Model | None = None) -> int:
     """Return the index of a column among the source's, or raise if it has none.
 
-    The header `Net Fee` is taken for `net_fee`, if it is the only such header and no
-    other column of the model could be meant by it.
+    The header `Net Fee` is taken for `net_fee`, if it is the only such header and the
+    model has no rival name, such as `NET_FEE`, that could be meant by it.
     """
     if name in source.names:
         return source.names.index(name)
 
-    others: set[str] = set()
+    other_names: set[str] = set()
     if model:
-        others = {model.label, *(column.name for column in model.inputs)} - {name}
+        other_names = {model.label, *(column.name for column in model.inputs)} - {name}
     alike = [
         position
         for position, header in enumerate(source.names)
-        if loose_name(header) == loose_name(name) and header not in others
+        if loose_name(header) == loose_name(name) and header not in other_names
     ]
-    rivals = [
+    rival_names = [
         other
-        for other in others
+        for other in other_names
         if loose_name(other) == loose_name(name) and other not in source.names
     ]
-    if len(alike) == 1 and not rivals:
+    if len(alike) == 1 and not rival_names:
         return alike[0]
 
     try:
@@ -268,13 +267,13 @@ class TestLabels:
         self._rows_above = 0
         self._unlabelled = 0.0
 
-    def read(self, batch: Batch, places: Sequence[int]) -> Truth:
+    def read(self, batch: Batch, batch_indexes: Sequence[int]) -> Truth:
         """Return the labels and weights of a batch, and count its rows with no label.
 
-        `places` has the index in `batch.columns` of the label, then of the column of
-        counts and that of weights, if they were named.
+        `batch_indexes` has the index in `batch.columns` of the label, then those of the
+        --count and --weight columns, if they were named.
         """
-        columns = (batch.columns[place] for place in places)
+        columns = (batch.columns[index] for index in batch_indexes)
         labels, is_known = self._read_labels(next(columns))
         unlabelled = ~is_known if batch.repeats is None else batch.repeats[~is_known]
         self._unlabelled += float(unlabelled.sum())

@@ -31,22 +31,20 @@ class Candidate:
     counts: Array | None = None
     """How many real rows each one stands for, if not always one."""
     repeats: Array | None = None
-    """The part of that which comes from a database collapsing equal rows."""
+    """How many equal rows a database collapsed into each. `counts` includes these."""
     is_number: bool = False
     """Whether --number names it."""
     is_label: bool = False
 
     @property
     def n_rows(self) -> float:
-        """How many real rows the cells stand for, and at least how many cells there
-        are.
-        """
+        """The total of `counts`, but never less than the number of cells."""
         rows = self.cells.n_rows
         return rows if self.counts is None else max(rows, float(self.counts.sum()))
 
     @property
     def n_table_rows(self) -> float:
-        """How many rows the table itself has, whatever each is said to stand for."""
+        """How many rows the source has, with `repeats` but without --count."""
         return self.cells.n_rows if self.repeats is None else float(self.repeats.sum())
 
     def rows_with(self, chosen: Array) -> float:
@@ -54,7 +52,7 @@ class Candidate:
         return self.cells.rows_with(chosen, self.counts)
 
     def irregular_note(self, chosen: Array) -> str:
-        """Return what to say of values that the column's format cannot express."""
+        """Return a note that artifacts cannot read the values in the mask `chosen`."""
         _, text = self.cells.first_row(chosen)
         text = text.strip()
         return f"{self.name!r} has cells such as {text!r}, which artifacts cannot read."

@@ -51,7 +51,7 @@ def clustered(table: Table, identifiers: Mapping[str, Cells], roles: Roles) -> T
     """
     if roles.group is not None:
         keys = keys_of(identifiers[roles.group])
-        best = _measured(table, keys, roles.group)._replace(is_asked=True)
+        best = _with_design_effects(table, keys, roles.group)._replace(is_asked=True)
     elif found := _candidates(table, identifiers, roles):
         best = max(found, key=lambda each: max(each.design_effects.values(), default=1))
         table = _without_feature(table, best.column)
@@ -72,7 +72,9 @@ def _candidates(
     found = [*_by_identifiers(table, identifiers, sample), *_by_subjects(table, roles)]
     if (keys := near_copies(table, sample)) is not None:
         # A larger cluster is a product or a place, which new rows will have too.
-        copies = _if_common(table, keys, column="", largest=math.sqrt(table.n_rows))
+        copies = _clusters_unless_accidental(
+            table, keys, column="", largest=math.sqrt(table.n_rows)
+        )
         if copies:
             found.append(copies)
     return found
@@ -88,7 +90,7 @@ def _without_feature(table: Table, name: str) -> Table:
 
 
 def numbered_by_contents(table: Table, keys: Array) -> Array:
-    """Number the clusters by what they hold, so that the rows' order does not matter."""
+    """Return new keys that follow from each cluster's rows, and not from their order."""
     # A cluster's hash is the sum of its rows' hashes.
     hashes = np.zeros(keys.max() + 1, np.uint64)
     np.add.at(hashes, keys, table.hashes() * table.each_count.astype(np.uint64))
@@ -124,8 +126,8 @@ def _notes(table: Table, clusters: Clusters) -> list[str]:
 def _sample(table: Table) -> Array:
     """Return the indexes of some random rows.
 
-    They are enough to hold some pairs from one cluster, if a few rows in a hundred are
-    in such a pair. A row with a count may be drawn up to that many times.
+    The size grows with the square root of the rows, which is enough to draw some pairs
+    from one cluster. A row with a count may be drawn up to that many times.
     """
     total = int(min(table.n_rows, 1e18))
     size = min(max(4_000, 20 * math.isqrt(total)), total, 100_000)
@@ -145,8 +147,9 @@ def _by_identifiers(
     for name, cells in identifiers.items():
         if not equal_pairs(keys_of(cells.at(sample))):
             continue
-        clusters = _if_common(table, keys_of(cells), name, largest)
-        # New rows are of the same products and stores, so what describes those holds.
+        clusters = _clusters_unless_accidental(table, keys_of(cells), name, largest)
+        # An id of a kind, such as `store_id`, comes again in new rows. So it groups the
+        # rows only if it fixes their label.
         is_kind = headers.names_identifier(name) and not headers.names_subject(name)
         if clusters and (clusters.has_one_label or not is_kind):
             yield clusters
@@ -168,21 +171,22 @@ def _by_subjects(table: Table, roles: Roles) -> Iterator[Clusters]:
             continue
 
         is_missing = feature.codes == feature.size
-        keys = _set_apart(feature.codes, is_missing)
-        clusters = _if_common(table, keys, name, largest)
+        keys = _with_own_keys(feature.codes, is_missing)
+        clusters = _clusters_unless_accidental(table, keys, name, largest)
         would_be_cut = feature.column.is_numeric and headers.numbers_people(name)
         if not clusters or not (clusters.has_one_label or would_be_cut):
             continue
 
-        # A lookup table lists most combinations of its features, and needs them all.
+        # A lookup table has a row for most combinations, so it needs every feature.
         combinations = math.prod(each.size for each in table.features)
         sparsity = 1 if clusters.has_one_label else _SPARSEST_LOOKUP
-        if combinations > sparsity * len(table.labels):
+        is_lookup_table = combinations <= sparsity * len(table.labels)
+        if not is_lookup_table:
             yield clusters
 
 
 def _is_count(table: Table, feature: Feature) -> bool:
-    """Whether a number such as `follower_number` moves the label as an amount would."""
+    """Whether a feature such as `follower_number` is a count, and no identifier."""
     name = feature.column.name
     may_count = headers.ends_in_number(name) and not headers.numbers_people(name)
     if not (may_count and feature.column.is_numeric):
@@ -201,21 +205,23 @@ def keys_of(cells: Cells) -> Array:
     if cells.is_text:
         is_missing = is_missing | matches(cells.values, MARKERS)
     coded = pc.dictionary_encode(cells.values, null_encoding="encode")
-    return _set_apart(cells.spread(to_numpy(coded.indices)), cells.spread(is_missing))
+    return _with_own_keys(
+        cells.spread(to_numpy(coded.indices)), cells.spread(is_missing)
+    )
 
 
-def _set_apart(keys: Array, is_alone: Array) -> Array:
-    """Return the keys, with a new one for each row that is to be alone."""
+def _with_own_keys(keys: Array, is_alone: Array) -> Array:
+    """Return the keys, with a new and unique one for each row in the mask `is_alone`."""
     return np.where(is_alone, int(keys.max()) + is_alone.cumsum(), keys)
 
 
 def without_gaps(keys: Array) -> Array:
-    """Return the keys, numbered from 0 with none left unused."""
+    """Return the keys renumbered from 0, in the same order: [7, 3, 7] -> [1, 0, 1]."""
     is_used = np.bincount(keys) > 0
     return np.asarray((is_used.cumsum() - 1).take(keys))
 
 
-def _if_common(
+def _clusters_unless_accidental(
     table: Table, keys: Array, column: str, largest: float
 ) -> Clusters | None:
     """Return the clusters of these keys, or None if they could be an accident.
@@ -225,19 +231,20 @@ def _if_common(
     or "" for near copies.
     """
     is_too_large = np.bincount(keys, table.counts).take(keys) > largest
-    keys = _set_apart(keys, is_too_large)
+    keys = _with_own_keys(keys, is_too_large)
     sizes = np.bincount(keys, table.counts)
     if sizes.max() > largest:
         return None  # A row that has a large count cannot be taken apart.
 
     # An identifier must be in several of the table's own rows, whatever their counts.
     rows = len(keys) if column else table.n_rows
-    if _FEWEST_CLUSTERS <= np.count_nonzero(sizes) <= (1 - _LEAST_REPEATS) * rows:
-        return _measured(table, keys, column)
+    most_clusters = (1 - _LEAST_REPEATS) * rows
+    if _FEWEST_CLUSTERS <= np.count_nonzero(sizes) <= most_clusters:
+        return _with_design_effects(table, keys, column)
     return None
 
 
-def _measured(table: Table, keys: Array, column: str) -> Clusters:
+def _with_design_effects(table: Table, keys: Array, column: str) -> Clusters:
     """Return the clusters with each feature's design effect, by Moulton's formula.
 
     That is 1 + (cluster size - 1) * correlation of labels * correlation of the feature,
@@ -249,12 +256,11 @@ def _measured(table: Table, keys: Array, column: str) -> Clusters:
     companions = float(sizes @ sizes / sizes.sum()) - 1
 
     # Near copies were found by their equal labels.
-    label_correlation = (
-        intraclass_correlation(table.labels, keys, counts) if column else 1.0
-    )
-    has_one_label = label_correlation >= (
-        ALIKE_CLASSES if table.classes else _ALIKE_AMOUNTS
-    )
+    label_correlation = 1.0
+    if column:
+        label_correlation = intraclass_correlation(table.labels, keys, counts)
+    alike = ALIKE_CLASSES if table.classes else _ALIKE_AMOUNTS
+    has_one_label = label_correlation >= alike
 
     design_effects = {}
     for feature in table.features:

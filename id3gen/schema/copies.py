@@ -46,9 +46,7 @@ def near_copies(table: Table, sample: Array) -> Array | None:
     values = [*(f.take(sample).inputs() for f in features), table.labels[sample]]
     codes = np.array([_numbered(column) for column in values])
     all_pairs = len(sample) * (len(sample) - 1) / 2
-    match_probabilities = (
-        np.array([equal_pairs(column) for column in codes]) / all_pairs
-    )
+    match_probabilities = np.array(list(map(equal_pairs, codes))) / all_pairs
 
     fingerprint = _shared_fingerprint(codes, match_probabilities, table.n_rows)
     if fingerprint:
@@ -57,7 +55,7 @@ def near_copies(table: Table, sample: Array) -> Array | None:
         return _numbered(narrowed.hashes(with_label=False))
 
     # With no fingerprint, only exact copies of the whole table can be told.
-    twins_of_a_row = equal_pairs(_joined(codes)) / all_pairs * table.n_rows
+    twins_of_a_row = equal_pairs(_row_hashes(codes)) / all_pairs * table.n_rows
     if twins_of_a_row > 0.5 and _was_pasted_again(table, match_probabilities[:-1]):
         return _numbered(table.hashes())
     return None
@@ -76,18 +74,23 @@ def _shared_fingerprint(
         for column in match_probabilities[:-1].argsort(kind="stable")
         if 0 < match_probabilities[column] < 1
     ]
+    # A match in a column has -log2(probability) bits, and the columns' bits add up.
     needed_bits = math.log2(n_rows) + _RARE_BITS
     for skipped in range(_MOST_VARYING + 1):
         columns = finest_first[skipped:]
         bits_so_far = np.cumsum(-np.log2(match_probabilities[columns]))
         width = max(int(bits_so_far.searchsorted(needed_bits)) + 1, 2)
-        if width > len(columns) or _LEAST_LIFT * match_probabilities[columns[0]] > 1:
+        if width > len(columns):
             return None
-
         fingerprint = columns[:width]
         finest, *others = fingerprint
-        keys = _joined(codes[fingerprint])
-        by_chance = equal_pairs(_joined(codes[others])) * match_probabilities[finest]
+        if _LEAST_LIFT * match_probabilities[finest] > 1:
+            return None  # So coarse a column cannot match that far beyond chance.
+
+        keys = _row_hashes(codes[fingerprint])
+        by_chance = (
+            equal_pairs(_row_hashes(codes[others])) * match_probabilities[finest]
+        )
         is_shared = equal_pairs(keys) > _LEAST_LIFT * by_chance
         if is_shared and _agree_elsewhere(keys, codes, match_probabilities):
             return fingerprint
@@ -110,10 +113,8 @@ def _agree_elsewhere(keys: Array, codes: Array, match_probabilities: Array) -> b
     # Cohen's kappa is 0 for the agreement of chance, and 1 for full agreement.
     chance = match_probabilities[varies]
     kappas = (agreement[varies] - chance) / (1 - chance)
-    feature_kappas, label_kappa = kappas[:-1], kappas[-1]
-    return bool(
-        label_kappa >= ALIKE_CLASSES and feature_kappas.mean() >= _ALIKE_FEATURES
-    )
+    label_agrees = kappas[-1] >= ALIKE_CLASSES
+    return bool(label_agrees and kappas[:-1].mean() >= _ALIKE_FEATURES)
 
 
 def _was_pasted_again(table: Table, match_probabilities: Array) -> bool:
@@ -125,10 +126,11 @@ def _was_pasted_again(table: Table, match_probabilities: Array) -> bool:
     copies = table.counts
     if copies is None:
         _, copies = np.unique(table.hashes(), return_counts=True)
-    times = copies.min()
-    if times <= max(1, _EVEN_COPIES * copies.mean()) or (copies % times).any():
+    n_pastes = copies.min()
+    is_even = n_pastes > max(1, _EVEN_COPIES * copies.mean())
+    if not is_even or (copies % n_pastes).any():
         return False
-    # A table of every combination has no other rows to draw.
+    # If most possible rows are there, as in a designed experiment, they repeat anyway.
     share_of_combinations = len(copies) * match_probabilities.prod()
     return bool(share_of_combinations < 0.5)
 
@@ -139,7 +141,7 @@ def _numbered(values: Array) -> Array:
     return numbers
 
 
-def _joined(codes: Array) -> Array:
+def _row_hashes(codes: Array) -> Array:
     """Return one hash for each row, of its codes in several columns."""
     factors = np.random.default_rng(0).integers(2**62, size=len(codes))
     return np.asarray(factors @ codes)

@@ -114,9 +114,13 @@ def _read_texts(column: Date, cells: Cells, order: str | None) -> Days:
         )
         # Only plain text can be moved to another zone.
         if not column.zone:
-            values = _each_once(partial(_read_irregular, column.format, order), others)
+            values = _map_distinct(
+                partial(_read_irregular, column.format, order), others
+            )
             floats[unread] = values if column.has_times else np.ceil(values)
-        is_word[unread] = _each_once(lambda text: not is_numeric_marker(text), others)
+        is_word[unread] = _map_distinct(
+            lambda text: not is_numeric_marker(text), others
+        )
 
     is_irregular = unread & ~np.isnan(floats)
     return Days(floats, is_word & ~is_irregular, is_irregular)
@@ -132,17 +136,16 @@ def _read_plain(column: Date, texts: pa.Array) -> Array:
 
     # Without their times, a million timestamps are only a few thousand days.
     width = max(_most_characters(ISO), _most_characters(format))
-    floats = _each_once(day_at_start, pc.utf8_slice_codeunits(texts, 0, width))
+    floats = _map_distinct(day_at_start, pc.utf8_slice_codeunits(texts, 0, width))
     floats[~matches(texts, f"{ISO.pattern}|{format.pattern}")] = np.nan
     if column.zone:  # A time that still names a zone could not be moved.
         floats[to_numpy(pc.match_substring_regex(texts, ZONE_PATTERN))] = np.nan
 
     if column.has_times:
         # Cut each text down to its hour, as in ` 3:00PM`, so that few are distinct.
-        clocks = pc.replace_substring_regex(
-            texts, f"^.*?{CLOCK_PATTERN}.*", r" \1:00\2"
-        )
-        floats += _each_once(lambda text: at_hour(0.0, hour_in(text)), clocks)
+        pattern = f"^.*?{CLOCK_PATTERN}.*"
+        clocks = pc.replace_substring_regex(texts, pattern, r" \1:00\2")
+        floats += _map_distinct(lambda text: at_hour(0.0, hour_in(text)), clocks)
     return floats
 
 
@@ -156,7 +159,7 @@ def _read_irregular(format: DateFormat | None, order: str | None, text: str) -> 
     return at_hour(day_number(day), hour_in(simplified(text)))
 
 
-def _each_once(read: Callable[[str], float], texts: pa.Array) -> Array:
+def _map_distinct(read: Callable[[str], float], texts: pa.Array) -> Array:
     """Apply a function to every text, calling it only once for each distinct one."""
     distinct, indexes = encoded(texts)
     results = np.array([read(text) for text in distinct.to_pylist()], float)

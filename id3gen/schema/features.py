@@ -70,7 +70,7 @@ def infer_feature(
 
 
 def _levels(candidate: Candidate, roles: Roles) -> Sequence[str]:
-    """Return the order of its categories that --order or the source declares, if any."""
+    """Return the column's categories in order, if --order or the source gives one."""
     if candidate.name in roles.order:
         return roles.order[candidate.name]
     return () if candidate.name in roles.category else candidate.cells.levels
@@ -86,10 +86,10 @@ def _date_or_number(candidate: Candidate) -> Inferred | None:
 def _numeric_feature(
     candidate: Candidate, inferred: Inferred, feature: Feature, keep: bool
 ) -> Inferred:
-    """Return a column of dates or numbers, unless a closer look shows it to be none.
+    """Return `inferred`, a column of dates or numbers, unless it only seems to be one.
 
-    An empty column or an identifier is left out, and a flag of 0 and 1 becomes a
-    boolean.
+    `feature` is `inferred.feature`. An empty column or an identifier is left out, and a
+    flag of 0 and 1 becomes a boolean.
     """
     column = feature.column
     if column.gaps and np.isnan(feature.inputs()).all():
@@ -111,11 +111,11 @@ def _is_zero_one_flag(candidate: Candidate, feature: Feature) -> bool:
     """
     header = candidate.name
     is_small = candidate.n_rows <= SMALL_TABLE
-    is_textbook_code = is_small and not headers.names_count(header)
-    if not (is_textbook_code or headers.names_flag(header)):
+    is_flag_by_default = is_small and not headers.names_count(header)
+    if not (is_flag_by_default or headers.names_flag(header)):
         return False
 
-    # The distinct values are counted only where that has been done already.
+    # `size` counts the distinct values, which is quick only once a feature is ranked.
     if candidate.cells.is_duration or (feature.is_ranked and feature.size != 2):
         return False
     numbers = feature.inputs()

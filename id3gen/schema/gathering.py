@@ -62,53 +62,53 @@ class Rows:
     """The repeats, times the user's own count."""
     notes: list[str] = field(default_factory=list)
     sampled: Sampled | None = None
-    _origins: Array | None = None
+    _source_indexes: Array | None = None
     """Each row's index in the source, once some rows have been dropped."""
 
-    def origin(self, row: int) -> int:
+    def source_index(self, row: int) -> int:
         """Return a row's index in the source, which counts the dropped rows too."""
-        return row if self._origins is None else int(self._origins[row])
+        return row if self._source_indexes is None else int(self._source_indexes[row])
 
     def where(self, name: str) -> Callable[[int], str]:
         """Return a function that names a cell of this column, for a message."""
-        return lambda row: self.source.place(self.origin(row), name)
+        return lambda row: self.source.place(self.source_index(row), name)
 
-    def drop(self, rows: Array) -> None:
+    def drop(self, mask: Array) -> None:
         """Remove the rows in a mask from every column. Raise if none would be left."""
-        if not rows.any():
+        if not mask.any():
             return
-        if rows.all():
+        if mask.all():
             raise Id3genError(
                 f"{self.source.name} has no data rows that weigh anything."
             )
-        kept = ~rows
+        kept = ~mask
         self.columns = {name: cells.at(kept) for name, cells in self.columns.items()}
-        origins = np.arange(len(kept)) if self._origins is None else self._origins
-        self._origins = origins[kept]
+        if self._source_indexes is None:
+            self._source_indexes = np.arange(len(kept))
+        self._source_indexes = self._source_indexes[kept]
         self.repeats, self.importance, self.counts = (
             None if each is None else each[kept]
             for each in (self.repeats, self.importance, self.counts)
         )
 
-    def note_skipped(self, rows: Array, noun: str, reason: str = "") -> None:
+    def note_skipped(self, mask: Array, noun: str, reason: str = "") -> None:
         """Add a note such as "Skipped 2 rows with no label.", if the mask has any."""
-        if rows.any():
-            count = rows.sum() if self.repeats is None else self.repeats[rows].sum()
+        if mask.any():
+            count = mask.sum() if self.repeats is None else self.repeats[mask].sum()
             self.notes.append(f"Skipped {counted(float(count), noun)}{reason}.")
 
     def passing(self, suspects: Array, test: Callable[[str, str], object]) -> Array:
         """Narrow a mask of rows to those whose every cell passes `test(column, text)`."""
-        rows = suspects.copy()
+        mask = suspects.copy()
         for name, column in self.columns.items():
-            if not rows.any():
+            if not mask.any():
                 break
-            cells = column.at(rows)
+            cells = column.at(mask)
             texts, text_indexes = cells.distinct()
             passes = [bool(test(name, text.lstrip("\ufeff").strip())) for text in texts]
-            rows[np.flatnonzero(rows)] = cells.spread(
-                np.array(passes).take(text_indexes)
-            )
-        return rows
+            value_passes = np.array(passes).take(text_indexes)
+            mask[np.flatnonzero(mask)] = cells.spread(value_passes)
+        return mask
 
 
 def drop_layout(rows: Rows, label: str) -> None:
@@ -150,10 +150,10 @@ def is_total(row: Iterable[str]) -> bool:
 
 
 def drop_total(rows: Rows, label: str) -> None:
-    """Drop a last row that starts with a word like Total, if no other has its label."""
+    """Drop the last row if it starts with a word like Total, and its label is unique."""
     cells = rows.columns[label]
     last = cells.n_rows - 1
-    if not rows.source.is_layout or last < _USUAL_CLASS:
+    if not rows.source.is_layout or cells.n_rows <= _USUAL_CLASS:
         return
     if is_total(column.text_at(last) for column in rows.columns.values()):
         _, codes = cells.distinct()
@@ -176,7 +176,7 @@ def lone_label_notes(rows: Rows, cells: Cells, classes: Array) -> list[str]:
     if np.count_nonzero(sizes < _USUAL_CLASS) > 1:
         return []  # Rare classes are usual here.
     return [
-        f"Only {rows.source.locate(rows.origin(row))} has the label"
+        f"Only {rows.source.locate(rows.source_index(row))} has the label"
         f" {cells.text_at(row)!r}. If that row is not data, delete it."
         for row in (0, len(classes) - 1)
         if sizes[classes[row]] == 1
@@ -261,7 +261,7 @@ def gather(
         )
 
     pieces: defaultdict[str, list[Cells]] = defaultdict(list)
-    repeats, weights, rows = [], [], 0
+    repeats, weights, n_rows = [], [], 0
     if sample and source.sample_batches:
         batches = source.sample_batches(list(wanted.values()), sample)
     else:
@@ -269,15 +269,15 @@ def gather(
     for batch in batches:
         for name, cells in zip(wanted, batch.columns):
             if name not in ignored:
-                _check_texts(source, name, cells, rows)
+                _check_texts(source, name, cells, n_rows)
             pieces[name].append(cells)
         if batch.repeats is not None:
             repeats.append(batch.repeats)
         if batch.weights is not None:
             weights.append(batch.weights)
-        rows += batch.rows
+        n_rows += batch.rows
 
-    if not rows:
+    if not n_rows:
         raise Id3genError(f"{source.name} has a header but no data rows.")
     return Rows(
         source,
@@ -366,7 +366,10 @@ def weighed(
 
 
 def _finest_grid(weights: Array) -> float:
-    """Return the finest binary grid on which every sum of these is exact."""
+    """Return the smallest power of two whose multiples add up exactly, at this size.
+
+    A float has 52 bits, and they must reach from that step up to the largest sum.
+    """
     _, bits_of_largest_sum = math.frexp(float(weights.max()) * len(weights))
     return min(2.0 ** (bits_of_largest_sum - _BITS_OF_A_FLOAT), 1.0)
 

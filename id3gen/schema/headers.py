@@ -61,7 +61,7 @@ def _phrase(header: str) -> str:
 
 
 def _head(header: str) -> str:
-    """Return the last word before any preposition or remark in brackets."""
+    """Return the last word before any preposition or bracket: `fee` in `Net fee (€)`."""
     head, *later_words = _words(_REMARK.sub("", header).strip())
     for word in later_words:
         if word in _PREPOSITIONS:
@@ -97,15 +97,14 @@ def names_subject(header: str) -> bool:
     """Whether it says whom a row is about, as `customer_id` does, unlike `store_id`."""
     if _PERSON.fullmatch(_phrase(header)):
         return True
-    # This is `store` for `store_id`.
-    identified = " ".join(_words(header)[:-1])
-    if names_kind(identified) or names_quantity(header):
+    without_last_word = " ".join(_words(header)[:-1])
+    if names_kind(without_last_word) or names_quantity(header):
         return False
     return names_identifier(header)
 
 
 def numbers_people(header: str) -> bool:
-    """Whether it numbers people, as `id` and `customer_no` do, unlike `merchant_id`."""
+    """Whether the header is a number for people: `id`, `customer_no`, not `store_id`."""
     numbered = re.sub(r" ?(id|no|nr)$| (num|number)$", "", _phrase(header))
     return not numbered or _PERSON.fullmatch(numbered) is not None
 

@@ -2,6 +2,7 @@
 
 A *counter* numbers the rows, as 1, 2, 3 and so on. `Cells.values` holds each value at
 least once, so its length is a quick upper limit on the number of distinct values.
+`n_table_rows` counts the source's own rows, and `n_rows` multiplies them by --count.
 """
 
 import re
@@ -71,6 +72,7 @@ def is_numbering(candidate: Candidate, feature: Feature) -> bool:
 def _fewest_distinct(header: str, rows: float) -> float:
     """Return how many distinct values an identifier under this header has at least."""
     nearly_all = _NEARLY_DISTINCT * rows
+    # A header such as `user_id` is plain enough for each value to come a few times.
     if headers.ends_in_id(header):
         return min(nearly_all, max(SMALL_TABLE, rows / _ROWS_OF_A_PERSON))
     return nearly_all
@@ -86,7 +88,7 @@ def _is_unnamed_counter(header: str, numbers: Array, rows: float) -> bool:
 
 
 def _is_consecutive(numbers: Array, rows: float) -> bool:
-    """Whether they fill much of their range, and hardly ever repeat."""
+    """Whether the numbers fill much of their range, and hardly ever repeat."""
     span = np.ptp(numbers) + 1
     if not _NEARLY_DISTINCT * rows <= span <= _WIDEST_COUNTER * rows:
         return False
@@ -94,7 +96,7 @@ def _is_consecutive(numbers: Array, rows: float) -> bool:
 
 
 def _has_width_of_an_id(numbers: Array, rows: float) -> bool:
-    """Whether all have as many digits: six or more, unless the table is small."""
+    """Whether all numbers are equally long, and in a large table six digits or more."""
     fewest, most = (len(f"{end:.0f}") for end in (numbers.min(), numbers.max()))
     return fewest == most and (most >= _DIGITS_OF_AN_ID or rows <= SMALL_TABLE)
 

@@ -10,6 +10,7 @@ stands for, and its *importance* is what each of those weighs.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
@@ -81,7 +82,7 @@ def read_table(
     possible_labels = [name for name in source.names if name not in taken]
     if roles.label:
         possible_labels = [roles.label]
-    sample = _sample(source, roles, possible_labels, most_rows)
+    sample = _sample_request(source, roles, possible_labels, most_rows)
     aside = _columns_aside(source, roles, by)
     # There must be a label and a feature, beside the weights.
     fewest_columns = 2 + len(weight_columns)
@@ -90,12 +91,10 @@ def read_table(
 
     markers = _markers_of_numbers(rows)
     _drop_non_data(rows, label, reading, set() if label in roles.category else markers)
-    rows.counts = multiply_weights(
-        rows.repeats, _take_weights(rows, weighting.count, reading)
-    )
-    rows.importance = multiply_weights(
-        rows.importance, _take_weights(rows, weighting.weight, reading)
-    )
+    given_counts = _take_weights(rows, weighting.count, reading)
+    given_importance = _take_weights(rows, weighting.weight, reading)
+    rows.counts = multiply_weights(rows.repeats, given_counts)
+    rows.importance = multiply_weights(rows.importance, given_importance)
 
     inference = _Inference(rows, reading, replace(roles, label=label), markers, aside)
     groups = None
@@ -146,9 +145,8 @@ def labelled_table(
 def _drop_non_data(rows: Rows, label: str, reading: Reading, markers: set[str]) -> None:
     """Drop repeated headers, lines of dashes, rows with no label and a row of totals."""
     drop_layout(rows, label)
-    drop_unlabelled(
-        rows, label, unlabelled(rows.columns[label], reading.missing, markers)
-    )
+    has_no_label = unlabelled(rows.columns[label], reading.missing, markers)
+    drop_unlabelled(rows, label, has_no_label)
     drop_total(rows, label)
 
 
@@ -161,7 +159,10 @@ def _take_weights(rows: Rows, name: str | None, reading: Reading) -> Array | Non
 
 
 def _unused(roles: Roles) -> set[str]:
-    """Return the ignored columns, and that of --group unless a flag gives its type."""
+    """Return the columns not to learn from: those of --ignore, and that of --group.
+
+    The group's column is learned from after all if --category or --number names it.
+    """
     unused = set(roles.ignore)
     if roles.group and roles.group not in (*roles.category, *roles.number):
         unused.add(roles.group)
@@ -188,16 +189,15 @@ def _columns_aside(source: Source, roles: Roles, by: str | None = None) -> list[
     return names
 
 
-def _sample(
+def _sample_request(
     source: Source, roles: Roles, possible_labels: Sequence[str], size: int
 ) -> Sample:
     """Return the request for a sample that keeps the rare classes of the likely label."""
     if not possible_labels or possible_labels[-1] in roles.number:
         return Sample(size)
     label = possible_labels[-1]
-    return Sample(
-        size, by=source.names.index(label), is_category=label in roles.category
-    )
+    is_category = label in roles.category
+    return Sample(size, by=source.names.index(label), is_category=is_category)
 
 
 def _last_column(rows: Rows, names: Sequence[str]) -> str:
@@ -267,9 +267,7 @@ class _Inference:
 
     @collector_paused()
     def infer_all(self) -> dict[str, Inferred]:
-        """Infer every column, by name. This empties `rows.columns`, to free their
-        texts.
-        """
+        """Infer every column, by name, and empty `rows.columns` to free the texts."""
         names = list(self.rows.columns)
         candidates = list(map(self.candidate, names))
         self.rows.columns.clear()
@@ -277,14 +275,11 @@ class _Inference:
 
     def _infer_anyway(self, candidate: Candidate) -> Inferred:
         """Infer a column, and keep it even if it looks like an identifier."""
-        (inferred,) = infer_columns(
-            lambda each: self._infer(each, keep=True), [candidate]
-        )
+        (inferred,) = infer_columns(partial(self._infer, keep=True), [candidate])
         return inferred
 
     def _infer(self, candidate: Candidate, keep: bool = False) -> Inferred:
-        """Infer one column, and remember it in `_useless` if it is left out but not
-        empty.
+        """Infer one column, and note it in `_useless` if it has values but is left out.
 
         The label is only tried as numbers here.
         """
@@ -369,9 +364,9 @@ class _Inference:
 
 
 def _reason_to_save(reason: str) -> str:
-    """Return why a column was left out, in words that quote no cell.
+    """Return why a column was left out, in words that are safe for the model's file.
 
-    The model's file keeps it, and the reason for leaving out dates does quote one.
+    The file must quote no cell, and the reason for leaving out dates does quote one.
     """
     return reason if reason in (EMPTY, IDENTIFIER, FREE_TEXT) else "unreadable dates"
 

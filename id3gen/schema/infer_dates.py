@@ -1,5 +1,4 @@
-"""Recognising a column of dates and its format, and offering the columns derived from
-it.
+"""Recognising a column of dates and its format, and deriving other columns from it.
 
 A date is a float, its days since 1970, and a timestamp's hour is a fraction below its
 day. A `sample` is a few of the column's texts. A format's `codes` are like `%d/%m/%Y`,
@@ -112,12 +111,14 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
 
 
 def _are_dates_despite(words: list[str], days: Days, format: DateFormat) -> bool:
-    """Whether a column is one of dates, though these of its texts were not read."""
+    """Whether a column still holds dates, though the texts in `words` were not read."""
     if format == PACKED:  # Its texts are then more likely to be codes.
         return False
     n_dates = len(np.unique(np.ceil(days.floats[~np.isnan(days.floats)])))
-    if n_dates <= _FEW_DATES and not any(map(formats_of, words)):
+    words_look_like_dates = any(map(formats_of, words))
+    if n_dates <= _FEW_DATES and not words_look_like_dates:
         return False
+    # Even with no date read, texts such as 01/02/55 are dates of an unknown century.
     problems = (date_problem(word, format) for word in words)
     return n_dates > 0 or IN_EITHER_CENTURY in problems
 
@@ -201,7 +202,10 @@ def _likely_orders(
 def _refuse_year_first(
     candidate: Candidate, sample: list[str], format: DateFormat
 ) -> None:
-    """Raise if dates such as 24-01-15 vary far more at their end than at their start."""
+    """Raise if dates such as 24-01-15 seem to start with the year.
+
+    They do if their last number takes over twice as many values as their first.
+    """
     # The separator follows the first code, as in `%d-%m-%y`.
     separator = format.codes[2]
     year_first = DateFormat(f"%y{separator}%m{separator}%d")

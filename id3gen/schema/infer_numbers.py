@@ -8,6 +8,7 @@ passes.
 A *mark* is the decimal mark, `.` or `,`. A *word* is a text that is neither a number
 nor missing. A *stray* is a value that does not fit the column: a word, or a number with
 another unit or mark. `floats` and every mask have an item for each of `Cells.values`.
+A shape's `plain` is a dict of its value under each mark that it can have.
 """
 
 import re
@@ -27,13 +28,12 @@ from id3gen.schema.headers import names_amount, names_quantity
 from id3gen.schema.numbers import (
     NumberCells,
     ambiguous_mark_message,
-    commonest,
     format_of,
     is_sign,
     not_a_number_message,
     written,
 )
-from id3gen.schema.spellings import distinct_texts, own_markers
+from id3gen.schema.spellings import commonest, distinct_texts, own_markers
 from id3gen.schema.table import SMALL_TABLE, ordered_feature
 
 # The most distinct numbers that a rating, a grade or a deck of cards has.
@@ -110,9 +110,7 @@ def infer_number(candidate: Candidate, sample: list[str]) -> Inferred | None:
     if not (reading.decimal or shown_mark):
         _refuse_ambiguous(candidate, numbers, floats)
 
-    is_padded = any(
-        _PADDED.match(number.text.lstrip(" -")) for number in sample_numbers
-    )
+    is_padded = any(_PADDED.match(each.text.lstrip(" -")) for each in sample_numbers)
     inferred = _as_numbers(candidate, numbers, floats, mark, is_padded)
     return inferred._replace(shows={"decimal": shown_mark}) if shown_mark else inferred
 
@@ -128,16 +126,13 @@ def _as_numbers(
     cells = candidate.cells
     missing_texts = distinct_texts(cells, np.isnan(floats))
     format = format_of(numbers.counted_shapes(), mark)
-    irregular = numbers.with_shape(
-        lambda shape: not is_number(format.plain(shape.text))
-    )
+    irregular = numbers.with_shape(lambda each: not is_number(format.plain(each.text)))
     # Given even an empty format, SQL checks each text before it casts it.
     is_plain = format == NumberFormat() and not irregular.any()
+    written_markers = missing_texts if cells.is_text else ()
     column = Number(
         candidate.name,
-        missing=own_markers(
-            missing_texts if cells.is_text else (), candidate.reading.missing
-        ),
+        missing=own_markers(written_markers, candidate.reading.missing),
         gaps=missing_texts,
         format=None if is_plain else format,
         is_whole=are_whole(floats),
@@ -191,10 +186,9 @@ def _refuse_mixed_units(
     if len(units) < 2 or numbers.is_word.any():
         return
     # Seats and classes, such as 12A and 4b, have one letter with no space before it.
-    are_words = (
-        all(len(shape.suffix) > 1 for shape in shapes) and len(units) <= _FEW_WORDS
-    )
-    are_measurements = are_words and _count_distinct(floats) > FEW_CODES
+    are_words = all(len(shape.suffix) > 1 for shape in shapes)
+    are_few_words = are_words and len(units) <= _FEW_WORDS
+    are_measurements = are_few_words and _count_distinct(floats) > FEW_CODES
     if not (are_measurements or _MEASURES.issuperset(units)):
         return
 
@@ -214,14 +208,17 @@ def _singular(unit: str) -> str:
 
 
 def _refuse_unclear_magnitudes(candidate: Candidate, numbers: NumberCells) -> None:
-    """Raise for `5M`, and for `1.5m` beside `900k` or under a header such as `salary`."""
-    letters: tuple[str, ...] = ()
+    """Raise if the letter after a number could be a unit or a multiplier.
+
+    That is so of `5M`, and of `1.5m` beside `900k` or under a header such as `salary`.
+    """
+    doubtful_units: tuple[str, ...] = ()
     if any(shape.power for shape in numbers.shapes if shape):
-        letters = ("m", "mm", "L")
+        doubtful_units = ("m", "mm", "L")
     elif names_amount(candidate.name):
-        letters = ("m",)
+        doubtful_units = ("m",)
     doubtful = numbers.with_shape(
-        lambda shape: shape.may_be_magnitude or shape.unit in letters
+        lambda shape: shape.may_be_magnitude or shape.unit in doubtful_units
     )
     if doubtful.any():
         row, text = candidate.cells.first_row(doubtful)
@@ -247,14 +244,13 @@ def _refuse_ambiguous(
     if candidate.delimiter == ";":
         # Semicolons go with decimal commas, whatever some column of latitudes may have.
         unlikely_marks.append(".")
-    # Nobody writes 950 beside 1.500 and means one and a half.
     mark = "," if "," in text else "."
     # `floats` took points for decimals, and commas for thousands.
     as_thousands = np.round(floats[doubtful] * (1000 if mark == "." else 1))
-    is_bare = numbers.with_shape(lambda shape: not shape.separators) & (
-        np.abs(floats) >= 10
-    )
-    if (as_thousands % 10 == 0).any() and is_bare.any():
+    ends_in_zero = as_thousands % 10 == 0
+    has_no_mark = numbers.with_shape(lambda shape: not shape.separators)
+    # Nobody writes 950 beside 1.500 and means one and a half.
+    if ends_in_zero.any() and (np.abs(floats[has_no_mark]) >= 10).any():
         unlikely_marks.append(mark)
 
     is_point_usual = mark == "." or candidate.delimiter in (",", None)
@@ -276,7 +272,7 @@ def _odd_delimiter(candidate: Candidate, format: NumberFormat) -> str | None:
 
 
 def _are_names(candidate: Candidate, numbers: NumberCells, floats: Array) -> bool:
-    """Whether these are codes, versions, or a few names such as `4WD`."""
+    """Whether the numbers only name things: codes, versions, or a few such as `4WD`."""
     cells = candidate.cells
     if pa.types.is_floating(cells.values.type):
         return False
@@ -330,12 +326,13 @@ def _are_padded_codes(
     if len(widths) > 1 or width <= 2 or names_quantity(candidate.name):
         return False
     # Postcodes recur, and few start with two zeros. Amounts have sizes of all sorts.
-    share_with_two_zeros = (floats < 10.0 ** min(width - 2, 300)).mean()
-    return bool(n_distinct <= candidate.n_rows / 2 and share_with_two_zeros < 0.05)
+    starts_with_two_zeros = floats < 10.0 ** min(width - 2, 300)
+    do_recur = n_distinct <= candidate.n_rows / 2
+    return bool(do_recur and starts_with_two_zeros.mean() < 0.05)
 
 
 def _are_versions(cells: Cells) -> bool:
-    """Whether two texts such as 3.1 and 3.10 would be merged as numbers."""
+    """Whether the texts are versions that would merge as numbers, as 3.1 and 3.10 do."""
     is_all_text = cells.is_text and cells.typed is None
     if not is_all_text or len(cells.parts[0]) > _MOST_VERSIONS:
         return False

@@ -132,8 +132,11 @@ def as_amounts(candidate: Candidate, numbers: Inferred) -> Labels | None:
     return Labels(Amounts(column.format), amounts, note)
 
 
-def _are_class_codes(candidate: Candidate, numbers: Array, values: Array) -> bool:
-    """Whether the label's numbers name classes. `values` are distinct and sorted."""
+def _are_class_codes(candidate: Candidate, by_row: Array, values: Array) -> bool:
+    """Whether the label's numbers name classes, and are not amounts.
+
+    `by_row` has each row's number, and `values` the distinct ones in order.
+    """
     if len(values) <= 2:
         return True
     if len(values) > MOST_CLASSES or not are_whole(values):
@@ -159,19 +162,20 @@ def _are_class_codes(candidate: Candidate, numbers: Array, values: Array) -> boo
     # Public data sets head amounts `class` too, so that word needs a numbering.
     if header.lower() in ("class", "label") and _is_numbered_list(values):
         return True
-    histogram = np.bincount(np.searchsorted(values, numbers), candidate.counts)
+    histogram = np.bincount(np.searchsorted(values, by_row), candidate.counts)
     return _look_like_codes(values, histogram)
 
 
 def _look_like_codes(values: Array, histogram: Array) -> bool:
-    """Whether over ten whole numbers that recur are codes, going by the cells alone.
+    """Whether `values`, which are over ten whole numbers, are codes and not amounts.
 
-    `histogram` has the number of rows with each of the `values`.
+    `histogram` has the number of rows with each of them.
     """
     if len(values) <= FEW_CODES:
-        # So few steps are often smooth by chance, unless their heights really differ.
+        # A short histogram is often smooth by chance, so it must also be far from flat.
         is_uneven = np.sqrt(histogram).std() > _UNEVEN_HEIGHTS
-        return not (_are_consecutive(values) and is_uneven and _is_smooth(histogram))
+        is_amount = _are_consecutive(values) and is_uneven and _is_smooth(histogram)
+        return not is_amount
     if len(values) > _MOST_UNNAMED_CODES:
         return False
     if _is_numbered_list(values):
@@ -185,12 +189,12 @@ def _are_consecutive(values: Array) -> bool:
 
 
 def _is_numbered_list(values: Array) -> bool:
-    """Whether they count up without a gap from 0, 1, 100, 101 or the like."""
+    """Whether the values count up without a gap from 0, 1, 100, 101 or the like."""
     return _are_consecutive(values) and values[0] % 100 in (0, 1)
 
 
 def _is_smooth(histogram: Array) -> bool:
-    """Whether neighbours are about as common as each other, and unlike far-off values.
+    """Whether neighbouring counts in the histogram are correlated by over a half.
 
     The histogram of an amount is smooth. That of codes is flat or jagged.
     """
@@ -211,9 +215,10 @@ def class_labels(
 ) -> Labels:
     """Return the label as classes. Those that are whole numbers go in numeric order."""
     if len(cells.values) > _MOST_SPELLINGS:
-        _check_count(name, pc.count_distinct(cells.values).as_py(), _MOST_SPELLINGS)
+        n_spellings = pc.count_distinct(cells.values).as_py()
+        _refuse_too_many_classes(name, n_spellings, _MOST_SPELLINGS)
     found = categorise(cells, weights, (), keep_case)
-    _check_count(name, len(found.spellings), MOST_CLASSES)
+    _refuse_too_many_classes(name, len(found.spellings), MOST_CLASSES)
 
     classes, codes = list(found.spellings), found.codes
     # If all are whole numbers, 2.0 is renamed 2, and is put before 10.
@@ -226,8 +231,7 @@ def class_labels(
     return Labels(Classes.parsed(classes), codes, found.note(name))
 
 
-def _check_count(name: str, count: int, most: int) -> None:
-    """Raise if the label has more than `most` different values."""
+def _refuse_too_many_classes(name: str, count: int, most: int) -> None:
     if count > most:
         raise Id3genError(
             f"The label {name!r} has {count:,} different values, and the limit is"

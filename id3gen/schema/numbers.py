@@ -9,8 +9,8 @@ such as `-1200.5`. A *magnitude* is a word that multiplies a number, such as `mi
 """
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -24,7 +24,13 @@ from id3gen.model.cells import is_number
 from id3gen.model.numbers import NumberFormat
 from id3gen.read.arrays import byte_blocks, encoded, holds_any, select, shapes, to_numpy
 from id3gen.read.cells import Cells
-from id3gen.schema.spellings import NARROW, is_among, is_numeric_marker, sample_texts
+from id3gen.schema.spellings import (
+    NARROW,
+    commonest,
+    is_among,
+    is_numeric_marker,
+    sample_texts,
+)
 
 # Turns typographic and full-width characters into ordinary ones. It puts one character
 # for another, so that an index in the result is that index in the text.
@@ -126,7 +132,7 @@ class WrittenNumber(NamedTuple):
 
 
 def unit_key(unit: str) -> str:
-    """Return what two spellings of one unit have in common."""
+    """Return a unit without its padding or full-width characters: ` ￥` -> `¥`."""
     return unit.translate(_ORDINARY).strip()
 
 
@@ -312,18 +318,15 @@ class NumberCells:
         A German price list may have a column of latitudes with decimal points.
         """
         other: Mark = "," if given == "." else "."
-        marked = sum(
-            count for shape, count in self.counted_shapes() if shape.separators
-        )
-        return other if self.count_needing(other) > marked / 2 else given
+        n_marked = sum(n for shape, n in self.counted_shapes() if shape.separators)
+        return other if self.count_needing(other) > n_marked / 2 else given
 
     def strays(self, mark: str | None, unit: str) -> Array:
         """Return a mask of words, and of numbers in another unit or with another mark."""
 
         def is_stray(shape: WrittenNumber) -> bool:
-            return shape.unit not in ("", unit) or bool(
-                mark and mark not in shape.plain
-            )
+            has_other_mark = mark is not None and mark not in shape.plain
+            return has_other_mark or shape.unit not in ("", unit)
 
         return self.is_word | self.with_shape(is_stray)
 
@@ -371,15 +374,6 @@ def format_of(counted: Sequence[tuple[WrittenNumber, int]], mark: str) -> Number
     )
 
 
-def commonest(texts: Iterable[tuple[str, int]]) -> str:
-    """Return the commonest of some counted texts that is not blank, if there is one."""
-    counts: Counter[str] = Counter()
-    for text, count in texts:
-        if text:
-            counts[text] += count
-    return max(sorted(counts), key=counts.__getitem__, default="")
-
-
 def holds_numbers_as_text(cells: Cells) -> bool:
     """Whether the column is text, and a sample of its filled cells are all numbers."""
     sample = sample_texts(cells) if cells.is_text else []
@@ -413,7 +407,7 @@ def _conversion(shape: WrittenNumber, decimal: str) -> _Conversion | None:
 
 
 def _converted(texts: pa.Array, conversion: _Conversion, characters: str) -> Array:
-    """Return the texts as floats. `characters` has all those of their shapes."""
+    """Return the texts as floats. `characters` has every character of their shapes."""
     for character in set(characters).difference(conversion.kept):
         texts = pc.replace_substring(texts, character, "")
     if "," in conversion.kept:

@@ -50,6 +50,7 @@ def _described_categories(
         if rows[code] >= _FEW_ROWS
     }
 
+    # Without --weight the weights are the counts, which are added up already.
     totals = rows if weights is counts else np.bincount(codes, weights, n_codes)
     present_totals = totals[: len(names)]
     typical = names[int(present_totals.argmax())] if present_totals.any() else None
@@ -104,10 +105,9 @@ def _quantiles(values: Array, running: Array | None, levels: Array) -> list[floa
 
 
 def _coarse(quantiles: list[float]) -> tuple[float, ...]:
-    """Round each quantile to the power of ten below its distance from the nearest
-    other.
+    """Round each quantile as far as still keeps it apart from the nearest other.
 
-    So 1234 and 1789, which are 555 apart, become 1200 and 1800.
+    So 1234 and 1789, which are hundreds apart, become 1200 and 1800.
     """
     if max(map(abs, quantiles)) > _LARGEST_QUANTILE:
         return ()

@@ -138,9 +138,9 @@ def _is_untidy_marker(column: Category, text: str, origin: Origin) -> bool:
     """Whether a text that is none of the column's spellings stands for no value."""
     if tidy(text) in (*MISSING_TEXT, *column.missing, *origin.reading.missing):
         return True
-    # Artifacts know only the column's own words, and take any other for an unseen value.
-    is_like_unseen = BLANK not in column.spellings
-    return isinstance(column, Boolean) and is_like_unseen and is_marker(text)
+    # Artifacts take a boolean's NA for unseen, so it is missing only if that is the same.
+    missing_is_unseen = BLANK not in column.spellings
+    return isinstance(column, Boolean) and missing_is_unseen and is_marker(text)
 
 
 def _read_numbers(column: Number, cells: Cells, origin: Origin) -> ReadColumn:
@@ -183,12 +183,13 @@ def _read_numbers(column: Number, cells: Cells, origin: Origin) -> ReadColumn:
 
 
 def _suspect_marks(column: Number, origin: Origin) -> str:
-    """Return the marks that the file's delimiter reads one way and the model another.
+    """Return the marks that may not mean in this file what they meant in training.
 
     In a file with semicolons, for example, `1.250` is likely to be over a thousand. The
     result is a string of those marks: "", "," or ".,".
     """
     format, delimiter = column.format or NumberFormat(), origin.source.delimiter
+    # `column.delimiter` is set only if training's was at odds with its decimal mark.
     is_as_trained = delimiter == column.delimiter
     if format.decimal == ",":
         return ".," if delimiter == "," and not is_as_trained else ""
@@ -228,33 +229,32 @@ def _with_doubtful_mark(
 def _refuse_other_scale(
     column: Number, cells: Cells, sizes: Array, origin: Origin
 ) -> None:
-    """Raise if most bare numbers look like fractions for percentages, or days for
-    seconds.
+    """Raise if most numbers without a unit seem to be on another scale than training's.
 
-    `sizes` has each number's absolute value, or 0 if it is written with a unit. One
-    under `limit` looks as if it were on the other scale.
+    They may be fractions in place of percentages, or days in place of seconds. `sizes`
+    has each number's absolute value, or 0 if it is written with a unit.
     """
     # A workbook holds every duration in days, and every percentage as a fraction.
     is_workbook = origin.source.is_layout and not origin.source.delimiter
     if column.is_duration:
         usual = abs(float(column.typical or origin.largest))
-        limit = np.inf if is_workbook else usual / _DAYS_OR_SECONDS
+        suspect_below = np.inf if is_workbook else usual / _DAYS_OR_SECONDS
         problem = (
             "may be days, but training had durations, which are compared in seconds."
             " Give durations, or seconds in a file that is no workbook."
         )
     else:
         if origin.largest > 1:
-            limit = 1
+            suspect_below = 1
         else:  # Its percentages are as small as fractions, so size shows nothing.
-            limit = np.inf if is_workbook else 0
+            suspect_below = np.inf if is_workbook else 0
         problem = (
             "may be a fraction, but training read 45% as 45. Multiply fractions by 100,"
             " or write each percentage as text with its sign."
         )
 
     is_given = sizes > 0
-    is_small = is_given & (sizes < limit)
+    is_small = is_given & (sizes < suspect_below)
     if cells.rows_with(is_small, None) > cells.rows_with(is_given, None) / 2:
         row, text = cells.first_row(is_small)
         raise Id3genError(f"{origin.where(row)}: {text!r} {problem}")

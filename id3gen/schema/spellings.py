@@ -78,22 +78,22 @@ def is_among(texts: pa.Array, wanted: Collection[str]) -> Array:
     return to_numpy(pc.is_in(pc.utf8_trim_whitespace(texts), choices))
 
 
-def distinct_texts(cells: Cells, absent: Array) -> tuple[str, ...]:
-    """Return the sorted, distinct texts of the values in the mask `absent`."""
-    if not absent.any():
+def distinct_texts(cells: Cells, chosen: Array) -> tuple[str, ...]:
+    """Return the sorted, distinct texts of the values in the mask `chosen`."""
+    if not chosen.any():
         return ()
-    texts, _ = cells.distinct(absent)
+    texts, _ = cells.distinct(chosen)
     return tuple(sorted(set(texts)))
 
 
 def own_markers(gaps: Iterable[str], missing: Iterable[str]) -> tuple[str, ...]:
-    """Return the markers that a number or date column has, beyond those that all have."""
+    """Return a number or date column's markers, without those that every column has."""
     markers = {*(gap.strip(" ") for gap in gaps), *missing}
     return tuple(sorted(markers.difference(MISSING_NUMBER)))
 
 
 def may_hold_markers(cells: Cells) -> bool:
-    """Whether any text has an N or n, as NA and null do, which is quick to find out."""
+    """Whether any text has an N or n, as NA and null do. This is a quick first test."""
     return cells.is_text and any(holds_any(part, b"Nn") for part in cells.parts)
 
 
@@ -109,6 +109,7 @@ def sample_texts(cells: Cells, missing: Sequence[str] = ()) -> list[str]:
     """Return a few texts from all over a column, without the missing ones."""
     values = cells.values
     if len(values) > _SAMPLE_SIZE:
+        # These are evenly spaced, from the first value to the last.
         indexes = np.arange(_SAMPLE_SIZE) * (len(values) - 1) // (_SAMPLE_SIZE - 1)
         values = values.take(from_numpy(indexes))
     texts = map(str.strip, values.to_pylist())
@@ -199,7 +200,12 @@ def categorise(
     rows: Array = np.ones(len(texts))
     if len(groups) < len(keys):
         rows = np.bincount(cells.spread(text_indexes), weights, minlength=len(texts))
-    by_name = {_commonest(group, tidied, rows): group for group in groups.values()}
+    by_name = {}
+    for group in groups.values():
+        name = tidied[group[0]]
+        if len(group) > 1:
+            name = commonest((tidied[index], rows[index]) for index in group)
+        by_name[name] = group
     names = sorted(by_name, key=str.lower if boolean_words else None)
 
     # A text that is in no group keeps the code after the last, for missing.
@@ -321,15 +327,13 @@ def _case_is_noise(texts: set[str]) -> bool:
     )
 
 
-def _commonest(group: list[int], tidied: list[str], rows: Array) -> str:
-    """Return the spelling that most of a group's rows have, or on a tie the first in
-    order.
+def commonest(counted_texts: Iterable[tuple[str, float]]) -> str:
+    """Return the non-blank text with the highest total count, or "" if there is none.
 
-    `group` holds indexes of `tidied`, and `rows` has the weight of each of those texts.
+    Of texts that tie, it is the first in sorted order.
     """
-    if len(group) == 1:
-        return tidied[group[0]]
     totals: defaultdict[str, float] = defaultdict(float)
-    for index in group:
-        totals[tidied[index]] += rows[index]
-    return max(sorted(totals), key=totals.__getitem__)
+    for text, count in counted_texts:
+        if text:
+            totals[text] += count
+    return max(sorted(totals), key=totals.__getitem__, default="")

@@ -87,7 +87,10 @@ class Feature:
         return Feature(column, *self._held)
 
     def recoded(self, column: Column, new_codes: Sequence[int]) -> "Feature":
-        """Return it as a column with other categories, given each old code's new one."""
+        """Return the feature under a column with other categories.
+
+        `new_codes[old]` is the code in `column` of the category whose code was `old`.
+        """
         missing_code = len(column.spellings)
         new_code_of = narrow(np.array([*new_codes, missing_code]), missing_code)
         return Feature(column, new_code_of.take(self.codes))
@@ -202,7 +205,7 @@ class Table:
 
     @property
     def importance(self) -> Array | None:
-        """What one of each row's real rows weighs, unless the table has no weights."""
+        """Each row's weight divided by its count, or None if the table has no weights."""
         return None if self.weights is None else self.weights / self.each_count
 
     @property
@@ -254,7 +257,7 @@ class Table:
         )
 
     def row_groups(self) -> Array:
-        """Return a number for each row that is equal where the features are."""
+        """Return a number for each row, which rows with equal features share."""
         # A row's codes are the digits of one number, which is below `n_possible`.
         groups, n_possible = np.zeros(len(self.labels), np.int64), 1
         for feature in self.features:

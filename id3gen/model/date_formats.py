@@ -151,10 +151,9 @@ def local_text(text: str, zone: str) -> str:
     if match is None:
         return text
     day, clock, hours, minutes = match.groups()
+    offset = f"{hours or '+00'}:{minutes or '00'}"
     with suppress(ValueError):
-        instant = datetime.fromisoformat(
-            f"{day}T{clock}{hours or '+00'}:{minutes or '00'}"
-        )
+        instant = datetime.fromisoformat(f"{day}T{clock}{offset}")
         try:
             return instant.astimezone(ZoneInfo(zone)).replace(tzinfo=None).isoformat()
         except OverflowError:  # 9999-12-31 is a common way to say "never".

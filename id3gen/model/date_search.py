@@ -67,9 +67,7 @@ def _end_date(span: Column) -> str:
 
 def _rounded_down(interval: Interval) -> Interval:
     """Return the interval with its limits rounded down: (1.5, 7.2] -> (1, 7]."""
-    return Interval(
-        *(limit // 1 if math.isfinite(limit) else limit for limit in interval)
-    )
+    return Interval(*(x // 1 if math.isfinite(x) else x for x in interval))
 
 
 class _DateSearch:

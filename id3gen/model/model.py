@@ -65,7 +65,7 @@ class Recipe:
     imitates: str = ""
     """The kind of model whose answers it learned from, in place of true ones."""
     follows: str = ""
-    """The fingerprint of the earlier model that it was trained to be like."""
+    """The `fingerprint` of the earlier model that it was trained to be like."""
     readings: tuple[str, ...] = ()
     """How a written table's layout and its unusual cells were understood."""
     findings: tuple[str, ...] = ()
@@ -134,7 +134,6 @@ class Model:
 
     @property
     def shape(self) -> Shape:
-        """Whether it is one tree, one list of rules, or a sum."""
         if self.sum:
             return "sum"
         return "tree" if isinstance(self.parts[0], DecisionTree) else "list"
@@ -441,7 +440,7 @@ class Model:
                 yield node.column.input, self.gain_at(index)
 
     def _mean_moves(self) -> Iterator[tuple[str, float]]:
-        """Yield (input, effect) for each leaf of a sum, and each input that leads to it.
+        """Yield (input, effect) for each leaf of a sum, and each input tested above it.
 
         The effect is how far that input moves the leaf's answer from its part's mean,
         times the leaf's share of the rows.

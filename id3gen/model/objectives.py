@@ -102,7 +102,7 @@ class Classes:
         return alike[0] if len(alike) == 1 else self.find_truth(text)
 
     def find_truth(self, word: str) -> int | None:
-        """Return the index of the class that means the same as a word: `True` for `Yes`.
+        """Return the index of the class that means what a word does: `True` for `Yes`.
 
         Return None unless all classes are boolean words, no two of which mean the same.
         """
@@ -221,9 +221,8 @@ class Amounts:
         if not sums_by_node:
             return ()
         weight, total, _ = _added(sums_by_node)
-        squared_error = math.fsum(
-            self.loss(sums, total / weight) for sums in sums_by_node
-        )
+        mean = total / weight
+        squared_error = math.fsum(self.loss(sums, mean) for sums in sums_by_node)
         return weight, total, squared_error
 
     def impurity(self, sums: Sums) -> float:
@@ -310,9 +309,7 @@ class Quality:
             for answer, sums in leaves:
                 class_index = objective.places[answer]
                 right[class_index] += sums[class_index]
-            recalls = tuple(
-                hits / total if total else None for hits, total in zip(right, all_sums)
-            )
+            recalls = tuple(hits / n if n else None for hits, n in zip(right, all_sums))
             return cls(
                 score=sum(right) / weight,
                 baseline=max(all_sums) / weight,

@@ -81,7 +81,7 @@ class Node:
 
 
 def numbered(nodes: Sequence[Node]) -> tuple[Node, ...]:
-    """Return the nodes with their leaves numbered from 1, in the order of `_numbering_order`."""
+    """Return the nodes with their leaves numbered from 1, by `_numbering_order`."""
     leaves = [index for index, node in enumerate(nodes) if node.column is None]
     leaves.sort(key=lambda leaf: _numbering_order(nodes[leaf]))
     result = list(nodes)
@@ -143,7 +143,7 @@ class DecisionTree:
         return index
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
-        """Return the columns whose entry in `values` a split treats unlike a missing one."""
+        """Return the columns where a split treats the given value unlike a missing one."""
         names = set()
         for node in self.nodes:
             if node.column:
@@ -208,7 +208,7 @@ class RuleList:
         return len(self.conditions)
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
-        """Return the columns whose entry in `values` a rule treats unlike a missing one."""
+        """Return the columns where a rule treats the given value unlike a missing one."""
         return {
             c.column.name
             for conditions in self.conditions

@@ -184,7 +184,6 @@ def _part_record(part: Part) -> _Part:
 
 
 def _node_record(index: int, node: Node) -> _Node:
-    """Return a node's record, whose id is its index in the part."""
     record = _Node(index, node.rule, node.source_row, answer=node.answer)
     if node.column:
         record.column = node.column.name
@@ -273,9 +272,7 @@ def _read_model(file: _File) -> Model:
 
     by_name = {column.name: column for column in columns}
     # The leaves of a sum hold amounts to add, even if its result is a class.
-    answer_types = (
-        [float] if summing else [result.objective.answer_type for result in results]
-    )
+    answer_types = [float] if summing else [r.objective.answer_type for r in results]
     parts = []
     for index, record in enumerate(file.parts):
         with within(part_name(index, len(file.parts))):

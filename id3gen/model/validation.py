@@ -279,7 +279,6 @@ def _validate_booleans(columns: list[Boolean]) -> None:
 
 
 def _validate_part(part: Part, model: Model) -> None:
-    """Check a part's structure, then each of its nodes, then its rule numbers."""
     if isinstance(part, DecisionTree):
         _validate_parents(part)
     else:
@@ -399,7 +398,6 @@ def _can_give(objective: Objective, value: Answer) -> bool:
 
 
 def _validate_stats(stats: Stats, model: Model) -> None:
-    """Check a node's count of training rows, its sums and its probabilities."""
     rows, sums, probabilities = stats
     require(rows > 0, "rows must be above 0")
     if not sums:

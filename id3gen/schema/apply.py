@@ -303,10 +303,8 @@ class TestLabels:
             return amounts, np.isfinite(amounts)
 
         texts, text_indexes = cells.distinct()
-        class_of_text = np.array(
-            [self._find_or_add_class(tidy(text)) for text in texts]
-        )
-        classes = cells.spread(class_of_text.take(text_indexes))
+        class_of_text = [self._find_or_add_class(tidy(text)) for text in texts]
+        classes = cells.spread(np.array(class_of_text).take(text_indexes))
         return classes, classes != _NO_CLASS
 
     def notes(self) -> list[str]:
@@ -336,9 +334,8 @@ class TestLabels:
             return index
 
         # Among whole numbers a dash is missing too, while among words it may be a class.
-        is_missing = (
-            is_numeric_marker if self._model.objective.answer_type is int else is_marker
-        )
+        are_numbers = self._model.objective.answer_type is int
+        is_missing = is_numeric_marker if are_numbers else is_marker
         if text in MISSING_TEXT or is_missing(text):
             return _NO_CLASS
         if len(self.classes) >= 2 * MOST_CLASSES:

@@ -137,9 +137,7 @@ def _with_guess(
 
     The guess is the value that the other columns agree on, or else the usual one.
     """
-    shown = {
-        other.shows[doubt.option] for other in others if doubt.option in other.shows
-    }
+    shown = {other.shows.get(doubt.option) for other in others} - {None}
     guess = shown.pop() if len(shown) == 1 else doubt.usual
     if not guess or guess in doubt.unlikely:
         raise Id3genError(str(doubt))

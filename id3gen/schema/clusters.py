@@ -72,16 +72,14 @@ def _candidates(
     found = [*_by_identifiers(table, identifiers, sample), *_by_subjects(table, roles)]
     if (keys := near_copies(table, sample)) is not None:
         # A larger cluster is a product or a place, which new rows will have too.
-        copies = _clusters_unless_accidental(
-            table, keys, column="", largest=math.sqrt(table.n_rows)
-        )
+        largest = math.sqrt(table.n_rows)
+        copies = _clusters_unless_accidental(table, keys, column="", largest=largest)
         if copies:
             found.append(copies)
     return found
 
 
 def _without_feature(table: Table, name: str) -> Table:
-    """Return the table with this feature left out, if it has one of that name."""
     features = tuple(f for f in table.features if f.column.name != name)
     if len(features) == len(table.features):
         return table
@@ -205,9 +203,8 @@ def keys_of(cells: Cells) -> Array:
     if cells.is_text:
         is_missing = is_missing | matches(cells.values, MARKERS)
     coded = pc.dictionary_encode(cells.values, null_encoding="encode")
-    return _with_own_keys(
-        cells.spread(to_numpy(coded.indices)), cells.spread(is_missing)
-    )
+    keys = cells.spread(to_numpy(coded.indices))
+    return _with_own_keys(keys, cells.spread(is_missing))
 
 
 def _with_own_keys(keys: Array, is_alone: Array) -> Array:

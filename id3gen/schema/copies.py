@@ -88,9 +88,8 @@ def _shared_fingerprint(
             return None  # So coarse a column cannot match that far beyond chance.
 
         keys = _row_hashes(codes[fingerprint])
-        by_chance = (
-            equal_pairs(_row_hashes(codes[others])) * match_probabilities[finest]
-        )
+        pairs_in_others = equal_pairs(_row_hashes(codes[others]))
+        by_chance = pairs_in_others * match_probabilities[finest]
         is_shared = equal_pairs(keys) > _LEAST_LIFT * by_chance
         if is_shared and _agree_elsewhere(keys, codes, match_probabilities):
             return fingerprint

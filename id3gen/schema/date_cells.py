@@ -114,13 +114,10 @@ def _read_texts(column: Date, cells: Cells, order: str | None) -> Days:
         )
         # Only plain text can be moved to another zone.
         if not column.zone:
-            values = _map_distinct(
-                partial(_read_irregular, column.format, order), others
-            )
+            read = partial(_read_irregular, column.format, order)
+            values = _map_distinct(read, others)
             floats[unread] = values if column.has_times else np.ceil(values)
-        is_word[unread] = _map_distinct(
-            lambda text: not is_numeric_marker(text), others
-        )
+        is_word[unread] = np.logical_not(_map_distinct(is_numeric_marker, others))
 
     is_irregular = unread & ~np.isnan(floats)
     return Days(floats, is_word & ~is_irregular, is_irregular)

@@ -366,10 +366,7 @@ def weighed(
 
 
 def _finest_grid(weights: Array) -> float:
-    """Return the smallest power of two whose multiples add up exactly, at this size.
-
-    A float has 52 bits, and they must reach from that step up to the largest sum.
-    """
+    """Return the smallest power of two that a float can still add to the weights' sum."""
     _, bits_of_largest_sum = math.frexp(float(weights.max()) * len(weights))
     return min(2.0 ** (bits_of_largest_sum - _BITS_OF_A_FLOAT), 1.0)
 

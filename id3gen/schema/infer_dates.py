@@ -74,9 +74,8 @@ def infer_date(candidate: Candidate, sample: list[str]) -> Inferred | None:
 
     cells, reading = candidate.cells, candidate.reading
     has_clocks = any(hour_in(simplified(text)) is not None for text in sample)
-    column = Date(
-        candidate.name, zone=_zone(candidate), has_times=cells.is_dates or has_clocks
-    )
+    has_times = cells.is_dates or has_clocks
+    column = Date(candidate.name, zone=_zone(candidate), has_times=has_times)
 
     # Read the column in each format, and take the one that leaves fewest rows unread.
     days_by_format = {

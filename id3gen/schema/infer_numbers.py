@@ -292,12 +292,8 @@ def _have_letters(candidate: Candidate, numbers: NumberCells) -> bool:
     """
     shapes = [shape for shape in numbers.shapes if shape]
     if candidate.is_label:
-        return any(
-            shape.power or (shape.unit and not is_sign(shape.unit)) for shape in shapes
-        )
-    return any(
-        shape.suffix[:1].isupper() and not shape.may_be_magnitude for shape in shapes
-    )
+        return any(s.power or (s.unit and not is_sign(s.unit)) for s in shapes)
+    return any(s.suffix[:1].isupper() and not s.may_be_magnitude for s in shapes)
 
 
 def _would_merge_as_floats(cells: Cells, floats: Array) -> bool:

@@ -87,9 +87,8 @@ def _described_numbers(
         levels = np.clip(Profile.QUANTILES, _FEW_ROWS / rows, 1 - _FEW_ROWS / rows)
         quantiles = _coarse(_quantiles(values, running_counts, levels))
     missing_share = round(1 - float(rows) / all_rows, _SHARE_DECIMALS)
-    return replace(
-        column, typical=typical, profile=Profile(missing_share, quantiles=quantiles)
-    )
+    profile = Profile(missing_share, quantiles=quantiles)
+    return replace(column, typical=typical, profile=profile)
 
 
 def _quantiles(values: Array, running: Array | None, levels: Array) -> list[float]:

@@ -36,9 +36,8 @@ def subgroups(
     def where(row: int) -> str:
         return source.place(row, name)
 
-    (inferred,) = infer_columns(
-        infer, [Candidate(name, cells, reading, where, source.delimiter)]
-    )
+    candidate = Candidate(name, cells, reading, where, source.delimiter)
+    (inferred,) = infer_columns(infer, [candidate])
     feature = inferred.feature
     if feature is None:
         raise Id3genError(f"--by needs values, and {name!r} has none.")

@@ -85,7 +85,7 @@ class Number(Column):
 
     @property
     def scale(self) -> str:
-        """A phrase such as "in seconds" if a caller might mistake the unit, or else ""."""
+        """A phrase such as "in seconds" if a caller might mistake the unit, or ""."""
         if self.format and self.format.unit == "%":
             return "in percent (45 for 45%, not 0.45)"
         return "in seconds" if self.is_duration else ""

@@ -143,7 +143,7 @@ class DecisionTree:
         return index
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
-        """Return the columns where a split treats the given value unlike a missing one."""
+        """Return the columns where a split treats the value unlike a missing one."""
         names = set()
         for node in self.nodes:
             if node.column:
@@ -208,7 +208,7 @@ class RuleList:
         return len(self.conditions)
 
     def tells_from_missing(self, values: Mapping[str, Value]) -> set[str]:
-        """Return the columns where a rule treats the given value unlike a missing one."""
+        """Return the columns where a rule treats the value unlike a missing one."""
         return {
             c.column.name
             for conditions in self.conditions

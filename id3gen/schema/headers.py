@@ -61,7 +61,7 @@ def _phrase(header: str) -> str:
 
 
 def _head(header: str) -> str:
-    """Return the last word before any preposition or bracket: `fee` in `Net fee (€)`."""
+    """Return the last word before a preposition or bracket: `fee` in `Net fee (€)`."""
     head, *later_words = _words(_REMARK.sub("", header).strip())
     for word in later_words:
         if word in _PREPOSITIONS:

@@ -66,13 +66,13 @@ def bits_below(place: int) -> int:
     return (1 << place) - 1
 
 
-def _bits_between(start: int, stop: int) -> int:
+def bits_between(start: int, stop: int) -> int:
     return (1 << stop) - (1 << start)
 
 
 def _is_one_run(mask: int) -> bool:
     """Whether the set bits are all neighbours, as in 0b01110."""
-    return mask > 0 and mask == _bits_between(lowest(mask), mask.bit_length())
+    return mask > 0 and mask == bits_between(lowest(mask), mask.bit_length())
 
 
 def _run_ends(mask: int) -> Iterator[int]:
@@ -120,15 +120,19 @@ class Atoms:
             return self.all & ~listed if clause.takes_missing else listed
         mask = self.missing if clause.takes_missing else 0
         for low, high in clause.intervals:
-            mask |= _bits_between(self._places[low], self._places[high])
+            mask |= bits_between(self._places[low], self._places[high])
         return mask
+
+    def listed(self, mask: int) -> int:
+        """Return the categories that a mask's condition names: `x is not a` names `a`."""
+        is_negated = mask & self.missing
+        return self.all & ~mask if is_negated else mask
 
     def clause(self, mask: int) -> Condition:
         """Return the condition that just these atoms fit."""
         takes_missing = bool(mask & self.missing)
         if not self.is_numeric:
-            listed = self.all & ~mask if takes_missing else mask
-            values = frozenset(self.values[place] for place in bits(listed))
+            values = frozenset(self.values[place] for place in bits(self.listed(mask)))
             return Condition(self.column, values, takes_missing)
         ends = [self.edges[place] for place in _run_ends(mask & ~self.missing)]
         spans = map(Interval, ends[::2], ends[1::2])
@@ -143,7 +147,7 @@ class Atoms:
         start, stop = lowest(span), span.bit_length()
         if not self.is_numeric or start <= 0 or stop == self.count:
             return [mask]
-        return [_bits_between(start, self.count) | missing, bits_below(stop) | missing]
+        return [bits_between(start, self.count) | missing, bits_below(stop) | missing]
 
     def outside(self, mask: int, taken: int) -> list[int]:
         """Return what `taken` leaves of a mask. The numbers below it are a part of their own."""

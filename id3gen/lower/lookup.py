@@ -22,6 +22,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from id3gen.arrays import Array
+from id3gen.lower.boxes import bits_between
 from id3gen.model.column import Column, Interval, Test
 from id3gen.model.parts import DecisionTree, Node, Part
 
@@ -127,7 +128,7 @@ def _lookup(
             masks, next_leaf = {}, first_leaf[index]
             for child in node.children:
                 first_leaf[child] = next_leaf
-                masks[child] = _bits_between(first_leaf[index], next_leaf)
+                masks[child] = bits_between(first_leaf[index], next_leaf)
                 next_leaf += counts[child]
             table = tables[node.column.name]
             table.ruled_out[:, tree_index] |= _mask_of_each_bin(table, node, masks)
@@ -141,10 +142,6 @@ def _leaves_under(tree: DecisionTree) -> list[int]:
         if children := tree.nodes[index].children:
             counts[index] = sum(counts[child] for child in children)
     return counts
-
-
-def _bits_between(start: int, end: int) -> int:
-    return (1 << end) - (1 << start)
 
 
 def _empty_table(

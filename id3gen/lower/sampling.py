@@ -165,8 +165,7 @@ class Sampler:
             yield from self.threshold_values(name, mask)
             return
 
-        # A test that takes missing values lists the categories that it keeps out.
-        listed = atoms.all & ~mask if mask & atoms.missing else mask
+        listed = atoms.listed(mask)
         unlisted = islice(bits(atoms.all & ~listed), _UNLISTED_CATEGORIES)
         for index in {*bits(listed), *unlisted}:
             yield 1 << index, self.values[name][index]
@@ -191,14 +190,14 @@ class Sampler:
         The trees of a sum are independent, so one row can serve a probe of each. A value
         that equals a threshold is at the top of its atom.
         """
-        tops = {name: self._tops(name) for name in self.atoms}
+        finite_edges = {n: set(atoms.edges[1:-1]) for n, atoms in self.atoms.items()}
         # A cell cannot be at both ends of its atom, so these two are packed apart.
         at_top: list[Probe] = []
         others: list[Probe] = []
         for probe in probes:
             if not self._dated.isdisjoint(probe.box):
                 yield from self.rows(probe)  # Two boxes may have no date in common.
-            elif probe.name is not None and probe.values[0] in tops[probe.name]:
+            elif probe.name is not None and probe.values[0] in finite_edges[probe.name]:
                 at_top.append(probe)
             else:
                 others.append(probe)
@@ -206,11 +205,6 @@ class Sampler:
         for alike in (others, at_top):
             for start in range(0, len(alike), _PACKED_TOGETHER):
                 yield from self._joint_rows(alike[start : start + _PACKED_TOGETHER])
-
-    def _tops(self, name: str) -> set[float]:
-        """Return a column's finite thresholds, each of which is the top value of an atom."""
-        finite_edges = range(1, len(self.atoms[name].edges) - 1)
-        return {self.beside(name, edge)[0] for edge in finite_edges}
 
     def _joint_rows(self, probes: Sequence[Probe]) -> Iterator[Row]:
         """Yield rows, each of which greedily takes every waiting probe that still fits."""

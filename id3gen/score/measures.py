@@ -147,8 +147,8 @@ def errors(tests: Tests, are_periods: bool) -> tuple[Errors, Errors | None]:
     weight = weights.sum()
     spread = 0.0
     if _do_amounts_vary(all_sums):
-        parts = sums_by_test if are_periods else [all_sums]
-        spread = sum(_squares_around(sums, _mean(sums)) for sums in parts)
+        periods = sums_by_test if are_periods else [all_sums]
+        spread = sum(map(_squares_around, periods))
 
     def errors_of(squares: float, distance: float) -> Errors:
         """Return the figures for a total squared error and a total absolute error."""
@@ -174,14 +174,11 @@ def errors(tests: Tests, are_periods: bool) -> tuple[Errors, Errors | None]:
     return of_models, of_means
 
 
-def _mean(sums: Array) -> float:
-    weights, totals, _ = sums.T
-    return float(totals.sum() / weights.sum())
-
-
-def _squares_around(sums: Array, centre: float) -> float:
-    """Return the squared distances from a centre of the rows that `amount_sums` describes."""
+def _squares_around(sums: Array, centre: float | None = None) -> float:
+    """Return the rows' total squared distance from a centre, or else from their mean."""
     weights, totals, squares = sums.T
+    if centre is None:
+        centre = totals.sum() / weights.sum()
     return float(squares.sum() + weights @ (totals / weights - centre) ** 2)
 
 

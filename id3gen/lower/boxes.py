@@ -7,7 +7,7 @@ atoms is a bit mask. With the thresholds 18 and 65, `age` has four:
     bit 0: age <= 18    bit 1: 18 < age <= 65    bit 2: age > 65    bit 3: missing
 
 A *box* has a mask for some columns, and takes any value in the others. So `{"age": 0b0110}`
-is everyone over 18. A set of boxes is a bit mask too, by their places in a list.
+is everyone over 18. A set of boxes is a bit mask too, by their indices in a list.
 """
 
 from bisect import bisect_left
@@ -46,24 +46,24 @@ class OutOfSteps(Exception):
 
 
 def bits(mask: int) -> Iterator[int]:
-    """Give the places of a mask's set bits, from the lowest."""
+    """Give the indices of a mask's set bits, from the lowest."""
     while mask:
         yield lowest(mask)
         mask &= mask - 1  # This clears the lowest set bit.
 
 
 def lowest(mask: int) -> int:
-    """Return the place of a mask's lowest set bit."""
+    """Return the index of a mask's lowest set bit."""
     return (mask & -mask).bit_length() - 1
 
 
-def has_bit(mask: int, place: int) -> bool:
-    return bool((mask >> place) & 1)
+def has_bit(mask: int, index: int) -> bool:
+    return bool((mask >> index) & 1)
 
 
-def bits_below(place: int) -> int:
-    """Return the mask of all the places before this one."""
-    return (1 << place) - 1
+def bits_below(index: int) -> int:
+    """Return the mask of all the indices before this one."""
+    return (1 << index) - 1
 
 
 def bits_between(start: int, stop: int) -> int:
@@ -76,7 +76,7 @@ def _is_one_run(mask: int) -> bool:
 
 
 def _run_ends(mask: int) -> Iterator[int]:
-    """Give the place where each run of set bits starts, and then the place after its end."""
+    """Give the index where each run of set bits starts, and then the index after its end."""
     return bits(mask ^ (mask << 1))
 
 
@@ -103,7 +103,7 @@ class Atoms:
         self.missing = 1 << self.count
         self.all = bits_below(self.count + 1)
         names: Sequence[float | str] = self.edges if self.is_numeric else self.values
-        self._places = {name: place for place, name in enumerate(names)}
+        self._indices = {name: index for index, name in enumerate(names)}
 
     def atom(self, value: Value) -> int:
         """Return the mask of just the atom that a read value is in."""
@@ -111,16 +111,16 @@ class Atoms:
             return self.missing
         if isinstance(value, float):
             return 1 << (bisect_left(self.edges, value, lo=1) - 1)
-        return 1 << self._places[value]
+        return 1 << self._indices[value]
 
     def mask(self, clause: Condition) -> int:
         """Return the atoms that fit a condition."""
         if not isinstance(clause.test, Interval):
-            listed = sum(1 << self._places[value] for value in clause.test)
+            listed = sum(1 << self._indices[value] for value in clause.test)
             return self.all & ~listed if clause.takes_missing else listed
         mask = self.missing if clause.takes_missing else 0
         for low, high in clause.intervals:
-            mask |= bits_between(self._places[low], self._places[high])
+            mask |= bits_between(self._indices[low], self._indices[high])
         return mask
 
     def listed(self, mask: int) -> int:
@@ -132,9 +132,9 @@ class Atoms:
         """Return the condition that just these atoms fit."""
         takes_missing = bool(mask & self.missing)
         if not self.is_numeric:
-            values = frozenset(self.values[place] for place in bits(self.listed(mask)))
+            values = frozenset(self.values[index] for index in bits(self.listed(mask)))
             return Condition(self.column, values, takes_missing)
-        ends = [self.edges[place] for place in _run_ends(mask & ~self.missing)]
+        ends = [self.edges[index] for index in _run_ends(mask & ~self.missing)]
         spans = map(Interval, ends[::2], ends[1::2])
         return Condition.within(self.column, spans, takes_missing)
 
@@ -151,9 +151,9 @@ class Atoms:
 
     def outside(self, mask: int, taken: int) -> list[int]:
         """Return what `taken` leaves of a mask. The numbers below it are a part of their own."""
-        rest = mask & ~taken
-        below = rest & bits_below(lowest(taken)) if self.is_numeric else 0
-        return [part for part in (below, rest & ~below) if part]
+        untaken = mask & ~taken
+        below = untaken & bits_below(lowest(taken)) if self.is_numeric else 0
+        return [piece for piece in (below, untaken & ~below) if piece]
 
 
 def atoms_of(model: Model) -> dict[str, Atoms]:
@@ -200,8 +200,8 @@ def leaf_boxes(
 def by_label(boxes: Sequence[Labelled]) -> defaultdict[Answer | None, int]:
     """Return the set of the boxes that have each label."""
     sets: defaultdict[Answer | None, int] = defaultdict(int)
-    for place, (_, label) in enumerate(boxes):
-        sets[label] |= 1 << place
+    for index, (_, label) in enumerate(boxes):
+        sets[label] |= 1 << index
     return sets
 
 
@@ -216,7 +216,7 @@ class BoxIndex:
         self._columns = {n: _ColumnIndex(boxes, n, own) for n, own in atoms.items()}
 
     def holders(self, name: str, atom: int) -> int:
-        """Return the boxes that hold the atom at this place."""
+        """Return the boxes that hold the atom at this index."""
         return self._columns[name].by_atom[atom]
 
     def meeting(self, name: str, mask: int) -> int:
@@ -240,16 +240,16 @@ class BoxIndex:
         return found
 
     def carve(self, box: Box, among: int) -> Iterator[tuple[Box, int]]:
-        """Cut a box into parts, each with the first of the chosen boxes that holds it."""
+        """Cut a box into pieces, each with the first of the chosen boxes that holds it."""
         pending = [(box, among & self.overlapping(box))]
         while pending:
-            part, candidates = pending.pop()
+            piece, candidates = pending.pop()
             if candidates:
                 first = lowest(candidates)
-                yield self._cut(part, first, candidates, pending), first
+                yield self._cut(piece, first, candidates, pending), first
 
     def uncovered(self, box: Box, among: int) -> Iterator[Box]:
-        """Give the parts of a box that none of the chosen boxes holds.
+        """Give the pieces of a box that none of the chosen boxes holds.
 
         For a list's rule and those before it, that is where the rule decides. For the box
         `{}` and every rule, it is the list's gaps. It may raise `OutOfSteps`.
@@ -259,36 +259,35 @@ class BoxIndex:
         self._steps_left = max(self._steps_left, _STEPS_OF_EACH_SEARCH)
         pending = [(box, among & self.overlapping(box))]
         while pending:
-            part, candidates = pending.pop()
+            piece, candidates = pending.pop()
             if not candidates:
-                yield part
-            elif not candidates & self.holding(part):
+                yield piece
+            elif not candidates & self.holding(piece):
                 if self._steps_left == 0:
                     raise OutOfSteps
                 self._steps_left -= 1
                 # A list's later rules are usually its wider ones, and cut off the most.
                 last = candidates.bit_length() - 1
-                self._cut(part, last, candidates, pending)
+                self._cut(piece, last, candidates, pending)
 
     def _cut(
-        self, part: Box, cutter: int, candidates: int, pending: list[tuple[Box, int]]
+        self, piece: Box, cutter: int, candidates: int, pending: list[tuple[Box, int]]
     ) -> Box:
-        """Return what the box at the place `cutter` holds of a part.
+        """Return what the box at the index `cutter` holds of a piece.
 
         The rest goes to `pending` in pieces, each with the candidates that still meet it.
         """
         for name, taken in self._boxes[cutter].items():
             atoms = self._atoms[name]
-            mask = part.get(name, atoms.all)
-            rests = atoms.outside(mask, taken)
-            for rest in rests:
-                pending.append(
-                    (part | {name: rest}, candidates & self.meeting(name, rest))
-                )
-            if rests:
+            mask = piece.get(name, atoms.all)
+            outside_masks = atoms.outside(mask, taken)
+            for outside in outside_masks:
+                still_meeting = candidates & self.meeting(name, outside)
+                pending.append((piece | {name: outside}, still_meeting))
+            if outside_masks:
                 candidates &= self.meeting(name, mask & taken)
-            part = part | {name: mask & taken}
-        return part
+            piece = piece | {name: mask & taken}
+        return piece
 
 
 class _Holders(NamedTuple):
@@ -303,8 +302,8 @@ class _ColumnIndex:
 
     def __init__(self, boxes: Sequence[Box], name: str, atoms: Atoms) -> None:
         with_mask: defaultdict[int, int] = defaultdict(int)
-        for place, box in enumerate(boxes):
-            with_mask[box.get(name, atoms.all)] |= 1 << place
+        for index, box in enumerate(boxes):
+            with_mask[box.get(name, atoms.all)] |= 1 << index
 
         # Going through the atoms, a box enters or leaves at each end of a run in its mask.
         toggled = [0] * (atoms.count + 2)

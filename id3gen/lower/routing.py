@@ -106,7 +106,7 @@ class Router:
             else:
                 part = model.parts[index]
                 leaves = leaves_in(part, inputs, n_rows)
-                totals[part.score] += _amounts(part).take(leaves)
+                totals[part.score] += _node_amounts(part).take(leaves)
                 index += 1
         totals[:, np.isnan(totals).any(axis=0)] = np.nan
         return np.transpose(totals / model.sum.divisor)
@@ -215,7 +215,7 @@ def visit(
         values = inputs[node.column.name]
         if index > 0:  # The root has every row.
             values = values.take(rows)
-        child_of_row = child_places(node, node.column, values)
+        child_of_row = child_indices(node, node.column, values)
         parted = zip(node.children, _parted(rows, child_of_row, len(node.children)))
         pending += reversed([(child, own) for child, own in parted if len(own)])
 
@@ -311,7 +311,7 @@ def labels_of(model: Model, outcomes: Array) -> Array:
 def amounts_of(model: Model, outcomes: Array) -> Array:
     """Return each outcome's amount, or NaN for no answer."""
     if model.sum is None:
-        return _amounts(model.part).take(outcomes)
+        return _node_amounts(model.part).take(outcomes)
     scores = outcomes[:, 0]
     if model.sum.link == "exponential":
         return _exp(scores)
@@ -354,7 +354,7 @@ def _exp(values: Array) -> Array:
     return powers.reshape(values.shape)
 
 
-def _amounts(part: Part) -> Array:
+def _node_amounts(part: Part) -> Array:
     """Return each node's answer as a float, with NaN where it has none."""
     return np.array([node.answer for node in part.nodes], np.float64)
 
@@ -386,7 +386,7 @@ def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
     return took_fallback
 
 
-def child_places(node: Node, column: Column, values: Array) -> Array:
+def child_indices(node: Node, column: Column, values: Array) -> Array:
     """Return the child that each value goes to, as an index in `node.children`.
 
     A number's branches are in rising order, so its index is how many lower limits it

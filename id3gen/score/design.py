@@ -54,12 +54,12 @@ class Design(NamedTuple):
     """Rows that are never on both sides of a test."""
     time: Feature | None = None
     """What puts the rows in order, if each model is tested on later ones."""
-    other_way: str = ""
+    advice: str = ""
     """A sentence that names the flag for another design that may be meant."""
 
     @property
     def description(self) -> str:
-        return f"{self._parting} {self.other_way}".strip()
+        return f"{self._parting} {self.advice}".strip()
 
     @property
     def _parting(self) -> str:
@@ -78,19 +78,19 @@ class Design(NamedTuple):
 
 def design_for(table: Table, settings: Settings) -> Design:
     """Return the design that the flags ask for, or else the one that the cells show."""
-    time, clusters, other_way = table.time, table.clusters, ""
+    time, clusters, advice = table.time, table.clusters, ""
     # A classic tree takes its table for all the cases that there are, not for a sample.
     is_sample = settings.method != "classic"
     if is_sample and not time:
         if not clusters:
-            clusters, other_way = _panel(table)
+            clusters, advice = _panel(table)
         time = _time_that_matters(table, settings)
     # Beside a time, clusters leave few rows to test, so they have to matter.
     if time and table.clusters:
         do_clusters_matter = table.clusters.is_asked or table.clusters.design_effects
         if not do_clusters_matter:
             clusters = None
-    return Design(clusters, time, other_way)
+    return Design(clusters, time, advice)
 
 
 def with_advice(design: Design, table: Table, importance: dict[str, float]) -> Design:
@@ -98,7 +98,7 @@ def with_advice(design: Design, table: Table, importance: dict[str, float]) -> D
 
     That is the first important column that is named like a subject, or that holds years.
     """
-    if design.other_way:
+    if design.advice:
         return design
     years = [feature.column.name for feature in table.features if _is_year(feature)]
     for name, share in importance.items():
@@ -106,10 +106,10 @@ def with_advice(design: Design, table: Table, importance: dict[str, float]) -> D
             continue
         if names_subject(name) and not design.clusters:
             advice = f"For rows of a new {name!r}, name it in --group."
-            return design._replace(other_way=advice)
+            return design._replace(advice=advice)
         if name in years and not design.time:
             advice = f"For rows of a later {name!r}, name it in --time."
-            return design._replace(other_way=advice)
+            return design._replace(advice=advice)
     return design
 
 
@@ -172,10 +172,10 @@ def _panel(table: Table) -> tuple[Clusters | None, str]:
         period = _period_of(table, keys)
         if not (period or _are_repeated_measures(table, name, keys)):
             continue
-        other_way = ""
+        advice = ""
         if period:
-            other_way = f"For later rows of a known {name!r}, name {period.column.name!r} in --time."
-        return Clusters(numbered_by_contents(table, keys), name, False, {}), other_way
+            advice = f"For later rows of a known {name!r}, name {period.column.name!r} in --time."
+        return Clusters(numbered_by_contents(table, keys), name, False, {}), advice
     return None, ""
 
 
@@ -184,16 +184,16 @@ def _possible_keys(table: Table) -> Iterator[tuple[str, Array]]:
 
     With its name comes each row's key, as a number from 0 with none skipped.
     """
-    named = {
+    categories = {
         feature.column.name: feature.codes
         for feature in table.features
         if feature.column.kind == "category" and not feature.column.has_order
     }
-    columns = {n: without_gaps(k) for n, k in (named | table.ignored_keys).items()}
-    for name in sorted(columns, key=lambda name: -int(columns[name].max())):
-        n_keys = int(columns[name].max()) + 1
-        if _FEWEST_KEYS_OF_A_PANEL <= n_keys <= len(table.labels) / _FEWEST_PERIODS:
-            yield name, columns[name]
+    keys = {n: without_gaps(k) for n, k in (categories | table.ignored_keys).items()}
+    most_keys = len(table.labels) / _FEWEST_PERIODS
+    for name in sorted(keys, key=lambda name: -int(keys[name].max())):
+        if _FEWEST_KEYS_OF_A_PANEL <= keys[name].max() + 1 <= most_keys:
+            yield name, keys[name]
 
 
 def _period_of(table: Table, keys: Array) -> Feature | None:

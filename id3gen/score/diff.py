@@ -230,14 +230,14 @@ def _by_regions(result: Difference, request: Request, data: Data | None) -> Diff
         reached = (scores[pair] for pair in pairs if pair in scores)
         return _outcome(sum(reached, np.zeros(4)).tolist(), bool(new.classes))
 
-    def counted(regions: list[Region]) -> list[Region]:
+    def with_outcomes(regions: list[Region]) -> list[Region]:
         regions = [r._replace(outcome=outcome_of(r.pairs)) for r in regions]
         return sorted(regions, key=lambda r: -r.outcome.rows if r.outcome else 0)
 
     return replace(
         result,
-        regions=counted(regions_of(overlay, old, new, patches)),
-        chances=counted(chances),
+        regions=with_outcomes(regions_of(overlay, old, new, patches)),
+        chances=with_outcomes(chances),
         rows=figure(tally.groups.rows.sum()),
         changed=outcome_of(changed_pairs),
         notes=(*result.notes, *tally.notes),

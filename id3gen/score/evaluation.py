@@ -93,7 +93,7 @@ def _tally_of_fold(training: Table, testing: Table, settings: Settings) -> Tally
     tally = Tally([model], testing.classes)
     tally.add_rows([outcomes], truth)
     if testing.by:
-        tally.add_parts(testing.by, outcomes, truth)
+        tally.add_subgroups(testing.by, outcomes, truth)
     return tally
 
 
@@ -137,7 +137,7 @@ def _evaluation(
     """Return the figures of one model on a test table, or of each fold's on its fold.
 
     They are measured on all the rows, again with the trees cut back to fewer rules, and
-    again for each value of --by, whose tallies are the `parts`.
+    again for each value of --by, whose tallies are the `subgroups`.
     """
     tests = list(_tests(tallies))
     if not tests:
@@ -155,8 +155,8 @@ def _evaluation(
     if by_size:
         by_size.append((whole.leaves, whole))
     by_group = {}
-    for value in tallies[0].parts:
-        if group_tests := list(_tests([tally.parts[value] for tally in tallies])):
+    for value in tallies[0].subgroups:
+        if group_tests := list(_tests([tally.subgroups[value] for tally in tallies])):
             by_group[value] = _measured(unmeasured, group_tests)
 
     credits = (pair for t in tallies for pair in t.models[0].importance.items())

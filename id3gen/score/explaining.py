@@ -40,7 +40,7 @@ class AddedCells(NamedTuple):
     """The texts of an added column, and each row's index among them."""
 
     texts: list[str]
-    places: Array
+    index_of_row: Array
 
 
 class Additions:
@@ -81,7 +81,7 @@ def _output_cells(output: Output, model: Model, outcomes: Array) -> AddedCells:
     texts = list(map(_text, found.values))
     if output.kind == "label":
         texts = list(map(model.results[output.place].objective.padded, texts))
-    return AddedCells(texts, found.places)
+    return AddedCells(texts, found.index_of_row)
 
 
 class _RuleReasons:
@@ -108,7 +108,7 @@ class _RuleReasons:
     def columns(self, inputs: Inputs, leaves: Array) -> Iterator[AddedCells]:
         """Yield the columns of `names`, wording rows of one leaf and absences only once."""
         absences = {c.name: _absences(c, inputs[c.name]) for c in self._model.columns}
-        examples, places = _alike_rows(leaves, absences.values())
+        examples, group_of_row = _alike_rows(leaves, absences.values())
         records = []
         for row in examples:
             leaf = int(leaves[row])
@@ -117,7 +117,7 @@ class _RuleReasons:
             records.append(self._record(leaf, lacks))
 
         for name in self._rule_columns:
-            yield AddedCells([_text(record[name]) for record in records], places)
+            yield AddedCells([_text(record[name]) for record in records], group_of_row)
         took_fallback = fell_back(self._model, inputs, len(leaves))
         yield AddedCells(["false", "true"], took_fallback.astype(np.uint8))
 
@@ -201,11 +201,11 @@ class _SumReasons:
             self.names += [f"reason_{number}", f"effect_{number}"]
 
         # Each part has an array [node, input] of how far the input moved its leaf.
-        places = {column.name: place for place, column in enumerate(model.inputs)}
-        self._moves = [np.zeros((len(p.nodes), len(places))) for p in model.parts]
+        indices = {column.name: index for index, column in enumerate(model.inputs)}
+        self._moves = [np.zeros((len(p.nodes), len(indices))) for p in model.parts]
         for part, table in zip(model.parts, self._moves):
             for leaf, moved in moves(part).items():
-                table[leaf, [places[name] for name in moved]] = list(moved.values())
+                table[leaf, [indices[name] for name in moved]] = list(moved.values())
 
     def columns(self, inputs: Inputs, scores: Array) -> Iterator[AddedCells]:
         """Yield any confidence, then the name and effect of each row's strongest inputs."""
@@ -276,6 +276,6 @@ def _text(value: object) -> str:
 
 def _numbers(numbers: Array) -> AddedCells:
     """Return the numbers as cells, with NaN left blank."""
-    distinct, places = np.unique(numbers, return_inverse=True)
+    distinct, indices = np.unique(numbers, return_inverse=True)
     present = distinct[~np.isnan(distinct)].tolist()
-    return AddedCells([*map(number_text, present), ""], places)  # NaN is sorted last.
+    return AddedCells([*map(number_text, present), ""], indices)  # NaN is sorted last.

@@ -27,7 +27,7 @@ from id3gen.learn.responses import unit_of
 from id3gen.learn.search import Candidates
 from id3gen.learn.statistics import stats_by_leaf
 from id3gen.learn.thresholds import threshold
-from id3gen.lower.routing import child_places, visit
+from id3gen.lower.routing import child_indices, visit
 from id3gen.model.column import BLANK, Column, Interval, Test
 from id3gen.model.model import Model
 from id3gen.model.parts import Branch, Node, Stats
@@ -226,7 +226,7 @@ class _RepeatedSearch:
         assert split.column
         table, rows = self.table, level.rows
         inputs = self.inputs[feature.column.name][rows]
-        child_of_row = child_places(split, split.column, inputs).astype(np.intp)
+        child_of_row = child_indices(split, split.column, inputs).astype(np.intp)
         sums = level.responses.add_up(child_of_row, len(split.children))
         gain = self.criterion.purity(sums).sum() - self.criterion.purity(level.sums)
         gain *= self.scale / self.criterion.weight(level.sums)

@@ -15,7 +15,7 @@ class Choices(NamedTuple):
     """The few values that an output can have, and each row's index among them."""
 
     values: list[Answer | None]
-    places: Array
+    index_of_row: Array
 
 
 def values_of(output: Output, model: Model, outcomes: Array) -> Choices | Array:

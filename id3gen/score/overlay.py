@@ -40,10 +40,10 @@ from id3gen.model.objectives import Answer, results_in
 from id3gen.score.readings import REFUSED, paired_columns
 from id3gen.score.shared_atoms import shared_atoms
 
-# What earlier rules leave of a list's rule is looked for in at most this many parts.
-_MOST_PARTS = 16
-# More parts than this are not spelled out.
-_MOST_SHOWN_PARTS = 5
+# What earlier rules leave of a list's rule is looked for in at most this many pieces.
+_MOST_PIECES = 16
+# More pieces than this are not spelled out.
+_MOST_SHOWN_PIECES = 5
 
 Pair = tuple[int, int]
 """A leaf of the old model, and a leaf of the new one."""
@@ -56,8 +56,8 @@ class Patch(NamedTuple):
     pairs: list[Pair]
     is_whole: bool = True
     """If not, a list's earlier rules take some of the box."""
-    parts: Sequence[Box] = ()
-    """What they leave of it, if that is in few parts."""
+    pieces: Sequence[Box] = ()
+    """What they leave of it, if that is in few pieces."""
 
 
 class _AtomsAsRead:
@@ -222,23 +222,23 @@ class Overlay:
         old_numbers, new_numbers = self._box_numbers
         old_box = self._boxes[old_numbers[old_leaf]]
         new_box = self._boxes[new_numbers[new_leaf]]
-        box, parts = shared(old_box, new_box), []
+        box, pieces = shared(old_box, new_box), []
         try:
             uncovered = self._index.uncovered(box, self._earlier_rules(pair))
-            for part in islice(filter(self._is_possible, uncovered), _MOST_PARTS):
-                parts.append(Patch(part, []))
+            for piece in islice(filter(self._is_possible, uncovered), _MOST_PIECES):
+                pieces.append(Patch(piece, []))
         except OutOfSteps:
-            if not parts:
+            if not pieces:
                 self.has_stopped = True
             return Patch(box, [pair], is_whole=False)
 
-        if len(parts) < _MOST_PARTS:
-            parts = self._joined(parts)
-        if len(parts) > _MOST_SHOWN_PARTS:
+        if len(pieces) < _MOST_PIECES:
+            pieces = self._joined(pieces)
+        if len(pieces) > _MOST_SHOWN_PIECES:
             return Patch(box, [pair], is_whole=False)
-        if len(parts) > 1:
-            return Patch(box, [pair], is_whole=False, parts=[p.box for p in parts])
-        return Patch(parts[0].box, [pair]) if parts else None
+        if len(pieces) > 1:
+            return Patch(box, [pair], is_whole=False, pieces=[p.box for p in pieces])
+        return Patch(pieces[0].box, [pair]) if pieces else None
 
     def _earlier_rules(self, pair: Pair) -> int:
         """Return the boxes of the rules that a list tries before one of the pair."""
@@ -286,8 +286,8 @@ class Overlay:
                 yield patch
 
         for group in by_other_columns.values():
-            joined, *rest = sorted(group, key=lambda patch: lowest(patch.box[name]))
-            for patch in rest:
+            joined, *higher = sorted(group, key=lambda patch: lowest(patch.box[name]))
+            for patch in higher:
                 first, second = joined.box[name], patch.box[name]
                 ranges_apart = _n_ranges(atoms, first) + _n_ranges(atoms, second)
                 if _n_ranges(atoms, first | second) < ranges_apart:

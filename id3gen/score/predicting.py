@@ -76,7 +76,7 @@ def _column(output: Output, model: Model, outcomes: Array) -> Any:
     found = values_of(output, model, outcomes)
     if not isinstance(found, Choices):
         return found
-    numbers = np.array(found.values, float).take(found.places)
+    numbers = np.array(found.values, float).take(found.index_of_row)
     return (
         pd.Series(numbers).astype("Int64").array
         if output.kind in ("rule", "row")

@@ -107,7 +107,7 @@ def refit(
     changes = dict(_changes(new))
     if update_answers:
         new = _with_favoured_answers(new, changes)
-    new, order_notes = _with_true_orders(new, update_answers and bool(changes))
+    new, order_notes = _without_broken_orders(new, update_answers and bool(changes))
 
     notes = list(tally.notes)
     if rows := tally.unanswered():
@@ -169,7 +169,9 @@ def _recounted(tally: Tally) -> Model:
         new = new.with_nodes(
             replace(node, stats=by_leaf.get(leaf)) for leaf, node in nodes
         )
-    return model if all(map(_is_same, model.part.nodes, new.part.nodes)) else new
+    return (
+        model if all(map(_have_same_stats, model.part.nodes, new.part.nodes)) else new
+    )
 
 
 def _recounted_sum(tally: Tally) -> Model:
@@ -183,7 +185,7 @@ def _recounted_sum(tally: Tally) -> Model:
     counts: Array | None = groups.rows
     inputs, n_rows = {}, len(groups.rows)
     for name in tally.values:
-        inputs[name], counts = _joined(tally, name)
+        inputs[name], counts = _kept_values(tally, name)
         n_rows = len(inputs[name])
 
     def recounted(part: Part) -> Part:
@@ -201,7 +203,7 @@ def _recounted_sum(tally: Tally) -> Model:
     return replace(model, parts=tuple(map(recounted, model.parts)))
 
 
-def _joined(tally: Tally, name: str) -> tuple[Array, Array | None]:
+def _kept_values(tally: Tally, name: str) -> tuple[Array, Array | None]:
     """Return a column's values in the labelled rows, and how many rows each stands for.
 
     The tally has them in batches. Either all or none of those have counts, and None means
@@ -211,7 +213,7 @@ def _joined(tally: Tally, name: str) -> tuple[Array, Array | None]:
     return np.concatenate(values), None if counts[0] is None else np.concatenate(counts)
 
 
-def _is_same(old: Node, new: Node) -> bool:
+def _have_same_stats(old: Node, new: Node) -> bool:
     """Whether two nodes have the same statistics but for rounding, or both have none."""
     if not (old.stats and new.stats):
         return not (old.stats or new.stats)
@@ -223,7 +225,7 @@ def _is_same(old: Node, new: Node) -> bool:
 def _profiled(tally: Tally) -> Iterator[Column]:
     """Yield each column with a new profile. Its typical value stays, since the splits rely on it."""
     for column in tally.models[0].columns:
-        values, counts = _joined(tally, column.name)
+        values, counts = _kept_values(tally, column.name)
         if BLANK in column.spellings:
             # A profile counts blanks as missing, whatever the tree makes of them.
             values[values == column.codes[BLANK]] = len(column.codes)
@@ -259,18 +261,18 @@ def _changes(model: Model) -> Iterator[tuple[int, AnswerChange]]:
             yield leaf, AnswerChange(rule.number, rule.label, favoured, rule.rows)
 
 
-def _with_true_orders(model: Model, is_updated: bool) -> tuple[Model, list[str]]:
+def _without_broken_orders(model: Model, is_updated: bool) -> tuple[Model, list[str]]:
     """Return the model without the --monotone orders that it breaks, and a note on each.
 
     If its answers were just updated and they break one, that is an error instead.
     """
-    found = _disorders(model, by_answer=True)
+    found = _broken_orders(model, by_answer=True)
     if found and is_updated:
         breach = next(iter(found.values()))
         raise Id3genError(
             f"With the new answers, {breach}. Leave out --update-answers, or train again."
         )
-    found |= _disorders(model, by_answer=False)
+    found |= _broken_orders(model, by_answer=False)
     kept = tuple(pair for pair in model.monotone if pair[0] not in found)
     notes = [
         f"On these rows {breach}, so the tree no longer promises that order."
@@ -279,7 +281,7 @@ def _with_true_orders(model: Model, is_updated: bool) -> tuple[Model, list[str]]
     return replace(model, monotone=kept), notes
 
 
-def _disorders(model: Model, by_answer: bool) -> dict[str, str]:
+def _broken_orders(model: Model, by_answer: bool) -> dict[str, str]:
     """Describe, for each --monotone column that has any, two rules in the wrong order.
 
     Rules are compared by their answers, or else by their probabilities.

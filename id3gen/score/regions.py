@@ -2,7 +2,7 @@
 
 A *pair* is a leaf of the old model and one of the new. A *box* is a dict of bit masks,
 with the values that it allows in each column. A *patch* is a box with the pairs that
-decide in it. In a list, earlier rules may take some of the box, and the patch's `parts`
+decide in it. In a list, earlier rules may take some of the box, and the patch's `pieces`
 are then what is left.
 """
 
@@ -81,9 +81,9 @@ def _region(overlay: Overlay, old: Model, new: Model, patch: Patch) -> Region:
     phrasing = Phrasing(overlay.stand_ins)
     conditions = _conditions(overlay, patch.box, within={})
     tests = phrasing.each(conditions)
-    if patch.parts:
-        parts = [_conditions(overlay, part, within=patch.box) for part in patch.parts]
-        either = " OR ".join(_all_of(phrasing.each(part)) for part in parts)
+    if patch.pieces:
+        pieces = [_conditions(overlay, box, within=patch.box) for box in patch.pieces]
+        either = " OR ".join(_all_of(phrasing.each(piece)) for piece in pieces)
         tests.append(f"({either})" if tests else either)
     elif not patch.is_whole:
         tests.append(_no_earlier_rule(old, new, patch.pairs[0]))

@@ -224,7 +224,7 @@ class Scan:
             truth = joined_truths(truths)
             name, reading = self.source.names[self._by], self.request.reading
             by = subgroups(name, join(cells), truth.counts, self.source, reading)
-            tally.add_parts(by, np.concatenate(outcomes), truth)
+            tally.add_subgroups(by, np.concatenate(outcomes), truth)
         return tally
 
 

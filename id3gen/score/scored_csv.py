@@ -21,15 +21,15 @@ _CHUNK_BYTES = 1 << 22
 
 
 class _CsvColumn(NamedTuple):
-    """Quoted cells: one for each row, or distinct ones with each row's index in `places`."""
+    """Quoted cells: one for each row, or distinct ones with each row's index among them."""
 
     cells: pa.Array
-    places: Array | None = None
+    index_of_row: Array | None = None
 
-    def part(self, rows: slice) -> pa.Array:
-        if self.places is None:
+    def of_rows(self, rows: slice) -> pa.Array:
+        if self.index_of_row is None:
             return self.cells[rows]
-        return self.cells.take(from_numpy(self.places[rows]))
+        return self.cells.take(from_numpy(self.index_of_row[rows]))
 
 
 def write_predictions(
@@ -47,10 +47,9 @@ def write_predictions(
 
         for scored in scan.batches():
             columns = _copied(scored.batch)
-            for added in additions.columns(scored.inputs[0], scored.outcomes[0]):
-                columns.append(
-                    _CsvColumn(_quoted(from_texts(added.texts)), added.places)
-                )
+            added = additions.columns(scored.inputs[0], scored.outcomes[0])
+            for texts, index_of_row in added:
+                columns.append(_CsvColumn(_quoted(from_texts(texts)), index_of_row))
             # The header waits for the first batch, so that a bad file prints nothing.
             out.write(header)
             header = b""
@@ -106,7 +105,7 @@ def _chunks(columns: list[_CsvColumn], n_rows: int) -> Iterator[memoryview]:
         longest_line += int(to_numpy(pc.binary_length(column.cells)).max(initial=0)) + 1
     step = max(1, _CHUNK_BYTES // longest_line)
     for start in range(0, n_rows, step):
-        yield _lines([column.part(slice(start, start + step)) for column in columns])
+        yield _lines([c.of_rows(slice(start, start + step)) for c in columns])
 
 
 def _quoted(texts: pa.Array) -> pa.Array:

@@ -51,7 +51,7 @@ def _cut(test: Tested, n_rules: int) -> Tested:
     """
     model, groups, leaves = test
     nodes = list(model.nodes)
-    for index, pruned_to in enumerate(_ends_of_cut(model, n_rules)):
+    for index, pruned_to in enumerate(_pruned_into(model, n_rules)):
         stats = model.nodes[pruned_to].stats
         if pruned_to != index and nodes[index].column is None and stats:
             answer = model.objective.answer(stats.sums)
@@ -67,7 +67,7 @@ def _cut(test: Tested, n_rules: int) -> Tested:
     return Tested(smaller, groups, leaves)
 
 
-def _ends_of_cut(model: Model, n_rules: int) -> list[int]:
+def _pruned_into(model: Model, n_rules: int) -> list[int]:
     """Return, for each node, the ancestor that it is pruned into, or else itself.
 
     The pruning is the one that --max-leaves would choose.

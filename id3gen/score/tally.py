@@ -102,17 +102,17 @@ class Tally:
     values: dict[str, list[Values]] = field(default_factory=lambda: defaultdict(list))
     """The labelled rows of each column. Only a refit asks for them."""
     by: str = ""
-    parts: dict[str, "Tally"] = field(default_factory=dict)
-    """A tally for each group of the column `by`."""
+    subgroups: dict[str, "Tally"] = field(default_factory=dict)
+    """A tally of the rows that have each value of the column `by`."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """Those of the notes that cast doubt on the answers."""
 
     def __post_init__(self) -> None:
-        n_models, total = len(self.models), self.models[0].sum
+        n_models, model_sum = len(self.models), self.models[0].sum
         # A sum has no leaves to share, so each labelled row keeps its scores here. The
         # other rows share entry 0 if they have an answer, and entry 1 if not.
-        n_scores = len(total.base) if total else 0
+        n_scores = len(model_sum.base) if model_sum else 0
         self._scores = np.array([[0.0] * n_scores, [np.nan] * n_scores])
 
         n_terms = 2  # Rows and weights.
@@ -127,8 +127,8 @@ class Tally:
 
     def outcomes(self, groups: Groups) -> Array:
         """Return each group's outcome under the first model."""
-        places = groups.leaves[0]
-        return np.asarray(self._scores[places] if self.models[0].sum else places)
+        leaves = groups.leaves[0]
+        return np.asarray(self._scores[leaves] if self.models[0].sum else leaves)
 
     def add_rows(
         self,
@@ -162,16 +162,16 @@ class Tally:
         self._scores = np.vstack([self._scores, scores])
         return indices
 
-    def add_parts(self, by: Feature, outcomes: Array, truth: Truth) -> None:
+    def add_subgroups(self, by: Feature, outcomes: Array, truth: Truth) -> None:
         """Count all the rows again, apart for each value of a column."""
         self.by = by.column.name
         order = np.argsort(by.codes, kind="stable")
         ends = np.bincount(by.codes, minlength=by.size).cumsum()
         for value, rows in zip(by.column.spellings, np.split(order, ends)):
-            self.parts[value] = Tally(self.models, self.classes)
+            self.subgroups[value] = Tally(self.models, self.classes)
             if len(rows):
                 arrays = (None if array is None else array[rows] for array in truth)
-                self.parts[value].add_rows([outcomes[rows]], Truth._make(arrays))
+                self.subgroups[value].add_rows([outcomes[rows]], Truth._make(arrays))
 
     def _amount_terms(self, outcomes: Sequence[Array], truth: Truth) -> list[Array]:
         """Return each row's error, square and distances, as `Groups` has them."""

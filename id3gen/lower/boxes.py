@@ -234,9 +234,10 @@ class BoxIndex:
         """Return the boxes that each hold all of this one."""
         found = self.all
         for name, column in self._columns.items():
-            found &= (
-                column.holders(box[name]).of_all if name in box else column.unlimited
-            )
+            if name in box:
+                found &= column.holders(box[name]).of_all
+            else:
+                found &= column.unlimited
         return found
 
     def carve(self, box: Box, among: int) -> Iterator[tuple[Box, int]]:
@@ -337,6 +338,7 @@ class _ColumnIndex:
         first, last = lowest(mask), mask.bit_length() - 1
         if self._started and _is_one_run(mask):
             low, high = offset + first, offset + last
+            # A box meets the run if it holds the run's first atom, or starts further in.
             start_inside = self._started[high] ^ self._started[low]
             at_low, at_high = self.by_atom[low], self.by_atom[high]
             return _Holders(at_low | start_inside, at_low & at_high)

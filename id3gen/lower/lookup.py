@@ -150,15 +150,14 @@ def _empty_table(
     """Return a column's table with the bins that its tests make, and nothing ruled out."""
     ends = {end for test in tests if isinstance(test, Interval) for end in test}
     thresholds = sorted(ends - {-math.inf} | {math.inf}) if column.is_numeric else []
-    n_bins = len(thresholds or column.codes) + 1
+    n_bins = len(thresholds or column.codes) + 1  # One more is for a missing value.
     return ColumnTable(column, thresholds, np.zeros((n_bins, n_trees), mask_type))
 
 
 def _mask_of_each_bin(table: ColumnTable, split: Node, masks: dict[int, int]) -> Array:
     """Return what a split rules out in each bin, given what going to each child does."""
-    by_bin = np.full(
-        len(table.ruled_out), masks[split.otherwise], table.ruled_out.dtype
-    )
+    n_bins = len(table.ruled_out)
+    by_bin = np.full(n_bins, masks[split.otherwise], table.ruled_out.dtype)
     for test, child in split.branches:
         if isinstance(test, Interval):
             first = bisect_right(table.thresholds, test.low)

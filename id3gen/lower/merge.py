@@ -211,7 +211,8 @@ def _joined(
         condition = Condition(split.column, test, is_checked=is_checked)
         conditions = conjoin(conditions, (condition,))
         inner = subtrees[child]
-        if inner.otherwise != split.otherwise or len(inner.tested) != 1:
+        can_join = len(inner.tested) == 1 and inner.otherwise == split.otherwise
+        if not can_join:
             return conditions, child
         split = inner
         test, child = inner.tested[0]

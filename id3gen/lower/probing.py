@@ -87,9 +87,8 @@ class TreeProber:
                 for atom in _atoms_to_tell_from_missing(atoms, masks):
                     sides = {name: 1 << atom}, {name: atoms.missing}
                     sensitive = self._sensitive_box(index, box, *sides, steps)
-                    yield Probe(
-                        sensitive, name, [self._sampler.values[name][atom], None]
-                    )
+                    value = self._sampler.values[name][atom]
+                    yield Probe(sensitive, name, [value, None])
 
     def quick_probes(self, only_thresholds: bool = False) -> Iterator[Probe]:
         """Yield each leaf and each split's edges, with no search for a sensitive box.

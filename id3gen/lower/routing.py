@@ -108,7 +108,8 @@ class Router:
                 leaves = leaves_in(part, inputs, n_rows)
                 totals[part.score] += _node_amounts(part).take(leaves)
                 index += 1
-        totals[:, np.isnan(totals).any(axis=0)] = np.nan
+        is_unanswered = np.isnan(totals).any(axis=0)
+        totals[:, is_unanswered] = np.nan
         return np.transpose(totals / model.sum.divisor)
 
 
@@ -294,10 +295,8 @@ def has_answer(model: Model, outcomes: Array) -> Array:
 def labels_of(model: Model, outcomes: Array) -> Array:
     """Return each outcome's class, as an index in `model.classes`, or -1 for no answer."""
     if model.sum is None:
-        class_indices: dict[object, int] = {
-            label: n for n, label in enumerate(model.classes)
-        }
-        by_node = [class_indices.get(node.answer, -1) for node in model.part.nodes]
+        indices: dict[object, int] = {label: n for n, label in enumerate(model.classes)}
+        by_node = [indices.get(node.answer, -1) for node in model.part.nodes]
         return np.array(by_node).take(outcomes)
     if len(model.sum.base) > 1:
         winners = outcomes.argmax(axis=1)

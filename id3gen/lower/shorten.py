@@ -33,6 +33,7 @@ from id3gen.lower.boxes import (
     bits_below,
     box_of,
     by_label,
+    has_bit,
     lowest,
     node_boxes,
 )
@@ -216,7 +217,7 @@ class _Shortener:
         """
         rules, remaining = [], self.leaves.index.all
         for leaf in order:
-            if not remaining & (1 << leaf):
+            if not has_bit(remaining, leaf):
                 continue
             box, label = self.leaves.boxes[leaf]
             friends = remaining & self.leaves.by_label[label]
@@ -249,9 +250,7 @@ class _Shortener:
         leaves, limits, rivals = self.leaves, self._limits(box), remaining & ~friends
         # For each limit: the leaves that it lets in, and those that it would cut if met.
         let_in = [leaves.index.meeting(name, mask) for name, mask in limits]
-        would_cut = [
-            leaves.with_rows & leaves.not_inside({n: mask}) for n, mask in limits
-        ]
+        would_cut = [leaves.with_rows & leaves.not_inside({n: m}) for n, m in limits]
         # Those that keep out the fewest rivals are the first to be tried for dropping.
         rivals_let_in = [(met & rivals).bit_count() for met in let_in]
         order = sorted(range(len(limits)), key=rivals_let_in.__getitem__, reverse=True)
@@ -267,7 +266,8 @@ class _Shortener:
         kept, met, forbidden = [], remaining, 0
         for i in order:
             later_met, later_forbidden = by_later_limits[i]
-            if met & later_met & (forbidden | later_forbidden):
+            met_without_it = met & later_met
+            if met_without_it & (forbidden | later_forbidden):
                 kept.append(i)
                 met, forbidden = met & let_in[i], forbidden | would_cut[i]
         return _box_within(limits[i] for i in sorted(kept))
@@ -367,6 +367,6 @@ class _Shortener:
             return True
         for _, taker in parts:
             self._steps_left -= 1
-            if rivals & (1 << taker) or self._steps_left <= 0:
+            if has_bit(rivals, taker) or self._steps_left <= 0:
                 return True
         return False

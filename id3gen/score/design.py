@@ -71,9 +71,9 @@ class Design(NamedTuple):
             at_random = "Rows were dealt to the folds at random."
             return f"{together} stayed in one fold." if self.clusters else at_random
         later = f"Each model was tested on later rows, by {self.time.column.name!r}."
-        return (
-            f"{later} {together} were never on both sides." if self.clusters else later
-        )
+        if not self.clusters:
+            return later
+        return f"{later} {together} were never on both sides."
 
 
 def design_for(table: Table, settings: Settings) -> Design:

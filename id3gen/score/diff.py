@@ -131,9 +131,8 @@ def diff(old: Model, new: Model, data: Data | None, scoring: Scoring) -> Differe
         needs_label=False,
         measures_drift=False,
     )
-    result = Difference(
-        old, new, list(reading_differences(old, new)), is_complete=False
-    )
+    readings = list(reading_differences(old, new))
+    result = Difference(old, new, readings, is_complete=False)
     if not (old.sum or new.sum):
         return _by_regions(result, request, data)
     if not are_comparable:
@@ -259,9 +258,8 @@ def _shown_stand_ins(overlay: Overlay, old: Model, new: Model) -> dict[str, str]
     shown = {}
     for column in (*new.columns, *old.columns):
         if (value := overlay.stand_ins.get(column.name)) is not None:
-            shown[title(column)] = (
-                column.show(value) if column.is_numeric else word(value)
-            )
+            text = column.show(value) if column.is_numeric else word(value)
+            shown[title(column)] = text
     return shown
 
 
@@ -279,12 +277,13 @@ def _scores_by_pair(tally: Tally) -> dict[Pair, Array]:
     elif tally.classes:
         new_scores, old_scores = (weights * _is_right(tally, side) for side in (0, 1))
     else:
+        # Errors are compared only on the rows that both models answer.
         for model, leaves in zip(tally.models, groups.leaves):
             weights = np.where(has_answer(model, leaves), weights, 0)
         new_scores, old_scores = np.where(weights > 0, groups.distances[:2], 0)
 
-    scale = groups.rows[weights > 0].sum() / (weights.sum() or 1)
-    weighted = scale * np.array([weights, old_scores, new_scores])
+    rows_per_weight = groups.rows[weights > 0].sum() / (weights.sum() or 1)
+    weighted = rows_per_weight * np.array([weights, old_scores, new_scores])
     by_group = np.column_stack([groups.rows, *weighted])
     by_pair: dict[Pair, Array] = {}
     for (new_leaf, old_leaf), scores in zip(groups.leaves.T.tolist(), by_group):
@@ -300,9 +299,8 @@ def _is_right(tally: Tally, side: int) -> Array:
     """
     classes, nodes = Classes(tuple(tally.classes)), tally.models[side].part.nodes
     class_of_node = np.array([classes.find(node.answer) for node in nodes], float)
-    return np.asarray(
-        class_of_node.take(tally.groups.leaves[side]) == tally.groups.labels
-    )
+    answers = class_of_node.take(tally.groups.leaves[side])
+    return np.asarray(answers == tally.groups.labels)
 
 
 def _outcome(scores: list[float], has_classes: bool) -> Outcome:

@@ -75,9 +75,9 @@ def gross_shift(tally: Tally) -> list[str]:
     if max(gained, lost) >= _GROSS_SHARE:
         gross += of_rules
     gross += [shift for shift in of_rules if shift.share == 0]
-    return (
-        [f"These rows are unlike the training rows: {gross[0].text}"] if gross else []
-    )
+    if not gross:
+        return []
+    return [f"These rows are unlike the training rows: {gross[0].text}"]
 
 
 def _size(shift: Shift) -> float:
@@ -94,9 +94,9 @@ def _numeric_shifts(tally: Tally) -> Iterator[Shift]:
             yield shift
         # New rows have later dates as a matter of course.
         elif columns[name].kind != "date":
-            level_shifts = list(_level_shifts(tally, columns[name], limits))
-            if level_shifts:
-                yield max(reversed(level_shifts), key=_size)
+            found = list(_level_shifts(tally, columns[name], limits))
+            if found:
+                yield max(reversed(found), key=_size)  # The highest mark wins a tie.
 
 
 def _quantile_shares(model: Model) -> list[float]:
@@ -265,15 +265,10 @@ def _change(model: Model, rule: int | None, stated: Stats, now: Stats) -> Change
     if not _differs(expected, stated.rows, found, now.rows, n_tests):
         return None
     label = objective.labels[index]
-    before = (
-        f"the {percent(expected)} that it states"
-        if rule
-        else f"{percent(expected)} in training"
-    )
-    text = (
-        f"{percent(found)} have {named(model.label)} = {word(label)}, against {before}"
-    )
-    return Change(rule, label, expected, found, f"{subject} {text}.")
+    share = percent(expected)
+    before = f"the {share} that it states" if rule else f"{share} in training"
+    text = f"{percent(found)} have {named(model.label)} = {word(label)}"
+    return Change(rule, label, expected, found, f"{subject} {text}, against {before}.")
 
 
 def _least_move_of_mean(model: Model, stated: Stats, now: Stats, n_tests: int) -> float:
@@ -335,9 +330,9 @@ def _differs(
         return False
     pooled = (first * first_rows + second * second_rows) / (first_rows + second_rows)
     g_statistic = 2 * sum(
-        rows * part * math.log(part / whole)
+        rows * observed * math.log(observed / expected)
         for share, rows in ((first, first_rows), (second, second_rows))
-        for part, whole in ((share, pooled), (1 - share, 1 - pooled))
-        if part and whole
+        for observed, expected in ((share, pooled), (1 - share, 1 - pooled))
+        if observed and expected
     )
     return g_statistic > _least_evidence(n_tests)

@@ -71,10 +71,8 @@ class Aggregation:
         """Return the SQL that reads a model's inputs, and keep the reader's counts of each."""
         cells = []
         for column in model.inputs:
-            if column.is_numeric:
-                cells.append(self._read_ordered(column, reader))
-            else:
-                cells.append(self._read_category(column, reader))
+            read = self._read_ordered if column.is_numeric else self._read_category
+            cells.append(read(column, reader))
             self.columns.setdefault(column.name, reader.tallies[column.name])
         return CellSql(self.rows, cells)
 
@@ -107,9 +105,8 @@ class Aggregation:
         if not self.rows.holds_text(column.name):
             return cell
         is_missing = CellSql(self.rows, [cell]).is_missing(column)
-        for batch, *_ in self.rows.distinct(
-            column.name, [self.labels.count], is_missing
-        ):
+        unread = self.rows.distinct(column.name, [self.labels.count], is_missing)
+        for batch, *_ in unread:
             values = reader.read_column(column, batch.columns[0], batch.repeats)
             if not np.isnan(values).all():
                 raise NotInSql(f"its SQL cannot read every cell of {column.name!r}")

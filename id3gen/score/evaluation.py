@@ -37,10 +37,7 @@ from id3gen.sources import Data
 
 
 def score(
-    model: Model,
-    data: Data,
-    scoring: Scoring,
-    by: str | None = None,
+    model: Model, data: Data, scoring: Scoring, by: str | None = None
 ) -> Evaluation | dict[str, Evaluation]:
     """Compare a model's answers with a test table's labels.
 
@@ -159,15 +156,14 @@ def _evaluation(
         if group_tests := list(_tests([tally.subgroups[value] for tally in tallies])):
             by_group[value] = _measured(unmeasured, group_tests)
 
-    credits = (pair for t in tallies for pair in t.models[0].importance.items())
+    sizes = (Size(n, e.accuracy, e.auc, e.cost, e.r2, e.rmse) for n, e in by_size)
+    importances = (pair for t in tallies for pair in t.models[0].importance.items())
     return replace(
         whole,
         unanswered=unanswered,
-        importance=shares_of(credits),
+        importance=shares_of(importances),
         notes=tuple(notes),
-        sizes=tuple(
-            Size(n, e.accuracy, e.auc, e.cost, e.r2, e.rmse) for n, e in by_size
-        ),
+        sizes=tuple(sizes),
         by=by_group,
         by_column=tallies[0].by,
     )
@@ -252,11 +248,8 @@ def _rule_scores(tally: Tally) -> tuple[RuleScore, ...]:
         now = tested.get(leaf, Stats(0))
         trained = model.part.nodes[leaf].stats or Stats(0)
         rate, training_rate = (_rate(model, s.sums, rule.label) for s in (now, trained))
-        scores.append(
-            RuleScore(
-                rule.number, rule.label, now.rows, rate, trained.rows, training_rate
-            )
-        )
+        figures = now.rows, rate, trained.rows, training_rate
+        scores.append(RuleScore(rule.number, rule.label, *figures))
     return tuple(scores)
 
 

@@ -90,9 +90,8 @@ def _dealt(piles: Array) -> Iterator[Array]:
     for folds_left in range(FOLDS, 0, -1):
         total = undealt.sum(dtype=np.float64)
         if total < _MOST_DEALT:
-            taken = random.multivariate_hypergeometric(
-                undealt, int(total) // folds_left
-            )
+            n_cards = int(total) // folds_left
+            taken = random.multivariate_hypergeometric(undealt, n_cards)
         else:
             taken = random.binomial(undealt, 1 / folds_left)
         undealt -= taken
@@ -143,6 +142,7 @@ def _period_starts(time: Feature, counts: Array) -> list[float]:
     assert time.numbers is not None
     rows_so_far = np.bincount(time.codes, counts, time.size)[: time.size].cumsum()
     rows_before = rows_so_far[-1] * (1 + np.arange(FOLDS) / FOLDS) / 2
+    # No period starts at the first time, since no rows would be left to train on.
     start_codes = rows_so_far.searchsorted(rows_before, "right").clip(1, time.size - 1)
     return [*time.numbers[np.unique(start_codes)], np.nan]
 

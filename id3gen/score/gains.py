@@ -133,32 +133,27 @@ class _RepeatedSearch:
             column, split = feature.column, self._best_split(candidates, feature_index)
             is_multiway = self.splitter.is_multiway and not column.has_order
             branches, best_gain = self._branches(split, feature, level)
-            best = TriedSplit(
+            own_figures = {n: float(f[feature_index, 0]) for n, f in figures.items()}
+            tried = TriedSplit(
                 column,
                 test=None if is_multiway else _test_to_show(split),
-                figures={
-                    name: float(own[feature_index, 0]) for name, own in figures.items()
-                },
+                figures=own_figures,
                 is_best=bool(merit[feature_index, 0] >= merit.max() - TIE),
                 is_chosen=node.column is not None and node.column.name == column.name,
                 branches=branches,
             )
-            if best.is_chosen and not self.is_classic:
+            if tried.is_chosen and not self.is_classic:
                 # A pruned tree may have cut the same column in another place.
                 branches, gain = self._branches(node, feature, level)
                 if not isclose(gain, best_gain, abs_tol=1e-10 * self.scale):
-                    yield best._replace(is_chosen=False)
-                    test = _test_to_show(node)
-                    yield TriedSplit(
-                        column,
-                        test,
-                        {"gain": gain},
+                    yield tried._replace(is_chosen=False)
+                    tried = tried._replace(
+                        test=_test_to_show(node),
+                        figures={"gain": gain},
                         is_best=False,
-                        is_chosen=True,
                         branches=branches,
                     )
-                    continue
-            yield best
+            yield tried
 
     def _figures(
         self, level: Level, candidates: Candidates
@@ -240,12 +235,10 @@ class _RepeatedSearch:
         is_missing = np.isnan(inputs) if is_numeric else inputs == feature.size
         branches = []
         for child, child_stats in stats.items():
-            name = _branch_name(
-                split, split.children[child], is_missing[child_of_row == child]
-            )
-            branches.append(
-                TriedBranch(name, child_stats, self._impurity(sums[:, [child]]))
-            )
+            is_in_child = child_of_row == child
+            name = _branch_name(split, split.children[child], is_missing[is_in_child])
+            impurity = self._impurity(sums[:, [child]])
+            branches.append(TriedBranch(name, child_stats, impurity))
         return branches, float(gain.item())
 
 

@@ -186,6 +186,5 @@ def _do_amounts_vary(sums: Array) -> bool:
     """Whether the amounts differ within any group, or between groups beyond rounding."""
     weights, totals, squares = sums.T
     means = totals / weights
-    return bool(
-        squares.any() or not np.allclose(means, means[0], rtol=_ROUNDING, atol=0)
-    )
+    are_means_equal = np.allclose(means, means[0], rtol=_ROUNDING, atol=0)
+    return bool(squares.any()) or not are_means_equal

@@ -110,11 +110,9 @@ class Overlay:
             atoms, value_pairs = shared_atoms(columns, edges)
             self.atoms[name] = atoms
 
-            refused = sum(
-                1 << n for n, pair in enumerate(value_pairs) if REFUSED in pair
-            )
+            refused = [n for n, values in enumerate(value_pairs) if REFUSED in values]
             if refused:
-                self._readable[name] = atoms.all & ~refused
+                self._readable[name] = atoms.all & ~sum(1 << n for n in refused)
 
             stand_ins = []
             for side, column in enumerate(columns):  # Side 0 is old, and 1 is new.
@@ -304,9 +302,8 @@ class Overlay:
 
     def _is_possible(self, box: Box) -> bool:
         """Whether real dates fit it. Models take a date and its weekday to be independent."""
-        return self._cached_dates_exist(
-            tuple(box.get(column.name) for column in self._dated)
-        )
+        masks = tuple(box.get(column.name) for column in self._dated)
+        return self._cached_dates_exist(masks)
 
     def _dates_exist(self, masks: tuple[int | None, ...]) -> bool:
         """Whether any real dates fit these masks, of which each dated column has one or None.

@@ -77,11 +77,9 @@ def _column(output: Output, model: Model, outcomes: Array) -> Any:
     if not isinstance(found, Choices):
         return found
     numbers = np.array(found.values, float).take(found.index_of_row)
-    return (
-        pd.Series(numbers).astype("Int64").array
-        if output.kind in ("rule", "row")
-        else numbers
-    )
+    if output.kind in ("rule", "row"):
+        return pd.Series(numbers).astype("Int64").array
+    return numbers
 
 
 def _answers(model: Model, outcomes: Array) -> Any:

@@ -98,10 +98,8 @@ def _answer_differences(old: Model, new: Model) -> Iterator[str]:
         yield f"The old tree gives {old.label}, and the new one {new.label}."
         return
     for old_result, new_result in zip(old.results, new.results):
-        before, after = (
-            old_result.objective.answer_type,
-            new_result.objective.answer_type,
-        )
+        before = old_result.objective.answer_type
+        after = new_result.objective.answer_type
         if before != after and {before, after} != {int, float}:
             yield (
                 f"The old tree answers with {_ANSWER_TYPES[before]}, and the new one with"

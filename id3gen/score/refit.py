@@ -80,10 +80,7 @@ class Refit:
 
 
 def refit(
-    model: Model,
-    data: Data,
-    scoring: Scoring,
-    update_answers: bool = False,
+    model: Model, data: Data, scoring: Scoring, update_answers: bool = False
 ) -> Refit:
     """Recount a model's leaves on a new table, and find the rules that it would change.
 
@@ -122,9 +119,8 @@ def refit(
         and not new.part.nodes[leaf].stats
     )
     largest_first = sorted(changes.values(), key=lambda change: -change.rows)
-    return Refit(
-        new, unreached, tuple(largest_first), update_answers, (*notes, *order_notes)
-    )
+    notes += order_notes
+    return Refit(new, unreached, tuple(largest_first), update_answers, tuple(notes))
 
 
 def _with_favoured_answers(model: Model, changes: dict[int, AnswerChange]) -> Model:
@@ -138,9 +134,8 @@ def exact_counts(
     model: Model, data: Data, reading: Reading, weighting: Weighting
 ) -> Model:
     """Return a tree that was grown on a sample with the counts of the whole table."""
-    return _recounted(
-        tally_of(Request([model], reading, weighting, measures_drift=False), data)
-    )
+    request = Request([model], reading, weighting, measures_drift=False)
+    return _recounted(tally_of(request, data))
 
 
 def _recounted(tally: Tally) -> Model:
@@ -166,12 +161,9 @@ def _recounted(tally: Tally) -> Model:
         new = with_stats(new, by_leaf, keep_answers=True)
     else:
         nodes = enumerate(model.part.nodes)
-        new = new.with_nodes(
-            replace(node, stats=by_leaf.get(leaf)) for leaf, node in nodes
-        )
-    return (
-        model if all(map(_have_same_stats, model.part.nodes, new.part.nodes)) else new
-    )
+        new = new.with_nodes(replace(node, stats=by_leaf.get(n)) for n, node in nodes)
+    is_unchanged = all(map(_have_same_stats, model.part.nodes, new.part.nodes))
+    return model if is_unchanged else new
 
 
 def _recounted_sum(tally: Tally) -> Model:
@@ -247,9 +239,8 @@ def _changes(model: Model) -> Iterator[tuple[int, AnswerChange]]:
     if isinstance(objective, Classes) and objective.has_policy:
         for leaf, label in breaches(model):
             rule = model.rules[leaf]
-            yield leaf, AnswerChange(
-                rule.number, cast(Answer, rule.label), label, rule.rows
-            )
+            answer = cast(Answer, rule.label)
+            yield leaf, AnswerChange(rule.number, answer, label, rule.rows)
         return
     for leaf, rule in model.rules.items():
         if rule.label is None or rule.is_fallback or not rule.sums:

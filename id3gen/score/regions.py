@@ -134,10 +134,8 @@ def moved_chances(
             return None
         # Put the new probabilities in the old classes' order, with all other classes last.
         of_old_classes = [0.0 if n is None else after[n] for n in indices_in_new]
-        of_other_classes = max(1 - sum(of_old_classes), 0)
-        index, was, now = largest_move(
-            classes, before, (*of_old_classes, of_other_classes)
-        )
+        of_others = max(1 - sum(of_old_classes), 0)
+        index, was, now = largest_move(classes, before, (*of_old_classes, of_others))
         return Chance(old.classes[index], was, now) if matters(was, now) else None
 
     patches = list(islice(overlay.agreements(move_of), most_pairs))

@@ -80,7 +80,7 @@ class RowComparison:
             old, new = (answers == labels for answers in self.answers)
         else:
             old, new = (abs(answers - labels) for answers in self.answers)
-            known = known & ~np.isnan(old + new)
+            known = known & ~np.isnan(old + new)  # Both models must have an answer.
         used = chosen & known
         weights = weights[used]
         return [rows, weights.sum(), weights @ old[used], weights @ new[used]]
@@ -113,13 +113,10 @@ class RowComparison:
         if not counts.any():
             return None
         old, new = old[is_answered], new[is_answered]
-        means = (
-            np.average(each, weights=counts) for each in (old, new, abs(new - old))
-        )
+        distances = abs(new - old)
+        means = (np.average(each, weights=counts) for each in (old, new, distances))
         old_mean, new_mean, mean_distance = map(figure, means)
-        return Move(
-            label, old_mean, new_mean, mean_distance, figure(abs(new - old).max())
-        )
+        return Move(label, old_mean, new_mean, mean_distance, figure(distances.max()))
 
     def changed_rows(self) -> Iterator[ChangedRow]:
         """Yield the rows whose answer changes, those that move furthest first."""

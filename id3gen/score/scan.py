@@ -22,12 +22,7 @@ from id3gen.model.model import Model
 from id3gen.options import Reading, Scoring, Weighting
 from id3gen.read.cells import Cells, join
 from id3gen.read.source import Batch, Source
-from id3gen.schema.apply import (
-    InputReader,
-    TestLabels,
-    Truth,
-    position_of,
-)
+from id3gen.schema.apply import InputReader, TestLabels, Truth, position_of
 from id3gen.schema.subgroups import subgroups
 from id3gen.score.tally import Tally, Values, marks
 from id3gen.sources import Data, open_source
@@ -171,14 +166,11 @@ class Scan:
 
     def _read(self, batch: Batch) -> Scored:
         """Return a batch with its labels and each model's inputs, but no outcomes yet."""
-        index_in_batch = {
-            position: index for index, position in enumerate(self._positions)
-        }
+        index_in_batch = {position: n for n, position in enumerate(self._positions)}
         truth, counts = None, batch.repeats
         if self.labels:
-            truth = self.labels.read(
-                batch, [index_in_batch[p] for p in self.labels.positions]
-            )
+            label_indices = [index_in_batch[p] for p in self.labels.positions]
+            truth = self.labels.read(batch, label_indices)
             counts = truth.counts
         inputs = [
             reader.read(batch, [index_in_batch[p] for p in reader.positions], counts)

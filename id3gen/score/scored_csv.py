@@ -39,9 +39,8 @@ def write_predictions(
     with scanning(request, data, copies_rows=True) as scan:
         source = scan.source
         names = _free_names(additions.names, [*source.header, *source.names])
-        header = bytes(
-            _lines([_quoted(from_texts([n])) for n in source.header + names])
-        )
+        header_cells = [_quoted(from_texts([name])) for name in source.header + names]
+        header = bytes(_lines(header_cells))
         if is_file and _needs_byte_order_mark(source, request.models[0]):
             header = codecs.BOM_UTF8 + header
 

@@ -81,10 +81,7 @@ def _categories(
     Texts that give the same pair of values share the atom of the first. Another spelling
     gets its own atom if its pair is new, as when only one model reads `GOLD` as `Gold`.
     """
-    category_names = [
-        BLANK,
-        *(value for column in present for value in column.spellings),
-    ]
+    category_names = [value for column in present for value in column.spellings]
     spellings = _known_texts(columns)
     if any(type(column) is Category for column in columns):
         # A boolean column takes its words in any case, and a category does not.
@@ -93,7 +90,7 @@ def _categories(
 
     values: dict[str, list[Value]] = {}
     pairs_with_atom: set[tuple[Value, ...]] = {(None, None)}
-    for text in category_names:
+    for text in (BLANK, *category_names):
         pair = [_category_of(column, text) for column in columns]
         if tuple(pair) not in pairs_with_atom:
             values[text] = pair
@@ -104,9 +101,8 @@ def _categories(
             values[text] = pair
 
     is_one_kind = len({column.kind for column in present}) == 1
-    merged = (
-        replace(present[0], typical=None) if is_one_kind else Category(present[0].name)
-    )
+    newest = present[0]
+    merged = replace(newest, typical=None) if is_one_kind else Category(newest.name)
     merged = replace(merged, spellings={text: (text,) for text in values})
     return Atoms(merged, set()), [*values.values(), [None, None]]
 

@@ -55,15 +55,13 @@ def _cut(test: Tested, n_rules: int) -> Tested:
         stats = model.nodes[pruned_to].stats
         if pruned_to != index and nodes[index].column is None and stats:
             answer = model.objective.answer(stats.sums)
-            nodes[index] = replace(
-                nodes[index], answer=answer, stats=Stats(stats.rows, stats.sums)
-            )
+            stats = Stats(stats.rows, stats.sums)
+            nodes[index] = replace(nodes[index], answer=answer, stats=stats)
     smaller = model.with_nodes(nodes)
 
     if isinstance(model.objective, Amounts):
-        groups = _with_errors_moved(
-            groups, amounts_of(model, leaves) - amounts_of(smaller, leaves)
-        )
+        shift = amounts_of(model, leaves) - amounts_of(smaller, leaves)
+        groups = _with_errors_moved(groups, shift)
     return Tested(smaller, groups, leaves)
 
 

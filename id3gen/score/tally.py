@@ -23,11 +23,7 @@ from id3gen.lower.routing import amounts_of, has_answer
 from id3gen.model.model import Model
 from id3gen.model.objectives import Amounts, Label
 from id3gen.model.parts import Stats
-from id3gen.schema.apply import (
-    ColumnCounts,
-    InputReader,
-    Truth,
-)
+from id3gen.schema.apply import ColumnCounts, InputReader, Truth
 from id3gen.schema.table import Feature
 
 # Up to this many possible groups, counting them all is quicker than sorting the rows.

@@ -204,7 +204,7 @@ def _size(arm: Arm) -> int:
 
 
 def _count_values(condition: Condition) -> int:
-    """Return how many categories a condition lists, or ends its intervals have."""
+    """Return the number of categories that a condition lists, or two for each interval."""
     return len(condition.test) + 2 * len(condition.also)
 
 
@@ -252,7 +252,7 @@ def _each_interval(condition: Condition) -> list[Condition]:
 
 
 def _opposites(negated: Condition) -> list[Condition]:
-    """Return plain conditions that together pass the values which this one does not."""
+    """Return conditions without negation that together pass just what this one rejects."""
     if not isinstance(negated.test, Interval):
         # The opposite of `x is not a` is `x is a`.
         return [Condition(negated.column, negated.test)]

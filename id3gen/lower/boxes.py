@@ -7,7 +7,9 @@ atoms is a bit mask. With the thresholds 18 and 65, `age` has four:
     bit 0: age <= 18    bit 1: 18 < age <= 65    bit 2: age > 65    bit 3: missing
 
 A *box* has a mask for some columns, and takes any value in the others. So `{"age": 0b0110}`
-is everyone over 18. A set of boxes is a bit mask too, by their indices in a list.
+is everyone over 18. A set of boxes is a bit mask too, by their indices in a list. A box
+*meets* another if they share some input, and *holds* it if it has all of the other's inputs.
+A *clause* is a `Condition` on one column, and a *run* is a stretch of neighbouring set bits.
 """
 
 from bisect import bisect_left
@@ -46,7 +48,7 @@ class OutOfSteps(Exception):
 
 
 def bits(mask: int) -> Iterator[int]:
-    """Give the indices of a mask's set bits, from the lowest."""
+    """Yield the indices of a mask's set bits: 0b1010 gives 1 and 3."""
     while mask:
         yield lowest(mask)
         mask &= mask - 1  # This clears the lowest set bit.
@@ -62,7 +64,7 @@ def has_bit(mask: int, index: int) -> bool:
 
 
 def bits_below(index: int) -> int:
-    """Return the mask of all the indices before this one."""
+    """Return the mask of all the bits before this index: 3 gives 0b111."""
     return (1 << index) - 1
 
 
@@ -76,7 +78,7 @@ def _is_one_run(mask: int) -> bool:
 
 
 def _run_ends(mask: int) -> Iterator[int]:
-    """Give the index where each run of set bits starts, and then the index after its end."""
+    """Yield the index where each run starts and the one after it: 0b0110 gives 1 and 3."""
     return bits(mask ^ (mask << 1))
 
 
@@ -150,7 +152,10 @@ class Atoms:
         return [bits_between(start, self.count) | missing, bits_below(stop) | missing]
 
     def outside(self, mask: int, taken: int) -> list[int]:
-        """Return what `taken` leaves of a mask. The numbers below it are a part of their own."""
+        """Return the atoms of `mask` that are not in `taken`, as at most two masks.
+
+        For a number, the atoms below `taken` are kept apart from those above it.
+        """
         untaken = mask & ~taken
         below = untaken & bits_below(lowest(taken)) if self.is_numeric else 0
         return [piece for piece in (below, untaken & ~below) if piece]
@@ -241,7 +246,7 @@ class BoxIndex:
         return found
 
     def carve(self, box: Box, among: int) -> Iterator[tuple[Box, int]]:
-        """Cut a box into pieces, each with the first of the chosen boxes that holds it."""
+        """Cut a box into pieces, and yield each with the first box of `among` that holds it."""
         pending = [(box, among & self.overlapping(box))]
         while pending:
             piece, candidates = pending.pop()
@@ -250,7 +255,7 @@ class BoxIndex:
                 yield self._cut(piece, first, candidates, pending), first
 
     def uncovered(self, box: Box, among: int) -> Iterator[Box]:
-        """Give the pieces of a box that none of the chosen boxes holds.
+        """Yield the pieces of a box that no box in the set `among` holds.
 
         For a list's rule and those before it, that is where the rule decides. For the box
         `{}` and every rule, it is the list's gaps. It may raise `OutOfSteps`.
@@ -274,9 +279,10 @@ class BoxIndex:
     def _cut(
         self, piece: Box, cutter: int, candidates: int, pending: list[tuple[Box, int]]
     ) -> Box:
-        """Return what the box at the index `cutter` holds of a piece.
+        """Return the overlap of a piece with the box whose index is `cutter`.
 
-        The rest goes to `pending` in pieces, each with the candidates that still meet it.
+        What lies outside goes to `pending`, a column at a time, with the candidates that
+        meet it.
         """
         for name, taken in self._boxes[cutter].items():
             atoms = self._atoms[name]
@@ -335,6 +341,7 @@ class _ColumnIndex:
         return found
 
     def _find(self, mask: int, offset: int) -> _Holders:
+        """Work out which boxes hold some, and which hold all, of the atoms `mask << offset`."""
         first, last = lowest(mask), mask.bit_length() - 1
         if self._started and _is_one_run(mask):
             low, high = offset + first, offset + last

@@ -155,7 +155,7 @@ def _empty_table(
 
 
 def _mask_of_each_bin(table: ColumnTable, split: Node, masks: dict[int, int]) -> Array:
-    """Return what a split rules out in each bin, given what going to each child does."""
+    """Return the leaves that a split rules out in each bin. `masks` has them by child."""
     n_bins = len(table.ruled_out)
     by_bin = np.full(n_bins, masks[split.otherwise], table.ruled_out.dtype)
     for test, child in split.branches:

@@ -118,7 +118,7 @@ def _merge_numbers(top: _Subtree, subtrees: list[_Subtree]) -> _Subtree:
 
 def _merge_categories(top: _Subtree, subtrees: list[_Subtree]) -> _Subtree:
     """Return a run of splits on one category as one split, with a branch for each child."""
-    # Follow an unseen value down the run, and collect the values that leave its way.
+    # Go down the chain of `otherwise` children, and collect the values that branch off.
     pending: list[tuple[frozenset[str], int]] = []
     taken: set[str] = set()
     split = top
@@ -130,7 +130,7 @@ def _merge_categories(top: _Subtree, subtrees: list[_Subtree]) -> _Subtree:
         otherwise = split.otherwise
         split = subtrees[otherwise]
 
-    # Follow those values until they are past the run too.
+    # Follow each set of values down to the first subtree that is not part of the run.
     values_by_child: defaultdict[int, set[str]] = defaultdict(set)
     while pending:
         values, child = pending.pop()
@@ -199,10 +199,9 @@ def _joined(
     subtrees: list[_Subtree],
     checked: frozenset[str],
 ) -> tuple[tuple[Condition, ...], int]:
-    """Join `if a: if b: X` into `if a and b: X`, while failing either has the same result.
+    """Return one branch's conditions, with inner tests joined on, and where they lead.
 
-    Start from one branch of a split. Return the joined conditions, and the subtree that
-    they lead to.
+    `if a: if b: X` becomes `if a and b: X` as long as failing either gives the same result.
     """
     conditions: tuple[Condition, ...] = ()
     while True:

@@ -2,7 +2,7 @@
 
 A split sends missing and unseen values to its child `otherwise`, which may also have a
 branch of its own. Children come after their parent in a tree's nodes, so one pass forward
-carries conditions down. `BLANK` is the category of an empty cell.
+carries conditions down. `BLANK` is the category of an empty cell. A *clause* is a condition.
 """
 
 from id3gen.model.column import BLANK, Interval
@@ -65,10 +65,10 @@ def asks_presence(node: Node) -> bool:
 
 
 def without_fallback(model: Model) -> list[tuple[Condition, ...] | None]:
-    """Return, for each node, the conditions that tell that a row came by no fallback.
+    """Return, for each node, the conditions under which a row got there with no fallback.
 
-    A row falls back where its value is missing, or has no branch of its own. If `age <=
-    30` also takes missing ages, the nodes under it need "age has a value". A node that no
+    A row falls back where its value is missing, or has no branch of its own. If `age <= 30`
+    also takes missing ages, the nodes under it need "age has a value". A node that no
     fallback leads to needs nothing, and one that only fallbacks lead to has None.
     """
     needed: list[tuple[Condition, ...] | None] = [None] * len(model.nodes)

@@ -7,7 +7,7 @@ that test. For `age <= 30` above `plan = pro`, that may be the box in which plan
 An *atom* is one of a column's categories, or its numbers between two neighbouring
 thresholds (*edges*), or its missing value. A *mask* has a bit for each atom, and a *box*
 is a dict of masks by column. A `Probe` is a box to make a row in, perhaps with values to
-try in one column.
+try in one column. A set of rules is an integer with a bit for each.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -62,7 +62,7 @@ class TreeProber:
                 ]
 
     def probes(self, only_thresholds: bool = False) -> Iterator[Probe]:
-        """Yield each leaf, and each pair of values that a faulty test could confuse."""
+        """Yield a probe for each leaf, and for each two values that a test could confuse."""
         all_nodes = sum(len(part.nodes) for part in self._sampler.model.parts)
         steps = max(_SEARCH_STEPS // all_nodes, _LEAST_STEPS)
 
@@ -113,7 +113,7 @@ class TreeProber:
                     yield Probe(box | {name: atom}, name, [value])
 
     def _descend(self, index: int, box: Box) -> Iterator[tuple[int, Box]]:
-        """Yield each node from this one down that the box reaches, with the part that does."""
+        """Yield each node from `index` down that the box reaches, and the box narrowed."""
         pending = [(index, box)]
         while pending:
             index, box = pending.pop()
@@ -161,10 +161,7 @@ def _atoms_to_tell_from_missing(atoms: Atoms, masks: list[int]) -> Iterable[int]
 
 
 class ListProber:
-    """Finds the probes of a list of rules, of which the first that fits decides.
-
-    A set of rules is an integer with a bit for each.
-    """
+    """Finds the probes of a list of rules, of which the first that fits decides."""
 
     def __init__(
         self,
@@ -180,9 +177,10 @@ class ListProber:
         self._index = BoxIndex(self._boxes, sampler.atoms)
 
     def probes(self, only_thresholds: bool = False, every: int = 1) -> Iterator[Probe]:
-        """Yield a box where each rule decides, and the edges of one rule in `every`.
+        """Yield a probe where each rule decides, and probes on both sides of its conditions.
 
-        With `only_thresholds`, which is for people to read, a row has few missing cells.
+        With `every=3`, only every third rule gets the second kind. With `only_thresholds`,
+        which is for people to read, only numbers are varied and few cells are missing.
         """
         sampler = self._sampler
         values_at = sampler.threshold_values if only_thresholds else sampler.edge_values
@@ -201,7 +199,7 @@ class ListProber:
     quick_probes = probes
 
     def _sensitive_full_box(self, box: Box, rule: int) -> Box | None:
-        """Return a sensitive box, if possible one with no needlessly missing cell."""
+        """Return a sensitive box for a rule, if possible one in which no value is missing."""
         full = dict(self._sampler.present)
         for name, mask in box.items():
             full[name] = (mask & full[name]) or mask

@@ -72,7 +72,7 @@ def _inside(interval: Interval, values: Array) -> Array:
 
 
 def coded(column: Column, values: Iterable[Value]) -> Array:
-    """Return read values as a column's floats or codes."""
+    """Return values as floats with NaN for missing, or as a category column's codes."""
     if column.is_numeric:
         return np.array([v if isinstance(v, float) else np.nan for v in values], float)
     codes = cast(Mapping[Value, int], column.codes)
@@ -175,7 +175,7 @@ def _add_in_order(totals: Array, amounts: Array) -> None:
 
 
 def leaves_in(part: Part, inputs: Inputs, n_rows: int) -> Array:
-    """Return the node of each row's leaf."""
+    """Return the index of each row's leaf in one part. Threads take a block of rows each."""
     leaves = np.empty(n_rows, np.intp)
     size = max(_BLOCK_ROWS, _ROWS_A_NODE * len(part.nodes))
 
@@ -264,8 +264,8 @@ def _rows_of_rules(
 ) -> Iterator[tuple[int, Array]]:
     """Yield each rule's leaf, with the rows that it is the first to fit.
 
-    A row is open until a rule takes it. The last leaf has no conditions, and takes the
-    rest.
+    A row is open until a rule takes it. The last leaf is the ELSE, which takes all open
+    rows.
     """
     rows, is_open, n_open = np.arange(n_rows), np.ones(n_rows, bool), n_rows
     for leaf, (first, *others) in enumerate(part.conditions):
@@ -361,8 +361,7 @@ def _node_amounts(part: Part) -> Array:
 def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
     """Return which rows had a missing or unseen value at some split on their way.
 
-    A category counts as unseen at a split where no branch lists it, and a blank as
-    missing.
+    A category counts as unseen at a split where no branch lists it. A blank is missing.
     """
     took_fallback = np.zeros(n_rows, bool)
     trees = (part for part in model.parts if isinstance(part, DecisionTree))
@@ -388,8 +387,7 @@ def fell_back(model: Model, inputs: Inputs, n_rows: int) -> Array:
 def child_indices(node: Node, column: Column, values: Array) -> Array:
     """Return the child that each value goes to, as an index in `node.children`.
 
-    A number's branches are in rising order, so its index is how many lower limits it
-    exceeds.
+    A number's branches rise, so its index is how many of their lower limits it exceeds.
     """
     otherwise = node.children.index(node.otherwise)
     index_type = np.min_scalar_type(len(node.children)).type

@@ -80,7 +80,7 @@ class Sampler:
         self._ordinary_row |= self._dates({}) or {}
 
     def row_in(self, box: Box) -> Row:
-        """Return an ordinary row of the box. If no dates fit it, the row has any."""
+        """Return an ordinary row inside the box. If no dates fit, it keeps ordinary dates."""
         row = dict(self._ordinary_row)
         for name, mask in box.items():
             if name not in self._dated:
@@ -154,10 +154,10 @@ class Sampler:
         return atoms.edges[edge], atoms.column.after(atoms.edges[edge])
 
     def edge_values(self, name: str, mask: int) -> Iterator[tuple[int, Value]]:
-        """Yield values inside and outside a mask, each after the one-bit mask of its atom.
+        """Yield (the mask of a value's atom, the value) for values that try out a mask's test.
 
-        They are the missing value, and then both sides of each threshold, or the
-        categories that the test lists and a few others.
+        They are the missing value, and then both sides of each threshold, or the categories
+        that the test lists and a few others.
         """
         atoms = self.atoms[name]
         yield atoms.missing, None
@@ -171,7 +171,7 @@ class Sampler:
             yield 1 << index, self.values[name][index]
 
     def threshold_values(self, name: str, mask: int) -> Iterator[tuple[int, Value]]:
-        """Yield the numbers on both sides of each threshold at which a mask starts or ends."""
+        """Yield (atom's mask, number) for both sides of each threshold that bounds a mask."""
         atoms = self.atoms[name]
         if not atoms.is_numeric:
             return
@@ -185,10 +185,10 @@ class Sampler:
                 yield 1 << edge, above
 
     def packed(self, probes: Iterable[Probe]) -> Iterator[Row]:
-        """Yield few rows that between them visit every probe. Each has at most one value.
+        """Yield few rows that between them visit every probe. A probe has at most one value.
 
         The trees of a sum are independent, so one row can serve a probe of each. A value
-        that equals a threshold is at the top of its atom.
+        that equals an edge is at the top of its atom.
         """
         finite_edges = {n: set(atoms.edges[1:-1]) for n, atoms in self.atoms.items()}
         # A cell cannot be at both ends of its atom, so these two are packed apart.
@@ -255,8 +255,8 @@ def _value_of_each_atom(atoms: Atoms, usual: list[Value]) -> list[Value]:
 def _number_in(span: Interval, column: Column, usual: list[Value]) -> float:
     """Return a number in the interval that the column can hold, or else its upper end.
 
-    It takes the first that fits of the usual values, and then of some guesses near the
-    middle and the ends: as whole numbers, rounded, and as they are.
+    It tries the usual values first. Then come guesses near the middle and the ends: first
+    as whole numbers, then rounded, and last as they are.
     """
     low, high = span
     middle = rounded(low / 2 + high / 2)

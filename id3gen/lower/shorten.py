@@ -69,7 +69,7 @@ def shorten(model: Model, tested: Container[int] = ()) -> list[ShortRule]:
     shortener, usual = _Shortener(model, tested), _usual_answers(model)
 
     def cost(rules: list[Labelled]) -> tuple[bool, int, int]:
-        """Rank a list: by whether ELSE hides an unusual answer, its conditions, its length.
+        """Return a sort key: whether ELSE hides an unusual answer, then conditions, rules.
 
         Readers ask why an answer is unusual. So ELSE should give the usual answer, and be
         the only rule that does.
@@ -158,7 +158,7 @@ class _Leaves:
         return found
 
     def is_any_cut(self, box: Box, among: int) -> bool:
-        """Return whether the box takes only a part of any of these leaves that has rows."""
+        """Return whether the box takes just a part of some leaf in `among` that has rows."""
         met = among & self.with_rows & self.index.overlapping(box)
         return bool(met and met & self.not_inside(box))
 
@@ -192,9 +192,9 @@ class _Shortener:
     def orders(self, usual: list[Answer | None]) -> Iterator[list[int]]:
         """Yield orders of the leaves' indices to try.
 
-        First is the tree's own. Then each common label is put last, where ELSE can take
-        it: once with the leaves otherwise as they are, and once with the fewest
-        conditions first.
+        First is the tree's own. Then each common label is put last, where ELSE can take it:
+        once with the leaves otherwise as they are, and once with the fewest conditions
+        first.
         """
         boxes = self.leaves.boxes
         indices = list(range(len(boxes)))
@@ -255,7 +255,7 @@ class _Shortener:
         rivals_let_in = [(met & rivals).bit_count() for met in let_in]
         order = sorted(range(len(limits)), key=rivals_let_in.__getitem__, reverse=True)
 
-        # What the limits after each one in that order let in together, and must not.
+        # For each limit: the leaves that all later limits let in, and the forbidden ones.
         by_later_limits = {}
         met, forbidden = remaining, rivals
         for i in reversed(order):
@@ -305,9 +305,9 @@ class _Shortener:
     def _without_needless_rules(self, rules: list[Labelled]) -> list[Labelled]:
         """Drop each rule whose inputs would get the same label from later rules.
 
-        Those that would inherit its inputs are its heirs. It also stays if they would cut
-        a leaf with rows. `remaining` is the leaves with rows that no kept rule has taken
-        so far.
+        The later rules that overlap it are its heirs. It also stays if they would cut a
+        leaf with rows. `remaining` is the leaves with rows that no kept rule has taken so
+        far.
         """
         index = BoxIndex([rule.box for rule in rules], self.atoms)
         kept, rules_by_label = index.all, by_label(rules)

@@ -43,10 +43,9 @@ def _scanned(request: Request, data: Data) -> tuple[Tally, str]:
 
 
 def _from_database(request: Request, data: Data) -> tuple[Tally, str]:
-    """Return a database table's tally and name, counting by SQL if it should and can.
+    """Return a database table's tally and name, counted by SQL where the engine prefers.
 
-    Otherwise the rows are fetched and counted in Python, with a note if SQL could not do
-    it.
+    Otherwise the rows are fetched and counted in Python, with a note if SQL failed.
     """
     from id3gen.databases.counting import NotInSql
 

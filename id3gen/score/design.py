@@ -53,7 +53,7 @@ class Design(NamedTuple):
     clusters: Clusters | None = None
     """Rows that are never on both sides of a test."""
     time: Feature | None = None
-    """What puts the rows in order, if each model is tested on later ones."""
+    """The column that orders the rows, if each model is tested on later rows."""
     advice: str = ""
     """A sentence that names the flag for another design that may be meant."""
 
@@ -77,7 +77,7 @@ class Design(NamedTuple):
 
 
 def design_for(table: Table, settings: Settings) -> Design:
-    """Return the design that the flags ask for, or else the one that the cells show."""
+    """Return the design that the flags ask for, or else one that the table calls for."""
     time, clusters, advice = table.time, table.clusters, ""
     # A classic tree takes its table for all the cases that there are, not for a sample.
     is_sample = settings.method != "classic"
@@ -85,7 +85,7 @@ def design_for(table: Table, settings: Settings) -> Design:
         if not clusters:
             clusters, advice = _panel(table)
         time = _time_that_matters(table, settings)
-    # Beside a time, clusters leave few rows to test, so they have to matter.
+    # Clusters and a time together leave few rows to test, so needless clusters go.
     if time and table.clusters:
         do_clusters_matter = table.clusters.is_asked or table.clusters.design_effects
         if not do_clusters_matter:
@@ -160,11 +160,10 @@ def _importance_of_trend(year: Feature, table: Table, model: Model) -> float:
 
 
 def _panel(table: Table) -> tuple[Clusters | None, str]:
-    """Return the clusters of a key, such as a country, that is measured again and again.
+    """Return the clusters of a key, such as a country, and any advice on --time.
 
     The rows of one key must have alike labels, and either one row a period or alike
-    features. Also return advice on --time if there is a period. With no such key, return
-    (None, "").
+    features. With no such key, the result is (None, "").
     """
     for name, keys in _possible_keys(table):
         if intraclass_correlation(table.labels, keys, table.each_count) < _ALIKE_LABELS:
@@ -180,9 +179,9 @@ def _panel(table: Table) -> tuple[Clusters | None, str]:
 
 
 def _possible_keys(table: Table) -> Iterator[tuple[str, Array]]:
-    """Yield each column of names whose values are many and recur, those with most first.
+    """Yield the name of each text column that could be a key, and each row's key in it.
 
-    With its name comes each row's key, as a number from 0 with none skipped.
+    Keys are numbered from 0 with none skipped. The column with the most keys comes first.
     """
     categories = {
         feature.column.name: feature.codes

@@ -3,6 +3,7 @@
 Trees and lists are compared on every input. A *pair* is an old leaf and a new leaf. The
 `Overlay` finds a *patch* for each pair, which is the inputs that reach both, and neighbouring
 patches are joined into *regions*. A *sum* of many trees is compared on the rows of a table.
+A *chance* is a probability, and an `Outcome` says how both models did on some rows.
 
 A model's *score* on some rows is the weight that it gets right, or for amounts its absolute
 error. A list of `scores` is [rows, labelled weight, old model's score, new model's score].
@@ -51,7 +52,7 @@ class Difference:
     readings: list[str]
     """Differences in how the models read a cell or give an answer."""
     is_complete: bool
-    """If not, they may differ in regions that are not listed."""
+    """If false, the models may also differ in regions that are not listed."""
     regions: Sequence[Region] = ()
     """They do not overlap. The largest come first."""
     chances: Sequence[Region] = ()
@@ -175,7 +176,10 @@ def _by_rows(result: Difference, request: Request, data: Data | None) -> Differe
 
 
 def _are_the_same(old: Model, new: Model) -> bool:
-    """Whether two sums differ in nothing but what they remember of their training rows."""
+    """Whether two sums read the same columns and make the same decisions.
+
+    What they only remember of training, such as row counts and profiles, is not compared.
+    """
 
     def columns(model: Model) -> dict[str, object]:
         return {
@@ -244,7 +248,7 @@ def _by_regions(result: Difference, request: Request, data: Data | None) -> Diff
 
 
 def _do_probabilities_differ(overlay: Overlay, old: Model, new: Model) -> bool:
-    """Whether two trained models give some input one answer, but other probabilities."""
+    """Whether both models give some input the same answer with different probabilities."""
 
     def differ(pair: Pair) -> bool:
         old_leaf, new_leaf = pair
@@ -266,9 +270,8 @@ def _shown_stand_ins(overlay: Overlay, old: Model, new: Model) -> dict[str, str]
 def _scores_by_pair(tally: Tally) -> dict[Pair, Array]:
     """Return the list of scores of each pair of leaves that some row reaches.
 
-    The tally's models are [new, old]. Its groups are the rows that share both leaves and
-    a label, which is -1 if they have none. Weights are scaled to add up to the labelled
-    rows.
+    The tally's models are [new, old]. Its groups are the rows that share both leaves and a
+    label (-1 for none), and a group's `distances` are each model's absolute error.
     """
     groups = tally.groups
     weights = np.where(groups.labels >= 0, groups.weights, 0)
@@ -292,9 +295,9 @@ def _scores_by_pair(tally: Tally) -> dict[Pair, Array]:
 
 
 def _is_right(tally: Tally, side: int) -> Array:
-    """Return whether a model gives each group's class. Side 0 is new, and 1 is old.
+    """Return, for each group of rows, whether a model answers with its true class.
 
-    Classes are matched however they are spelled. An unknown one becomes NaN, and is never
+    Side 0 is the new model, and 1 the old. An answer that is no class is NaN, so never
     right.
     """
     classes, nodes = Classes(tuple(tally.classes)), tally.models[side].part.nodes

@@ -1,7 +1,8 @@
 """How a table differs from the one that a model was trained on.
 
 A shift is a share of the rows that has moved by enough to matter, and by more than two
-samples of one population would differ. The same goes for a change in the outcomes.
+samples of one population would differ. A `Change` is the same for the true labels. A shift
+in *range* has values far outside training's, and one in *level* has them higher or lower.
 
 A column's *profile* has seven quantiles of its training values, and the shares of its
 missing and its commonest values. `marks(model)` gives each tested number's *marks*: a far
@@ -47,7 +48,7 @@ class Shift(NamedTuple):
 
 
 def shifts(tally: Tally) -> list[Shift]:
-    """Return the columns' shifts, which are causes, and then the rules', largest first."""
+    """Return the columns' shifts and then the rules', each with the largest first."""
     if not (tally.models[0].n_rows and tally.groups.rows.any()):
         return []
     found = [
@@ -86,7 +87,7 @@ def _size(shift: Shift) -> float:
 
 
 def _numeric_shifts(tally: Tally) -> Iterator[Shift]:
-    """Yield each number's or date's shift out of range, or else its largest in level."""
+    """Yield at most one shift for each number or date: in range, or else in level."""
     model = tally.models[0]
     columns = {column.name: column for column in model.columns}
     for name, limits in marks(model).items():
@@ -198,7 +199,7 @@ def _expected_shares(model: Model) -> list[tuple[float, float]]:
     unseen_shares = {c.name: _unseen_by_chance(c, model) for c in model.columns}
     rows = [node.stats.rows if node.stats else 0 for node in model.part.nodes]
     if model.shape == "list":
-        # Such a value may leave any rule for any other.
+        # An unseen value may take a row from any rule to any other.
         moved = 2 * sum(unseen_shares.values())
         return [(n / model.n_rows - moved, n / model.n_rows + moved) for n in rows]
     shares = [(1.0, 1.0)] * len(rows)
@@ -227,7 +228,7 @@ class Change(NamedTuple):
 
 
 def outcome_changes(tally: Tally) -> list[Change]:
-    """Return the change in the whole table, and then those of the rules with the most rows."""
+    """Return how the labels differ from training's: in all rows, then in each rule."""
     model, groups = tally.models[0], tally.labelled()
     if not model.training.sums or is_weighted(model) != groups.is_weighted:
         return []
@@ -243,9 +244,9 @@ def outcome_changes(tally: Tally) -> list[Change]:
 def _change(model: Model, rule: int | None, stated: Stats, now: Stats) -> Change | None:
     """Return how the mean or a class's rate has moved, or None if it is too little.
 
-    `stated` is what the rule with this number expects, or with None the whole model.
-    `now` is what its new rows show. Rows that repeat each other are first counted as
-    fewer.
+    `stated` is what the rule with this number expects, or with None the whole model. `now`
+    is what its new rows show. The *design effect* is how many rows are worth one
+    independent row.
     """
     design_effect = model.recipe.overcount
     stated = stated._replace(rows=stated.rows / design_effect)
@@ -301,18 +302,17 @@ def _against(share: float, before: float) -> str:
 
 
 def _unseen_by_chance(column: Column, model: Model) -> float:
-    """Return the share of new rows that may have unseen values, by Good and Turing.
+    """Return the share of new rows that are expected to have a value unseen in training.
 
-    That is about the share of the training rows whose value came only once. Each value
-    too rare for the profile is taken to be such, up to the share that the profile leaves
-    over.
+    By Good and Turing, it is the share of training rows whose value came only once. A value
+    that the profile does not list is assumed to have come once.
     """
     if column.kind != "category":
         return 0.0
     profile = column.profile or Profile()
     rare = column.spellings.keys() - {BLANK, *profile.shares}
-    left = 1 - profile.missing - sum(profile.shares.values())
-    return max(0.0, min(len(rare) / model.n_rows, left))
+    unlisted_share = 1 - profile.missing - sum(profile.shares.values())
+    return max(0.0, min(len(rare) / model.n_rows, unlisted_share))
 
 
 def matters(first: float, second: float) -> bool:
@@ -324,7 +324,7 @@ def matters(first: float, second: float) -> bool:
 def _differs(
     first: float, first_rows: float, second: float, second_rows: float, n_tests: int = 1
 ) -> bool:
-    """Whether two shares differ by enough to matter, and by more than chance."""
+    """Whether two shares differ by enough to matter, and by more than chance (a G-test)."""
     first, second = min(first, 1), min(second, 1)
     if not matters(first, second):
         return False

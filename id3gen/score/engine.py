@@ -26,7 +26,7 @@ from id3gen.targets.sql.cells import Cell
 
 
 class Aggregation:
-    """The queries for one tally. Each raises NotInSql if it cannot read as a file is read."""
+    """The queries for one tally. They raise NotInSql if SQL would misread a cell."""
 
     def __init__(self, request: Request, rows: CountedRows) -> None:
         self.request = request
@@ -68,7 +68,7 @@ class Aggregation:
         return tally
 
     def _read_inputs(self, model: Model, reader: InputReader) -> CellSql:
-        """Return the SQL that reads a model's inputs, and keep the reader's counts of each."""
+        """Return the SQL that reads a model's inputs, and record each one's missing cells."""
         cells = []
         for column in model.inputs:
             read = self._read_ordered if column.is_numeric else self._read_category
@@ -79,8 +79,7 @@ class Aggregation:
     def _read_category(self, column: Column, reader: InputReader) -> Cell[Any]:
         """Read the column's distinct texts in Python, and return SQL that maps them to codes.
 
-        If the request keeps values, each code's labelled rows are also added to the
-        tally.
+        If the request keeps values, each code's labelled rows are also added to the tally.
         """
         terms = [self.labels.count]
         if self.request.keeps_values:
@@ -98,8 +97,9 @@ class Aggregation:
     def _read_ordered(self, column: Column, reader: InputReader) -> Cell[Any]:
         """Return the SQL that reads a number or a date.
 
-        If the column holds text, Python reads each text that the SQL takes for missing.
-        If it finds a value in any, this raises NotInSql.
+        If the column holds text, Python rereads each text that the SQL takes for missing.
+        Should Python find a value in one, the SQL cannot be trusted, and this raises
+        NotInSql.
         """
         cell = self.rows.ordered_cell(column)
         if not self.rows.holds_text(column.name):
@@ -115,8 +115,8 @@ class Aggregation:
     def _count_leaves(self, inputs: list[CellSql]) -> None:
         """Group the rows by each model's leaf and by label, and add the groups to the tally.
 
-        The same query sums the `_column_terms`. Its results are [key, group] and [term,
-        group].
+        The same query also sums the `_column_terms`, to save a pass. It gives two arrays:
+        `keys` is [grouping expression, group], and `sums` is [term, group].
         """
         models, labels = self.request.models, self.labels
         terms = [labels.count, labels.weight]
@@ -169,8 +169,7 @@ class Aggregation:
     def _values(self, inputs: CellSql, column: Column) -> Values:
         """Return a column's values in the labelled rows, and how many rows have each.
 
-        Numbers are summarised by a histogram. Categories are counted one by one, as
-        codes.
+        Numbers are summarised by a histogram, and categories are counted by their codes.
         """
         count = self.labels.kept_count
         if column.is_numeric:

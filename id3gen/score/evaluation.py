@@ -66,7 +66,10 @@ def score(
 def cross_validate(
     table: Table, settings: Settings, progress: Progress = quietly
 ) -> Evaluation:
-    """Score each fold by a tree of the others, with the method that the whole table gets."""
+    """Score each fold by a tree that is trained on the other folds.
+
+    The method is planned once, on the whole table, so that every fold uses the same.
+    """
     table, settings, _ = plan(table, settings)
     design = design_for(table, settings)
     tallies: list[Tally] = []
@@ -95,7 +98,7 @@ def _tally_of_fold(training: Table, testing: Table, settings: Settings) -> Tally
 
 
 def quality_of(table: Table, settings: Settings) -> Quality | None:
-    """Return the cross-validated figures that the page shows, if there are rows enough."""
+    """Return the cross-validated figures for the HTML page, or None with too few rows."""
     if table.n_rows < FOLDS or settings.prune_on:
         return None
     found = cross_validate(table, settings)
@@ -103,7 +106,7 @@ def quality_of(table: Table, settings: Settings) -> Quality | None:
 
 
 def held_out(model: Model, data: Data, reading: Reading) -> tuple[HeldOut, list[str]]:
-    """Return a test table's figures for the rules and the page, and notes on reading it."""
+    """Return the figures of --test, in all and by rule, and notes on reading its table."""
     model.require_one_result("--test")
     tally = tally_of(Request([model], reading, Weighting(), as_trained=True), data)
     found = _evaluation([tally], tally.notes)
@@ -191,7 +194,7 @@ def _labelled(tallies: Sequence[Tally]) -> list[Groups]:
     """Return each tally's groups that have a label."""
     if len(tallies) == 1:
         return [tallies[0].labelled()]
-    # Every row of a fold has a label, and scaling each fold's weights would part the folds.
+    # A fold's rows all have labels, and `labelled` would scale each fold's weights apart.
     return [tally.groups for tally in tallies]
 
 
@@ -254,7 +257,10 @@ def _rule_scores(tally: Tally) -> tuple[RuleScore, ...]:
 
 
 def _rate(model: Model, sums: Sums, answer: Answer | None) -> float | None:
-    """Return some rows' mean, or their share of the positive class or else of `answer`."""
+    """Return the mean of the rows that `sums` describes, or for classes one's share.
+
+    The class is the positive one if the model has such, and otherwise `answer`.
+    """
     if not any(sums):
         return None
     if isinstance(model.objective, Amounts):

@@ -1,10 +1,10 @@
 """The cells that `predict` adds to a row: its outputs, and the reason for its answer.
 
 A row's *outcome* is its leaf, or its scores if the model is a *sum* of many trees
-(*parts*). A row's *absence* in a column says whether its value there is missing or
-unseen. Inputs are floats, or category codes of which the last is for missing and unseen
-values. An added column is yielded as its distinct texts, with an index into them for each
-row.
+(*parts*). A row's *absence* in a column says whether its value there is missing or unseen,
+and a *lack* is that in words. A *clause* is one condition of a rule. Inputs are floats, or
+category codes of which the last is for missing and unseen values. An added column is
+yielded as its distinct texts, with an index into them for each row.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -56,7 +56,7 @@ class Additions:
             self.names += filter(self._is_new, self._reasons.names)
 
     def _is_new(self, name: str) -> bool:
-        """Whether --output has not already asked for this column of an explanation.
+        """Whether an explanation's column, such as `rule`, is not already among the outputs.
 
         The label's column does not count, since it can have such a name only by chance.
         """
@@ -106,7 +106,7 @@ class _RuleReasons:
         self.names = [*self._rule_columns, "fallback"]
 
     def columns(self, inputs: Inputs, leaves: Array) -> Iterator[AddedCells]:
-        """Yield the columns of `names`, wording rows of one leaf and absences only once."""
+        """Yield the columns of `names`. Rows with the same leaf and absences share a text."""
         absences = {c.name: _absences(c, inputs[c.name]) for c in self._model.columns}
         examples, group_of_row = _alike_rows(leaves, absences.values())
         records = []
@@ -233,7 +233,7 @@ class _SumReasons:
             yield _numbers(np.where(is_reason, effects[rows, chosen], np.nan))
 
     def _effects(self, inputs: Inputs, scores: Array) -> Array:
-        """Return an array [row, input] of how far it moved the score toward the answer."""
+        """Return an array [row, input] of how far each input moved a row toward its answer."""
         assert self._model.sum is not None
         directions = self._toward_answer(scores)
         effects = np.zeros((len(scores), len(self._model.inputs)))
@@ -243,10 +243,10 @@ class _SumReasons:
         return np.asarray(effects / self._model.sum.divisor).round(6)
 
     def _toward_answer(self, scores: Array) -> Array:
-        """Return an array [row, score] of how much a rise in it favours the row's answer.
+        """Return an array [row, score] of how much a rise in each score favours the answer.
 
-        A lone score favours the second class. With a score for each class, the answer's
-        own counts as 1, and the others share -1. For amounts, any rise counts as 1.
+        A lone score favours the second class. With a score for each class, the answer's own
+        counts as 1, and the others share -1. For amounts, any rise counts as 1.
         """
         if not self._model.classes:
             return np.ones_like(scores)
@@ -256,7 +256,7 @@ class _SumReasons:
         return np.where(answers == np.arange(n_scores), 1, -1 / (n_scores - 1))
 
     def _moves_of_score(self, score: int, inputs: Inputs, n_rows: int) -> Array:
-        """Return an array [row, input] of how far it moved one score, in all its trees."""
+        """Return an array [row, input] of how far each input moved one score, over all parts."""
         moved = np.zeros((n_rows, len(self._model.inputs)))
         for part, table in zip(self._model.parts, self._moves):
             if part.score != score:

@@ -48,7 +48,7 @@ class Evaluation:
 
     label: str
     rows: float
-    """Those that have a label and got an answer."""
+    """How many rows have a label and got an answer."""
     unanswered: float
     importance: dict[str, float]
     """Each column's share of the impurity that the splits remove."""
@@ -72,11 +72,11 @@ class Evaluation:
     """The least that they would cost if every row got one answer."""
     positive: Label | None = None
     auc: float | None = None
-    """That of the positive class, or with none the mean of each class's against the rest."""
+    """The positive class's AUC, or else the mean of each class's AUC against the rest."""
     rate: float | None = None
     """The positive class's share of the rows. For amounts, their mean."""
     expected: float | None = None
-    """The mean of its stated chances. For amounts, the mean answer."""
+    """The mean chance that the model gives the positive class. For amounts, the mean answer."""
     catches: tuple[Catch, ...] = ()
     sizes: tuple[Size, ...] = ()
     """The last is the whole tree."""
@@ -117,7 +117,7 @@ class Evaluation:
     def lift(self) -> float | None:
         """How many times commoner the positive class is in the top tenth of rows than in all.
 
-        Each catch has a share of the rows, likeliest first, and the share of the class in
+        A catch has a share of the rows, likeliest first, and the share of the class in
         them.
         """
         for catch in self.catches:

@@ -27,7 +27,7 @@ _MOST_DEALT = 10**9
 
 
 class _Fold(NamedTuple):
-    """How many copies of each row are trained on, and how many are tested."""
+    """How many copies of each row are trained on and tested, or else masks of the rows."""
 
     training: Array
     testing: Array
@@ -83,7 +83,7 @@ def _at_random(table: Table, importance: Array) -> Iterator[_Fold]:
 
 
 def _dealt(piles: Array) -> Iterator[Array]:
-    """Yield, for each fold, how many cards it takes from each pile."""
+    """Yield, for each fold, how many cards it takes at random from each pile of cards."""
     if piles.sum(dtype=np.float64) < FOLDS:
         raise Id3genError(f"Cross-validation needs at least {FOLDS} rows.")
     random, undealt = np.random.default_rng(0), piles.copy()
@@ -99,7 +99,7 @@ def _dealt(piles: Array) -> Iterator[Array]:
 
 
 def _by_design(counts: Array, design: Design) -> Iterator[_Fold]:
-    """Test on whole clusters, or on later rows, or on the later rows of other clusters."""
+    """Yield folds that test on unseen clusters, on later rows, or on rows that are both."""
     every_row = np.ones(len(counts), bool)
     chosen = [_Fold(every_row, every_row)]
     if design.clusters:
@@ -124,7 +124,10 @@ def _by_design(counts: Array, design: Design) -> Iterator[_Fold]:
 def _in_period(
     fold: _Fold, has_begun: Array, has_ended: Array, design: Design
 ) -> _Fold:
-    """Train on the fold's rows from before a period, and test on those in it."""
+    """Return the fold with its training rows before a period, and its test rows inside.
+
+    The two masks say whether the period has begun, and has ended, at each row's time.
+    """
     training, testing = fold.training & ~has_begun, fold.testing
     if design.clusters:
         # A cluster that has no earlier rows is as new as those that are held out.
@@ -158,7 +161,7 @@ def _flags_of(design: Design) -> str:
 
 
 def held_out_inputs(model: Model, training: Table, testing: Table) -> Inputs:
-    """Return a fold's inputs. A category that only it has is unseen, as in a new file."""
+    """Return the test rows' inputs, with a category that training lacks coded as unseen."""
     inputs, trained_on = testing.inputs(model.columns), training.inputs(model.columns)
     categories = {c.name: c for c in model.inputs if not c.is_numeric}
     for feature in testing.features:

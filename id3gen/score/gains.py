@@ -7,7 +7,7 @@ own search is run again on that node's rows, as a level of one node. The search'
 A feature's *codes* number its distinct values in order, and the code `size` is for a
 missing value. A `Level` holds the rows of some nodes and the `sums` of their labels. The
 *classic* method is the textbook's; the other makes two-way splits, and charges each a
-penalty in bits.
+penalty in bits. A *feature* is a column together with its rows' codes.
 """
 
 from collections.abc import Iterator
@@ -122,7 +122,7 @@ class _RepeatedSearch:
         return max(0.0, float(impurity.item())) * self.scale
 
     def _tried_splits(self, node: Node, level: Level) -> Iterator[TriedSplit]:
-        """Yield each column's best split, and the tree's own if it is none of those."""
+        """Yield each column's best split at a node, and the node's own split if it differs."""
         if not self.table.features:
             return
         candidates = self.splitter.candidates(level)
@@ -158,7 +158,10 @@ class _RepeatedSearch:
     def _figures(
         self, level: Level, candidates: Candidates
     ) -> tuple[dict[str, Array], Array]:
-        """Return every column's figures by name, and the merit that ranks the columns."""
+        """Return the figures to show by name, and the merit that ranks the columns.
+
+        Each is an array [column, 0]. Gains are divided by the node's weight, to be per row.
+        """
         weight = self.criterion.weight(level.sums)
         gain = np.maximum(candidates.gain / weight, 0)
         merit = self.strategy.merit(level, candidates)
@@ -245,8 +248,7 @@ class _RepeatedSearch:
 def _tests_on_categories(feature: Feature, groups: list[Array]) -> list[Test]:
     """Return the set of category names for each group of codes.
 
-    Ordered categories have a lower and an upper group, which are widened to cover them
-    all.
+    Ordered categories have a lower and an upper group, which are widened until they meet.
     """
     if feature.column.has_order and len(groups) > 1:
         # Categories that no row has go to the nearer side.

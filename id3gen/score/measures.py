@@ -3,7 +3,8 @@
 Rows come added up into *groups*, which share a leaf and a true class. A group's *outcome*
 is that leaf, or its scores under a sum of trees. A class is given as its index, as
 `positive` is. For *amounts* (numeric labels), `amount_sums` gives an array [group, 3] of
-each group's weight, total, and squares around its own mean. `figure` rounds to 12 digits.
+each group's weight, total, and squares around its own mean, and `sums` is such an array.
+A *test* is one model with its groups. `figure` rounds to 12 digits.
 """
 
 import math
@@ -45,9 +46,9 @@ def confusion(tests: Tests, n_classes: int) -> tuple[tuple[float, ...], ...]:
 
 
 def auc(tests: Tests, positive: int | None) -> float | None:
-    """Return the chance that a row of a class is ranked above another row of its fold.
+    """Return the AUC: the chance that a positive row outranks another row of its test.
 
-    With no positive class, it is the mean of each class's against the rest.
+    With no positive class, it is the mean of each class's AUC against all the others.
     """
     n_classes = len(tests[0].model.classes)
     classes = range(n_classes) if positive is None else [positive]
@@ -93,10 +94,10 @@ def catches(tests: Tests, positive: int) -> tuple[Catch, ...]:
 def _weights_by_rank(
     tests: Tests, classes: Sequence[int]
 ) -> Iterator[tuple[int, Array, Array]]:
-    """Yield a class, and its own rows' and the other rows' weight at each rank.
+    """Yield (class, its rows' weight by rank, the other rows' weight by rank).
 
-    A rank is one distinct probability that the model gives the class, and the highest
-    comes first. This is done for each test, and each of these classes.
+    A rank is one distinct probability that the model gives the class, and the highest comes
+    first. There is one such triple for each test and each of `classes`.
     """
     for model, groups, outcomes in tests:
         _, first_groups, leaf_of_group = np.unique(
@@ -116,7 +117,7 @@ def _weights_by_rank(
 
 
 def rates(tests: Tests, positive: int | None) -> tuple[float, float]:
-    """Return a class's share of the rows or their mean amount, and what the models expected."""
+    """Return the true and the predicted share of the positive class, or mean amount."""
     found = expected = 0.0
     for model, groups, outcomes in tests:
         if positive is None:
@@ -137,9 +138,10 @@ class Errors(NamedTuple):
 
 
 def errors(tests: Tests, are_periods: bool) -> tuple[Errors, Errors | None]:
-    """Return the models' errors, and those of their training means if they have any.
+    """Return the models' errors, and the errors of always answering the training mean.
 
-    Periods are each measured from their own mean, or a trend would count as explained.
+    R² compares with the `spread`, the amounts' squares around their mean. If the tests are
+    periods of time, each uses its own mean, or a trend would count as explained.
     """
     sums_by_test = [amount_sums(*test) for test in tests]
     all_sums = np.vstack(sums_by_test)

@@ -3,7 +3,8 @@
 An *atom* is a class of a column's values that neither model tells apart, such as
 `18 < age <= 65`. A *mask* is a set of atoms, with one bit for each. A *box* is a dict with a
 mask for each column that it limits. Each leaf (a rule) has the box of the inputs that fit it.
-A tree's boxes never overlap. A list's may, and then the first rule that fits decides.
+A tree's boxes never overlap. A list's may, and then the first rule that fits decides. A
+*pair* is an old and a new leaf, and its *patch* is the inputs that both of them decide.
 
 The boxes of both models are numbered in one list: the old model's first, and each model's
 in the order of its rules. A set of boxes is an integer, in which bit n stands for box n.
@@ -57,7 +58,7 @@ class Patch(NamedTuple):
     is_whole: bool = True
     """If not, a list's earlier rules take some of the box."""
     pieces: Sequence[Box] = ()
-    """What they leave of it, if that is in few pieces."""
+    """What those rules leave of the box, if a few smaller boxes describe it."""
 
 
 class _AtomsAsRead:
@@ -142,7 +143,7 @@ class Overlay:
     def _comparable(self, answer: Answer | None) -> object:
         """Return an answer in a form that `==` can compare between the two models.
 
-        If their types of answer differ, it goes by text: 1 equals 1.0, and `Yes` equals
+        If their types of answer differ, texts are compared: 1 equals 1.0, and `Yes` equals
         True.
         """
         if not self._is_retyped:
@@ -151,11 +152,11 @@ class Overlay:
         return tuple(is_true(t) if t in TRUE_WORDS + FALSE_WORDS else t for t in texts)
 
     def differences(self) -> Iterator[Patch]:
-        """Yield a patch for each pair of leaves that an input reaches and whose answers differ."""
+        """Yield the patch of each pair whose two leaves give different answers."""
         return self._patches(self._meeting_pairs(are_alike=False))
 
     def agreements(self, is_wanted: Callable[[Pair], object]) -> Iterator[Patch]:
-        """Yield a patch for each wanted pair that an input reaches and that has one answer."""
+        """Yield the patch of each wanted pair whose two leaves give the same answer."""
         return self._patches(filter(is_wanted, self._meeting_pairs(are_alike=True)))
 
     def _patches(self, pairs: Iterable[Pair]) -> Iterator[Patch]:
@@ -168,7 +169,10 @@ class Overlay:
                 yield patch
 
     def _meeting_pairs(self, are_alike: bool) -> Iterator[Pair]:
-        """Yield the pairs whose boxes meet, and whose answers are alike or else differ."""
+        """Yield the pairs whose boxes overlap, with equal answers or else with different ones.
+
+        Pairs are skipped where one earlier rule of a list plainly takes the whole overlap.
+        """
         old, new = self._models
         old_numbers, new_numbers = self._box_numbers
         new_leaf_of_box = {number: leaf for leaf, number in new_numbers.items()}
@@ -239,7 +243,7 @@ class Overlay:
         return Patch(pieces[0].box, [pair]) if pieces else None
 
     def _earlier_rules(self, pair: Pair) -> int:
-        """Return the boxes of the rules that a list tries before one of the pair."""
+        """Return the set of the boxes that either model, if a list, tries before its leaf."""
         earlier = 0
         for model, numbers, leaf in zip(self._models, self._box_numbers, pair):
             if model.shape == "list":
@@ -297,16 +301,16 @@ class Overlay:
             yield joined
 
     def limits(self, box: Box) -> Box:
-        """Return the box's masks that keep some value out."""
+        """Return the box without the columns in which it allows every value."""
         return {n: mask for n, mask in box.items() if mask != self.atoms[n].all}
 
     def _is_possible(self, box: Box) -> bool:
-        """Whether real dates fit it. Models take a date and its weekday to be independent."""
+        """Whether real dates fit a box, which may limit both a date and its weekday."""
         masks = tuple(box.get(column.name) for column in self._dated)
         return self._cached_dates_exist(masks)
 
     def _dates_exist(self, masks: tuple[int | None, ...]) -> bool:
-        """Whether any real dates fit these masks, of which each dated column has one or None.
+        """Whether any real dates fit the masks, given in the order of `_dated` (None for any).
 
         "In January 2024" and "month is May" each fit some date, but no date fits both.
         """

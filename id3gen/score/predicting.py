@@ -68,7 +68,7 @@ def predict_answers(
 
 
 def _column(output: Output, model: Model, outcomes: Array) -> Any:
-    """Return one output's values. Rule and row numbers are integers that can be missing."""
+    """Return each row's value of one output, as an array that pandas can hold."""
     import pandas as pd
 
     if output.kind == "label":

@@ -16,7 +16,7 @@ ColumnPair = tuple[Column | None, Column | None]
 
 _ANSWER_TYPES = {str: "text", int: "whole numbers", bool: "booleans", float: "amounts"}
 # As days these are 2 January 2024, and as numbers they show both separators.
-_TELLING_VALUES = (19724.0, 19724.5)
+_SAMPLE_VALUES = (19724.0, 19724.5)
 
 
 def paired_columns(old: Model, new: Model) -> dict[str, ColumnPair]:
@@ -28,8 +28,7 @@ def paired_columns(old: Model, new: Model) -> dict[str, ColumnPair]:
 def value_of(column: Column | None, cell: Any) -> Value:
     """Return what a column reads a cell as, or REFUSED.
 
-    It is None for an absent column, and for one that is derived from others (its
-    `sources`).
+    An absent column gives None, as does one that is derived from others (its `sources`).
     """
     if column is None or column.sources:
         return None
@@ -64,7 +63,7 @@ def _category_differences(before: Category, after: Category) -> Iterator[str]:
 
 def _cell_difference(before: Column, after: Column) -> str | None:
     """Describe a cell that only one column can read, or that they take for different numbers."""
-    for cell in _telling_cells(before, after):
+    for cell in _cells_to_try(before, after):
         values = value_of(before, cell), value_of(after, cell)
         # A number that only one model takes for missing is reported as a region.
         is_missing_to_one = None in values and REFUSED not in values
@@ -76,11 +75,11 @@ def _cell_difference(before: Column, after: Column) -> str | None:
     return None
 
 
-def _telling_cells(*columns: Column) -> Iterator[Any]:
+def _cells_to_try(*columns: Column) -> Iterator[Any]:
     """Yield cells that may be read differently: texts for missing, and sample numbers."""
     for column in columns:
         yield from column.missing
-        for value in _TELLING_VALUES:
+        for value in _SAMPLE_VALUES:
             yield from column.cells_for(value)
 
 

@@ -59,7 +59,7 @@ class Pruning:
 
     @cached_property
     def is_split(self) -> Array:
-        """[node]: whether it stays a split in the pruning that gets the most rows right."""
+        """Whether each node stays a split, in the pruning that gets the most rows right."""
         no_cost = np.zeros(self._shape.size)
         return pruning.cheapest(self._shape, -self._right, no_cost, self.keeps_root)
 
@@ -83,7 +83,7 @@ class Pruning:
 
     @property
     def steps(self) -> Iterator[PruningStep]:
-        """The working for each split, from the deepest up."""
+        """The comparison of each split with a leaf in its place, from the deepest up."""
         shape, no_cost = self._shape, np.zeros(self._shape.size)
         right_as_split = -pruning.losses_as_splits(shape, -self._right, no_cost)
         is_pruned = right_as_split <= self._right + pruning.TOLERANCE
@@ -107,7 +107,7 @@ class Pruning:
 
     @cached_property
     def _answers(self) -> Array:
-        """[node]: the index of its training rows' commonest class, or of its parent's."""
+        """Each node's commonest training class, as an index. An empty node has its parent's."""
         sums = np.zeros((len(self.unpruned.classes), self._shape.size))
         for index, node in enumerate(self.unpruned.nodes):
             if node.stats and not node.column:
@@ -118,7 +118,7 @@ class Pruning:
 
     @cached_property
     def _right(self) -> Array:
-        """[node]: the held-out rows that it would get right as a leaf."""
+        """How many held-out rows each node would get right if it were a leaf."""
         reaching = self._shape.add_upward(self.held_out)
         return np.asarray(reaching[self._answers, np.arange(self._shape.size)])
 

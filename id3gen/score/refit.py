@@ -133,7 +133,7 @@ def _with_favoured_answers(model: Model, changes: dict[int, AnswerChange]) -> Mo
 def exact_counts(
     model: Model, data: Data, reading: Reading, weighting: Weighting
 ) -> Model:
-    """Return a tree that was grown on a sample with the counts of the whole table."""
+    """Return a tree that was grown on a sample, with its leaves recounted on every row."""
     request = Request([model], reading, weighting, measures_drift=False)
     return _recounted(tally_of(request, data))
 
@@ -167,7 +167,7 @@ def _recounted(tally: Tally) -> Model:
 
 
 def _recounted_sum(tally: Tally) -> Model:
-    """Give every node its rows, and each tree's root also the sums of their labels."""
+    """Return the sum with each node's rows recounted, and label totals at each root."""
     model, groups = tally.models[0], tally.labelled()
     if unknown := tally.classes[len(model.classes) :]:
         raise Id3genError(f"The sum has no points for the labels {listed(unknown)}.")
@@ -198,8 +198,7 @@ def _recounted_sum(tally: Tally) -> Model:
 def _kept_values(tally: Tally, name: str) -> tuple[Array, Array | None]:
     """Return a column's values in the labelled rows, and how many rows each stands for.
 
-    The tally has them in batches. Either all or none of those have counts, and None means
-    one row each.
+    The tally has them in batches, which are joined. Counts of None mean one row each.
     """
     values, counts = zip(*tally.values[name])
     return np.concatenate(values), None if counts[0] is None else np.concatenate(counts)
@@ -215,7 +214,7 @@ def _have_same_stats(old: Node, new: Node) -> bool:
 
 
 def _profiled(tally: Tally) -> Iterator[Column]:
-    """Yield each column with a new profile. Its typical value stays, since the splits rely on it."""
+    """Yield each column with a profile of the new rows, and its other fields unchanged."""
     for column in tally.models[0].columns:
         values, counts = _kept_values(tally, column.name)
         if BLANK in column.spellings:

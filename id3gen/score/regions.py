@@ -3,7 +3,7 @@
 A *pair* is a leaf of the old model and one of the new. A *box* is a dict of bit masks,
 with the values that it allows in each column. A *patch* is a box with the pairs that
 decide in it. In a list, earlier rules may take some of the box, and the patch's `pieces`
-are then what is left.
+are then what is left. A *region* is a patch in words, and a *chance* is a probability.
 """
 
 from itertools import islice
@@ -55,9 +55,9 @@ def regions_of(
     """Return the patches as regions, those that are likely to hold the most rows first."""
 
     def rank(patch: Patch) -> tuple[bool, float, Pair]:
-        """Put last a patch that needs a missing value, and else the largest first.
+        """Return a sort key that puts large patches first, and those of missing values last.
 
-        A pair can hold no more of the training rows than its smaller leaf does.
+        The size is an estimate: a pair holds no more rows than its smaller leaf does.
         """
         masks = overlay.limits(patch.box).items()
         needs_missing = any(mask == overlay.atoms[n].missing for n, mask in masks)

@@ -1,4 +1,9 @@
-"""Comparing two models row by row. A sum has too many regions to compare in any other way."""
+"""Comparing two models row by row, since a sum of many trees has too many regions to list.
+
+A model answers with a class or an *amount* (a number), or with NaN for no answer. A row's
+*outcome* is its leaf, or its scores under a sum. A `Truth` has the rows' true labels, which
+of them are `known`, and their weights. `figure` rounds to 12 digits.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -62,9 +67,9 @@ class RowComparison:
         return np.asarray((old != new) & ~(np.isnan(old) & np.isnan(new)))
 
     def scores(self, chosen: Array) -> list[float]:
-        """Return some rows' count, their labelled weight, and each model's score on those.
+        """Return [rows, labelled weight, old score, new score] for a mask of the rows.
 
-        A score is the weight that the model gets right, or its absolute error.
+        A model's score is the weight that it gets right, or for amounts its absolute error.
         """
         rows = float(self.counts[chosen].sum())
         if self.truth is None:
@@ -86,7 +91,7 @@ class RowComparison:
         return [rows, weights.sum(), weights @ old[used], weights @ new[used]]
 
     def switches(self) -> Iterator[tuple[Answer | None, Answer | None, Array]]:
-        """Yield each old and new class between which rows change, and which rows those are."""
+        """Yield (old class, new class, mask of the rows) for each change that occurs."""
         if not self.classes:
             return
         old, new = (np.nan_to_num(answers, nan=-1) for answers in self.answers)
@@ -143,11 +148,7 @@ class RowComparison:
 
 
 def compare_rows(request: Request, data: Data) -> RowComparison:
-    """Return both models' answers for each row. The request's first model is the new one.
-
-    An outcome is a row's leaf or scores, and a truth has a batch's true labels and
-    weights.
-    """
+    """Return both models' answers for each row. The request's first model is the new one."""
     new, old = request.models
     outcomes, counts, truths = [], [], []
     with scanning(request, data) as scan:

@@ -39,7 +39,7 @@ class Request(NamedTuple):
     weighting: Weighting | None = None
     """None leaves the label unread."""
     needs_label: bool = True
-    """If not, the label is read only where the table has it."""
+    """If false, the label is read only where the table has it."""
     keeps_values: bool = False
     is_in_order: bool = False
     """Whether the table's columns are just the inputs, in order, under any names."""
@@ -81,7 +81,7 @@ class Request(NamedTuple):
     def weighed_for(self, source: Source) -> "Request":
         """Return the request with training's --count and --weight, if the source has those.
 
-        That is only with `as_trained`, and if the request names no such columns itself.
+        This needs `as_trained`, and a request that names no such columns itself.
         """
         has_default_weighting = self.weighting == Weighting()
         if not (self.as_trained and has_default_weighting):
@@ -92,7 +92,7 @@ class Request(NamedTuple):
         return self._replace(weighting=Weighting(**present))
 
     def labels_in(self, source: Source) -> TestLabels | None:
-        """Return the reader of the source's labels, unless they are not to be read."""
+        """Return a reader of the source's labels, or None if they are unwanted or absent."""
         model, weighting = self.models[0], self.weighting
         if weighting is None:
             return None
@@ -107,11 +107,11 @@ class Scored(NamedTuple):
 
     batch: Batch
     inputs: Sequence[Inputs]
-    """Those of each model."""
+    """The columns as each model reads them."""
     truth: Truth | None
     counts: Array | None
     outcomes: Sequence[Array] = ()
-    """Those of each model."""
+    """The rows' outcomes under each model."""
 
 
 class Scan:
@@ -192,7 +192,7 @@ class Scan:
     def _add_columns(
         self, inputs: Inputs, truth: Truth | None, counts: Array | None
     ) -> None:
-        """Tally the rows up to each mark, and if asked keep the labelled rows' values."""
+        """Add a batch to the tally's counts up to each mark, and to any values it keeps."""
         count_rows = np.count_nonzero if counts is None else counts.dot
         for name, limits in self._marks.items():
             # Every number is at most infinity, so the last count is of rows with a value.

@@ -2,6 +2,7 @@
 
 An *atom* is one category, or the numbers between two neighbouring thresholds. The last atom
 is for missing and unseen values. A *marker* is a text that means missing, such as `-999`.
+`columns` is the old and the new model's column of one name, or None where a model lacks it.
 `value_of(column, cell)` is what a model reads a cell as: a value, None, or REFUSED.
 """
 
@@ -47,6 +48,7 @@ def _ranges(
     atoms = Atoms(unmarked, edges - {-math.inf})
 
     def value_up_to(high: float, column: Column | None) -> Value:
+        """Return what one model's column reads the range that ends at `high` as."""
         if high in named:
             return value_of(column, named[high])
         if column is None or not column.is_numeric:
@@ -116,7 +118,7 @@ def _category_of(column: Column | None, text: str) -> Value:
 
 
 def _known_texts(columns: Iterable[Column | None]) -> list[str]:
-    """Return the texts that the columns have a meaning for."""
+    """Return every spelling of the columns' categories, and every marker."""
     present = [column for column in columns if column]
     spelled = [t for c in present for texts in c.spellings.values() for t in texts]
     return [*spelled, *(marker for column in present for marker in column.missing)]

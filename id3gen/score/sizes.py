@@ -26,9 +26,9 @@ _SIZES = (2, 3, 5, 10, 20, 50)
 
 
 def cut_back(tests: Sequence[Tested]) -> Iterator[tuple[float, list[Tested]]]:
-    """Yield each of a few numbers of rules, with the tests of the trees pruned to it.
+    """Yield (number of rules, the tests with their trees pruned to that many) for `_SIZES`.
 
-    The pruning goes by the training rows, so only trees that had some can be cut back.
+    Pruning goes by the training rows, so a tree that had none yields nothing.
     """
     models = [test.model for test in tests]
     if not all(model.shape == "tree" and model.training.sums for model in models):

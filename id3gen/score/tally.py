@@ -54,7 +54,7 @@ class Groups(NamedTuple):
 
     @property
     def errors(self) -> Array:
-        """The amounts less the first model's answer, so that squares lose no digits."""
+        """The sum of (amount - first model's answer). Raw amounts would lose more digits."""
         return np.asarray(self.sums[2])
 
     @property
@@ -149,8 +149,7 @@ class Tally:
     def _store_scores(self, scores: Array, are_kept: bool) -> Array:
         """Append a sum's scores to `_scores`, and return each row's index there.
 
-        Unless they are kept, nothing is stored, and a row gets 0, or 1 if it has no
-        answer.
+        If they are not to be kept, a row gets the shared index 0, or 1 if it has no answer.
         """
         if not are_kept:
             return np.where(np.isnan(scores[:, 0]), 1, 0)
@@ -159,7 +158,7 @@ class Tally:
         return indices
 
     def add_subgroups(self, by: Feature, outcomes: Array, truth: Truth) -> None:
-        """Count all the rows again, apart for each value of a column."""
+        """Fill `subgroups` with a separate tally for each value of the column `by`."""
         self.by = by.column.name
         order = np.argsort(by.codes, kind="stable")
         ends = np.bincount(by.codes, minlength=by.size).cumsum()
@@ -170,7 +169,7 @@ class Tally:
                 self.subgroups[value].add_rows([outcomes[rows]], Truth._make(arrays))
 
     def _amount_terms(self, outcomes: Sequence[Array], truth: Truth) -> list[Array]:
-        """Return each row's error, square and distances, as `Groups` has them."""
+        """Return each row's weighted error, squared error, and absolute errors (distances)."""
         amounts = np.where(truth.known, truth.labels, 0)
         weights = truth.known if truth.weights is None else truth.weights
         errors = [
@@ -228,10 +227,9 @@ class Tally:
         return groups
 
     def by_leaf(self) -> dict[int, Stats]:
-        """Return the statistics of the labelled rows in each leaf of the first model.
+        """Return the statistics of the labelled rows in the first model's occupied leaves.
 
-        Their sums are each class's weight, or else `amount_sums`. Empty leaves are left
-        out.
+        Their sums are each class's weight, or else `amount_sums`.
         """
         model, groups = self.models[0], self.labelled()
         leaves, rows = groups.leaves[0], groups.rows_by_leaf(model)
@@ -269,7 +267,7 @@ class Tally:
 
 
 def amount_sums(model: Model, groups: Groups, outcomes: Array) -> Array:
-    """Return an array [group, 3] of each one's weight, total, and squares around its mean."""
+    """Return an array [group, 3]: the weight, total, and squares around the group's mean."""
     weights = groups.weights
     totals = groups.errors + weights * np.nan_to_num(amounts_of(model, outcomes))
     squares = groups.squares - groups.errors**2 / weights
@@ -291,7 +289,7 @@ def marks(model: Model) -> dict[str, list[float]]:
         distinct = sorted(set(quantiles))
         if len(distinct) < 2:
             continue
-        # A limit lies as far out again as its tail is long. A skewed column's two differ.
+        # A tail runs from a quartile to the outer quantile. Its limit is twice as far out.
         _, _, lower_quartile, _, upper_quartile, _, _ = quantiles
         low = 2 * distinct[0] - max(lower_quartile, distinct[1])
         high = 2 * distinct[-1] - min(upper_quartile, distinct[-2])

@@ -90,8 +90,10 @@ def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Diffe
     from id3gen.score import diff
 
     has_data = data is not None
-    other_flags = dict(flags)
-    scoring = Scoring.take(other_flags)
+    # `scoring` says how to read `data`. Its flags also stay in `flags`, since they apply
+    # to `old` and `new` too if those are tables.
+    flags_beyond_scoring = dict(flags)
+    scoring = Scoring.take(flags_beyond_scoring)
     if flags.pop("rename", None) and not has_data:
         raise Id3genError(
             "--rename finds the models' columns in DATA, and none is given."
@@ -101,12 +103,12 @@ def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Diffe
     new_model = _model_from(new, flags, has_data)
 
     if _is_table(old) or _is_table(new):
-        # --sheet was meant for that table, and not for `data`.
+        # --sheet names a sheet of `old` or `new`, so `data` is read without it.
         reading = Reading.of(scoring.reading.given | {"sheet": None})
         scoring = scoring._replace(reading=reading)
     else:
         # Two models need no flags, except a label that names a booster's answer.
-        unused = other_flags if has_data else flags
+        unused = flags_beyond_scoring if has_data else flags
         if unused.keys() - {"label"}:
             raise Id3genError("Those flags say how to read a table, and none is given.")
     return diff.diff(old_model, new_model, data, scoring)
@@ -127,9 +129,9 @@ def _is_table(source: Any) -> bool:
 
 
 def _model_from(source: Any, flags: dict[str, Any], has_data: bool) -> Model:
-    """Return the source as a model: loaded, as it is, or made from a table.
+    """Return one side of a diff as a model, by loading it or training it if need be.
 
-    `has_data` says whether the flags also apply to a table of rows to compare on.
+    `has_data` says whether the diff also has rows to compare the two models on.
     """
     if is_saved_model(source):
         if model_kind(source) == "booster":
@@ -141,12 +143,10 @@ def _model_from(source: Any, flags: dict[str, Any], has_data: bool) -> Model:
     from id3gen import intake, training
 
     with intake.opened(source, flags) as opened:
-        has_weights_for_data_only = (
-            has_data and opened.sheet and opened.options.weighting.given
-        )
-        if not has_weights_for_data_only:
+        is_written = opened.reference is not None
+        if not (has_data and is_written and opened.options.weighting.given):
             return training.train(opened).model
-    # A written table has no rows to weigh, so those flags are for the data alone.
+    # A written table has no rows to weigh, so --count and --weight are for the data.
     return train(source, **flags | {"count": None, "weight": None})
 
 
@@ -165,7 +165,7 @@ def is_saved_model(source: object) -> bool:
 def load(path: PathLike, label: str | None = None) -> Tree:
     """Read a model that any release of id3gen saved, or that LightGBM or XGBoost did.
 
-    Those two do not name their answer, so `label` does.
+    The files of those two libraries have no name for the answer, so `label` gives one.
     """
     kind = model_kind(path)
     if kind == "pickle":
@@ -216,8 +216,7 @@ def compile(
         return render_template(model, style)
     # This refuses any option that the target does not take.
     styles = registry.styles_for([chosen_target.name], style)
-    style = styles[chosen_target.name]
-    return rendered(model, chosen_target, style, test_figures)
+    return rendered(model, chosen_target, styles[chosen_target.name], test_figures)
 
 
 def verify(
@@ -232,8 +231,9 @@ def verify(
 ) -> "Verification":
     """Run the artifacts, and compare their answers with the tree's.
 
-    With `cases`, a table of inputs and answers, both must give those answers.
-    The result is true if they agree, and prints as the command's report does.
+    `artifact` is a file to run in place of fresh ones. `db` is a database to run SQL on,
+    and `table` has rows there to compare on. `cases` is a table of inputs and the answers
+    that they must get. The result is true if all agree, and prints as a report.
     """
     from id3gen.verify.verifier import plan
 

@@ -7,6 +7,9 @@ A table of rules is called a *written table*, or a *sheet*. It is compiled as it
     lookup     compiled as rules are, unless a flag asks for learning
     unclear    the user is asked, by raising a `Question`
     examples   rows to learn from, for which it returns no sheet
+
+Among the options, `writing` has the flags for a written table, and `old` is the model
+that --like names. Data is `in_engine` if it lies in a database or in Spark.
 """
 
 import os
@@ -28,7 +31,7 @@ from id3gen.schema.infer import read_table
 from id3gen.schema.table import Table
 from id3gen.sheets.contradictions import MOST_INSPECTED, contradictions
 from id3gen.sheets.extracting import FoundSheet, find_sheet
-from id3gen.sheets.sheet import IF_EXAMPLES, Sheet
+from id3gen.sheets.sheet import IF_EXAMPLES
 from id3gen.sources import Data, open_table
 
 if TYPE_CHECKING:
@@ -52,7 +55,9 @@ class Intake:
     """An open table, with the options to train on it by."""
 
     data: Data
+    """What the user gave: a path, a frame or a query."""
     opened: Opened
+    """The data once it is open, before any row is taken for the header."""
     options: TrainingOptions
 
     @property
@@ -67,28 +72,24 @@ class Intake:
         source = self.opened.source()
         if in_engine(self.data):
             return source
-        # This spells the columns of --ignore as the table does.
+        # `resolved` spells the columns of --ignore as the table does.
         roles, _ = resolved(self.options.roles, self.options.weighting, source)
         names = enumerate(source.names)
         positions = [position for position, name in names if name not in roles.ignore]
         return held_if_small(source, positions, most_rows=MOST_INSPECTED)
 
-    @property
-    def sheet(self) -> Sheet | None:
-        """Its rules, if it is a written table."""
-        return self.reference.sheet if self.reference else None
-
     @cached_property
     def reference(self) -> "Reference | None":
         """The written table with its cells parsed, or None if the rows are examples.
 
-        It is the reference that `verify` holds the model to. This raises a `Question`
-        if the table can be read in several ways.
+        `verify` checks the compiled model against this reference. A `Question` is
+        raised if the table can be read in several ways.
         """
         found = self._found_sheet
         if found is None:
             return None
         learning_flag = _learning_flag(self.options)
+        # Such a flag settles a doubtful table as examples, but cannot overrule sure rules.
         if learning_flag and found.verdict.kind != "rules":
             return None
         if learning_flag:
@@ -225,7 +226,7 @@ def _learning_flag(options: TrainingOptions) -> str | None:
     if options.old:
         return "--like"
     for group in (options.settings, options.weighting):
-        # --unseen is allowed, since a written table already acts as `error` asks.
+        # A written table takes --method, and already acts as `--unseen error` asks.
         names = group.given.keys() - {"method", "unseen"}
         if names:
             return group.flag(min(names))

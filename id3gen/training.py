@@ -48,13 +48,15 @@ def train(intake: Intake, progress: Progress = quietly) -> Trained:
 
 
 def _compile_rules(intake: Intake, rules: "Reference") -> Trained:
-    """Compile a written table of rules, and say why and by what hit policy it was read."""
+    """Compile a written table of rules, with a `reason` that says how it was read.
+
+    The sheet's `policy` says which row wins where several match, such as the first.
+    """
     from id3gen.sheets.compiling import POLICIES, compiled
 
     model = recorded(compiled(rules), intake.options, intake.name)
 
-    sheet = intake.sheet
-    assert sheet is not None
+    sheet = rules.sheet
     is_asked = intake.options.settings.method == "table"
     reason = f"{'as asked' if is_asked else 'written rules'}; {POLICIES[sheet.policy]}"
     notes = (*sheet.notes, *sheet.readings, *model.recipe.findings)
@@ -62,7 +64,10 @@ def _compile_rules(intake: Intake, rules: "Reference") -> Trained:
 
 
 def _fit(intake: Intake, job: Job, progress: Progress) -> Fitted:
-    """Grow the tree. If that was on a sample, count all the rows in their database."""
+    """Grow the tree, like the `old` model of --like or pruned on the file of --prune-on.
+
+    If the job's table is a sample of a database's, the leaves are recounted on all rows.
+    """
     options, (table, settings) = intake.options, job
     recount = partial(_count_in_database, intake) if table.sampled else None
     if not settings.prune_on:

@@ -28,7 +28,7 @@ class Id3genWarning(UserWarning):
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> Id3genError:
-    """Return the error for a name that is not known, suggesting the nearest."""
+    """Return an error such as `There is no column 'agee'. Did you mean 'age'?`"""
     choices = list(known)
     folded = {choice.casefold(): choice for choice in choices}
     if nearest := difflib.get_close_matches(name.casefold(), folded, n=1):

@@ -1,4 +1,8 @@
-"""The tree as a scikit-learn classifier and regressor."""
+"""The tree as a scikit-learn classifier and regressor.
+
+Their parameters are id3gen's training options, which the other modules call *flags*. The
+parameter `like` names an earlier tree, whose flags are used again.
+"""
 
 from collections.abc import Callable
 from dataclasses import MISSING, fields
@@ -87,13 +91,14 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
         """Grow the tree, and set `tree_` and `feature_importances_`.
 
         `labels` has each row's class index or amount, and `objective` says which.
+        `y_name` is the name of y's Series, or None.
         """
         check_consistent_length(frame, labels)
         if self.method == "table":
             raise ValueError("A written table has no y; give it to id3gen.train.")
         label = _free_name(str(y_name or "label"), frame)
         counts, importance = _counts_and_importance(sample_weight, len(frame))
-        # `old` is the tree that the parameter `like` names, whose flags are used again.
+        # `old` is the tree that the parameter `like` names, or None.
         old, flags = recipes.with_recipe(frame, self._changed_parameters())
         if old:
             flags = self._flags_that_apply(flags, frame)
@@ -110,6 +115,7 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
                 counts,
                 importance,
             )
+        # The old tree's categories are kept, even if no row has them.
         table = with_old_values(table, old)
         fitted = fit_like(old, table, options.settings)
 
@@ -124,9 +130,10 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
     def _flags_that_apply(
         self, flags: dict[str, Any], frame: pd.DataFrame
     ) -> dict[str, Any]:
-        """Return the flags that are parameters here, less any columns that X lacks.
+        """Return those of an earlier tree's flags that this estimator has as parameters.
 
-        An earlier tree's table had the label and the weights, and perhaps other columns.
+        That tree's table may have had more columns than X, so a flag that lists columns
+        keeps only those that X has.
         """
         kept = {name: value for name, value in flags.items() if name in vars(self)}
         for role in kept.keys() & {"ignore", "category", "number"}:
@@ -139,6 +146,7 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
         Only these replace the flags of the earlier tree that `like` names.
         """
         defaults = type(self)().get_params(deep=False)
+        # Only plain values are compared, since `==` on an array gives no single answer.
         return {
             name: value
             for name, value in self.get_params(deep=False).items()
@@ -154,8 +162,7 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_clone__(self) -> Self:
         """Return an unfitted copy that keeps the earlier tree which `like` names.
 
-        If `like` is an estimator, scikit-learn would clone it too, and so drop its
-        tree.
+        If `like` is an estimator, scikit-learn would clone it too, and drop its tree.
         """
         like = getattr(self.like, "tree_", self.like)
         twin: Self = super().__sklearn_clone__().set_params(like=like)
@@ -176,8 +183,7 @@ class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """Return X as a DataFrame with the names seen in `fit`, or else x0, x1 and so on.
 
-        With `reset`, as in `fit`, X's columns are recorded. Without it they are
-        checked.
+        With `reset`, as in `fit`, X's columns are recorded. Otherwise they are checked.
         """
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
@@ -244,7 +250,7 @@ def _checked_y(y: Any, dtype: type | None) -> Array:
 
 
 def _free_name(name: str, frame: pd.DataFrame) -> str:
-    """Return the name, with underscores added while a column has it."""
+    """Return a name that no column has, by adding underscores: "label" -> "label_"."""
     while name.strip() in frame.columns.str.strip():
         name += "_"
     return name.strip()

@@ -49,7 +49,7 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def read_text(path: PathLike, what: str = "UTF-8 text") -> str:
-    """Return a UTF-8 file's text, with its line ends as they are."""
+    """Return a UTF-8 file's text. If it is not UTF-8, the error says it is not `what`."""
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -58,7 +58,10 @@ def read_text(path: PathLike, what: str = "UTF-8 text") -> str:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only if the block finishes."""
+    """Open a file that takes the place of `path` only if the block finishes.
+
+    A device or a pipe cannot be replaced, and so is written to directly.
+    """
     target = Path(os.path.realpath(path))
     try:
         with open(path, "ab") if _is_stream(path) else _draft_of(target) as stream:
@@ -70,7 +73,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def _is_stream(path: PathLike) -> bool:
-    """Whether it is a device or a pipe, which can be written to but not replaced."""
+    """Return whether the path is a device, a pipe or a stream such as /dev/stdout."""
     is_device = Path(path).exists() and not Path(path).is_file()
     return is_device or _OPEN_STREAM.fullmatch(os.path.abspath(path)) is not None
 

@@ -1,7 +1,9 @@
 """Every option, declared once for the command line, the API and the estimators.
 
 An option is a field of a dataclass, and each such class is a *group*, whose docstring is
-its heading in the help. `declared` is always such a field, as `option` made it.
+its heading in the help. `declared` is always such a field, as `option` made it. An
+option's *flag* is its name on the command line, such as `--max-depth`, and `flags` are
+the values that a user gave, by keyword, such as {"max_depth": 3}.
 """
 
 import csv
@@ -21,13 +23,13 @@ _RENAME_HELP = "Another name for one of the model's columns."
 
 
 def option(metavar: str, help: str, default: Any = None, **details: Any) -> Any:
-    """Declare an option.
+    """Return a dataclass field for an option. `metavar` stands for its value in the help.
 
     `details` may give its `flag`, where that is not its name, the `least` number that it
     takes, and whether it `is_share` or `is_repeatable`.
     """
     metadata = {"metavar": metavar, "help": help, **details}
-    if default == {}:
+    if default == {}:  # A dataclass refuses a mutable default.
         return field(default_factory=dict, metadata=metadata)
     return field(default=default, metadata=metadata)
 
@@ -119,10 +121,10 @@ def _pairs(declared: Field[Any], texts: str | Iterable[str]) -> list[tuple[str, 
     pairs = []
     for text in _names(texts):
         if _takes_lists(declared):
-            # A list may hold the sign, as in `age=<65,>=65`.
+            # The first `=` ends the key, since a list may hold more: `age=<65,>=65`.
             key, _, value = text.partition("=")
         else:
-            # Otherwise the key may, as in `>=50K=3`.
+            # The last `=` ends the key, since a class may hold one: `>=50K=3`.
             key, _, value = text.rpartition("=")
         if not (key and value):
             raise _malformed(declared)
@@ -249,7 +251,7 @@ class Roles(Options):
 
     @classmethod
     def take(cls, flags: dict[str, Any]) -> Self:
-        """Build the group as the others are built, but allow several labels."""
+        """Build the group and remove its options from `flags`, allowing several labels."""
         given = flags.pop("label", None)
         labels = () if given is None else tuple(dict.fromkeys(_names(given)))
         label = labels[-1] if labels else None
@@ -348,7 +350,7 @@ TRAINING = (Roles, Settings, Retraining, Weighting, Reading, Writing)
 
 
 def recorded_flags(*groups: Options) -> dict[str, Any]:
-    """Return the options that were given, as a saved model will give them back."""
+    """Return the given options as JSON values, with tuples as lists and paths as text."""
     flags = {name: value for group in groups for name, value in group.given.items()}
     return dict(json.loads(json.dumps(flags, default=str)))
 
@@ -376,13 +378,13 @@ class Scoring(NamedTuple):
 
     @classmethod
     def take(cls, flags: dict[str, Any]) -> Self:
-        """Return these options, and remove them from the flags."""
+        """Build the three groups, and remove their options from `flags`."""
         rename = Renaming.take(flags).rename
         return cls(Reading.take(flags), Weighting.take(flags), rename)
 
     @classmethod
     def of(cls, flags: Mapping[str, Any]) -> Self:
-        """Return these options, and refuse any other flag."""
+        """Build the three groups from flags that must all be theirs."""
         rest = dict(flags)
         scoring = cls.take(rest)
         refuse_leftovers(rest)

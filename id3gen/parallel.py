@@ -37,36 +37,39 @@ def parallel_map(work: Callable[[T], R], items: Iterable[T], cells: int) -> list
 
 
 def row_blocks(n_rows: int) -> list[slice]:
-    """Return the rows in at least one block, each small enough for a core's cache."""
+    """Cut the rows into slices that fit a core's cache. No rows give one empty slice."""
     starts = range(0, max(n_rows, 1), _BLOCK_ROWS)
     return [slice(start, min(start + _BLOCK_ROWS, n_rows)) for start in starts]
 
 
 def in_blocks(work: Callable[[slice], R], n_rows: int) -> list[R]:
     """Return the results of `work` on each block of rows, in order."""
-    # Only these could go to other threads.
+    # Threads are worth it only if enough rows lie beyond the first block.
     rows_after_first_block = n_rows - _BLOCK_ROWS
     return parallel_map(work, row_blocks(n_rows), rows_after_first_block)
 
 
-def gathered(values: Array, places: Array | slice) -> Array:
-    """Return `values[..., places]`, on threads if large. The indexes must be in range."""
-    if isinstance(places, slice):
-        return values[..., places]
-    if len(places) < _WORTHWHILE_CELLS:
-        return values.take(places, axis=-1)
-    found = np.empty((*values.shape[:-1], len(places)), values.dtype)
+def gathered(values: Array, indexes: Array | slice) -> Array:
+    """Return `values[..., indexes]`, on threads if there are many indexes.
 
-    def fill(rows: slice) -> None:
+    `values` has one or two dimensions, and each index must be in range.
+    """
+    if isinstance(indexes, slice):
+        return values[..., indexes]
+    if len(indexes) < _WORTHWHILE_CELLS:
+        return values.take(indexes, axis=-1)
+    found = np.empty((*values.shape[:-1], len(indexes)), values.dtype)
+
+    def fill(block: slice) -> None:
         for source, target in zip(np.atleast_2d(values), np.atleast_2d(found)):
             # Nothing wraps, but the default mode would write to a buffer and then copy it.
-            source.take(places[rows], out=target[rows], mode="wrap")
+            source.take(indexes[block], out=target[block], mode="wrap")
 
-    in_blocks(fill, len(places))
+    in_blocks(fill, len(indexes))
     return found
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """Return a pool for each process, since a forked child has none of its parent's threads."""
+    """Return the pool of the process with this id. A forked child needs its own threads."""
     return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS), _NAME)

@@ -1,4 +1,9 @@
-"""A model's recipe: the options that it was trained by, which --like uses again."""
+"""A model's recipe: the options that it was trained by, which --like uses again.
+
+`flags` are options by keyword, such as {"max_depth": 3}. The `old` model is the one that
+--like names. Its flags are *inherited*, and those that the user types now are *given*.
+Data is `in_engine` if it lies in a database or in Spark.
+"""
 
 import os
 import re
@@ -47,7 +52,7 @@ class TrainingOptions:
 
 
 def training_options(data: Data, flags: Mapping[str, Any]) -> TrainingOptions:
-    """Sort the flags into their groups, with those of the --like model beneath them."""
+    """Sort the given flags, and any that --like inherits, into their groups."""
     old, rest = with_recipe(data, flags)
     options = TrainingOptions(
         Reading.take(rest),
@@ -100,8 +105,7 @@ def with_recipe(
 ) -> tuple[Model | None, dict[str, Any]]:
     """Return the model that --like names, or None, and the flags to train by.
 
-    Those are the old model's flags, with the given ones in place of any that they
-    repeat.
+    The flags are the inherited and the given ones together, and a given one wins.
     """
     given = dict(flags)
     old = _old_model(Retraining.take(given).like)
@@ -132,6 +136,7 @@ def _inherited_flags(old: Model, data: Data) -> dict[str, Any]:
     if not in_engine(data):
         flags.pop("sample", None)
 
+    # A file of the same kind as before is read in the same way.
     is_file = isinstance(data, str | os.PathLike)
     if is_file and Path(str(data)).suffix == Path(old.recipe.source).suffix:
         return flags
@@ -148,12 +153,13 @@ def _inherited_flags(old: Model, data: Data) -> dict[str, Any]:
 
 
 def _merged(inherited: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """Return the inherited flags with the given ones in their place.
+    """Return the inherited and the given flags together. Both arguments are changed.
 
-    A repeatable flag adds to its earlier values. Both dictionaries are used up.
+    A given value replaces an inherited one, except that a repeatable flag such as --ignore
+    adds to the inherited values.
     """
     _drop_cancelled_flags(inherited, given)
-    # A flag that is given its default value, such as --trees 1, replaces one too.
+    # A group's `.given` omits a default value, such as --trees 1, which must still win.
     replaced = {
         name for name, value in given.items() if isinstance(value, str | int | float)
     }

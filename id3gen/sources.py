@@ -45,7 +45,7 @@ def open_table(
 ) -> Iterator[Opened]:
     """Open a table without yet deciding which of its rows is the header.
 
-    The result's `source()` does that, and `expected` names help it.
+    The result's `source()` finds the header, helped by any `expected` column names.
     """
     # The rows lie in a database or in Spark.
     if in_engine(data):

@@ -30,11 +30,11 @@ class Tree(Model):
     notes: tuple[str, ...] = field(default=(), compare=False)
     """What training decided about the data. They are not saved."""
     _job: "Job | None" = field(default=None, compare=False)
-    """What it was learned from, which the page cross-validates."""
+    """Its training table and settings, for the HTML page's cross-validation."""
     _sheet: "Reference | None" = field(default=None, compare=False)
-    """What it was compiled from, which `verify` holds it to."""
+    """The written table that it was compiled from, which `verify` checks it against."""
     _library_file: bytes | None = field(default=None, compare=False)
-    """The LightGBM or XGBoost file that it was read from, which `verify` holds it to."""
+    """The LightGBM or XGBoost file that it came from, which `verify` checks it against."""
 
     @classmethod
     def of(
@@ -96,7 +96,11 @@ class Tree(Model):
         return score(self, data, Scoring.of(flags), by)
 
     def refit(self, data: "Data", update_answers: bool = False, **flags: Any) -> "Tree":
-        """Return the same splits with this table's counts. Its notes say what they show."""
+        """Return a tree with the same splits, whose counts are those of the rows of `data`.
+
+        Its notes name the answers that these rows would change, and `update_answers`
+        changes them.
+        """
         from id3gen.score.refit import refit
 
         refitted = refit(self, data, Scoring.of(flags), update_answers)
@@ -146,7 +150,7 @@ def check_shows_test(targets: Iterable["Target"]) -> None:
 def rendered(
     model: Model, target: "Target", style: Style, test: HeldOut | None = None
 ) -> str:
-    """Return the model's text in a target, with `test` as a test table's figures.
+    """Return the model written as a target, such as SQL. `test` has a test table's figures.
 
     If the target shows quality and the model still has its training rows, this runs a
     cross-validation first.

@@ -2,7 +2,8 @@
 
 Python's `csv` module reads the *head*, the first rows, to find the layout, and Arrow
 parses the *body* below the header. Throughout, `name` is what messages call the file, and
-`expected` are the names of columns that it should have, if any are known.
+`expected` are the names of columns that it should have, if any are known. A *line* is a
+line of text, and a *row* or `Record` takes several if a quoted cell holds line breaks.
 """
 
 import csv
@@ -50,16 +51,16 @@ _NO_ROW = re.compile(r"\s*(\(\d+ rows?( affected)?\)|\x1a|```)?\s*")
 
 
 def read_delimited(
-    text: "CsvFile", reading: Reading, expected: Sequence[str]
+    file: "CsvFile", reading: Reading, expected: Sequence[str]
 ) -> Source:
     """Return a delimited file as a header above rows."""
-    head = text.head()
-    rows, lines = [r.cells for r in head], [r.line for r in head]
-    header = find_header(rows, lines, "line", text.name, reading, expected)
+    head = file.head()
+    rows, numbers = [r.cells for r in head], [r.line for r in head]
+    header = find_header(rows, numbers, "line", file.name, reading, expected)
 
     # `header.end` is the index of the first row of data.
     lines_above = head[header.end - 1].last_line if header.end else 0
-    body = Body(text, lines_above, width=len(header.cells))
+    body = Body(file, lines_above, width=len(header.cells))
     # Names can hold line breaks, but an unclosed quote looks the same.
     if head[header.start].spans_lines:
         body.check()
@@ -67,14 +68,18 @@ def read_delimited(
     # In a padded file, a space follows each delimiter: `a, b, c`.
     later_cells = (cell for row in rows[header.end :] for cell in row[1:])
     is_padded = all(not cell or cell.startswith(" ") for cell in later_cells)
+
+    def locate(row: int) -> str:
+        return f"line {next(itertools.islice(body.line_numbers(), row, None))}"
+
     return Source(
-        text.name,
+        file.name,
         header.cells,
         header.names,
         body.batches,
-        row_numbers=body.lines,
-        locate=lambda row: f"line {next(itertools.islice(body.lines(), row, None))}",
-        delimiter=text.delimiter,
+        row_numbers=body.line_numbers,
+        locate=locate,
+        delimiter=file.delimiter,
         notes=header.notes,
         is_padded=is_padded and body.width > 1,
         is_layout=True,
@@ -83,7 +88,7 @@ def read_delimited(
 
 
 class Record(NamedTuple):
-    """One row of a file. A quoted cell may hold line breaks."""
+    """One row of a file, with the numbers of its first and last lines, from 1."""
 
     line: int
     last_line: int
@@ -104,7 +109,7 @@ class CsvFile:
     quote: str = '"'
 
     def lines(self) -> Iterator[str]:
-        # A BOM is kept so that lengths add up to offsets, and bad bytes for Arrow.
+        """Yield the lines, with any byte-order mark or bad bytes, so that sizes add up."""
         with self.path.open(
             encoding="utf-8", errors="surrogateescape", newline=""
         ) as f:
@@ -163,12 +168,12 @@ class CsvFile:
         if is_whole and any(record.spans_lines for record in records):
             records = list(self.records(strict=True))  # An open quote swallows lines.
 
-        rows, lines = [r.cells for r in records], [r.line for r in records]
+        rows, numbers = [r.cells for r in records], [r.line for r in records]
         # Markdown strikes a text through as ~~text~~.
         struck = (r.line for r in records if "".join(r.cells).count("~~") > 1)
         set_aside = dict.fromkeys(struck, STRUCK)
         return [
-            Grid(rows, lines, is_whole, delimiter=self.delimiter, set_aside=set_aside)
+            Grid(rows, numbers, is_whole, delimiter=self.delimiter, set_aside=set_aside)
         ]
 
     def _has_at_most(self, n_rows: int) -> bool:
@@ -187,54 +192,55 @@ class CsvFile:
 def csv_file(
     path: Path, name: str, given: str | None, expected: Sequence[str], copy: Path
 ) -> CsvFile:
-    """Return the file with its delimiter and quote. `given` is that of --delimiter.
+    """Find a file's delimiter and quote mark. `given` is the value of --delimiter.
 
-    One that Arrow cannot read as it is, such as Markdown, is first rewritten to `copy`.
+    A file that Arrow cannot read as it is, such as Markdown, is rewritten to `copy`.
     """
-    text = CsvFile(path, name)
-    head = itertools.islice(text.lines(), HEAD_ROWS)
+    file = CsvFile(path, name)
+    head = itertools.islice(file.lines(), HEAD_ROWS)
     lines = [line.lstrip("\ufeff").strip() for line in head]
     if given is None and markdown.has_table(lines):
-        lines = [line.lstrip("\ufeff").strip() for line in text.lines()]
-        return _rewritten(text, markdown.table_rows(lines, name), copy)
+        lines = [line.lstrip("\ufeff").strip() for line in file.lines()]
+        return _rewritten(file, markdown.table_rows(lines, name), copy)
 
-    delimiter = _delimiter(text, lines, expected) if given is None else given
+    delimiter = _delimiter(file, lines, expected) if given is None else given
     if delimiter == "spaces":
-        return _rewritten(text, _spaced_rows(text, lines), copy)
+        return _rewritten(file, _spaced_rows(file, lines), copy)
     delimiter = _SPELLED_OUT.get(delimiter, delimiter)
     if len(delimiter) != 1 or delimiter in '"\r\n\0':
         raise Id3genError(
             f"--delimiter takes one character, 'tab' or 'spaces', not {delimiter!r}."
         )
 
-    text = replace(text, delimiter=delimiter, quote=_quote(lines, delimiter))
-    if delimiter.isascii() and not _has_padded_quotes(text):
-        return text
-    return _rewritten(text, (r.cells for r in text.records(padded=True)), copy)
+    file = replace(file, delimiter=delimiter, quote=_quote(lines, delimiter))
+    if delimiter.isascii() and not _has_padded_quotes(file):
+        return file
+    return _rewritten(file, (r.cells for r in file.records(padded=True)), copy)
 
 
 class _Evenness(NamedTuple):
     """How well some way of splitting lines makes a table. The greater is the better."""
 
     rows: int = 0
-    """How many rows have the commonest width, of those above one cell."""
+    """How many rows have the commonest width, among rows of at least two cells."""
     width: int = 0
 
 
 def _evenness(rows: Iterable[Sequence[str]]) -> _Evenness:
+    """Return how many rows share the commonest width above one, and that width."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     candidates = (_Evenness(count, width) for width, count in widths.items())
     return max(candidates, default=_Evenness())
 
 
-def _delimiter(text: CsvFile, lines: list[str], expected: Sequence[str]) -> str:
+def _delimiter(file: CsvFile, lines: list[str], expected: Sequence[str]) -> str:
     """Return the delimiter that gives the most rows one width, or else "spaces".
 
     `lines` are the file's first. csv.Sniffer is not used, since titles mislead it.
     """
     evenness = {}
     for delimiter in _DELIMITERS:
-        parted = replace(text, delimiter=delimiter, quote=_quote(lines, delimiter))
+        parted = replace(file, delimiter=delimiter, quote=_quote(lines, delimiter))
         try:
             evenness[delimiter] = _evenness(record.cells for record in parted.head())
         except Id3genError:
@@ -251,7 +257,10 @@ def _delimiter(text: CsvFile, lines: list[str], expected: Sequence[str]) -> str:
 
 
 def _is_spaced(lines: list[str], delimiter: str, by_delimiter: _Evenness) -> bool:
-    """Return whether spaces part the cells better than the best delimiter does."""
+    """Return whether spaces part the cells better than the best `delimiter` does.
+
+    `by_delimiter` says how many of the lines that delimiter parts into rows of one width.
+    """
     is_delimiter_poor = by_delimiter.rows < len(lines) / 2
     is_aligned = sum("  " in line for line in lines) > len(lines) / 2
     # Columns that spaces align may have decimal commas, or a tab among them.
@@ -259,7 +268,7 @@ def _is_spaced(lines: list[str], delimiter: str, by_delimiter: _Evenness) -> boo
     if not (is_delimiter_poor or may_be_false_delimiter):
         return False
 
-    by_spaces = _evenness(map(_spaced_cell(lines).findall, lines))
+    by_spaces = _evenness(map(_cell_pattern(lines).findall, lines))
     if is_delimiter_poor:
         has_several_names = len(lines[0].split()) > 1
         return has_several_names and by_spaces.rows > 0.75 * len(lines)
@@ -271,16 +280,16 @@ def _is_spaced(lines: list[str], delimiter: str, by_delimiter: _Evenness) -> boo
     return by_spaces.width > by_delimiter.width
 
 
-def _spaced_cell(lines: list[str]) -> re.Pattern[str]:
-    """Return the pattern of a cell between spaces that makes these lines most even."""
+def _cell_pattern(lines: list[str]) -> re.Pattern[str]:
+    """Return the pattern of `_SPACED_CELLS` that gives the most lines one width."""
     return max(_SPACED_CELLS, key=lambda cell: _evenness(map(cell.findall, lines)))
 
 
-def _spaced_rows(text: CsvFile, head: list[str]) -> Iterable[list[str]]:
+def _spaced_rows(file: CsvFile, head: list[str]) -> Iterable[list[str]]:
     """Yield the cells of each line, in a file whose cells are parted by spaces."""
-    cell = _spaced_cell(head)
-    for line in text.lines():
-        yield [_unquoted(found) for found in cell.findall(line.lstrip("\ufeff"))]
+    pattern = _cell_pattern(head)
+    for line in file.lines():
+        yield [_unquoted(cell) for cell in pattern.findall(line.lstrip("\ufeff"))]
 
 
 def _unquoted(cell: str) -> str:
@@ -290,9 +299,10 @@ def _unquoted(cell: str) -> str:
 
 
 def _quote(lines: list[str], delimiter: str) -> str:
-    """Return the file's quote mark, which is the double one unless it is like `'a b',1`.
+    """Return the quote mark that these lines use, which is usually the double one.
 
-    For the single quote, most lines must use it, and no cell may start with a double one.
+    It is the single one, as in `'a b',1`, if most lines have a cell in single quotes and
+    no cell starts with a double one.
     """
     if not any("'" in line for line in lines):
         return '"'
@@ -308,78 +318,79 @@ def _quote(lines: list[str], delimiter: str) -> str:
     return "'" if all(matches) and n_quoting > len(matches) / 2 else '"'
 
 
-def _has_padded_quotes(text: CsvFile) -> bool:
+def _has_padded_quotes(file: CsvFile) -> bool:
     """Return whether a space precedes a quoted cell, as in `1, "a"`.
 
     Arrow would take such quotes for part of the text.
     """
-    if not any(c.startswith(" ") for record in text.head() for c in record.cells[1:]):
+    if not any(c.startswith(" ") for record in file.head() for c in record.cells[1:]):
         return False
-    padded = " " + text.quote
+    padded = " " + file.quote
     # Searching the lines is quick, and spares most files the parsing.
-    if not any(text.delimiter + padded in line for line in text.lines()):
+    if not any(file.delimiter + padded in line for line in file.lines()):
         return False
-    return any(c.startswith(padded) for record in text.records() for c in record.cells)
+    return any(c.startswith(padded) for record in file.records() for c in record.cells)
 
 
-def _rewritten(text: CsvFile, rows: Iterable[list[str]], copy: Path) -> CsvFile:
+def _rewritten(file: CsvFile, rows: Iterable[list[str]], copy: Path) -> CsvFile:
     """Write the rows as plain CSV, and return that copy under the file's own name."""
-    delimiter = text.delimiter if text.delimiter.isascii() else ","
-    with copy.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows(rows)
-    return CsvFile(copy, text.name, delimiter)
+    delimiter = file.delimiter if file.delimiter.isascii() else ","
+    with copy.open("w", encoding="utf-8", errors="surrogateescape", newline="") as out:
+        csv.writer(out, delimiter=delimiter).writerows(rows)
+    return CsvFile(copy, file.name, delimiter)
 
 
 @dataclass
 class Body:
     """The rows below the header."""
 
-    text: CsvFile
+    file: CsvFile
     lines_above: int
     width: int
-    checked: bool = False
+    is_checked: bool = False
+    """Whether `check` has gone through every line and found no fault."""
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         """Yield the rows in batches, with the columns at these positions as cells."""
         for batch in self._parsed():
             texts, rows = batch.columns, batch.num_rows
             # An unclosed quote swallows the lines below it, and Arrow lets it.
-            if not self.checked and any(holds_any(t, b"\r\n") for t in texts):
+            if not self.is_checked and any(holds_any(t, b"\r\n") for t in texts):
                 self.check()
             cells = parallel_map(cells_of, [texts[p] for p in positions], rows)
             yield Batch(cells, rows, written=texts)
 
     def least_rows(self) -> int:
         """Return a quick lower estimate of the rows, from the file's first block."""
-        with self.text.path.open("rb") as file:
-            block = file.read(_BLOCK_BYTES)
+        with self.file.path.open("rb") as stream:
+            block = stream.read(_BLOCK_BYTES)
         # A row needs both a line break and its delimiters, so the scarcer of them counts.
         delimiters_per_row = max(self.width - 1, 1)
-        by_delimiters = block.count(self.text.delimiter.encode()) // delimiters_per_row
+        by_delimiters = block.count(self.file.delimiter.encode()) // delimiters_per_row
         by_line_breaks = block.count(b"\n")
         return max(min(by_line_breaks, by_delimiters) - self.lines_above, 0)
 
     def _parsed(self) -> Iterator[pa.RecordBatch]:
         """Give the rows as Arrow parses them, with every cell as text."""
-        above = "".join(itertools.islice(self.text.lines(), self.lines_above))
-        offset = len(above.encode(errors="surrogateescape"))
+        above = "".join(itertools.islice(self.file.lines(), self.lines_above))
+        body_start = len(above.encode(errors="surrogateescape"))
         keys = [str(position) for position in range(self.width)]
         wide_block = min(self.width * _BLOCK_BYTES_FOR_EACH_COLUMN, _MOST_BLOCK_BYTES)
-        with arrow_file(self.text.path) as file:
-            if offset == file.size():
+        with arrow_file(self.file.path) as stream:
+            if body_start == stream.size():
                 return
-            file.seek(offset)
+            stream.seek(body_start)
             try:
                 yield from pyarrow.csv.open_csv(
-                    file,
+                    stream,
                     pyarrow.csv.ReadOptions(
                         column_names=keys,
                         block_size=max(_BLOCK_BYTES, wide_block),
                         use_threads=False,
                     ),
                     pyarrow.csv.ParseOptions(
-                        delimiter=self.text.delimiter,
-                        quote_char=self.text.quote,
+                        delimiter=self.file.delimiter,
+                        quote_char=self.file.quote,
                         newlines_in_values=True,
                         ignore_empty_lines=self.width > 1,
                         invalid_row_handler=self._skip_if_blank,
@@ -393,42 +404,40 @@ class Body:
                 self.check()
                 if next(self._rows(), None):
                     raise Id3genError(
-                        f"Cannot read {self.text.name}: {error}"
+                        f"Cannot read {self.file.name}: {error}"
                     ) from error
 
     def _skip_if_blank(self, row: pyarrow.csv.InvalidRow) -> str:
         """Tell Arrow to skip a row of the wrong width if it is blank or a footer."""
-        is_blank = _NO_ROW.fullmatch(row.text.replace(self.text.delimiter, ""))
+        is_blank = _NO_ROW.fullmatch(row.text.replace(self.file.delimiter, ""))
         return "skip" if is_blank else "error"
 
     def _rows(self, strict: bool = False) -> Iterator[Record]:
         """Yield the body's rows as `csv` reads them, less those that Arrow skips."""
-        for record in self.text.records(strict):
-            # An empty line has no cells, but in a table of one column it is a blank
-            # cell.
+        for record in self.file.records(strict):
+            # An empty line has no cells, but counts as one blank cell.
             is_full = max(len(record.cells), 1) == self.width
             is_row = is_full or not _NO_ROW.fullmatch("".join(record.cells))
             if is_row and record.line > self.lines_above:
                 yield record
 
-    def lines(self) -> Iterator[int]:
+    def line_numbers(self) -> Iterator[int]:
         return (record.line for record in self._rows())
 
     def check(self) -> None:
         """Raise an error that names the first faulty line, if there is one."""
         for line, _, cells in self._rows(strict=True):
-            where = f"{self.text.name}, line {line}"
+            where = f"{self.file.name}, line {line}"
             if max(len(cells), 1) != self.width:
                 raise Id3genError(
                     f"{where} has {counted(len(cells), 'cell')} and the header has"
                     f" {self.width}, so column {min(len(cells), self.width) + 1} is"
                     f" {'extra' if len(cells) > self.width else 'missing'}. Mend the"
-                    f" line, or set --delimiter if it is not {self.text.delimiter!r}."
+                    f" line, or set --delimiter if it is not {self.file.delimiter!r}."
                 )
             try:
-                # Bytes that are not UTF-8 were read as surrogates, which cannot be
-                # encoded.
+                # Bad bytes were read as surrogates, which cannot be encoded.
                 "".join(cells).encode()
             except UnicodeEncodeError:
                 raise Id3genError(f"{where} is not UTF-8. Set --encoding.") from None
-        self.checked = True
+        self.is_checked = True

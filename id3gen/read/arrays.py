@@ -35,9 +35,9 @@ def from_numpy(array: Array) -> pa.Array:
 
 
 def from_texts(texts: Sequence[str]) -> pa.Array:
-    parts = [text.encode() for text in texts]
-    ends = np.cumsum([0, *map(len, parts)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(parts))]
+    in_utf8 = [text.encode() for text in texts]
+    bounds = np.cumsum([0, *map(len, in_utf8)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(b"".join(in_utf8))]
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
 
 
@@ -79,14 +79,14 @@ def holds_any(texts: pa.Array, characters: bytes) -> bool:
 
 
 def changes(keys: Array) -> Array:
-    """Return a mask of the keys that differ from the one before. The first does."""
+    """Return a mask of where each run of equal keys starts: [5, 5, 7] -> [T, F, T]."""
     differs = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=differs[1:])
     return differs
 
 
 def run_numbers(starts_run: Array, kind: DTypeLike) -> Array:
-    """Number the runs that a mask starts, item by item: [T, F, T, F] -> [0, 0, 1, 1]."""
+    """Return each item's run, given where runs start: [T, F, T, F] -> [0, 0, 1, 1]."""
     # Summing booleans as they are is three times as slow.
     numbers = starts_run.astype(kind)
     numbers[:1] = 0
@@ -96,9 +96,10 @@ def run_numbers(starts_run: Array, kind: DTypeLike) -> Array:
 def stable_order(keys: Array) -> Array:
     """Return a stable `argsort` of finite floats.
 
-    NumPy's is quick only on keys that are nearly in order, and its plain sort of integers
-    is very quick. So each key is rounded into the high bits of an integer whose low bits
-    hold its index. Sorting those leaves the keys nearly in order.
+    NumPy's stable sort is quick only on keys that are nearly in order, but its plain sort
+    of integers is always quick. So each key is rounded into the high bits of an integer
+    whose low bits hold its index. Sorting those integers puts the keys nearly in order,
+    and the stable sort finishes the job.
     """
     if len(keys) < _FEW_KEYS:
         return np.argsort(keys, kind="stable")

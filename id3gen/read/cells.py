@@ -39,7 +39,7 @@ from id3gen.read.arrays import (
 from id3gen.read.short_texts import encoded_with
 
 # So many texts show whether a long column repeats them.
-_SAMPLE = 4096
+_SAMPLE_SIZE = 4096
 # Python codes this many texts sooner than a call to Arrow does.
 _FEW_TEXTS = 20
 _TEXT_TYPES = {pa.string().id, pa.large_string().id}
@@ -168,8 +168,7 @@ class Cells:
             is_used = np.bincount(old_codes, minlength=len(self.values)) > 0
             # A value's new code is how many used values come before it.
             new_code_of: Array = np.cumsum(is_used) - is_used
-            in_smallest_type = narrow(new_code_of, int(is_used.sum()))
-            codes = in_smallest_type.take(old_codes)
+            codes = narrow(new_code_of, int(is_used.sum())).take(old_codes)
         values = select(self.values, is_used)
         typed = None if self.typed is None else self.typed[is_used]
         run = Run(len(values), codes)
@@ -178,8 +177,8 @@ class Cells:
     def categorical(self, codes: Array, is_ordered: bool) -> "Cells":
         """Return a categorical column whose rows are `codes` into this one's rows.
 
-        This column must hold each category once, in order, and then a blank for
-        missing.
+        This column must hold each category once, in order, and then a blank. So if it
+        is [low, high, ""], the codes [1, 0, 2] give high, low and a missing cell.
         """
         levels = tuple(filter(None, self.row_texts())) if is_ordered else ()
         return replace(self.at(codes), is_categorical=True, levels=levels)
@@ -187,7 +186,7 @@ class Cells:
     def distinct(self, chosen: Array | None = None) -> tuple[list[str], Array]:
         """Return the distinct values as texts, and each value's index among those.
 
-        With `chosen`, only the chosen values are looked at.
+        So [b, a, b] gives ([b, a], [0, 1, 0]). With `chosen`, only those values count.
         """
         values = self.values if chosen is None else select(self.values, chosen)
         if self.is_text and len(values) <= _FEW_TEXTS:
@@ -218,6 +217,7 @@ class Cells:
         python_texts = from_texts(texts).take(from_numpy(indexes))
         if needs_python.all():
             return python_texts
+        # Arrow packs booleans into bits, so NumPy's are handed over as bytes.
         mask = from_numpy(needs_python.view(np.uint8)).cast(pa.bool_())
         return pc.replace_with_mask(values.cast(text_type), mask, python_texts)
 
@@ -253,9 +253,9 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
         return _text_cells(array.fill_null("") if array.null_count else array)
     if types.is_floating(kind):
         array = array.cast(pa.float32()) if types.is_float16(kind) else array
-        return _as_they_are(array.fill_null(np.nan) if array.null_count else array)
+        return _uncoded(array.fill_null(np.nan) if array.null_count else array)
     if _is_dates(kind) or (types.is_integer(kind) and not array.null_count):
-        return _as_they_are(array)
+        return _uncoded(array)
     if types.is_integer(kind):
         # Integers with nulls become floats, unless one would lose its last digits.
         with suppress(pa.ArrowInvalid):
@@ -265,7 +265,7 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
         texts = array.cast(pa.string())
         floats = to_numpy(texts.cast(pa.float64()).fill_null(np.nan))
         texts = pc.replace_substring_regex(texts, r"\.0+$", "").fill_null("")
-        return _as_they_are(texts, floats)
+        return _uncoded(texts, floats)
     if types.is_boolean(kind):
         # False, True and null become the indexes 0, 1 and 2.
         codes = to_numpy(array.cast(pa.uint8()).fill_null(2))
@@ -296,7 +296,7 @@ def cells_of_objects(objects: Sequence[Any]) -> Cells:
             # From 2**53 up, a float cannot hold every integer.
             loses_digits = int in kinds and (np.abs(floats) >= 2**53).any()
             if not loses_digits:
-                return _as_they_are(from_numpy(floats))
+                return _uncoded(from_numpy(floats))
 
     texts = objects if kinds == {str} else list(map(text_of, objects))
     numeric_types = tuple(k for k in kinds if issubclass(k, Real | Decimal | np.bool_))
@@ -308,7 +308,10 @@ def cells_of_objects(objects: Sequence[Any]) -> Cells:
 def _mixed_cells(
     objects: Sequence[Any], texts: Sequence[str], numeric_types: tuple[type, ...]
 ) -> Cells:
-    """Return cells of texts and numbers, in which the text `1` and 1 stay two values."""
+    """Return the cells of a column that mixes texts and numbers.
+
+    `texts` has each object's text. The text "1" and the number 1 stay two values.
+    """
     code_of: dict[tuple[str, bool], int] = {}
     codes, typed = [], []
     for cell, text in zip(objects, texts):
@@ -344,7 +347,7 @@ def join(pieces: Sequence[Cells]) -> Cells:
 
 
 def _of_one_type(pieces: Sequence[Cells]) -> list[Cells]:
-    """Return pieces of several types as floats, if that loses nothing, and else as texts."""
+    """Convert a column's pieces to floats if that loses nothing, and else to texts."""
     if all(piece.is_numbers for piece in pieces):
         with suppress(pa.ArrowInvalid):
             return [replace(p, parts=(p.values.cast(pa.float64()),)) for p in pieces]
@@ -366,19 +369,20 @@ def _is_dates(kind: pa.DataType) -> bool:
     return kind.id in _DATE_TYPES
 
 
-def _as_they_are(values: pa.Array, typed: Array | None = None) -> Cells:
+def _uncoded(values: pa.Array, typed: Array | None = None) -> Cells:
     """Return cells in which each row has a value of its own, with no codes."""
     return Cells((values,), (Run(len(values), None),), typed)
 
 
 def _text_cells(texts: pa.Array) -> Cells:
     """Return texts as cells that hold each distinct one once, unless few repeat."""
-    if len(texts) < 4 * _SAMPLE:
+    if len(texts) < 4 * _SAMPLE_SIZE:
         values, codes = encoded(texts)
     else:
-        distinct_in_sample = pc.unique(texts[:_SAMPLE])
+        distinct_in_sample = pc.unique(texts[:_SAMPLE_SIZE])
         # Hashing texts that hardly repeat costs time and saves nothing.
-        if len(distinct_in_sample) > 0.9 * _SAMPLE:
-            return _as_they_are(texts)
+        if len(distinct_in_sample) > 0.9 * _SAMPLE_SIZE:
+            return _uncoded(texts)
+        # This is `encoded`, made quicker by knowing the commonest texts.
         values, codes = encoded_with(texts, distinct_in_sample)
     return Cells(parts=(values,), runs=(Run(len(values), codes),))

@@ -38,7 +38,7 @@ def read_frame(frame: "pd.DataFrame", name: str) -> Source:
 
     def column(position: int) -> Cells:
         try:
-            return _cells(frame.iloc[:, position])
+            return _series_cells(frame.iloc[:, position])
         except UnicodeError as error:
             raise Id3genError(f"Column {header[position]!r}: {error}.") from error
 
@@ -53,7 +53,7 @@ def read_frame(frame: "pd.DataFrame", name: str) -> Source:
     return Source(name, header, names, batches, locate=locate, least_rows=len(frame))
 
 
-def _cells(series: "pd.Series") -> Cells:
+def _series_cells(series: "pd.Series") -> Cells:
     """Return a pandas column as cells, through Arrow where its type allows that."""
     from pandas import CategoricalDtype, SparseDtype, StringDtype
     from pandas.api.types import infer_dtype
@@ -170,7 +170,7 @@ def read_arff(path: Path, name: str) -> Source:
         content = arff.load(file)
     header = [column for column, _ in content["attributes"]]
     records = (dict(zip(header, row)) for row in content["data"])
-    return _records(records, name, tuple(header))
+    return _source_of_records(records, name, tuple(header))
 
 
 def read_json_lines(path: Path, name: str) -> Source:
@@ -186,21 +186,24 @@ def read_json_lines(path: Path, name: str) -> Source:
                 raise Id3genError(f"{where} is not JSON: {error.msg}.") from None
 
     with reading_as("JSON Lines", name), path.open(encoding="utf-8-sig") as file:
-        return _records(records(file), name)
+        return _source_of_records(records(file), name)
 
 
 def read_json_array(path: Path, name: str) -> Source:
     with reading_as("JSON", name):
-        return _records(iter(json.loads(path.read_text("utf-8-sig"))), name)
+        return _source_of_records(iter(json.loads(path.read_text("utf-8-sig"))), name)
 
 
-def _records(records: Iterator[Any], name: str, declared: Sequence[str] = ()) -> Source:
+def _source_of_records(
+    records: Iterator[Any], name: str, declared: Sequence[str] = ()
+) -> Source:
     """Return dictionaries, one for each row, as a source with a column for each key.
 
     If there are no rows, the header is `declared`.
     """
     rows_by_key_order: Counter[tuple[str, ...]] = Counter()
     all_keys: dict[str, None] = {}
+    # Each batch of rows is kept as its size, and its columns by key.
     pieces: list[tuple[int, dict[str, Cells]]] = []
     while rows := list(itertools.islice(records, _RECORD_BATCH_ROWS)):
         if set(map(type, rows)) != {dict}:
@@ -214,7 +217,8 @@ def _records(records: Iterator[Any], name: str, declared: Sequence[str] = ()) ->
         }
         pieces.append((len(rows), columns))
 
-    # The usual keys come last, so that an odd row cannot change which is the label.
+    # The label is by default the last column. So the keys of the commonest kind of row
+    # go last, where an odd row's extra key cannot displace it.
     usual = max(rows_by_key_order, key=rows_by_key_order.__getitem__, default=declared)
     header = [*(key for key in all_keys if key not in usual), *usual]
 

@@ -49,7 +49,7 @@ def filled(row: Row) -> int:
 
 
 def _has_names(row: Row, names: Row) -> bool:
-    """Return whether there are names, and the row has them all."""
+    """Return whether the row has every one of the names. With no names, it is False."""
     return bool(names) and {cell.strip() for cell in row}.issuperset(names)
 
 
@@ -98,8 +98,7 @@ def find_header(
     """Find the header among a file's first rows, and the row where its data starts.
 
     `numbers` are the rows' numbers in the file, and `noun` is "line" or "row", for
-    messages. `reading.header` is True for --header, False for --no-header, or else
-    None.
+    messages. `reading.header` is True for --header, False for --no-header, or None.
     """
     start = table_start(rows, name, reading.header, expected)
     first, body = rows[start], [row for row in rows[start + 1 :] if filled(row)]
@@ -114,10 +113,7 @@ def find_header(
     # Copies of the header further down are left out, or its cells would seem to recur.
     other_rows = [row for row in body if row[1:] != first[1:] or len(row) == 1]
     is_surely_header = reading.header or _has_names(first, expected)
-    if (
-        not is_surely_header
-        and _count_data_cells(first, other_rows) > filled(first) / 2
-    ):
+    if not is_surely_header and _is_mostly_data(first, other_rows):
         raise Id3genError(
             f"{where} looks like data, not column names: {', '.join(first)[:60]!r}."
             " Add --no-header if it is data, or --header if these are the names."
@@ -137,7 +133,10 @@ def find_header(
 def table_start(
     rows: Sequence[Row], name: str, has_header: bool | None, expected: Row
 ) -> int:
-    """Return the index of the table's first row, below any title or export details."""
+    """Return the index of the table's first row, below any title or export details.
+
+    `has_header` is False for --no-header. A row with all the `expected` names is taken.
+    """
     counts = [filled(row) for row in rows]
     if not any(counts):
         raise Id3genError(f"{name} is empty.")
@@ -159,8 +158,7 @@ def table_start(
 def _is_header(rows: Sequence[Row], counts: list[int], usual: Row) -> bool:
     """Return whether the first of these rows is the table's header.
 
-    `counts` has the number of filled cells in each row, and `usual` is a typical full
-    row.
+    `counts` has each row's number of filled cells, and `usual` is a typical full row.
     """
     row, count, usual_count = rows[0], counts[0], filled(usual)
     is_comment = count > 0 and row[0].startswith("#") and len(row) != len(usual)
@@ -185,7 +183,12 @@ def _is_header(rows: Sequence[Row], counts: list[int], usual: Row) -> bool:
     has_blanks = count < len(row)
     if has_blanks and len(rows) > 3 and _count_data_cells(rows[1], rows[2:]) == 0:
         return False
+    # Some names may be blank, but a title fills few cells and stops short of the last.
     return count > usual_count / 2 or (spans_table and count > 1)
+
+
+def _is_mostly_data(row: Row, body: Sequence[Row]) -> bool:
+    return _count_data_cells(row, body) > filled(row) / 2
 
 
 def _count_data_cells(first: Row, body: Sequence[Row]) -> int:
@@ -215,8 +218,10 @@ def _fitted_to_body(header: list[str], body: Sequence[Row]) -> list[str]:
         return header
     width = widths.pop()
     if width <= len(header):
+        # The header's extra cells are dropped only if they are blank.
         return header if filled(header[width:]) else header[:width]
-    if not any(filled(row[len(header) :]) for row in body):
+    are_extra_cells_blank = not any(filled(row[len(header) :]) for row in body)
+    if are_extra_cells_blank:
         return header + [""] * (width - len(header))
     # R writes no name above its row names.
     has_row_names = len(body) > 2 and len({row[0] for row in body}) == len(body)
@@ -263,6 +268,7 @@ def subheader_rows(rows: Sequence[Row], missing: Row, only_units: bool) -> int:
     nothing = _NOTHING.union(map(str.lower, missing))
     rows = [["" if cell.lower() in nothing else cell for cell in row] for row in rows]
 
+    # The longest subheader is tried first, with the rows below it as the body.
     for count in range(_MOST_SUBHEADER_ROWS, 0, -1):
         candidates, body = rows[:count], [row for row in rows[count:] if filled(row)]
         cells = (cell for row in candidates for cell in row if cell)
@@ -300,21 +306,16 @@ def _is_orange_header(types: Row, roles: Row) -> bool:
 def _is_subheader(row: Row, body: Sequence[Row]) -> bool:
     """Return whether a row describes the columns, and is no data.
 
-    It must have a unit such as `kg` above a column of numbers, or words above several
-    such columns. No cell may be a number, a condition such as `>5`, or recur in its
-    column.
+    It needs a unit such as `kg` above a column of numbers, or words above several such
+    columns. No cell may be a number or a condition such as `>5`, or recur in its column.
     """
     above_numbers = set()
     for position, cell in enumerate(row):
-        present = {other[position] for other in body if position < len(other)} - {""}
-        if (
-            cell in present
-            or _CONDITION.fullmatch(cell)
-            or _NUMBER_LIKE.fullmatch(cell)
-        ):
+        below = {other[position] for other in body if position < len(other)} - {""}
+        if cell in below or _CONDITION.fullmatch(cell) or _NUMBER_LIKE.fullmatch(cell):
             return False
-        if cell and present and all(map(_NUMBER_LIKE.fullmatch, present)):
+        if cell and below and all(map(_NUMBER_LIKE.fullmatch, below)):
             above_numbers.add(cell)
     words = [cell for cell in above_numbers if not re.search(r"\d", cell)]
-    is_sure = len(words) > 1 and len(body) >= _ROWS_OF_NUMBERS
-    return is_sure or any(map(_UNIT.fullmatch, above_numbers))
+    has_descriptions = len(words) > 1 and len(body) >= _ROWS_OF_NUMBERS
+    return has_descriptions or any(map(_UNIT.fullmatch, above_numbers))

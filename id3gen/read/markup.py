@@ -56,14 +56,15 @@ def is_ods(path: Path) -> bool:
 
 
 class XlsxSheet:
+    """The XML of the sheet with this title. It is empty if the file is not xlsx."""
+
     def __init__(self, path: Path, title: str) -> None:
         self._path, self._book = path, _member(path, "xl/workbook.xml")
         self._xml = _member(path, self._member_name(title)) if self._book else b""
 
     def _member_name(self, title: str) -> str:
         """Return the path inside the zip of the sheet with this title."""
-        # The workbook gives each sheet an id, and its relationships give each id a
-        # path.
+        # The workbook gives each sheet an id, and its `.rels` file gives each id a path.
         sheets = fromstring(self._book).iterfind("{*}sheets/{*}sheet")
         sheet = next(sheet for sheet in sheets if sheet.get("name") == title)
         key = next(value for name, value in sheet.items() if name.endswith("}id"))
@@ -78,7 +79,8 @@ class XlsxSheet:
         for letters, _, _, value in found:
             values_in_column[letters].add(value)
 
-        # XlsxWriter stores 0 for every formula, and asks for them to be worked out.
+        # XlsxWriter stores 0 for every formula, and asks for them to be worked out. So
+        # in such a file, a column of nothing but zeros has no real values.
         asks_to_calculate = b'fullCalcOnLoad="1"' in self._book
         formulas = {}
         for letters, row, text, value in found:
@@ -153,6 +155,7 @@ def _place(letters: bytes, row: bytes) -> Place:
 
 
 def _has_strike(element: Element) -> bool:
+    """Return whether any part of a font, a text or a cell is struck through."""
     strikes = element.iterfind(".//{*}strike")
     return any(strike.get("val") not in ("0", "false") for strike in strikes)
 
@@ -162,7 +165,7 @@ class OdsSheet:
         self._xml, self._title = _member(path, "content.xml"), title
 
     def formulas(self) -> dict[Place, Formula]:
-        """Return none, since an ods file always stores their values."""
+        """Return no formulas, since an ods file stores the value of each one."""
         return {}
 
     def merges(self) -> list[Range]:

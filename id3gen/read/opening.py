@@ -37,12 +37,12 @@ _GZIP = b"\x1f\x8b"
 # These start a zip file, which xlsx and ods are, and an old xls file.
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Formats are known by how they start.
-_BINARY = {
+_BINARY_READERS = {
     rb"PAR1\x15": formats.read_parquet,
     rb"ARROW1\0": formats.read_feather,
     rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0": formats.read_stata,
 }
-_TEXT = {
+_TEXT_READERS = {
     rb"(?i)(\s*+%.*\n)*+\s*@relation\s": formats.read_arff,
     rb'\s*\{\s*".*\}[ \t\r]*(\n|$)': formats.read_json_lines,
     rb'\s*\[\s*\{\s*"': formats.read_json_array,
@@ -78,7 +78,7 @@ def open_file(
 
 
 def with_header(source: Source) -> Opened:
-    """Return as `Opened` a source whose format names its columns, such as Parquet."""
+    """Wrap as `Opened` a source that has no header to find, such as a Parquet file."""
     return Opened(source.name, lambda: source, notes=source.notes)
 
 
@@ -86,6 +86,7 @@ def read_object(data: Any) -> Source:
     """Return a pandas DataFrame, or any table that offers Arrow data, as a source."""
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return formats.read_frame(data, "the DataFrame")
+    # A lone column offers Arrow data too, but unlike a table it has a `dtype`.
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
         return formats.read_arrow(data, "the table")
     raise Id3genError(
@@ -133,10 +134,11 @@ def _read(
         return Opened(name, partial(_refuse_dmn, name), dmn=path)
     if reading.sheet is not None:
         raise Id3genError(f"{name} is not a workbook, so --sheet does not apply.")
-    for pattern, read in _BINARY.items():
+    for pattern, read in _BINARY_READERS.items():
         if re.match(pattern, start):
             return with_header(read(path, name))
-    if not any(re.match(pattern, start) for pattern in _TEXT):
+    # Other JSON is refused, so JSON with an object for each row must be let through.
+    if not any(re.match(pattern, start) for pattern in _TEXT_READERS):
         _refuse_other_formats(start, name)
     return _read_text(path, name, reading, expected, scratch)
 
@@ -145,10 +147,9 @@ def _read_text(
     path: Path, name: str, reading: Reading, expected: Sequence[str], scratch: Path
 ) -> Opened:
     """Decode a text file, and open it as ARFF, JSON, or else as delimited text."""
-    encoding = reading.encoding or encoding_of(path, name)
-    utf8_path = as_utf8(path, name, encoding, scratch / "decoded")
+    encoding = reading.encoding or _guessed_encoding(path, name)
+    utf8_path = _as_utf8(path, name, encoding, scratch / "decoded")
     start = _first_bytes(utf8_path)
-    readers = [read for pattern, read in _TEXT.items() if re.match(pattern, start)]
     # Only a file that is not UTF-8 is copied, and only that needs a note.
     is_guessed = utf8_path != path and reading.encoding is None
     notes = [f"Read as {encoding}; --encoding chooses another."] if is_guessed else []
@@ -159,8 +160,9 @@ def _read_text(
         source.notes = notes + source.notes
         return source
 
-    if readers:
-        return with_header(with_encoding(readers[0](utf8_path, name)))
+    for pattern, read in _TEXT_READERS.items():
+        if re.match(pattern, start):
+            return with_header(with_encoding(read(utf8_path, name)))
     file = csv_file(
         utf8_path, name, reading.delimiter, expected, scratch / "rewritten.csv"
     )
@@ -186,7 +188,7 @@ def _refuse_other_formats(start: bytes, name: str) -> None:
             )
 
 
-def encoding_of(path: Path, name: str) -> str:
+def _guessed_encoding(path: Path, name: str) -> str:
     """Guess a file's encoding, from the block where it first departs from ASCII."""
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(_START_BYTES), b"")
@@ -215,7 +217,7 @@ def encoding_of(path: Path, name: str) -> str:
     return found["encoding"]
 
 
-def as_utf8(path: Path, name: str, encoding: str, copy: Path) -> Path:
+def _as_utf8(path: Path, name: str, encoding: str, copy: Path) -> Path:
     """Return the path of the file in UTF-8: its own, or `copy` once that is written."""
     try:
         if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):

@@ -5,7 +5,8 @@ A text's *code* is its index in the dictionary of distinct texts.
 A text of up to seven bytes fits in one 64-bit *key*: its bytes at the top, and its length
 in the lowest byte. A key's hash picks a *slot* of a small table, which holds the key and
 the code of a common text. So NumPy can look up a whole block of texts at once, and only
-those that it does not find are left to Arrow.
+those that it does not find are left to Arrow. Arrow holds all the texts' bytes end to end,
+and a *word* is the eight bytes from some offset there, read as one integer.
 """
 
 import numpy as np
@@ -68,8 +69,9 @@ def _look_up(texts: pa.Array, known: list[bytes]) -> tuple[Array, Array]:
 
 def _hash_table(known: list[bytes]) -> tuple[Array, Array]:
     """Return the key and the code in each slot. Of two texts in a slot, the last wins."""
-    padded = [int.from_bytes(text.rjust(8, b"\0"), "little") for text in known]
-    keys = np.array([top | len(text) for top, text in zip(padded, known)], np.uint64)
+    # In little-endian order, zeros before a text put its bytes at the top of the key.
+    tops = [int.from_bytes(text.rjust(8, b"\0"), "little") for text in known]
+    keys = np.array([top | len(text) for top, text in zip(tops, known)], np.uint64)
 
     no_key = np.iinfo(np.uint64).max
     key_by_slot = np.full(1 << _SLOT_BITS, no_key, np.uint64)

@@ -28,11 +28,13 @@ class Sample(NamedTuple):
     by: int | None = None
     """The position of a column whose rare values are all to be kept."""
     is_category: bool = False
-    """Whether to keep them even if that column holds many different numbers."""
+    """Whether that column's rare values are kept even if they are many numbers."""
 
 
 @dataclass(frozen=True)
 class Sampled:
+    """The size of a sample that was read from a database table."""
+
     total: int
     """The rows of the whole table."""
     rows: int = 0
@@ -96,7 +98,7 @@ class Source:
 
 
 Range = tuple[tuple[int, int], tuple[int, int]]
-"""Its first and last cells, each as a row and a column from 0."""
+"""A block of cells, by its first and last, each as a row and a column from 0."""
 
 
 class Grid(NamedTuple):

@@ -69,8 +69,7 @@ def _as_shown(cell: Any) -> str:
 def _grid(path: Path, sheet: CalamineSheet, most_rows: int) -> Grid:
     """Return a sheet's texts, or only its first rows if it has over `most_rows`.
 
-    They start at the cell A1, so that a formula's addresses match their rows and
-    columns.
+    The grid starts at the cell A1, so that the addresses in a formula match it.
     """
     is_whole = sheet.height <= most_rows
     cells = sheet.to_python(
@@ -81,6 +80,7 @@ def _grid(path: Path, sheet: CalamineSheet, most_rows: int) -> Grid:
     if not is_whole:
         return grid
 
+    # The workbook's own XML tells what calamine does not.
     markup_reader = OdsSheet if is_ods(path) else XlsxSheet
     markup = markup_reader(path, sheet.name)
     formulas = markup.formulas()
@@ -92,6 +92,7 @@ def _grid(path: Path, sheet: CalamineSheet, most_rows: int) -> Grid:
     }
     for (row, column), text in (unread | markup.errors()).items():
         if row < len(rows):
+            # The row is padded with blanks, if it is too short to have this column.
             rows[row] += [""] * (column + 1 - len(rows[row]))
             rows[row][column] = text
     return grid._replace(
@@ -165,9 +166,10 @@ def _source(
 def _fill_merged_cells(
     body: list[list[Any]], names: list[str], merges: list[Range], top: int, left: int
 ) -> set[str]:
-    """Copy each cell that is merged downward into its rows, and name those columns.
+    """Copy each merged cell down the rows that it spans, and return the columns filled.
 
-    `top` and `left` are where the body's first cell lies in the sheet.
+    Each merge is the (row, column) in the sheet of its first and of its last cell. `top`
+    and `left` are the row and column there of the body's first cell.
     """
     merged = set()
     for (upper, column), (lower, _) in merges:

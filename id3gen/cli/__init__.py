@@ -54,9 +54,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Run a command, and turn a user's mistake into one message with no password."""
         _prepare_process()
-        words = list(ctx.args)  # A database's URL may be given in any place.
+        # Any of the typed words may be a database's URL, with a password to hide.
+        words = list(ctx.args)
         try:
-            # Commands print the same texts as notes.
+            # These warnings are dropped, since each command prints them as notes.
             with warnings.catch_warnings(action="ignore", category=Id3genWarning):
                 return super().invoke(ctx)
         except click.NoSuchOption as error:
@@ -92,9 +93,7 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        """Import a command's module and return the command, or None for an unknown
-        name.
-        """
+        """Import and return the command of this name, or None if there is none."""
         # All are loaded for an unknown name, so that click can suggest the nearest.
         to_load = [name] if name in COMMANDS else list(COMMANDS)
         for wanted in to_load:

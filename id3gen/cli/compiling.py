@@ -1,8 +1,9 @@
 """`id3gen train` and `id3gen compile`.
 
-A *target* is a kind of output, such as `sql`, and a `Style` has the flags that shape
-it. `rest` holds the flags that a command does not name, and `Style.take(rest)` removes
-that group's flags from it.
+A *target* is a kind of output, such as `sql`, and a `Style` has the flags that shape it.
+An *artifact* is one text to write in a target. `path` is the value of -o, and `url` that
+of --db. `rest` holds the flags that a command does not name, and `Style.take(rest)`
+removes that group's flags from it.
 """
 
 import os
@@ -105,8 +106,8 @@ def compile(
     for artifact in artifacts:
         console.protect_inputs(artifact.file, *inputs, sources.database_file(rest))
 
-    # Beside a saved model, the flags for reading are the test table's alone, and so are
-    # removed. Otherwise they stay in `rest`.
+    # With a saved model, flags such as --encoding are for the test table alone, and are
+    # removed from `rest`. Otherwise they stay there, since training needs them too.
     are_for_test_only = test and is_saved_model(source)
     reading = Reading.take(rest if are_for_test_only else dict(rest))
     # With no SOURCE, --db is where training reads its table.
@@ -146,8 +147,7 @@ def compile(
 def _plan(
     targets: tuple[str, ...], path: str | None, style: Style, url: str | None
 ) -> list[_Artifact]:
-    """Return what to write and where, given --target, the path of -o and the URL of
-    --db.
+    """Return the artifacts to write, each with its target, style and file.
 
     With a folder, each target gets a file in it. A file's ending may imply the target.
     """
@@ -187,7 +187,7 @@ def _implied_target(path: str) -> str:
 def _styles(
     targets: tuple[str, ...], style: Style, url: str | None
 ) -> dict[str, Style]:
-    """Return each target's flags. SQL is by default for the engine of --db."""
+    """Return each target's style, by name. Without --dialect, SQL takes that of --db."""
     default = "sql" if style.dialect or style.table else "python"
     styles = registry.styles_for(targets or [default], style)
     if "sql" in styles and url and not style.dialect:
@@ -207,17 +207,19 @@ def _model(source: str | None, rest: flags.Flags) -> tuple[Model, list[str]]:
 def _for_table(
     model: Model, artifacts: list[_Artifact], url: str, table: str
 ) -> tuple[Model, list[_Artifact]]:
-    """Fit the SQL to the names and the types of the columns that a table really has."""
+    """Return the model and the artifacts, fitted to the columns of a database's table.
+
+    A SQL artifact gets the table's names for the columns, and the model gets their types.
+    """
     from id3gen.databases.connections import column_types
     from id3gen.targets import sql
 
     types, fitted = column_types(url, table), []
     for artifact in artifacts:
         if artifact.target == "sql":
-            artifact = artifact._replace(
-                style=sql.renamed_for(model, types, artifact.style)
-            )
-            model = sql.for_table(model, types, artifact.style)
+            style = sql.renamed_for(model, types, artifact.style)
+            model = sql.for_table(model, types, style)
+            artifact = artifact._replace(style=style)
         fitted.append(artifact)
     return model, fitted
 
@@ -232,7 +234,7 @@ def _text(artifact: _Artifact, model: Model, figures: HeldOut | None) -> str:
 
 
 def _check(texts: dict[str | None, str]) -> None:
-    """Name each file that does not hold its text, and exit with 1 if there is any."""
+    """Given each file's new text, name those that are out of date, and if any, exit 1."""
     stale = [file for file, text in texts.items() if not _is_current(str(file), text)]
     for file in stale:
         advice = "If it was made with just these flags, run this without --check."

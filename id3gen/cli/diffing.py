@@ -5,9 +5,10 @@ Trees and lists of rules are compared by *regions*, which are sets of inputs suc
 `result.chances` those where only its probability does. A *sum* of many trees is
 compared row by row, and then `result.comparison` is set.
 
-An *outcome* is how many of the table's rows are somewhere, and how each model does on
-them. A *written table* is a sheet of rules, and its method is "table". `word` and
-`name` write a value and a column's name, in quotes if need be.
+If the command is given DATA, an *outcome* counts some of its rows and says how each model
+does on them. Each region then has one, and `result.changed` is that of all rows whose
+answer changes. A *written table* is a sheet of rules, and its method is "table". `word`
+and `name` write a value and a column's name, in quotes if need be.
 """
 
 from collections.abc import Iterator, Sequence
@@ -103,13 +104,12 @@ def _verdict(result: "Difference") -> str:
         return f"{both} differ in too many regions to list. {which} follow."
     if result.regions:
         return f"{both} differ in {counted(len(result.regions), 'region')}."
+    # All that differs is how they read a cell or give an answer.
     return f"{both} agree on every row that they read alike."
 
 
 def _which_is_better(outcome: "Outcome", result: "Difference") -> str:
-    """Return a clause on how each model does on some rows, or "" if they have no
-    labels.
-    """
+    """Return a clause on how each model does on some rows, or "" for unlabelled rows."""
     if outcome.old_right is not None and outcome.new_right is not None:
         old, new = amount(outcome.old_right), amount(outcome.new_right)
         return f"; the old {_noun(result)} is right on {old}, the new on {new}"
@@ -150,7 +150,7 @@ def _region_sections(result: "Difference") -> Iterator[str]:
 
 
 def _with_rows(regions: Sequence["Region"]) -> Sequence["Region"]:
-    """Return the regions that the table's rows reach, or all if they reach none."""
+    """Return the regions that DATA's rows reach, or all if none is reached."""
     return [r for r in regions if not r.outcome or r.outcome.rows] or regions
 
 
@@ -160,7 +160,7 @@ def _numbered(
     result: "Difference",
     first_number: int,
 ) -> Iterator[str]:
-    """Yield the `shown` regions with numbers, and a line that counts the other ones."""
+    """Yield the `shown` regions, which are the first of `regions`, and count the rest."""
     for number, region in enumerate(shown, first_number):
         yield ""
         yield from _region_lines(f"{number}. ", region, result)
@@ -188,6 +188,7 @@ def _region_lines(number: str, region: "Region", result: "Difference") -> Iterat
     premise = " AND ".join(region.tests)
     if len(premise) > _ONE_LINE:
         premise = f"\n{indent}AND ".join(region.tests)
+    # Each bracketed alternative also starts a line.
     yield f"{number}IF {premise}".replace(") OR (", f")\n{indent}OR (")
     yield f"{indent}THEN {change}"
 
@@ -258,10 +259,9 @@ def _row_sections(result: "Difference") -> Iterator[str]:
 
 
 def _moves_to_show(result: "Difference") -> Sequence["Move"]:
-    """Return how far the first few classes' probabilities move, or how far the amount
-    does.
+    """Return the first few moves, each the shift in a class's chance or in the amount.
 
-    Two classes move equally far, so only the rarer one is returned.
+    With just two classes both move equally far, so only the rarer one's is returned.
     """
     if len(result.new.classes) == len(result.moves) == 2:
         return [min(result.moves, key=lambda move: move.new_mean)]
@@ -269,9 +269,7 @@ def _moves_to_show(result: "Difference") -> Sequence["Move"]:
 
 
 def _move_line(move: "Move") -> str:
-    """Return a sentence on how far a class's probability moves, or with no class the
-    amount.
-    """
+    """Return a sentence on how far a class's chance, or else the amount, moves."""
     if move.label is None:
         return (
             f"The answer moves by {amount(move.mean_distance)} on average, and by"

@@ -4,7 +4,9 @@ Each section of the report is a list of lines, which is empty if it does not app
 result with no `classes` is for amounts. Its `positive` class is the one that is looked
 for, such as churn, and a row is *flagged* if that is its answer. `word`, `shown` and
 `name` write a value or a column's name, in quotes if need be. `table` aligns the first
-few rows, and takes a noun by which to count the others.
+few rows, and takes a noun by which to count the others. A result that `watches_drift` was
+compared with the training rows: `drift` lists changes in the inputs, and `outcomes` in the
+labels.
 """
 
 from collections import Counter
@@ -96,7 +98,7 @@ def _lines(result: "Evaluation") -> Iterator[str]:
     if result.classes:
         sections += [_summary(result), _classes(result), _confusion(result)]
     else:
-        sections.append(_errors(result))
+        sections.append(_amount_errors(result))
     sections += [_catches(result), _sizes(result), _groups(result), _rules(result)]
     sections += [_importance(result), _drift(result)]
     for section in filter(None, sections):
@@ -130,9 +132,8 @@ def _heading(result: "Evaluation") -> Iterator[str]:
 
 def _summary(result: "Evaluation") -> list[str]:
     """Return the sentences on a classifier's accuracy, cost, AUC and flagged rows."""
-    accuracy, baseline = _percent_or_dash(result.accuracy), _percent_or_dash(
-        result.baseline
-    )
+    accuracy = _percent_or_dash(result.accuracy)
+    baseline = _percent_or_dash(result.baseline)
     lines = [f"Accuracy {accuracy}; the majority baseline is {baseline}."]
     if result.cost is not None:
         lines.append(
@@ -153,7 +154,7 @@ def _summary(result: "Evaluation") -> list[str]:
     return lines
 
 
-def _errors(result: "Evaluation") -> list[str]:
+def _amount_errors(result: "Evaluation") -> list[str]:
     """Return a table of the model's errors, beside those of always answering the mean."""
     own = {"r2": result.r2, "mae": result.mae, "rmse": result.rmse}
     rows = [(f"The {result.shape}", own)]
@@ -205,10 +206,9 @@ def _confusion(result: "Evaluation") -> list[str]:
 def _catches(result: "Evaluation") -> list[str]:
     """Return a table of how much of the positive class is in the likeliest rows.
 
-    Each line has a share of the rows, the share of the class that they catch, and their
-    precision.
+    A catch is (share of the rows flagged, share of the class caught, precision).
     """
-    # Shares under 5% matter only where the class is rare.
+    # Flagging under 5% is shown only down to a tenth of the class's own `rate`.
     least_share = min((result.rate or 0) / 10, 0.05)
     catches = [catch for catch in result.catches if catch.flagged >= least_share]
     heading = ["Rows flagged", f"Caught of {word(result.positive)}", "Precision"]
@@ -297,8 +297,9 @@ def _table_of_figures(
 
 
 def _rules(result: "Evaluation") -> list[str]:
-    """Return a table of how each rule does on these rows, beside how it did in
-    training.
+    """Return a table of how each rule does on these rows, and how it did in training.
+
+    A rule's `rate` is its mean amount, or the positive class's share, or else its accuracy.
     """
     rules = [rule for rule in result.rules if rule.rows or rule.training_rows]
     if len(rules) > MOST_LINES:
@@ -335,9 +336,7 @@ def _outcomes(result: "Evaluation") -> list[str]:
 
 
 def _drift(result: "Evaluation") -> list[str]:
-    """Return the section on how the inputs have changed since training, if that is
-    known.
-    """
+    """Return the section on how the inputs have changed since training."""
     if result.watches_drift and not (result.drift or result.outcomes):
         return ["The inputs have not drifted from the training rows."]
     texts = [shift.text for shift in result.drift]

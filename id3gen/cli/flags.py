@@ -17,6 +17,7 @@ Flags = dict[str, Any]
 
 # `--help` shows only the flags under this heading, which include a command's own.
 _MOST_USED = "Most used"
+# This key is set in click's `ctx.meta` once `--help-all` is given.
 _SHOWS_ALL = "id3gen.shows_all_flags"
 
 
@@ -39,9 +40,7 @@ class Flag(click.Option):
         names: Callable[[], Iterable[str]] | None = None,
         **details: Any,
     ) -> None:
-        """Declare a flag. `names` gives the values that `--help-all` lists after its
-        help.
-        """
+        """Declare a flag. `names()` gives its possible values, for `--help-all`."""
         # click would keep the last of two values, so all are collected and checked.
         if not details.get("is_flag") and not details.get("multiple"):
             details |= {"multiple": True, "callback": _only_one}
@@ -49,9 +48,7 @@ class Flag(click.Option):
         self.heading, self._names = heading, names
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
-        """Return the flag's usage and help, with its possible values under
-        `--help-all`.
-        """
+        """Return the flag's usage and help. `--help-all` adds its possible values."""
         record = super().get_help_record(ctx)
         if record is None or self._names is None or not ctx.meta.get(_SHOWS_ALL):
             return record
@@ -60,9 +57,7 @@ class Flag(click.Option):
 
 
 def _only_one(ctx: click.Context, flag: click.Parameter, values: Any) -> Any:
-    """Return a flag's one value, or None if it has none. Two different ones are an
-    error.
-    """
+    """Return a flag's one value, or None if it has none. Refuse two different ones."""
     if len(set(values)) > 1:
         raise click.UsageError(f"{flag.opts[0]} takes one value. Give it once.", ctx)
     return values[0] if values else None

@@ -1,7 +1,9 @@
 """`id3gen gains`, which prints the working that `score/gains.py` finds.
 
 A node's *working* is its impurity and each split that was tried there, as a textbook
-shows them. Its *location* is the conditions that lead to it, in words, or "root".
+shows them. Its *location* is the conditions that lead to it, in words, or "root". Its
+`stats` have its rows and the `sums` of their labels, and `measure` names the impurity,
+such as "entropy". `word` writes a value, in quotes if need be.
 """
 
 from collections.abc import Iterator
@@ -90,14 +92,14 @@ def _working_lines(model: Model, working: "Working", location: str) -> Iterator[
 
 
 def _table_row(split: "TriedSplit", working: "Working") -> list[str]:
-    """Return a split's test, its figures, and a mark if it was chosen or scored best."""
+    """Return a split's cells, such as ["outlook", "gain 0.246749820", "<- chosen"]."""
     figures = [f"{name} {value:.9f}" for name, value in split.figures.items()]
     # A split with fewer figures than the first is padded, so that the marks line up.
     blanks = [""] * (len(working.splits[0].figures) - len(figures))
     marks = ["chosen"] if split.is_chosen else []
     if split.is_best and sum(other.is_best for other in working.splits) > 1:
         marks.append("tie")
-    elif split.is_best and working.reason:
+    elif split.is_best and working.reason:  # Another split was chosen, for that reason.
         marks.append("highest")
     # The table aligns its last column to the right, so the marks are padded.
     mark = f"<- {', '.join(marks):<11}" if marks else ""
@@ -109,8 +111,7 @@ def _pruning_lines(
 ) -> Iterator[str]:
     """Yield the working of --prune-on, whose table is called `name`.
 
-    Each step compares a split with a leaf in its stead, by the rows that each gets
-    right.
+    Each step compares how many rows a split gets right with how many a leaf would.
     """
 
     def accuracy(right: float) -> str:
@@ -159,9 +160,7 @@ def _contents(model: Model, stats: Stats) -> str:
 
 
 def _test_text(split: "TriedSplit") -> str:
-    """Return a split in words. One with a branch for each value is just its column's
-    name.
-    """
+    """Return a split's test in words, or only its column if each value has a branch."""
     from id3gen.score.gains import MOST_VALUES_SHOWN
 
     column, test = split.column, split.test

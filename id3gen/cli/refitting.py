@@ -65,15 +65,13 @@ def refit(
 
 
 def _lines(result: "Refit") -> Iterator[str]:
-    """Yield the report: the rows counted, the first changes, and what became of the
-    answers.
-    """
+    """Yield the report: the rows counted, and the answers that they would change."""
     model, summary = result.model, result.summary
     rows = counted(model.n_rows, "row")
     yield f"Recounted the rules for {name(model.label)} on {rows}."
     yield from summary[:_MOST_CHANGES]
     yield from reports.more(len(summary) - _MOST_CHANGES, "changes")
-    if model.sum:
+    if model.sum:  # It adds up the points of several trees.
         yield "A sum keeps its points."
     elif not result.changes:
         yield "These rows would change no answer."

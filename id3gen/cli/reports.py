@@ -25,8 +25,7 @@ def amount(number: float) -> str:
 def table(
     heading: list[str], rows: Sequence[list[str]], what: str, most: int = MOST_LINES
 ) -> list[str]:
-    """Return the aligned lines of a heading and its first rows, or none if it has no
-    rows.
+    """Return a heading and the first `most` rows as aligned lines, or [] for no rows.
 
     A last line counts the rows that were left out. `what` names them, as in "classes".
     """

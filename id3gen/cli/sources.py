@@ -28,8 +28,7 @@ _MOST_NAMES = 12
 
 
 def take_data(source: str | None, flags: Flags) -> str | Query:
-    """Return the table to read: a file's path, or the query that --db and its flags
-    give.
+    """Return the table to read, as a file's path or as a query of a database.
 
     This removes --db, --from and --query from `flags`.
     """
@@ -122,9 +121,7 @@ def _label_line(model: Model) -> str:
 
 
 def _size(model: Model, is_learned: bool) -> str:
-    """Return a model's size, as in "8 leaves", "8 rules" or "8 leaves in a sum of 2
-    trees".
-    """
+    """Return a size such as "8 leaves", "8 rules" or "8 leaves in a sum of 2 trees"."""
     leaves = counted(model.n_leaves, "leaf", "leaves")
     if model.sum:
         parts = counted(len(model.parts), "tree" if is_learned else "rule")

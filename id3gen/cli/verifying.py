@@ -1,4 +1,8 @@
-"""`id3gen verify`."""
+"""`id3gen verify`, which runs generated code and compares its answers with the model's.
+
+An *artifact* is such code, and a *plan* says which artifacts to run. A *written table* is
+a sheet of rules, which is compiled and not learned, and so has no training `job`.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -93,10 +97,10 @@ def _verify_table(
         sources.opened(source, given) as intake,
     ):
         trained = train(intake, progress)
-        # A written table's cells are conditions, and a database's are for --table.
+        # Only a file of examples has rows to try here. A database's are tried by --table.
         if trained.job is not None and source is not None:
             rows = raw_cases(trained.model, intake.source, intake.options.reading)
-        # A written table's own rules are checked against too. Other tables have none.
+        # The model is also checked against a written table's rules. Otherwise this is None.
         sheet = intake.reference
     return planned.run(
         trained.model, rows, sheet=sheet, show=_show, waiting=console.progress_bar

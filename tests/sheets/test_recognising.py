@@ -160,7 +160,7 @@ def test_serials_seasons_and_names_mark_no_rules(save, keys, width):
         numbers = (str(random.randrange(1000) / 10) for _ in range(width))
         lines.append(",".join([*keys(n), *numbers]))
     with intake.opened(save("\n".join(lines)), {}) as table:
-        assert table.sheet is None
+        assert table.reference is None
 
 
 def test_a_name_with_a_comma_can_be_kept_whole():

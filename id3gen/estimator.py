@@ -31,24 +31,8 @@ from id3gen.schema.infer import labelled_table
 from id3gen.score.predicting import outcomes_for
 from id3gen.tree import Tree
 
-_NOT_FOR_FRAMES = (
-    "label",
-    "time",
-    "sample",
-    "prune_on",
-    "sheet",
-    "encoding",
-    "delimiter",
-    "header",
-)
-_ONLY_FOR_CLASSES = (
-    "criterion",
-    "cost",
-    "balance",
-    "positive",
-    "max_share",
-    "min_precision",
-)
+_NOT_FOR_FRAMES = "label time sample prune_on sheet encoding delimiter header".split()
+_ONLY_FOR_CLASSES = "criterion cost balance positive max_share min_precision".split()
 
 
 def _init_without(*left_out: str) -> Callable[..., None]:
@@ -78,8 +62,6 @@ def _init_without(*left_out: str) -> Callable[..., None]:
 
 
 class _ID3Estimator(BaseEstimator):  # type: ignore[misc]
-    """What the classifier and the regressor share."""
-
     def _fit(
         self,
         frame: pd.DataFrame,
@@ -244,7 +226,6 @@ class ID3Regressor(RegressorMixin, _ID3Estimator):  # type: ignore[misc]
 
 
 def _checked_y(y: Any, dtype: type | None) -> Array:
-    """Return y as a checked array of one dimension."""
     column = column_or_1d(y, warn=True)
     return np.asarray(check_array(column, ensure_2d=False, dtype=dtype, input_name="y"))
 

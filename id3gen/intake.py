@@ -89,7 +89,7 @@ class Intake:
         if found is None:
             return None
         learning_flag = _learning_flag(self.options)
-        # Such a flag settles a doubtful table as examples, but cannot overrule sure rules.
+        # Such a flag makes a doubtful table examples, but cannot overrule sure rules.
         if learning_flag and found.verdict.kind != "rules":
             return None
         if learning_flag:

@@ -232,9 +232,7 @@ class Roles(Options):
     """Choosing columns"""
 
     label: str | None = option(
-        "COL",
-        "The column to predict. Default: the last.",
-        is_repeatable=True,
+        "COL", "The column to predict. Default: the last.", is_repeatable=True
     )
     ignore: Names = option("COL", "Leave a column out.", ())
     category: Names = option("COL", "Keep a column, as categories or classes.", ())
@@ -251,7 +249,7 @@ class Roles(Options):
 
     @classmethod
     def take(cls, flags: dict[str, Any]) -> Self:
-        """Build the group and remove its options from `flags`, allowing several labels."""
+        """Build the group from `flags`, in which `label` may be one name or several."""
         given = flags.pop("label", None)
         labels = () if given is None else tuple(dict.fromkeys(_names(given)))
         label = labels[-1] if labels else None

@@ -71,5 +71,5 @@ def gathered(values: Array, indexes: Array | slice) -> Array:
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """Return the pool of the process with this id. A forked child needs its own threads."""
+    """Return the pool of the process with this id, since a fork loses the threads."""
     return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS), _NAME)

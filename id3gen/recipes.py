@@ -155,8 +155,7 @@ def _inherited_flags(old: Model, data: Data) -> dict[str, Any]:
 def _merged(inherited: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """Return the inherited and the given flags together. Both arguments are changed.
 
-    A given value replaces an inherited one, except that a repeatable flag such as --ignore
-    adds to the inherited values.
+    A given value replaces the inherited one, or joins it if the flag is repeatable.
     """
     _drop_cancelled_flags(inherited, given)
     # A group's `.given` omits a default value, such as --trees 1, which must still win.

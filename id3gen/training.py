@@ -36,8 +36,7 @@ class Trained(NamedTuple):
 
 def train(intake: Intake, progress: Progress = quietly) -> Trained:
     """Compile a written table, or learn from a table of examples."""
-    written_rules = intake.reference
-    if written_rules:
+    if written_rules := intake.reference:
         return _compile_rules(intake, written_rules)
 
     job = intake.job()

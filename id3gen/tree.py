@@ -34,7 +34,7 @@ class Tree(Model):
     _sheet: "Reference | None" = field(default=None, compare=False)
     """The written table that it was compiled from, which `verify` checks it against."""
     _library_file: bytes | None = field(default=None, compare=False)
-    """The LightGBM or XGBoost file that it came from, which `verify` checks it against."""
+    """The LightGBM or XGBoost file that it came from, which `verify` checks against."""
 
     @classmethod
     def of(
@@ -96,10 +96,9 @@ class Tree(Model):
         return score(self, data, Scoring.of(flags), by)
 
     def refit(self, data: "Data", update_answers: bool = False, **flags: Any) -> "Tree":
-        """Return a tree with the same splits, whose counts are those of the rows of `data`.
+        """Return a tree with the same splits, recounted on the rows of `data`.
 
-        Its notes name the answers that these rows would change, and `update_answers`
-        changes them.
+        Its notes name the answers that the rows dispute. `update_answers` changes them.
         """
         from id3gen.score.refit import refit
 
@@ -150,7 +149,7 @@ def check_shows_test(targets: Iterable["Target"]) -> None:
 def rendered(
     model: Model, target: "Target", style: Style, test: HeldOut | None = None
 ) -> str:
-    """Return the model written as a target, such as SQL. `test` has a test table's figures.
+    """Return the model's text in a target, such as SQL. `test` has a hold-out's figures.
 
     If the target shows quality and the model still has its training rows, this runs a
     cross-validation first.

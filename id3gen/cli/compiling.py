@@ -43,8 +43,6 @@ def train(data: str | None, path: str | None, **rest: Any) -> None:
 
 
 class _Artifact(NamedTuple):
-    """One text to write."""
-
     target: str | None
     """None for the user's own template."""
     style: Style
@@ -63,9 +61,7 @@ class _Artifact(NamedTuple):
     help="What to write: python (the default), sql, rules, html and more.",
     names=registry.TARGETS.keys,
 )
-@flags.flag(
-    "-o", "path", metavar="FILE", help="Where to write. Its ending implies a target."
-)
+@flags.output("Where to write. Its ending implies a target.")
 @flags.flag(
     "--check",
     is_flag=True,

@@ -4,9 +4,8 @@ Each section of the report is a list of lines, which is empty if it does not app
 result with no `classes` is for amounts. Its `positive` class is the one that is looked
 for, such as churn, and a row is *flagged* if that is its answer. `word`, `shown` and
 `name` write a value or a column's name, in quotes if need be. `table` aligns the first
-few rows, and takes a noun by which to count the others. A result that `watches_drift` was
-compared with the training rows: `drift` lists changes in the inputs, and `outcomes` in the
-labels.
+few rows, and takes a noun by which to count the others. If a result `watches_drift`, its
+`drift` lists changes in the inputs since training, and `outcomes` those in the labels.
 """
 
 from collections import Counter
@@ -96,7 +95,11 @@ def _lines(result: "Evaluation") -> Iterator[str]:
     yield from _heading(result)
     sections = [_outcomes(result)]
     if result.classes:
-        sections += [_summary(result), _classes(result), _confusion(result)]
+        sections += [
+            _summary(result),
+            _precision_and_recall(result),
+            _confusion(result),
+        ]
     else:
         sections.append(_amount_errors(result))
     sections += [_catches(result), _sizes(result), _groups(result), _rules(result)]
@@ -163,8 +166,7 @@ def _amount_errors(result: "Evaluation") -> list[str]:
     return _table_of_figures("", rows)
 
 
-def _classes(result: "Evaluation") -> list[str]:
-    """Return a table of each class's precision and recall."""
+def _precision_and_recall(result: "Evaluation") -> list[str]:
     scores = result.per_class
     if len(scores) > MOST_LINES:
         scores.sort(key=lambda score: -score.rows)
@@ -297,14 +299,12 @@ def _table_of_figures(
 
 
 def _rules(result: "Evaluation") -> list[str]:
-    """Return a table of how each rule does on these rows, and how it did in training.
-
-    A rule's `rate` is its mean amount, or the positive class's share, or else its accuracy.
-    """
+    """Return a table of how each rule does on these rows, and how it did in training."""
     rules = [rule for rule in result.rules if rule.rows or rule.training_rows]
     if len(rules) > MOST_LINES:
         rules.sort(key=lambda rule: -rule.rows)
 
+    # A rule's `rate` is its mean amount, its accuracy, or the positive class's share.
     if not result.classes:
         title, training_title, show = "Mean", "Training mean", _amount_or_dash
     elif result.positive is None:

@@ -79,10 +79,7 @@ def train(source: str | None, flags: Flags) -> "Trained":
     """Learn a model from the table, or compile its rules, with a progress bar."""
     from id3gen import training
 
-    with (
-        console.progress_bar("Training") as progress,
-        opened(source, flags) as intake,
-    ):
+    with console.progress_bar("Training") as progress, opened(source, flags) as intake:
         return training.train(intake, progress)
 
 

@@ -100,7 +100,7 @@ def _verify_table(
         # Only a file of examples has rows to try here. A database's are tried by --table.
         if trained.job is not None and source is not None:
             rows = raw_cases(trained.model, intake.source, intake.options.reading)
-        # The model is also checked against a written table's rules. Otherwise this is None.
+        # The model is also checked against the rules of a written table, if it is one.
         sheet = intake.reference
     return planned.run(
         trained.model, rows, sheet=sheet, show=_show, waiting=console.progress_bar

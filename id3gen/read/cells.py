@@ -42,8 +42,8 @@ from id3gen.read.short_texts import encoded_with
 _SAMPLE_SIZE = 4096
 # Python codes this many texts sooner than a call to Arrow does.
 _FEW_TEXTS = 20
-_TEXT_TYPES = {pa.string().id, pa.large_string().id}
-_DATE_TYPES = {pa.date32().id, pa.date64().id, pa.timestamp("s").id}
+_TEXT_TYPE_IDS = {pa.string().id, pa.large_string().id}
+_DATE_TYPE_IDS = {pa.date32().id, pa.date64().id, pa.timestamp("s").id}
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -62,8 +62,6 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True)
 class Cells:
-    """A column's cells."""
-
     parts: tuple[pa.Array, ...]
     """The values, in pieces that `values` joins."""
     runs: tuple[Run, ...]
@@ -89,11 +87,11 @@ class Cells:
 
     @property
     def is_text(self) -> bool:
-        return _is_text(self.parts[0].type)
+        return self.parts[0].type.id in _TEXT_TYPE_IDS
 
     @property
     def is_dates(self) -> bool:
-        return _is_dates(self.parts[0].type)
+        return self.parts[0].type.id in _DATE_TYPE_IDS
 
     @property
     def is_numbers(self) -> bool:
@@ -249,12 +247,12 @@ def cells_of(array: pa.Array | pa.ChunkedArray) -> Cells:
     kind, types = array.type, pa.types
     if isinstance(array, pa.ChunkedArray):
         return join([cells_of(c) for c in array.chunks or [pa.nulls(0, kind)]])
-    if _is_text(kind):
+    if kind.id in _TEXT_TYPE_IDS:
         return _text_cells(array.fill_null("") if array.null_count else array)
     if types.is_floating(kind):
         array = array.cast(pa.float32()) if types.is_float16(kind) else array
         return _uncoded(array.fill_null(np.nan) if array.null_count else array)
-    if _is_dates(kind) or (types.is_integer(kind) and not array.null_count):
+    if kind.id in _DATE_TYPE_IDS or (types.is_integer(kind) and not array.null_count):
         return _uncoded(array)
     if types.is_integer(kind):
         # Integers with nulls become floats, unless one would lose its last digits.
@@ -359,14 +357,6 @@ def _float_or_nan(number: Any) -> float:
         return float(number)
     except (OverflowError, TypeError, ValueError):
         return np.nan
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    return kind.id in _TEXT_TYPES
-
-
-def _is_dates(kind: pa.DataType) -> bool:
-    return kind.id in _DATE_TYPES
 
 
 def _uncoded(values: pa.Array, typed: Array | None = None) -> Cells:

@@ -109,7 +109,7 @@ class CsvFile:
     quote: str = '"'
 
     def lines(self) -> Iterator[str]:
-        """Yield the lines, with any byte-order mark or bad bytes, so that sizes add up."""
+        """Yield the lines. A byte-order mark and bad bytes stay, so that sizes add up."""
         with self.path.open(
             encoding="utf-8", errors="surrogateescape", newline=""
         ) as f:
@@ -227,7 +227,6 @@ class _Evenness(NamedTuple):
 
 
 def _evenness(rows: Iterable[Sequence[str]]) -> _Evenness:
-    """Return how many rows share the commonest width above one, and that width."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     candidates = (_Evenness(count, width) for width, count in widths.items())
     return max(candidates, default=_Evenness())

@@ -110,10 +110,8 @@ def find_header(
         cells = [f"column{n + 1}" for n in range(len(first))]
         return Header(cells, column_names(cells, where), start, start, notes)
 
-    # Copies of the header further down are left out, or its cells would seem to recur.
-    other_rows = [row for row in body if row[1:] != first[1:] or len(row) == 1]
     is_surely_header = reading.header or _has_names(first, expected)
-    if not is_surely_header and _is_mostly_data(first, other_rows):
+    if not is_surely_header and _is_mostly_data(first, body):
         raise Id3genError(
             f"{where} looks like data, not column names: {', '.join(first)[:60]!r}."
             " Add --no-header if it is data, or --header if these are the names."
@@ -187,8 +185,10 @@ def _is_header(rows: Sequence[Row], counts: list[int], usual: Row) -> bool:
     return count > usual_count / 2 or (spans_table and count > 1)
 
 
-def _is_mostly_data(row: Row, body: Sequence[Row]) -> bool:
-    return _count_data_cells(row, body) > filled(row) / 2
+def _is_mostly_data(first: Row, body: Sequence[Row]) -> bool:
+    # Copies of the first row further down are left out, or its cells would seem to recur.
+    other_rows = [row for row in body if row[1:] != first[1:] or len(row) == 1]
+    return _count_data_cells(first, other_rows) > filled(first) / 2
 
 
 def _count_data_cells(first: Row, body: Sequence[Row]) -> int:

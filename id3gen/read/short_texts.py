@@ -5,8 +5,8 @@ A text's *code* is its index in the dictionary of distinct texts.
 A text of up to seven bytes fits in one 64-bit *key*: its bytes at the top, and its length
 in the lowest byte. A key's hash picks a *slot* of a small table, which holds the key and
 the code of a common text. So NumPy can look up a whole block of texts at once, and only
-those that it does not find are left to Arrow. Arrow holds all the texts' bytes end to end,
-and a *word* is the eight bytes from some offset there, read as one integer.
+those that it does not find are left to Arrow. The texts' bytes lie end to end, and a
+*word* is the eight bytes from some offset there, read as one integer.
 """
 
 import numpy as np

@@ -98,7 +98,7 @@ def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Diffe
         raise Id3genError(
             "--rename finds the models' columns in DATA, and none is given."
         )
-    _refuse_unknown_flags(flags)
+    _refuse_non_training_flags(flags)
     old_model = _model_from(old, flags, has_data)
     new_model = _model_from(new, flags, has_data)
 
@@ -114,8 +114,7 @@ def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Diffe
     return diff.diff(old_model, new_model, data, scoring)
 
 
-def _refuse_unknown_flags(flags: dict[str, Any]) -> None:
-    """Raise an error for any flag that training does not take."""
+def _refuse_non_training_flags(flags: dict[str, Any]) -> None:
     leftovers = dict(flags)
     for group in TRAINING:
         group.take(leftovers)

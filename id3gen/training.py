@@ -53,9 +53,8 @@ def _compile_rules(intake: Intake, rules: "Reference") -> Trained:
     """
     from id3gen.sheets.compiling import POLICIES, compiled
 
-    model = recorded(compiled(rules), intake.options, intake.name)
-
     sheet = rules.sheet
+    model = recorded(compiled(rules), intake.options, intake.name)
     is_asked = intake.options.settings.method == "table"
     reason = f"{'as asked' if is_asked else 'written rules'}; {POLICIES[sheet.policy]}"
     notes = (*sheet.notes, *sheet.readings, *model.recipe.findings)

@@ -93,7 +93,7 @@ def _model_and_data(
 def _lines(result: "Evaluation") -> Iterator[str]:
     """Yield the report, with a blank line before each section that has any lines."""
     yield from _heading(result)
-    sections = [_outcomes(result)]
+    sections = [_label_changes(result)]
     if result.classes:
         sections += [
             _summary(result),
@@ -103,7 +103,7 @@ def _lines(result: "Evaluation") -> Iterator[str]:
     else:
         sections.append(_amount_errors(result))
     sections += [_catches(result), _sizes(result), _groups(result), _rules(result)]
-    sections += [_importance(result), _drift(result)]
+    sections += [_importance(result), _input_changes(result)]
     for section in filter(None, sections):
         yield ""
         yield from section
@@ -327,16 +327,14 @@ def _importance(result: "Evaluation") -> list[str]:
     return table(["Column", "Importance"], rows, "columns", _FEW_LINES)
 
 
-def _outcomes(result: "Evaluation") -> list[str]:
-    """Return the section on how the labels have changed since training."""
+def _label_changes(result: "Evaluation") -> list[str]:
     title = "The outcomes have changed:"
     if result.watches_drift and not result.drift:
         title = "The outcomes have changed, though the inputs have not:"
     return _findings(title, [change.text for change in result.outcomes], "changes")
 
 
-def _drift(result: "Evaluation") -> list[str]:
-    """Return the section on how the inputs have changed since training."""
+def _input_changes(result: "Evaluation") -> list[str]:
     if result.watches_drift and not (result.drift or result.outcomes):
         return ["The inputs have not drifted from the training rows."]
     texts = [shift.text for shift in result.drift]

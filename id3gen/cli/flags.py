@@ -93,7 +93,6 @@ class Command(click.Command):
 
 
 def _show_all_flags(ctx: click.Context, flag: click.Parameter, is_given: bool) -> None:
-    """Print the help with every flag and exit, if `--help-all` is given."""
     if is_given:
         ctx.meta[_SHOWS_ALL] = True
         click.echo(ctx.get_help())

@@ -11,6 +11,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -237,13 +238,11 @@ def _delimiter(file: CsvFile, lines: list[str], expected: Sequence[str]) -> str:
 
     `lines` are the file's first. csv.Sniffer is not used, since titles mislead it.
     """
-    evenness = {}
+    evenness = dict.fromkeys(_DELIMITERS, _Evenness())
     for delimiter in _DELIMITERS:
         parted = replace(file, delimiter=delimiter, quote=_quote(lines, delimiter))
-        try:
+        with suppress(Id3genError):  # A wrong delimiter may leave a quote unclosed.
             evenness[delimiter] = _evenness(record.cells for record in parted.head())
-        except Id3genError:
-            evenness[delimiter] = _Evenness()
     best = max(_DELIMITERS, key=lambda delimiter: (evenness[delimiter], delimiter))
     if evenness[best].rows == 0:
         best = ","

@@ -33,7 +33,6 @@ _RECORD_BATCH_ROWS = 50_000
 
 
 def read_frame(frame: "pd.DataFrame", name: str) -> Source:
-    """Return a pandas DataFrame as a source of one batch."""
     header = [str(column) for column in frame.columns]
 
     def column(position: int) -> Cells:
@@ -170,7 +169,7 @@ def read_arff(path: Path, name: str) -> Source:
         content = arff.load(file)
     header = [column for column, _ in content["attributes"]]
     records = (dict(zip(header, row)) for row in content["data"])
-    return _source_of_records(records, name, tuple(header))
+    return _from_records(records, name, tuple(header))
 
 
 def read_json_lines(path: Path, name: str) -> Source:
@@ -186,15 +185,15 @@ def read_json_lines(path: Path, name: str) -> Source:
                 raise Id3genError(f"{where} is not JSON: {error.msg}.") from None
 
     with reading_as("JSON Lines", name), path.open(encoding="utf-8-sig") as file:
-        return _source_of_records(records(file), name)
+        return _from_records(records(file), name)
 
 
 def read_json_array(path: Path, name: str) -> Source:
     with reading_as("JSON", name):
-        return _source_of_records(iter(json.loads(path.read_text("utf-8-sig"))), name)
+        return _from_records(iter(json.loads(path.read_text("utf-8-sig"))), name)
 
 
-def _source_of_records(
+def _from_records(
     records: Iterator[Any], name: str, declared: Sequence[str] = ()
 ) -> Source:
     """Return dictionaries, one for each row, as a source with a column for each key.

@@ -163,9 +163,8 @@ def _read_text(
     for pattern, read in _TEXT_READERS.items():
         if re.match(pattern, start):
             return with_header(with_encoding(read(utf8_path, name)))
-    file = csv_file(
-        utf8_path, name, reading.delimiter, expected, scratch / "rewritten.csv"
-    )
+    copy = scratch / "rewritten.csv"
+    file = csv_file(utf8_path, name, reading.delimiter, expected, copy)
     return Opened(
         name,
         lambda: with_encoding(read_delimited(file, reading, expected)),

@@ -33,8 +33,6 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampled:
-    """The size of a sample that was read from a database table."""
-
     total: int
     """The rows of the whole table."""
     rows: int = 0

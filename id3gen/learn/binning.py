@@ -36,9 +36,8 @@ def equal_bins(numbers: Array, counts: Array | None) -> Binned:
     `counts` [row] says how many rows each number stands for, if not always one.
     """
     ordered = np.sort(numbers)
-    ordered = ordered[
-        : np.searchsorted(ordered, np.nan)
-    ]  # NaNs sort last, and are dropped.
+    n_present = np.searchsorted(ordered, np.nan)  # NaNs sort last.
+    ordered = ordered[:n_present]
     is_new = changes(ordered)  # This marks the first of each distinct number.
     is_coarse = bool(np.count_nonzero(is_new) > _BINS)
     bin_numbers = np.arange(1, _BINS + 1)
@@ -79,9 +78,8 @@ def bin_of(numbers: Array, tops: Array) -> Array:
     tops_in_step = np.bincount(step_of(tops), minlength=_GRID_STEPS + 2)
     bin_of_step = narrow(np.cumsum(tops_in_step), len(tops))
     needs_search = tops_in_step > 0
-    needs_search[-1] = (
-        True  # The last step holds all beyond the grid, and missing values.
-    )
+    # The last step holds all beyond the grid, and missing values.
+    needs_search[-1] = True
 
     def look_up(rows: slice) -> Array:
         steps = step_of(numbers[rows])

@@ -43,9 +43,8 @@ class Classic:
         """Return for each node whether its rows have more than one label."""
         labels = self.labels.take(level.rows)
         one_label = np.empty(level.size, labels.dtype)
-        one_label[level.nodes] = (
-            labels  # Each node keeps the label of any one of its rows.
-        )
+        # Each node keeps the label of any one of its rows.
+        one_label[level.nodes] = labels
         differs = labels != one_label.take(level.nodes)
         return np.asarray(np.bincount(level.nodes[differs], minlength=level.size) > 0)
 

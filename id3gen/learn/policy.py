@@ -152,9 +152,8 @@ def _without_idle_splits(model: Model, settings: Settings) -> Model:
         all_are_leaves = None not in answers  # A split has no answer.
         if all_are_leaves and len(answers) == 1:
             nodes[index] = Node(answers.pop(), _pooled(classes, children))
-    merged = model.with_nodes(
-        nodes
-    ).tidied()  # Tidying drops the nodes left unreachable.
+    # Tidying drops the nodes left unreachable.
+    merged = model.with_nodes(nodes).tidied()
     breaks_monotone = any(conflicts(merged, settings.monotone))
     return model.tidied() if breaks_monotone else merged
 

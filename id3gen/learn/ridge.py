@@ -81,9 +81,8 @@ class RidgeFit:
         """Return the curvature and the slope of the log likelihood, as [statistic, row]."""
         expected, variance = self._scores, np.ones(1)
         if self._is_logistic:
-            expected = (
-                1 + np.tanh(self._scores / 2)
-            ) / 2  # A sigmoid that cannot overflow.
+            # This form of the sigmoid cannot overflow.
+            expected = (1 + np.tanh(self._scores / 2)) / 2
             variance = np.maximum(expected * (1 - expected), 1e-9)
         weights = self.weights / self._noise
         return np.array([weights * variance, weights * (self._targets - expected)])

@@ -214,9 +214,8 @@ class Splitter:
         blocks = []
         for is_of_kind in (is_numeric, ~is_numeric):
             if is_of_kind.any():
-                filler = chosen[is_of_kind][
-                    0
-                ]  # The other nodes need a column of this kind.
+                # The other nodes need a column of this kind too, and any will do.
+                filler = chosen[is_of_kind][0]
                 blocks.append(np.where(is_of_kind, chosen, filler)[None])
         return blocks
 

@@ -14,11 +14,7 @@ from typing import TypeVar
 import numpy as np
 
 from id3gen.arrays import Array
-from id3gen.learn.probabilities import (
-    NO_BIAS,
-    SelectionBias,
-    with_probabilities,
-)
+from id3gen.learn.probabilities import NO_BIAS, SelectionBias, with_probabilities
 from id3gen.learn.responses import ClassWeights, total_by
 from id3gen.model.model import Model
 from id3gen.model.objectives import Amounts, Classes, Objective

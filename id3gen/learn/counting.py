@@ -43,12 +43,12 @@ class Level:
     """[row]: how many real rows it is, if not always one."""
     sums: Array
     """[statistic, node]"""
-    places: Array | None = None
+    source_indexes: Array | None = None
     """[row]: its index among the rows of the level that this one was selected from."""
 
     @classmethod
     def roots(cls, examples: Examples, nodes: Array | None = None) -> "Level":
-        """Return one node with every example, or for a forest the root of each."""
+        """Return a tree's first level. For a forest, `nodes` [row] is each row's root."""
         rows = np.arange(examples.codes.shape[1])
         nodes = np.zeros_like(rows) if nodes is None else nodes
         sums = examples.responses.add_up(nodes, int(nodes.max()) + 1)
@@ -66,19 +66,19 @@ class Level:
         return total_by(self.nodes, self.counts, self.size)
 
     def select(self, is_kept: Array) -> "Level":
-        """Return some of the nodes, numbered afresh, with their rows."""
+        """Return the nodes that `is_kept` [node] marks, numbered afresh, with their rows."""
         if is_kept.all():
             return self
-        places = np.flatnonzero(gathered(is_kept, self.nodes))
+        indexes = np.flatnonzero(gathered(is_kept, self.nodes))
         new_number = np.cumsum(is_kept) - 1
-        nodes = gathered(new_number, gathered(self.nodes, places))
-        return self.with_rows(places, nodes, self.sums[:, is_kept])
+        nodes = gathered(new_number, gathered(self.nodes, indexes))
+        return self.with_rows(indexes, nodes, self.sums[:, is_kept])
 
-    def with_rows(self, places: Array, nodes: Array, sums: Array) -> "Level":
-        """Return a level of just the rows at the indexes `places`, in these nodes."""
-        counts = None if self.counts is None else self.counts.take(places)
-        rows, responses = gathered(self.rows, places), self.responses.take(places)
-        return Level(self.depth, rows, nodes, responses, counts, sums, places)
+    def with_rows(self, indexes: Array, nodes: Array, sums: Array) -> "Level":
+        """Return a level of just the rows at `indexes`, in these nodes, with these sums."""
+        counts = None if self.counts is None else self.counts.take(indexes)
+        rows, responses = gathered(self.rows, indexes), self.responses.take(indexes)
+        return Level(self.depth, rows, nodes, responses, counts, sums, indexes)
 
     def with_responses(self, responses: Responses) -> "Level":
         """Return the same rows with other labels, and with the sums of those."""
@@ -86,11 +86,9 @@ class Level:
         return replace(self, responses=responses, sums=sums)
 
     def descend(self, nodes: Array, size: int) -> "Level":
-        """Return the next level, given each row's node in it."""
-        sums = self.responses.add_up(nodes, size)
-        return Level(
-            self.depth + 1, self.rows, nodes, self.responses, self.counts, sums
-        )
+        """Return the next level, which has `size` nodes, given each row's node in it."""
+        depth, sums = self.depth + 1, self.responses.add_up(nodes, size)
+        return Level(depth, self.rows, nodes, self.responses, self.counts, sums)
 
     def sample(self, examples: Examples, most_rows: int) -> "Level":
         """Return the same nodes, each with no more than about this many rows.
@@ -104,44 +102,55 @@ class Level:
         hashes = examples.row_hashes
         if len(self.rows) < len(hashes):
             hashes = gathered(hashes, self.rows)
-        places = np.flatnonzero(hashes <= gathered(highest_hash, self.nodes))
+        kept = np.flatnonzero(hashes <= gathered(highest_hash, self.nodes))
 
-        sample = self.with_rows(places, gathered(self.nodes, places), self.sums)
+        sample = self.with_rows(kept, gathered(self.nodes, kept), self.sums)
         sample = sample.with_responses(sample.responses)  # This adds up its own sums.
         # Identical rows share a hash, so a node can lose them all.
-        return sample if sample.sums.any(axis=0).all() else self
+        every_node_has_rows = sample.sums.any(axis=0).all()
+        return sample if every_node_has_rows else self
 
-    def parts(self, n_codes: int) -> Iterator[tuple[Array, "Level"]]:
-        """Yield the level in parts to search, each with the mask [node] that selects it.
+    def batches(self, n_codes: int) -> Iterator[tuple[Array, "Level"]]:
+        """Yield batches of nodes to search together, each as a mask [node] and a level.
 
-        Usually there is one part. With many classes, each node renumbers the classes that it
-        has from 0, which shrinks its sums. Nodes with about as many classes then go together,
-        in batches that fit in memory. One node's histograms have `n_codes` bins at most.
+        Usually the whole level is one batch. With many classes, a node has only a few of
+        them, so it numbers its own from 0: the classes 3, 40 and 71 become 0, 1 and 2. A
+        batch then needs sums only for as many classes as any one of its nodes has.
         """
         responses = self.responses
         if not isinstance(responses, ClassWeights) or responses.size <= MANY_CLASSES:
             yield np.ones(self.size, bool), self
             return
-        classes_so_far = np.cumsum(self.sums > 0, axis=0)
-        n_classes = classes_so_far[-1]
-        own_classes = classes_so_far[responses.classes, self.nodes] - 1
-        renumbered = replace(self, responses=replace(responses, classes=own_classes))
+        has_class = self.sums > 0  # [class, node]
+        n_classes, new_number = has_class.sum(axis=0), has_class.cumsum(axis=0) - 1
+        row_classes = new_number[responses.classes, self.nodes]
+        renumbered = replace(self, responses=replace(responses, classes=row_classes))
 
-        next_power_of_four = 4 ** np.ceil(np.log2(n_classes) / 2)
-        for size in np.unique(next_power_of_four):
-            is_alike = next_power_of_four == size
-            batch = np.cumsum(is_alike) * size * n_codes // MOST_ENTRIES
-            for number in np.unique(batch[is_alike]):
-                is_in_part = is_alike & (batch == number)
-                part = renumbered.select(is_in_part)
-                assert isinstance(part.responses, ClassWeights)
-                fewer = replace(part.responses, size=int(n_classes[is_in_part].max()))
-                yield is_in_part, part.with_responses(fewer)
+        for is_in_batch in _batch_masks(n_classes, n_codes):
+            batch = renumbered.select(is_in_batch)
+            assert isinstance(batch.responses, ClassWeights)
+            fewer = replace(batch.responses, size=int(n_classes[is_in_batch].max()))
+            yield is_in_batch, batch.with_responses(fewer)
+
+
+def _batch_masks(n_classes: Array, n_codes: int) -> Iterator[Array]:
+    """Yield masks [node] of nodes that have about as many classes, and fit in memory.
+
+    A node's histograms take an entry for each of its classes and each of `n_codes` codes.
+    """
+    # Each node's number of classes is rounded up to a power of four: 1, 4, 16, 64...
+    rounded_classes = 4 ** np.ceil(np.log2(n_classes) / 2)
+    for most_classes in np.unique(rounded_classes):
+        is_alike = rounded_classes == most_classes
+        entries_so_far = np.cumsum(is_alike) * most_classes * n_codes
+        batch_of_node = entries_so_far // MOST_ENTRIES
+        for batch in np.unique(batch_of_node[is_alike]):
+            yield is_alike & (batch_of_node == batch)
 
 
 @dataclass(frozen=True)
 class Histograms:
-    """One for each column and node, in that order. Missing values are in the last bin."""
+    """A histogram for each [column, node]. Missing values are in its last bin."""
 
     runs: Runs
     """The bins of each histogram."""
@@ -173,14 +182,14 @@ def count(
     """
     width = int(sizes.max()) + 1
     column_keys = level.size * width
-    if column_keys * counted[0].size <= 2 * len(level.rows):
+    rows_fill_table = column_keys * counted[0].size <= 2 * len(level.rows)
+    if rows_fill_table:
         tables = [tabulate(c, level.nodes, codes, level.size, width) for c in counted]
         return histograms_in(np.concatenate(tables), sizes)
 
     column_starts = np.arange(len(codes))[:, None] * column_keys
-    keys, bins = np.unique(
-        column_starts + level.nodes * width + codes, return_inverse=True
-    )
+    row_keys = column_starts + level.nodes * width + codes
+    keys, bins = np.unique(row_keys, return_inverse=True)
     bins = bins.reshape(codes.shape)
     stats = np.concatenate([c.add_up(bins, len(keys)) for c in counted])
     if all(map(_is_unweighted, counted)):
@@ -196,8 +205,13 @@ def histograms_in(table: Array, sizes: Array) -> Histograms:
 
 
 def _histograms(keys: Array, stats: Array, sizes: Array) -> Histograms:
-    """Make histograms of the bins with these sorted keys, which are as in `count`."""
-    first_keys = np.arange(sizes.size) * (int(sizes.max()) + 1)
+    """Return the histograms of some bins, given their `stats` and their sorted `keys`.
+
+    A key is a flat index in a table [column, node, code]. `sizes` [column, node] is the
+    code for a missing value, which is the highest.
+    """
+    width = int(sizes.max()) + 1
+    first_keys = np.arange(sizes.size) * width  # [histogram]
     runs = Runs(np.searchsorted(keys, first_keys), len(keys))
     codes = keys - runs.repeat(first_keys)
     has_missing = codes[runs.lasts] == sizes.ravel()

@@ -90,8 +90,8 @@ def grow(
             break
         level, ids = level.select(is_open), ids[is_open]
         splits = LevelSplits.none(level)
-        for is_in_part, part in level.parts(int(examples.sizes.sum())):
-            splits = splits.with_part(is_in_part, part, strategy.choose(part))
+        for is_in_batch, batch in level.batches(n_codes=int(examples.sizes.sum())):
+            splits = splits.with_part(is_in_batch, batch, strategy.choose(batch))
         if (splits.column < 0).all():
             break
 
@@ -116,7 +116,7 @@ def _next_level(level: Level, splits: LevelSplits) -> tuple[Level, Array]:
     first_child = (np.cumsum(n_branches) - n_branches)[is_split]
     if not is_split.all():
         level = level.select(is_split)
-        branch = branch[level.places]  # Keep those of the rows that were selected.
+        branch = branch[level.source_indexes]  # Drop the rows of the unsplit nodes.
 
     children = gathered(first_child, level.nodes)
     children += branch

@@ -59,7 +59,7 @@ class LevelSplits(NamedTuple):
         """Return these splits, but with `splits` at the nodes where `is_in_part` is true.
 
         `part` is the level of just those nodes, and `splits` is numbered as in it.
-        `part.places` gives its rows' indexes in the whole level.
+        `part.source_indexes` gives its rows' indexes in the whole level.
         """
         if is_in_part.all():
             return splits
@@ -69,7 +69,7 @@ class LevelSplits(NamedTuple):
         penalty[is_in_part] = splits.penalty
         reason[is_in_part] = splits.reason
         branch = self.branch.astype(np.result_type(self.branch, splits.branch))
-        branch[part.places] = splits.branch
+        branch[part.source_indexes] = splits.branch
 
         kept = self.members.where(~is_in_part[self.members.node])
         nodes = np.flatnonzero(is_in_part)[splits.members.node]

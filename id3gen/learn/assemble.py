@@ -104,8 +104,9 @@ def _with_decimal_places(objective: Objective, leaves: list[Stats]) -> Objective
     squared_error = sum(objective.impurity(stats.sums) for stats in leaves)
     if not 0 < squared_error < math.inf:
         return objective
-    first_digit = math.floor(math.log10(squared_error / weight) / 2)
-    return replace(objective, places=1 - first_digit)
+    # Halving the logarithm takes the root of the mean squared error.
+    error_exponent = math.floor(math.log10(squared_error / weight) / 2)
+    return replace(objective, places=1 - error_exponent)
 
 
 def _with_fallback_answers(model: Model) -> Model:
@@ -228,18 +229,15 @@ class _SplitMaker:
             cuts = self.table.cuts.get(column.name, ())
             limit = threshold(column, below, above, self.is_classic, cuts)
             intervals = {low: Interval(high=limit), high: Interval(low=limit)}
-            missing_child = next(
-                (c for c in (high, low) if ranges.has_missing[c]), None
-            )
+            with_missing = (child for child in (high, low) if ranges.has_missing[child])
+            missing_child = next(with_missing, None)
 
         branches = []
         for child, interval in intervals.items():
             if column.is_numeric:
                 branches.append(Branch(interval, child))
             else:  # An ordered category is cut by its codes, so list the levels that fit.
-                levels = (
-                    v for v, code in column.codes.items() if float(code) in interval
-                )
+                levels = (v for v, i in column.codes.items() if float(i) in interval)
                 branches.append(Branch(frozenset(levels), child))
         return _Tests(branches, missing_child)
 

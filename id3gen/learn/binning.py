@@ -64,7 +64,8 @@ def bin_of(numbers: Array, tops: Array) -> Array:
     with np.errstate(all="ignore"):
         # The highest top is left out, since it is often an outlier.
         scale = _GRID_STEPS / (tops[-2] - tops[0]) if len(tops) > 2 else np.inf
-    if len(numbers) < _GRID_STEPS // 16 or not 0 < scale < np.inf:
+    repays_a_grid = len(numbers) >= _GRID_STEPS // 16
+    if not (repays_a_grid and 0 < scale < np.inf):
         return np.asarray(np.searchsorted(tops, numbers))
 
     @np.errstate(all="ignore")

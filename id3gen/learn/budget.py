@@ -134,21 +134,21 @@ class BudgetFiller:
             self.features = [f for f in self.features if f.column.name != ranking.name]
             affordable = [cut for cut in cuts if cut.flagged_weight <= budget]
             if affordable:
-                if not self._split(ranking, affordable[-1], flags_first_side=True):
+                if not self._split(ranking, affordable[-1], flags_first=True):
                     return
                 yield self.model
 
             # Go on only if the next rows are a large step. With no cut left, they are all the
             # leaf's rows. Otherwise an unflagged split sets apart those up to the next cut.
             flagged = Flagging(self.model).flagged_weight
-            if len(affordable) == len(cuts):
-                if flagged + self.weights[self.rows].sum() <= _LARGE_STEP * flagged:
-                    return
-                continue
-            next_cut = cuts[len(affordable)]
-            if next_cut.flagged_weight <= _LARGE_STEP * flagged:
+            too_dear = cuts[len(affordable) :]
+            if too_dear:
+                flagged_next = too_dear[0].flagged_weight
+            else:
+                flagged_next = flagged + self.weights[self.rows].sum()
+            if flagged_next <= _LARGE_STEP * flagged:
                 return
-            if not self._split(ranking, next_cut, flags_first_side=False):
+            if too_dear and not self._split(ranking, too_dear[0], flags_first=False):
                 return
 
     def _best_ranking(self, is_last: bool) -> tuple[_ColumnRanking, list[_Cut]] | None:
@@ -166,33 +166,24 @@ class BudgetFiller:
         return None
 
     def _cuts(self, ranking: _ColumnRanking) -> list[_Cut]:
-        """Return where the ranking may be cut. Index i of each array is a cut after rank i."""
+        """Return the cuts that the ranking allows, from the one that flags least.
+
+        Neighbouring cuts make one `_Cut`, until the flagged weight passes a power of
+        `_SMALL_STEP`. Index i of each mask is the cut after rank i.
+        """
         ranks = ranking.ranks[self.rows]
         weights = np.bincount(ranks, self.weights[self.rows])
-        positives = np.bincount(ranks, self.positive_weights[self.rows])
-        counts = np.bincount(ranks, self.counts[self.rows])
         flagged_before = Flagging(self.model).flagged_weight
         flagged = flagged_before + weights.cumsum()
+        adds_enough = flagged[:-1] > _SMALL_STEP * flagged_before
+        is_allowed = adds_enough & self._may_flag_up_to(ranks, weights)
 
-        # What a cut flags must be no safer than the rest, and riskier than the table.
-        rates = (positives.cumsum() / weights.cumsum())[:-1].round(9)
-        leaf_rate = round(positives.sum() / weights.sum(), 9)
-        rows = counts.cumsum()[:-1]
-        smaller_side = np.minimum(rows, counts.sum() - rows)
-        leaf_chance = self.flagging.chance(self.model.rules[self.leaf])
-        chances = leaf_chance + self._trust(smaller_side) * (rates - leaf_rate)
-        is_allowed = (rates >= leaf_rate) & (smaller_side >= self.fewest_rows)
-        is_allowed &= rates > round(self.flagging.table_rate, 9)
-        is_allowed &= chances > self.flagging.least_chance
-        is_allowed &= flagged[:-1] > _SMALL_STEP * flagged_before
-
-        # A cut between categories, or beside a common number, cannot move. Other neighbouring
-        # cuts make one `_Cut`, until the flagged weight passes a power of `_SMALL_STEP`.
+        # A cut between categories, or beside a common number, cannot move.
         is_categorical = ranking.values.dtype.kind != "f"
         is_common = flagged > _LARGE_STEP * (flagged - weights)
         is_fixed = is_common[:-1] | is_common[1:] | is_categorical
-        ends_run = np.diff(np.log(flagged) // math.log(_SMALL_STEP)) > 0
-        is_last = is_allowed & (is_fixed | ends_run)
+        passes_a_power = np.diff(np.log(flagged) // math.log(_SMALL_STEP)) > 0
+        is_last = is_allowed & (is_fixed | passes_a_power)
 
         cuts = []
         can_join_next = is_allowed & ~is_last
@@ -202,6 +193,25 @@ class BudgetFiller:
                 first -= 1
             cuts.append(_Cut(first, last, flagged[last]))
         return cuts
+
+    def _may_flag_up_to(self, ranks: Array, weights: Array) -> Array:
+        """Return for each rank but the last whether the rows up to it may be flagged.
+
+        They must be no safer than the leaf and riskier than the table, and each side needs
+        enough rows. `ranks` is [row of the leaf], and `weights` is [rank].
+        """
+        positives = np.bincount(ranks, self.positive_weights[self.rows])
+        counts = np.bincount(ranks, self.counts[self.rows])
+        rates = (positives.cumsum() / weights.cumsum())[:-1].round(9)
+        leaf_rate = round(positives.sum() / weights.sum(), 9)
+        rows = counts.cumsum()[:-1]
+        smaller_side = np.minimum(rows, counts.sum() - rows)
+        leaf_chance = self.flagging.chance(self.model.rules[self.leaf])
+        chances = leaf_chance + self._trust(smaller_side) * (rates - leaf_rate)
+
+        is_risky = (rates >= leaf_rate) & (rates > round(self.flagging.table_rate, 9))
+        is_risky &= chances > self.flagging.least_chance
+        return np.asarray(is_risky & (smaller_side >= self.fewest_rows))
 
     def _ranking(self, feature: Feature) -> _ColumnRanking | None:
         """Rank the leaf's rows by one column, or return None if they do not differ in it.
@@ -228,6 +238,7 @@ class BudgetFiller:
             way = self.settings.monotone.get(column.name, "up" if trend > 0 else "down")
             sign = 1 if way == "up" else -1
             risks = sign * np.arange(len(values))
+            # This chi-squared is negative if --monotone goes against the trend.
             evidence = sign * trend * abs(trend) * weights.sum()
         else:
             risks = surplus / (weights + 1)
@@ -258,9 +269,7 @@ class BudgetFiller:
             inputs = np.append(cuts, np.inf).take(np.searchsorted(cuts, inputs))
         return inputs
 
-    def _split(
-        self, ranking: _ColumnRanking, cut: _Cut, flags_first_side: bool
-    ) -> bool:
+    def _split(self, ranking: _ColumnRanking, cut: _Cut, flags_first: bool) -> bool:
         """Split the leaf at a cut, and return whether the limits allowed it.
 
         `model` gains the split. `leaf` and `rows` move to the second side if the first is
@@ -284,13 +293,13 @@ class BudgetFiller:
 
         first, second = self._with_chances(sides[0], sides[1])
         leaves = [
-            Node(answer_for(self.classes, first.sums, flags_first_side), first),
+            Node(answer_for(self.classes, first.sums, flags_first), first),
             Node(answer_for(self.classes, second.sums, is_flagged=False), second),
         ]
         first_leaf = len(self.model.nodes)
         model = _also_using(self.model, columns)
         self.model = _with_split(model, self.leaf, column, tests, leaves)
-        if flags_first_side:
+        if flags_first:
             self.leaf, self.rows = first_leaf + 1, rows[~is_first]
         else:
             self.leaf, self.rows = first_leaf, rows[is_first]

@@ -120,9 +120,7 @@ def _on_categories(
     values_of: dict[int, set[str]] = {}
     for value in column.in_order(child_of):
         values_of.setdefault(child_of[value], set()).add(value)
-    branches = tuple(
-        Branch(frozenset(test), child) for child, test in values_of.items()
-    )
+    branches = tuple(Branch(frozenset(own), child) for child, own in values_of.items())
     return replace(node, column=column, branches=branches, otherwise=missing_child)
 
 

@@ -34,8 +34,8 @@ def is_list_of_cases(table: Table) -> bool:
     """
     n_rows = max(table.n_rows, len(table.labels))
     if n_rows > SMALL_TABLE:
-        product = _full_product(table)
-        return product <= len(table.labels) and _n_cases(table) == product
+        n_full = _n_combinations(table)
+        return n_full <= len(table.labels) and _n_cases(table) == n_full
     n_cases = _n_cases(table)
     has_contradiction = n_cases == 0
     if has_contradiction:
@@ -63,7 +63,7 @@ def _n_cases(table: Table) -> int:
     return len(label_of) if (label_of[cases] == table.labels).all() else 0
 
 
-def _full_product(table: Table) -> float:
+def _n_combinations(table: Table) -> float:
     """Return the number of combinations of the columns' values.
 
     It is infinite if they outnumber the rows, or if fewer than two columns vary.
@@ -117,9 +117,11 @@ def _chance_of_agreeing(table: Table, n_cases: int, n_possible: float) -> float:
     """
     n_rows = max(table.n_rows, len(table.labels))
     repeats = n_rows - n_cases
-    expected = n_rows * (n_rows - 1) / 2 / n_possible
+    n_pairs = n_rows * (n_rows - 1) / 2
+    expected = n_pairs / n_possible
     _, label_counts = np.unique(table.labels, return_counts=True)
     agreement = float(np.sum((label_counts / label_counts.sum()) ** 2))
+    # This is Poisson's chance of so many repeats, times `agreement` for each of them.
     chance = math.exp(-expected) * (expected * agreement) ** repeats
     return float(chance / math.gamma(repeats + 1))
 

@@ -52,9 +52,8 @@ class RoughLook:
             return None
 
         shape = len(self._columns), level.size
-        histograms = histograms_in(
-            self._advance_table(level), np.full(shape, ROUGH_BINS)
-        )
+        table = self._advance_table(level)
+        histograms = histograms_in(table, np.full(shape, ROUGH_BINS))
         directions = splitter.directions_of(self._columns.repeat(level.size))
         rough = splitter.finder.by_threshold(histograms, directions)
 
@@ -75,9 +74,8 @@ class RoughLook:
         is_counted = np.ones(level.size, bool)
         is_counted[larger] = False
         counted = self._count(level.select(is_counted))
-        table = np.empty(
-            (*counted.shape[:2], level.size, ROUGH_BINS + 1), counted.dtype
-        )
+        n_statistics, n_columns, _, n_bins = counted.shape
+        table = np.empty((n_statistics, n_columns, level.size, n_bins), counted.dtype)
         table[:, :, is_counted] = counted
         if len(larger):
             table[:, :, larger] = self._table[:, :, parents] - table[:, :, smaller]
@@ -96,7 +94,8 @@ class RoughLook:
         parent = np.full(level.size, -1)
         # With many classes, each node numbers its own, so their sums cannot be subtracted.
         has_same_classes = self._splitter.examples.responses.size <= MANY_CLASSES
-        if level.depth > 0 and self._depth == level.depth - 1 and has_same_classes:
+        has_parents_table = level.depth > 0 and self._depth == level.depth - 1
+        if has_parents_table and has_same_classes:
             parent[level.nodes] = self._node_of_row.take(level.rows)
         # Siblings lie side by side, and a parent of -1 is unknown.
         first = np.flatnonzero((parent[:-1] == parent[1:]) & (parent[1:] >= 0))
@@ -124,6 +123,5 @@ class RoughLook:
             )
 
         blocks = np.array_split(self._codes, min(MOST_THREADS, len(self._codes)))
-        return np.hstack(
-            parallel_map(count_block, blocks, len(level.rows) * len(blocks[0]))
-        )
+        cells_in_a_block = len(level.rows) * len(blocks[0])
+        return np.hstack(parallel_map(count_block, blocks, cells_in_a_block))

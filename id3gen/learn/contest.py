@@ -194,7 +194,8 @@ class _Contest:
         # This becomes the cost of each subtree with the challengers that have won in it.
         cost = np.where(shape.has_children, 0, self._loss(self._old_sums))
         for level in reversed(shape.levels):
-            nodes = level[~stands[level] | (cost[level] >= _TIE)]
+            has_loss = cost[level] >= _TIE
+            nodes = level[~stands[level] | has_loss]
             if len(nodes):
                 challengers = self._challengers(nodes)
                 rival_cost = self._pruned(challengers, self._leaf_cost).cost[nodes]
@@ -274,8 +275,9 @@ class _Contest:
         impurity = self.criterion.impurity(sums)
         gain = impurity - shape.total_of_children(impurity)
         usual_gain = self.old_gains * impurity
-        has_faded = self.criterion.bits(gain, sums) < self.selection_bits
-        has_faded &= self.criterion.bits(usual_gain - gain, sums) > self._needed_bits(2)
+        is_chance = self.criterion.bits(gain, sums) < self.selection_bits
+        lost_bits = self.criterion.bits(usual_gain - gain, sums)
+        has_faded = is_chance & (lost_bits > self._needed_bits(n_splits=2))
 
         rows = _totals(shape, self.overlaps.old_leaf, self.overlaps.rows)
         split_stands = ~has_faded & self._is_allowed(shape, shape.depth, rows)
@@ -314,9 +316,8 @@ class _Contest:
         one_rule = old_gain / (self.settings.max_leaves or math.inf)
         gain = self._old_impurity[nodes] - sure.impurity[nodes] - one_rule
         bits = self.criterion.bits(gain, self._old_sums[:, nodes])
-        return np.asarray(
-            saves_loss & (bits >= self._needed_bits(sure.n_splits[nodes]))
-        )
+        has_evidence = bits >= self._needed_bits(sure.n_splits[nodes])
+        return np.asarray(saves_loss & has_evidence)
 
     def _needed_bits(self, n_splits: Array | int) -> Array:
         """Return the evidence that a change of this many splits needs."""
@@ -384,9 +385,8 @@ class _Contest:
             # The challenger skips fresh splits where all its rows go one way, so `child` may
             # lie far below `parent`. Find the parent's fresh child whose subtree holds it.
             siblings = sorted(self.fresh.nodes[challengers.fresh_node[parent]].children)
-            fresh_child = siblings[
-                bisect_right(siblings, challengers.fresh_node[child]) - 1
-            ]
+            n_up_to_child = bisect_right(siblings, challengers.fresh_node[child])
+            fresh_child = siblings[n_up_to_child - 1]
             index_in_nodes[child] = len(nodes)
             child_indexes.setdefault(parent, {})[fresh_child] = len(nodes)
             nodes.append(Node())

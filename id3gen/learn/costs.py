@@ -90,9 +90,8 @@ def leaf_loss(criterion: Criterion, sums: Array, errors: Array) -> Array:
     if isinstance(criterion, Variance):
         return errors
     gini, entropy = Gini().impurity(sums), criterion.impurity(sums)
-    return np.asarray(
-        _ERROR_LOSS * errors + _GINI_LOSS * gini + _ENTROPY_LOSS * entropy
-    )
+    loss = _ERROR_LOSS * errors + _GINI_LOSS * gini + _ENTROPY_LOSS * entropy
+    return np.asarray(loss)
 
 
 def leaf_cost(criterion: Criterion, root_sums: Array, errors: float) -> float:
@@ -100,7 +99,8 @@ def leaf_cost(criterion: Criterion, root_sums: Array, errors: float) -> float:
     weight = float(criterion.weight(root_sums))
     if isinstance(criterion, Variance):
         return float(_AMOUNTS_NOISE * errors / weight * weight**0.5)
-    # A split can only save errors between its own two classes.
+    # A split can only save errors between its own two classes. Two to the power of the
+    # entropy is how many equally common classes would be as mixed as the table's.
     effective_classes = 2 ** (float(criterion.impurity(root_sums)) / weight)
     errors_of_a_pair = errors / max(effective_classes - 1, 1)
     return float(_LEAST_LEAF_COST + _CLASSES_NOISE * errors_of_a_pair**0.5)

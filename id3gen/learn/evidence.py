@@ -135,9 +135,8 @@ class Evidence(Greedy):
         examples, criterion = self.splitter.examples, self.splitter.criterion
         # A sample shows only its own share of what a split gains in its whole table.
         slight = _SLIGHT_BITS * (examples.n_rows * examples.sampled_share) ** 0.5
-        strong = criterion.bits(
-            STRONG_SHARE * criterion.impurity(level.sums), level.sums
-        )
+        strong_gain = STRONG_SHARE * criterion.impurity(level.sums)
+        strong = criterion.bits(strong_gain, level.sums)
         penalty = self.splitter.bic_penalty(level.sums, LENIENCE)
         return np.asarray(np.maximum(penalty, np.minimum(slight, strong)))
 
@@ -159,9 +158,8 @@ class Evidence(Greedy):
         strong = STRONG_SHARE * self.splitter.criterion.impurity(root.sums)
         if net_bits <= strong + self.splitter.bic_penalty(root.sums):
             return None
-        return self.splitter.split(
-            root, candidates, column, "it sets rare classes apart"
-        )
+        reason = "it sets rare classes apart"
+        return self.splitter.split(root, candidates, column, reason)
 
     def _clear_winners(self, level: Level) -> Array:
         """Return each large node's best column on a sample, or -1 if that is unclear."""

@@ -138,9 +138,8 @@ def _joined(
         penalty[ids] = np.where(splits.column < 0, 0, splits.penalty)
         reason[ids] = splits.reason
         members.append(splits.members._replace(node=ids[splits.members.node]))
-    return GrownTree(
-        parent, column, penalty, reason, sums, Members.joined(members), leaf
-    )
+    all_members = Members.joined(members)
+    return GrownTree(parent, column, penalty, reason, sums, all_members, leaf)
 
 
 def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter:
@@ -159,7 +158,7 @@ def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter
         is_penalised=not is_classic,
         directions=_directions(table, settings),
         min_gain=settings.min_gain,
-        first=place_of(table, settings.first, "--first") if settings.first else None,
+        first=index_of(table, settings.first, "--first") if settings.first else None,
         first_has_cuts=settings.first in table.cuts,
     )
 
@@ -168,7 +167,7 @@ def _directions(table: Table, settings: Settings) -> dict[int, int]:
     """Return 1 for up or -1 for down, by the index of each column that --monotone names."""
     directions = {}
     for name, way in settings.monotone.items():
-        index = place_of(table, name, "--monotone")
+        index = index_of(table, name, "--monotone")
         if not table.features[index].column.has_order:
             raise Id3genError(
                 f"--monotone needs a column of numbers or dates, and {name!r} has"
@@ -183,7 +182,7 @@ def _directions(table: Table, settings: Settings) -> dict[int, int]:
     return directions
 
 
-def place_of(table: Table, name: str, flag: str) -> int:
+def index_of(table: Table, name: str, flag: str) -> int:
     """Return the index of the feature that a flag names, or raise if there is none."""
     names = [feature.column.name for feature in table.features]
     if name not in names:

@@ -84,7 +84,7 @@ def improved(
 
     greedy, penalty = splits.column[looks_ahead], splitter.bic_penalty(sample.sums)
     to_beat = np.maximum(outlook.bits[greedy, nodes], 0) + LENIENCE * penalty
-    # It has no outlook to compare, so it stays.
+    # A greedy column that was not paired has no outlook to compare, so it stays.
     to_beat[~np.isin(greedy, paired)] = np.inf
     # With no greedy split to replace, both splits of the pair must be paid for.
     to_beat[greedy < 0] = 2 * penalty[greedy < 0]
@@ -138,17 +138,20 @@ def _outlook(
 
     # Rounding, and the table's own order of the partners, settle ties alike everywhere.
     value = second_bits.round(6).argmax(axis=1)
+    # [partner, column, node]: each second split's bits, in the branch of that value.
     by_partner = np.take_along_axis(pair_bits, value[None, :, None], axis=2)[:, :, 0]
     partner = columns[by_partner[np.argsort(widest_first)].round(6).argmax(axis=0)]
 
-    shape, in_table = (examples.n_columns, level.size), columns[widest_first]
-    outlook = _Outlook(
-        np.full(shape, -np.inf), np.zeros(shape, int), np.zeros(shape, int)
+    def for_all_columns(found: Array, default: float) -> Array:
+        full = np.full((examples.n_columns, level.size), default)
+        full[columns[widest_first]] = found
+        return full
+
+    return _Outlook(
+        bits=for_all_columns(bits, -np.inf),
+        value=for_all_columns(value, 0),
+        partner=for_all_columns(partner, 0),
     )
-    outlook.bits[in_table] = bits
-    outlook.value[in_table] = value
-    outlook.partner[in_table] = partner
-    return outlook
 
 
 def _pair_gains(
@@ -160,11 +163,10 @@ def _pair_gains(
     [partner, column, value, node] of splitting each value's rows by the partner's values.
     """
     widths = (codes.max(axis=1).astype(np.intp) + 1).tolist()
-    nodes = narrow(level.nodes, widths[0] * level.size)
+    most_keys = widths[0] * level.size
+    nodes = narrow(level.nodes, most_keys)
     keys = codes.astype(nodes.dtype) * level.size + nodes  # A value at a node.
-    sums = tabulate(
-        level.responses, np.zeros_like(nodes), keys, 1, widths[0] * level.size
-    )
+    sums = tabulate(level.responses, np.zeros_like(nodes), keys, 1, most_keys)
     sums = sums.reshape(len(sums), len(codes), widths[0], level.size)
     purity = criterion.purity(sums)
 
@@ -173,6 +175,7 @@ def _pair_gains(
     responses = level.responses.only(criterion.searched)
 
     def pair_with_later_columns(column: int) -> None:
+        """Fill in the pairs of this column with each later one, both ways round."""
         later = slice(column + 1, None)
         width, later_width = widths[column], widths[column + 1]
         n_keys = later_width * level.size
@@ -203,19 +206,16 @@ def _likeness(
     stratum, its label is commoner with `value` than without.
     """
     criterion = splitter.criterion
-    codes, partner_codes = _coarse_codes(
-        splitter.examples, np.array([column, partner]), level
-    )
+    pair = np.array([column, partner])
+    codes, partner_codes = _coarse_codes(splitter.examples, pair, level)
     responses = level.responses.only(criterion.searched)
     strata = level.nodes * (MOST_VALUES + 1) + partner_codes
     n_strata = level.size * (MOST_VALUES + 1)
     has_value = codes == value.take(level.nodes)
-    # The first half has the sums of the rows without the value, and the second those with it.
-    both = responses.add_up(
-        np.where(has_value, strata + n_strata, strata), 2 * n_strata
-    )
-    with_value = both[:, n_strata:]
-    sums = both[:, :n_strata] + with_value
+    # The rows with the value are added up under a second set of keys, after the others.
+    keys = np.where(has_value, strata + n_strata, strata)
+    without_value, with_value = np.hsplit(responses.add_up(keys, 2 * n_strata), 2)
+    sums = without_value + with_value
 
     # [statistic, stratum]: how much more of it the rows with the value have than usual.
     weight = np.maximum(criterion.weight(sums), 1e-300)

@@ -36,8 +36,8 @@ def pools_of(splitter: Splitter, leaves_by: Callable[[Splitter], Array]) -> Pool
     values gain enough together. `leaves_by` grows a tree and gives each row's leaf.
     """
     examples = splitter.examples
-    is_thin = ~examples.is_numeric & (examples.sizes > _MANY_VALUES)
-    is_thin &= examples.sizes * ROWS_FOR_A_SHARE > examples.n_rows
+    has_many_values = ~examples.is_numeric & (examples.sizes > _MANY_VALUES)
+    is_thin = has_many_values & (examples.sizes * ROWS_FOR_A_SHARE > examples.n_rows)
     thin = [c for c in np.flatnonzero(is_thin).tolist() if c != splitter.first]
     if not thin:
         return {}
@@ -83,13 +83,13 @@ def _held_out_bits(
         for residual in residuals:
             # An example may stand for several rows, and only one of them is held out.
             squares = total_by(codes, residual**2 / examples.each_count, size)
-            saved += _saved_by_the_others(
-                rows, total_by(codes, residual, size), squares
-            )
+            total = total_by(codes, residual, size)
+            saved += _saved_by_the_others(rows, total, squares)
         # As a column explains more, the noise that its evidence is measured in shrinks.
         noise = squared_error - np.clip(saved.sum(), 0, squared_error) / 2
         saved_if_present = saved[:-1]  # The last code is for missing values.
-        bits[column] = saved_if_present / (2 * math.log(2) * noise / weight.sum())
+        gain_of_a_bit = 2 * math.log(2) * noise / weight.sum()
+        bits[column] = saved_if_present / gain_of_a_bit
     return bits
 
 
@@ -130,6 +130,6 @@ def unpooled(tree: GrownTree, pools: Pools, sizes: Array) -> GrownTree:
             if node[member] not in nodes_with_missing:
                 # Unseen values will follow the missing code.
                 added = np.append(added, missing_code)
-            same = np.full(len(added), member)
-            parts.append(Members(node[same], added, branch[same]))
+            repeated = np.full(len(added), member)
+            parts.append(Members(node[repeated], added, branch[repeated]))
     return replace(tree, members=Members.joined(parts))

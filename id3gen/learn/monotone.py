@@ -25,15 +25,16 @@ def made_monotone(
 ) -> Model:
     """Undo the splits that break `ways`. `restate` gives a cut tree its probabilities."""
     while ways:
-        # A distilled tree's answers need not follow from its probabilities.
-        pairs = list(conflicts(model, ways)) or list(
-            conflicts(model, ways, by_answer=True)
-        )
+        pairs = list(conflicts(model, ways))
+        if not pairs:
+            # A distilled tree's answers need not follow from its probabilities.
+            pairs = list(conflicts(model, ways, by_answer=True))
         if not pairs:
             break
         model = restate(_without(model, _splits_to_undo(model, pairs)))
     used = {column.name for column in model.columns}
-    return replace(model, monotone=tuple(way for way in ways.items() if way[0] in used))
+    held = tuple((name, way) for name, way in ways.items() if name in used)
+    return replace(model, monotone=held)
 
 
 def conflicts(

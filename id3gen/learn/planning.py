@@ -13,7 +13,7 @@ import numpy as np
 
 from id3gen.errors import Id3genError
 from id3gen.learn.cases import is_list_of_cases
-from id3gen.learn.growing import place_of
+from id3gen.learn.growing import index_of
 from id3gen.learn.method import grown
 from id3gen.model.column import Column
 from id3gen.model.dates import Date
@@ -81,13 +81,8 @@ def _choose_method(table: Table, settings: Settings) -> TrainingPlan:
         score = grown(table, classic).model.training_score or 0
         if score < 1 and (grown(table, pruned).model.training_score or 0) > score:
             return TrainingPlan(table, pruned, "")
-    limits = (
-        settings.max_leaves,
-        settings.min_leaf,
-        settings.min_gain,
-        settings.monotone,
-    )
-    is_limited = any(limits) or settings.max_depth is not None
+    limits = settings.max_leaves, settings.min_leaf, settings.min_gain
+    is_limited = any(limits) or settings.monotone or settings.max_depth is not None
     return TrainingPlan(table, classic, "" if is_limited else _WHY_CLASSIC)
 
 
@@ -184,7 +179,7 @@ def _objective(table: Table, settings: Settings) -> Objective:
 
 def _cuts(table: Table, name: str, texts: Iterable[str]) -> list[float]:
     """Return the last value below each of a column's --cuts, in rising order."""
-    column = table.features[place_of(table, name, "--cuts")].column
+    column = table.features[index_of(table, name, "--cuts")].column
     if not column.is_numeric:
         raise Id3genError(
             f"--cuts needs a column of numbers or dates, and {name!r} has categories."

@@ -140,7 +140,8 @@ def _in_points(grower: SumGrower, table: Table) -> tuple[tuple[DecisionTree, ...
     fit, mean, unit, decimals = grower.fit, 0.0, 1.0, 1
     if not table.classes:
         mean, unit = unit_of(table.labels, table.weights)
-        decimals = -math.floor(math.log10(unit * fit.loss() ** 0.5 / 10))
+        usual_error = unit * fit.loss() ** 0.5
+        decimals = -math.floor(math.log10(usual_error / 10))
     # Decimal places become whole points to be divided. Tens and hundreds stay as they are.
     divisor = grower.toward_positive * 10.0 ** max(decimals, 0)
 
@@ -159,8 +160,8 @@ def _in_points(grower: SumGrower, table: Table) -> tuple[tuple[DecisionTree, ...
             totals += points
 
     scores = mean + unit * (fit.steps @ fit.sides[: len(fit.steps)])
-    rest = np.average(scores - totals / divisor, weights=fit.weights, keepdims=True)
-    base = rounded(rest).item()
+    shortfall = scores - totals / divisor
+    base = rounded(np.average(shortfall, weights=fit.weights, keepdims=True)).item()
     if not isinstance(table.objective, Classes):
         return tuple(parts), Sum("identity", (base,), divisor)
     fewest = _fewest_points(table, table.objective, totals + base, abs(divisor))
@@ -186,7 +187,7 @@ def _fewest_points(
     if not classes.has_policy:
         return fewest
 
-    # Raise it until the rows at or above it fit in --max-share.
+    # Raise `fewest` until the rows with that many points or more fit in --max-share.
     values, value_of_row = np.unique(totals, return_inverse=True)
     row_weights = np.ones(len(totals)) if table.weights is None else table.weights
     weight = np.bincount(value_of_row, row_weights)

@@ -196,7 +196,8 @@ def policy_notes(model: Model, grown: Model | None = None) -> Iterator[str]:
     if classes.min_precision and grown and not flagging.flagged:
         before = Flagging(replace(grown, recipe=model.recipe))
         risky = filter(before.is_risky, before.rules.values())
-        best = math.floor(100 * max(map(before.sure_precision, risky), default=0)) / 100
+        highest = max(map(before.sure_precision, risky), default=0)
+        best = math.floor(100 * highest) / 100  # Rounded up, no rule would meet it.
         if 0 < best < classes.min_precision:
             yield f"The highest --min-precision that any rule meets is {percent(best)}."
     rows = round(flagging.flagged_weight)

@@ -95,9 +95,8 @@ def _estimates(
 
     uniform = 1 / len(shares)
     parent_rates = _shares(rows * shares + uniform)[:, shape.parent]
-    rates = _smoothed(
-        classes, shares, rows / design_effects[shape.parent], parent_rates
-    )
+    effective_rows = rows / design_effects[shape.parent]
+    rates = _smoothed(classes, shares, effective_rows, parent_rates)
 
     entropy = rows * Entropy().impurity(shares)
     evidence = np.maximum(entropy - shape.total_of_children(entropy), earlier_bits)

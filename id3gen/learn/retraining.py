@@ -57,9 +57,8 @@ def fit_like(
     model = fitted.model
     if not (old.sum or model.sum):
         model = renumbered(model, old)
-    return fitted._replace(
-        model=model, notes=(*fitted.notes, *_notes(model, old, table))
-    )
+    notes = (*fitted.notes, *_notes(model, old, table))
+    return fitted._replace(model=model, notes=notes)
 
 
 def with_old_values(table: Table, old: Model | None) -> Table:
@@ -104,9 +103,8 @@ def _grown_like(
     rival = fresh.model
     if settings.has_policy:
         # A policy takes out the splits that decide nothing, so the old tree lacks them.
-        rival = with_policy(
-            rival, table, settings, partial(with_own_stats, bias=fresh.bias)
-        )
+        restate = partial(with_own_stats, bias=fresh.bias)
+        rival = with_policy(rival, table, settings, restate)
     columns = columns_for(old, rival, table)
     inputs = table.inputs(columns.values())
     before = carried(old, {name: columns[name] for name in inputs}, table)
@@ -137,9 +135,8 @@ def _grown_like(
     model = model.with_nodes(_cut_back(model.tree, model.objective, settings).nodes)
     model = with_own_stats(model.tidied(), bias)
     splits = [split_key(node) for node in model.nodes if node.column and node.stats]
-    return Assembled(
-        model, dict.fromkeys(splits, "--like kept or mended the old tree"), bias
-    )
+    reasons = dict.fromkeys(splits, "--like kept or mended the old tree")
+    return Assembled(model, reasons, bias)
 
 
 def _impurities(tree: DecisionTree, objective: Objective) -> Array:

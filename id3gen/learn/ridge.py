@@ -50,9 +50,8 @@ class RidgeFit:
         # The first step is the intercept, and every row's side of it is 1.
         start = 0.0
         if is_logistic:
-            rate = np.clip(
-                np.average(self._targets, weights=self.weights), 1e-9, 1 - 1e-9
-            )
+            rate = np.average(self._targets, weights=self.weights)
+            rate = np.clip(rate, 1e-9, 1 - 1e-9)
             start = math.log(rate / (1 - rate))
         self._scores = np.full(len(self.weights), start)
         self.add(np.ones(len(self.weights)), sign=0, start=start)
@@ -109,9 +108,8 @@ class RidgeFit:
 
         penalties = np.full(len(sides), ridge)
         penalties[0] = 0  # The intercept is not drawn toward zero.
-        self.steps = _solve_with_signs(
-            hessian + np.diag(penalties), right_side, self._signs
-        )
+        matrix = hessian + np.diag(penalties)
+        self.steps = _solve_with_signs(matrix, right_side, self._signs)
         self._scores = self.steps @ sides
         if not self._is_logistic:
             free_rows = max(self.total_weight - len(sides), 1)

@@ -184,9 +184,8 @@ class Splitter:
 
         gain_of_a_bit = np.zeros(len(column_of))
         if self.is_penalised:
-            gain_of_a_bit += np.tile(
-                self.criterion.gain_of_a_bit(level.sums), len(block)
-            )
+            by_node = self.criterion.gain_of_a_bit(level.sums)
+            gain_of_a_bit += np.tile(by_node, len(block))
         if examples.design_effects is not None:
             gain_of_a_bit *= examples.design_effects[column_of]
         return columns, finder.by_grouping(histograms, gain_of_a_bit)

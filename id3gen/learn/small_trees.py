@@ -121,9 +121,10 @@ class SmallTree:
         while is_numeric and _last_column(top) == offer.column:
             top = top[:-1]
         sides = np.zeros(len(self.paths))
-        for leaf, other in enumerate(self.paths):
-            if other[: len(top)] == top:
-                sides[leaf] = 0.5 if other > low else -0.5
+        for leaf, leaf_path in enumerate(self.paths):
+            if leaf_path[: len(top)] == top:
+                is_above_step = leaf_path > low  # Paths sort from low values to high.
+                sides[leaf] = 0.5 if is_above_step else -0.5
         return sides.take(self.leaf)
 
     def grown(self) -> GrownTree:
@@ -249,7 +250,8 @@ class SumGrower:
 
         if not path:
             # A column that has a tree to itself gets its further cuts there.
-            charges[[min(only) for only in columns_by_tree if len(only) == 1]] = np.inf
+            lone_columns = [own for own in columns_by_tree if len(own) == 1]
+            charges[list(set().union(*lone_columns))] = np.inf
         elif _last_column(path) in self._splitter.directions:
             # With no other column below it, the steps' signs keep the whole sum monotone.
             charges[np.arange(n_columns) != _last_column(path)] = np.inf

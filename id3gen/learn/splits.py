@@ -94,8 +94,9 @@ class SplitFinder:
 
             # On a tie, the missing values join the larger side.
             present = runs.repeat(self.weight(total - missing))
-            margin = np.where(2 * self.weight(low) >= present, -1, 1)
-            missing_go_low = gain_if_low > gain + margin * runs.repeat(tolerance)
+            low_is_larger = 2 * self.weight(low) >= present
+            margin = np.where(low_is_larger, -1, 1) * runs.repeat(tolerance)
+            missing_go_low = gain_if_low > gain + margin
             gain = np.where(missing_go_low, gain_if_low, gain)
 
         best = runs.first_best(gain, tolerance)

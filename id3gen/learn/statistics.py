@@ -119,9 +119,7 @@ def design_effect(model: Model, table: Table) -> float:
         sizes = np.bincount(clusters.numbers, table.counts)
         effect *= sizes @ sizes / sizes.sum()
     elif clusters:
-        effects = [
-            clusters.design_effects.get(column.name, 1) for column in model.columns
-        ]
+        effects = (clusters.design_effects.get(c.name, 1) for c in model.columns)
         effect *= max([1, *effects])
     return max(round(float(effect), 1), 1.0)
 

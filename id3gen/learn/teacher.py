@@ -216,9 +216,8 @@ class _Forest:
         trees, n_rows = self.trees, codes.shape[1]
         goes_high = self._goes_high()
         # A leaf leads to itself, since nothing goes high there.
-        low_child = np.where(
-            trees.has_children, trees.first_child, np.arange(trees.size)
-        )
+        itself = np.arange(trees.size)
+        low_child = np.where(trees.has_children, trees.first_child, itself)
 
         # Both tables are read by flat indexes, which is much quicker than by pairs.
         column_start, rows = np.maximum(trees.column, 0) * n_rows, np.arange(n_rows)

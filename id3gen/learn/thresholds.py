@@ -30,9 +30,9 @@ def threshold(
         return allowed[(len(allowed) - 1) // 2]
     if isinstance(column, Date):
         return (low + high) // 2 if is_classic else roundest_day(low, high)
-    is_whole = not column.is_numeric or (is_classic and column.sources)
-    # These are an ordered category's indexes, or a date's part, such as a month.
-    if is_whole:
+    is_ordered_category = not column.is_numeric
+    is_part_of_date = bool(column.sources)  # A month is one, and is a whole number.
+    if is_ordered_category or (is_classic and is_part_of_date):
         return (low + high) // 2
     return midpoint(low, high) if is_classic else roundest(low, high)
 
@@ -67,8 +67,8 @@ def roundest(low: float, high: float) -> float:
     if not math.isfinite(high - low):
         return midpoint(low, high)
     start, middle = Decimal(repr(low)), low + (high - low) / 2
-    # A step that is wider than the gap fits once at most, so any wider finds the same.
-    # The exponent of the next power of ten.
+    # Steps start at the first power of ten above the gap. That fits once at most, so any
+    # wider step would find the same number.
     widest = Decimal(high - low).adjusted() + 1
     for exponent in range(widest, widest - 3, -1):
         for step in (Decimal(1).scaleb(exponent), Decimal(5).scaleb(exponent - 1)):

@@ -36,14 +36,14 @@ from id3gen.schema.table import Feature, Table
 _MANY_CATEGORIES = 20
 
 Reasons = dict[SplitKey, str]
-"""What chose each split that its own gain did not."""
+"""Why a split was chosen, by its column's name and its rows, if not for its own gain."""
 
 
 class Assembled(NamedTuple):
     model: Model
     reasons: Reasons
     bias: SelectionBias
-    """What its probabilities allow for."""
+    """The overfitting that the model's probabilities were corrected for."""
 
 
 @collector_paused()
@@ -173,7 +173,7 @@ class _SplitMaker:
         return Node(column=column, branches=tuple(branches), otherwise=otherwise)
 
     def _usual_child(self, column: Column, branches: list[Branch]) -> int:
-        """Return where the column's typical value goes, or else the largest branch."""
+        """Return the child for the column's typical value, or else the one of most rows."""
         if column.has_order or len(column.spellings) <= _MANY_CATEGORIES:
             for test, child in branches:
                 if column.typical in test:
@@ -181,7 +181,7 @@ class _SplitMaker:
         return max((child for _, child in branches), key=self._rows.item)
 
     def _with_real_values(self, column: Column, branch: Branch) -> Branch:
-        """Return the branch with only the values that real rows took down it, if any did."""
+        """Drop the branch's categories that only made-up rows took, unless that is all."""
         is_below = np.arange(self.tree.size) == branch.child
         for level in self.tree.below_roots:
             is_below[level] |= is_below[self.tree.parent[level]]

@@ -122,8 +122,7 @@ class BudgetFiller:
         """Yield the tree each time that a split has flagged more, within the budget.
 
         Each round takes a new column and flags its riskiest values, up to the last cut
-        that is affordable. The next round works on the rows between that cut and the
-        next.
+        that is affordable. The next round works on the rows from there to the next cut.
         """
         for step in range(1, _MOST_COLUMNS + 1):
             best = self._best_ranking(is_last=step == _MOST_COLUMNS)
@@ -152,7 +151,7 @@ class BudgetFiller:
                 return
 
     def _best_ranking(self, is_last: bool) -> tuple[_ColumnRanking, list[_Cut]] | None:
-        """Return the best of the columns that can be cut, with its cuts."""
+        """Return the ranking with the most evidence of those that have cuts, and its cuts."""
 
         def merit(ranking: _ColumnRanking) -> tuple[bool, float, int]:
             # The last round prefers a column of many values, which can fill a budget closely.
@@ -353,9 +352,9 @@ class BudgetFiller:
         return sides
 
     def _credible(self, chances: Array, side: Stats) -> Array:
-        """Move `chances` [class] toward a side's own rates, as little as is needed.
+        """Return `chances` [class], moved just far enough toward a side's own rates.
 
-        They stop once the positive class's is within the confidence interval of its rate.
+        The positive class's chance must end up within the confidence interval of its rate.
         """
         positive, rates = self.classes.positive or 0, _shares(side.sums)
         effective_rows = side.rows / self.model.recipe.overcount
@@ -399,7 +398,8 @@ def _shares(parts: Sums | Array) -> Array:
 def _trend(weights: Array, surplus: Array) -> float:
     """Return the correlation of the positive class with the ranks of the values.
 
-    Both arrays are [value], in ascending order. `surplus` is as in `_ranking`.
+    Both arrays are [value], in ascending order. `surplus` is each value's positive weight
+    beyond the leaf's average, in standard deviations.
     """
     # Each value's middle rank among the rows, less the mean rank.
     ranks = weights.cumsum() - weights / 2 - weights.sum() / 2

@@ -102,9 +102,9 @@ def _on_categories(
 ) -> Node:
     """Return an old split on categories, rewritten for the new `column`.
 
-    `same` maps old names to new ones. As in a freshly grown tree, `otherwise` becomes the
-    child for missing values. If the old split answered unseen values in another child,
-    the categories that it did not list are now listed for that child.
+    `same` maps old category names to new ones. The new `otherwise` is the child that took
+    missing values. If the old one was another child, and gave answers, then it gets a
+    branch that lists every category that the old split did not.
     """
     child_of: dict[str, int] = {}
     for test, child in node.branches:

@@ -55,7 +55,7 @@ def is_list_of_cases(table: Table) -> bool:
 
 
 def _n_cases(table: Table) -> int:
-    """Return how many different rows there are, or 0 if two contradict each other."""
+    """Return the number of cases, or 0 if two rows of one case have different labels."""
     cases = table.row_groups()  # [row]: the number of its case.
     label_of = np.zeros(cases.max() + 1, table.labels.dtype)
     # Each case keeps one label, which all its rows must have.

@@ -41,8 +41,7 @@ class RoughLook:
     def blocks(self, level: Level) -> list[Array] | None:
         """Return blocks of each node's most promising columns, or None to search them all.
 
-        Only columns of numbers with many bins are weeded out. The others are all
-        included.
+        Only columns of numbers with many bins are weeded out, and all others are kept.
         """
         splitter = self._splitter
         if len(self._columns) * level.size < _MANY_HISTOGRAMS:

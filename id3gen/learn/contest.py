@@ -48,10 +48,10 @@ def mended(
     settings: Settings,
     copies: float,
 ) -> DecisionTree | None:
-    """Return the old tree with the challengers that won, or None if the whole one did.
+    """Return the old tree with its beaten subtrees replaced, or None if its root is beaten.
 
     `old_gains` [node] is the share of its impurity that each old split used to remove.
-    If the rows were made up, `copies` of them are the evidence of one.
+    If the rows were made up, it takes `copies` of them to count as one real row.
     """
     overlaps = _overlaps(old, fresh.tree, table, inputs, copies)
     criterion = Entropy() if table.classes else Variance()
@@ -125,11 +125,11 @@ class _Ancestry:
         return ancestors
 
     def spanning_forest(self, groups: Array, leaves: Array) -> tuple[TreeShape, Array]:
-        """Return a forest with this tree once for each group, cut down to its leaves.
+        """Return a forest that has a cut-down copy of this tree for each group, and its keys.
 
-        `groups` and `leaves` are parallel. A group keeps its leaves and their common
-        ancestors, which are the splits that part them. The array returned gives each
-        forest node's key, `group * size + its node in this tree`, in ascending order.
+        Group `groups[i]` has the leaf `leaves[i]`. Its copy keeps only its leaves and
+        their common ancestors. The keys [forest node] are in ascending order, and each
+        is `group * size + the node's number in this tree`.
         """
         size = self.shape.size
 
@@ -251,7 +251,7 @@ class _Contest:
 
     @cached_property
     def _leaf_cost(self) -> float:
-        """The loss that one more leaf must save, by the errors that the fresh tree leaves."""
+        """The loss that one more leaf must save. It grows with the fresh tree's errors."""
         if self.fresh.method != "pruned":
             return _TIE
         shape = self._fresh.shape
@@ -267,9 +267,8 @@ class _Contest:
         """Return for each old node whether it may stay, unless a challenger beats it.
 
         A leaf stands if it has an answer, and a split if the flags allow it and it has
-        not faded. It has faded if it gains no more than chance would, and has lost as
-        many bits as a change of two splits needs: removing it, and adding one in its
-        place.
+        not faded. It has faded if it gains no more than chance would, and has lost the
+        bits that two changes need: removing it, and adding another split in its place.
         """
         shape, sums = self._old.shape, self._old_sums
         impurity = self.criterion.impurity(sums)

@@ -60,7 +60,7 @@ def description_length(tree: GrownTree, splitter: Splitter) -> Array:
 
 
 def explained_bits(tree: GrownTree, criterion: Criterion) -> Array:
-    """Return for each node the evidence for its split."""
+    """Return for each node what its split gains, as bits of evidence."""
     purity = criterion.purity(tree.sums)
     return criterion.bits(tree.total_of_children(purity) - purity, tree.sums)
 
@@ -68,7 +68,8 @@ def explained_bits(tree: GrownTree, criterion: Criterion) -> Array:
 def robust_bits(tree: GrownTree, criterion: Criterion) -> Array:
     """Return `explained_bits`, but for amounts in a way that one outlier cannot inflate.
 
-    This is the score test with White's standard error, for splits of two branches.
+    This is the score test with White's standard error, for splits of two branches. The
+    noise is measured from each branch's own rows, so an outlier raises it with the signal.
     """
     if not isinstance(criterion, Variance):
         return explained_bits(tree, criterion)

@@ -54,7 +54,7 @@ def _xlogx_of_counts(bits: int) -> Array:
 
 class Criterion(ABC):
     searched = slice(None)
-    """The statistics that it takes to compare splits."""
+    """Which of the statistics are needed to compare splits."""
 
     @abstractmethod
     def weight(self, sums: Array) -> Array: ...
@@ -114,10 +114,10 @@ class Entropy(Criterion):
         return np.asarray(np.count_nonzero(sums, axis=0) - 1)
 
     def ordering(self, sums: Array, runs: Runs) -> Array:
-        """With two classes, return the share of one: that order holds the best grouping.
+        """Return a score [bin] that puts categories with similar classes side by side.
 
-        With more, return the first principal component of the shares (Coppersmith, Hong and
-        Hosking), found by power iteration.
+        With two classes it is the first one's share. With more, it is the shares' first
+        principal component (Coppersmith, Hong and Hosking), found by power iteration.
         """
         weight = self.weight(sums)
         if len(sums) <= 2:

@@ -89,9 +89,8 @@ class Evidence(Greedy):
     def choose(self, level: Level) -> LevelSplits:
         """Return the level's splits.
 
-        At the root, --first or a split for rare classes goes before all else. A large
-        node takes the column that clearly wins on a sample, and the rest search all their
-        rows.
+        At the root, --first or a split for rare classes goes before all else. A large node
+        takes the column that clearly wins on a sample, and the others search all their rows.
         """
         if self.splitter.is_forced(level):
             return self.split_on_best(level)
@@ -182,8 +181,7 @@ class Evidence(Greedy):
     def _is_in_doubt(self, level: Level, column: Array, net_bits: Array) -> Array:
         """Return for each node whether to look ahead: it found no split, but matters.
 
-        It matters if it has a good share of the table, or many rows of well mixed
-        classes.
+        A node matters if it has a good share of the table, or many rows of mixed classes.
         """
         rows = level.real_rows
         matters = rows >= _LOOK_AHEAD_SHARE * self.splitter.examples.n_rows

@@ -35,7 +35,7 @@ class Examples:
     sampled_share: float = 1.0
     """The share of a database's table that these rows are."""
     clusters: Array | None = None
-    """[row]: its cluster, where each of those is one row of evidence."""
+    """[row]: its cluster, if each cluster counts as only one row of evidence."""
     design_effects: Array | None = None
     """[column]: by how many times a split's bits overstate its evidence, if they do."""
 
@@ -68,9 +68,10 @@ class Examples:
         return np.concatenate(in_blocks(hashed, self.codes.shape[1]))
 
     def codes_at(self, columns: Array, rows: Array, nodes: Array) -> Array:
-        """Return the codes [column, row] of some rows, which are in these nodes.
+        """Return the codes [column, row] that `rows` have in `columns`.
 
-        `columns` is [column, 1], or [column, node] if each node has its own.
+        `columns` is [column, 1] if all rows use the same ones. It is [column, node] if each
+        node has its own, and `nodes` [row] then says which are a row's.
         """
         n_rows = self.codes.shape[1]
         is_same_for_all_nodes = (columns == columns[:, :1]).all()

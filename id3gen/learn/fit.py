@@ -97,7 +97,7 @@ def _require_first(model: Model, settings: Settings) -> None:
 
 
 def _with_unseen_routed(model: Model, settings: Settings) -> Model:
-    """Settle what the model does with a category that training never saw.
+    """Return the model, set up to handle categories that training never saw.
 
     `--unseen error` refuses them all. Otherwise a pruned tree counts one as present where
     a split only tests for missing values. A classic tree refuses them in columns whose

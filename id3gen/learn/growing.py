@@ -33,7 +33,7 @@ Progress = Callable[[float], None]
 
 
 def quietly(done: float) -> None:
-    """Show nobody the progress."""
+    """Ignore a report of progress."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def _joined(
     leaf: Array,
     splits_by_level: list[tuple[Array, LevelSplits]],
 ) -> GrownTree:
-    """Make one tree of each level's splits, which come with their nodes' numbers."""
+    """Join the levels into one tree. Each level is (its nodes' numbers, their splits)."""
     column, penalty = np.full(len(parent), -1), np.zeros(len(parent))
     reason = np.full(len(parent), "", object)
     members = [Members.none()]
@@ -143,7 +143,7 @@ def _joined(
 
 
 def splitter_for(table: Table, settings: Settings, is_classic: bool) -> Splitter:
-    """Return the table in codes, with the criterion and the limits to search it by."""
+    """Return a `Splitter` that searches the table by the settings' criterion and limits."""
     criterion: Criterion = Variance()
     positive = 0
     if isinstance(table.objective, Classes):

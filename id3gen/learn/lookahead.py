@@ -70,9 +70,8 @@ def improved(
 ) -> LevelSplits:
     """Return the splits, replacing those for which looking ahead finds a better column.
 
-    `looks_ahead` [node] marks the nodes to try, which share a sample of about
-    `shared_rows`. The best column's outlook must beat that of the greedy choice in
-    `splits`.
+    `looks_ahead` [node] marks the nodes to try, which share a sample of about `shared_rows`
+    rows. The best column's outlook must beat that of the *greedy* one, which is in `splits`.
     """
     paired = _columns_to_pair(splitter.examples, candidates.gain, level.depth)
     if len(paired) < 2:
@@ -198,7 +197,7 @@ def _pair_gains(
 def _likeness(
     splitter: Splitter, level: Level, column: Array, value: Array, partner: Array
 ) -> Vectors:
-    """Return each row's weight, and a score of how like the rows with `value` its label is.
+    """Return each row's weight, and a score of how typical its label is of `value`'s rows.
 
     `column`, `value` and `partner` are [node]. The column may have no effect of its own
     to choose a split by. But among a node's rows that share a value of the partner, which

@@ -61,7 +61,10 @@ class Classic:
         return np.asarray(candidates.gain / self.splitter.criterion.weight(level.sums))
 
     def split_information(self, candidates: Candidates) -> Array:
-        """Return the entropy of the branches' sizes times the weight, as [column, node]."""
+        """Return the gain ratio's divisor [column, node].
+
+        It is the entropy of the sizes of a split's branches, times the node's weight.
+        """
         information = np.zeros(candidates.gain.shape)
         for columns, splits in candidates.blocks:
             runs = splits.histograms.runs

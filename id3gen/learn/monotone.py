@@ -102,9 +102,9 @@ def _can_meet(one: Box, other: Box, along: Atoms) -> bool:
 
 
 def _splits_to_undo(model: Model, pairs: list[tuple[int, int]]) -> set[int]:
-    """Return splits to undo, so that each pair of leaves has the parent of one among them.
+    """Return splits to undo, which include the parent of one leaf of each conflicting pair.
 
-    Of the two parents, the one whose subtree removes less impurity is taken.
+    Of a pair's two parents, the one whose subtree removes less impurity is taken.
     """
     shape, impurity = shape_of(model.tree), np.array(model.impurities)
     removed = impurity - shape.add_upward(np.where(shape.has_children, 0, impurity))

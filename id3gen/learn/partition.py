@@ -113,10 +113,11 @@ class Partition:
         return np.asarray(np.append(cut_follows, False) | np.append(False, cut_follows))
 
     def _is_above_exact_cut(self, near: Array) -> Array:
-        """Search again among the level's rows at the indexes `near`, and say which go high.
+        """Return whether each of the level's rows at the indexes `near` takes the high branch.
 
-        A node's new histogram has a bin for each of their numbers. All its other rows
-        stay where they are, in a first bin for the low branch and a last for the high.
+        These rows are in the two bins beside their node's cut, which is now found exactly.
+        The node gets a new histogram with a bin for each of their numbers. Its other rows
+        keep their branches, in a first bin for the low one and a last bin for the high.
         """
         nodes = self.level.nodes.take(near)
         ranks = _ranks_within(nodes, self._numbers(near))

@@ -46,8 +46,7 @@ def better_sum(
 ) -> Model | None:
     """Return a sum of small trees for the table, or None if `tree` should do as well.
 
-    It is also None if no sum can be grown, or none that starts with the column of
-    --first.
+    It is also None if no sum can be grown, or none that starts with --first's column.
     """
     if len(table.classes) == 1 or not table.features:
         return None
@@ -173,7 +172,10 @@ def _in_points(grower: SumGrower, table: Table) -> tuple[tuple[DecisionTree, ...
 def _fewest_points(
     table: Table, classes: Classes, totals: Array, points_of_a_logit: float
 ) -> int:
-    """Return the lowest total that gives the positive class, by the costs or the policy."""
+    """Return the fewest points that give the positive class, by the costs or the policy.
+
+    `totals` [row] are the rows' points, and `points_of_a_logit` make one unit of log odds.
+    """
     positive, costs = classes.positive or 0, classes.costs or (1, 1)
     is_positive = table.labels == positive
     table_rate = float(np.average(is_positive, weights=table.weights))

@@ -43,7 +43,7 @@ Restate = Callable[[Model], Model]
 def with_policy(
     model: Model, table: Table, settings: Settings, restate: Restate
 ) -> Model:
-    """Return the tree whose answers meet the budget and the precision."""
+    """Return the tree with its riskiest leaves flagged, as far as the policy allows."""
     flagging = Flagging(model)
     flagged, room = set(), flagging.budget
     leaf_over_budget = None
@@ -70,8 +70,8 @@ def _in_flagging_order(flagging: Flagging) -> list[int]:
         for leaf, rule in rules.items()
         if flagging.is_risky(rule) and flagging.meets_precision(rule)
     }
-    # The riskier side of a split may have too few rows to qualify by itself. Where the safer
-    # side does qualify, add the other side's leaves whose rate reaches its lowest.
+    # A split's riskier side may have too few rows to qualify, while its safer side does.
+    # Then add the riskier side's leaves that are no safer than the safest on the other.
     while pairs := list(flagging.safer_sides(leaves)):
         for safer, riskier in pairs:
             lowest = min(rates[leaf] for leaf in flagging.leaves_under(safer))
@@ -170,7 +170,10 @@ def _pooled(classes: Classes, leaves: list[Node]) -> Stats | None:
 
 
 def _recounted(model: Model, restate: Restate) -> Model:
-    """Return the tree with new counts, but with the chances that its flags were chosen by."""
+    """Return the tree with the counts that `restate` gives, but with its old chances.
+
+    The flags were chosen by those chances, so new ones could contradict them.
+    """
     nodes = []
     for old, new in zip(model.nodes, restate(model).nodes):
         stats = new.stats

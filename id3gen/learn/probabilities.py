@@ -36,7 +36,7 @@ class SelectionBias(NamedTuple):
     design_effects: Mapping[str, float]
     """For some columns, by how many times their rows overstate the evidence."""
     earlier_bits: Mapping[SplitKey, float]
-    """For splits that --like kept, what they gained on the rows that did choose them."""
+    """For each split that --like kept, the bits that it gained on the old model's rows."""
 
 
 NO_BIAS = SelectionBias(0.0, {}, {})
@@ -130,7 +130,7 @@ def _smoothed(classes: Classes, shares: Array, rows: Array, prior: Array) -> Arr
 def _agreeing(
     probabilities: list[float], rates: Array, sums: Sums, classes: Classes
 ) -> list[float]:
-    """Move the probabilities toward a node's own rates, until they give its rows' answer."""
+    """Move `probabilities` toward `rates`, until they give the same answer as `sums`."""
     answer = classes.answer(sums)
     if classes.answer(probabilities) == answer:
         return probabilities

@@ -82,9 +82,10 @@ def pruned_model(table: Table, settings: Settings, progress: Progress) -> Assemb
 
 
 def pools_for(splitter: Splitter, settings: Settings) -> many_values.Pools:
-    """Return for each column of many categories those that predict too little to name.
+    """Return the categories to search as one value, in each column that has many.
 
-    They are judged on what a plain pruned tree without such columns leaves unexplained.
+    They are the ones that explain too little of the errors of a plain pruned tree, which
+    is grown without such columns.
     """
 
     def leaf_of_each_row(plain: Splitter) -> Array:
@@ -116,7 +117,7 @@ class _Learner:
         return grow(strategy, self.settings.max_depth, self.progress)
 
     def significant(self, tree: GrownTree, bits: Array) -> Array:
-        """Return `is_split` for the part of the tree whose `bits` pay for describing it."""
+        """Return `is_split` for the splits whose `bits` [node] exceed their description."""
         cost = costs.description_length(tree, self.splitter) - bits
         return self._cheapest(tree, np.zeros(tree.size), cost)
 
@@ -177,9 +178,8 @@ class _Learner:
     def with_teacher(self, plain: _PrunedTree) -> _PrunedTree:
         """Return a tree grown on the real rows and on more that a random forest labels.
 
-        The plain tree is kept if it is exact, if it has a split among small amounts that
-        a forest would blur, or if it beats the forest even after allowing for
-        overfitting.
+        The plain tree is kept if it is exact, if it has a split among small amounts that a
+        forest would blur, or if it beats the forest even after allowing for overfitting.
         """
         is_free = costs.cost_if_sure(plain.tree, self.splitter, plain.errors) == 0
         if plain.errors_left < pruning.TOLERANCE or (plain.is_split & is_free).any():

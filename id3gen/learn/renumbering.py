@@ -83,7 +83,7 @@ def changes(new: Model, old: Model) -> Iterator[str]:
 
 
 def same_answer(old_answer: Answer | None, new: Model) -> Answer | None:
-    """Return an old answer as the new model writes it, such as True for Yes, if it has it."""
+    """Return the new model's form of an old answer, as True for Yes, or None if it has none."""
     if old_answer is None or not isinstance(new.objective, Classes):
         return old_answer
     index = new.objective.find(old_answer)

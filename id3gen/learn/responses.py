@@ -38,7 +38,7 @@ class ClassWeights:
         return ClassWeights(self.size, self.classes, weights)
 
     def only(self, statistics: slice) -> "ClassWeights":
-        """A search needs every class, so this leaves none out."""
+        """Return the responses with just these statistics, which for classes are all."""
         return self
 
     def add_up(self, keys: Array, n_keys: int) -> Array:
@@ -154,10 +154,10 @@ def unit_of(amounts: Array, weights: Array | None) -> tuple[float, float]:
 
 
 def _as_evidence(importance: Array, influence: Array) -> Array:
-    """Divide the weights by Kish's design effect, in which each row counts by `influence`.
+    """Return `importance` [row], scaled so that weights do not pass for more evidence.
 
-    Weighting a row up does not make it more rows. After this, chance gains as many bits
-    as it does in an unweighted table.
+    The divisor is Kish's design effect, in which each row counts by its `influence`. After
+    this, chance gains as many bits as it does in an unweighted table.
     """
     weighted = importance * influence
     design_effect = (weighted * importance).sum() / weighted.sum()

@@ -47,8 +47,8 @@ def fit_like(
 ) -> Fitted:
     """Fit the table, keeping what still holds of the `old` model. With none, this is `fit`.
 
-    The table must have been through `with_old_values`. If its rows were made up, `copies`
-    of them are the evidence of one.
+    The table must have been through `with_old_values`. If its rows were made up, it takes
+    `copies` of them to count as one real row.
     """
     if old is None:
         return fit(table, settings, progress, recount)

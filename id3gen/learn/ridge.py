@@ -119,8 +119,7 @@ class RidgeFit:
 def _solve_with_signs(matrix: Array, right_side: Array, signs: list[int]) -> Array:
     """Solve a linear system, holding at zero each unknown that would get the wrong sign.
 
-    A sign of 0 allows either. The worst offender is fixed at zero, and the rest solved
-    again.
+    A sign of 0 allows either. The worst offender is fixed, and the rest are solved again.
     """
     is_free = np.ones(len(signs), bool)
     while True:

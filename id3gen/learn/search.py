@@ -5,8 +5,7 @@ are all numeric or all not. It is [column, 1], or [column, node] if each node ha
 
 A *level* is the nodes at one depth. `chosen` [node] is a column's number, or -1 for no
 split. A *member* is one code (a category, or a number's bin) at one node, with the branch
-that it takes. A split's *penalty* is the bits that say which of its column's splits it
-is.
+that it takes. A split's *penalty* is the bits that single it out among its column's splits.
 
 Brackets give an array's axes. `sums` [statistic, ...] total the labels of some rows: the
 weight of each class, or for amounts the weight, the total and the total of squares.
@@ -137,7 +136,7 @@ class Splitter:
         return self.first is not None and level.depth == 0
 
     def allowed(self, level: Level, gain: Array) -> Array:
-        """Return which splits [column, node] --min-gain and --first allow."""
+        """Return a mask [column, node] of the splits that --min-gain and --first allow."""
         allowed = gain >= (self.min_gain - TIE) * self.criterion.weight(level.sums)
         if self.is_forced(level):
             allowed[np.arange(len(gain)) != self.first] = False
@@ -206,8 +205,7 @@ class Splitter:
     def blocks_of(self, chosen: Array) -> list[Array]:
         """Return blocks [1, node] that search just each node's chosen column.
 
-        There is one for numeric columns and one for the others, if any of that kind is
-        chosen.
+        The chosen numeric columns make one block, and the chosen categories another.
         """
         is_numeric = self.examples.is_numeric[chosen]
         blocks = []

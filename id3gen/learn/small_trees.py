@@ -63,7 +63,7 @@ def _last_column(path: _Path) -> int | None:
 
 @dataclass(frozen=True)
 class _Residuals(Variance):
-    """Judges a split by the chi-squared of the step that it allows."""
+    """The criterion for residuals. A split's gain is the chi-squared of its new step."""
 
     ridge: float
 
@@ -236,7 +236,10 @@ class SumGrower:
         return _Offer(float(net_bits[column, leaf]), column, leaf, level, candidates)
 
     def _charges(self, path: _Path) -> Array:
-        """Return the bits that each column must pay to split a leaf. Infinity forbids it."""
+        """Return the bits [column] that it costs to split the leaf at `path`.
+
+        They favour the columns that are in use already. Infinity forbids a column.
+        """
         n_columns = self._splitter.examples.n_columns
         max_depth = self._settings.max_depth
         if len(path) == max_depth:

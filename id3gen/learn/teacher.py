@@ -66,11 +66,11 @@ class Lesson(NamedTuple):
     examples: Examples
     """The real examples, and then the made-up ones."""
     errors: float
-    """What the forest gets wrong of the real rows, by the trees that did not see them."""
+    """The forest's errors on the real rows, each judged by the trees that did not see it."""
 
 
 def is_small(table: Table) -> bool:
-    """Whether a teacher has much to add, and takes only a moment."""
+    """Whether the table is small enough for a teacher to help, and to be quick."""
     return (
         table.n_rows <= _MOST_ROWS
         and table.n_rows * len(table.features) <= _MOST_CELLS
@@ -211,7 +211,7 @@ class _Forest:
     def answers(self, codes: Array, votes: Array) -> Array:
         """Return the trees' mean answers [statistic, row] for `codes` [column, row].
 
-        A leaf answers with its sums for a unit of weight, and `votes` [tree, row] weigh those.
+        A leaf's answer is its sums over its weight. `votes` [tree, row] weigh the trees.
         """
         trees, n_rows = self.trees, codes.shape[1]
         goes_high = self._goes_high()

@@ -25,7 +25,11 @@ def threshold(
     is_classic: bool,
     cuts: Sequence[float] = (),
 ) -> float:
-    """Return one of --cuts, or a classic tree's midpoint, or else a round number."""
+    """Return the limit to write between the values `low` and `high`.
+
+    It is the middle one of the --cuts in that gap, if any. Otherwise a classic tree takes
+    the midpoint, and a pruned tree a round number.
+    """
     if allowed := [cut for cut in cuts if low <= cut < high]:
         return allowed[(len(allowed) - 1) // 2]
     if isinstance(column, Date):

@@ -35,8 +35,6 @@ _SLIGHT_BITS = 1 / 30
 _RARE_SHARE = 1 / 1_000
 # A node with this share of the table's rows is worth a look ahead if it finds no split.
 _LOOK_AHEAD_SHARE = 1 / 10
-# Under `Foresight`, a level looks ahead on this many rows, since early mistakes cost most.
-_FORESIGHT_SAMPLE = 25_000
 
 # A large node first compares its columns on this many rows, which saves a fifth of the time.
 _SAMPLE = 8_000
@@ -206,7 +204,8 @@ class Evidence(Greedy):
 class Foresight(Evidence):
     """Looks ahead at every node that is still well mixed and has no strong split."""
 
-    look_ahead_rows = _FORESIGHT_SAMPLE
+    # A level looks ahead on more rows than usual, since early mistakes cost most.
+    look_ahead_rows = 25_000
 
     def _clear_winners(self, level: Level) -> Array:
         """Let no column win on a sample, so that every node may look ahead."""

@@ -27,6 +27,8 @@ from id3gen.parallel import parallel_map
 
 # A block has about this many codes and sums to work on. Smaller ones cost more in calls.
 _BLOCK_WORK = 1 << 20
+# A class is charged as if it had this many rows at least, or chance would pay for splits.
+_FEWEST_CHARGED_ROWS = 32
 
 
 class LevelSplits(NamedTuple):
@@ -128,8 +130,18 @@ class Splitter:
         return self.finder.criterion
 
     def bic_penalty(self, sums: Array, fitting_share: float = 1.0) -> Array:
-        n_columns = self.examples.n_columns
-        return bias.bic_penalty(self.criterion, n_columns, sums, fitting_share)
+        """Return for each node the bits that it takes to name a column and fit one more leaf.
+
+        As in the Bayesian information criterion, each free parameter of the leaf takes half
+        the logarithm of the rows. With many classes, a parameter rests only on two classes'
+        rows. Only `fitting_share` of the bits for the parameters is charged.
+        """
+        rows = np.maximum(self.criterion.weight(sums), 1)
+        freedom = self.criterion.freedom(sums)
+        rows_of_two_classes = np.maximum(2 * rows / (freedom + 1), _FEWEST_CHARGED_ROWS)
+        fitting_bits = freedom / 2 * np.log2(np.minimum(rows, rows_of_two_classes))
+        naming_bits = np.log2(max(self.examples.n_columns, 1))
+        return np.asarray(naming_bits + fitting_share * fitting_bits)
 
     def is_forced(self, level: Level) -> bool:
         """Whether --first settles the level's column."""

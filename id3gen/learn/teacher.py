@@ -52,14 +52,13 @@ _SWAPPED_SHARE = 0.2
 _MADE_UP_WEIGHT = 0.35
 # In a table of pure noise, each real label moves this far toward the forest's verdict.
 _MOST_SOFTENING = 0.5
-# Made-up rows are many and their labels smooth, so a split on them pays this share of its penalty.
-_STUDENT_PENALTY = 0.25
 
 
 class Student(Greedy):
     """The strategy for the rows that a forest has taught."""
 
-    penalty_share = _STUDENT_PENALTY
+    # Made-up rows are many and their labels smooth, so a split pays less of its penalty.
+    penalty_share = 0.25
 
 
 class Lesson(NamedTuple):

@@ -237,7 +237,8 @@ class _SplitMaker:
             if column.is_numeric:
                 branches.append(Branch(interval, child))
             else:  # An ordered category is cut by its codes, so list the levels that fit.
-                levels = (v for v, i in column.codes.items() if float(i) in interval)
+                codes = column.codes.items()
+                levels = (level for level, code in codes if float(code) in interval)
                 branches.append(Branch(frozenset(levels), child))
         return _Tests(branches, missing_child)
 

@@ -29,7 +29,7 @@ Pools = Mapping[int, Array]
 _MANY_VALUES = 50
 
 
-def pools_of(splitter: Splitter, leaves_by: Callable[[Splitter], Array]) -> Pools:
+def weak_values(splitter: Splitter, leaves_by: Callable[[Splitter], Array]) -> Pools:
     """Return the codes to pool, for each column with many values and few rows of each.
 
     A value is pooled if it gains fewer bits than it takes to name it, unless the column's

@@ -93,7 +93,7 @@ def pools_for(splitter: Splitter, settings: Settings) -> many_values.Pools:
         tree = learner.grow(Evidence(plain))
         return tree.pruned_to(learner.pruned(tree).is_split).take(tree.leaf)
 
-    return many_values.pools_of(splitter, leaf_of_each_row)
+    return many_values.weak_values(splitter, leaf_of_each_row)
 
 
 @dataclass(frozen=True)

@@ -35,8 +35,8 @@ def threshold(
     if isinstance(column, Date):
         return (low + high) // 2 if is_classic else roundest_day(low, high)
     is_ordered_category = not column.is_numeric
-    is_part_of_date = bool(column.sources)  # A month is one, and is a whole number.
-    if is_ordered_category or (is_classic and is_part_of_date):
+    is_from_dates = bool(column.sources)  # Its numbers are whole, as a month's are.
+    if is_ordered_category or (is_classic and is_from_dates):
         return (low + high) // 2
     return midpoint(low, high) if is_classic else roundest(low, high)
 

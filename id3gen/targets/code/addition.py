@@ -1,9 +1,11 @@
-"""Writes the body of a sum, which does the arithmetic of `model.sums` in its order.
+"""Writes the body of a sum: a model whose *parts*, trees or lists, each add to a total.
 
-total = -1.2                  the start
-total += _tree_1(age, plan)   a line for each part
-total += _tree_2(age)
-return math.exp(total)        the end
+    total = -1.2                  the start
+    total += _tree_1(age, plan)   a line for each part
+    total += _tree_2(age)
+    return math.exp(total)        the end, which applies the *link*, here exp
+
+There is one total, or one for each class. A part's `score` is the index of its total.
 """
 
 from collections.abc import Sequence
@@ -28,7 +30,7 @@ class Addition(NamedTuple):
         return "\n".join([self.start, *self.lines, self.end])
 
 
-def addition(total: Sum, printer: Printer, tables: Sequence["Tables"]) -> Addition:
+def addition(model_sum: Sum, printer: Printer, tables: Sequence["Tables"]) -> Addition:
     """Return a sum's body: start the totals, add each part, and return the answer.
 
     Under --fast, one call for each of `tables` replaces the lines of a range of parts.
@@ -36,8 +38,8 @@ def addition(total: Sum, printer: Printer, tables: Sequence["Tables"]) -> Additi
     plan, layout = printer.plan, printer.layout
     sum_syntax, literal = plan.language.sums, printer.syntax.literal
 
-    bases = ", ".join(map(literal, total.base))
-    n_totals = len(total.base)
+    bases = ", ".join(map(literal, model_sum.base))
+    n_totals = len(model_sum.base)
     if n_totals == 1:
         start = sum_syntax.start.format(value=bases)
         total_names = ["total"]
@@ -47,26 +49,22 @@ def addition(total: Sum, printer: Printer, tables: Sequence["Tables"]) -> Additi
             sum_syntax.item.format(index=i, number=i + 1) for i in range(n_totals)
         ]
 
-    lines = [
-        sum_syntax.add.format(
-            x=total_names[part.score], call=printer.call(functions[0])
-        )
-        for part, functions in zip(plan.model.parts, plan.program.parts)
-    ]
+    lines = []
+    for part, functions in zip(plan.model.parts, plan.program.parts):
+        call = printer.call(functions[0])  # The part's top function calls any others.
+        lines.append(sum_syntax.add.format(x=total_names[part.score], call=call))
     # The last goes first, so that earlier lines keep their indexes.
     for table in reversed(tables):
         call = table.call(plan.name, "&total" if n_totals == 1 else "totals")
         lines[table.places.start : table.places.stop] = [call]
 
-    end: list[str] = []
-    if total.divisor != 1:
-        end += (
-            sum_syntax.divide.format(x=x, value=literal(total.divisor))
-            for x in total_names
-        )
+    end = []
+    if model_sum.divisor != 1:
+        divisor = literal(model_sum.divisor)
+        end = [sum_syntax.divide.format(x=x, value=divisor) for x in total_names]
     if plan.program.can_fail:
         end.append(_refusal(total_names, printer))
-    end += _answer(total, printer)
+    end += _answer(model_sum, printer)
     return Addition(
         layout.indented(start),
         [layout.indented(line) for line in lines],
@@ -74,20 +72,18 @@ def addition(total: Sum, printer: Printer, tables: Sequence["Tables"]) -> Additi
     )
 
 
-def _refusal(scores: list[str], printer: Printer) -> str:
+def _refusal(total_names: list[str], printer: Printer) -> str:
     """Return the statement that fails if a part had no answer, and so added NaN."""
-    tests = [[printer.syntax.no_number.format(x=score)] for score in scores]
-    terms = printer.conditions.either(tests)
-    special_statement = printer.plan.language.sums.refusal
-    if special_statement:
-        return special_statement.format(test=printer.conditions.on_one_line(terms))
-    failure = printer.format(
-        printer.entry_syntax.no_answer, zero=printer.plan.zero_value
-    )
-    return printer.layout.guarded(terms, failure)
+    plan = printer.plan
+    tests = [[printer.syntax.no_number.format(x=name)] for name in total_names]
+    any_is_nan = printer.conditions.either(tests)
+    if own_statement := plan.language.sums.refusal:
+        return own_statement.format(test=printer.conditions.on_one_line(any_is_nan))
+    failure = printer.format(printer.entry_syntax.no_answer, zero=plan.zero_value)
+    return printer.layout.guarded(any_is_nan, failure)
 
 
-def _answer(total: Sum, printer: Printer) -> list[str]:
+def _answer(model_sum: Sum, printer: Printer) -> list[str]:
     """Return the statements that turn the totals into what the function returns.
 
     An amount is returned at once. For classes, a helper gives the *outcome*: the class and
@@ -99,11 +95,10 @@ def _answer(total: Sum, printer: Printer) -> list[str]:
         return printer.layout.final(printer.entry_syntax.gives.format(value=value))
 
     if not plan.has_outcome:
-        return [returning(_amount(total, sum_syntax))]
+        return [returning(_amount(model_sum.link, sum_syntax))]
 
-    outcome = printer.format(
-        sum_syntax.outcome, x="totals" if len(total.base) > 1 else "total"
-    )
+    variable = "totals" if len(model_sum.base) > 1 else "total"
+    outcome = printer.format(sum_syntax.outcome, x=variable)
     if plan.explains:
         return [returning(outcome)]
 
@@ -116,24 +111,22 @@ def _answer(total: Sum, printer: Printer) -> list[str]:
     return [keep_outcome, returning(record)]
 
 
-def _amount(total: Sum, sums: SumSyntax) -> str:
-    """Return the expression that applies the link to the one score."""
-    if total.link == "exponential":
-        return sums.exponential.format(x="total")
-    if total.link == "logistic" and sums.logistic:
-        return sums.logistic.format(x="total")
-    if total.link == "logistic":
-        return f"1.0 / (1.0 + {sums.exponential.format(x='-total')})"
+def _amount(link: str, sum_syntax: SumSyntax) -> str:
+    """Return the expression that applies the link to the total, such as `exp(total)`."""
+    if link == "exponential":
+        return sum_syntax.exponential.format(x="total")
+    if link == "logistic" and sum_syntax.logistic:
+        return sum_syntax.logistic.format(x="total")
+    if link == "logistic":
+        return f"1.0 / (1.0 + {sum_syntax.exponential.format(x='-total')})"
     return "total"
 
 
 def _taken_from_outcome(output: Output, printer: Printer) -> str:
     """Return the expression for one output, such as `found.probabilities[1]`."""
-    sums, field_name = printer.plan.language.sums, printer.syntax.field_name
+    sum_syntax, field_name = printer.plan.language.sums, printer.syntax.field_name
     if output.kind == "probability":
-        field, class_index = field_name("probabilities"), output.place
-        return sums.probability.format(
-            field=field, index=class_index, number=class_index + 1
-        )
+        field, index = field_name("probabilities"), output.place
+        return sum_syntax.probability.format(field=field, index=index, number=index + 1)
     name = "prediction" if output.kind == "label" else "confidence"
-    return sums.member.format(field=field_name(name))
+    return sum_syntax.member.format(field=field_name(name))

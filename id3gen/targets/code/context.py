@@ -1,4 +1,8 @@
-"""What a language's template is given. `reads.py` adds what its helpers need."""
+"""The variables that a language's template is given, which are called its *context*.
+
+A model is a tree, a list of rules, or a *sum* of many such parts. To a template, `body` is the
+code of the predicting function, and `parts` are the other functions, which it calls.
+"""
 
 from id3gen.lower.paths import rule_clauses
 from id3gen.model.model import Model
@@ -84,8 +88,11 @@ def _tree_context(printer: Printer) -> Context:
     }
 
 
-def _sum_context(total: Sum, printer: Printer) -> Context:
-    """Return the code that adds a sum's parts, and the parts that are not in tables."""
+def _sum_context(model_sum: Sum, printer: Printer) -> Context:
+    """Return the code that adds up a sum, and the function of each of its parts.
+
+    Under --fast, some parts are written as look-up `tables`, and so need no function.
+    """
     plan = printer.plan
     tables = []
     if plan.style.fast:
@@ -93,7 +100,7 @@ def _sum_context(total: Sum, printer: Printer) -> Context:
 
         tables = tables_for(plan.model, plan.program.inputs)
     in_tables = {part_index for table in tables for part_index in table.places}
-    added = addition(total, printer, tables)
+    added = addition(model_sum, printer, tables)
     return {
         "addition": added,
         "body": added.text,
@@ -105,10 +112,10 @@ def _sum_context(total: Sum, printer: Printer) -> Context:
         ],
         "tables": tables,
         "scores": [part.score for part in plan.model.parts],
-        "is_single": len(total.base) == 1,
-        "is_past": f"total {total.sign} {printer.syntax.threshold(total.cutoff)}",
-        "link": total.link,
-        "needs_math": total.link != "identity",
+        "is_single": len(model_sum.base) == 1,
+        "is_past": f"total {model_sum.sign} {printer.syntax.threshold(model_sum.cutoff)}",
+        "link": model_sum.link,
+        "needs_math": model_sum.link != "identity",
     }
 
 

@@ -44,16 +44,17 @@ _NAMES_IN_SUMS = "total totals outcome found exp rows Math tree trees scores i"
 
 @dataclass(frozen=True)
 class CodePlan:
-    target: Language
-    """The language as it is without --trust-types."""
+    given_language: Language
     given_model: Model
     style: Style
 
     @cached_property
     def language(self) -> Language:
+        """The given language, with its changes for --trust-types if that flag is set."""
+        given = self.given_language
         if self.style.trust_types:
-            return replace(self.target, is_typed=True, **self.target.when_trusting)
-        return self.target
+            return replace(given, is_typed=True, **given.when_trusting)
+        return given
 
     @cached_property
     def model(self) -> Model:
@@ -66,10 +67,10 @@ class CodePlan:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """The spellings of that name which any format string or template may use.
+        """The three spellings of --name that any format string or template may use.
 
-        For `--name Churn`, `own` is `churn` and `prefix` is `Churn`. The default name
-        has an empty prefix.
+        For `--name Churn`, `name` and `prefix` are `Churn`, and `own` is `churn`. The default
+        name has an empty prefix.
         """
         is_default = self.name == self.language.default_name
         prefix = "" if is_default else capitalised(self.name)
@@ -77,7 +78,7 @@ class CodePlan:
 
     @property
     def has_outcome(self) -> bool:
-        """Whether it is a sum whose scores are turned into a class and probabilities."""
+        """Whether the model is a sum whose scores are turned into a class and probabilities."""
         return bool(self.model.sum and self.model.classes)
 
     @property
@@ -93,7 +94,7 @@ class CodePlan:
 
     @cached_property
     def answer(self) -> ReturnType:
-        """What the predicting function returns."""
+        """The type that the predicting function returns, with the values that --output names."""
         outputs = parse_outputs(self.model, self.style.output)
         return ReturnType(self.language, self.model, outputs, self.names)
 
@@ -121,7 +122,7 @@ class CodePlan:
 
     @cached_property
     def naming(self) -> Naming:
-        """The language's rules for names, with those reserved that a sum or a record uses."""
+        """The language's rules for names, which also reserve what a sum or a record uses."""
         naming = self.language.naming
         if self.model.sum:
             naming = naming.reserving(_NAMES_IN_SUMS)
@@ -129,6 +130,7 @@ class CodePlan:
 
     @cached_property
     def program(self) -> Program:
+        """The model as functions and statements, which the printer puts in the language."""
         model = self.model
         if self.language.is_typed and model.shape == "tree":
             model = _with_typed_booleans(model)
@@ -222,10 +224,10 @@ def _refuse_repeats(flag: str, names: list[str]) -> None:
 
 
 def _explanations(model: Model, tracks_fallback: bool) -> dict[int, Explained | None]:
-    """Return what each leaf gives under --explain, which is None if it has no answer.
+    """Return, by leaf, what the code gives under --explain, or None if it has no answer.
 
     With `tracks_fallback`, a leaf's `direct` has the conditions that a row passes only if
-    it came by no fallback. It is () if every row there did, and None if no row can.
+    it came by no fallback. It is () if no row there falls back, and None if all do.
     """
     direct_by_node = None
     if tracks_fallback and model.shape == "tree":
@@ -257,9 +259,9 @@ def _with_typed_booleans(model: Model) -> Model:
 
     nodes = list(model.nodes)
     for index, node in enumerate(nodes):
-        child_for_blank = (
-            node.follow(BLANK) if isinstance(node.column, Boolean) else None
-        )
+        if not isinstance(node.column, Boolean):
+            continue
+        child_for_blank = node.follow(BLANK)
         if child_for_blank is not None:
             branches = tuple(
                 Branch(values - {BLANK}, child)

@@ -1,8 +1,12 @@
 """Writes the statements that read a row's cells, and says which helpers they call.
 
-A *form* is a language's format string for such a statement. A *marker* is a value that
-means missing, such as `n/a` or -999. To *fold* a text is to drop its case and outer spaces.
-A *guarded* column refuses a near miss, such as `GOLD` for `Gold`.
+Generated code starts with a statement for each column, such as `age = _number(row, "age")`.
+A *form* is a language's format string for that statement. It mostly calls a *helper* such as
+`_number`, which the template defines only if it is needed. A column's `kind` is its type, and
+its `reader` names its helper. They differ only for a boolean that is read as text, a `truth`.
+
+A *marker* is a value that means missing, such as `n/a` or -999. To *fold* a text is to drop its
+case and outer spaces. A *guarded* column refuses a near miss, such as `GOLD` for `Gold`.
 """
 
 import math
@@ -45,25 +49,19 @@ _CONSTANTS = {
 
 
 def reading_context(plan: CodePlan, printer: Printer) -> Context:
-    """Return what the templates are told about reading a row.
-
-    `readers` names the helpers that must be written, such as `number` or `weekday`.
-    `kinds` names all the kinds of column that are read, with a helper or without.
-    """
+    """Return the template's variables for the statements that read a row, and their helpers."""
     inputs = plan.program.inputs.values()
-    known = near_misses.known_texts(plan)
-    forms = {column: _read_form(column, plan, known) for column in inputs}
+    guarded = near_misses.known_texts(plan)
+    forms = {column: _read_form(column, plan, guarded) for column in inputs}
     statements = [
         printer.layout.indented(statement)
         for column, form in forms.items()
         for statement in _read_statements(column, form, printer)
     ]
-    # Under --trust-types, most columns are read by statements that call no helper.
-    usual_forms = {"", *plan.target.syntax.reads.values()}
-    with_helper = [column for column, form in forms.items() if form in usual_forms]
+    with_helper = [c for c, form in forms.items() if _needs_helper(form, plan)]
     return {
         **_CONSTANTS,
-        **_text_context(plan, with_helper, known),
+        **_text_context(plan, with_helper, guarded),
         **_number_and_date_context(with_helper),
         "reads": "\n".join(statements),
         "readers": {column.reader for column in with_helper},
@@ -71,12 +69,19 @@ def reading_context(plan: CodePlan, printer: Printer) -> Context:
     }
 
 
+def _needs_helper(form: str, plan: CodePlan) -> bool:
+    """Return False for the forms that --trust-types brings, which take a cell as it is."""
+    return not form or form in plan.given_language.syntax.reads.values()
+
+
 def _read_form(column: Input, plan: CodePlan, guarded: Collection[str]) -> str:
     """Return the format string that reads a column, or "" if it needs no statement.
 
-    A language may have a special one for a trait, under a key such as `zoned date`. The
-    first trait that the column has and the language knows wins.
+    A language may have a special one for a trait, under a key such as `zoned date`. The first
+    trait that the column has and the language knows wins. A `coded` column holds a library's
+    whole-number codes, and a `loose` one may get a number or a null for a category.
     """
+    # A derived column, such as an hour, is read from its date.
     read_from = plan.program.inputs[column.source.input]
     traits = {
         "coded": column.is_coded and not plan.style.trust_types,
@@ -95,8 +100,7 @@ def _read_form(column: Input, plan: CodePlan, guarded: Collection[str]) -> str:
 def _read_statements(column: Input, form: str, printer: Printer) -> Iterator[str]:
     """Yield the statement that sets a column's variable, then one for each marker.
 
-    Each of those makes the variable missing if it holds that marker. Writing one adds
-    `marker` to `printer.used`.
+    A marker's statement is such as `if age == -999: age = math.nan`.
     """
     syntax = printer.syntax
     marker_tests = list(_marker_tests(column, printer))
@@ -126,7 +130,10 @@ def _read_statements(column: Input, form: str, printer: Printer) -> Iterator[str
 
 
 def _marker_tests(column: Input, printer: Printer) -> Iterator[list[str]]:
-    """Yield a test for each typed value that means missing, such as -999 or 9999-12-31."""
+    """Yield a test for each number or date that means missing, such as -999 or 9999-12-31.
+
+    A test is a list of terms that must all hold, such as `["age == -999"]`.
+    """
     syntax = printer.syntax
     for number in column.missing_numbers:
         value = syntax.threshold(number)

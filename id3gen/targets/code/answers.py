@@ -1,7 +1,8 @@
 """What generated code gives back: its outputs, their types and their literals.
 
-An *output* is one returned value, such as the label or a probability. Several make a
-*record*. An output's `place` is the index of its result, or of its class.
+A *result* is a column that the model predicts, and a written table may have several. An *output*
+is one returned value: a result, whose kind is `label`, or a figure such as a probability. Several
+make a *record*, with a `Member` for each. An output's `place` is its result's or class's index.
 """
 
 from collections.abc import Mapping, Sequence
@@ -132,10 +133,9 @@ class ReturnType:
             text = self._model.results[output.place].objective.padded(text)
         if not field.is_optional:
             return text
+        form = self._language.records.present
         plain_type = self._language.answer_types[field.holds]
-        return self._language.records.present.format(
-            value=text, type=plain_type, **self._names
-        )
+        return form.format(value=text, type=plain_type, **self._names)
 
     def _blank(self, holds: PythonType) -> str:
         """Return the language's literal for a blank result of this type, such as `null`."""
@@ -149,13 +149,9 @@ class ReturnType:
         """
         if output.kind != "label":
             python_type: PythonType = float if output.is_probability else int
+            type_name = self._language.answer_types[python_type]
             about = output.describe(self._model)
-            return Member(
-                output.name,
-                self._language.answer_types[python_type],
-                python_type,
-                about,
-            )
+            return Member(output.name, type_name, python_type, about)
 
         result = self._model.results[output.place]
         python_type = result.objective.answer_type
@@ -175,7 +171,7 @@ class ReturnType:
     def _label_type(
         self, holds: PythonType, labels: Sequence[object], is_optional: bool
     ) -> str:
-        """Return a type that holds each of the labels exactly, or refuse them."""
+        """Return the name of a type that holds every label exactly. Raise if there is none."""
         language = self._language
         largest = max((abs(n) for n in labels if isinstance(n, int)), default=0)
         wide_type = language.wide_integer if largest >= 2**31 else ""
@@ -196,7 +192,10 @@ def has_sheet_rows(model: Model) -> bool:
 def explanation_struct(
     language: Language, model: Model, prediction_type: str, names: Mapping[str, str]
 ) -> Struct:
-    """Return the type of what --explain gives, and of the outcome of a sum of classes."""
+    """Return the type that holds a prediction with its rule, or in a sum with its confidence.
+
+    It also has any row of a written table, and any probabilities.
+    """
     records = language.records
     members = [Member("prediction", prediction_type, object, "the answer")]
     if model.sum:

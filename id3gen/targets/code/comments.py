@@ -24,7 +24,7 @@ _EXAMPLE_DATE = date(2024, 12, 31)
 
 
 def origin(plan: CodePlan) -> str:
-    """Return what the code was made from, and the flags, which `verify` reads back."""
+    """Return words such as `500 rows with --explain`. `verify` reads the flags back."""
     model = plan.model
     if model.n_rows:
         source = counted(model.n_rows, "row")
@@ -35,7 +35,7 @@ def origin(plan: CodePlan) -> str:
 
 
 def predicted(plan: CodePlan) -> str:
-    """Return the words for what the function gives, such as `fee and days`."""
+    """Return the words for what the generated function gives, such as `fee and days`."""
     *first, last = (output.describe(plan.model) for output in plan.answer.outputs)
     return f"{', '.join(first)} and {last}" if first else last
 
@@ -66,9 +66,9 @@ def typed_values(column: Input) -> str:
 
 
 def cell_values(column: Input) -> str:
-    """Return the words for what a column takes, in code that also reads text.
+    """Return the words for what a column takes, in code that also parses text.
 
-    They are those of `typed_values`, and then any other words or format of its cells.
+    An example is `a number, or text such as "$1,234.56"`.
     """
     source, typed = column.source, typed_values(column)
     if isinstance(source, Boolean):

@@ -21,7 +21,11 @@ from id3gen.targets.literals import fill
 
 class ConditionPrinter:
     def __init__(self, syntax: Syntax, names: Mapping[str, str], used: set[str]):
-        """`used` collects `one_of` and `date limit`, since they may need a helper."""
+        """`names` has the spellings of --name, which any form may use.
+
+        The printer adds `one_of` or `date limit` to `used` when it writes such a test, so
+        that the template can define the helper which the test calls.
+        """
         self.syntax = syntax
         self._names = names
         self._used = used
@@ -44,9 +48,9 @@ class ConditionPrinter:
         return terms
 
     def either(self, choices: list[list[str]], is_alone: bool = True) -> list[str]:
-        """Return terms that hold where those of any of the choices do.
+        """Return the `or` of several tests, each of which is a list of terms.
 
-        Unless they are alone in their test, they are put in brackets.
+        `[["a", "b"], ["c"]]` gives `["(a and b) or c"]`, in brackets unless it is alone.
         """
         if len(choices) == 1:
             return choices[0]
@@ -98,7 +102,10 @@ class ConditionPrinter:
         return self.either(choices, is_alone)
 
     def _boolean_form(self, condition: Condition) -> str:
-        """Return the format string that passes just what fits: true, false or missing."""
+        """Return the form that tests a boolean, which may be true, false or missing.
+
+        BLANK is the value of a missing cell.
+        """
         syntax = self.syntax
         values = (value for value in condition.column.spellings if value != BLANK)
         # Which of True and False fit the condition.
@@ -115,10 +122,7 @@ class ConditionPrinter:
         return always if takes_missing else syntax.known
 
     def _category_test(self, check: Check, is_alone: bool) -> str:
-        """Return a test such as `x == "a"`, `x in ("a", "b")`, or the negation of one.
-
-        A test of several values is noted in `used`.
-        """
+        """Return a test such as `x == "a"`, `x in ("a", "b")`, or the negation of one."""
         syntax, column = self.syntax, check.column
         # A condition that takes missing values lists those that do not fit.
         is_negated = check.condition.takes_missing
@@ -167,7 +171,7 @@ class ConditionPrinter:
         return terms
 
     def _limit(self, column: Input, limit: Comparison) -> str:
-        """Return the literal of a threshold. That of a date is noted in `used`."""
+        """Return a threshold as the language's literal for a number or for a date."""
         if column.holds != "date":
             return self.syntax.threshold(limit.value)
         self._used.add("date limit")
@@ -175,9 +179,10 @@ class ConditionPrinter:
 
 
 def _truth_words(check: Check) -> list[str]:
-    """Return the texts to test for in a boolean that is read as text.
+    """Return the texts to test for in a `truth` column, a boolean that is read as text.
 
-    Its reader gives one word for true and one for false, but leaves other texts alone.
+    Its reader turns every spelling of true or false into the first, so that one is enough.
+    It leaves other texts alone, so each spelling of BLANK, the missing value, is listed.
     """
     column = check.column.source
     words: list[str] = []

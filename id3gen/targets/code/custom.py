@@ -64,7 +64,7 @@ def render_template(model: Model, style: Style) -> str:
 
 
 def _program(model: Model, name: str) -> Program:
-    """Return a program in which no check is negated, so that a template stays short."""
+    """Return the model as functions in which no check is negated, to keep templates short."""
     root = to_blocks(model.part, lambda leaf: model.part.nodes[leaf].answer)
     if model.shape == "list":
         blocks = with_plain_tests(root)

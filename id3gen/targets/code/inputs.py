@@ -1,4 +1,8 @@
-"""What generated code takes: the columns that it reads, and how each is written."""
+"""What generated code takes: the columns that it reads, and how their cells are written.
+
+A column's *spellings* are the texts that stand for each of its values. BLANK is the value of a
+missing cell. A *derived* column, such as a weekday, is worked out from one or two dates.
+"""
 
 import re
 from collections.abc import Mapping
@@ -31,7 +35,7 @@ class Input:
     source: Column
     variable: str
     reader: str
-    """Its kind, or `truth` for a boolean that is read as text, to keep unseen words."""
+    """The column's kind, or `truth` for a boolean that is read as text."""
     sources: tuple[str, ...]
     """The variables that it is derived from."""
 
@@ -63,7 +67,7 @@ class Input:
 
     @property
     def pattern(self) -> str:
-        """The pattern of a cell in the training format, unless that was the plain one."""
+        """The regex for a cell in the column's own format, such as `$1,200`, or "" if none."""
         if isinstance(self.source, Number) and self.source.format:
             return self.source.format.pattern
         if isinstance(self.source, Date) and self.source.format:
@@ -78,17 +82,9 @@ class Input:
         """
         if not (isinstance(self.source, Number) and self.source.format):
             return ""
-        number_format = self.source.format
-        marks = [
-            mark
-            for mark in (
-                number_format.prefix,
-                number_format.suffix,
-                number_format.thousands,
-            )
-            if mark
-        ]
-        # A format with only a decimal comma has nothing to delete, and no spaces in it.
+        form = self.source.format
+        marks = [mark for mark in (form.prefix, form.suffix, form.thousands) if mark]
+        # With nothing to delete, the regex is a space, which such a cell never has.
         return "|".join(map(literal_pattern, marks)) or " "
 
     @property
@@ -98,9 +94,8 @@ class Input:
     @property
     def is_timestamp(self) -> bool:
         """Whether it is a date whose time of day or time zone makes a difference."""
-        return isinstance(self.source, Date) and bool(
-            self.zone or self.source.has_times
-        )
+        has_times = isinstance(self.source, Date) and self.source.has_times
+        return has_times or bool(self.zone)
 
     @property
     def scale(self) -> str:
@@ -147,7 +142,7 @@ def date_pattern(form: DateFormat) -> str:
 
 
 def renamed(model: Model, new_names: Mapping[str, str]) -> Model:
-    """Return the model with other names for some inputs, and what is derived from them."""
+    """Return the model with inputs renamed. A derived column's name follows its sources'."""
     if not new_names:
         return model
     columns: dict[str, Column] = {}

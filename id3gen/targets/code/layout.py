@@ -53,7 +53,7 @@ class Layout:
     def guarded(self, terms: list[str], then: str, depth: int = 0) -> str:
         """Return the statement `then` under an `if`, in the shortest form that fits.
 
-        It tries the language's form for one line, then its special form, then a block.
+        It tries one line, then any form of the language's own, as R has, and then a block.
         """
         syntax = self._syntax
         if syntax.short_guard and "\n" not in then:
@@ -68,7 +68,7 @@ class Layout:
         return f"{block}\n{syntax.closes}" if syntax.closes else block
 
     def final(self, statement: str) -> str:
-        """Return a statement as it is written at the very end of a function."""
+        """Return a function's last statement, which in Rust leaves out `return` and `;`."""
         if self._syntax.ends_in_expression:
             return statement.removeprefix("return ").removesuffix(";")
         return statement

@@ -62,9 +62,8 @@ class Tables(NamedTuple):
     def call(self, name: str, total: str) -> str:
         """Return the statement that adds these trees. `total` points to the scores."""
         arguments = [binning.input.variable for binning in self.binnings]
-        return (
-            f"{name}_trees_{self.places.start + 1}({', '.join([*arguments, total])});"
-        )
+        first_tree = self.places.start + 1
+        return f"{name}_trees_{first_tree}({', '.join([*arguments, total])});"
 
 
 def tables_for(model: Model, inputs: Mapping[str, Input]) -> list[Tables]:
@@ -86,16 +85,16 @@ def _tables(model: Model, lookup: Lookup, inputs: Mapping[str, Input]) -> Tables
 
     masks = np.concatenate([table.ruled_out for table in lookup.columns])
     block_size = min(_ROW_BYTES // masks.itemsize, len(lookup.places))
-    rows, index = _distinct_rows(masks, block_size)
+    rows, row_of_bin = _distinct_rows(masks, block_size)
     return Tables(
-        lookup.places,
-        binnings,
-        8 * masks.itemsize,
-        block_size,
-        rows,
-        index,
-        lookup.amounts.tolist(),
-        [model.parts[place].score for place in lookup.places],
+        places=lookup.places,
+        binnings=binnings,
+        mask_bits=8 * masks.itemsize,
+        block_size=block_size,
+        rows=rows,
+        row_of_bin=row_of_bin,
+        amounts=lookup.amounts.tolist(),
+        scores=[model.parts[place].score for place in lookup.places],
     )
 
 
@@ -107,14 +106,14 @@ def _distinct_rows(
     `masks` is [bin, tree]. Zeros fill up the last block.
     """
     n_bins, n_trees = masks.shape
-    padded = np.pad(masks, [(0, 0), (0, -n_trees % block_size)])
-    numbers: dict[tuple[int, ...], int] = {}
-    index: list[list[int]] = [[] for _ in range(n_bins)]
+    n_fillers = -n_trees % block_size
+    padded = np.pad(masks, [(0, 0), (0, n_fillers)])
+    row_numbers: dict[tuple[int, ...], int] = {}
+    row_of_bin: list[list[int]] = [[] for _ in range(n_bins)]
     for start in range(0, n_trees, block_size):
         for bin, row in enumerate(padded[:, start : start + block_size].tolist()):
-            row_number = numbers.setdefault(tuple(row), len(numbers))
-            index[bin].append(row_number)
-    return [list(row) for row in numbers], index
+            row_of_bin[bin].append(row_numbers.setdefault(tuple(row), len(row_numbers)))
+    return [list(row) for row in row_numbers], row_of_bin
 
 
 def _binning(table: ColumnTable, input: Input, first_bin: int) -> Binning:

@@ -25,9 +25,9 @@ _FOLDED_FURTHER = "ßς"
 def known_texts(plan: CodePlan) -> dict[str, list[str]]:
     """Return, by column, the texts that code compares a cell with to refuse a near miss.
 
-    They spell the values that go another way than an unseen one, which the model calls
-    `guarded`. A `banded` column, such as a scale of 1 to 5, refuses any number that it
-    does not know. So it also lists the numbers among its values and its missing cells.
+    They are the spellings in `model.guarded`, of the values that go another way than an unseen
+    one. A `banded` column, such as a scale of 1 to 5, refuses any number that it does not know.
+    So it also lists the numbers among its values and among its texts for a missing cell.
     """
     if plan.style.trust_types:
         return {}
@@ -47,15 +47,16 @@ def known_texts(plan: CodePlan) -> dict[str, list[str]]:
 
 
 def plain_fold(text: str) -> str:
-    """Return the text without its case, full width, outer spaces and zero decimals."""
+    """Return the text in lower case, without full-width forms, outer spaces or a last `.0`."""
     plain = unicodedata.normalize("NFC", text).translate(_TO_ASCII).strip().casefold()
     return re.sub(r"\.0+$", "", plain)
 
 
 def replacements(texts: Iterable[str]) -> list[tuple[str, str]]:
-    """Return what to replace in a lower-case cell, for it to fold as these texts do.
+    """Return (old, new) pairs that finish folding a cell which is already in lower case.
 
-    That is chiefly each of their accented letters, written as a letter and its accent.
+    One pair joins `e` and a separate accent into `é`, and another turns `ß` into `ss`. Only the
+    pairs that could make a cell equal one of `texts` are returned.
     """
     all_folded = " ".join(map(plain_fold, texts))
     pairs = [(c, c.casefold()) for c in _FOLDED_FURTHER if c.casefold() in all_folded]
@@ -63,5 +64,5 @@ def replacements(texts: Iterable[str]) -> list[tuple[str, str]]:
         decomposed = unicodedata.normalize("NFD", letter)
         if decomposed != letter:
             pairs.append((decomposed, letter))
-    # The longest go first, since a letter with two accents starts as one with one does.
+    # The longest go first, or a letter with two accents would match by its first alone.
     return sorted(pairs, key=lambda pair: -len(pair[0]))

@@ -3,6 +3,9 @@
 A statement has *checks*, which are its conditions, and then gives a result, calls a function
 or opens a block. One with no checks is the last of its block. A test is written as *terms*
 that must all hold. Each field of `syntax` is a format string, such as `return {value};`.
+
+A function's kind is `tree` or `rule` if a sum adds its result, and `part` if it was cut from
+a large tree. Depth 0 is a function's body, and depth -1 the line that declares it.
 """
 
 import math
@@ -69,9 +72,10 @@ class Printer:
         self.layout = Layout(self.conditions)
         value_syntax = syntax.but(syntax.as_values)
         self._as_values = ConditionPrinter(value_syntax, plan.names, self.used)
+        """Writes a test that is returned, and so must be exactly true or false."""
 
     def format(self, form: str, **fields: object) -> str:
-        """Fill in one of the language's format strings."""
+        """Fill in one of the language's format strings, with these fields and with --name."""
         return form.format(**fields, **self.plan.names)
 
     def function(self, function: Function) -> PrintedFunction:
@@ -126,7 +130,8 @@ class Printer:
     def _groups(self) -> dict[Function, int]:
         """The number of the class that holds each function, from 0.
 
-        A language may limit a class's constants, so functions fill one class after another.
+        Java limits a class's constants, so functions fill one class after another. A function
+        needs one for each value that it tests, and for each figure that its leaves give.
         """
         groups = {}
         size_so_far = 0
@@ -137,10 +142,8 @@ class Printer:
         return groups
 
     def _name(self, function: Function) -> str:
-        kind, number = function.kind, function.number
-        return self.format(
-            self.syntax.part, kind=kind, Kind=kind.title(), number=number
-        )
+        kind, form = function.kind, self.syntax.part
+        return self.format(form, kind=kind, Kind=kind.title(), number=function.number)
 
     def _runs(self, statements: list[Statement]) -> list[Run]:
         """Group the statements into runs, each of which is written as one statement."""
@@ -176,9 +179,9 @@ class Printer:
             text = layout.guarded(terms, self._action(statement), depth)
         else:
             action = self._action(statement)
-            text = syntax.otherwise.format(
-                then=action if depth else layout.final(action)
-            )
+            ends_function = depth == 0
+            action = layout.final(action) if ends_function else action
+            text = syntax.otherwise.format(then=action)
 
         if statement.source_row:
             comment = syntax.comment.format(text=f"Row {statement.source_row}")
@@ -211,7 +214,7 @@ class Printer:
         return line if len(line) <= self.layout.room(last.depth) else None
 
     def _action(self, statement: Statement) -> str:
-        """Return what a statement does once its checks hold: call on, fail, or return."""
+        """Return what a statement does once its checks hold: call a function, fail, or return."""
         syntax, result = self.syntax, statement.result
         depth = statement.depth + 1
         if statement.call:
@@ -223,11 +226,10 @@ class Printer:
         if self.plan.has_outcome:  # The result is what a part adds to a score.
             return syntax.gives.format(value=syntax.literal(result))
 
-        line = syntax.gives.format(value=self.plan.answer.literal(result))
+        literal = self.plan.answer.literal
+        line = syntax.gives.format(value=literal(result))
         if isinstance(result, tuple) and self.is_too_wide(line, depth):
-            return syntax.gives.format(
-                value=self.plan.answer.literal(result, is_long=True)
-            )
+            return syntax.gives.format(value=literal(result, is_long=True))
         return line
 
     def _explanation(self, leaf: Explained) -> str:
@@ -248,7 +250,7 @@ class Printer:
         if leaf.direct:
             terms = self._as_values.terms(self.plan.program.checks(leaf.direct))
             is_direct = self._as_values.on_one_line(terms)
-        else:
+        else:  # With no conditions, () stands for always and None for never.
             is_always_direct = leaf.direct is not None
             is_direct = syntax.literal(is_always_direct)
         return self.format(

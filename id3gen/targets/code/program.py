@@ -14,7 +14,7 @@ the nested ifs that become one function. BLANK is the category of a missing cell
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from id3gen.lower.blocks import Block, Call, lines
@@ -27,7 +27,7 @@ from id3gen.targets.code.naming import Naming
 
 
 class Check(NamedTuple):
-    """A test on one column."""
+    """A test on one column. Users' templates read its `values`, or its `low` and `high`."""
 
     column: Input
     condition: Condition
@@ -71,7 +71,7 @@ class Function:
     number: int
     """Its number among the functions of its kind."""
     kind: str = "part"
-    """Or `tree` or `rule`, for a function whose result a sum adds."""
+    """`tree` or `rule` if a sum adds its result, and `part` for any other function."""
     inputs: list[Input] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
 
@@ -129,9 +129,7 @@ def build_program(
     For each part of the model, `parts` has its top block and then those that it calls.
     """
     conditions = {block: _conditions_in(block) for blocks in parts for block in blocks}
-    every_condition = [
-        condition for in_block in conditions.values() for condition in in_block
-    ]
+    every_condition = list(chain(*conditions.values()))
     columns = _columns_to_read(model, every_condition)
     inputs = _inputs(columns, naming, name, is_read_as_text)
 
@@ -203,7 +201,7 @@ def _needed(
 def _conditions_in(root: Block) -> list[Condition]:
     """Return every condition in a block and the blocks inside it.
 
-    Under --explain, that includes those in each leaf's `Explained.direct`.
+    Under --explain, a leaf has conditions too, which tell if a value on its way was missing.
     """
     found: list[Condition] = []
     for block in root.walk():

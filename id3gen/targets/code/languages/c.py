@@ -17,8 +17,8 @@ _STRICT = "-std=c99 -Wall -Wextra -pedantic -Werror -Wno-overlength-strings"
 def _replacements(texts: list[str]) -> list[tuple[str, str]]:
     """Return the (written, folded) pairs with which C brings a cell to lower case.
 
-    C can do that only for ASCII. So the pairs cover each other letter of these texts, as in
-    `É` to `é`, each written with a separate accent, and the no-break space.
+    C can do that only for ASCII. So there are pairs for the other letters of these texts, as in
+    `É` to `é`, for those letters with a separate accent, and for the no-break space.
     """
     pairs = {"\u00a0": " "}
     for written, folded in near_misses.replacements(texts):

@@ -16,7 +16,7 @@ from id3gen.targets.code.naming import Naming, capitalised
 
 
 def _field_name(variable: str) -> str:
-    """Return the name of an exported field, which starts with a capital and is no method's."""
+    """Return an exported field's name, which needs a capital and must not be a method's."""
     if not variable[0].isascii():
         return f"X{variable}"
     name = capitalised(variable)

@@ -24,14 +24,17 @@ _OPPOSITES = {"==": "!=", "!=": "==", "in": "not in", "is": "is not", "is not": 
 
 
 def _field_type(column: Input) -> str:
-    """Return a column's type in `Row`. One of 0 and 1 is an int, which a bool is too."""
+    """Return a column's type in the generated `Row`. A boolean of 0 and 1 is an `int`."""
     if column.kind == "boolean" and column.is_loose:
         return "int"
     return _FIELD_TYPES[column.kind]
 
 
 def _can_be_attributes(keys: Iterable[Input | Member]) -> bool:
-    """Return whether a class can declare these keys, with none changed or hiding a type."""
+    """Return whether every name can be declared as `name: type` in a generated class.
+
+    Python would alter a name that is not in NFKC, and one such as `str` would hide a type.
+    """
     return all(
         key.name.isidentifier()
         and unicodedata.is_normalized("NFKC", key.name)

@@ -16,7 +16,7 @@ _WIDTH = 100
 
 
 def _declared(types: list[str], head: str) -> str:
-    """Return the declaration of a union, with a member on each line if it is long."""
+    """Return a line such as `type Label = a | b;`, or a line for each type if it is long."""
     line = f"{head} {' | '.join(types)};"
     if len(line) <= _WIDTH:
         return line
@@ -26,7 +26,7 @@ def _declared(types: list[str], head: str) -> str:
 
 
 def _field(column: Input, open_columns: set[str]) -> str:
-    """Return a column's line in `Row`. An open column takes any text, not just its own."""
+    """Return a column's line in the generated `Row`. One of `open_columns` takes any text."""
     if column.holds == "text":
         types = [
             literals.javascript(text)

@@ -7,7 +7,8 @@ Here a *rate* is a class's share of the counted rows, which a GROUP BY would fin
 
 A rule's *sums* are its rows' weight in each class, or for amounts their weight, total and
 squared distances from the mean. *Lift* is its rate over the whole table's. A *thin* rule has
-few rows, and a *fallback* has none. A *flagged* rule gives the positive class under a policy.
+few rows, and a *fallback* has none, so it borrows its figures. The *positive* class is the one
+of interest, such as `bad`. A rule is *flagged* if a policy, such as a budget, gives it that.
 """
 
 import math
@@ -59,7 +60,7 @@ def _estimate_text(chance: float) -> str:
 
 
 def positive_class(model: Model) -> int | None:
-    """Return the index of the class that every rule gives a rate for, if there is one."""
+    """Return the index of the positive class, or None if the model has no such class."""
     sums = model.training.sums
     if not model.classes or not (sums or model.sum):
         return None
@@ -85,24 +86,23 @@ def _has_weights(objective: Objective, groups: Iterable[Stats]) -> bool:
 
 
 def has_rows(rule: Rule) -> bool:
-    """Return whether the rule's figures are those of its own rows."""
+    """Return whether training rows reached the rule, so that its figures are its own."""
     return bool(rule.sums) and not rule.is_fallback
 
 
 def pooled_rule(model: Model, label: Answer | None, rules: Sequence[Rule]) -> Rule:
     """Return one rule with the rows of several, under the number of the first.
 
-    Its chances are the mean of theirs, by weight. In a trained model, one that has an
-    answer but no rows is a fallback.
+    Its chances are the mean of theirs, by weight. In a trained model, it is a fallback if it
+    has an answer but none of the rules has rows.
     """
     number = rules[0].number if rules else 0
     rules = list(filter(has_rows, rules))
     rows = sum(rule.rows for rule in rules)
     sums = model.objective.pooled(rule.sums for rule in rules)
-    expected_weights = [
-        [chance * sum(r.sums) for chance in r.probabilities] for r in rules
-    ]
-    chances = tuple(sum(of_class) / sum(sums) for of_class in zip(*expected_weights))
+    # Each rule's chances times its weight, as [rule][class].
+    weighted = [[chance * sum(r.sums) for chance in r.probabilities] for r in rules]
+    chances = tuple(sum(of_class) / sum(sums) for of_class in zip(*weighted))
     is_fallback = bool(model.n_rows) and not rules and label is not None
     return Rule(number, label, rows, sums, chances, None, is_fallback, source_row=0)
 
@@ -177,7 +177,7 @@ class Figures:
         return ""
 
     def phrase(self, rule: Rule) -> str:
-        """Return a rule's figures in training and in any test, as its brackets hold them."""
+        """Return a rule's figures as one text, such as `5 of 15 bad; lift 1.1; test: 3 of 9`."""
         pieces = self._training_pieces(rule)
         if self._tested and rule.label is not None:
             pieces.append(f"test: {self._test_text(rule)}")
@@ -227,7 +227,7 @@ class Figures:
         return rule.sums[self.model.classes.index(rule.label)] == sum(rule.sums)
 
     def _count(self, rule: Rule) -> str:
-        """Write `5 of 15 bad`. Weights leave no such count, but only a weighted rate."""
+        """Write `5 of 15 bad`, or if rows have weights, `15 rows, 33% bad by weight`."""
         index = self.class_index(rule)
         label = self._class_text(self.model.classes[index])
         if self.is_weighted:
@@ -236,7 +236,7 @@ class Figures:
         return f"{count_text(rule.sums[index])} of {count_text(rule.rows)} {label}"
 
     def _class_text(self, label: Answer | None) -> str:
-        """Name a class. A number or a truth value says nothing without its column."""
+        """Write a class as `bad`, or if it is a number or a boolean, as `with churn = 1`."""
         if isinstance(label, str) and not is_number(label):
             return word(label)
         return f"with {name(self.model.label)} = {word(label)}"
@@ -259,7 +259,7 @@ class Figures:
         return pieces
 
     def _other_mean(self, rule: Rule) -> str:
-        """Write the mean of a rule's rows if its answer is another, as after a refit."""
+        """Write the mean of a rule's rows, or "" if that is the rule's answer anyway."""
         mean = cast(float, self.model.objective.answer(rule.sums))
         is_answer = math.isclose(mean, cast(float, rule.label), rel_tol=1e-6)
         return "" if is_answer else rounded(mean, 4)
@@ -302,10 +302,7 @@ class Figures:
         return headings
 
     def cells(self, rule: Rule) -> dict[str, str]:
-        """Return a rule's text under each of the headings.
-
-        It works out every text that the rule has, and keeps those that the table shows.
-        """
+        """Return a rule's cells in a table of the rules, as a text for each of `headings`."""
         cells = {"Sheet row": str(rule.source_row or ""), "Rows": count_text(rule.rows)}
         if self._tested:
             cells["Test"] = self._test_text(rule)

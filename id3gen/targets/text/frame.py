@@ -1,4 +1,7 @@
-"""The rules as the records of a table, for `Tree.rules_frame`."""
+"""The rules as the records of a table, for `Tree.rules_frame`.
+
+A *record* is one row, by heading. In a *sum*, many rules fit a row and each adds its points.
+"""
 
 from typing import Any
 
@@ -15,13 +18,12 @@ Records = dict[int | str, dict[str, Any]]
 def rule_records(model: Model, blank: object) -> Records:
     """Return each rule's record by its number. `blank` is the table's missing value."""
     if model.sum:
-        return _line_records(model)
+        return _sum_records(model)
     records: Records = {}
     phrasing, figures = Phrasing.of(model), Figures(model)
     for rule, clauses in rule_clauses(model):
-        record = {"conditions": phrasing.conditions(clauses)} | _answer(
-            model, rule, blank
-        )
+        record: dict[str, Any] = {"conditions": phrasing.conditions(clauses)}
+        record |= _answer(model, rule, blank)
         if model.method == "table":
             record["source_row"] = rule.source_row or blank
         if model.n_rows:
@@ -45,7 +47,7 @@ def _answer(model: Model, rule: Rule, blank: object) -> dict[str, Any]:
 
 
 def _figures(figures: Figures, rule: Rule) -> dict[str, Any]:
-    """Return what was counted, and then the estimates."""
+    """Return a rule's cells for its rows, each class's count and probability, and any range."""
     classes = figures.model.classes
     record: dict[str, Any] = {"rows": rule.rows if has_rows(rule) else 0}
     counted = "weight" if figures.is_weighted else "count"
@@ -58,7 +60,7 @@ def _figures(figures: Figures, rule: Rule) -> dict[str, Any]:
     return record
 
 
-def _line_records(model: Model) -> Records:
+def _sum_records(model: Model) -> Records:
     """Return a record for each rule of a sum, with its points, by a tag such as `B2`."""
     records: Records = {}
     phrasing, points = Phrasing.of(model), PointsTable(model)

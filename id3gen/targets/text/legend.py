@@ -62,10 +62,10 @@ class Legend:
         """The columns in which a missing value passes an `is not` that does not name it."""
 
     def stand_ins(self, for_blanks_alone: bool) -> list[tuple[Column, str]]:
-        """Return each column that has a stand-in, and that value's text.
+        """Return (column, text of its stand-in) pairs, for one of two groups of columns.
 
-        `for_blanks_alone` chooses the columns where it serves only missing cells. Otherwise
-        they are those where it serves unseen values too.
+        With `for_blanks_alone`, they are the columns whose stand-in serves only missing cells.
+        Without it, they are those whose stand-in serves unseen values too.
         """
         found = []
         for column in self._with_stand_ins:
@@ -98,10 +98,10 @@ class Legend:
         return [(column, values) for column, values in found if values]
 
     def _other_known(self, column: Column) -> list[str]:
-        """Return the unnamed values that a reader would otherwise take for a named one.
+        """Return the values that training met and no rule names, if the notes must list them.
 
-        That is all of them if a note reads unnamed values as a named one. Otherwise it is
-        only such as `2.0`, where `2` is named.
+        They must if a note says that an unnamed value counts as a named one, which is not true
+        of these. Otherwise only a look-alike is listed, such as `2.0` where `2` is named.
         """
         if isinstance(column, Boolean):
             return []  # The note on its words names both values.
@@ -133,12 +133,11 @@ class Legend:
         return _without_point_zero(boolean_words(self.booleans)[truth])
 
     def formats(self) -> list[tuple[Column, str, str]]:
-        """Return each column that has a format, an example in it, and the same written plainly."""
+        """Return a triple such as `(fee, "$1,234.56", "1234.56")` for each formatted column."""
         found: list[tuple[Column, str, str]] = []
         for column in self._inputs:
             if isinstance(column, Number) and column.format:
-                is_default_format = column.format == NumberFormat()
-                if not is_default_format:
+                if column.format != NumberFormat():  # The default needs no note.
                     written = column.format.write(_EXAMPLE_NUMBER)
                     found.append((column, word(written), str(_EXAMPLE_NUMBER)))
             elif isinstance(column, Date) and column.format:
@@ -150,10 +149,10 @@ class Legend:
         return [column for column in self._inputs if isinstance(column, Date)]
 
     def missing(self) -> dict[str, list[Column]]:
-        """Return each list of words for a missing value, with the columns that share it.
+        """Return the columns by their words for a missing value, as in `{"(NA, null)": [age]}`.
 
-        A key is a text such as `(NA, null)`. A category has one only if the rules or the
-        notes say what its missing or unnamed values do.
+        A column of categories is included only if the rules or the notes say what its missing
+        or unnamed values do.
         """
         columns = defaultdict(list)
         for column in self._inputs:

@@ -100,13 +100,14 @@ class PointsTable:
 
     @property
     def cutoff(self) -> tuple[str, float]:
-        """The sign and the limit, such as `>=` and 0, for the class that points count toward.
+        """The test that a total must pass to give the class that points count toward.
 
-        The model's cutoff is on the score. For whole points with a divisor, it is restated
-        as the lowest whole total that passes.
+        It is a sign and a limit, such as `(">=", 0)`. The model's own cutoff is on the score.
+        For whole points with a divisor, it is restated as the lowest whole total that passes.
         """
         limit, is_inclusive = self._sum.cutoff, self._sum.is_inclusive
         if self._sum.divisor < 0:
+            # Unlike `-limit`, this does not turn 0.0 into -0.0.
             limit, is_inclusive = 0 - limit, not is_inclusive
         if not self.is_whole or self.divisor == 1:
             return ">=" if is_inclusive else ">", limit
@@ -119,8 +120,7 @@ class PointsTable:
     def scale(self) -> list[tuple[float, float]]:
         """Return a few (total, chance) pairs at round values, for a sum of two classes."""
         if self._sum.link != "logistic":
-            return [
-                (chance * self.divisor, chance) for chance in (0, 0.25, 0.5, 0.75, 1)
-            ]
+            chances = (0, 0.25, 0.5, 0.75, 1)  # The score is itself the chance.
+            return [(chance * self.divisor, chance) for chance in chances]
         scores = (-3, -2, -1, 0, 1, 2, 3)
         return [(score * self.divisor, 1 / (1 + math.exp(-score))) for score in scores]

@@ -72,7 +72,10 @@ class WordedRule(NamedTuple):
 
 
 def context(model: Model, style: Style, test: HeldOut | None = None) -> Context:
-    """Return the rules in words, the facts about them, and the sentences around them."""
+    """Return the templates' variables: the rules in words, and the sentences around them.
+
+    `test` has the rows of a held-out table that each rule took, if there is such a table.
+    """
     require_readable(model)
     if style.short:
         model.require("--short", "tree", "list")
@@ -158,6 +161,7 @@ def tagged_groups(model: Model) -> list[list[TaggedRule]]:
 
 
 def _is_listed(model: Model, rule: Rule, clauses: list[Condition]) -> bool:
+    """Return False for a rule that tells a reader nothing, such as most with no answer."""
     if model.sum:
         # A written group ends in a line that adds nothing, for the rows that fit no other.
         is_filler = model.method == "table" and not clauses and rule.label == 0
@@ -168,20 +172,20 @@ def _is_listed(model: Model, rule: Rule, clauses: list[Condition]) -> bool:
 
 
 def _short_list(
-    model: Model, tested: Mapping[int, Stats]
+    model: Model, test_rows: Mapping[int, Stats]
 ) -> tuple[list[TaggedRule], dict[int, Stats]]:
     """Return a tree's short list of rules, and each one's rows in the test table.
 
-    A short rule covers several leaves, whose figures are pooled. `tested` and the second
+    A short rule covers several leaves, whose figures are pooled. `test_rows` and the second
     result are both keyed by a rule's number.
     """
-    short_rules = shorten(model, tested)
+    short_rules = shorten(model, test_rows)
     tagged: list[TaggedRule] = []
     pooled_tests: dict[int, Stats] = {}
-    for short, leaves in zip(short_rules, leaves_under(model, short_rules, tested)):
+    for short, leaves in zip(short_rules, leaves_under(model, short_rules, test_rows)):
         rule = pooled_rule(model, short.label, leaves)
         tagged.append(TaggedRule(letters(len(tagged)), rule, short.clauses))
-        test_rows = [tested[leaf.number] for leaf in leaves if leaf.number in tested]
-        if test_rows:
-            pooled_tests[rule.number] = Stats.pooled(model.objective, test_rows)
+        tests = [test_rows[leaf.number] for leaf in leaves if leaf.number in test_rows]
+        if tests:
+            pooled_tests[rule.number] = Stats.pooled(model.objective, tests)
     return tagged, pooled_tests

@@ -1,12 +1,13 @@
 """Conditions and answers in words, and the filters that rules, pictures and code share.
 
-A condition on categories can name the values that fit, or those that do not. It also has to
-settle two special cases: a `missing` value, and an `unseen` one that training never met.
-Neither is mentioned in a column that has a *stand-in*, a value whose way both always take.
-
 A *clause* is a condition on one column. On categories, its `test` lists the values that fit,
-or those that do not if it `takes_missing`. BLANK is the category of missing cells, in a column
-that tells them from unseen values. *Levels* are ordered categories, such as S, M and L.
+or those that do not if it `takes_missing`. Its words may name either *side*: the values that
+fit, which is the *positive* form, or the others. They also settle two *specials*: a `missing`
+value, and an `unseen` one that training never met. Neither is mentioned in a column that has
+a *stand-in*, a value whose way both always take.
+
+BLANK is the category of missing cells, in a column that tells them from unseen values.
+*Levels* are ordered categories, such as S, M and L. A *written* rule comes from a user's sheet.
 """
 
 import math
@@ -58,7 +59,7 @@ class NamedValues(NamedTuple):
     is_positive: bool
     """Whether they are the values that fit, or those that do not."""
     limits: Sequence[tuple[str, str]] = ()
-    """For a run of levels, the same as signs and words: `>=` its first, `<=` its last."""
+    """For neighbouring levels, their range, such as `[(">=", "S"), ("<=", "L")]`."""
 
     @property
     def words(self) -> list[str]:
@@ -94,7 +95,7 @@ class Phrasing:
         self._is_written = is_written
         """Whether a condition must name the values that the sheet's author did."""
         self._unlisted = unlisted
-        """Each column and value that some split met in no row, and passes by default."""
+        """The (column, value) pairs for which some split had no rows, and so no branch."""
         self._lists = lists
         self._texts: dict[Condition, str] = {}
 
@@ -108,7 +109,7 @@ class Phrasing:
         return " AND ".join(self.each(clauses))
 
     def each(self, clauses: Iterable[Condition]) -> list[str]:
-        """Return a text for each condition that keeps some value out."""
+        """Return the text of each clause, apart from those that every value fits."""
         return [text for text in map(self.clause, clauses) if text]
 
     def clause(self, clause: Condition) -> str:
@@ -165,7 +166,7 @@ class Phrasing:
         n_listed = len(listed - {BLANK})
         n_others = len(column.spellings) - len(listed)
         if BLANK in column.spellings and BLANK not in listed:
-            n_others -= 1
+            n_others -= 1  # BLANK is counted below, as the special `missing`.
 
         # The length of each form, counted in values.
         positive_length, negative_length = n_listed, n_others
@@ -179,9 +180,11 @@ class Phrasing:
                 negative_length += cost
         if positive_length < negative_length:
             return True
+        if positive_length > negative_length + 1:
+            return False
 
-        # The positive form would suggest that rows with such a value were counted here.
-        if clause.takes_missing and positive_length <= negative_length + 1:
+        # The positive form would name a value of which no row was counted here.
+        if clause.takes_missing:
             others = column.spellings.keys() - listed
             if any((column.name, value) in self._unlisted for value in others):
                 return False
@@ -191,7 +194,7 @@ class Phrasing:
         fits_all, would_name_missing = negative_length == 0, specials.get(MISSING)
         if fits_all or is_presence or would_name_missing:
             return positive_length == negative_length
-        return positive_length <= negative_length + 1
+        return True
 
     def _on_categories(self, clause: Condition) -> str:
         """Write a condition such as `plan = pro`, `S <= size <= L` or `plan is not free`."""
@@ -240,7 +243,7 @@ class Phrasing:
     def branch(
         self, clause: Condition, test: Test | None, most_values: float = math.inf
     ) -> str:
-        """Return the label of a branch in a picture, which does not name the column.
+        """Return a branch's label in a picture, such as `< 18` or `a, b`, without the column.
 
         `clause` is all that the path asks of the column, and `test` is the branch's own.
         """
@@ -281,10 +284,10 @@ def _branch_values(values: list[str], is_positive: bool, most_values: float) -> 
 
 
 def _stand_ins(model: Model) -> dict[str, str | float]:
-    """Return the model's stand-ins, and those that hold for a column's blanks alone.
+    """Return each column's stand-in, by the column's name.
 
-    In a column with a BLANK category, the typical value is one if every split sends the
-    two the same way.
+    Besides those that the model lists, a column with a BLANK category has its typical value
+    as a stand-in for missing cells, if every split sends BLANK and that value the same way.
     """
     for_blanks = {
         column.name: column.typical
@@ -331,9 +334,8 @@ def _run_of_levels(
         limits = [("=", word(first))]
     else:
         limits = [(">=", word(first)), ("<=", word(last))]
-    return NamedValues(
-        fitting, [MISSING] if specials.get(MISSING) else [], True, limits
-    )
+    named = [MISSING] if specials.get(MISSING) else []
+    return NamedValues(fitting, named, is_positive=True, limits=limits)
 
 
 def _within(column: Column, interval: Interval) -> str:
@@ -350,7 +352,7 @@ def _within(column: Column, interval: Interval) -> str:
 
 
 def conditions(clauses: Iterable[Condition], model: Model | None = None) -> str:
-    """Join conditions with AND. Given their model, they lean on its stand-ins as rules do."""
+    """Join conditions with AND. Given their model, they omit what its stand-ins settle."""
     phrasing = Phrasing.of(model) if model else Phrasing({})
     return phrasing.conditions(clauses)
 
@@ -374,7 +376,7 @@ def outcome(model: Model, answer: Answer | None) -> str:
 
 
 def sentences(model: Model) -> list[tuple[Rule, str]]:
-    """Return each rule, in order, with its whole text but not its number or figures."""
+    """Return each rule, in order, with a text such as `IF age < 18 THEN fee = 0`."""
     phrasing, texts = Phrasing.of(model), []
     has_earlier_rules = model.shape == "list" and len(model.rules) > 1
     unconditional = "ELSE" if has_earlier_rules else "ALWAYS"
@@ -386,7 +388,7 @@ def sentences(model: Model) -> list[tuple[Rule, str]]:
 
 
 def support(rule: Rule) -> str:
-    """Write a rule's rows and its chance or spread, for a user's own template."""
+    """Write a text such as `15 rows; 48% chance of bad`, for a user's own template."""
     if rule.source_row:
         return f"sheet row {rule.source_row}"
     if not rule.sums:

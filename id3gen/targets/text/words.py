@@ -39,7 +39,7 @@ _LIVE_IN_MARKDOWN = re.compile(
 
 @lru_cache(maxsize=4096, typed=True)
 def word(value: Answer | None) -> str:
-    """Write a value, in quotes unless it is one plain word or number."""
+    """Write a value for a sentence, in quotes unless it is one plain word: `pro`, `"a b"`."""
     if not isinstance(value, str):
         return shown(value)
     is_bare = _PLAIN_WORD.fullmatch(value) and value.lower() not in _KEYWORDS
@@ -47,7 +47,7 @@ def word(value: Answer | None) -> str:
 
 
 def shown(value: Answer | None) -> str:
-    """Write a value that stands alone, in quotes only if some of it would not show."""
+    """Write a value that stands alone, in quotes only if it has unprintable characters."""
     if isinstance(value, str):
         return value if value.isprintable() else literals.javascript(value)
     if isinstance(value, float):
@@ -56,7 +56,7 @@ def shown(value: Answer | None) -> str:
 
 
 def name(column: str) -> str:
-    """Write a column's name, also in quotes if it starts as a number or a date does."""
+    """Write a column's name as `word` does, but in quotes if it starts with a digit."""
     return literals.javascript(column) if column[:1].isdigit() else word(column)
 
 

@@ -48,7 +48,7 @@ def _page(model: Model, style: Style, validation: Validation = NO_VALIDATION) ->
 
 
 def _code_to_copy(model: Model, style: Style) -> dict[str, str]:
-    """Return the model in each of the page's languages, or the reason why it has none."""
+    """Return, by language, the model's code, or the message with which that was refused."""
     targets = {target.name: target for target in (*code.TARGETS, *sql.TARGETS)}
     styles = {
         "Python": Style(),

@@ -17,7 +17,7 @@ _BLUE_HUE = 0.57
 
 
 def colours(model: Model) -> dict[Answer | None, str]:
-    """Return a colour for each class, or for a tree's amounts a blue that deepens with them."""
+    """Return a colour for each answer: one for each class, or blues that deepen with amounts."""
     found: dict[Answer | None, str] = {None: NEUTRAL}
     classes = list(model.classes)
     if len(classes) == 2 and positive_class(model) == 0:

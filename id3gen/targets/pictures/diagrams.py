@@ -27,7 +27,7 @@ class OutlineEntry(NamedTuple):
     depth: int = 0
     parent: int | None = None
     test: Test | None = None
-    """What leads here from the parent, if any value does by passing a test."""
+    """The test of the branch that leads here. The root and a default branch have none."""
     is_last: bool = True
     """Whether it is its parent's last child."""
 
@@ -51,8 +51,8 @@ def outline(model: Model) -> list[OutlineEntry]:
 def _is_drawn(model: Model, index: int, test: Test | None) -> bool:
     """Return whether to draw a node, which `test` leads to from its parent.
 
-    A trained tree shows the nodes that some row reached. Any other shows all but the
-    leaves with no answer that only missing or unseen values lead to.
+    A trained tree shows the nodes that some row reached. Any other tree hides only a leaf
+    that has no answer, and that only missing or unseen values lead to.
     """
     node = model.nodes[index]
     if model.n_rows:
@@ -89,10 +89,8 @@ def _list_nodes(model: Model) -> list[PictureNode]:
     """Return a list of rules as a root with one leaf for each rule, in their order."""
     (rules,) = tagged_groups(model)
     phrasing, palette = Phrasing.of(model), colours(model)
-    root = PictureNode(
-        0, None, None, shown(model.label), ["the first branch that fits"]
-    )
-    nodes = [root]
+    root_remarks = ["the first branch that fits"]
+    nodes = [PictureNode(0, None, None, shown(model.label), root_remarks)]
     for node_id, (tag, rule, clauses, _) in enumerate(rules, start=1):
         branch = phrasing.conditions(clauses) or "otherwise"
         remarks = [f"rule {tag}"]
@@ -121,32 +119,27 @@ def tree_nodes(model: Model) -> list[PictureNode]:
     `│  └─` that lead to it in indented text.
     """
     phrasing, figures, palette = Phrasing.of(model), Figures(model), colours(model)
-    clauses, nodes = paths(model), []
+    clauses_by_node, nodes = paths(model), []
     # For each split, the lines that pass by its children in indented text.
     margins = {0: ""}
     for entry in outline(model):
-        column = entry.node.column
-        if column:
+        if entry.node.column:
+            rule, caption, colour = None, shown(entry.node.column.name), NEUTRAL
             remarks = _gain(model, entry.id)
-            node = PictureNode(
-                entry.id, entry.parent, None, shown(column.name), remarks
-            )
         else:
             rule = model.rules[entry.id]
+            caption, colour = shown(rule.label), palette[rule.label]
             remarks = []
             if rule.label is not None:
-                remarks = [f"rule {rule.number}", figures.brief_phrase(rule)]
-            remarks = [text for text in remarks if text]
-            caption, colour = shown(rule.label), palette[rule.label]
-            node = PictureNode(entry.id, entry.parent, rule, caption, remarks, colour)
+                texts = (f"rule {rule.number}", figures.brief_phrase(rule))
+                remarks = [text for text in texts if text]
+        node = PictureNode(entry.id, entry.parent, rule, caption, remarks, colour)
 
-        if entry.parent is not None and (
-            parent_column := model.nodes[entry.parent].column
-        ):
-            margin, clause = (
-                margins[entry.parent],
-                clauses[entry.id][parent_column.name],
-            )
+        if entry.parent is not None:
+            parent_column = model.nodes[entry.parent].column
+            assert parent_column is not None
+            clause = clauses_by_node[entry.id][parent_column.name]
+            margin = margins[entry.parent]
             margins[entry.id] = margin + ("   " if entry.is_last else "│  ")
             node = node._replace(
                 asked=title(parent_column),
@@ -159,7 +152,7 @@ def tree_nodes(model: Model) -> list[PictureNode]:
 
 
 def _gain(model: Model, index: int) -> list[str]:
-    """Return the figures that a student works out for a split of a classic tree."""
+    """Return a remark such as `entropy 0.940, gain 0.247`, if the split is in a classic tree."""
     stats = model.nodes[index].stats
     if model.method != "classic" or not stats:
         return []
@@ -179,7 +172,7 @@ class DictItem(NamedTuple):
 
 
 def dict_context(model: Model) -> Context:
-    """Return the items of a nested dictionary, as in `{"outlook": {"sunny": "no"}}`.
+    """Return a `DictItem` for each node, to be written as in `{"outlook": {"sunny": "no"}}`.
 
     They are in the order written. An item closes one split for each level by which the
     next item is shallower.

@@ -74,8 +74,7 @@ def result_texts(model: Model, answer: Answer | None) -> list[str]:
 def points_text(model: Model, points: PointsTable, rule: Rule, class_index: int) -> str:
     """Return the points that one rule of a sum adds, such as `+$12.50` or `-3 for gold`.
 
-    The model adds up points, in one total or in one for each class. `class_index` says
-    which total this rule adds to.
+    A sum has one total, or one for each class. `class_index` is the one that the rule adds to.
     """
     if not isinstance(rule.label, float):  # A rule's label is its points, or None.
         return NO_ANSWER

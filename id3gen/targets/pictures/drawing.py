@@ -32,12 +32,12 @@ _BOLD = 1.12
 
 
 class DrawnNode:
-    """A node's box. Its text gives its size, and `draw` then gives its place."""
+    """A node's box. Its `full_width` also takes in the texts beside and above the box."""
 
     def __init__(self, node: PictureNode, thickness: float) -> None:
         self.node = node
         self.thickness = thickness
-        """That of the branch that leads here."""
+        """The thickness of the branch that leads here."""
         self.label = _lines(node.brief_branch, _SMALL_FONT)
         """The lines above the box, which say what leads here."""
         self.caption = _lines(node.caption, _CAPTION_FONT)
@@ -56,9 +56,8 @@ class DrawnNode:
             self.width = max(caption_width, _NARROWEST_CAPTION) + 2 * _PADDING
             self.full_width = max(self.width + _PADDING + remark_width, label_width)
         else:
-            self.width = max(
-                max(caption_width, remark_width) + 2 * _PADDING, label_width
-            )
+            text_width = max(caption_width, remark_width)
+            self.width = max(text_width + 2 * _PADDING, label_width)
             self.full_width = self.width
             if self.remark:
                 self.height += _LINE_HEIGHT
@@ -73,7 +72,7 @@ class Drawing(NamedTuple):
 
 
 def draw(model: Model, nodes: list[PictureNode]) -> Drawing:
-    """Lay out the nodes, of which each comes after its parent."""
+    """Return a box for each node, with its place set. `nodes` has parents before children."""
     boxes: dict[int, DrawnNode] = {}
     for node in nodes:
         stats = model.nodes[node.id].stats
@@ -101,9 +100,8 @@ def draw(model: Model, nodes: list[PictureNode]) -> Drawing:
     for box in boxes.values():
         _draw_branches(box)
     right = max(box.x + box.full_width for box in boxes.values())
-    return Drawing(
-        list(boxes.values()), right + _MARGIN, boxes[0].band_height + _MARGIN
-    )
+    bottom = boxes[0].band_height
+    return Drawing(list(boxes.values()), right + _MARGIN, bottom + _MARGIN)
 
 
 def _draw_branches(box: DrawnNode) -> None:
@@ -115,10 +113,8 @@ def _draw_branches(box: DrawnNode) -> None:
     bend_x = start_x + _BRANCH_LENGTH // 2
     top = box.y + (box.height - sum(child.thickness for child in box.children)) / 2
     for child in box.children:
-        start_y, end_y = (
-            round(top + child.thickness / 2, 1),
-            child.y + child.height // 2,
-        )
+        start_y = round(top + child.thickness / 2, 1)
+        end_y = child.y + child.height // 2
         child.branch = f"M{start_x} {start_y}C{bend_x} {start_y} {bend_x} {end_y} {child.x} {end_y}"
         top += child.thickness
         child.thickness = round(max(child.thickness, _THINNEST), 2)

@@ -1,10 +1,11 @@
 """The page's "Try a row" form: its fields, and the model as JSON for its script.
 
-To the script every part is a list of rules, of which the first that fits wins. A rule refers
-to its conditions by index, and a condition to its column, so that each is written once.
+A model has one *part*, a tree or a list, unless it is a *sum*, whose parts each add points to
+a total. To the script every part is a list of rules, of which the first that fits wins. A rule
+refers to its conditions by index, and a condition to its column, so that each is written once.
 
 A category's *code* is its number within its column. A *stand-in* is the value that a missing
-one is read as. A *sum* is a model whose parts each add points to a total.
+one is read as. BLANK is the category of missing cells.
 """
 
 import math
@@ -90,20 +91,9 @@ def _usual_range(column: Column) -> tuple[float, float] | None:
 def script_data(model: Model, figures: Figures, points: PointsTable | None) -> Json:
     """Return the model as the JSON that the page's script evaluates.
 
-    Conditions are numbered as they are first met, and a rule's `when` lists their numbers.
+    With `parents`, each node's parent, the script marks the path to a leaf in the drawing.
     """
-    condition_ids: dict[Condition, int] = {}
-    parts = []
-    for part_index, part in enumerate(model.parts):
-        letter, rules = letters(part_index) if model.sum else "", []
-        for leaf, (rule, clauses) in zip(
-            model.rules_of(part), rule_clauses(model, part)
-        ):
-            ids = [condition_ids.setdefault(c, len(condition_ids)) for c in clauses]
-            entry = {"tag": f"{letter}{rule.number}", "leaf": leaf, "when": ids}
-            rules.append(entry | _outcome(model, figures, rule))
-        parts.append({"score": part.score, "rules": rules})
-
+    parts, conditions = _parts_and_conditions(model, figures)
     column_ids = {column.name: index for index, column in enumerate(model.columns)}
     stand_ins = Phrasing.of(model).stand_ins
     return {
@@ -113,12 +103,34 @@ def script_data(model: Model, figures: Figures, points: PointsTable | None) -> J
         "columns": [
             _column(c, column_ids, stand_ins.get(c.name)) for c in model.columns
         ],
-        "conditions": [_condition(c, column_ids[c.column.name]) for c in condition_ids],
+        "conditions": [_condition(c, column_ids[c.column.name]) for c in conditions],
         "parts": parts,
         "isOrdered": model.method == "table",
         "parents": model.tree.parents if model.shape == "tree" else {},
         "sum": _sum(model, points) if points else None,
     }
+
+
+def _parts_and_conditions(
+    model: Model, figures: Figures
+) -> tuple[list[Json], list[Condition]]:
+    """Return each part's rules as JSON, and the distinct conditions of them all.
+
+    A rule's `when` has indexes into those conditions, and its `tag` is as in `2` or, in a sum,
+    `B2`. A part's `score` is the index of the total that it adds to.
+    """
+    condition_ids: dict[Condition, int] = {}
+    parts = []
+    for part_index, part in enumerate(model.parts):
+        letter = letters(part_index) if model.sum else ""
+        leaves = list(model.rules_of(part))
+        rules = []
+        for leaf, (rule, clauses) in zip(leaves, rule_clauses(model, part)):
+            ids = [condition_ids.setdefault(c, len(condition_ids)) for c in clauses]
+            entry = {"tag": f"{letter}{rule.number}", "leaf": leaf, "when": ids}
+            rules.append(entry | _outcome(model, figures, rule))
+        parts.append({"score": part.score, "rules": rules})
+    return parts, list(condition_ids)
 
 
 def _outcome(model: Model, figures: Figures, rule: Rule) -> Json:
@@ -132,9 +144,8 @@ def _outcome(model: Model, figures: Figures, rule: Rule) -> Json:
     if model.sum or rule.label is None:
         return found
     texts = zip(model.results, display.result_texts(model, rule.label))
-    found["answer"] = ", ".join(
-        f"{shown(r.name)} = {text}" for r, text in texts if text
-    )
+    pairs = [f"{shown(result.name)} = {text}" for result, text in texts if text]
+    found["answer"] = ", ".join(pairs)
     if not rule.source_row:
         found["figures"] = figures.phrase(rule)
     return found

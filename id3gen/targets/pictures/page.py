@@ -53,16 +53,15 @@ def _cost_of_mistakes(model: Model, quality: Quality) -> tuple[float, float] | N
     objective, rows_by_class = model.objective, model.training.sums
     if not (isinstance(objective, Classes) and objective.costs):
         return None
+    by_class = zip(rows_by_class, objective.costs, quality.caught)
     cost = 0.0
-    for rows, cost_of_a_miss, caught in zip(
-        rows_by_class, objective.costs, quality.caught
-    ):
+    for rows, cost_of_a_miss, caught in by_class:
         cost += rows * (1 - (caught or 0)) * cost_of_a_miss
     return cost, objective.least_loss(rows_by_class)
 
 
 def _for_page(model: Model, node: PictureNode) -> PictureNode:
-    """Give a leaf its amount in the table's units, and a split its rows."""
+    """Return the node with a leaf's amount in the table's units, or with a split's rows."""
     if node.rule:
         caption = ", ".join(display.result_texts(model, node.rule.label))
         # The page knows a written rule by its sheet row alone, which is its last remark.
@@ -115,13 +114,9 @@ class RuleTable:
         if isinstance(rule.label, float):
             return row._replace(value=rule.label)
         flagging = figures.flagging
-        return row._replace(
-            value=figures.chance(rule),
-            lift=figures.lift(rule),
-            is_flagged=bool(
-                flagging and rule.label == model.classes[flagging.positive]
-            ),
-        )
+        is_flagged = bool(flagging and rule.label == model.classes[flagging.positive])
+        chance, lift = figures.chance(rule), figures.lift(rule)
+        return row._replace(value=chance, lift=lift, is_flagged=is_flagged)
 
     def bar(self, one_end: float, other_end: float = 0) -> str:
         """Return the CSS for a bar between two values."""
@@ -134,7 +129,7 @@ class RuleTable:
 
     @property
     def average(self) -> float | None:
-        """The value of all rows together, if every rule's value is of the same thing."""
+        """The whole table's mean amount, or its share of the positive class, if it has either."""
         whole, positive = self._figures.whole, self._figures.positive
         if not whole:
             return None
@@ -144,7 +139,10 @@ class RuleTable:
 
     @property
     def cutoff(self) -> float | None:
-        """The chance from which unequal costs make the positive one of two classes the answer."""
+        """The chance above which the positive class is the answer, for two unequal costs.
+
+        If a missed positive costs 3 and a false alarm 1, that is 1 / (3 + 1).
+        """
         positive = self._figures.positive
         if positive is None or not self._figures.whole:
             return None

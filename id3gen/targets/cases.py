@@ -1,7 +1,8 @@
 """A small table of inputs and answers, for a user's own tests.
 
-A *probe* is a region of rows to try: one that reaches a rule, or with `values` one that
-tries the numbers on both sides of a threshold. A sampler turns probes into rows.
+A *probe* is a region of rows to try: one that reaches a rule, or with `values` one that tries
+the numbers on both sides of a threshold. A sampler turns probes into rows. A *sum* is a model
+of many *parts*, trees or lists, whose points add up to scores.
 """
 
 import csv
@@ -25,7 +26,7 @@ from id3gen.options import Style
 from id3gen.targets.target import Target
 
 FORMULA = r"'*[-+=@\t\r][\s\S]"
-"""How a text starts that is written after an apostrophe, or a spreadsheet would run it."""
+"""Matches the start of a text that a spreadsheet would run, which so gets an apostrophe."""
 
 # A fractional number steps by cents at the coarsest.
 _LEAST_PLACES = 2
@@ -64,6 +65,7 @@ def _round_number(column: Column, threshold: float, side: Interval) -> float:
     is_above = threshold == side.low
     fewest_places = _decimal_places(column, threshold)
     for places in range(fewest_places, fewest_places + _MORE_PLACES):
+        # At 2 places, 69.005 is 6900 whole steps, so its neighbours are 69 and 69.01.
         steps = math.floor(Decimal(repr(threshold)).scaleb(places))
         number = float(Decimal(steps + 1 if is_above else steps).scaleb(-places))
         if number in side and column.can_hold(number):
@@ -105,7 +107,7 @@ def _write(model: Model, style: Style) -> str:
 
 
 def _cases_of_rules(model: Model) -> Iterator[tuple[Row, Answer | None]]:
-    """Yield both sides of each threshold, and then each rule that those do not reach."""
+    """Yield (row, answer) on both sides of each threshold, then for each rule not yet met."""
     sampler = _RoundSampler(model)
     at_thresholds: list[Row] = []
     in_rules: list[Row] = []
@@ -123,7 +125,7 @@ def _cases_of_rules(model: Model) -> Iterator[tuple[Row, Answer | None]]:
 
 
 def _cases_of_sum(model: Model) -> Iterator[tuple[Row, Answer | None]]:
-    """Yield rows that between them reach each part's leaves and thresholds."""
+    """Yield (row, answer) pairs that between them reach each part's leaves and thresholds."""
     sampler = _RoundSampler(model)
     probes = (
         probe

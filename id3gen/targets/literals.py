@@ -1,4 +1,7 @@
-"""Users' text as literals and comments. Nothing in it can end one, or start markup."""
+"""Writes users' text as literals and comments, so that nothing in it can end one early.
+
+A function that is named after a language returns a value as that language's literal.
+"""
 
 import json
 import re
@@ -152,7 +155,7 @@ def wrapped(items: Iterable[str], indent: str) -> str:
 
 
 def docstring(text: str) -> str:
-    """Return text that is safe in a Python docstring, unless the closing quotes follow it."""
+    """Return the text escaped for a Python docstring. It must not be the docstring's end."""
     escaped = _literal(text, _code_point_escape)[1:-1]
     # The regex finds an escaped backslash, a run of three or more escaped quotes, or one
     # such quote. Only the last loses its backslash, since it cannot end the docstring.

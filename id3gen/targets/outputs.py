@@ -1,4 +1,8 @@
-"""The values that --output asks for, which mean the same in SQL, code and `predict`."""
+"""The values that --output asks for, which mean the same in SQL, code and `predict`.
+
+A *result* is a column that the model predicts, and a written table may have several. The word
+`label` asks for them all, and a rule's `label` holds their values.
+"""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -18,7 +22,7 @@ class Output(NamedTuple):
     name: str
     kind: OutputKind
     place: int = 0
-    """The place of its result in a record, or of its class among the classes."""
+    """The index of its result among the results, or of its class among the classes."""
 
     @property
     def is_probability(self) -> bool:
@@ -41,7 +45,7 @@ class Output(NamedTuple):
                 return rule.probabilities[self.place]
 
     def describe(self, model: Model) -> str:
-        """Return it in words, such as `the probability that churn is leaves`."""
+        """Return the output in words, such as `the probability that churn is leaves`."""
         match self.kind:
             case "label":
                 return model.results[self.place].name
@@ -81,9 +85,8 @@ def _parse(model: Model, word: str) -> list[Output]:
         classes = _require_classes(model, kind)
         if class_name:
             index = classes.place_of(class_name)
-            return [
-                Output(f"probability_{classes.labels[index]}", "probability", index)
-            ]
+            name = f"probability_{classes.labels[index]}"
+            return [Output(name, "probability", index)]
     raise unknown("output", word, _CHOICES)
 
 

@@ -1,4 +1,8 @@
-"""Finding a target by its name or its file, and giving it its share of the options."""
+"""Finding a target by its name or its file, and giving it its share of the options.
+
+A *target* is a form of output, such as Python, and a *family* is a module of related targets.
+A `Style` holds the options that shape the output, such as --name.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +22,7 @@ def _family(name: str) -> Iterable[Target]:
 
 
 class _Targets(Mapping[str, Target]):
-    """Importing every family takes longer than a small job, so each waits until needed."""
+    """The targets by name. Importing all families is slow, so each waits until needed."""
 
     def __getitem__(self, name: str) -> Target:
         # A family that has the target's own name is likeliest to hold it.
@@ -80,7 +84,7 @@ def check_template(style: Style, targets: Sequence[str]) -> None:
 
 
 def styles_for(names: Iterable[str], style: Style) -> dict[str, Style]:
-    """Return each target's share of the options. One that none of them takes is an error."""
+    """Return, by target, the options that it takes. Raise for one that no target takes."""
     targets = {name: find_target(name) for name in names}
     given = style.given
     for option in given:

@@ -1,4 +1,4 @@
-"""What a target is, and how templates are rendered. Jinja is imported only to render."""
+"""A *target* is a form of output, such as Python or SQL. Jinja is imported only to render."""
 
 import re
 import traceback
@@ -45,7 +45,7 @@ class Target:
     write_validated: Callable[[Model, Style, Validation], str] | None = None
     """It takes the place of `write` in a target that can show a validation's figures."""
     shows_quality: bool = False
-    """Whether it is worth a cross-validation, where the training rows are at hand."""
+    """Whether it shows cross-validated figures, so that they are worth working out."""
 
     def render(
         self, model: Model, style: Style, validation: Validation = NO_VALIDATION

@@ -192,10 +192,7 @@ def has_sheet_rows(model: Model) -> bool:
 def explanation_struct(
     language: Language, model: Model, prediction_type: str, names: Mapping[str, str]
 ) -> Struct:
-    """Return the type that holds a prediction with its rule, or in a sum with its confidence.
-
-    It also has any row of a written table, and any probabilities.
-    """
+    """Return the type that holds a prediction, its rule or confidence, and probabilities."""
     records = language.records
     members = [Member("prediction", prediction_type, object, "the answer")]
     if model.sum:

@@ -102,10 +102,7 @@ class ConditionPrinter:
         return self.either(choices, is_alone)
 
     def _boolean_form(self, condition: Condition) -> str:
-        """Return the form that tests a boolean, which may be true, false or missing.
-
-        BLANK is the value of a missing cell.
-        """
+        """Return the form that tests a boolean, which is true, false or BLANK for missing."""
         syntax = self.syntax
         values = (value for value in condition.column.spellings if value != BLANK)
         # Which of True and False fit the condition.

@@ -24,12 +24,7 @@ from id3gen.targets.code.answers import ReturnType, Struct, explanation_struct
 from id3gen.targets.code.inputs import is_plain_boolean, renamed
 from id3gen.targets.code.language import Language
 from id3gen.targets.code.naming import Naming, capitalised, uncapitalised
-from id3gen.targets.code.program import (
-    Explained,
-    Program,
-    build_program,
-    without_blank,
-)
+from id3gen.targets.code.program import Explained, Program, build_program, without_blank
 from id3gen.targets.outputs import parse_outputs
 
 # In a function's size, this many of a leaf's figures count as much as one tested value.
@@ -178,10 +173,7 @@ class CodePlan:
         _refuse_repeats("--output", [output.name for output in self.answer.outputs])
 
     def _blocks(self, model: Model, part: Part) -> list[Block]:
-        """Return a part's top block, and any cut from it to keep functions small.
-
-        A language that cannot call functions gets one block, flattened to its depth limit.
-        """
+        """Return a part's top block, and any that are cut from it to keep functions small."""
         language = self.language
         root = to_blocks(part, self._leaf_results(model, part))
         if not language.has_calls:

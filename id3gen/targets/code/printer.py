@@ -45,10 +45,7 @@ class PrintedFunction(NamedTuple):
 
 class Printer:
     def __init__(self, plan: CodePlan) -> None:
-        """Choose the syntax for the entry point, and that for the other functions.
-
-        They differ only in a sum, whose parts give NaN where the entry point would fail.
-        """
+        """Choose the syntax. A sum's parts get their own, to give NaN and not to fail."""
         self.plan = plan
         # A list keeps one statement for each of its rules, to be checked against them.
         self._is_list = any(isinstance(part, RuleList) for part in plan.model.parts)

@@ -78,7 +78,7 @@ class PictureNode(NamedTuple):
     brief_branch: str = ""
     """The same, with a long list cut short."""
     guides: str = ""
-    """The lines that lead to it in indented text."""
+    """The lines that lead to it in indented text, such as `│  └─`."""
 
 
 def context(model: Model) -> Context:
@@ -113,11 +113,7 @@ def _list_nodes(model: Model) -> list[PictureNode]:
 
 
 def tree_nodes(model: Model) -> list[PictureNode]:
-    """Return the drawn nodes of a tree from the top down, with their texts and colours.
-
-    Each node but the root also gets the label of its branch, and the lines such as
-    `│  └─` that lead to it in indented text.
-    """
+    """Return the drawn nodes of a tree from the top down, with their texts and colours."""
     phrasing, figures, palette = Phrasing.of(model), Figures(model), colours(model)
     clauses_by_node, nodes = paths(model), []
     # For each split, the lines that pass by its children in indented text.

@@ -184,10 +184,7 @@ class Figures:
         return "; ".join(pieces)
 
     def _training_pieces(self, rule: Rule) -> list[str]:
-        """Return the pieces of the phrase, such as `5 of 15 bad`, `expect 48%` and `thin`.
-
-        A written rule has only its sheet row, and a rule with no sums at most its rows.
-        """
+        """Return the pieces of the phrase, such as `5 of 15 bad`, `expect 48%` and `thin`."""
         if rule.source_row:
             return [f"sheet row {rule.source_row}"]
         if rule.is_fallback:

@@ -5,7 +5,7 @@
     total += _tree_2(age)
     return math.exp(total)        the end, which applies the *link*, here exp
 
-There is one total, or one for each class. A part's `score` is the index of its total.
+A part's `score` is the index of its total. The order of adding is the interpreter's.
 """
 
 from collections.abc import Sequence

@@ -30,7 +30,7 @@ _FOLDED_NULLS = frozenset(map(folded, (BLANK, *NULL_TEXTS)))
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """A column, and the variable that its value is read into."""
+    """A column, and the variable that it is read into. Users' templates read these too."""
 
     source: Column
     variable: str

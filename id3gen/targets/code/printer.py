@@ -163,10 +163,7 @@ class Printer:
         return not self.is_too_wide(opening.partition("\n")[0], statement.depth)
 
     def _statement(self, run: Run) -> str:
-        """Return a run as indented code: a block's opening, a guarded action, or a bare one.
-
-        A bare action ends its block, so any closing brace follows it.
-        """
+        """Return a run as indented code: a block's opening, a guarded action, or a last one."""
         syntax, layout, statement = self.syntax, self.layout, run[0]
         depth = statement.depth
         terms = _terms(run, self.conditions)

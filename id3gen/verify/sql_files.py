@@ -1,6 +1,7 @@
 """Taking a file of SQL apart, so that `verify` can run it on another table.
 
-What runs is always the file's own text, cut at its tokens, and never a translation.
+What runs is always the file's own text, cut at its tokens, and never a translation. A
+*step* is one named query of a WITH. A *rule* is a leaf of the model, with its answer.
 """
 
 import json
@@ -47,6 +48,7 @@ class SqlStatement(NamedTuple):
     steps: tuple[str, str] | None = None
     """Its WITH, if it has one: the text before the table, and the text after it."""
     last_step: str = ""
+    """The name of the step that the final SELECT reads."""
 
     def on(self, table: str, *columns: str) -> str:
         """Return a SELECT of these columns and then the expressions, from another table."""
@@ -59,7 +61,7 @@ class SqlStatement(NamedTuple):
 
 
 def _header(text: str) -> str:
-    """Return the opening comments, less their first line, which holds the user's label.
+    """Return a file's opening comments, without the first line, which quotes a user's text.
 
     They may be SQL's (`-- ...`, `/* ... */`) or Jinja's (`{# ... #}`, `{% ... %}`).
     """
@@ -85,12 +87,11 @@ def style_in_header(text: str, style: Style) -> Style:
     header = _FLAGS_LINE.sub("", header)
     bracketed = " ".join(re.findall(r"\((--[^)]*)\)", header))
     found = re.search(r"--dialect (\S+)", bracketed)
-    if found and found[1] in DIALECTS:
-        if style.dialect and dialect_name(style.dialect) != found[1]:
-            raise Id3genError(
-                f"the file is for --dialect {found[1]}, not {style.dialect}"
-            )
-        style = replace(style, dialect=found[1])
+    named = found[1] if found else None
+    if named in DIALECTS:
+        if style.dialect and dialect_name(style.dialect) != named:
+            raise Id3genError(f"the file is for --dialect {named}, not {style.dialect}")
+        style = replace(style, dialect=named)
     elif "--dialect" in header:  # As in `Other engines need --dialect`.
         style = replace(style, dialect=None)
     return replace(
@@ -124,7 +125,7 @@ def storage_in_header(text: str, column: Column) -> KnownStorage | None:
 
 
 def statement_of(subject: Subject) -> SqlStatement:
-    """Return the artifact's parts, once it is known to have the outputs that are expected."""
+    """Return the artifact's SQL in pieces. Raise if it has too many outputs or too few."""
     statement = _parse(subject.text, subject.style)
     found = len(statement.expressions)
     if found != len(outputs_of(subject.model, subject.style)):
@@ -144,14 +145,12 @@ def expectation(subject: Subject) -> Callable[[Rule, bool], Any]:
 
 def answer_of(outputs: Sequence[Any]) -> Any:
     """Return a row's one output, or a tuple of its several, with floats for decimals."""
-    values = [
-        float(value) if isinstance(value, Decimal) else value for value in outputs
-    ]
+    values = [float(each) if isinstance(each, Decimal) else each for each in outputs]
     return values[0] if len(values) == 1 else tuple(values)
 
 
 def _parse(text: str, style: Style) -> SqlStatement:
-    """Return the parts of an expression, a SELECT, a view or a dbt macro."""
+    """Cut an expression, a SELECT, a view or a dbt macro into a statement's pieces."""
     macro = re.search(r"(?m)^\{%-? macro (\w+)", text)
     if macro:
         text = _render_macro(text, macro[1], style)
@@ -203,22 +202,21 @@ class _Tokens:
         SELECT a AS x FROM shop.t alias
         WITH step AS (SELECT ... FROM shop.t alias), ... SELECT a AS x FROM last_step
         """
-        select, last_from = self._find("SELECT"), self._find("FROM")
-        items = self._aliased_items(select, last_from)
-        if select is None or last_from is None:
+        select, outer_from = self._find("SELECT"), self._find("FROM")
+        items = self._aliased_items(select, outer_from)
+        if select is None or outer_from is None:
             return SqlStatement(items or [self.text])
 
         with_keyword = self._find("WITH")
         if with_keyword is None:
-            _, alias = self._table_words(last_from, ends=())
+            _, alias = self._table_words(outer_from, ends=())
             whole = self.text[self._start(select) :]
             return SqlStatement(items, whole, self._text_of(alias))
 
-        # With steps, it is the first of them that reads the table.
-        first_from = self._find("FROM", depth=1) or last_from
-        table_start, alias = self._table_words(
-            first_from, ("R_PAREN", "LIMIT", "OFFSET")
-        )
+        # The table is read by the first step, whose FROM is within one pair of brackets.
+        first_from = self._find("FROM", depth=1) or outer_from
+        ends = ("R_PAREN", "LIMIT", "OFFSET")
+        table_start, alias = self._table_words(first_from, ends)
         before = self.text[self._start(with_keyword) : self._start(table_start)]
         after = self.text[self._end(alias) : self._start(select)]
         return SqlStatement(
@@ -226,15 +224,13 @@ class _Tokens:
             select=self.text[self._start(with_keyword) :],
             alias=self._text_of(alias),
             steps=(before, after),
-            last_step=self.text[self._end(last_from) :],
+            last_step=self.text[self._end(outer_from) :],
         )
 
     def _find(self, kind: str, depth: int = 0) -> int | None:
         """Return the index of the first such token that has this many brackets around it."""
-        for index, found in enumerate(zip(self.kinds, self.depths)):
-            if found == (kind, depth):
-                return index
-        return None
+        tokens = enumerate(zip(self.kinds, self.depths))
+        return next((index for index, found in tokens if found == (kind, depth)), None)
 
     def _start(self, index: int) -> int:
         return self.tokens[index].start
@@ -245,14 +241,14 @@ class _Tokens:
     def _text_of(self, index: int) -> str:
         return self.text[self._start(index) : self._end(index)]
 
-    def _aliased_items(self, select: int | None, last_from: int | None) -> list[str]:
+    def _aliased_items(self, select: int | None, outer_from: int | None) -> list[str]:
         """Return the text of each aliased item: `a` and `f(b, c)` in `a AS x, f(b, c) AS y`.
 
-        The items lie between the tokens `select` and `last_from`, or else the text's ends.
+        The items lie between the tokens `select` and `outer_from`, or else the text's ends.
         """
         items = []
         item_start = 0 if select is None else self._end(select)
-        for index in range(select or 0, last_from or len(self.tokens)):
+        for index in range(select or 0, outer_from or len(self.tokens)):
             if self.depths[index] > 0:
                 continue
             if self.kinds[index] == "ALIAS":
@@ -273,7 +269,7 @@ class _Tokens:
                 break
             if self.kinds[index] != "ALIAS":
                 indexes.append(index)
-        shape = " ".join("." if self.kinds[p] == "DOT" else "name" for p in indexes)
+        shape = " ".join("." if self.kinds[n] == "DOT" else "name" for n in indexes)
         if not re.fullmatch(r"name( \. name)*( name)?", shape):
             raise ArtifactFailed("only a SELECT from one plain table can be checked")
         return indexes[0], indexes[-1]

@@ -2,7 +2,8 @@
 
 Each batch of rows is also read as `predict` would read it. The SQL must give `predict`'s
 answer, except that it may give none for an untidy cell, and must give none for a row that
-`predict` refuses.
+`predict` refuses. A *near miss* is a cell such as `GOLD`, which `predict` takes for the
+category `Gold`, and SQL's `=` does not. `Inputs` has an array of values for each column.
 """
 
 from collections import Counter
@@ -81,7 +82,7 @@ class _Comparison:
         source = Source(f"the table {table}", names, names, lambda positions: iter(()))
         source.locate = lambda row: "one of its rows"
         self.reader = InputReader(self.model, source, Reading())
-        self.types: dict[str, DatabaseType | None] = {}
+        self.types: dict[str, DatabaseType | None] = {}  # By the input's name.
 
         self.unanswered = 0
         # Each of these counts rows by a description of a cell, such as `'age' has 'abc'`.
@@ -90,7 +91,7 @@ class _Comparison:
         self.near_misses: Counter[str] = Counter()
 
     def run(self, header: list[str]) -> None:
-        """Count each row of the table, whose columns are `header`, in the report or here."""
+        """Compare the two answers on each row of the table. `header` names its columns."""
         for columns, answers in self._batches(header):
             inputs, refused = self._read(columns, len(answers))
             rows = [
@@ -101,9 +102,9 @@ class _Comparison:
                 self._compare(case, answers[n], refused, inputs, n)
 
     def _batches(self, header: list[str]) -> Iterator[tuple[Columns, list[Any]]]:
-        """Yield the inputs' cells, as training would fetch them, and the SQL's answers.
+        """Yield each batch of the table, as its cells by column and the SQL's answers.
 
-        One query fetches both, so they are of the same rows. It first fills `self.types`.
+        One query fetches both, so they are of the same rows. This also fills `self.types`.
         """
         subject, database, style = self.subject, self.database, self.subject.style
         table = database.table(self.table)
@@ -134,10 +135,10 @@ class _Comparison:
     def _read(
         self, columns: Columns, n_rows: int
     ) -> tuple[Inputs, dict[str, set[Any]]]:
-        """Read a batch as `predict` does. Return its values, and the cells that it refuses.
+        """Read a batch as `predict` does. Return its values, and the refused cells by column.
 
-        Those cells are read as missing. What `predict` refuses even so is raised, such as
-        fractions in place of percentages, which only a whole column shows.
+        A refused cell is replaced by NULL, so that the other rows can be read. If `predict`
+        still refuses a whole column, such as fractions in place of percentages, this raises.
         """
         refused = {}
         readable = []
@@ -170,8 +171,8 @@ class _Comparison:
     ) -> None:
         """Count one row, which is the `n`th of `inputs` and got the answer `got` from the SQL.
 
-        A row with a bad cell is counted here by that cell, and any other in the report. A
-        cell is bad if `predict` has `refused` it, or if it explains the lack of an answer.
+        A row with a bad cell is counted under that cell, and any other goes to the report.
+        A cell is bad if it is in `refused`, or if it is unreadable and the SQL gave NULL.
         """
         row, is_answered = case.row, got != self.no_answer
         bad_names = [name for name, cells in refused.items() if row[name] in cells]
@@ -194,7 +195,7 @@ class _Comparison:
         self.report.compare(case, expected, got)
 
     def _note_near_misses(self, row: dict[str, Any], inputs: Inputs, n: int) -> None:
-        """Count the row's categories that `predict` knows, but that `=` takes for unseen."""
+        """Count each near miss in a row, which is the `n`th of `inputs`."""
         for name, column in self.model.categories.items():
             # `predict` read the cell as a value's index, or as one past the last if unseen.
             values, index = list(column.spellings), int(inputs[name][n])
@@ -229,9 +230,9 @@ class _Comparison:
 
 def _is_untidy(column: Column, cell: Any) -> bool:
     """Return whether the cell is other than a plain value or a known spelling."""
-    return (
-        is_unreadable(column, cell) if column.is_numeric else column.read(cell) is None
-    )
+    if column.is_numeric:
+        return is_unreadable(column, cell)
+    return column.read(cell) is None
 
 
 def _listed(rows_by_cell: Counter[str]) -> str:

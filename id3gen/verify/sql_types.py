@@ -1,12 +1,15 @@
 """The column types that a piece of SQL was written for, and test cells in those types.
 
-A column's *storage* is what the SQL assumes of its type. That is a declared type such as
-`integer`, or else `unknown` (as the training file would load), `any` (--untyped) or
-`trusted` (--trust-types). Its *kind* is the type that it gets in the scratch table, where
-the SQL is tried. Text has three kinds: `exact`, `caseless`, and `text`, which has the
-engine's default collation. A *marker* is a text or a number that stands for a missing
-value, such as `NA` or -999. `column.read` gives a cell's value, or None if it is missing
-or unseen.
+The *dialect* is what the SQL was written in, and the *engine* is the database that runs it.
+They differ for PORTABLE, the dialect of SQL that is meant for several engines.
+
+A column's *storage* is what the SQL assumes of its type: a declared type such as `integer`,
+or else `unknown` (as the training file would load), `any` (--untyped) or `trusted`
+(--trust-types). Its *kind* is its type in the *scratch* table, where the SQL is tried. Text
+has three kinds: `exact`, `caseless`, and `text`, which has the engine's default collation.
+
+A *marker* is a text or a number that stands for a missing value, such as `NA` or -999.
+`column.read` gives a cell's value, or None if it is missing or unseen.
 """
 
 import math
@@ -46,7 +49,7 @@ _NEAREST_KINDS = {
 
 
 def is_unreadable(column: Column, cell: Any) -> bool:
-    """Return whether the interpreter refuses the cell, as artifacts then may."""
+    """Return whether the model raises an error for the cell, as for `abc` among numbers."""
     try:
         column.read(cell)
     except Id3genError:
@@ -62,7 +65,7 @@ class ScratchColumn(NamedTuple):
     """A key of `STANDARD_TYPES`."""
     takes_nan: bool = True
     takes_infinity: bool = True
-    gaps: list[str] | None = None
+    known_markers: list[str] | None = None
     """The only missing markers that the SQL reads, if it fails loudly on the others."""
 
     def must_be_read(self, cell: Any) -> bool:
@@ -70,15 +73,14 @@ class ScratchColumn(NamedTuple):
         held = self.stored(cell)
         if held is UNFIT:
             return False
-        if self.gaps is None or not isinstance(held, str) or is_number(held):
+        if self.known_markers is None or not isinstance(held, str) or is_number(held):
             return True
-        is_marker = (
-            not is_unreadable(self.column, held) and self.column.read(held) is None
-        )
-        return not is_marker or held.strip(" ") in self.gaps
+        is_readable = not is_unreadable(self.column, held)
+        is_marker = is_readable and self.column.read(held) is None
+        return not is_marker or held.strip(" ") in self.known_markers
 
     def stored(self, cell: Any) -> Any:
-        """Return the cell in this type if it then means the same, and else UNFIT."""
+        """Return the cell converted to this kind, or UNFIT if that would change its value."""
         if cell is None:
             return None
         if self.kind in _TEXT_KINDS and isinstance(cell, str):
@@ -108,10 +110,7 @@ class ScratchColumn(NamedTuple):
         return sqlite_number(float(cell))
 
     def _as_typed(self, cell: Any, value: Value) -> Any:
-        """Return the cell, which is read as `value`, in this kind of column, or else UNFIT.
-
-        None stands for NULL.
-        """
+        """Return a cell that is read as `value` in this kind, or None for NULL, or UNFIT."""
         if isinstance(cell, float) and math.isnan(cell):
             holds_nan = self.kind in ("double", "float") and self.column.is_numeric
             return cell if holds_nan and self.takes_nan else None
@@ -161,7 +160,7 @@ class ScratchColumn(NamedTuple):
         return self.kind in _LARGEST and isinstance(self.column, Number)
 
     def neighbours(self, number: float) -> tuple[float, float]:
-        """Return two numbers that it can hold, on either side of this one."""
+        """Return the nearest number that this kind holds on each side: 2 and 3 for 2.5."""
         if not abs(number) < _LARGEST[self.kind]:
             return number, number
         if self.kind == "integer":
@@ -177,32 +176,38 @@ class ScratchColumn(NamedTuple):
         return nearest, round(nearest + step, _DECIMAL_PLACES)
 
 
-def scratch_columns(
+def column_variants(
     column: Column, storage: Storage, dialect: Dialect, engine: str
 ) -> tuple[ScratchColumn, ScratchColumn]:
-    """Return two scratch columns: the most typed that the SQL reads, and the most textual."""
-    if storage in UNDECLARED:
-        typed, text = _undeclared_kinds(column, storage, dialect, engine)
-    else:
-        typed = text = _declared_kind(column, storage)
+    """Return the column as it is in a table with proper types, and in one of imported text.
 
-    # Where numbers come as text and the cast takes only digits, the SQL refuses `inf`.
-    is_read_by_digits = (
+    A price may be a `double` in the first and `text` in the second. The two are equal if
+    the SQL is meant for just one type.
+    """
+    if storage in UNDECLARED:
+        typed_kind, text_kind = _undeclared_kinds(column, storage, dialect, engine)
+    else:
+        typed_kind = text_kind = _declared_kind(column, storage)
+
+    stores_only_finite = engine == "mysql"
+    # A cast that takes only digits would refuse the text `inf`.
+    casts_only_digits = (
         isinstance(column, Number)
         and dialect.numbers.tries_only_digits
         and numbers.loads_as_text(column)
     )
-    scratch = ScratchColumn(
+    typed = ScratchColumn(
         column,
-        typed,
-        takes_nan=storage != "trusted" and engine != "mysql",
-        takes_infinity=engine != "mysql" and not is_read_by_digits,
-        gaps=_markers_that_are_read(column, storage, dialect, engine),
+        typed_kind,
+        # Under --trust-types, the user vouches that a missing number is NULL.
+        takes_nan=not stores_only_finite and storage != "trusted",
+        takes_infinity=not stores_only_finite and not casts_only_digits,
+        known_markers=_known_markers(column, storage, dialect, engine),
     )
-    return scratch, scratch._replace(kind=text)
+    return typed, typed._replace(kind=text_kind)
 
 
-def _markers_that_are_read(
+def _known_markers(
     column: Column, storage: Storage, dialect: Dialect, engine: str
 ) -> list[str] | None:
     """Return the only markers that the SQL takes for missing, or None if it takes them all.
@@ -213,11 +218,8 @@ def _markers_that_are_read(
     if not column.is_numeric:
         return None
     if isinstance(column, Date):
-        is_cast = not column.zone and not dates.is_read_as_text(
-            column, storage, dialect
-        )
-        if is_cast:  # The engine's own cast knows no markers.
-            return []
+        if not column.zone and not dates.is_read_as_text(column, storage, dialect):
+            return []  # It is left to the engine's own cast, which knows no markers.
     elif isinstance(column, Number) and not column.format and dialect.numbers.try_cast:
         return None
     is_portable_number = isinstance(column, Number) and dialect is PORTABLE
@@ -240,11 +242,11 @@ def _declared_kind(column: Column, storage: Storage) -> str:
 def _undeclared_kinds(
     column: Column, storage: Storage, dialect: Dialect, engine: str
 ) -> tuple[str, str]:
-    """Return the most typed kind of column that the SQL must read, and the least."""
+    """Return the column's kind in a typed table, and in one of text if the SQL reads text."""
     text = "caseless" if storage == "any" else "text"
     is_trusted = storage == "trusted"
     if isinstance(column, Number):
-        if is_trusted or not _reads_text(column, storage, dialect, engine):
+        if is_trusted or not _reads_text(column, storage, engine):
             return "double", "double"
         # Where `.` parts thousands, portable SQL would read a stored 4.125 as 4125. Only
         # on SQLite does it tell a stored number from text.
@@ -257,16 +259,13 @@ def _undeclared_kinds(
         return "timestamp", ("date" if is_trusted else text)
     if not isinstance(column, Boolean):
         return ("exact", "exact") if is_trusted else ("text", text)
-    is_read_as_text = categories.typed_tests(column, storage, dialect) is None
-    if is_read_as_text:
+    if categories.typed_tests(column, storage, dialect) is None:  # It compares words.
         return "boolean", text
     kind = "integer" if categories.is_zero_one(column) else "boolean"
     return kind, kind
 
 
-def _reads_text(
-    column: Number, storage: Storage, dialect: Dialect, engine: str
-) -> bool:
+def _reads_text(column: Number, storage: Storage, engine: str) -> bool:
     """Return whether the SQL is meant for a column that holds its numbers as text."""
     syntax = DIALECTS[engine].numbers
     # These engines' comparisons read a number's text, or keep out text that is no number.

@@ -1,7 +1,10 @@
 """Runs artifacts on probe rows, and compares each answer with the model's.
 
-An *artifact* is what a target generates, and a *subject* is its text with its model and
-flags. A *trial* is one way to run it. A *case* is a row with the model's answer for it.
+A *target* is a form of output, such as `java`. An *artifact* is what it generates, under
+the flags in a `Style`. A *subject* is an artifact's text with its model and flags. A *trial*
+is one way to run it, and a *runner* is a function that returns a subject's trials.
+
+A *case* is a row with its *rule*, which is the leaf that it reaches and the model's answer.
 *Probes* are tidy rows that try each test of the model. An *awkward* case has one untidy
 cell, such as `" GOLD"`, and a *raw* case is a row as a user's table wrote it. An artifact
 may fail on those two, but must not give a wrong answer.
@@ -29,6 +32,8 @@ from id3gen.verify.edits import edit_rows, new_texts, with_new_columns
 from id3gen.verify.probes import probe_rows
 from id3gen.verify.report import Report, Verification
 from id3gen.verify.sheet import check_sheet
+from id3gen.verify.sql_files import style_in_header
+from id3gen.verify.sql_table import compare_on_table
 from id3gen.verify.tables import check_cases
 from id3gen.verify.trial import NO_RULE, Case, Raised, Row, Subject, Trial, cases_of
 
@@ -81,7 +86,7 @@ class Verifier:
         text: str | None = None,
         database: str | None = None,
     ) -> list[Report]:
-        """Return a report for each engine. `text` stands in for the generated artifact."""
+        """Return a report for each engine. `text` is a user's file to run as the artifact."""
         if target not in RUNNABLE:
             return [Report(target, self.model, not_run="it is not a program")]
         try:
@@ -109,7 +114,7 @@ class Verifier:
         subject = self._subject("sql", style, text, database)
         _engines(subject)  # This refuses a dialect that is not the database's.
         with _reporting(f"sql on the table {table}", self.model) as report:
-            sql.compare_on_table(subject, table, report)
+            compare_on_table(subject, table, report)
         return report
 
     def _subject(
@@ -118,12 +123,13 @@ class Verifier:
         """Return what to check: the user's `text` if there is one, or else a fresh artifact."""
         if text is not None:
             if target == "sql":
-                style = sql.style_in_header(text, style)
+                style = style_in_header(text, style)
             return Subject(self.model, style, text, database, is_file=True)
 
         if target == "sql" and database is None:
             style = replace(style, dialect=style.dialect or self.model.dialect)
-        if target == "sql" and len(style.output) > 1:  # Only a SELECT has several.
+        if target == "sql" and len(style.output) > 1:
+            # Several outputs need a whole SELECT, and so the name of some table.
             style = replace(style, table=style.table or "probes")
         text = TARGETS[target].render(self.model, style)
         return Subject(self.model, style, text, database)
@@ -133,7 +139,8 @@ class Verifier:
     ) -> tuple[Subject, list[Row]]:
         """Return the subject, and rows that try what a user may have added to its file.
 
-        For code, the subject's model gains the further columns that an edit might read.
+        Additions are found by comparing the file with a fresh artifact. For code, the returned
+        subject's model gains any further columns that those additions might read.
         """
         model, fresh = self.model, ""
         with suppress(Id3genError):
@@ -192,14 +199,12 @@ class Verifier:
 def _with_just_the_inputs(cases: list[Case], model: Model) -> list[Case]:
     """Return the cases with just the model's inputs in each row, and None for any absent."""
     names = [column.name for column in model.inputs]
-    return [
-        (
-            case
-            if list(case.row) == names
-            else case._replace(row={name: case.row.get(name) for name in names})
-        )
-        for case in cases
-    ]
+    trimmed = []
+    for case in cases:
+        if list(case.row) != names:
+            case = case._replace(row={name: case.row.get(name) for name in names})
+        trimmed.append(case)
+    return trimmed
 
 
 def _runners(target: str, subject: Subject) -> dict[str, Runner]:
@@ -213,7 +218,11 @@ def _runners(target: str, subject: Subject) -> dict[str, Runner]:
 
 
 def _engines(subject: Subject) -> list[str]:
-    """Return the engines to run the SQL on: that of --db, its dialect's, or the usual two."""
+    """Return the names of the databases to run the SQL on.
+
+    That is the one of --db, or else the one whose dialect the SQL is written in. SQL in no
+    dialect runs on SQLite and DuckDB. A dialect has the same name as its engine.
+    """
     dialect = subject.style.dialect and dialect_name(subject.style.dialect)
     if subject.database is None:
         return [dialect] if dialect else ["sqlite", "duckdb"]
@@ -224,7 +233,10 @@ def _engines(subject: Subject) -> list[str]:
 
 
 def _can_take(trial: Trial, case: Case) -> bool:
-    """Return whether to try a case. An awkward one need only be possible to pass in."""
+    """Return whether to try a case, which needs the trial to `accept` its row.
+
+    An awkward row may fail, so it is enough that the trial's types can `hold` it.
+    """
     if case.awkward and trial.holds:
         return trial.holds(case.row)
     return trial.accepts(case.row)
@@ -237,10 +249,10 @@ def _allowed_answers(trial: Trial, case: Case, compares_plainly: bool) -> list[o
     """
     allowed = [trial.expected(case.rule, case.fell_back)]
     if case.awkward:
-        allowed += [None, trial.expected(NO_RULE, False)]
+        allowed += [None, trial.expected(NO_RULE, False)]  # An error, or no answer.
 
-    # A plain `=` takes a near miss, such as `GOLD`, for an unseen value. Code may do so
-    # only where both reach the same rule.
+    # A plain `=` takes `GOLD` for an unseen value, and not for `Gold`. Other targets may
+    # do so only where both readings reach the same rule.
     unseen = case.if_unseen
     if unseen and (compares_plainly or unseen.rule == case.rule):
         allowed.append(trial.expected(unseen.rule, unseen.fell_back))
@@ -264,7 +276,7 @@ def _answered(trial: Trial, cases: list[Case]) -> list[tuple[Case, object]]:
     by_kind: defaultdict[str, list[Case]] = defaultdict(list)
     for case in cases:
         if case.is_raw or case.awkward:
-            by_kind[case.awkward].append(case)
+            by_kind[case.awkward].append(case)  # Raw cases share the kind "".
         else:
             required.append(case)
 
@@ -278,6 +290,7 @@ def _answered(trial: Trial, cases: list[Case]) -> list[tuple[Case, object]]:
 
 
 def _answered_together(trial: Trial, cases: list[Case]) -> list[tuple[Case, object]]:
+    """Return each case with the artifact's answer, from one run on all of their rows."""
     answers = trial.run([case.row for case in cases]) if cases else []
     if len(answers) != len(cases):
         raise ArtifactFailed(f"it answered {len(answers)} of {len(cases)} rows")
@@ -359,11 +372,9 @@ class VerificationPlan:
         return verifier.check(target, style, self.text, self.url)
 
     def _is_passed(self, reports: list[Report]) -> bool:
-        """Return whether one target passes, given its report on each engine."""
+        """Return whether a target passes. If it never ran, it fails only if asked for."""
         ran = [report for report in reports if not report.not_run]
-        if not ran:
-            return not self.is_asked
-        return all(report.passed for report in ran)
+        return all(report.passed for report in ran) if ran else not self.is_asked
 
 
 def plan(

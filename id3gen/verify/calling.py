@@ -2,6 +2,7 @@
 
 In a *typed* language, such as Java, the caller must turn each cell into the type of its
 field, so some rows cannot be passed at all. In the others, cells are passed as they are.
+An *awkward* cell is an untidy one, such as `" GOLD"`. A *style* is a set of flags.
 """
 
 import json
@@ -71,7 +72,7 @@ class Caller:
 
     @cached_property
     def columns(self) -> list[Column]:
-        """The columns that it passes. A typed row has no room for any that go unread."""
+        """The columns that the caller passes: all inputs, or in typed code only those read."""
         if self.language.is_typed:
             return [column.source for column in self.plan.program.columns]
         return list(self.plan.model.inputs)
@@ -81,9 +82,7 @@ class Caller:
         row = self._renamed(row)
         if not self.language.is_typed:
             return row
-        return {
-            column.name: _typed(column, row[column.name]) for column in self.columns
-        }
+        return {c.name: _typed(c, row[c.name]) for c in self.columns}
 
     def accepts(self, row: Row) -> bool:
         """Return whether the code's types can hold the row."""
@@ -106,12 +105,12 @@ class Caller:
 
     def holds(self, row: Row) -> bool:
         """Return whether the code is to be tried on a row that has an awkward cell."""
-        # Code that gives only a probability may have no need to read that cell's column.
-        reads_all = len(self.plan.program.columns) == len(self.plan.model.inputs)
-        kinds = {output.kind for output in self.plan.answer.outputs}
-        if self.plan.style.trust_types or not (reads_all or "label" in kinds):
+        if self.plan.style.trust_types:  # The caller vouches that there is none.
             return False
-        return self.accepts(row)
+        # Code that gives only a probability may never read that cell's column.
+        gives_label = any(output.kind == "label" for output in self.plan.answer.outputs)
+        reads_all = len(self.plan.program.columns) == len(self.plan.model.inputs)
+        return (gives_label or reads_all) and self.accepts(row)
 
     def _renamed(self, row: Row) -> Row:
         """Return the row under the names that --rename gives, without displaced columns."""
@@ -126,9 +125,10 @@ class Caller:
 
 
 def _differs_at_midnight(model: Model, row: Row) -> bool:
-    """Return whether the row goes another way if its bare dates get the hour 0.
+    """Return whether the row reaches another leaf once its dates without a time get 00:00.
 
-    They do get it in a language whose dates always have a time.
+    That happens in a language whose dates always have a time. An `hour` column is derived
+    from the date column that its `input` names, and is None where the date has no time.
     """
     hours = [column for column in model.columns if column.kind == "hour"]
     if not hours:

@@ -8,6 +8,9 @@ artifact to call, since tests build many at once. Each value is a letter and its
     i12   an integer     f3ff8...   a float's bits        d2024-01-31, t2024-01-31T23:59:59
 
 In an answer, a number is `n` and its digits, and an error is `e` and its text in UTF-8.
+
+A `Rule` is the model's leaf for a row, and its `label` is the answer. An artifact's
+*explainer* is its optional second function, which also returns the rule and the chances.
 """
 
 import math
@@ -37,7 +40,7 @@ from id3gen.verify.trial import Raised, Row, Subject, Trial, execute
 
 
 class _Probability(float):
-    """Equals the floats next to it too, since R may misread a long decimal's last digit."""
+    """A float that also equals its neighbours, since R may misread a last digit."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, int | float) and math.isclose(
@@ -68,17 +71,17 @@ class Artifact:
 
     @property
     def outputs(self) -> dict[str, str]:
-        """The type of each expression that the harness prints, such as `found.rule`.
+        """Map each expression that the harness prints to its type: `found.rule` to `int`.
 
-        The harness keeps the code's result in `answer`, and its explanation in `found`.
+        The harness keeps the answer in its variable `answer`, and the explanation in `found`.
         """
-        outputs = self._fields_of("answer")
+        outputs = self._answer_outputs("answer")
         if not self.explainer:
             return outputs
         for field in self.plan.explanation.fields:
             member = f"found.{field.variable}"
             if field.name == "prediction":
-                outputs |= self._fields_of(member)
+                outputs |= self._answer_outputs(member)
             elif field.name == "probabilities":
                 indexes = range(len(self.plan.model.classes))
                 outputs |= {f"{member}[{index}]": "float" for index in indexes}
@@ -86,19 +89,20 @@ class Artifact:
                 outputs[member] = field.kind
         return outputs
 
-    def _fields_of(self, answer: str) -> dict[str, str]:
-        """Return the type of each expression that reads a field of the variable `answer`.
+    def _answer_outputs(self, variable: str) -> dict[str, str]:
+        """Map each expression that prints the answer in a harness's variable to its type.
 
-        That is `answer.fee` and the like for a record, and else the variable itself.
+        For `answer`, a lone value gives `{"answer": "int"}`, and a record of several gives
+        `{"answer.fee": "float", "answer.days": "int"}`.
         """
-        returned = self.plan.answer
-        fields = {}
-        for field in returned.fields:
-            expression = f"{answer}.{field.variable}" if returned.is_record else answer
+        answer = self.plan.answer
+        outputs = {}
+        for field in answer.fields:
+            member = f".{field.variable}" if answer.is_record else ""
             # C holds an integer that may be blank in a double.
             is_float = field.is_optional and field.kind == "int"
-            fields[expression] = "float" if is_float else field.kind
-        return fields
+            outputs[variable + member] = "float" if is_float else field.kind
+        return outputs
 
     def _first_group(self, pattern: str) -> str:
         """Return the first group of a pattern in the code, or "" if it does not match."""
@@ -106,7 +110,7 @@ class Artifact:
         return match[1] if match else ""
 
     def line(self, row: Row) -> str | Raised:
-        """Return the row as the harness reads it, or why a typed caller cannot pass it."""
+        """Return the row as the harness reads it, or the error if a cell cannot be typed."""
         try:
             cells = self.caller.cells(row)
         except Id3genError as error:
@@ -203,7 +207,7 @@ def trials(language: Language, harness: Harness, subject: Subject) -> list[Trial
 
 
 def installed(harness: Harness) -> str:
-    """Return the first toolchain that is installed, or else the usual one."""
+    """Return the harness's first toolchain whose program is installed, or else its first."""
     for toolchain in harness.toolchains:
         with suppress(NotInstalled):
             find_program(toolchain.split()[0])
@@ -214,7 +218,7 @@ def installed(harness: Harness) -> str:
 def run_together(
     jobs: Sequence[tuple[Artifact, Sequence[Row]]], toolchain: str
 ) -> list[list[Any]]:
-    """Return the answers of several artifacts of one language, from one build."""
+    """Build several artifacts of one language at once, and return answers as [job][row]."""
     lines_by_job = [[artifact.line(row) for row in rows] for artifact, rows in jobs]
     # A row that cannot be passed has an error in place of its line, and is not sent.
     given = "".join(
@@ -272,10 +276,7 @@ def _harness_files(language: Language, artifacts: list[Artifact]) -> dict[str, s
     }
 
 
-def _runner(language: Language) -> Callable[[Subject], list[Trial]]:
-    if language.harness is None:
-        return python.trials
-    return partial(trials, language, language.harness)
-
-
-RUNNERS = {name: _runner(language) for name, language in LANGUAGES.items()}
+RUNNERS: dict[str, Callable[[Subject], list[Trial]]] = {
+    name: partial(trials, each, each.harness) if each.harness else python.trials
+    for name, each in LANGUAGES.items()
+}

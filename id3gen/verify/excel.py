@@ -24,13 +24,7 @@ from id3gen.model.numbers import Number
 from id3gen.model.objectives import results_in
 from id3gen.targets.formats import sheet
 from id3gen.targets.text.words import letters
-from id3gen.verify.trial import (
-    Raised,
-    Row,
-    Subject,
-    Trial,
-    execute,
-)
+from id3gen.verify.trial import Raised, Row, Subject, Trial, execute
 
 Calculator = Callable[[Path, range], list[tuple[Any, ...]]]
 """Calculates a workbook, and gives the values of some columns below their header."""
@@ -80,16 +74,13 @@ def _one_answer(model: Model, row: Row, typed: Any, from_text: Any) -> Any:
 
     If just one of the two is an error, and the row's cells excuse it, the other counts.
     """
-    if typed == from_text or (
-        isinstance(typed, Raised) and isinstance(from_text, Raised)
-    ):
+    typed_fails, text_fails = isinstance(typed, Raised), isinstance(from_text, Raised)
+    if typed == from_text or (typed_fails and text_fails):
         return typed
     has_error_cell = any(cell in sheet.ERRORS for cell in row.values())  # Such as #N/A.
-    if isinstance(typed, Raised) and has_error_cell:
+    if typed_fails and has_error_cell:
         return from_text
-    if isinstance(from_text, Raised) and (
-        has_error_cell or _has_formatted_text(model, row)
-    ):
+    if text_fails and (has_error_cell or _has_formatted_text(model, row)):
         return typed
     return f"{typed!r} from typed cells, and {from_text!r} from text"
 
@@ -124,7 +115,8 @@ def _held(column: Column, cell: Any, keeps_text: bool) -> Any:
         return _scaled(column, cell)
     # Training reads a workbook's errors as missing, so a missing cell may have been one.
     had_missing_cells = bool(column.gaps)
-    if keeps_text and had_missing_cells and not _read(column, "#N/A"):
+    is_error_missing = not _read(column, "#N/A")
+    if keeps_text and had_missing_cells and is_error_missing:
         return _Entry("#N/A")
     return None
 
@@ -132,7 +124,7 @@ def _held(column: Column, cell: Any, keeps_text: bool) -> Any:
 def _typed_in(column: Column, text: str) -> Any:
     """Return what a spreadsheet makes of text that is typed into it."""
     value = _read(column, text)
-    # As an error, a text that is an unseen category would be another cell: a missing one.
+    # `#N/A` stays text where it is an unseen category, since an error would mean missing.
     if text in sheet.ERRORS and (column.is_numeric or value is not None):
         return _Entry(text)
     if value is None:
@@ -215,11 +207,10 @@ def _calculated(
     from openpyxl.formula.tokenizer import TokenizerError
     from openpyxl.formula.translate import Translator
 
-    columns = [column.position + 1 for column in subject.model.inputs]
-    first_answer_column = max(columns, default=0) + 1
-    answer_columns = range(
-        first_answer_column, first_answer_column + len(subject.model.results)
-    )
+    # A sheet's columns are numbered from 1. The answers go to the right of the inputs.
+    input_columns = [column.position + 1 for column in subject.model.inputs]
+    first_answer = max(input_columns, default=0) + 1
+    answer_columns = range(first_answer, first_answer + len(subject.model.results))
     # The formula's check of the sheet's locale is switched off, since the cells are put
     # in with their right values whatever the locale.
     text = sheet.LOCALE_CHECK.sub("TRUE", subject.text.strip())
@@ -230,9 +221,9 @@ def _calculated(
 
     book = openpyxl.Workbook()
     page = book.active
-    page.cell(1, first_answer_column, "answer")
+    page.cell(1, first_answer, "answer")
     for number, row in enumerate(rows, start=sheet.FIRST_ROW):
-        for column, value in zip(columns, row):
+        for column, value in zip(input_columns, row):
             is_entry = isinstance(value, _Entry)
             cell = page.cell(number, column, value.text if is_entry else value)
             if isinstance(value, str):

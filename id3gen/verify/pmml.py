@@ -1,4 +1,9 @@
-"""Runs PMML on the JPMML evaluator, in a process of its own."""
+"""Runs PMML on the JPMML evaluator, in a process of its own.
+
+For each row, JPMML gives the PMML's *target* field and then its output fields: the predicted
+value, and any rule number and probabilities. A `Rule` is the model's leaf for a row, and its
+`label` is the answer. A *sum* is a model of many trees, and has no rule numbers.
+"""
 
 import json
 import re
@@ -76,7 +81,7 @@ def _table(model: Model, rows: Sequence[Row]) -> tuple[list[str], list[list[Any]
 
 
 def _cell(column: Column, cell: Any) -> Any:
-    """Return the cell in its field's type, where Java would not convert it alike."""
+    """Return a cell as JSON is to carry it to Java: a text, a float, a bool or None."""
     if isinstance(cell, str):
         return cell
     if text_of(cell) == "":
@@ -108,9 +113,9 @@ def _must_be_read(column: Column, cell: Any) -> bool:
 
 
 def _reaches_the_model(column: Column, cell: Any) -> bool:
-    """Return whether the model gets to see the cell as it is.
+    """Return whether an untidy cell gets to the PMML's own tests unchanged.
 
-    The evaluator itself converts text for a field of numbers, and Java's takes `12d`.
+    In a field of numbers, `12d` does not, since Java itself first reads it as 12.
     """
     if not isinstance(cell, str):
         return _must_be_read(column, cell)
@@ -124,15 +129,15 @@ def _result(model: Model, fields: str | list[Any]) -> Any:
         # `Raised` counts as no answer, which is right only if a cell has caused it. A
         # missing field is the file's fault, so its bare text is given, as a wrong answer.
         return fields if "MissingFieldException" in fields else Raised(fields)
-    target, predicted, *rest = fields
+    target, predicted, *other_outputs = fields
     if target != predicted:
         return f"the target {target!r}, but the predicted value {predicted!r}"
     if target is None or (target == NO_RULE and len(model.results) > 1):
         return None
     if model.classes and not model.sum:
-        rule, *probabilities = rest
+        rule, *probabilities = other_outputs
         return target, rule, *_rounded(probabilities)
-    return target, *rest
+    return target, *other_outputs
 
 
 def _rounded(probabilities: Sequence[float]) -> list[float]:

@@ -1,4 +1,7 @@
-"""Runs the Python artifact, in this process."""
+"""Runs generated Python in this process, so that `verify` can compare its answers.
+
+A `Rule` is the model's leaf for a row. A *sum* is a model of many trees, and has no rules.
+"""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +30,7 @@ def trials(subject: Subject) -> list[Trial]:
 
     def answer(row: Row) -> Any:
         try:
-            return _given(caller.plan, module, caller.cells(row))
+            return _call(caller.plan, module, caller.cells(row))
         except Exception as error:  # noqa: BLE001
             return Raised(repr(error))
 
@@ -45,8 +48,8 @@ def _function_name(subject: Subject) -> str:
     return subject.find(r"^def ([^\W_]\w*)\(\s*row\b", "function of a row")
 
 
-def _given(plan: CodePlan, module: dict[str, Any], row: Row) -> Any:
-    """Return the module's answer, or if it explains, a dict of all that it says."""
+def _call(plan: CodePlan, module: dict[str, Any], row: Row) -> Any:
+    """Return the module's answer for a row, or with `explain` a dict of all that it says."""
     answer = module[plan.name](row)
     if not plan.explains:
         return answer
@@ -60,9 +63,9 @@ def _given(plan: CodePlan, module: dict[str, Any], row: Row) -> Any:
 
 
 def _expected(plan: CodePlan, has_sheet_row: bool, rule: Rule, fell_back: bool) -> Any:
-    """Return what `_given` should return for a row that the model gives this rule."""
+    """Return what `_call` should return for a row that the model gives this rule."""
     answer: Any = plan.answer.value_for(rule)
-    if isinstance(answer, tuple):
+    if isinstance(answer, tuple):  # The module returns several values as a dict.
         answer = {field.name: value for field, value in zip(plan.answer.fields, answer)}
     if answer is None or not plan.explains:
         return answer

@@ -6,7 +6,7 @@ rule i. Each of a row's values rules some of them out, and those that are left f
 A *field* is a column, or what is worked out from some, such as `month of signup`. A *clause*
 is one test on a field. A rule's *tag* is what stands before it: `3` in a tree or a list,
 `B2` for the second line of a sum's group B, and letters in a tree's *short* rules, which
-are tried in order.
+are tried in order. A *sum* is a model whose lines give points, which add up to *totals*.
 """
 
 import math
@@ -75,6 +75,7 @@ class _RuleReader:
             raise ArtifactFailed(f"it tests {min(strange)!r}, which the model does not")
 
     def run(self, rows: Sequence[Row]) -> list[Any]:
+        """Return the answer that the text gives each row."""
         try:
             tests = {field: self._tests_on(field) for field in self._clauses}
             return [self._answer(self._taken(row, tests)) for row in rows]
@@ -94,15 +95,18 @@ class _RuleReader:
         ruled_out = 0
         for field, of_field in tests.items():
             ruled_out |= of_field.ruled_out_by(self._notes.value(field, row))
-        most = 1 if self._is_ordered else None
+        most_per_group = 1 if self._is_ordered else None
         return [
             self._rules[index]
             for group in self._groups.values()
-            for index in islice(bits(group & ~ruled_out), most)
+            for index in islice(bits(group & ~ruled_out), most_per_group)
         ]
 
     def _answer(self, taken: list[TextRule]) -> Any:
-        """Return a sum's answer, or a record of each taken rule that has one, or else None."""
+        """Return a row's answer from the rules that it takes, or None if they give none.
+
+        Outside a sum it is a list such as `[("3", "bad")]`, so that two fitting rules show.
+        """
         if self._points:
             return self._points.answer(taken)
         answers = [self._record(rule.tag, rule.answer) for rule in taken if rule.answer]
@@ -147,7 +151,7 @@ class _FieldTests:
         Every set of rules here is a bit mask. A named value is looked up in `_allowing` and
         `_forbidding`. A number is looked up among the sorted limits, by bisection.
         """
-        self._positive = 0
+        self._exclusive = 0
         """The rules that take only the values that they name."""
         self._allowing = defaultdict[TextValue, int](int)
         self._forbidding = defaultdict[TextValue, int](int)
@@ -156,7 +160,7 @@ class _FieldTests:
             if clause.limits and not is_numeric:
                 raise ValueError(f"no note makes {clause.field.columns[0]!r} a number")
             if not clause.is_negated:
-                self._positive |= bit
+                self._exclusive |= bit
             naming = self._forbidding if clause.is_negated else self._allowing
             for value in clause.values:
                 naming[value] |= bit
@@ -166,6 +170,7 @@ class _FieldTests:
                 if low != -math.inf:
                     by_low[low] |= bit
 
+        # `by_low` and `by_high` map each limit to the rules that have it.
         self._lows, self._highs = sorted(by_low), sorted(by_high)
         falling = (by_low[low] for low in reversed(self._lows))
         unions_from_the_top = list(accumulate(falling, or_, initial=0))
@@ -181,7 +186,7 @@ class _FieldTests:
             start_too_high = self._starting_from[bisect_left(self._lows, value)]
             end_too_low = self._ending_before[bisect_left(self._highs, value)]
             return start_too_high | end_too_low
-        not_allowed = self._positive & ~self._allowing.get(value, 0)
+        not_allowed = self._exclusive & ~self._allowing.get(value, 0)
         return not_allowed | self._forbidding.get(value, 0)
 
 
@@ -225,14 +230,14 @@ class _PointsReader:
             points, label = line.answer
             # Points for a class that has no start give NaN, which agrees with no answer.
             totals[label] = totals.get(label, math.nan) + float(str(points))
-        values = self._by_formula(totals.values())
+        by_formula = self._by_formula(totals.values())
         if not self._classes:
-            return values[0]
+            return by_formula[0]
 
         scores = _divided(totals.values(), self._ending)
         if not self._cutoff:  # Each class has a total, and the highest wins.
             highest = scores.index(max(scores))
-            return list(totals)[highest], tuple(values)
+            return list(totals)[highest], tuple(by_formula)
 
         # A lone total decides between two classes.
         favoured, sign, limit, other = map(unquoted, self._cutoff.groups())
@@ -240,9 +245,9 @@ class _PointsReader:
         winner = favoured if wins_tie or scores[0] > float(limit) else other
         (opposite,) = self._by_formula([-totals[""]])
         chances: dict[TextValue, float] = {
-            favoured: values[0],
+            favoured: by_formula[0],
             # Near 0, the formula for the opposite total keeps digits that `1 - x` loses.
-            other: opposite if "exp(" in self._formula else 1 - values[0],
+            other: opposite if "exp(" in self._formula else 1 - by_formula[0],
         }
         return winner, tuple(chances.get(label) for label in self._classes)
 

@@ -20,15 +20,9 @@ from collections import defaultdict
 from datetime import date
 from typing import Any
 
+from id3gen.model import date_formats
 from id3gen.model.cells import MISSING_NUMBER, is_number, text_of
-from id3gen.model.date_formats import (
-    ISO,
-    MONTHS,
-    WEEKDAYS,
-    DateFormat,
-    hour_in,
-    local_text,
-)
+from id3gen.model.date_formats import ISO, MONTHS, WEEKDAYS, DateFormat
 from id3gen.model.dates import date_of, day_number
 from id3gen.model.numbers import NumberFormat
 from id3gen.verify.rules_text import (
@@ -74,11 +68,10 @@ class FieldNotes:
 
     def add(self, note: str) -> None:
         """Take in what follows the colon of a note on this field, by the note's shape."""
-        # Each piece is a list or a word, with what follows its `=` or else "".
+        # Each piece is (a list or a word, what follows its `=` or else "").
         pieces = _PIECE.findall(note)
-        lists = [
-            values_in(left) for left, right in pieces if left[0] == "(" and not right
-        ]
+        without_equals = (left for left, right in pieces if not right)
+        lists = [values_in(left) for left in without_equals if left.startswith("(")]
         last_word = pieces[-1][0] if pieces else ""
         special = SPECIAL_VALUES.get(last_word)  # It is `missing`, `unseen` or None.
         if zone := re.search(rf"the time zone ({WORD})", note):
@@ -103,7 +96,7 @@ class FieldNotes:
 
     @property
     def is_numeric(self) -> bool:
-        """Whether it is a number or a date, as only those list all of NA, null and so on."""
+        """Whether it is a number or a date. Only their notes list every word such as `NA`."""
         return all(text in self.spellings for text in MISSING_NUMBER if text)
 
     def category(self, cell: Any) -> TextValue:
@@ -120,11 +113,10 @@ class FieldNotes:
                 named = (known for known in self.known if str(known).lower() in words)
                 return next(named, value)
         is_unnamed = value != MISSING and value not in self.known
-        if is_unnamed:
-            if self.unnamed:
-                value = self.unnamed
-            elif self.stand_in != MISSING:
-                value = MISSING
+        if is_unnamed and self.unnamed:
+            value = self.unnamed
+        elif is_unnamed and self.stand_in != MISSING:
+            return self.stand_in
         return self.stand_in if value == MISSING else value
 
     def number(self, cell: Any) -> float:
@@ -150,7 +142,7 @@ class FieldNotes:
 
     def in_zone(self, cell: Any) -> Any:
         """Return a timestamp as local text in the field's time zone, if the field has one."""
-        return local_text(text_of(cell), self.zone) if self.zone else cell
+        return date_formats.local_text(text_of(cell), self.zone) if self.zone else cell
 
     def spelled_out(self, clause: TextClause) -> TextClause:
         """Return the clause with any limits on levels replaced by the levels within them.
@@ -186,10 +178,10 @@ class ReadingNotes:
 
     def _add_stand_ins(self, note: str) -> None:
         """Record each `field = value` in a note, as in `age = 40, plan = pro`."""
-        pairs = [(title, value) for title, value in _PIECE.findall(note) if value]
-        for title, value in pairs:
-            for field in fields_in(title):
-                self.of[field].stand_in = value_of(value)
+        for title, value in _PIECE.findall(note):
+            if value:
+                for field in fields_in(title):
+                    self.of[field].stand_in = value_of(value)
 
     def value(self, field: TextField, row: Row) -> TextValue | float:
         """Return what a row has for a field, with any stand-in put in."""
@@ -210,7 +202,7 @@ class ReadingNotes:
         return number
 
     def _number(self, field: TextField, row: Row) -> float:
-        """Return the field's number, or for a weekday or a month the day that it is of."""
+        """Return a row's number for a field. A weekday or a month gives its date's number."""
         sources = [(self.of[TextField((name,))], row[name]) for name in field.columns]
         numbers = [notes.number(cell) for notes, cell in sources]
         if field.operator == "days":
@@ -218,7 +210,7 @@ class ReadingNotes:
             return end - start
         if field.operator == "hour" and not math.isnan(numbers[0]):
             notes, cell = sources[0]
-            hour = hour_in(str(notes.in_zone(cell)))
+            hour = date_formats.hour_in(str(notes.in_zone(cell)))
             return math.nan if hour is None else float(hour)
         return numbers[0]
 

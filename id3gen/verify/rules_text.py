@@ -7,7 +7,8 @@ Each line is one of four things:
     - months: a blank or any of (NA, N/A) counts as missing.              a note
     Start from -30.                                                       a sentence
 
-A condition's limits and values stay text here. The notes say how to read them.
+A condition's limits and values stay text here. The notes say how to read them. A rule's
+*premise* is what stands between IF and THEN. In a *sum*, rules give points and no answer.
 """
 
 import json
@@ -69,11 +70,13 @@ TextValue = str | SpecialValue
 
 
 class TextClause(NamedTuple):
+    """One test on a field, such as `18 < age <= 65` or `plan is not free`."""
+
     field: TextField
     limits: list[tuple[str, str]]
     """Each comparison that a value must pass, such as `(">=", "18")`."""
     values: list[TextValue]
-    """Those that fit, besides any within the limits."""
+    """The values that it names. They fit, unless it is negated."""
     is_negated: bool
 
     def interval(self) -> tuple[float, float]:
@@ -152,8 +155,7 @@ def _plain_lines(text: str) -> Iterator[str]:
     """Yield each rule, list, note or sentence as one line, without any Markdown."""
     # A line that starts with a space continues the one before it.
     lines = re.sub(r"\n +", " ", text.replace("\r\n", "\n")).split("\n")
-    has_markdown_table = "\n| ---" in text
-    if not has_markdown_table:
+    if "\n| ---" not in text:  # It has no Markdown table.
         yield from lines
         return
     n_results = 0
@@ -172,11 +174,11 @@ def _row_as_rule(cells: list[str], n_results: int) -> str:
     `| 3 | age > 18 | bad |` gives `3. IF age > 18 THEN it = bad`. A result's name is never
     read, so each is called `it`.
     """
-    tag, premise, *rest = cells
+    tag, premise, *answers = cells
     opening = "ELSE" if premise in ("always", "otherwise") else f"IF {premise} THEN"
-    if n_results == 0 or rest[0] == "no answer":
-        return f"{tag}. {opening} {rest[0]}"
-    results = ", ".join(f"it = {cell}" for cell in rest[:n_results])
+    if n_results == 0 or answers[0] == "no answer":
+        return f"{tag}. {opening} {answers[0]}"
+    results = ", ".join(f"it = {cell}" for cell in answers[:n_results])
     return f"{tag}. {opening} {results}"
 
 

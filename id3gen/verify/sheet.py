@@ -1,7 +1,13 @@
-"""Holds a model to the sheet that it was compiled from.
+"""Checks a model against the sheet of rules that it was compiled from.
 
-Each cell's limits and values are compared as they stand, every row is tried, and the hit
-policy then picks among those that fit. No interval, box or order of the model is used.
+An *input* is a made-up record to decide, and a *row* is one rule of the sheet. Every row is
+tried on each input, and the sheet's *policy*, such as `first`, picks among those that fit.
+None of the model's own logic is used for that.
+
+`reference.inputs` has `(written, (typed, accepts_by_text))` for each column of conditions.
+`written.cells` has its text in each row, and `typed` is the model's column. The mapping gives
+what a text `Accepts`, and lacks any text that accepts everything. A *band* is a range of
+numbers, as limits such as `((">=", 18), ("<", 65))`.
 """
 
 import operator
@@ -34,27 +40,28 @@ _REMEMBERED_CONDITIONS = 200
 
 
 def check_sheet(model: Model, reference: Reference, probes: Sequence[Row]) -> Report:
-    """Compare them on the model's own probes, and at the edges of each row of the sheet."""
-    names = [column.name for column, _ in reference.inputs]
+    """Compare the model with the sheet, on the model's test rows and at each row's limits."""
+    names = [written.name for written, _ in reference.inputs]
     inputs = [{name: probe.get(name) for name in names} for probe in probes]
     inputs += _edge_inputs(reference)
     n_trials = len(inputs) * len(reference.sheet.rows)
-    inputs = inputs[:: 1 + n_trials // _MOST_TRIALS]
+    stride = 1 + n_trials // _MOST_TRIALS
+    inputs = inputs[::stride]
 
     report = Report("the sheet", model)
-    for case, places in zip(cases_of(model, inputs), _fitting_rows(reference, inputs)):
-        row_number, answer = _decision(reference, places)
+    for case, fitting in zip(cases_of(model, inputs), _fitting_rows(reference, inputs)):
+        row_number, answer = _decision(reference, fitting)
         as_in_sheet = case._replace(rule=case.rule._replace(source_row=row_number))
         report.compare(as_in_sheet, answer, case.rule.label)
     return report
 
 
 def _edge_inputs(reference: Reference) -> Iterator[Row]:
-    """Give an input inside each row, and that input with each column moved to its edges."""
-    for place in range(len(reference.sheet.rows)):
+    """Yield an input that fits each row, and copies of it with one cell near a limit."""
+    for index in range(len(reference.sheet.rows)):
         choices = {
-            column.name: _cells_near(typed, accepted.get(column.cells[place]))
-            for column, (typed, accepted) in reference.inputs
+            written.name: _cells_near(typed, accepts_by_text.get(written.cells[index]))
+            for written, (typed, accepts_by_text) in reference.inputs
         }
         inside = {name: cells[0] for name, cells in choices.items()}
         yield inside
@@ -80,20 +87,21 @@ def _cells_near(column: Column, accepts: Accepts | None) -> list[Any]:
 
 
 def _fitting_rows(reference: Reference, inputs: Sequence[Row]) -> list[list[int]]:
-    """Return, for each input, the places of the rows that it fits, or of only the first."""
-    tests = [
-        (column, accepted, _test_of(typed, [row[column.name] for row in inputs]))
-        for column, (typed, accepted) in reference.inputs
-    ]
+    """Return the indexes of the rows that each input fits, or under `first` just one."""
+    tests = {
+        written: _test_of(typed, [each[written.name] for each in inputs])
+        for written, (typed, _) in reference.inputs
+    }
     found: list[list[int]] = [[] for _ in inputs]
     is_undecided = np.ones(len(inputs), bool)
-    for place in range(len(reference.sheet.rows)):
+    for row_index in range(len(reference.sheet.rows)):
         fits = is_undecided.copy()
-        for column, accepted, passes in tests:
-            if column.cells[place] in accepted:
-                fits &= passes(accepted[column.cells[place]])
-        for index in np.flatnonzero(fits).tolist():
-            found[index].append(place)
+        for written, (_, accepts_by_text) in reference.inputs:
+            text = written.cells[row_index]
+            if text in accepts_by_text:
+                fits &= tests[written](accepts_by_text[text])
+        for input_index in np.flatnonzero(fits).tolist():
+            found[input_index].append(row_index)
         if reference.sheet.policy == "first":
             is_undecided &= ~fits
     return found
@@ -106,7 +114,7 @@ def _test_of(column: Column, cells: list[Any]) -> Callable[[Accepts], Array]:
         numbers = np.array(values, np.float64)
         is_missing = np.isnan(numbers)
     else:
-        # A DMN file may name ? as a value.
+        # A text such as ? is no blank where the sheet names it as a value.
         blanks = [t for t in (*MISSING_TEXT, *column.missing) if not column.read(t)]
         is_missing = np.array([text_of(cell) in blanks for cell in cells], bool)
         codes = np.array([column.codes.get(str(value), -1) for value in values])
@@ -126,28 +134,33 @@ def _test_of(column: Column, cells: list[Any]) -> Callable[[Accepts], Array]:
     return passes
 
 
-def _decision(reference: Reference, places: list[int]) -> tuple[int, Any]:
-    """Return the number of the row that decides, or 0 if no one row does, and the answer."""
+def _decision(reference: Reference, fitting: list[int]) -> tuple[int, Any]:
+    """Return the deciding row's number in the sheet and its answer, by the sheet's policy.
+
+    `fitting` has the indexes of the rows that fit. The number is 0 if no one row decides.
+    """
     sheet = reference.sheet
 
-    def answer(place: int | None) -> Any:
+    def answer(index: int | None) -> Any:
+        """Return a row's result, or a tuple of its several. None asks for the default."""
         record = tuple(
-            output.values[column.default if place is None else column.cells[place]]
+            output.values[column.default if index is None else column.cells[index]]
             for column, output in zip(sheet.results, reference.outputs)
         )
-        return record if len(record) > 1 and set(record) != {None} else record[0]
+        is_blank = set(record) == {None}
+        return record[0] if len(record) == 1 or is_blank else record
 
-    if not places:
+    if not fitting:
         return 0, answer(None)
     match sheet.policy:
         case "sum":
-            return 0, sum(map(answer, places))
+            return 0, sum(map(answer, fitting))
         case "priority":
-            chosen = min(places, key=lambda place: rank_of(sheet, place))
+            chosen = min(fitting, key=lambda index: rank_of(sheet, index))
         case "min":
-            chosen = min(places, key=answer)
+            chosen = min(fitting, key=answer)
         case "max":
-            chosen = max(places, key=answer)
+            chosen = max(fitting, key=answer)
         case _:
-            chosen = places[0]
+            chosen = fitting[0]
     return sheet.rows[chosen], answer(chosen)

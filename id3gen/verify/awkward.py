@@ -9,6 +9,7 @@ Each cell has a name for its kind, such as "tab", since cells of one kind fail t
 
 import math
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta, timezone
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -37,9 +38,9 @@ _RARE_MARKERS = ("-", "nan", "NULL", "#N/A", "\\N")
 
 
 def awkward_cells(column: Column, value: Value) -> CellsByKind:
-    """Return awkward ways to write a value of an input, and near things that are none.
+    """Return untidy spellings of a column's value, and look-alikes that are no value.
 
-    There are none for an extreme number or date.
+    They are keyed by their kind. An extreme number or date gets none.
     """
     if value is None or value == "":
         return _awkward_missing_values(column)
@@ -67,11 +68,9 @@ def read_as_predict(column: Column, cell: Any) -> Value:
 def meaning(column: Column, cell: Any) -> Value:
     """Return the value that the cell stands for, or raise if it stands for none."""
     if column.is_numeric:
-        try:
-            # `predict` also refuses some good numbers, where a file's layout casts doubt.
+        # `predict` also refuses some good numbers, where a file's layout casts doubt.
+        with suppress(Id3genError):
             return column.read(cell)
-        except Id3genError:
-            pass
     return read_as_predict(column, cell)
 
 

@@ -35,7 +35,7 @@ class _Change(NamedTuple):
 
 
 def awkward_cases(model: Model, probes: Sequence[Case]) -> list[Case]:
-    """Return a case for every awkward cell, for each way in which the model reads one.
+    """Return a case for each kind of awkward cell in each column that is tried.
 
     Its expected answer is that of the tidy row that is meant, or none if none is meant.
     """
@@ -50,15 +50,12 @@ def awkward_cases(model: Model, probes: Sequence[Case]) -> list[Case]:
     plain_cases = iter(cases_of(model, plain_rows))
     cases = []
     for change in changes:
-        if change.meant:
-            case = next(plain_cases)
-        else:
-            any_leaves = probes[0].leaves  # The leaves of an awkward case are not used.
-            case = Case(change.row, NO_RULE, any_leaves)
+        # The leaves of an awkward case are not used, so any will do.
+        unanswered = Case(change.row, NO_RULE, probes[0].leaves)
+        case = next(plain_cases) if change.meant else unanswered
         if_unseen = next(plain_cases) if change.as_unseen else None
-        cases.append(
-            case._replace(row=change.row, awkward=change.kind, if_unseen=if_unseen)
-        )
+        case = case._replace(row=change.row, awkward=change.kind, if_unseen=if_unseen)
+        cases.append(case)
     return cases
 
 
@@ -85,12 +82,10 @@ def _rows_that_depend_on_each(
         for case in searched:
             if _outcome(case) != _outcome(next(without_cell)):
                 row_by_value[column.read(case.row[column.name])] = case.row
-        usable = [
-            r for value, r in row_by_value.items() if awkward_cells(column, value)
-        ]
-        step = max(len(usable) // _ROWS_FOR_A_COLUMN, 1)
-        chosen = usable[::step][:_ROWS_FOR_A_COLUMN]
-        yield column, [_plainest(model, row) for row in chosen]
+        values = [value for value in row_by_value if awkward_cells(column, value)]
+        step = max(len(values) // _ROWS_FOR_A_COLUMN, 1)
+        chosen = values[::step][:_ROWS_FOR_A_COLUMN]
+        yield column, [_plainest(model, row_by_value[value]) for value in chosen]
 
 
 def _plainest(model: Model, row: Row) -> Row:
@@ -104,13 +99,14 @@ def _outcome(case: Case) -> tuple[Any, ...]:
     The rule's number does not, since an artifact may merge leaves that have one label.
     """
     is_sum = case.rule.number == 0
-    return case.rule.label, case.rule.probabilities if is_sum else ()
+    return case.rule.label, (case.rule.probabilities if is_sum else ())
 
 
 def _columns_to_try(model: Model) -> list[Column]:
-    """Return the first tested input of each way of reading.
+    """Return one tested input column from each group whose cells are read alike.
 
-    Columns that are read alike share their code, and each may cost an engine many queries.
+    One is enough, since they share their code, and each may cost an engine many queries.
+    A derived column, such as a weekday, counts as its `sources`.
     """
     columns = {column.name: column for column in model.columns}
     by_way: dict[tuple[Any, ...], Column] = {}

@@ -2,6 +2,9 @@
 
 Such a test is at a threshold, or on a column, that the model knows nothing of. So these rows
 are made from the numbers, texts and names that the file itself holds.
+
+A column's *atoms* are its categories, or the ranges between its thresholds. A *box* maps
+each column to a bit mask of atoms, and `sampler.row_in` makes a row that lies in one.
 """
 
 import re
@@ -72,18 +75,17 @@ def edit_rows(model: Model, code: str, texts: list[str], tested: set[str]) -> li
 
     cells: dict[str, list[Any]] = {}  # The cells to try in each column.
     for column in model.inputs:
-        if column.name not in tested:  # Nothing says which type it has.
+        name = column.name
+        if name not in tested:  # Nothing says which type it has.
             above = [number + 1 for number in numbers]
-            cells[column.name] = [*texts, True, False, None, *numbers, *above]
+            cells[name] = [*texts, True, False, None, *numbers, *above]
         elif isinstance(column, Date):
-            cells[column.name] = _cells_near(column, _days_in(code))
+            cells[name] = _cells_near(column, _days_in(code))
         elif column.is_numeric:
-            cells[column.name] = _cells_near(column, numbers)
+            cells[name] = _cells_near(column, numbers)
         else:
             unknown = (text for text in texts if column.read(text) is None)
-            cells[column.name] = [
-                t for t in unknown if not model.refusal(column.name, t)
-            ]
+            cells[name] = [text for text in unknown if not model.refusal(name, text)]
 
     single_changes = (
         row | {name: cell}
@@ -99,8 +101,7 @@ def _leaf_rows(sampler: Sampler) -> Iterator[Row]:
     """Yield an ordinary row that reaches each leaf of each part of the model."""
     for part in sampler.model.parts:
         for probe in prober_of(sampler, part).quick_probes():
-            is_leaf = probe.name is None  # A split's probe names the column to vary.
-            if is_leaf:
+            if probe.name is None:  # Only a split's probe names a column to vary.
                 yield sampler.row_in(probe.box)
 
 
@@ -126,17 +127,15 @@ def _cells_near(column: Column, numbers: list[float]) -> list[Any]:
 def _random_rows(
     sampler: Sampler, leaf_rows: list[Row], cells: dict[str, list[Any]]
 ) -> Iterator[Row]:
-    """Yield rows from anywhere or from a leaf, with about half their cells from the file."""
+    """Yield random rows and leaves' rows, with about half their cells taken from `cells`."""
     random = Random(0)
     for _ in range(_RANDOM_ROWS):
-        # For each column, this has the bit of one category, one range, or missing values.
-        point = {
+        # The bit after a column's last atom stands for a missing value.
+        box = {
             name: 1 << random.randint(0, atoms.count)
             for name, atoms in sampler.atoms.items()
         }
-        row = (
-            sampler.row_in(point) if random.random() < 0.5 else random.choice(leaf_rows)
-        )
+        row = sampler.row_in(box) if random.random() < 0.5 else random.choice(leaf_rows)
         yield row | {
             name: random.choice(choices)
             for name, choices in cells.items()

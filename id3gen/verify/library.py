@@ -1,4 +1,4 @@
-"""Holds a model to the LightGBM or XGBoost that loads the file it was read from."""
+"""Checks a model from a file of LightGBM or XGBoost against that library's own answers."""
 
 import re
 from collections.abc import Callable
@@ -63,7 +63,7 @@ def _lightgbm(saved: bytes) -> Callable[[Any], Array]:
 
 
 def _xgboost(saved: bytes) -> Callable[[Any], Array]:
-    """Load a file in XGBoost, and return its `predict` as the file's writer calls it."""
+    """Load a file in XGBoost, and return its `predict` with the file's own settings."""
     import xgboost
 
     # An older release may load a newer file, and silently drop its base score.

@@ -5,6 +5,7 @@ to a bit mask of its *atoms*, which are its categories or the ranges between its
 thresholds. A *probe* is a box, with some values to try in one column while the other cells
 stay inside the box. The `Sampler` turns probes into rows. A *form* is one way to write a
 value in a cell: 1.0 has the forms `1.0`, `True` and `" 1.0 "`, among others.
+A model's *parts* are its trees or lists of rules, and a *sum* adds up several.
 """
 
 import math
@@ -73,38 +74,36 @@ def _probes(sampler: Sampler, part: Part) -> Iterator[Probe]:
     """Return a part's probes. In a long list, only every nth rule has its limits tried."""
     prober = prober_of(sampler, part)
     if isinstance(prober, ListProber):
-        rules = len(part.nodes) - 1
-        return prober.probes(every=max(math.ceil(rules / _MOST_RULES_WITH_EDGES), 1))
+        n_rules = len(part.nodes) - 1  # The last node is the default.
+        stride = max(math.ceil(n_rules / _MOST_RULES_WITH_EDGES), 1)
+        return prober.probes(every=stride)
     return prober.probes()
 
 
 def _capped_rows(sampler: Sampler, probes: Iterable[Probe]) -> Iterator[Row]:
-    """Return the rows of the probes, up to `_MOST_EDGE_ROWS` of them."""
     return islice(chain.from_iterable(map(sampler.rows, probes)), _MOST_EDGE_ROWS)
 
 
 def _rows_of_probes(
     sampler: Sampler, probes: Iterable[Probe], probes_by_column: Counter[str]
 ) -> Iterator[Row]:
-    """Yield each probe's rows, and count the probe in `probes_by_column`.
+    """Yield each probe's rows, and count the thorough ones in `probes_by_column`.
 
     The first `_PROBES_WITH_EVERY_FORM` probes of a column are thorough: each value is
     written in every form, and a threshold is joined by the values around it.
     """
     for probe in probes:
-        if probe.name is None:  # It varies no column, so it has just one row.
-            yield from sampler.rows(probe)
-            continue
-        probes_by_column[probe.name] += 1
-        if probes_by_column[probe.name] > _PROBES_WITH_EVERY_FORM:
+        name = probe.name  # This is the column that it varies, if any.
+        if name is None or probes_by_column[name] >= _PROBES_WITH_EVERY_FORM:
             yield from sampler.rows(probe)
         else:
-            widened = _with_values_around(sampler.atoms[probe.name], probe)
+            probes_by_column[name] += 1
+            widened = _with_values_around(sampler.atoms[name], probe)
             yield from sampler.rows(widened, every_form=True)
 
 
 def _with_values_around(atoms: Atoms, probe: Probe) -> Probe:
-    """Return the probe with the values around its first one, if that is a threshold."""
+    """Return the probe, with more values around its first value if that is a threshold."""
     first, thresholds = probe.values[0], atoms.edges
     if not (isinstance(first, float) and first in thresholds):
         return probe
@@ -136,8 +135,8 @@ def _leaf_edges(sampler: Sampler) -> Iterator[Probe]:
         # Sets of leaves are bit masks.
         with_other_labels = index.all & ~leaves_by_label[label]
         for name, mask in box.items():
-            for atom, value in sampler.edge_values(name, mask):
-                box_at_value = box | {name: atom}
+            for atom_bit, value in sampler.edge_values(name, mask):
+                box_at_value = box | {name: atom_bit}
                 overlaps = index.carve(box_at_value, with_other_labels)
                 narrowed = next((overlap for overlap, _ in overlaps), box)
                 yield Probe(narrowed, name, [value])

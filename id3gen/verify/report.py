@@ -1,4 +1,8 @@
-"""What verifying found."""
+"""What verifying found, when it compared an artifact's answers with the expected ones.
+
+A `Case` is a row with the model's answer. A model's *parts* are its trees, and a *sum* adds
+up several. Its *results* are the columns that it predicts.
+"""
 
 import math
 from collections.abc import Iterator
@@ -25,7 +29,7 @@ class Report:
     rows: int = 0
     disagreements: int = 0
     examples: dict[str, str] = field(default_factory=dict)
-    """What went wrong in the first few rows, or in every one from a file of cases."""
+    """Maps a row to what went wrong, for the first few rows or all from a file of cases."""
     misread: set[str] = field(default_factory=set)
     """The kinds of awkward cell that got a wrong answer."""
     failure: str = ""
@@ -113,7 +117,7 @@ class Report:
         ]
 
     def _by_name(self, answer: Any) -> Any:
-        """Return a tuple of one value for each result as a dict, and anything else as it is."""
+        """Return a tuple of results as a dict by name, and any other answer as it is."""
         is_record = type(answer) is tuple and len(answer) == len(self.model.results)
         return self.model.named(answer) if is_record else answer
 

@@ -63,15 +63,15 @@ def check_cases(
         names = [re.sub(_APOSTROPHE, r"\1", name) for name in source.names]
         source = replace(source, names=names)
         reader = InputReader(model, source, reading)
-        results = model.each_result()
-        labels = [
-            TestLabels(of_result, source, reading, Weighting()) for of_result in results
+        label_readers = [
+            TestLabels(model_of_result, source, reading, Weighting())
+            for model_of_result in model.each_result()
         ]
         numbers = source.row_numbers()
         for batch in source.batches(range(len(names))):
             batch = Batch(list(map(_without_apostrophes, batch.columns)), batch.rows)
-            answers = zip(*(_answers(of_result, batch) for of_result in labels))
-            for case, wanted in zip(_cases_in(batch, reader), answers):
+            wanted_by_result = [_answers(labels, batch) for labels in label_readers]
+            for case, wanted in zip(_cases_in(batch, reader), zip(*wanted_by_result)):
                 case = case._replace(place=f"row {next(numbers)}")
                 if _check_case(case, wanted, report):
                     passed.append(case)
@@ -85,7 +85,7 @@ def check_cases(
 
 
 def _check_case(case: Case, wanted: tuple[Any, ...], report: Report) -> bool:
-    """Return whether the model gives the results that the file has `wanted`, and report it."""
+    """Report and return whether the model gives a case the value `wanted` for each result."""
     answer = case.rule.label
     # A lone answer is compared with each result, so that None stands for all being blank.
     given = answer if isinstance(answer, tuple) else [answer for _ in wanted]

@@ -1,7 +1,8 @@
 """One way to run an artifact on rows, and the rows with what the model says of each.
 
 An *artifact* is generated SQL, code or rules. A model's *parts* are its trees or its lists
-of rules. It has one, unless it is a *sum*, which adds up what its parts give.
+of rules. It has one, unless it is a *sum*, which adds up what its parts give into
+*scores*. A `Rule` is what a leaf reports, and its `label` is the answer.
 """
 
 import math
@@ -42,7 +43,7 @@ class Subject(NamedTuple):
     """Whether the text is a user's file, and not fresh from the compiler."""
 
     def find(self, pattern: str, what: str) -> str:
-        """Return the first group of a pattern in the artifact's text."""
+        """Return a pattern's first group in the text, or raise an error that names `what`."""
         if match := re.search(pattern, self.text, re.MULTILINE):
             return match[1]
         raise ArtifactFailed(f"found no {what} in it")
@@ -68,7 +69,7 @@ class Trial:
     """Probes that only this kind of artifact needs."""
     note: str = ""
     holds: Callable[[Row], bool] | None = None
-    """Whether it can be given a row of awkward cells at all, if that is not `accepts`."""
+    """Whether a row with an untidy cell can be passed in. If None, `accepts` decides."""
 
 
 def execute(
@@ -116,7 +117,7 @@ class Case(NamedTuple):
 
 
 def cases_of(model: Model, rows: Sequence[Row]) -> list[Case]:
-    """Read each row as the interpreter does, and route them together for speed."""
+    """Return each row with the model's answer. They are worked out together, for speed."""
     values = [model.read_row(row) for row in rows]
     inputs = {  # Each column's array of floats, or of its categories' indexes.
         column.name: coded(column, (row[column.name] for row in values))
@@ -126,7 +127,8 @@ def cases_of(model: Model, rows: Sequence[Row]) -> list[Case]:
 
 
 def routed(model: Model, rows: Sequence[Row], inputs: Inputs) -> list[Case]:
-    """Return the case of each row, given the rows' values by column."""
+    """Return each row with the model's answer. `inputs` has their values by column name."""
+    # `leaves` is [row, part], in the smallest integer type that holds any node's index.
     leaf_type = np.min_scalar_type(max(len(part.nodes) for part in model.parts))
     leaves = np.empty((len(rows), len(model.parts)), leaf_type)
     for index, part in enumerate(model.parts):

@@ -2,8 +2,8 @@
 
 The model is the teacher. It labels the real rows and many made-up ones near them, so the
 tree does not run out of rows after a few splits. A made-up row is a copy of a real one,
-with some cells taken from other rows. The tree is trained on those, and then measured
-on real rows that were held out.
+with some cells taken from other rows, their *donors*. The tree is trained on those, and
+then measured on real rows that were held out.
 """
 
 from dataclasses import replace
@@ -19,12 +19,7 @@ from id3gen.learn.probabilities import rounded_probabilities
 from id3gen.learn.retraining import fit_like, with_old_values
 from id3gen.learn.statistics import stats_by_leaf, with_stats
 from id3gen.learn.teacher import mixed_rows
-from id3gen.lower.routing import (
-    amounts_of,
-    labels_of,
-    outcomes_of,
-    probabilities_of,
-)
+from id3gen.lower.routing import amounts_of, labels_of, outcomes_of, probabilities_of
 from id3gen.model.dates import Date
 from id3gen.model.model import Model
 from id3gen.model.objectives import Amounts, Classes, Objective
@@ -64,14 +59,17 @@ _SHARE_OF_TIES = 0.001
 class _MadeUpRows(NamedTuple):
     copied: Array
     """[made-up row]: the real row that it is a copy of."""
-    sources: Array
+    donors: Array
     """[column, made-up row]: the real row that each cell is taken from."""
 
 
 def distil(
     teacher: Any, frame: pd.DataFrame, old: Model | None = None, /, **flags: Any
 ) -> tuple[Model, tuple[str, ...]]:
-    """Return the tree, and notes that start with its fidelity on rows that it never saw."""
+    """Return a tree that imitates the teacher on the frame's rows, and notes about it.
+
+    The first note says how often they agree. `old` is an earlier tree to stay close to.
+    """
     reading, roles = Reading.take(flags), Roles.take(flags)
     weighting, settings = Weighting.take(flags), Settings.take(flags)
     refuse_leftovers(flags)
@@ -79,37 +77,33 @@ def distil(
     label = roles.label or "prediction"
     frame = _rows_with_weight(frame, weighting)
     names = _input_names(teacher, frame, [label, weighting.count, weighting.weight])
-    real_table = _unlabelled_table(frame, names, label, reading, roles, weighting)
+    real = _unlabelled_table(frame, names, label, reading, roles, weighting)
 
     # Hold some rows out, and make up rows from the others.
     random = np.random.default_rng(0)
     n_held = int(len(frame) * _HELD_OUT_SHARE)
     held, kept = np.split(random.permutation(len(frame)), [n_held])
-    made_up = _made_up_rows(real_table, kept, frame.shape[1], random)
+    made_up = _made_up_rows(real, kept, frame.shape[1], random)
     real_frame, made_up_frame = frame[names], _frame_of(made_up, frame, names)
 
     # The teacher labels both.
     answers = [_predictions(teacher, rows) for rows in (real_frame, made_up_frame)]
     objective, labels = _as_labels(teacher, np.concatenate(answers), label, roles)
     real_labels, made_up_labels = np.split(labels, [len(frame)])
-    real_table = replace(
-        real_table, objective=objective, labels=real_labels, clusters=None
-    )
-    real_table = with_old_values(real_table, old)
-    training_table = _table_of(made_up, real_table, made_up_labels)
+    real = replace(real, objective=objective, labels=real_labels, clusters=None)
+    real = with_old_values(real, old)
+    training_table = _table_of(made_up, real, made_up_labels)
     probabilities = None
-    if real_table.classes and _has_probabilities(teacher):
+    if real.classes and _has_probabilities(teacher):
         probabilities = np.array(teacher.predict_proba(real_frame))
         of_made_up = np.array(teacher.predict_proba(made_up_frame))
         training_table = _with_soft_labels(training_table, of_made_up, settings)
 
     # The tree learns from the made-up rows, but its counts are of the real ones.
-    copies_per_row = len(made_up.copied) / len(kept)
-    recount = partial(_with_real_counts, real_table, probabilities)
-    learning = _learning_settings(settings, copies_per_row)
-    fitted = fit_like(
-        old, training_table, learning, recount=recount, copies=copies_per_row
-    )
+    copies = len(made_up.copied) / len(kept)  # This many stand for each real row.
+    recount = partial(_with_real_counts, real, probabilities)
+    learning = _learning_settings(settings, copies)
+    fitted = fit_like(old, training_table, learning, recount=recount, copies=copies)
 
     estimator = teacher[-1] if hasattr(teacher, "steps") else teacher
     given_flags = recorded_flags(roles, settings, weighting, reading)
@@ -117,7 +111,7 @@ def distil(
         fitted.model.recipe, imitates=type(estimator).__name__, flags=given_flags
     )
     model = replace(fitted.model, recipe=recipe)
-    return model, (_fidelity(model, real_table, probabilities, held), *fitted.notes)
+    return model, (_fidelity(model, real, probabilities, held), *fitted.notes)
 
 
 def _check_arguments(teacher: Any, frame: Any, settings: Settings) -> None:
@@ -206,21 +200,19 @@ def _made_up_rows(
     """
     size = int(np.clip(_COPIES * len(kept), _FEWEST_TAUGHT_ROWS, _MOST_TAUGHT_ROWS))
     copied = np.resize(kept, max(size, len(kept)))
-    sources = mixed_rows(copied, n_columns, random)
-    sources[:, : len(kept)] = kept
+    donors = mixed_rows(copied, n_columns, random)
+    donors[:, : len(kept)] = kept
     # A row's dates all come from one row, since some columns are derived from two.
-    date_positions = [
-        column.position for column in real.columns if isinstance(column, Date)
-    ]
+    date_positions = [c.position for c in real.columns if isinstance(c, Date)]
     if date_positions:
-        sources[date_positions] = sources[date_positions[0]]
-    return _MadeUpRows(copied, sources)
+        donors[date_positions] = donors[date_positions[0]]
+    return _MadeUpRows(copied, donors)
 
 
 def _frame_of(rows: _MadeUpRows, real: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
     """Return made-up rows as the teacher takes them."""
-    sources = dict(zip(real.columns, rows.sources))
-    return pd.DataFrame({name: real[name].array.take(sources[name]) for name in names})
+    donors = dict(zip(real.columns, rows.donors))
+    return pd.DataFrame({name: real[name].array.take(donors[name]) for name in names})
 
 
 def _table_of(rows: _MadeUpRows, real: Table, labels: Array) -> Table:
@@ -228,8 +220,8 @@ def _table_of(rows: _MadeUpRows, real: Table, labels: Array) -> Table:
     return replace(
         real,
         labels=labels,
-        features=tuple(f.take(rows.sources[f.column.position]) for f in real.features),
-        sources=tuple(f.take(rows.sources[f.column.position]) for f in real.sources),
+        features=tuple(f.take(rows.donors[f.column.position]) for f in real.features),
+        sources=tuple(f.take(rows.donors[f.column.position]) for f in real.sources),
         weights=None if real.weights is None else real.weights[rows.copied],
         counts=None if real.counts is None else real.counts[rows.copied],
     )
@@ -278,6 +270,7 @@ def _with_soft_labels(table: Table, probabilities: Array, settings: Settings) ->
     if (has_cutoff or len(table.classes) > 2) and not flags_choose:
         probabilities[np.arange(len(probabilities)), table.labels] += 1
 
+    # Both are [row, rank], where rank 0 is the row's likeliest class.
     classes = np.argsort(-probabilities, axis=1, kind="stable")[:, :_LIKELIEST_CLASSES]
     shares = np.take_along_axis(probabilities, classes, axis=1).astype(np.float64)
     shares /= shares.sum(axis=1, keepdims=True)
@@ -335,9 +328,8 @@ def _fidelity(
 ) -> str:
     """Return the note that compares the tree with its teacher on the held-out rows."""
     leaves = outcomes_of(model, real.inputs(model.columns), len(real.labels))[held_out]
-    teacher_answers, rows = real.labels[held_out], counted(
-        len(held_out), "held-out row"
-    )
+    teacher_answers = real.labels[held_out]
+    rows = counted(len(held_out), "held-out row")
     weights = None if real.weights is None else real.weights[held_out]
 
     def mean(values: Array) -> float:
@@ -356,6 +348,7 @@ def _fidelity(
     note = f"Fidelity: it gives the model's answer on {agreement:.1%} of {rows}."
     if probabilities is not None:
         differences = abs(probabilities_of(model, leaves) - probabilities[held_out])
+        # What one class gains another loses, so the sum counts each difference twice.
         points = 100 * differences.sum(axis=1).mean() / 2
         note += f" Its chances are {points:.1f} points from the model's, on average."
     return note

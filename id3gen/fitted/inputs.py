@@ -6,11 +6,13 @@ number's thresholds are moved back through the pipeline instead.
 A *feature* is a column of the pipeline's output, and a *raw* value is a cell before the
 pipeline. An *example* pairs a value of the model's column with a raw value for it. Among
 the model's values, BLANK is a missing category, and None an unseen one or a missing number.
+A *marker* is a raw value that an imputer takes as missing, such as NaN or -999.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,13 +109,10 @@ class FittedInput:
         self._example_values = np.array([example.value for example in examples], object)
         self._raw_values = np.array([example.raw for example in examples], object)
         self._is_accepted = _accepted(features, self._raw_values)
+        self.accepted_examples = list(compress(examples, self._is_accepted))
         self.values = frozenset(example.value for example in examples)
         self.accepted = self._values_where(self._is_accepted)
         """The values for which the library has an answer."""
-
-    @property
-    def accepted_examples(self) -> list[Example]:
-        return [self._examples[n] for n in np.flatnonzero(self._is_accepted)]
 
     def left_sides(
         self, feature: FittedFeature, splits: FeatureSplits
@@ -123,19 +122,20 @@ class FittedInput:
         The examples show which values do. For a number column, each threshold is also
         moved back through the feature's scalings, to give the raw numbers that do.
         """
-        # Many splits part the examples alike, so each pattern is turned into a set once.
+        # A split's pattern is the bytes of its flags for the examples that go left. Many
+        # splits share one, so each is turned into a set of values once.
         patterns = [row.tobytes() for row in self._goes_left(feature, splits)]
-        left_values = {
-            p: self._left_values(np.frombuffer(p, bool)) for p in set(patterns)
-        }
+        sets = {p: self._left_values(np.frombuffer(p, bool)) for p in set(patterns)}
+        left_values = [sets[pattern] for pattern in patterns]
         if not isinstance(self.column, Number):
-            return [LeftSide(left_values[pattern]) for pattern in patterns]
+            return [LeftSide(values) for values in left_values]
+
+        is_whole = self.column.is_whole
 
         def raw_thresholds(thresholds: Array) -> list[float]:
             if feature.scalings:
                 thresholds = before_scaling(thresholds, feature.scalings)
             exact = (thresholds + 0.0).tolist()  # This turns -0.0 into 0.0.
-            is_whole = isinstance(self.column, Number) and self.column.is_whole
             return list(map(without_rounding_digits, exact) if is_whole else exact)
 
         as_missing = None
@@ -143,15 +143,11 @@ class FittedInput:
             as_missing = Interval(*raw_thresholds(np.array(feature.missing_range)))
         thresholds = raw_thresholds(splits.thresholds)
         missing_sides = splits.missing_goes_left.tolist()
-        return [
-            LeftSide(
-                left_values[pattern],
-                _left_intervals(threshold, as_missing, missing_goes_left),
-            )
-            for pattern, threshold, missing_goes_left in zip(
-                patterns, thresholds, missing_sides
-            )
+        intervals = [
+            _left_intervals(threshold, as_missing, missing_goes_left)
+            for threshold, missing_goes_left in zip(thresholds, missing_sides)
         ]
+        return list(map(LeftSide, left_values, intervals))
 
     def _goes_left(self, feature: FittedFeature, splits: FeatureSplits) -> Array:
         """Return whether each example goes left at each split, as [split, example].
@@ -231,9 +227,8 @@ def _category(
     raw_blanks = [value for value in known if text_of(value) in blank_texts]
     for marker in markers:
         # An imputer may look for None, and takes any other kind of missing value as NaN.
-        raw_blanks.append(
-            np.nan if is_missing(marker) and marker is not None else marker
-        )
+        means_nan = is_missing(marker) and marker is not None
+        raw_blanks.append(np.nan if means_nan else marker)
     if not markers and not any(map(is_missing, raw_blanks)):
         raw_blanks.append(np.nan)  # Even a library that knows "" may be given NaN.
 
@@ -244,9 +239,7 @@ def _category(
         spellings = dict(zip(raw_by_text, (FALSE_WORDS, TRUE_WORDS)))
         column_type: type[Category] = Boolean
     else:
-        spellings = {
-            text: _spellings(text, value) for text, value in raw_by_text.items()
-        }
+        spellings = {text: _spellings(text, v) for text, v in raw_by_text.items()}
         column_type = Category
     codings = {feature.coding for feature in features}
     column = column_type(
@@ -284,7 +277,7 @@ def _with_typical(column: Column, examples: list[Example], fill_value: Any) -> C
 
 
 def _accepted(features: Sequence[FittedFeature], raw_values: Array) -> Array:
-    """Return which raw values no step raises an error for."""
+    """Return, for each raw value, whether the pipeline takes it without an error."""
     # One encoder's features share a tuple of categories and reject the same values. So
     # they are keyed by that tuple, and only one is run. Any other feature is its own key.
     distinct = {(id(f.categories or f), f.is_indicator): f for f in features}

@@ -2,8 +2,8 @@
 
 Some are a sample of the user's frame. The others are made up: each follows one random
 path down a tree, with its cells on the thresholds of that path. A table here holds only
-the tested columns, with the types that the library expects, and `for_library` adds the
-others.
+the tested columns, labelled by position and with the types that the library expects.
+`for_library` adds the others.
 
 An *example* is a raw cell for one of a column's values. Among those values, "" is a missing
 category, and None is an unseen category or a missing number.
@@ -22,7 +22,7 @@ from id3gen.fitted.features import UNSEEN, is_missing
 from id3gen.fitted.inputs import FittedInput, RawColumn
 from id3gen.fitted.translating import Imported
 from id3gen.lower.paths import branch_clauses
-from id3gen.model.column import Interval, Value
+from id3gen.model.column import Value
 from id3gen.model.conditions import Condition, conjoin
 from id3gen.model.numbers import Number
 from id3gen.model.parts import Part, RuleList
@@ -67,12 +67,11 @@ def sample_of(frame: Any, names: list[str]) -> FrameSample:
         table = frame.to_pandas() if is_polars_or_arrow else pd.DataFrame(frame)
         table = table.sample(min(len(table), _row_count(len(names))), random_state=0)
 
-    # LightGBM writes a space in a name as an underscore, and XGBoost a number as a text.
-    key_by_name: dict[str, Any] = {
-        str(key).replace(" ", "_"): key for key in table.columns
-    }
-    key_by_name |= {f"x{key}": key for key in table.columns if isinstance(key, int)}
-    key_by_name |= {key: key for key in table.columns}
+    # A library may know the column `net fee` as `net_fee`, and the column 3 as `3` or `x3`.
+    keys: list[Any] = list(table.columns)
+    key_by_name = {str(key).replace(" ", "_"): key for key in keys}
+    key_by_name |= {f"x{key}": key for key in keys if isinstance(key, int)}
+    key_by_name |= {key: key for key in keys}
     cells = {}
     for position, name in enumerate(names):
         if name in key_by_name:
@@ -101,9 +100,10 @@ class RowMaker:
         """A feature that knows its categories, for each raw column that has one."""
 
     def tables(self) -> list[pd.DataFrame]:
-        """Return the frame's rows, made-up rows, and those with missing and unseen values.
+        """Return up to three tables: real rows, made-up rows, and made-up rows with gaps.
 
-        They are kept apart since one row that the library refuses stops a whole table.
+        A gap is a missing or unseen value. The tables are kept apart, since one row that the
+        library refuses stops a whole table.
         """
         tables = [self._made_up(with_missing=False), self._made_up(with_missing=True)]
         positions = [tested.column.position for tested in self._imported.inputs]
@@ -194,21 +194,18 @@ class RowMaker:
         while node.column is not None:
             clauses = branch_clauses(node)
             children = [(part.nodes[index], test) for index, test in clauses.items()]
-            splits_and_answers = [
+            not_refusing = [
                 (child, test)
                 for child, test in children
                 if child.column or child.answer is not None
             ]
-            node, clause = self._random.choice(splits_and_answers or children)
+            node, clause = self._random.choice(not_refusing or children)
             path.append(clause)
         return conjoin((), tuple(path))
 
     def _table(self, cells: dict[int, list[Any]]) -> pd.DataFrame:
-        """Return a table whose columns are labelled by their position."""
-        columns = {
-            position: self._typed(position, values)
-            for position, values in cells.items()
-        }
+        """Return a table of each position's cells. With no columns it still has one row."""
+        columns = {n: self._typed(n, values) for n, values in cells.items()}
         return pd.DataFrame(columns) if columns else pd.DataFrame(index=[0])
 
     def _typed(self, position: int, cells: list[Any]) -> "pd.Series[Any]":
@@ -237,14 +234,14 @@ class RowMaker:
 
 
 def _fitting_cells(condition: Condition, examples: dict[Value, Any]) -> list[Any]:
-    """Return some raw cells that fit a condition. Numbers are at the ends of its ranges."""
+    """Return raw cells that fit a condition: some `examples`, or the ends of its ranges."""
     column = condition.column
     if isinstance(column, Number):
         missing = list(examples.values()) if condition.takes_missing else []
         return missing + _end_numbers(column, condition.intervals)
-    # Most values fit a condition that lists those which do not, so a few will do.
     values: Iterable[Value]
     if condition.takes_missing:
+        # Its test lists the values that do not fit. Most others do, so a few are enough.
         values = islice(reversed(examples), _FEW_VALUES)
     else:
         values = column.in_order(condition.test)
@@ -254,9 +251,7 @@ def _fitting_cells(condition: Condition, examples: dict[Value, Any]) -> list[Any
 def _end_numbers(column: Number, intervals: Sequence[Any]) -> list[float]:
     """Return the lowest and the highest number of each interval, where it has them."""
     edges = []
-    for interval in intervals:
-        assert isinstance(interval, Interval)
-        low, high = interval
+    for low, high in intervals:
         if column.is_whole:
             edges += [np.floor(low) + 1, np.floor(high)]
         else:

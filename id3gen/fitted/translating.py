@@ -4,6 +4,7 @@ First each split is restated on its raw column, as a `Fork`. Then each tree is r
 from its forks. A chain of splits on one category becomes one split with several
 branches, and a split that sends all values one way is dropped.
 
+A *raw* column is one of the user's table, and a *feature* is what a pipeline makes of one.
 An *exit* of a split is a child, with the values that go to it. Among a column's values, None
 is an unseen category or a missing number. The library *accepts* a value if it raises no
 error for it. A *score* is the index of the total that a tree adds to.
@@ -56,13 +57,20 @@ Exits = list[tuple[int, frozenset[Value]]]
 """The library's nodes that a split leads to, each with the values that go there."""
 
 
+class _KeptNode(NamedTuple):
+    index_in_library: int
+    exits: Exits
+    children: list[int]
+    """The positions of its children among the kept nodes."""
+
+
 def translate(
     fitted: FittedModel,
     columns: Sequence[RawColumn],
     features: list[FittedFeature],
     label: str,
 ) -> Imported:
-    """Return the model of a library's trees, which are given these features."""
+    """Return the model of a library's trees, restated from `features` on raw `columns`."""
     features = fitted.prepare(features)
     parts: list[Part] = []
     with collector_paused():
@@ -71,9 +79,8 @@ def translate(
         for tree, tree_forks in zip(fitted.trees, forks):
             for score, answers in tree.answers.items():
                 builder = _PartBuilder(tree_forks, tree.stats, answers, reaching)
-                # A sum has no answer if any part has none, so one part's refusal will do.
-                is_first_part = not parts
-                if is_first_part:
+                # A sum has no answer if any part has none, so only the first has guards.
+                if not parts:
                     builder = builder.guarded(inputs)
                 parts.append(builder.part(score))
 
@@ -92,42 +99,26 @@ def _forks(
 
     The splits of all trees on one feature are restated together, which is far quicker.
     """
-    # For each feature's position, the (tree, node) of every split on it.
+    # For each feature's position, the (tree's index, node) of every split on it.
     splits_on: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for number, tree in enumerate(trees):
+    for n, tree in enumerate(trees):
         nodes = np.flatnonzero(tree.left >= 0)
         for node, position in zip(nodes.tolist(), tree.feature[nodes].tolist()):
-            splits_on[position].append((number, node))
+            splits_on[position].append((n, node))
     inputs = _inputs(columns, features, sorted(splits_on))
 
     forks: list[dict[int, Fork]] = [{} for _ in trees]
-    for position, split_nodes in splits_on.items():
+    for position, splits in splits_on.items():
         feature = features[position]
         tested = inputs[feature.source]
-        splits = FeatureSplits(
-            np.array(
-                [trees[tree_index].threshold[node] for tree_index, node in split_nodes],
-                np.float64,
-            ),
-            np.array(
-                [
-                    trees[tree_index].missing_goes_left[node]
-                    for tree_index, node in split_nodes
-                ],
-                bool,
-            ),
-            [
-                trees[tree_index].left_codes.get(node)
-                for tree_index, node in split_nodes
-            ],
+        gathered = FeatureSplits(
+            np.array([trees[n].threshold[node] for n, node in splits], np.float64),
+            np.array([trees[n].missing_goes_left[node] for n, node in splits], bool),
+            [trees[n].left_codes.get(node) for n, node in splits],
         )
-        for (tree_index, node), left_side in zip(
-            split_nodes, tested.left_sides(feature, splits)
-        ):
-            left, right = trees[tree_index].left.item(node), trees[
-                tree_index
-            ].right.item(node)
-            forks[tree_index][node] = Fork(tested, left_side, left, right)
+        for (n, node), left_side in zip(splits, tested.left_sides(feature, gathered)):
+            left, right = trees[n].left.item(node), trees[n].right.item(node)
+            forks[n][node] = Fork(tested, left_side, left, right)
     return list(inputs.values()), forks
 
 
@@ -176,7 +167,7 @@ class _PartBuilder:
         return _PartBuilder(forks, stats, self.answers, reaching, root)
 
     def part(self, score: int) -> Part:
-        """Return a tree, or a list of rules if some split sends two ranges one way."""
+        """Return a tree, or a list of rules if some fork sends two ranges of numbers left."""
         if all(fork.left_side.is_one_cut for fork in self.forks.values()):
             return DecisionTree(self._nodes(), score)
         conditions, leaves = zip(*self._rules())
@@ -185,9 +176,8 @@ class _PartBuilder:
     def _nodes(self) -> tuple[Node, ...]:
         """Return the tree's nodes in reading order. Leaves with no answer are numbered last."""
         kept = self._kept_nodes()
-        leaves = [position for position, (_, exits, _) in enumerate(kept) if not exits]
-        library_indexes = [index for index, _, _ in kept]
-        leaves.sort(key=lambda position: library_indexes[position] == _REFUSED)
+        leaves = [position for position, node in enumerate(kept) if not node.exits]
+        leaves.sort(key=lambda position: kept[position].index_in_library == _REFUSED)
         rule_of = {position: rule for rule, position in enumerate(leaves, start=1)}
 
         nodes = []
@@ -200,13 +190,13 @@ class _PartBuilder:
                 nodes.append(self._category_split(index, exits, children))
         return tuple(nodes)
 
-    def _kept_nodes(self) -> list[tuple[int, Exits, list[int]]]:
-        """List the nodes to keep, depth first, as (library's index, exits, children).
+    def _kept_nodes(self) -> list[_KeptNode]:
+        """Return the nodes, depth first, without the splits that send all values one way.
 
-        `children` are positions in this list. It starts empty, and each child adds itself
-        when its turn comes: a pending node carries its parent's list as `siblings`.
+        A node's `children` start empty, and each child adds itself when its turn comes. For
+        that, a pending node carries its parent's list as `siblings`.
         """
-        kept: list[tuple[int, Exits, list[int]]] = []
+        kept: list[_KeptNode] = []
         pending: list[tuple[int, Reaching, list[int]]] = []
         pending.append((self.root, self.reaching, []))
         while pending:
@@ -219,7 +209,7 @@ class _PartBuilder:
 
             siblings.append(len(kept))
             children: list[int] = []
-            kept.append((index, exits, children))
+            kept.append(_KeptNode(index, exits, children))
             for child, values in reversed(exits):
                 name = self.forks[index].input.name
                 below = reaching | {name: values} if name in reaching else reaching
@@ -244,7 +234,7 @@ class _PartBuilder:
             elif values:
                 exits.append((index, values))
 
-        # The last exit needs no test. It is that of unseen values, or else the longest.
+        # The last exit needs no test, so it gets the unseen values, or else the most values.
         def order(exit: tuple[int, frozenset[Value]]) -> tuple[bool, int]:
             _, values = exit
             return None in values, len(values)
@@ -307,7 +297,10 @@ class _PartBuilder:
 
 
 def _number_exits(fork: Fork) -> Exits:
-    """Return the children that a number or a missing value reaches, the lowest first."""
+    """Return the exits of a fork on numbers, with the one for the lowest numbers first.
+
+    An exit's values are just `{None}` if missing numbers go there, and else empty.
+    """
     values, intervals = fork.left_side
     left, right = (fork.left, values), (fork.right, fork.input.values - values)
     missing_goes_left = None in values

@@ -2,7 +2,8 @@
 
 A reader turns each library's model into `trees.FittedModel`. `pipeline` follows the raw
 columns through the steps, `translating` restates every split on a raw column, and
-`checking` holds the result to the library's own answers.
+`checking` compares the result with the library's own answers. A *booster* is the model inside
+an estimator of LightGBM or XGBoost. A *feature* is what the steps make of a raw column.
 """
 
 import os
@@ -64,9 +65,10 @@ def from_estimator(
     if frame is None:
         notes += fitted.notes
     if class_name(last_step).startswith("xgboost") and not sample.is_sparse:
-        # Only an estimator knows `missing`, and a step with named columns takes no matrix.
-        takes_frames = bool(steps) and names != unnamed(len(names))
+        # The note is for a bare booster, which does not know its `missing`, and for a
+        # model that may be given a sparse matrix. A step with named columns takes none.
         is_booster = class_name(last_step) == "xgboost.core.Booster"
+        takes_frames = bool(steps) and names != unnamed(len(names))
         may_take_matrix = frame is None and not takes_frames
         if is_booster or may_take_matrix:
             notes.append(_MISSING_NOTE)
@@ -90,7 +92,7 @@ def library_of(saved: bytes) -> str:
 
 
 def import_file(saved: bytes, source: str, label: str) -> Imported:
-    """Read a booster's file. Whatever goes wrong in it becomes one message."""
+    """Return the model in a booster's file, or raise a message that `source` is damaged."""
     try:
         if library_of(saved) == "lightgbm":
             fitted = lightgbm_model.read_text(saved.decode())
@@ -143,11 +145,9 @@ def _with_estimators_objective(fitted: FittedModel, estimator: Any) -> FittedMod
     """
     assert fitted.sum is not None
     objective = objective_of_estimator(estimator)
-    # One logistic score is a classifier's probability, or a regressor's rate.
-    is_one_logistic_score = fitted.sum.link == "logistic" and len(fitted.sum.base) == 1
-    allowed_counts = (
-        (0, 2) if is_one_logistic_score else (len(fitted.objective.labels),)
-    )
+    allowed_counts = {len(fitted.objective.labels)}
+    if fitted.sum.link == "logistic" and len(fitted.sum.base) == 1:
+        allowed_counts = {0, 2}  # Its one output is a rate or a class's chance.
     if len(objective.labels) not in allowed_counts:
         raise Id3genError(
             f"The objective {estimator.objective!r} does not give the kind of answer"

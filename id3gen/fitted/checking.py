@@ -1,4 +1,8 @@
-"""Holds an imported model to its source, by asking the library for its own answers."""
+"""Checks an imported model against its library, by giving both the same rows.
+
+A row's *outcome* is the leaf that it reaches in a lone tree. In an ensemble, or *sum*, it is
+the row's *scores*: the trees' totals, of which there is one in all or one for each class.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -187,15 +191,14 @@ def _model_answers(model: Model, outcomes: Array) -> LibraryAnswers:
 def _differ(
     imported: Imported, outcomes: Array, ours: LibraryAnswers, theirs: LibraryAnswers
 ) -> Array:
-    """Return which rows have answers that differ by more than the library's rounding."""
+    """Return, for each row, whether the answers differ by more than the library's rounding."""
     model, tolerance = imported.model, imported.fitted.tolerance
     if theirs.predictions.shape != ours.predictions.shape:
         return np.ones(len(outcomes), bool)
     if not model.classes:
         # A small amount may be the difference of large ones, and has their rounding.
-        size = np.abs(ours.predictions).max()
-        is_close = np.isclose(ours.predictions, theirs.predictions, 0, tolerance * size)
-        return np.asarray(~is_close)
+        margin = tolerance * np.abs(ours.predictions).max()
+        return ~np.isclose(ours.predictions, theirs.predictions, rtol=0, atol=margin)
 
     pairs = zip(ours.predictions.tolist(), theirs.predictions.tolist())
     differs = np.array([text_of(one) != text_of(other) for one, other in pairs])

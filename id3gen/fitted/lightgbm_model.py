@@ -7,6 +7,7 @@ it. treelite reads it too, but loses the categories' names and zero as missing.
 A *code* is the whole number that stands for a category. A *pandas list* has the category
 names of one column of the frame, in the order of their codes. The file does not say which
 column *owns* each list. A *score* is one running total, of which many classes have one each.
+The *link* turns scores into the answer. The *tail* is the text after the last tree.
 """
 
 import json
@@ -72,6 +73,7 @@ def read_text(text: str) -> FittedModel:
 
     link, score_factor = _link(header)
     n_scores = int(header["num_tree_per_iteration"])
+    # The trees take turns in adding to each score.
     trees = [_tree(block, n % n_scores, score_factor) for n, block in enumerate(blocks)]
     names = header["feature_names"].split(" ")
     validate_trees(trees, len(names), n_scores)
@@ -83,9 +85,8 @@ def read_text(text: str) -> FittedModel:
     total = Sum(link, (0.0,) * n_scores, divisor)
     ranges = header["feature_infos"].split(" ")
     codes = _category_codes(ranges, tail, trees)
-    columns = _Columns(
-        names, ranges, codes, _pandas_lists(tail), _missing_types(blocks)
-    )
+    pandas_lists = _pandas_lists(tail)
+    columns = _Columns(names, ranges, codes, pandas_lists, _missing_types(blocks))
     # cross_entropy is for labels between 0 and 1, so its output is the answer itself.
     gives_rates = header["objective"].startswith("cross_entropy")
     objective = Amounts() if gives_rates else objective_of_link(total)
@@ -147,6 +148,7 @@ def _tree(block: _Block, score_index: int, factor: float) -> FittedTree:
         return np.append(of_splits, np.full(n_leaves, -1))
 
     def children(key: str) -> Array:
+        """Return each node's child on one side. Leaf -1 becomes the node `n_splits`."""
         numbers = _numbers(block, key)
         return with_leaves(np.where(numbers < 0, n_splits - numbers - 1, numbers))
 
@@ -165,6 +167,7 @@ def _tree(block: _Block, score_index: int, factor: float) -> FittedTree:
 
 def _bitsets(block: _Block) -> list[frozenset[int]]:
     """Return the codes that go left at each of a tree's splits on categories."""
+    # The sets lie end to end in one list of 32-bit words, which the boundaries cut.
     boundaries = _numbers(block, "cat_boundaries").tolist() or [0]
     words = _numbers(block, "cat_threshold")
     require(len(words) == boundaries[-1], "a tree lacks its sets of categories")
@@ -198,15 +201,14 @@ def _category_codes(
         if text != "none" and not text.startswith("["):
             listed = {int(code) for code in text.split(":")}
             codes.setdefault(position, set()).update(listed - {-1})
-    declared = re.search(r"(?m)^\[categorical_feature: ([0-9,]+)\]", tail)
-    if declared:
+    if declared := re.search(r"(?m)^\[categorical_feature: ([0-9,]+)\]", tail):
         for position in map(int, declared[1].split(",")):
             codes.setdefault(position, set())
     return codes
 
 
 def _pandas_lists(tail: str) -> list[list[Any]]:
-    """Return the categories of the frame's category columns, which are not named."""
+    """Return the category names of each of the frame's category columns, in order."""
     saved = re.search(r"(?m)^pandas_categorical:(.*)", tail)
     lists = json.loads(saved[1]) if saved else None
     return list(lists or [])
@@ -218,6 +220,7 @@ class _Columns:
 
     names: Sequence[str]
     ranges: Sequence[str]
+    """Each is like `[0:9]` for a number, `-1:2:0:1` for codes, or `none` for a constant."""
     codes: Mapping[int, set[int]]
     pandas_lists: Sequence[list[Any]]
     missing_types: Mapping[int, set[int]]
@@ -257,23 +260,19 @@ class _Columns:
         The mistake would go unseen if that is a categorical feature that no tree splits.
         """
         has_unused = bool(self.codes.keys() - split_by_category)
-        if (
-            has_unused
-            and len(self.pandas_lists) > 1
-            and self._may_have_ordered_category()
-        ):
-            return (
-                f"If you fitted on an ordered category, beware: {_unknown_owners()}",
-            )
+        has_several_lists = len(self.pandas_lists) > 1
+        if has_unused and has_several_lists and self._may_have_ordered_category():
+            note = f"If you fitted on an ordered category, beware: {_unknown_owners()}"
+            return (note,)
         return ()
 
     def _with_pandas_categories(
         self, features: list[FittedFeature]
     ) -> list[FittedFeature]:
-        """Give each list of categories to its column, which the file does not name.
+        """Return the features, with each pandas list given to the feature that owns it.
 
-        The user's frame shows which they are. Without it, they are taken to be the
-        categorical features.
+        The owners are the category columns of the user's frame. Without a frame, they are
+        guessed to be the categorical features.
         """
         owners = [n for n, f in enumerate(features) if hasattr(f.dtype, "categories")]
         is_from_frame = len(owners) == len(self.pandas_lists)
@@ -291,12 +290,11 @@ class _Columns:
         return features
 
     def _inferred_coding(self, names: list[Any]) -> Coding:
-        """Return how to code a categorical feature whose pandas list was only guessed.
+        """Return how to code a categorical feature that was only guessed to own these names.
 
-        An ordered category has a list too, but is split as a number. If there is none, or
-        the names equal their codes, the guess is safe: "pandas". Otherwise the feature may
-        really hold codes. "inferred pandas" refuses numbers, which exposes that if the
-        names are texts. If they are not, the file is refused.
+        The guess is safe ("pandas") if each name is its own code, or if no column can be an
+        ordered category, which has a list too. Otherwise the feature may hold plain codes, so
+        "inferred pandas" refuses numbers. Names that are numbers would hide that, and raise.
         """
         if not self._may_have_ordered_category() or names == list(range(len(names))):
             return "pandas"

@@ -100,16 +100,14 @@ def _float_type(features: Sequence[FittedFeature]) -> Any:
     return dtype if dtype is not None and dtype.kind == "f" else np.dtype(np.float64)
 
 
-def _column_transformer(
-    transformer: Any, features: Features
-) -> Iterator[FittedFeature]:
+def _column_transformer(outer: Any, features: Features) -> Iterator[FittedFeature]:
     """Yield what each inner step makes of its own columns, side by side."""
-    for name, step, _ in transformer.transformers_:
-        chosen = [features[n] for n in transformer._transformer_to_input_indices[name]]
+    for name, step, _ in outer.transformers_:
+        chosen = [features[n] for n in outer._transformer_to_input_indices[name]]
         if step == "drop" or not chosen:
             continue
         for feature in features_after(step, chosen):
-            yield replace(feature, is_sparse=transformer.sparse_output_)
+            yield replace(feature, is_sparse=outer.sparse_output_)
 
 
 def _feature_union(union: Any, features: Features) -> Iterator[FittedFeature]:
@@ -206,10 +204,8 @@ def _imputer(imputer: Any, features: Features) -> Iterator[FittedFeature]:
     for position, feature in enumerate(features):
         if is_missing(statistics[position]) and not imputer.keep_empty_features:
             continue  # It drops a column that had no values at all.
-        cast_statistic = statistics[position : position + 1].astype(fill_type)
-        fill_value = cast_statistic.item()
-        is_first_step = not feature.steps
-        if is_first_step:  # Only then is the fill value one of the raw column's values.
+        fill_value = statistics[[position]].astype(fill_type).item()
+        if not feature.steps:  # Only a first step fills in one of the raw values.
             feature = replace(feature, fill_value=fill_value)
         feature = _with_marker_recorded(imputer, feature)
         yield feature.then(partial(fill, fill_value), dtype=output_type)
@@ -255,7 +251,8 @@ def _encoder(encoder: Any, features: Features) -> Iterator[FittedFeature]:
     known = [tuple(categories.tolist()) for categories in encoder.categories_]
     takes_unseen = encoder.handle_unknown != "error"
 
-    # Row n holds each column's category n, and the last row an unseen value if it may.
+    # Row n holds each column's category n. The rows after a column's last category hold
+    # an unseen value, or its first category again if the encoder would raise an error.
     rows = np.empty((max(map(len, known)) + 1, len(known)), object)
     for position, values in enumerate(known):
         rows[:, position] = UNSEEN if takes_unseen else values[0]
@@ -275,6 +272,7 @@ def _encoder(encoder: Any, features: Features) -> Iterator[FittedFeature]:
 
     output_indexes = iter(range(table.shape[1]))
     is_one_hot = class_name(encoder) == "OneHotEncoder"
+    # A width is how many output columns the encoder makes of one feature.
     widths = encoder._n_features_outs if is_one_hot else [1] * len(known)
     for feature, values, width in zip(features, known, widths):
         find_rows = position_finder(values)

@@ -1,7 +1,8 @@
 """Reads scikit-learn's trees, forests and boosting.
 
 A *score* is one running total of an ensemble. A tree's `answers` map the index of each score
-that it adds to, to its nodes' values. `+ 0.0` turns -0.0 into 0.0 throughout.
+that it adds to, to its nodes' values. `+ 0.0` turns -0.0 into 0.0 throughout. The *link*
+turns scores into the answer. Each reader returns (trees, what they predict, how they add up).
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -102,6 +103,7 @@ def _single_tree(estimator: Any) -> _Ensemble:
     weighted total, and the squared distances from the mean.
     """
     arrays, objective = estimator.tree_, objective_of_estimator(estimator)
+    # `values` is [node, class] shares, or has each node's mean as its one column.
     values, weights = arrays.value[:, 0], arrays.weighted_n_node_samples
     answers: Sequence[Answer]
     if isinstance(objective, Classes):
@@ -112,15 +114,12 @@ def _single_tree(estimator: Any) -> _Ensemble:
         objective = replace(objective, positive=objective.positive_for(sums[0]))
         answers = [objective.labels[n] for n in values.argmax(axis=1).tolist()]
     else:
-        answers = (values[:, 0] + 0.0).tolist()  # This turns -0.0 into 0.0.
+        answers = (values[:, 0] + 0.0).tolist()
         squares = np.maximum(arrays.impurity, 0) * weights
         sums = np.column_stack([weights, values[:, 0] * weights, squares])
 
     rows = arrays.n_node_samples.tolist()
-    stats: list[Stats | None]
-    stats = [
-        Stats(count, tuple(node_sums)) for count, node_sums in zip(rows, sums.tolist())
-    ]
+    stats: list[Stats | None] = list(map(Stats, rows, map(tuple, sums.tolist())))
     # By these criteria, a regressor's impurity is not its rows' variance.
     if estimator.criterion in ("absolute_error", "poisson"):
         stats = [None] * len(stats)
@@ -141,7 +140,7 @@ def _forest(forest: Any) -> _Ensemble:
 
     trees = []
     for tree in forest.estimators_:
-        by_score = (tree.tree_.value[:, 0] + 0.0).T.tolist()
+        by_score = (tree.tree_.value[:, 0] + 0.0).T.tolist()  # As [score][node].
         answers = {0: by_score[1]} if is_one_score else dict(enumerate(by_score))
         # A row that the bootstrap drew twice has the weight 2.
         weights, rows = tree.tree_.weighted_n_node_samples, tree.tree_.n_node_samples
@@ -171,7 +170,7 @@ def _gradient_boosting(boosting: Any) -> _Ensemble:
     base = tuple((boosting._raw_predict_init(any_row)[0] * factor + 0.0).tolist())
 
     trees = []
-    for (_, score), tree in np.ndenumerate(boosting.estimators_):
+    for (_, score), tree in np.ndenumerate(boosting.estimators_):  # [round, score]
         added = tree.tree_.value[:, 0, 0] * boosting.learning_rate * factor + 0.0
         stats = row_counts(tree.tree_.n_node_samples)
         trees.append(_fitted_tree(tree, stats, {score: added.tolist()}))

@@ -40,15 +40,16 @@ def below_in_float32(numbers: Array) -> Array:
 
 
 def without_rounding_digits(threshold: float) -> float:
-    """Return 41.5 for 41.50000190734863, on a column of whole numbers.
+    """Return a threshold without float32's stray digits: 41.5 for 41.50000190734863.
 
-    No whole number lies between the two, nor any input of up to six digits.
+    It is for a column of whole numbers, and changes only if they all still go the same way.
     """
     if not math.isfinite(threshold):
         return threshold
     short = round(threshold, 1) + 0.0
     if threshold < short:
-        short = math.nextafter(short, -math.inf)  # This is written as `x < 41.5`.
+        # 41.5 itself goes right, so take the float before it, which prints as `x < 41.5`.
+        short = math.nextafter(short, -math.inf)
     is_close = math.isclose(short, threshold, rel_tol=_FLOAT32_ERROR, abs_tol=1e-30)
     splits_alike = math.floor(short) == math.floor(threshold)
     return short if is_close and splits_alike else threshold

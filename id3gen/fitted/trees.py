@@ -1,4 +1,8 @@
-"""Any library's trees in one plain form, and the helpers that their readers share."""
+"""Any library's trees in one plain form, and the helpers that their readers share.
+
+An ensemble's trees add up to *scores*: one in all, or one for each class. Its *link* turns
+those into the answer. A *code* is the whole number that stands for a category.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -76,7 +80,10 @@ def tested_codes(trees: Sequence[FittedTree]) -> dict[int, set[int]]:
 
 
 def link_of(objective: str, links: Mapping[Link, str], library: str) -> Link:
-    """Return the link of a library's objective. `links` lists the objectives of each."""
+    """Return the link of a library's objective, such as `logistic` for `binary`.
+
+    `links` maps each link to the names of its objectives, with spaces between them.
+    """
     for link, objectives in links.items():
         if objective in objectives.split():
             return link
@@ -87,7 +94,8 @@ def objective_of_link(total: Sum) -> Objective:
     """Return what a booster predicts, with its classes numbered from 0."""
     if total.link in ("identity", "exponential"):
         return Amounts()
-    return Classes(tuple(range(max(len(total.base), 2))))
+    n_classes = max(len(total.base), 2)  # One score serves two classes.
+    return Classes(tuple(range(n_classes)))
 
 
 def objective_of_estimator(estimator: Any) -> Objective:

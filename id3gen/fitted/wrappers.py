@@ -1,4 +1,9 @@
-"""Takes apart what scikit-learn wraps round an estimator, and applies its threshold."""
+"""Takes apart what scikit-learn wraps round an estimator, and applies its threshold.
+
+A threshold wrapper answers its *positive* class where that class's probability is at least
+the threshold. An ensemble's `Sum` adds its trees into *scores*, and a lone score gives the
+second class where it is past the `cutoff`. A tree's `answers` are `{score: nodes' values}`.
+"""
 
 import math
 from dataclasses import replace
@@ -70,6 +75,7 @@ def with_threshold(fitted: FittedModel, wrapper: Any) -> FittedModel:
         threshold = math.log(threshold / (1 - threshold))
     # A threshold is often some row's own probability, and rounding must not lose that row.
     threshold -= fitted.tolerance / 10
+    # The first class's log odds are the opposite of the score.
     cutoff = threshold if positive_index == 1 else -threshold
     return replace(fitted, sum=replace(fitted.sum, cutoff=cutoff, is_inclusive=False))
 
@@ -77,13 +83,14 @@ def with_threshold(fitted: FittedModel, wrapper: Any) -> FittedModel:
 def _with_share_of_votes(
     forest: FittedModel, positive: int, threshold: float
 ) -> FittedModel:
-    """Add up only the positive class's shares, so that they round as scikit-learn's do.
+    """Return a forest whose one score is the positive class's mean share of the votes.
 
-    A sum with one score gives its second class, so the positive one is put second.
+    Those shares are added as scikit-learn adds them, so they round alike. The positive class
+    is put second, since a lone score is for the second class.
     """
     trees = []
     for tree in forest.trees:
-        if len(tree.answers) == 2:
+        if len(tree.answers) == 2:  # Each class has a score.
             shares = tree.answers[positive]
         else:  # Its one score holds the second class's shares, which are exact.
             second = np.array(tree.answers[0])
@@ -118,7 +125,7 @@ def _positive_and_threshold(wrapper: Any) -> tuple[int, float]:
 def _with_leaves_relabelled(
     fitted: FittedModel, positive: int, threshold: float
 ) -> FittedModel:
-    """Give each node of a single tree the class that its share of positive rows earns."""
+    """Return one tree with the positive class wherever its share reaches the threshold."""
     (tree,) = fitted.trees
     labels, answers = fitted.objective.labels, []
     for stats in tree.stats:

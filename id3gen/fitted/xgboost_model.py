@@ -1,7 +1,8 @@
 """Reads XGBoost's JSON and its binary twin UBJSON. XGBoost is not needed for that.
 
 A *score* is one running total, of which many classes have one each. A *round* of training
-adds a tree to each score. A *code* is the whole number that stands for a category.
+adds a tree to each score. A *code* is the whole number that stands for a category. The
+*link* turns scores into the answer, as the logistic function gives a probability.
 """
 
 import json
@@ -72,7 +73,7 @@ def read_estimator(estimator: Any) -> FittedModel:
 
 
 def read_file(saved: bytes) -> FittedModel:
-    """Read a file as its writer would use it, with a note if that cannot be known."""
+    """Read a saved model, with the rounds that the program which saved it would use."""
     document = decoded(saved)
     attributes = document["learner"]["attributes"]
     settings = settings_of_file(attributes)
@@ -95,8 +96,7 @@ def decoded(saved: bytes) -> _Record:
             "id3gen does not read the binary format of XGBoost before 2.1. Give its"
             " save_model a name that ends in .json."
         )
-    is_ubjson = saved.startswith(b"{L")
-    if not is_ubjson:
+    if not saved.startswith(b"{L"):  # That is how UBJSON starts.
         return dict(json.loads(saved))
     import ubjson
 
@@ -153,27 +153,25 @@ def _read(document: _Record, settings: PredictSettings) -> FittedModel:
     n_scores = int(sizes["num_class"]) or 1
     total = _sum(learner, n_scores)
     objective = Amounts() if _gives_rates(learner) else objective_of_link(total)
+    # A `dart` booster wraps a `gbtree`, and adds a weight for each tree.
     model = booster.get("gbtree", booster)["model"]
     drop_weights = booster.get("weight_drop") or model.get("weight_drop")
     trees = _trees(model, drop_weights, n_scores, settings.rounds)
     has_names = bool(learner.get("feature_names"))
-    names = (
-        learner["feature_names"] if has_names else unnamed(int(sizes["num_feature"]))
-    )
+    names = learner.get("feature_names") or unnamed(int(sizes["num_feature"]))
     validate_trees(trees, len(names), n_scores)
 
     categories = _saved_categories(model, document["version"])
-    columns = _Columns(
-        names, has_names, categories, tested_codes(trees), settings.missing
-    )
+    codes = tested_codes(trees)
+    columns = _Columns(names, has_names, categories, codes, settings.missing)
     tolerance = _ERROR_PER_TREE * (len(trees) // n_scores + _OTHER_ROUNDINGS)
     return FittedModel(trees, objective, total, names, columns.prepare, tolerance)
 
 
 def _sum(learner: _Record, n_scores: int) -> Sum:
-    """Return how the trees are added up.
+    """Return how the trees are added up: the link, and the value that each score starts at.
 
-    The file has the start as a probability or an amount, so the link is undone here.
+    The file has that start as a probability or an amount, so the link is undone here.
     """
     link = link_of(learner["objective"]["name"], _LINKS, "XGBoost")
     saved = json.loads(learner["learner_model_param"]["base_score"])
@@ -200,7 +198,10 @@ def _gives_rates(learner: _Record) -> bool:
 def _trees(
     model: _Record, drop_weights: list[float] | None, n_scores: int, rounds: int
 ) -> list[FittedTree]:
-    """Return the trees of the first so many rounds, or of all for 0."""
+    """Return the trees of the first `rounds` rounds, or all of them if it is 0.
+
+    `tree_info` has the score that each tree adds to, and `drop_weights` any factor for it.
+    """
     records, parameters = model["trees"], model["gbtree_model_param"]
     expected = int(parameters["num_trees"])
     is_whole = len(records) == len(model["tree_info"]) == expected
@@ -226,7 +227,7 @@ def _tree(record: _Record, score_index: int, weight: float) -> FittedTree:
         raise unsupported(f"XGBoost's split_type {split_types.max()}")
     is_categorical = (split_types == 1) & (left >= 0)
 
-    members = {}
+    members = {}  # The codes in the set of each split on categories.
     for n, node in enumerate(record.get("categories_nodes", ())):
         start, size = record["categories_segments"][n], record["categories_sizes"][n]
         members[node] = frozenset(record["categories"][start : start + size])
@@ -240,7 +241,7 @@ def _tree(record: _Record, score_index: int, weight: float) -> FittedTree:
         np.array(record["split_indices"]),
         below_in_float32(values),
         np.array(record["default_left"], bool) != is_categorical,
-        # It saves no counts, but these weigh its nodes as counts would.
+        # XGBoost saves no counts of rows, but the hessians weigh its nodes as those would.
         row_counts(np.array(record["sum_hessian"])),
         {score_index: (values * weight + 0.0).tolist()},
         {node: members[node] for node in np.flatnonzero(is_categorical).tolist()},
@@ -248,7 +249,7 @@ def _tree(record: _Record, score_index: int, weight: float) -> FittedTree:
 
 
 def _saved_categories(model: _Record, release: list[int]) -> dict[int, list[Any]]:
-    """Return the categories of each feature for which the file has them whole.
+    """Return each feature's categories by its position, where the file has them intact.
 
     XGBoost saves them from 3.1 on, though not in a booster that was sliced. Before 3.4
     it cuts short the texts of a column that has any outside ASCII.

@@ -1,8 +1,9 @@
 """The SQL target: a header, the outputs, and the statement around them.
 
 The SQL is a bare expression, or with --table a whole SELECT. `Style` holds the user's
-flags. A *sum* is a model that adds up many trees. A *step* is one query of a WITH, which
-names values for later use, and a `Scope` gathers the steps of an expression. A column's
+flags. An *engine* is a database program, and its `Dialect` says how its SQL is written.
+A *sum* is a model that adds up many trees. A *step* is one query of a WITH, which names
+values for later use, and a `Scope` gathers the steps of an expression. A column's
 *storage* is the kind of type that the SQL may assume it has, such as `integer`.
 """
 
@@ -62,11 +63,11 @@ _OPTIONS = (
 
 def for_table(model: Model, types: Mapping[str, DatabaseType], style: Style) -> Model:
     """Return the model with the column types of the table that its SQL is to run on."""
-    # All the types come from one database, so any of them tells its engine.
-    engine = next((declared.dialect for declared in types.values()), style.dialect)
-    dialect = find_dialect(style.dialect or engine)
-    if dialect is not find_dialect(engine):
-        raise Id3genError(f"The SQL is for {dialect.title}, but --db is {engine}.")
+    # All the types come from one database, so any of them names its dialect.
+    db_dialect = next((declared.dialect for declared in types.values()), style.dialect)
+    dialect = find_dialect(style.dialect or db_dialect)
+    if dialect is not find_dialect(db_dialect):
+        raise Id3genError(f"The SQL is for {dialect.title}, but --db is {db_dialect}.")
 
     columns = []
     for column in model.inputs:
@@ -78,7 +79,8 @@ def for_table(model: Model, types: Mapping[str, DatabaseType], style: Style) -> 
 def renamed_for(model: Model, header: Collection[str], style: Style) -> Style:
     """Return the style with a --rename for each input that a table spells another way.
 
-    `net fee` is taken for `net_fee` if no other column of the table could be meant.
+    `header` has the table's column names. Its `net fee` is taken for the input `net_fee`
+    if no other column could be meant.
     """
     wanted = {column.name: database_name(column.name, style) for column in model.inputs}
     rename = dict(style.rename)
@@ -144,7 +146,7 @@ def _write(model: Model, style: Style) -> str:
 
 
 def _escaped(sql: str, style: Style) -> str:
-    """Protect SQL from dbt. Only the table's `ref` is meant for its Jinja."""
+    """Return the SQL as it is, or under --dbt with marks such as `{{` escaped."""
     return dbt_escaped(sql) if style.dbt else sql
 
 
@@ -179,10 +181,10 @@ def _case_writer(model: Model, style: Style, table: SourceTable | None) -> CaseW
 
 
 def _absence_tests(cells: list[Cell[Column]], style: Style) -> dict[str, str]:
-    """Return, by column, a test that the table lacks it, where that would be no error.
+    """Return, by column name, SQL that is true if the table has no such column.
 
-    SQLite reads `"net fee"` as a string if there is no such column. So the test is that
-    the column's text equals its own name.
+    Only quoted names in SQLite need one: it reads an absent `"net fee"` as a string, with
+    no error. So the test is that the column's text equals its own name.
     """
     tests = {}
     for cell in cells:
@@ -204,7 +206,7 @@ def _may_be_read_as_string(name: str, dialect: Dialect) -> bool:
 
 
 def _column(column: str, style: Style, table: SourceTable | None) -> str:
-    """Return a column's name as SQL, after its table's if it might pass for a string."""
+    """Return a column's name as SQL: `t."net fee"` if it could be read as a string."""
     name, dialect = database_name(column, style), find_dialect(style.dialect)
     if table and _may_be_read_as_string(name, dialect):
         return f"{table.name}.{written(name, dialect)}"
@@ -255,7 +257,7 @@ def _source_table(model: Model, columns: list[str], style: Style) -> SourceTable
     """Return the table of --table, with an alias if the SELECT needs one."""
     dialect, table = find_dialect(style.dialect), str(style.table)
     names = [database_name(column, style) for column in columns]
-    parts = table_parts(table, dialect, style)
+    schema_and_name = table_parts(table, dialect, style)
 
     # Some SELECTs mention their table by name, as in `t.*` or `t."net fee"`.
     is_mentioned = dialect.names.all_columns != "*" or any(
@@ -268,8 +270,8 @@ def _source_table(model: Model, columns: list[str], style: Style) -> SourceTable
         needs_alias |= table_name.lower() in map(str.lower, names)
 
     alias = unused_name("source", names) if needs_alias else ""
-    sql = _dbt_relation(table) if style.dbt else ".".join(parts)
-    return SourceTable(sql, alias, name=alias or parts[-1])
+    sql = _dbt_relation(table) if style.dbt else ".".join(schema_and_name)
+    return SourceTable(sql, alias, name=alias or schema_and_name[-1])
 
 
 def _dbt_relation(table: str) -> str:
@@ -341,7 +343,7 @@ def _macro_name(name: str) -> str:
 
 
 def _check_flags(style: Style) -> None:
-    """Refuse flags that contradict each other, or that need another."""
+    """Raise an error for flags that contradict each other, or that need another."""
     if style.dbt and style.view:
         raise Id3genError(
             "dbt creates its own views, so --view cannot go with --dbt. Give the model"
@@ -371,7 +373,7 @@ def _check_flags(style: Style) -> None:
 def _check_names(
     columns: list[str], dialect: Dialect, style: Style, outputs: list[Output]
 ) -> None:
-    """Refuse to rename an unknown column, or to write names that the engine confuses."""
+    """Raise an error if --rename names no column, or the engine would confuse two names."""
     for old in style.rename:
         if old not in columns:
             raise unknown("column in this SQL to rename called", old, columns)

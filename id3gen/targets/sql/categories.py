@@ -6,6 +6,7 @@ value, such as `NA`. Its *storage* is the kind of type that the table has for it
 was declared, it is `unknown`, `any` (--untyped) or `trusted` (--trust-types).
 
 A dialect's templates have `{x}` for their operand. To *refuse* a row is to give it NULL.
+An *exact* comparison tells case and accents apart, which some collations do not.
 """
 
 import re
@@ -36,7 +37,7 @@ _NUMBER_CHARACTERS = " .0123456789-"
 _LONGEST_INLINE_LIST = 50
 """A list of more characters gets lines of its own."""
 _FEW_VALUES = 50
-"""A named test is worked out for every row, which does not pay for rare values."""
+"""A test in a step runs for every row, which does not pay if a column has more values."""
 _EQUALS_ZERO_OR_ONE = ("{x} = 0", "{x} = 1")
 
 
@@ -101,7 +102,7 @@ class CategoryReading:
     """Writes the tests on one column. Each method returns tests as `one_of` does."""
 
     def __init__(self, cell: Cell[Category], tests_in_steps: bool) -> None:
-        """Prepare the tests, and have the scope refuse any numbers that the column bars.
+        """Prepare the tests. If the column refuses unknown numbers, add that refusal.
 
         With `tests_in_steps`, a test for one value is worked out once for each row, in a
         step of the WITH, and the CASE then uses its name.
@@ -116,7 +117,7 @@ class CategoryReading:
             self._refuse_other_numbers()
 
     def tests(self, values: list[str], is_negated: bool) -> list[str]:
-        """Return tests for having one of these values, or none if `is_negated`."""
+        """Return tests that the cell has one of the values, or none of them if negated."""
         cell = self.cell
         texts = [text for value in values for text in self.column.spellings[value]]
         if isinstance(self.column, Boolean):
@@ -163,35 +164,30 @@ class CategoryReading:
             literals += [own for own in own_texts if own not in literals]
 
         text = cell.as_text
+        # Only the engines whose default collation is not exact have `exact_ascii`.
         if syntax.exact_ascii and cell.storage == "unknown" and _are_ascii(words):
             text = cell.sql_name
         if not self.column.matches_exactly:
             text = f"TRIM({text})"
         text = f"LOWER({text})"
 
-        # A collation might take `yés` for `yes`. Only the engines whose default one
-        # does so have an `exact_ascii` template.
-        has_exact_default = (
-            cell.storage in ("enum", "unknown") and not syntax.exact_ascii
-        )
-        if not (
-            cell.storage == "text"
-            or syntax.functions_take_any_type
-            or has_exact_default
-        ):
+        # A collation that is not exact might take `yés` for `yes`.
+        is_exact = cell.storage == "text" or syntax.functions_take_any_type
+        if cell.storage in ("enum", "unknown") and not syntax.exact_ascii:
+            is_exact = True
+        if not is_exact:
             text = syntax.exact.format(x=text)
             literals = [syntax.exact_literal.format(x=literal) for literal in literals]
         return one_of(text, literals, is_negated, self.dialect)
 
     def _number_tests(self, texts: Sequence[str], is_negated: bool) -> list[str]:
-        """Compare a column of numbers with those texts that its values can print as."""
+        """Compare a column of numbers with each text that is a number as it would print."""
         cell = self.cell
         numbers = [text for text in texts if _can_print_as(text, cell.storage)]
         # Some types need a cast before they can be compared with a number.
         conversion = self.dialect.numbers.conversions.get(cell.storage, _UNCHANGED)
-        return one_of(
-            conversion.format(x=cell.sql_name), numbers, is_negated, self.dialect
-        )
+        value = conversion.format(x=cell.sql_name)
+        return one_of(value, numbers, is_negated, self.dialect)
 
     def _text_tests(self, texts: list[str], is_negated: bool) -> list[str]:
         """Compare the column with these texts exactly, whatever its collation."""
@@ -200,11 +196,8 @@ class CategoryReading:
         tests = one_of(self.exact_text, literals, is_negated, self.dialect)
 
         is_one_of_few = len(literals) == 1 and len(self.column.spellings) <= _FEW_VALUES
-        if (
-            self.tests_in_steps
-            and is_one_of_few
-            and _PRINTABLE_ASCII.fullmatch(texts[0])
-        ):
+        pays_in_step = self.tests_in_steps and is_one_of_few
+        if pays_in_step and _PRINTABLE_ASCII.fullmatch(texts[0]):
             # A step makes the test, under a name such as `plan_is_gold`.
             suffix = f"is_not_{texts[0]}" if is_negated else f"is_{texts[0]}"
             return [self.cell.named(tests[0], suffix, always=True)]
@@ -249,27 +242,22 @@ class CategoryReading:
         """Refuse an unknown number, such as 25 where the values are `<=30` and `>30`."""
         cell, column = self.cell, self.column
         known = dict.fromkeys([*self.spellings, *column.missing, *column.gaps])
-        numbers = list(filter(is_number, known))
         is_boolean = isinstance(column, Boolean)
         if is_boolean and typed_tests(column, cell.storage, self.dialect):
-            terms = one_of(
-                cell.sql_name, ["0", "1"], is_negated=True, dialect=self.dialect
-            )
+            terms = [f"{cell.sql_name} NOT IN (0, 1)"]
         elif cell.storage in NUMERIC:
-            is_unknown = self._number_tests(numbers, is_negated=True)
+            is_unknown = self._number_tests(list(known), is_negated=True)
             terms = is_unknown or [f"{cell.sql_name} IS NOT NULL"]
         else:
             terms = self._is_other_number(list(known))
         cell.scope.refuse("A number that is not a category's value gets NULL.", *terms)
 
     def _is_other_number(self, known: list[str]) -> list[str]:
-        """Return terms that hold for a number's text, unless it is one of those known."""
+        """Return tests that all hold if the cell's text is a number that is not `known`."""
         cell, syntax = self.cell, self.dialect.text
-        text = (
-            f"TRIM({cell.as_text})"
-            if isinstance(self.column, Boolean)
-            else cell.as_text
-        )
+        text = cell.as_text
+        if isinstance(self.column, Boolean):
+            text = f"TRIM({text})"
         if syntax.matches:
             is_a_number = cell.matches(text, f" *{NUMBER_PATTERN} *")
             exceptions = list(filter(is_number, known))

@@ -33,9 +33,8 @@ def expected_gaps(column: Column, storage: Storage) -> list[str] | None:
     None means that it must look for every marker: training had many, or the storage is
     `any`, as under --untyped.
     """
-    markers = list(
-        dict.fromkeys(text.strip(" ") for text in ("", *text_markers(column)))
-    )
+    trimmed = [text.strip(" ") for text in text_markers(column)]
+    markers = list(dict.fromkeys(["", *trimmed]))
     if storage == "any" or len(markers) > _MOST_NULLIFS:
         return None
     return markers
@@ -79,9 +78,9 @@ class Cell(Generic[C_co]):
         return f"LOWER(TRIM({self.as_text})) NOT IN ({markers})"
 
     def named(self, value: str, suffix: str, always: bool = False) -> str:
-        """Put long SQL in a step of the scope, and return its name, as `price_number`.
+        """Give SQL a name such as `price_number` in a WITH, and return the name.
 
-        Short SQL is returned itself unless `always`, as is any if there can be no steps.
+        The SQL itself is returned if there can be no WITH, or it is short and not `always`.
         """
         return self.scope.named(value, f"{self.column.name}_{suffix}", always)
 
@@ -112,11 +111,13 @@ class Cell(Generic[C_co]):
         return text
 
     def refuse(self, *terms: str | None) -> None:
-        """Give no answer where all these terms hold, and the cell is not missing."""
+        """Give NULL for a row whose cell is not missing and meets all the SQL terms.
+
+        A term that is None is left out.
+        """
         self.scope.refuse(_UNREADABLE_NOTE, *filter(None, terms), self.has_value_test)
 
     def refuse_unless_matches(self, pattern: str) -> None:
         """Give no answer for text that a regular expression does not match."""
-        self.refuse(
-            self.is_text_test, f"NOT {self.matches(self.as_text, f' *{pattern} *')}"
-        )
+        is_match = self.matches(self.as_text, f" *{pattern} *")
+        self.refuse(self.is_text_test, f"NOT {is_match}")

@@ -99,7 +99,7 @@ class ConditionWriter:
         column, syntax = self._column_of_cell(column), self.dialect.numbers
         if isinstance(column, Date):
             epoch = self.dialect.dates.literal.format(x="1970-01-01")
-            # Each date goes by its column's name, and the epoch has none.
+            # The keys are the dates' column names, and the epoch has none.
             start_and_end = {"": epoch, column.name: self._date(column.name)}
             days = dates.days_between(start_and_end, self._cell(column.name))
             return syntax.cast.format(x=f"({days})")
@@ -111,7 +111,10 @@ class ConditionWriter:
         return value
 
     def _column_of_cell(self, column: Column) -> Column:
-        """Return the column of the cell with this name, which may have further markers."""
+        """Return the cell's own copy of a column, which may list further markers.
+
+        A derived column has no cell, and is returned as it is.
+        """
         return column if column.sources else self.cells[column.name].column
 
     def _cell(self, name: str) -> Cell[Any]:
@@ -120,7 +123,7 @@ class ConditionWriter:
         return self.cells[name]
 
     def _within_any(self, condition: Condition) -> str:
-        """Return one term for several intervals, and for missing values if they fit."""
+        """Return one term for being in any interval, or missing if the condition allows."""
         choices = []
         for interval in condition.intervals:
             terms = self._within(Condition(condition.column, interval))
@@ -185,6 +188,7 @@ class ConditionWriter:
         return [any_of([" AND ".join(tests), is_null], self.dialect)]
 
     def _derived(self, column: Column) -> str:
+        """Return SQL for a derived column's value, from the dates that are its sources."""
         sources = {name: self._date(name) for name in column.sources}
         return dates.derived(column, sources, self._cell(column.sources[0]))
 
@@ -196,6 +200,7 @@ class ConditionWriter:
         return self._categories[name]
 
     def _date(self, name: str) -> str:
+        """Return SQL for a column as a date, which is written on first use."""
         if name not in self._dates:
             self._dates[name] = dates.read_date(self._cell(name), self.has_many_dates)
         return self._dates[name]
@@ -212,9 +217,8 @@ class ConditionWriter:
         # A value such as `b - a` needs brackets in a cast, but not in a comparison.
         value = self._derived(column)
         reading = numbers.typed_reading(f"({value})", self.dialect, needs_guard=False)
-        return reading._replace(
-            below=ComparisonForm(value), above=ComparisonForm(value)
-        )
+        unbracketed = ComparisonForm(value)
+        return reading._replace(below=unbracketed, above=unbracketed)
 
     def _read_number(self, column: Column) -> numbers.NumberReading:
         """Return the reading of a table's column of numbers, from a step if asked."""
@@ -223,7 +227,8 @@ class ConditionWriter:
         if not self.reads_in_steps or reading.above.value == cell.sql_name:
             return reading
 
-        # The form for tests with no upper limit is the stricter, so it serves for all.
+        # `below` is for tests such as x < 5, and `above` for x > 5. Only `above` must
+        # keep NaN and text out, so it is the stricter and can serve for both.
         name = cell.named(reading.above.value, "value", always=True)
         by_name = reading.above._replace(value=name)
         return reading._replace(below=by_name, above=by_name)

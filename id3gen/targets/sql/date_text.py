@@ -73,7 +73,7 @@ def as_iso(text: str, date_format: DateFormat, cell: Cell[Date]) -> str:
 
 
 def _layouts(date_format: DateFormat) -> list[tuple[int, ...]]:
-    """Return each set of widths that the format's fields can have, narrowest first."""
+    """Return the widths that the fields can have: (1, 1, 4), (1, 2, 4)... for `%d/%m/%Y`."""
     widths = dict(_WIDTHS)
     # Where two fields touch, as in 20240105, no zero can be left out.
     if re.search("%.%.", date_format.codes):

@@ -50,6 +50,7 @@ def is_read_as_text(column: Date, storage: Storage, dialect: Dialect) -> bool:
     if column.zone:
         return not dialect.dates.move_to_zone
     if storage == "unknown":
+        # An import keeps the column as text if it has a format or a marker such as NA.
         loads_as_text = bool(column.format or text_markers(column))
         return loads_as_text or not dialect.dates.casts_text
     return storage != "trusted"
@@ -64,7 +65,7 @@ def read_date(cell: Cell[Date], has_many_dates: bool) -> str:
     if cell.storage == "date":
         value = cell.sql_name
     elif is_read_as_text(column, cell.storage, cell.dialect):
-        # Counting days by hand mentions a date many times, so it had better have a name.
+        # Counting days by hand mentions a date many times, so it is given a name.
         counts_days_by_hand = has_many_dates and not dates.days_between
         value = _read_text(cell, always_named=counts_days_by_hand)
     else:
@@ -79,7 +80,7 @@ def read_date(cell: Cell[Date], has_many_dates: bool) -> str:
 
 
 def _read_text(cell: Cell[Date], always_named: bool) -> str:
-    """Return SQL that parses the cell's text as a date, and refuse text that is none."""
+    """Return SQL that parses the cell's text as a date, and refuse any other text."""
     column, dialect = cell.column, cell.dialect
     if column.zone:
         _refuse_other_zones(cell)
@@ -158,7 +159,7 @@ def _in_model_zone(cell: Cell[Date]) -> str | None:
 def _refuse_other_zones(cell: Cell[Date]) -> None:
     """Refuse times such as `12:00+02` or `12:00 EST`, on an engine that cannot move them.
 
-    If even that cannot make the SQL right, raise an error.
+    That is enough only if the model's zone is UTC and times are text. Otherwise, raise.
     """
     # An engine that has a type for timestamps would hide their offsets.
     has_timestamp_type = bool(cell.dialect.dates.hour)
@@ -209,12 +210,10 @@ def _month(sources: SourceDates, cell: Cell[Date]) -> str:
 def days_between(sources: SourceDates, cell: Cell[Date]) -> str:
     """Return SQL for the days from the first of two dates to the second."""
     if template := cell.dialect.dates.days_between:
-        first, second = sources.values()
-        return template.format(x=first, y=second)
-    first, second = (
-        _day_number(day, name, cell.scope) for name, day in sources.items()
-    )
-    return f"{second} - {first}"
+        start, end = sources.values()
+        return template.format(x=start, y=end)
+    start, end = (_day_number(day, name, cell.scope) for name, day in sources.items())
+    return f"{end} - {start}"
 
 
 def _hour(sources: SourceDates, cell: Cell[Date]) -> str:

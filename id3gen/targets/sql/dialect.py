@@ -1,4 +1,4 @@
-"""What a dialect says of its engine.
+"""A `Dialect` records how SQL is written for one engine, such as PostgreSQL.
 
 Most fields are templates of SQL, in which `{x}` is the operand: with `"{x}::text"` for
 `Text.cast`, the column `plan` becomes `plan::text`.
@@ -84,12 +84,13 @@ class Text:
     matches: str | None = None
     """Whether the regular expression `{pattern}` is found."""
     has_only: str | None = None
-    """Whether it has no other than `{characters}`, in an engine that lacks `matches`."""
+    """Whether `{x}` is made only of `{characters}`, in an engine that lacks `matches`."""
     replace: str | None = None
     """Replaces `{pattern}` by `{to}`, in which each group is written as `group`."""
     group: str = "\\\\{}"
 
     def concatenated(self, texts: list[str]) -> str:
+        """Return SQL that joins these SQL texts, as `a || b` or `CONCAT(a, b)`."""
         return self.join.join(texts) if self.join else f"CONCAT({', '.join(texts)})"
 
 
@@ -108,9 +109,9 @@ class Numbers:
     below: ComparisonForm = PLAIN_FORM
     """How to compare a column of unknown type with an upper limit, as in `x < 5`."""
     above: ComparisonForm | None = None
-    """The same with no upper limit, as in `x > 5`, if NaN or text would pass that."""
+    """The form for a test such as `x > 5`, if NaN or text would pass the `below` form."""
     typed_above: ComparisonForm | None = None
-    """The same for the types in `guarded_types`."""
+    """Takes the place of `above` for a column whose type is in `guarded_types`."""
     guarded_types: tuple[Storage, ...] = ("double", "float")
     is_present: str = "{x} IS NOT NULL"
     conversions: Mapping[Storage, str] = field(default_factory=dict)
@@ -118,7 +119,7 @@ class Numbers:
     reads_text: bool = False
     """Whether `below` and `above` read a number's text, and take `NA` for missing."""
     may_accept_bad_text: bool = False
-    """Whether those two may raise no error on text that is no number."""
+    """Whether `below` and `above` may raise no error on text that is no number."""
     is_bad_text: str | None = None
     """Finds such text, in an engine that has no regular expressions."""
     prints_exactly: bool = False
@@ -162,7 +163,7 @@ class Dates:
     month: str = "CAST(SUBSTR(CAST({x} AS TEXT), 6, 2) AS INTEGER)"
     weekday: str | None = None
     days_between: str | None = None
-    """The days from `{x}` to `{y}`. Without these two, days are counted by hand."""
+    """The days from `{x}` to `{y}`. If None, they are worked out from the digits."""
     weekdays: tuple[str, ...] = tuple(f"'{name}'" for name in WEEKDAYS)
     """What `weekday` gives, from Monday on, whatever the session's settings."""
     literal: str = "DATE '{x}'"
@@ -214,7 +215,7 @@ class Dialect:
     dates: Dates
     limits: Limits = Limits()
     create_view: str = "CREATE OR REPLACE VIEW {x} AS"
-    """Starts a view, in the place of any earlier one."""
+    """Starts the view `{x}`, and replaces any earlier one of that name."""
     casts_quietly: bool = False
     """Whether a cast of unfit text gives 0 or NULL, and no error."""
     has_correlated_steps: bool = False
@@ -224,7 +225,7 @@ class Dialect:
     fence: str = ""
     """Ends a subquery, whose values the engine would otherwise compute at each use."""
     misread_elsewhere: str | None = None
-    """Matches the strings that an engine which is not meant would read otherwise."""
+    """Matches the strings that would mean something else if run on another engine."""
 
     def literal(self, value: object) -> str:
         """Return a text, boolean or number as a SQL literal, and None as NULL."""

@@ -1,4 +1,8 @@
-"""The SQL dialects. Each states where its engine departs from the defaults."""
+"""The SQL dialects. Each says how SQL is written for one engine, such as PostgreSQL.
+
+A dialect states only where it departs from the defaults. In its templates, `{x}` is the
+operand. `PORTABLE` is used when no --dialect is given.
+"""
 
 from id3gen.errors import Id3genError, unknown
 from id3gen.model.cells import NUMBER_PATTERN
@@ -39,7 +43,7 @@ _NAN_NOTE = "NULLIF makes NaN missing, where it would pass a > test."
 
 
 def _without_nan(nan: str) -> ComparisonForm:
-    """Return the comparison for an engine in which NaN is above every number."""
+    """Return a comparison that makes NaN NULL, given the engine's literal for NaN."""
     return ComparisonForm(f"NULLIF({{x}}, {nan})", note=_NAN_NOTE)
 
 
@@ -238,10 +242,7 @@ _POSTGRES = Dialect(
         infinity="'Infinity'::float8",
     ),
     # Its cast to a boolean would also read `on`, `tr` and 2.
-    Booleans(
-        compares_with_one=True,
-        as_text=("'false'", "'true'"),
-    ),
+    Booleans(compares_with_one=True, as_text=("'false'", "'true'")),
     Dates(
         from_iso="{x}::date",
         hour_in="substring({x} FROM '([0-9]+):')::integer",
@@ -579,7 +580,7 @@ _UNRELATED = "athena db2 hana hive presto teradata trino vertica"
 
 
 def dialect_name(given: str) -> str:
-    """Return the key of `DIALECTS` that a user means, or say which dialect is nearest."""
+    """Return the key of `DIALECTS` that a user means, or raise and name the nearest."""
     name = _OTHER_NAMES.get(given.lower(), given.lower())
     if name in DIALECTS:
         return name

@@ -2,7 +2,8 @@
 
 A *part* is one tree or list of the model. It is first turned into nested *blocks*, each
 of which is one CASE: its `arms` are the WHENs, and its `default` is the ELSE. A *refusal*
-is some terms that together find a row which cannot be read, and so gets NULL.
+is some tests that together find a row which cannot be read, and so gets NULL. A *step*
+is one query of a WITH, which gives long SQL a name.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +27,7 @@ LeafSql = Callable[[int], str]
 
 
 class CaseWriter:
-    """Writes a model's CASEs. What they call by a name is in the conditions' scope."""
+    """Writes a model's CASEs. Its `scope` gathers their refusals, notes and steps."""
 
     def __init__(
         self,
@@ -34,7 +35,7 @@ class CaseWriter:
         conditions: ConditionWriter,
         absence_tests: Mapping[str, str] | None = None,
     ) -> None:
-        """`absence_tests` are for the columns whose absence would raise no error."""
+        """`absence_tests` has, by column name, SQL that holds if the column is absent."""
         self.model = model
         self.conditions = conditions
         self.scope = conditions.scope
@@ -55,7 +56,10 @@ class CaseWriter:
         return self.cases([leaf_sql])[0]
 
     def cases(self, leaf_sql: Sequence[LeafSql]) -> list[str]:
-        """Return a CASE for each part. The first gives NULL for a row that is refused."""
+        """Return a CASE for each part, given a `LeafSql` for each.
+
+        Only the first CASE has the refusals, since one NULL makes a whole sum NULL.
+        """
         roots = list(map(to_blocks, self.model.parts, leaf_sql))
         self._read_columns(roots)
         refusals = list(self.scope.refusals)
@@ -81,7 +85,7 @@ class CaseWriter:
     def _read_columns(self, roots: list[Block]) -> None:
         """Fill the scope with the steps and refusals that the tested columns need.
 
-        Writing a test on a column adds those, so one is written for each and dropped.
+        Writing any test on a column adds them, so one is written and its SQL discarded.
         """
         tests = {
             condition.column.name: condition
@@ -128,9 +132,9 @@ class CaseWriter:
             raise too_large(problem, self.model)
 
     def _terms(self, part: Part, conditions: Sequence[Condition]) -> list[str]:
-        """Return a branch's tests. A tree's quick ones come first; a list keeps its order."""
+        """Return a branch's tests. In a tree, the slow ones with many values come last."""
         if isinstance(part, DecisionTree):
-            conditions = sorted(conditions, key=_searches_a_list)
+            conditions = sorted(conditions, key=_has_many_values)
         terms = self.conditions.terms(conditions)
         if len(terms) > self.dialect.limits.terms:
             problem = f"A path has more tests than {self.dialect.title} takes."
@@ -138,5 +142,5 @@ class CaseWriter:
         return terms
 
 
-def _searches_a_list(condition: Condition) -> bool:
+def _has_many_values(condition: Condition) -> bool:
     return isinstance(condition.test, frozenset) and len(condition.test) > 2

@@ -20,6 +20,7 @@ def indented(sql: str, dialect: Dialect, spaces: int = 2) -> str:
 
 
 def on_one_line(sql: str, dialect: Dialect) -> str:
+    """Turn each line break and its indent into a space, except inside quotes."""
     pattern = rf"({dialect.quoted_or_comment_pattern})|\n *"
     return re.sub(pattern, lambda match: match[1] or " ", sql)
 

@@ -8,7 +8,7 @@ from id3gen.targets.sql.dialect import Dialect
 
 
 def too_large(problem: str, model: Model) -> Id3genError:
-    """Return an error for a limit that the SQL passes, with advice for this model."""
+    """Return an error for a limit that the SQL exceeds, with advice for this model."""
     if model.method == "table":
         advice = "Use a table with fewer rows, or another target."
     elif model.sum:
@@ -19,7 +19,7 @@ def too_large(problem: str, model: Model) -> Id3genError:
 
 
 def check_size(sql: str, model: Model, dialect: Dialect, is_view: bool) -> None:
-    """Raise an error if the finished SQL passes one of its engine's limits."""
+    """Raise an error if the finished SQL exceeds one of its engine's limits."""
     limits = dialect.limits
 
     def check(size: int, unit: str, most: int, where: str = "") -> None:

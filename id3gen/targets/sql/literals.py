@@ -21,7 +21,7 @@ def standard_string(text: str) -> str:
 
 
 def concatenating(
-    by_code: str, join: str = " || ", prefix: str = "", also: str = ""
+    by_code: str, operator: str = " || ", prefix: str = "", also: str = ""
 ) -> Callable[[str], str]:
     """Return a writer of standard strings, such as `('a' || chr(10) || 'b')`.
 
@@ -33,15 +33,15 @@ def concatenating(
 
     def literal(text: str) -> str:
         """Quote the text's plain runs, write the rest by number, and join them all."""
-        parts = []
-        for part in needs_escape.split(text):
-            if needs_escape.match(part):
-                parts.append(by_code.format(ord(part)))
-            elif part:
-                parts.append(prefix + standard_string(part))
-        if len(parts) > 1:
-            return f"({join.join(parts)})"
-        return parts[0] if parts else "''"
+        literals = []
+        for run in needs_escape.split(text):
+            if needs_escape.match(run):
+                literals.append(by_code.format(ord(run)))
+            elif run:
+                literals.append(prefix + standard_string(run))
+        if len(literals) > 1:
+            return f"({operator.join(literals)})"
+        return literals[0] if literals else "''"
 
     return literal
 

@@ -26,7 +26,10 @@ def in_column_case(name: str, style: Style) -> str:
 
 
 def found_in(name: str, header: Iterable[str], dialect: Dialect) -> str:
-    """Return the name in `header` that the engine takes this one for, or raise."""
+    """Return the table's column, among `header`, that the engine would find by `name`.
+
+    If there is none, raise an error that says which flag would help.
+    """
     alike = [other for other in header if other.lower() == name.lower()]
     if name in alike:
         return name
@@ -76,7 +79,7 @@ def quoted(name: str, dialect: Dialect) -> str:
 
 
 def table_parts(name: str, dialect: Dialect, style: Style) -> list[str]:
-    """Return a table's schema, if it is given, and its name, each as SQL."""
+    """Return the pieces of a dotted name as SQL: `["shop", "orders"]` for `shop.orders`."""
     # --column-case holds for a table too, if it is the case that the engine gives names.
     if style.column_case == dialect.names.folds_to:
         name = in_column_case(name, style)
@@ -92,9 +95,9 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
 
 
 def check_distinct(names: Iterable[tuple[str, str]], dialect: Dialect) -> None:
-    """Raise an error for names that differ only in a case or an end that is ignored.
+    """Raise an error if two names are equal once the engine has folded and cut them.
 
-    Each name comes with the flag that would change it, for the message.
+    `names` pairs each name with the flag that would change it, for the message.
     """
     seen: dict[bytes, str] = {}
     for name, flag in names:
@@ -205,4 +208,5 @@ _OWN = {
 
 
 def reserved_in(*dialects: str) -> frozenset[str]:
+    """Return the words that any of these dialects reserves."""
     return frozenset(" ".join([_SHARED, *(_OWN[name] for name in dialects)]).split())

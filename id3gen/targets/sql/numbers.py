@@ -36,6 +36,7 @@ class NumberReading(NamedTuple):
     above: ComparisonForm
     """For a test that has none, such as `x > 5`, which NaN or text might pass."""
     is_present: str
+    """A test that the cell has a number."""
     as_float: str
     """The cell as a float64, or NULL."""
     is_whole: bool = False
@@ -102,20 +103,18 @@ def _read_in_place(cell: Cell[Number]) -> NumberReading:
     elif numbers.may_accept_bad_text:
         cell.refuse_unless_matches(NUMBER_PATTERN)
     above = numbers.above or numbers.below
-    return _reading(
-        cell.sql_name, numbers.below, above, cell.dialect, cell.has_value_test
-    )
+    has_value = cell.has_value_test
+    return _reading(cell.sql_name, numbers.below, above, cell.dialect, has_value)
 
 
 def _read_plain_text(cell: Cell[Number], value: str) -> NumberReading:
-    """Return a reading that casts `value`: a number, a number's text or a marker."""
+    """Return a reading that casts the SQL `value`, which may give a number or any text."""
     dialect, numbers = cell.dialect, cell.dialect.numbers
     if dialect.text.matches:
         cell.refuse_unless_matches(NUMBER_PATTERN)
     if numbers.try_cast:
-        return typed_reading(
-            numbers.try_cast.format(x=value), dialect, needs_guard=True
-        )
+        value = numbers.try_cast.format(x=value)
+        return typed_reading(value, dialect, needs_guard=True)
     if numbers.prints_exactly and expected_gaps(cell.column, cell.storage):
         value = numbers.cast.format(x=cell.trimmed_or_null(cell.as_text))
         return typed_reading(value, dialect, needs_guard=True)
@@ -147,7 +146,8 @@ def _reading(
 ) -> NumberReading:
     """Return the reading that puts `value` into these two forms of comparison.
 
-    Where a form has a guard, `has_value` is a better test of presence, if it is given.
+    A form's *guard* is a test that keeps out text which would be read as 0. If `above` has
+    one, the cell is present where `has_value` holds, or by default where the guard does.
     """
     below, above = below.applied_to(value), above.applied_to(value)
     is_present = dialect.numbers.is_present.format(x=above.value)
@@ -208,7 +208,7 @@ def _for_integers(comparison: Comparison) -> Comparison:
 
 
 def _limit_terms(value: str, limits: dict[Sign, str]) -> list[str]:
-    """Return terms for limits by their signs. `>=` with `<=` becomes BETWEEN or `=`."""
+    """Return a term for each sign and its limit, but BETWEEN or `=` for `>=` with `<=`."""
     if limits.keys() != {">=", "<="}:
         return [f"{value} {sign} {limit}" for sign, limit in limits.items()]
     low, high = limits[">="], limits["<="]
@@ -224,9 +224,8 @@ def _read_formatted(cell: Cell[Number], number_format: NumberFormat) -> NumberRe
         cell.refuse_unless_matches(f"({number_format.pattern}|{NUMBER_PATTERN})")
     elif number_format.suffix.isalpha():
         # With the unit `m`, REPLACE would also turn `45mm` into 45.
-        cell.refuse(
-            f"{text} LIKE {dialect.text.literal('%' + number_format.suffix * 2)}"
-        )
+        doubled_unit = dialect.text.literal("%" + number_format.suffix * 2)
+        cell.refuse(f"{text} LIKE {doubled_unit}")
 
     if dialect.casts_quietly and numbers.try_cast:
         # This cast gives NULL for what is no number, and so for markers.

@@ -5,6 +5,8 @@ A long value is written once, in a step of a WITH, and the tests call it by its 
     WITH step_1 AS (SELECT TRIM(price) AS price_text),
          step_2 AS (SELECT *, CAST(price_text AS REAL) AS price_number FROM step_1)
     SELECT CASE WHEN price_number > 9 THEN ... END FROM step_2
+
+A *refusal* is some tests that together find an unreadable row, which then gets NULL.
 """
 
 import re
@@ -20,7 +22,7 @@ _LONGEST_NAME = 50
 """With a prefix, this is within PostgreSQL's 63 bytes."""
 
 Step = dict[str, str]
-"""Values by their names."""
+"""The SQL of each value that one query of the WITH selects, by its name."""
 
 
 @dataclass
@@ -33,14 +35,13 @@ class Scope:
     labels: str = ""
     """All the texts that the CASE can give."""
     prefix: str = ""
-    """Starts each name, where names stand beside a table's unknown columns."""
+    """Starts each new name, so that it cannot clash with a table's other columns."""
 
     steps: list[Step] = field(default_factory=list, init=False)
     """Each step may use the names of those before it."""
     has_scores: bool = field(default=False, init=False)
     """Whether the steps hold a sum's scores, which are too costly to compute twice."""
     refusals: list[tuple[str, ...]] = field(default_factory=list, init=False)
-    """A row that meets all the terms of one would be misread, and so gets no answer."""
     notes: list[str] = field(default_factory=list, init=False)
     """Sentences for the comment above the SQL."""
 
@@ -55,8 +56,12 @@ class Scope:
             self.refusals.append(terms)
 
     def new_name(self, wanted: str) -> str:
-        """Reserve and return a name that needs no quotes: `net_fee` for `Net fee`."""
+        """Make up an unused name that needs no quotes, mark it as taken, and return it.
+
+        `Net fee` becomes `net_fee`, or `net_fee_` if that is taken, after any `prefix`.
+        """
         plain = re.sub(r"\W+", "_", wanted.lower(), flags=re.ASCII)
+        # A long name keeps its end, where a suffix such as `_text` tells it apart.
         name = self.prefix + plain[-_LONGEST_NAME:]
         if not name[0].isalpha():
             name = "x" + name
@@ -65,10 +70,10 @@ class Scope:
         return name
 
     def named(self, value: str, wanted: str, always: bool = False) -> str:
-        """Put long SQL in a step, and return its name there, which is like `wanted`.
+        """Put the SQL `value` in a step, and return its name, which is made from `wanted`.
 
-        SQL that has a name already keeps it. Short SQL is returned itself unless
-        `always`, as is any if this scope can have no steps.
+        SQL that has a name already keeps it. The SQL itself is returned if the scope can
+        have no steps, or if it is short and `always` is false.
         """
         is_long = "\n" in value or len(value) > _LONGEST_INLINE
         if not self.can_have_steps or not (always or is_long):
@@ -94,5 +99,6 @@ class Scope:
         return self.steps[earliest]
 
     def add_scores(self, scores: Step) -> None:
+        """Add a step that holds the totals of a model which adds up many trees."""
         self.steps.append(scores)
         self.has_scores = True

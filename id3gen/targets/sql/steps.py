@@ -24,9 +24,9 @@ class SourceTable(NamedTuple):
     name: str
     """What the rest of the SELECT calls it."""
 
-    def aliased(self, rows: str) -> str:
-        """Return what follows FROM, where `rows` stand in for this table."""
-        return f"{rows} {self.alias}" if self.alias else rows
+    def aliased(self, source: str) -> str:
+        """Return the name of a table or a step, followed by this table's alias if any."""
+        return f"{source} {self.alias}" if self.alias else source
 
 
 def with_clause(
@@ -63,7 +63,7 @@ def with_clause(
 
 
 def as_subquery(value: str, scope: Scope) -> str:
-    """Return the value with the steps that it needs, as one expression."""
+    """Return the SQL `value` as `(WITH ... SELECT value)` if the scope has any steps."""
     if not scope.steps:
         return value
     dialect = scope.dialect

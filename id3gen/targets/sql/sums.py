@@ -51,19 +51,20 @@ def _score_bound(model: Model) -> float:
         answers = (node.answer for node in part.nodes)
         sizes = [abs(answer) for answer in answers if isinstance(answer, float | int)]
         bounds[part.score] += max(sizes, default=0)
+    # A difference of two scores is at most the two largest bounds together.
     return sum(heapq.nlargest(2, bounds)) / abs(model.sum.divisor)
 
 
 class SumWriter:
     """Writes a sum's outputs. Its methods take and return SQL as text."""
 
-    def __init__(self, cases: CaseWriter) -> None:
-        assert cases.model.sum is not None
-        self.cases = cases
-        self.model = cases.model
-        self.sum = cases.model.sum
-        self.scope = cases.scope
-        self.dialect = cases.dialect
+    def __init__(self, writer: CaseWriter) -> None:
+        assert writer.model.sum is not None
+        self.writer = writer
+        self.model = writer.model
+        self.sum = writer.model.sum
+        self.scope = writer.scope
+        self.dialect = writer.dialect
         self.part_word = "part" if self.model.method == "table" else "tree"
         self.may_overflow = _score_bound(self.model) > _SAFE_POWER
 
@@ -96,7 +97,7 @@ class SumWriter:
     def _addends(self) -> Addends:
         """Return each part's `+ CASE ... END`, grouped by the score that it adds to."""
         parts = self.model.parts
-        cases = self.cases.cases([self._leaf_amounts(part) for part in parts])
+        cases = self.writer.cases([self._leaf_amounts(part) for part in parts])
         addends: Addends = {index: [] for index in range(len(self.sum.base))}
         for number, (part, text) in enumerate(zip(parts, cases), start=1):
             heading = f"-- {self.part_word} {number}"
@@ -104,6 +105,7 @@ class SumWriter:
         return addends
 
     def _leaf_amounts(self, part: Part) -> LeafSql:
+        """Return a function that gives the literal for what each leaf of the part adds."""
         return lambda leaf: self._float(part.nodes[leaf].answer)
 
     def _float(self, number: object) -> str:
@@ -135,7 +137,7 @@ class SumWriter:
         in steps.
         """
         return (
-            self.cases.conditions.reads_in_steps
+            self.writer.conditions.reads_in_steps
             and self.model.method == "imported"
             and self.sum.link == "identity"
             and len(self.sum.base) == 2
@@ -145,8 +147,8 @@ class SumWriter:
     def _inline_scores(self, addends: Addends) -> list[str]:
         """Return each score as one whole expression, which needs no step."""
         scores = []
-        for index, parts in addends.items():
-            score = self._added(index, self._base(index), parts, is_last=True)
+        for index, cases in addends.items():
+            score = self._added(index, self._base(index), cases, is_last=True)
             if "\n" in score and not score.startswith("("):
                 score = bracketed(score, self.dialect)
             scores.append(score)
@@ -157,8 +159,8 @@ class SumWriter:
     ) -> list[str]:
         """Add up a forest's two shares of votes in steps, and return their names.
 
-        They make 1 but for rounding, which can only decide a tie. So the second is added
-        up only near a tie, and is otherwise 1 minus the first.
+        The shares add up to 1, except for rounding errors, which matter only in a tie. So
+        the second is added up only near a tie, and is otherwise 1 minus the first.
         """
         self.scope.note(
             "The second score is added up only where the vote is a near tie."
@@ -174,7 +176,8 @@ class SumWriter:
     ) -> list[str]:
         """Add the scores up in steps of the scope, and return their names.
 
-        Given `other_share`, a score is added up only where that one is nearly a half.
+        `other_share` may name the other class's share of a forest's votes. A score is
+        then added up only for the rows in which that share is nearly a half.
         """
         totals = {index: self._base(index) for index in addends}
         most_parts = max(map(len, addends.values()))
@@ -182,8 +185,8 @@ class SumWriter:
         for number, start in enumerate(starts, start=1):
             is_last = number == len(starts)
             step = {}
-            for index, parts in addends.items():
-                batch = parts[start : start + step_size]
+            for index, cases in addends.items():
+                batch = cases[start : start + step_size]
                 total = self._added(index, totals[index], batch, is_last)
                 if other_share:
                     total = self._only_near_a_tie(total, other_share, is_last)
@@ -197,9 +200,9 @@ class SumWriter:
     def _base(self, index: int) -> str:
         return self.dialect.numbers.cast.format(x=self._float(self.sum.base[index]))
 
-    def _added(self, index: int, start: str, parts: list[str], is_last: bool) -> str:
-        """Return `start` plus these parts. After a score's last parts comes its divisor."""
-        total = start + "".join(parts)
+    def _added(self, index: int, start: str, cases: list[str], is_last: bool) -> str:
+        """Return `start` plus the CASEs of score `index`, over the divisor if `is_last`."""
+        total = start + "".join(cases)
         if len(self.sum.base) > 1:
             total = f"-- The score of {comment(self.model.classes[index])}.\n{total}"
         if is_last and self.sum.divisor != 1:
@@ -242,8 +245,8 @@ class SumWriter:
                 branches.append(f"{when_all(terms)} {value}")
             otherwise = self._value_for_winner(remaining_class, output, scores)
 
-        # If any score is NULL, so must the output be. But a NULL only fails each test,
-        # and only softmax has every score in each class's probability.
+        # If any score is NULL, the output must be NULL. That needs a test of its own if
+        # a NULL would fall through to the ELSE, or is not in the probability's formula.
         some_leaf_has_no_answer = self.model.has_gaps
         may_be_null = some_leaf_has_no_answer or self.scope.refusals
         ignores_other_scores = len(scores) > 1 and self.sum.link != "softmax"
@@ -254,7 +257,7 @@ class SumWriter:
         return self._case(*branches, f"ELSE {otherwise}")
 
     def _winning_tests(self, scores: list[str]) -> tuple[dict[int, list[str]], int]:
-        """Return the tests that make each class the answer, and the class that is left.
+        """Return, by class index, the tests that make it win, and the ELSE's class index.
 
         The tests are tried in order, so a class need only beat those after it.
         """
@@ -281,9 +284,8 @@ class SumWriter:
             [score] = scores
             if self.sum.link == "identity":
                 return score if index == 1 else f"1 - {score}"
-            return self._probability_from_log_odds(
-                [f"-{score}" if index == 1 else score]
-            )
+            against = f"-{score}" if index == 1 else score
+            return self._probability_from_log_odds([against])
 
         own = scores[index]
         if self.sum.link == "identity":

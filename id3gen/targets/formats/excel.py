@@ -79,7 +79,7 @@ def context(model: Model) -> Context:
 
 
 def _lines(model: Model, part: Part, used: set[str]) -> Iterator[FormulaLine]:
-    """Yield a part's lines, and add the columns that they read to `used`."""
+    """Yield a part's lines, and add the names of the columns that they read to `used`."""
     # A block is a chain of tests, and then a default, whose line has no conditions. A
     # test that `opens` leads to an inner block, and not to an answer.
     root = to_blocks(part, lambda leaf: part.nodes[leaf].answer)
@@ -110,7 +110,7 @@ def _answer(answer: Answer | None) -> str:
 
 
 def _around_total(model: Model) -> tuple[str, str]:
-    """Return what comes before a sum's parts, and what comes after them."""
+    """Return the formula's text before and after a sum's parts, as `EXP((0.5+` and `))`."""
     total = model.sum
     assert total is not None
     opening, closing = f"({literal(total.base[0])}+", ")"
@@ -120,8 +120,8 @@ def _around_total(model: Model) -> tuple[str, str]:
     if model.classes:
         # The second class wins if the total is past the cutoff.
         first, second = map(literal, model.classes)
-        test = total.sign + literal(total.cutoff)
-        return f"IF({opening}", f"{closing}{test},{second},{first})"
+        past_cutoff = total.sign + literal(total.cutoff)
+        return f"IF({opening}", f"{closing}{past_cutoff},{second},{first})"
     if total.link == "exponential":
         return f"EXP({opening}", f"{closing})"
     if total.link == "logistic":  # Past 709, EXP gives an error.

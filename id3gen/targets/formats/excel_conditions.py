@@ -59,7 +59,7 @@ def _is_value_or_missing(column: Number | Date) -> str:
 
 
 def _is_no_other_number(column: Category) -> str:
-    """Return a test that the cell is no number, or else one that training had."""
+    """Return a test that fails only for a number that training did not have."""
     cell = f"TRIM({address(column)})"
     spellings = [text for texts in column.spellings.values() for text in texts]
     known = dict.fromkeys([*spellings, *column.missing, *column.gaps])
@@ -118,7 +118,10 @@ def _any_of(condition: Condition, model: Model) -> str:
 
 
 def _number_tests(condition: Condition, sources: list[Column]) -> list[str]:
-    """Return the tests on a number or a date, or on what is derived from `sources`."""
+    """Return the tests that must all hold for a number, a date or a derived column.
+
+    `sources` are the columns whose cells are read: the column itself, unless it is derived.
+    """
     column, test = condition.column, condition.test
     numbers = [number_in(source).formula for source in sources]
     # A column that is not derived is its own only source.
@@ -140,10 +143,9 @@ def _number_tests(condition: Condition, sources: list[Column]) -> list[str]:
 
     # Keep out the missing values that might pass: blanks that count as 0, and markers.
     if column.kind != "number" or 0.0 in test:
-        zero_if_blank = [
-            source for source in sources if number_in(source).blank_is_zero
-        ]
-        tests = [f'{address(source)}<>""' for source in zero_if_blank] + tests
+        cells = [address(own) for own in sources if number_in(own).blank_is_zero]
+        tests = [f'{cell}<>""' for cell in cells] + tests
+    # A derived value's test does not tell which of its sources' markers would pass.
     passing = None if column.sources else test
     for source, number in zip(sources, numbers):
         tests += _is_no_marker(source, number, passing)
@@ -211,7 +213,10 @@ def _text_test(condition: Condition) -> str:
 
 
 def _is_one_of(cell: str, texts: list[str]) -> str:
-    """Return a test for these texts, and for what a sheet makes of them: 1234 of 01234."""
+    """Return a test that the cell is one of the texts, as written or as a sheet stores it.
+
+    A sheet stores the text `01234` as the number 1234, for example.
+    """
     tests = [_among(cell, texts)]
     for stored in filter(None, map(converted, texts)):
         # As text, the number 1.5 is 1,5 in a German sheet, so it needs its own test.
@@ -221,7 +226,7 @@ def _is_one_of(cell: str, texts: list[str]) -> str:
 
 
 def _check_told_apart(column: Column, texts: list[str]) -> None:
-    """Raise if a sheet stores one of these texts and another alike, as `1` and `01`."""
+    """Raise if a sheet would store a tested text and an untested one alike: `1` and `01`."""
     text_by_stored = {converted(text): text for text in texts if converted(text)}
     if not text_by_stored:
         return

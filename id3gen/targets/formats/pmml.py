@@ -1,9 +1,10 @@
 """The model as PMML 4.4. A tree or a list is a TreeModel, whose first true child wins.
 
 A *sum* is a model that adds up many trees or lists, its *parts*, into one score or one
-for each class. It is written as a chain: a MiningModel adds up each total, and a last
-model turns the totals into the answer. A model that has several results, such as a fee
-and a carrier, predicts its rule's number, from which each result is looked up.
+for each class. It is written as a chain: a MiningModel adds up the *total* of each score,
+and a last model divides it by any divisor and turns the scores into the answer, by a
+*link* such as `logistic`. A model that has several results, such as a fee and a carrier,
+predicts its rule's number, from which each result is looked up.
 """
 
 import re
@@ -94,7 +95,7 @@ def context(model: Model) -> Context:
 
 
 def _lookups(model: Model, fields: Fields) -> Iterator[tuple[str, str, list[Any]]]:
-    """Yield each result's field, its type, and its value for each rule that has one."""
+    """Yield each result's field name, its PMML type, and its (rule number, value) pairs."""
     for index, (name, objective) in enumerate(model.results):
         rules = model.for_result(index).rules.values()
         values = [(rule.number, rule.label) for rule in rules if rule.label is not None]
@@ -192,10 +193,8 @@ class _Chain:
         leaves = _class_leaves([second, first], [is_past, None])
         if self.sum.link == "identity":
             return leaves, [call("-", 1, score), score]
-        return leaves, [
-            _probability_from(score),
-            _probability_from(call("-", 0, score)),
-        ]
+        negated = call("-", 0, score)
+        return leaves, [_probability_from(score), _probability_from(negated)]
 
 
 def _class_leaves(

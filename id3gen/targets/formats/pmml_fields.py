@@ -91,7 +91,7 @@ def _replaced(text: Expression, replacements: Replacements) -> Expression:
 
 
 def _is_none_of(text: Expression, texts: Iterable[str]) -> Apply:
-    """Return a test that the text is none of these. A PMML list could not hold ""."""
+    """Return a test that `text` is none of `texts`, as a pattern so that one may be ""."""
     choices = "|".join(f"\\Q{each}\\E" for each in texts)
     return call("not", call("matches", text, f"^({choices})$"))
 
@@ -113,9 +113,8 @@ class Fields:
 
         for column in model.inputs:
             value = model.stand_ins.get(column.name)
-            stand_in = (
-                None if value is None or value == BLANK else column.show(value or 0.0)
-            )
+            # The `or` turns -0.0 into 0.0.
+            stand_in = None if value in (None, BLANK) else column.show(value or 0.0)
             if isinstance(column, Date):
                 self._add_date(column)
             elif isinstance(column, Number):
@@ -139,7 +138,7 @@ class Fields:
     def _derive(
         self, name: str, data_type: str, value: Expression, *needed: str
     ) -> str:
-        """Add a field, and return its name. It is missing if a `needed` field is."""
+        """Add a derived field and return its name. It is missing if any `needed` field is."""
         for field in needed:
             # No PMML function takes a missing value.
             value = call("if", call("isNotMissing", FieldRef(field)), value)
@@ -274,20 +273,17 @@ class Fields:
         date = self.tested[source]
         # Taking 300 off moves January and February into the year before.
         value = _floor_divided(call("-", FieldRef(date), 300), 10_000)
-        year = FieldRef(
-            self._derive(f"year from March({source})", "double", value, date)
-        )
+        year_field = self._derive(f"year from March({source})", "double", value, date)
+        year = FieldRef(year_field)
         month_from_march = call("modulo", call("+", self._month((source,)), 10), 12)
 
         days_of_years = _floor_divided(call("*", year, 1461), 4)
-        century_correction = call(
-            "-", _floor_divided(year, 400), _floor_divided(year, 100)
-        )
-        days_of_months = _floor_divided(
-            call("+", call("*", month_from_march, 153), 2), 5
-        )
+        # Of the years that end a century, only every fourth is a leap year.
+        correction = call("-", _floor_divided(year, 400), _floor_divided(year, 100))
+        fifths_of_days = call("+", call("*", month_from_march, 153), 2)
+        days_of_months = _floor_divided(fifths_of_days, 5)
         day = call("modulo", FieldRef(date), 100)
-        days = call("sum", days_of_years, century_correction, days_of_months, day)
+        days = call("sum", days_of_years, correction, days_of_months, day)
 
         name = self._derive(f"day({source})", "double", days, date)
         self._day_numbers[source] = FieldRef(name)
@@ -295,6 +291,7 @@ class Fields:
 
     def _weekday(self, sources: tuple[str, ...]) -> Apply:
         """Return the weekday, counted from 0 for Monday."""
+        # Day number 0 is a Tuesday.
         return call("modulo", call("+", self._day_number(sources[0]), 1), 7)
 
     def _month(self, sources: tuple[str, ...]) -> Apply:
@@ -324,7 +321,7 @@ class Fields:
 
 
 def _to_iso(column: Date) -> Replacements:
-    """Return what turns a date into ISO and drops its time. Other text stays as it is."""
+    """Return the replacements that turn a date's text into ISO text with no time."""
     time = TIME_PATTERN
     if column.zone:  # PMML cannot move a time, so one in another zone is no date.
         time = f"({_LOCAL_TIME}{_UTC if column.zone == 'UTC' else ''})?"

@@ -41,6 +41,7 @@ class Predicate(NamedTuple):
     field: str = ""
     values: Sequence[str] = ()
     parts: Sequence["Predicate"] = ()
+    """The predicates that an `and` or an `or` joins."""
 
 
 class XmlNode(NamedTuple):
@@ -83,16 +84,17 @@ def under_one_root(
 
     A leaf with no score gets a child that no row fits, so that it gives no answer.
     """
-    root, middle, inner = _indent(depth), _indent(depth + 1), _indent(depth + 2)
-    yield XmlNode("all", root_test, indent=root)
+    root_indent, leaf_indent = _indent(depth), _indent(depth + 1)
+    child_indent = _indent(depth + 2)
+    yield XmlNode("all", root_test, indent=root_indent)
     for number, leaf in enumerate(leaves, start=1):
-        closes = [middle, root] if number == len(leaves) else [middle]
+        closes = [leaf_indent, root_indent] if number == len(leaves) else [leaf_indent]
         if leaf.score is None:
-            yield leaf._replace(indent=middle)
+            yield leaf._replace(indent=leaf_indent)
             child = XmlNode(f"none{number}", Predicate("False"))
-            yield child._replace(indent=inner, closes=[inner, *closes])
+            yield child._replace(indent=child_indent, closes=[child_indent, *closes])
         else:
-            yield leaf._replace(indent=middle, closes=closes)
+            yield leaf._replace(indent=leaf_indent, closes=closes)
 
 
 def _tree_nodes(
@@ -163,6 +165,7 @@ def _leaf(model: Model, rule: Rule, predicate: Predicate | None) -> XmlNode:
 
 
 def _indent(depth: int) -> str:
+    # The PMML element and its model take the first two levels.
     return "  " * (2 + min(depth, _MOST_INDENTS))
 
 
@@ -216,5 +219,5 @@ def _among(field: str, texts: list[str], is_negated: bool) -> Predicate:
     return _joined("or", [Predicate("equal", field, [text]) for text in texts])
 
 
-def _joined(operator: str, parts: list[Predicate]) -> Predicate:
-    return parts[0] if len(parts) == 1 else Predicate(operator, parts=parts)
+def _joined(operator: str, tests: list[Predicate]) -> Predicate:
+    return tests[0] if len(tests) == 1 else Predicate(operator, parts=tests)

@@ -43,7 +43,7 @@ class SheetNumber(NamedTuple):
     """How a formula gets the number in a number or date column's cell."""
 
     formula: str
-    """It is an error where the cell is not one."""
+    """It gives an error if the cell has no number or date."""
     is_valid: str
     """Arguments for OR, of which one holds if the formula reads the cell rightly."""
     blank_is_zero: bool = True
@@ -86,7 +86,7 @@ def converted(text: str) -> str | None:
 
 
 def scale(column: Column) -> int:
-    """Return the model's value for a sheet's 1: 100 percent, or a day's seconds."""
+    """Return what the model calls a sheet's 1: 100 for a percentage, 86,400 for a duration."""
     if not isinstance(column, Number):
         return 1
     if column.is_duration:
@@ -104,8 +104,8 @@ def locale_check(column: Column) -> str | None:
         codes = column.format.codes
         if "%m" not in codes or codes.startswith("%Y"):  # It cannot be misread.
             return None
-        text, day = column.format.write(_EXAMPLE_DAY), _EXAMPLE_DAY
-        meant = f"DATE({day.year},{day.month},{day.day})"
+        text = column.format.write(_EXAMPLE_DAY)
+        meant = f"DATE({_EXAMPLE_DAY.year},{_EXAMPLE_DAY.month},{_EXAMPLE_DAY.day})"
     elif isinstance(column, Number) and column.format:
         number_format = column.format
         # Only a separator that some locale reads another way can be misread.

@@ -24,6 +24,7 @@ _CELLS_A_QUERY = 10_000
 
 
 def local_runner() -> SqlRunner:
+    """Return a function that runs SQL in ZetaSQL, or raise if that is not installed."""
     import_extra("zetasql", "bigquery")
     return _run_locally
 
@@ -33,7 +34,8 @@ def _run_locally(table: Scratch, select: str) -> ResultRows:
     columns = table.declared(_TYPES, lambda name: written(name, _DIALECT))
     rows = [f"STRUCT({', '.join(map(_literal, row))})" for row in table.rows]
     results: ResultRows = []
-    for batch in in_batches(rows, _CELLS_A_QUERY // len(table.kinds) + 1):
+    rows_a_query = _CELLS_A_QUERY // len(table.kinds) + 1
+    for batch in in_batches(rows, rows_a_query):
         array = f"ARRAY<STRUCT<{columns}>>[{', '.join(batch)}]"
         results += _execute(with_table(f"SELECT * FROM UNNEST({array})", select))
     return results
@@ -73,7 +75,7 @@ def _execute(select: str) -> ResultRows:
 
 
 def _value(cell: Any) -> Any:
-    """Return what a result's cell holds. Its message sets one field, or none for NULL."""
+    """Return the Python value of a result's cell, whose protobuf sets no field for NULL."""
     for _, value in cell.to_proto().ListFields():
         return value
     return None

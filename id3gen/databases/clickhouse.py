@@ -10,6 +10,7 @@ from id3gen.targets.sql.dialects import DIALECTS
 
 
 def local_runner() -> SqlRunner:
+    """Return a function that runs SQL in chDB, or raise if that is not installed."""
     import_extra("chdb", "clickhouse")
     return _run_locally
 

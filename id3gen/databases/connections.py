@@ -1,6 +1,7 @@
 """Connections to a user's database, which keep its password out of every message.
 
-The engines are imported only once one is needed, since most commands use none.
+An *engine* is the class that talks to one kind of database, and its *dialect* is its name,
+such as `postgres`. Engines are imported only when needed, since most commands use none.
 """
 
 from collections.abc import Iterator
@@ -76,8 +77,8 @@ def column_types(url: str, table: str) -> dict[str, DatabaseType]:
     """Return a table's column types by name, for those that the engine tells."""
     with connect(url) as database:
         rows = database.table(table)
-        kinds = zip(database.column_names(rows), database.column_types(rows))
-        return {name: kind for name, kind in kinds if kind}
+        pairs = zip(database.column_names(rows), database.column_types(rows))
+        return {name: column_type for name, column_type in pairs if column_type}
 
 
 def runner_for(dialect: str, url: str | None) -> SqlRunner:

@@ -51,7 +51,7 @@ class DistinctCells(NamedTuple):
     """Some of a column's distinct cells."""
 
     batch: Batch
-    """A batch of that one column. Each cell repeats as often as the first sum says."""
+    """The cells, as a batch of one column whose `repeats` are `sums[0]`."""
     texts: list[str]
     """The engine's own text for each cell."""
     sums: list[Array]
@@ -93,7 +93,7 @@ class CountedRows:
         return self._aliases.setdefault(item, f"c{len(self._aliases)}")
 
     def _position(self, name: str) -> int:
-        """Return a column's index in the source, as the model that reads it finds it."""
+        """Return a column's index in the source, by the first model that has it as input."""
         for model in self._models:
             if any(column.name == name for column in model.inputs):
                 return position_of(name, self.source, model)
@@ -102,11 +102,12 @@ class CountedRows:
     def _type(self, name: str) -> DatabaseType | None:
         return self.source.database_type(self._position(name))
 
-    def _header(self, name: str) -> str:
+    def _name_in_table(self, name: str) -> str:
         return self.source.header[self._position(name)]
 
     def _value(self, name: str) -> str:
-        return self.database.value(self._header(name), self._type(name))
+        """Return SQL that selects a column of the table without loss."""
+        return self.database.value(self._name_in_table(name), self._type(name))
 
     def _as_text(self, value: str) -> str:
         return self.dialect.text.cast.format(x=f"({value})")
@@ -136,7 +137,7 @@ class CountedRows:
             # A raw date may be `infinity`, which `exact` brings within the calendar.
             sql = self.exact(name)
         else:
-            sql = self._select(self.database.quote(self._header(name)))
+            sql = self._select(self.database.quote(self._name_in_table(name)))
         return Cell(column, sql, storage, Scope(self.dialect))
 
     def category_cell(
@@ -148,7 +149,8 @@ class CountedRows:
         text with any other index matches no value.
         """
         index_by_text = dict(coded)
-        if len(set(coded)) > len(index_by_text):
+        some_text_has_two_indexes = len(set(coded)) > len(index_by_text)
+        if some_text_has_two_indexes:
             raise NotInSql(f"different values of {name!r} have the same text")
         texts_by_index = defaultdict(list)
         for text, index in sorted(index_by_text.items()):
@@ -194,18 +196,16 @@ class CountedRows:
         Return arrays of the shapes (keys, groups) and (terms, groups).
         """
         n_keys = len(keys)
-        aliases = [f"k{index}" for index in range(n_keys + len(terms))]
-        items = ", ".join(
-            f"{sql} AS {alias}" for sql, alias in zip(keys + terms, aliases)
-        )
-        groups = ", ".join(aliases[:n_keys])
-        sums = ", ".join(f"SUM({alias})" for alias in aliases[n_keys:])
+        names = [f"k{index}" for index in range(n_keys + len(terms))]
+        items = ", ".join(f"{sql} AS {name}" for sql, name in zip(keys + terms, names))
+        groups = ", ".join(names[:n_keys])
+        sums = ", ".join(f"SUM({name})" for name in names[n_keys:])
         rows = self.database.rows(
             f"SELECT {groups}, {sums} FROM (SELECT {items} FROM {self.sql}) AS scored"
             f" GROUP BY {groups}"
         )
 
-        columns = np.array(rows, object).reshape(-1, len(aliases)).T
+        columns = np.array(rows, object).reshape(-1, len(names)).T
         key_columns, sum_columns = columns[:n_keys], columns[n_keys:]
         return key_columns, np.nan_to_num(sum_columns.astype(float))
 
@@ -218,6 +218,7 @@ class CellSql(ConditionWriter):
         super().__init__(scope, (replace(cell, scope=scope) for cell in cells))
 
     def has(self, column: Column, value: str) -> str:
+        """Return a SQL condition that a row has this value of a category."""
         return " AND ".join(self.terms([Condition(column, frozenset([value]))]))
 
     def is_missing(self, column: Column) -> str:

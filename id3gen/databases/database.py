@@ -77,7 +77,7 @@ class Database(ABC):
 
     @abstractmethod
     def hash(self, values: Sequence[str]) -> str:
-        """Return SQL that spreads rows evenly below `HASH_RANGE`, by these values alone."""
+        """Return SQL for a hash of these SQL values, spread evenly below `HASH_RANGE`."""
 
     def value(self, name: str, kind: DatabaseType | None) -> str:
         """Return SQL that selects a column without loss, in a form that the driver takes.
@@ -102,7 +102,7 @@ class Database(ABC):
         return str(name) if is_zone(name) else "UTC"
 
     def typed(self, cells: Sequence[Any], kind: DatabaseType | None) -> Sequence[Any]:
-        """Convert what the driver gave for a `value` to the cells that it stands for."""
+        """Return a fetched column's cells, converted if the driver gives the wrong type."""
         return cells
 
     def quote(self, name: str) -> str:
@@ -138,7 +138,7 @@ class Database(ABC):
             yield rows
 
     def fetch_cells(self, select: str, kinds: ColumnTypes) -> Iterator[list["Cells"]]:
-        """Yield batches of columns, for a SELECT of `value`s that have these types."""
+        """Run a SELECT whose columns have these types, and yield batches of columns."""
         for columns in self._fetch_columns(select):
             yield list(map(self.cells, columns, kinds))
 
@@ -193,9 +193,8 @@ class Database(ABC):
 
     def _insert(self, table: Scratch) -> None:
         placeholders = ", ".join(self.placeholder for _ in table.kinds)
-        self.cursor().executemany(
-            f"INSERT INTO {TABLE} VALUES ({placeholders})", table.rows
-        )
+        insert = f"INSERT INTO {TABLE} VALUES ({placeholders})"
+        self.cursor().executemany(insert, table.rows)
 
 
 def connect_driver(url: str, driver: str, **arguments: Any) -> Any:

@@ -81,6 +81,7 @@ class DuckDB(Database):
         return self.connection
 
     def _relation(self, select: str) -> Any:
+        """Return DuckDB's lazy result for a SELECT, or raise for several statements."""
         if len(self.connection.extract_statements(select)) > 1:
             raise Id3genError("A query must be one SELECT statement.")
         return self._interruptibly(self.connection.sql, select)
@@ -95,17 +96,19 @@ class DuckDB(Database):
         return [
             DatabaseType(
                 self.dialect,
-                lower_type_name(kind),
-                is_exact=kind != "VARCHAR" or self.compares_exactly(source, name),
+                lower_type_name(type_name),
+                is_exact=type_name != "VARCHAR" or self.compares_exactly(source, name),
             )
-            for name, kind in self.describe(source)
+            for name, type_name in self.describe(source)
         ]
 
     def value(self, name: str, kind: DatabaseType | None) -> str:
+        """Return SQL that selects a column without loss. Plain text needs no cast."""
         is_exact = stored_as(kind) == "text"
         return self.quote(name) if is_exact else super().value(name, kind)
 
     def hash(self, values: Sequence[str]) -> str:
+        """Return SQL for a 32-bit hash of these SQL values, hashed twice to mix well."""
         return f"(hash(hash({', '.join(values)})) >> 32)"
 
     def fetch(self, select: str) -> Iterator[ResultRows]:
@@ -129,17 +132,14 @@ class DuckDB(Database):
             raise self.module().Error(error) from error
 
     def fetch_cells(self, select: str, kinds: ColumnTypes) -> Iterator[list["Cells"]]:
+        """Yield batches of columns, and then free DuckDB's memory for the learner."""
         yield from super().fetch_cells(select, kinds)
-        self._release_memory()
-
-    def _release_memory(self) -> None:
-        """Make DuckDB drop what it has scanned, since the learner needs the room next."""
-        # Lowering the limit for a moment evicts its cached pages.
+        # Lowering the limit for a moment evicts the cached pages.
         limit = self._setting("memory_limit")
         with suppress(self.module().OutOfMemoryException):
             self._set("memory_limit", "32MB")
         self._set("memory_limit", limit)
 
     def _insert(self, table: Scratch) -> None:
-        # Its executemany takes a millisecond a row.
+        # Arrow is used because DuckDB's executemany takes a millisecond a row.
         self.connection.from_arrow(table.as_arrow()).insert_into(TABLE)

@@ -34,7 +34,7 @@ class LabelSql:
         self.amount: str | None = None
         """The row's true amount, if the model predicts amounts."""
         self.keys = ["''"]
-        """What groups rows by their class. The first gives a key of `places`."""
+        """SQL to group the rows by class. The first gives the label's text."""
         self.places: dict[str, int] = {}
         """For each text of the label, the index of its class, or -1 if it is missing."""
         self.bad_weights: dict[str, str] = {}
@@ -51,7 +51,7 @@ class LabelSql:
 
     @property
     def kept_count(self) -> str:
-        """What such a row counts for."""
+        """The row's count if it has a label and weighs something, and else 0."""
         return when(f"{self.weight} > 0", self.count)
 
     def error_terms(self, answers: Sequence[str], mean: float) -> list[str]:
@@ -78,9 +78,7 @@ class LabelSql:
             return ALWAYS
 
         # Test for a made-up category whose one value is spelled as every real label.
-        coded = [
-            (text, 0 if index >= 0 else _MISSING) for text, index in self.places.items()
-        ]
+        coded = [(text, 0) for text, index in self.places.items() if index >= 0]
         cell = rows.category_cell(name, ["known"], coded)
         return CellSql(rows, [cell]).has(cell.column, "known")
 
@@ -113,4 +111,5 @@ class LabelSql:
         self.weight = when(has_label, " * ".join(factors) or "1")
 
     def _value_of(self, column: Number) -> str:
+        """Return SQL for a column of the table as a float, or NULL if it is missing."""
         return CellSql(self._rows, [self._rows.ordered_cell(column)]).value(column)

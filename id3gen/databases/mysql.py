@@ -77,9 +77,7 @@ class MySQL(Database):
     def _sent_types(self, query: str) -> list[DatabaseType | None]:
         """Return a query's column types from the protocol, with None for any unlisted."""
         codes = self.module().FIELD_TYPE
-        name_by_code = {
-            getattr(codes, sent): name for sent, name in _SENT_TYPES.items()
-        }
+        name_by_code = {getattr(codes, key): name for key, name in _SENT_TYPES.items()}
         types: list[DatabaseType | None] = []
         for _name, code, _display_size, length, *_ in self.describe(query):
             if code in name_by_code:
@@ -108,5 +106,6 @@ class MySQL(Database):
         return decoded(cells)
 
     def hash(self, values: Sequence[str]) -> str:
+        """Return SQL for a hash of these SQL values: the first 32 bits of their SHA-2."""
         text = ", ".join(f"QUOTE({value})" for value in values)
         return f"CAST(CONV(LEFT(SHA2(CONCAT({text}), 224), 8), 16, 10) AS UNSIGNED)"

@@ -70,14 +70,15 @@ class Postgres(Database):
 
     def column_types(self, source: str) -> list[DatabaseType | None]:
         """Look up each column's type, and whether its text is compared exactly."""
-        kinds: list[DatabaseType | None] = []
+        types: list[DatabaseType | None] = []
         for name, oid, modifier in self.describe(source):
             select = _DESCRIBE_TYPE.format(oid=oid, modifier=modifier)
-            [(is_text, kind)] = self.rows(select)
+            [(is_text, type_name)] = self.rows(select)
             is_exact = not is_text or self.compares_exactly(source, name)
-            kinds.append(DatabaseType(self.dialect, kind, is_exact))
-        return kinds
+            types.append(DatabaseType(self.dialect, type_name, is_exact))
+        return types
 
     def hash(self, values: Sequence[str]) -> str:
+        """Return SQL for a hash of these SQL values, masked to lie below `HASH_RANGE`."""
         text = f'CAST(ROW({", ".join(values)}) AS TEXT) COLLATE "C"'
         return f"(hashtextextended({text}, 0) & {HASH_RANGE - 1})"

@@ -28,7 +28,7 @@ def histogram(rows: CountedRows, value: str, count: str) -> tuple[Array, Array]:
     source = f"(SELECT {value} AS x, {count} AS n FROM {rows.sql}) AS kept"
 
     def count_by(bin_number: str) -> Array:
-        """Return the bins that this SQL numbers. A row with NULL for it is in none."""
+        """Group the rows by this SQL, and return the bins. A row with NULL is in none."""
         binned = f"(SELECT x, n, {bin_number} AS b FROM {source} WHERE n > 0) AS keyed"
         select = f"SELECT MIN(x), MAX(x), SUM(n) FROM {binned} WHERE b >= 0 GROUP BY b"
         return np.array(rows.database.rows(select), np.float64).reshape(-1, 3)
@@ -48,7 +48,8 @@ def histogram(rows: CountedRows, value: str, count: str) -> tuple[Array, Array]:
 
 
 def _in_order(bins: Array) -> Array:
-    return np.asarray(bins[bins[:, 0].argsort()])
+    lows = bins[:, 0]
+    return np.asarray(bins[lows.argsort()])
 
 
 def _finer_bin_number(bins: Array) -> str:
@@ -72,6 +73,8 @@ def _needs_cutting(bins: Array) -> Array:
 
     matters = (rows_before <= _END_ROWS) | (rows_through >= total - _END_ROWS)
     for quantile in Profile.QUANTILES:
+        # A quantile may lie between two rows, so a row's margin is left on each side.
         rank = quantile * total
         matters |= (rows_before - 1 <= rank) & (rank <= rows_through + 1)
-    return np.asarray(matters & (lows < highs) & (-_HUGE <= lows) & (highs <= _HUGE))
+    can_be_cut = (lows < highs) & (-_HUGE <= lows) & (highs <= _HUGE)
+    return np.asarray(matters & can_be_cut)

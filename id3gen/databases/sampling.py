@@ -40,7 +40,7 @@ _ONE_ROW_IN = 16
 
 
 class Selection(NamedTuple):
-    """A SELECT of some values, and after them of each row's repeats and weight, if any."""
+    """A SELECT of the wanted columns, then of the repeats and the weight if it has them."""
 
     select: str
     has_repeats: bool = False
@@ -121,10 +121,10 @@ class _Values:
         [(count,)] = self.database.rows(f"SELECT COUNT(*) FROM ({select}) AS counted")
         return int(count)
 
-    def distinct_in_pilot(self, listed: str) -> int:
-        """Count how many of the first rows differ in these values."""
-        pilot = f"SELECT {listed} FROM {self.source} LIMIT {_PILOT_ROWS}"
-        return self.count(f"SELECT DISTINCT {listed} FROM ({pilot}) AS pilot")
+    def distinct_in_pilot(self, columns: str) -> int:
+        """Count the distinct values of some columns, as `v0, v1`, in the first rows."""
+        pilot = f"SELECT {columns} FROM {self.source} LIMIT {_PILOT_ROWS}"
+        return self.count(f"SELECT DISTINCT {columns} FROM ({pilot}) AS pilot")
 
     def estimate_distinct(self) -> int:
         """Estimate the number of distinct rows, by counting a fixed share of them."""
@@ -178,8 +178,8 @@ def _sample_by_hash(
         select = f"SELECT {rows.listed}, {weight} FROM {taken}"
         return Selection(select, has_weights=True, sampled=sampled)
 
-    # Equal rows have one hash, so each group gives its share of its copies instead. The
-    # hash takes a random fraction off that, so that rounding it up is right on average.
+    # Equal rows have one hash, so each group gives `copies * rate` rows instead, less a
+    # random fraction from its hash. The reader rounds that up, which is right on average.
     share = f"copies * 1e0 * {limit} - {rows.hash}"
     select = (
         f"SELECT {rows.listed}, ({share}) / {HASH_RANGE} AS taken, {weight}"
@@ -211,7 +211,10 @@ def _survey(
 
 
 def _rates(strata: Counter[int], size: int) -> tuple[float, dict[int, float]]:
-    """Return the share to take of most strata, and the higher shares of the rare ones."""
+    """Return the rate of most strata, and the higher rate of each rare one by its key.
+
+    `strata` counts each stratum's rows, and `size` is the rows wanted in all.
+    """
     # The rare strata together take at most half of the sample.
     least_rows = size * min(_RARE_SHARE, 0.5 / len(strata))
     rows_left, room_left = strata.total(), float(size)
@@ -220,7 +223,8 @@ def _rates(strata: Counter[int], size: int) -> tuple[float, dict[int, float]]:
     raised = {}
     for key in sorted(strata, key=lambda key: (strata[key], key)):
         count = strata[key]
-        if count * room_left / rows_left >= least_rows:
+        even_share = count * room_left / rows_left
+        if even_share >= least_rows:
             break
         raised[key] = min(least_rows / count, 1)
         room_left -= min(least_rows, count)

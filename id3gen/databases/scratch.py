@@ -34,7 +34,7 @@ class Scratch(NamedTuple):
     rows: list[tuple[Any, ...]]
 
     def declared(self, types: Mapping[str, str], quote: Callable[[str], str]) -> str:
-        """Return the list of columns and types that CREATE TABLE takes."""
+        """Return the columns for CREATE TABLE, given the engine's type for each kind."""
         return ", ".join(
             f"{quote(name)} {types[kind]}" for name, kind in self.kinds.items()
         )

@@ -88,6 +88,7 @@ class Spark(Database):
         ]
 
     def value(self, name: str, kind: DatabaseType | None) -> str:
+        """Return SQL that selects a column without loss, less the padding of a CHAR(n)."""
         is_padded = kind and kind.name.startswith("char(")
         return f"RTRIM({self.quote(name)})" if is_padded else super().value(name, kind)
 
@@ -99,6 +100,7 @@ class Spark(Database):
         return [None if cell is None else cell.astimezone(zone) for cell in cells]
 
     def hash(self, values: Sequence[str]) -> str:
+        """Return SQL for a hash of these SQL values: the top 32 bits of their xxHash."""
         return f"shiftrightunsigned(xxhash64({', '.join(values)}), 32)"
 
     def rows(self, select: str) -> ResultRows:
@@ -118,6 +120,7 @@ class Spark(Database):
 
 
 def local_runner() -> SqlRunner:
+    """Return a function that runs SQL in a local Spark, or raise if none can start."""
     import_extra("pyspark", "spark")
     find_program("java")
     return _run_locally

@@ -40,10 +40,8 @@ class SQLite(Database):
             address += f"?{urlencode(options_of(url) | {'mode': 'ro'})}"
         connection = cls.module().connect(address, uri=True, check_same_thread=False)
         with closing(connection):
-            any_count = -1
-            connection.create_function(
-                "id3gen_hash", any_count, _hash, deterministic=True
-            )
+            # The -1 lets the function take any number of arguments.
+            connection.create_function("id3gen_hash", -1, _hash, deterministic=True)
             yield cls(connection)
 
     def column_types(self, source: str) -> list[DatabaseType | None]:
@@ -59,6 +57,7 @@ class SQLite(Database):
         ]
 
     def value(self, name: str, kind: DatabaseType | None) -> str:
+        """Return SQL that selects a column so that GROUP BY keeps `a` and `A` apart."""
         return f"{self.quote(name)} COLLATE BINARY"
 
     def typed(self, cells: Sequence[Any], kind: DatabaseType | None) -> Sequence[Any]:

@@ -39,8 +39,8 @@ def file_of(url: str) -> str:
     """Return the path in a SQLite or DuckDB URL, or "" if the URL has no file."""
     if dialect_of(url) not in ("sqlite", "duckdb"):
         return ""
-    _scheme, _, rest = url.partition("://")
-    quoted_path, _, _options = rest.removeprefix("/").partition("?")
+    _scheme, _, address = url.partition("://")
+    quoted_path, _, _options = address.removeprefix("/").partition("?")
     path = unquote(quoted_path)
     if "uri" in options_of(url):
         # Drop the `file:` or `file://localhost`, as in sqlite:///file:shop.db?uri=true.

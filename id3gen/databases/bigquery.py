@@ -75,7 +75,7 @@ def _execute(select: str) -> ResultRows:
 
 
 def _value(cell: Any) -> Any:
-    """Return the Python value of a result's cell, whose protobuf sets no field for NULL."""
+    """Return a result cell's Python value. Its protobuf sets no field for NULL."""
     for _, value in cell.to_proto().ListFields():
         return value
     return None

@@ -1,6 +1,6 @@
 """Connections to a user's database, which keep its password out of every message.
 
-An *engine* is the class that talks to one kind of database, and its *dialect* is its name,
+An *engine* is the class that talks to one kind of database, and a *dialect* is its name,
 such as `postgres`. Engines are imported only when needed, since most commands use none.
 """
 

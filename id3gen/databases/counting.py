@@ -93,7 +93,7 @@ class CountedRows:
         return self._aliases.setdefault(item, f"c{len(self._aliases)}")
 
     def _position(self, name: str) -> int:
-        """Return a column's index in the source, by the first model that has it as input."""
+        """Return a column's index in the source, as the model that reads it finds it."""
         for model in self._models:
             if any(column.name == name for column in model.inputs):
                 return position_of(name, self.source, model)

@@ -102,7 +102,7 @@ class Database(ABC):
         return str(name) if is_zone(name) else "UTC"
 
     def typed(self, cells: Sequence[Any], kind: DatabaseType | None) -> Sequence[Any]:
-        """Return a fetched column's cells, converted if the driver gives the wrong type."""
+        """Return a column's cells, converted if the driver gives the wrong type."""
         return cells
 
     def quote(self, name: str) -> str:

@@ -108,7 +108,7 @@ class DuckDB(Database):
         return self.quote(name) if is_exact else super().value(name, kind)
 
     def hash(self, values: Sequence[str]) -> str:
-        """Return SQL for a 32-bit hash of these SQL values, hashed twice to mix well."""
+        """Return SQL for a hash of these SQL values: the top 32 of DuckDB's 64 bits."""
         return f"(hash(hash({', '.join(values)})) >> 32)"
 
     def fetch(self, select: str) -> Iterator[ResultRows]:

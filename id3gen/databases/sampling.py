@@ -40,7 +40,7 @@ _ONE_ROW_IN = 16
 
 
 class Selection(NamedTuple):
-    """A SELECT of the wanted columns, then of the repeats and the weight if it has them."""
+    """A SELECT of the wanted columns, and then of any repeats and any weights."""
 
     select: str
     has_repeats: bool = False

@@ -88,7 +88,7 @@ class Spark(Database):
         ]
 
     def value(self, name: str, kind: DatabaseType | None) -> str:
-        """Return SQL that selects a column without loss, less the padding of a CHAR(n)."""
+        """Return SQL that selects a column without loss, but trims a CHAR(n)."""
         is_padded = kind and kind.name.startswith("char(")
         return f"RTRIM({self.quote(name)})" if is_padded else super().value(name, kind)
 

@@ -110,7 +110,7 @@ def _answer(answer: Answer | None) -> str:
 
 
 def _around_total(model: Model) -> tuple[str, str]:
-    """Return the formula's text before and after a sum's parts, as `EXP((0.5+` and `))`."""
+    """Return the text before and after a sum's parts, such as `EXP((0.5+` and `))`."""
     total = model.sum
     assert total is not None
     opening, closing = f"({literal(total.base[0])}+", ")"

@@ -120,7 +120,7 @@ def _any_of(condition: Condition, model: Model) -> str:
 def _number_tests(condition: Condition, sources: list[Column]) -> list[str]:
     """Return the tests that must all hold for a number, a date or a derived column.
 
-    `sources` are the columns whose cells are read: the column itself, unless it is derived.
+    `sources` has the column itself, or else the dates that it is derived from.
     """
     column, test = condition.column, condition.test
     numbers = [number_in(source).formula for source in sources]
@@ -213,7 +213,7 @@ def _text_test(condition: Condition) -> str:
 
 
 def _is_one_of(cell: str, texts: list[str]) -> str:
-    """Return a test that the cell is one of the texts, as written or as a sheet stores it.
+    """Return a test that the cell is one of the texts, as written or as stored.
 
     A sheet stores the text `01234` as the number 1234, for example.
     """
@@ -226,7 +226,7 @@ def _is_one_of(cell: str, texts: list[str]) -> str:
 
 
 def _check_told_apart(column: Column, texts: list[str]) -> None:
-    """Raise if a sheet would store a tested text and an untested one alike: `1` and `01`."""
+    """Raise if a sheet stores a tested text like an untested one, as `1` and `01`."""
     text_by_stored = {converted(text): text for text in texts if converted(text)}
     if not text_by_stored:
         return

@@ -95,7 +95,7 @@ def context(model: Model) -> Context:
 
 
 def _lookups(model: Model, fields: Fields) -> Iterator[tuple[str, str, list[Any]]]:
-    """Yield each result's field name, its PMML type, and its (rule number, value) pairs."""
+    """Yield each result's field name, PMML type, and (rule number, value) pairs."""
     for index, (name, objective) in enumerate(model.results):
         rules = model.for_result(index).rules.values()
         values = [(rule.number, rule.label) for rule in rules if rule.label is not None]

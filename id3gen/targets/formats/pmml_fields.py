@@ -91,7 +91,7 @@ def _replaced(text: Expression, replacements: Replacements) -> Expression:
 
 
 def _is_none_of(text: Expression, texts: Iterable[str]) -> Apply:
-    """Return a test that `text` is none of `texts`, as a pattern so that one may be ""."""
+    """Return a test that `text` is none of `texts`. Only a pattern can list a blank."""
     choices = "|".join(f"\\Q{each}\\E" for each in texts)
     return call("not", call("matches", text, f"^({choices})$"))
 
@@ -138,7 +138,7 @@ class Fields:
     def _derive(
         self, name: str, data_type: str, value: Expression, *needed: str
     ) -> str:
-        """Add a derived field and return its name. It is missing if any `needed` field is."""
+        """Add a field, and return its name. It is missing if a `needed` field is."""
         for field in needed:
             # No PMML function takes a missing value.
             value = call("if", call("isNotMissing", FieldRef(field)), value)

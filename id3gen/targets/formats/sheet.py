@@ -86,7 +86,7 @@ def converted(text: str) -> str | None:
 
 
 def scale(column: Column) -> int:
-    """Return what the model calls a sheet's 1: 100 for a percentage, 86,400 for a duration."""
+    """Return the model's value for a sheet's 1: 100 as percent, 86,400 as seconds."""
     if not isinstance(column, Number):
         return 1
     if column.is_duration:

@@ -373,7 +373,7 @@ def _check_flags(style: Style) -> None:
 def _check_names(
     columns: list[str], dialect: Dialect, style: Style, outputs: list[Output]
 ) -> None:
-    """Raise an error if --rename names no column, or the engine would confuse two names."""
+    """Raise if --rename names no column, or if the engine would confuse two names."""
     for old in style.rename:
         if old not in columns:
             raise unknown("column in this SQL to rename called", old, columns)

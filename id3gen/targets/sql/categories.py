@@ -117,7 +117,7 @@ class CategoryReading:
             self._refuse_other_numbers()
 
     def tests(self, values: list[str], is_negated: bool) -> list[str]:
-        """Return tests that the cell has one of the values, or none of them if negated."""
+        """Return tests that the cell has one of the values, or none if `is_negated`."""
         cell = self.cell
         texts = [text for value in values for text in self.column.spellings[value]]
         if isinstance(self.column, Boolean):
@@ -173,15 +173,15 @@ class CategoryReading:
 
         # A collation that is not exact might take `yés` for `yes`.
         is_exact = cell.storage == "text" or syntax.functions_take_any_type
-        if cell.storage in ("enum", "unknown") and not syntax.exact_ascii:
-            is_exact = True
+        has_default_collation = cell.storage in ("enum", "unknown")
+        is_exact |= has_default_collation and not syntax.exact_ascii
         if not is_exact:
             text = syntax.exact.format(x=text)
             literals = [syntax.exact_literal.format(x=literal) for literal in literals]
         return one_of(text, literals, is_negated, self.dialect)
 
     def _number_tests(self, texts: Sequence[str], is_negated: bool) -> list[str]:
-        """Compare a column of numbers with each text that is a number as it would print."""
+        """Compare a column of numbers with the texts that a number can print as."""
         cell = self.cell
         numbers = [text for text in texts if _can_print_as(text, cell.storage)]
         # Some types need a cast before they can be compared with a number.
@@ -253,7 +253,7 @@ class CategoryReading:
         cell.scope.refuse("A number that is not a category's value gets NULL.", *terms)
 
     def _is_other_number(self, known: list[str]) -> list[str]:
-        """Return tests that all hold if the cell's text is a number that is not `known`."""
+        """Return tests that all hold if the cell is a number that is not `known`."""
         cell, syntax = self.cell, self.dialect.text
         text = cell.as_text
         if isinstance(self.column, Boolean):

@@ -80,7 +80,7 @@ class Cell(Generic[C_co]):
     def named(self, value: str, suffix: str, always: bool = False) -> str:
         """Give SQL a name such as `price_number` in a WITH, and return the name.
 
-        The SQL itself is returned if there can be no WITH, or it is short and not `always`.
+        Short SQL is returned itself unless `always`. So is all SQL if no WITH is allowed.
         """
         return self.scope.named(value, f"{self.column.name}_{suffix}", always)
 

@@ -123,7 +123,7 @@ class ConditionWriter:
         return self.cells[name]
 
     def _within_any(self, condition: Condition) -> str:
-        """Return one term for being in any interval, or missing if the condition allows."""
+        """Return one term for being in any of the intervals, or missing if that fits."""
         choices = []
         for interval in condition.intervals:
             terms = self._within(Condition(condition.column, interval))
@@ -188,7 +188,7 @@ class ConditionWriter:
         return [any_of([" AND ".join(tests), is_null], self.dialect)]
 
     def _derived(self, column: Column) -> str:
-        """Return SQL for a derived column's value, from the dates that are its sources."""
+        """Return SQL that works out a derived column from its source dates."""
         sources = {name: self._date(name) for name in column.sources}
         return dates.derived(column, sources, self._cell(column.sources[0]))
 

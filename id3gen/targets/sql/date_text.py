@@ -73,7 +73,7 @@ def as_iso(text: str, date_format: DateFormat, cell: Cell[Date]) -> str:
 
 
 def _layouts(date_format: DateFormat) -> list[tuple[int, ...]]:
-    """Return the widths that the fields can have: (1, 1, 4), (1, 2, 4)... for `%d/%m/%Y`."""
+    """Return every set of widths for the fields, such as (1, 2, 4) for `5/12/2024`."""
     widths = dict(_WIDTHS)
     # Where two fields touch, as in 20240105, no zero can be left out.
     if re.search("%.%.", date_format.codes):

@@ -132,7 +132,7 @@ class CaseWriter:
             raise too_large(problem, self.model)
 
     def _terms(self, part: Part, conditions: Sequence[Condition]) -> list[str]:
-        """Return a branch's tests. In a tree, the slow ones with many values come last."""
+        """Return a branch's tests. In a tree, slow ones with many values come last."""
         if isinstance(part, DecisionTree):
             conditions = sorted(conditions, key=_has_many_values)
         terms = self.conditions.terms(conditions)

@@ -79,7 +79,7 @@ def quoted(name: str, dialect: Dialect) -> str:
 
 
 def table_parts(name: str, dialect: Dialect, style: Style) -> list[str]:
-    """Return the pieces of a dotted name as SQL: `["shop", "orders"]` for `shop.orders`."""
+    """Split a name such as `shop.orders` at its dots, and return each piece as SQL."""
     # --column-case holds for a table too, if it is the case that the engine gives names.
     if style.column_case == dialect.names.folds_to:
         name = in_column_case(name, style)

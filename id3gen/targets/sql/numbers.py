@@ -108,7 +108,7 @@ def _read_in_place(cell: Cell[Number]) -> NumberReading:
 
 
 def _read_plain_text(cell: Cell[Number], value: str) -> NumberReading:
-    """Return a reading that casts the SQL `value`, which may give a number or any text."""
+    """Return a reading that casts the SQL `value`, which gives a number or text."""
     dialect, numbers = cell.dialect, cell.dialect.numbers
     if dialect.text.matches:
         cell.refuse_unless_matches(NUMBER_PATTERN)
@@ -146,8 +146,8 @@ def _reading(
 ) -> NumberReading:
     """Return the reading that puts `value` into these two forms of comparison.
 
-    A form's *guard* is a test that keeps out text which would be read as 0. If `above` has
-    one, the cell is present where `has_value` holds, or by default where the guard does.
+    A form's *guard* keeps out text that would be read as 0. If `above` has one, the
+    cell is present where `has_value` holds, or by default where the guard does.
     """
     below, above = below.applied_to(value), above.applied_to(value)
     is_present = dialect.numbers.is_present.format(x=above.value)
@@ -208,7 +208,7 @@ def _for_integers(comparison: Comparison) -> Comparison:
 
 
 def _limit_terms(value: str, limits: dict[Sign, str]) -> list[str]:
-    """Return a term for each sign and its limit, but BETWEEN or `=` for `>=` with `<=`."""
+    """Return a term for each sign and limit. `>=` with `<=` becomes BETWEEN or `=`."""
     if limits.keys() != {">=", "<="}:
         return [f"{value} {sign} {limit}" for sign, limit in limits.items()]
     low, high = limits[">="], limits["<="]

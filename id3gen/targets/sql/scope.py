@@ -70,7 +70,7 @@ class Scope:
         return name
 
     def named(self, value: str, wanted: str, always: bool = False) -> str:
-        """Put the SQL `value` in a step, and return its name, which is made from `wanted`.
+        """Put the SQL `value` in a step, and return a name for it made from `wanted`.
 
         SQL that has a name already keeps it. The SQL itself is returned if the scope can
         have no steps, or if it is short and `always` is false.

@@ -105,7 +105,7 @@ class SumWriter:
         return addends
 
     def _leaf_amounts(self, part: Part) -> LeafSql:
-        """Return a function that gives the literal for what each leaf of the part adds."""
+        """Return a function from a leaf's index to the literal for what it adds."""
         return lambda leaf: self._float(part.nodes[leaf].answer)
 
     def _float(self, number: object) -> str:
@@ -201,7 +201,7 @@ class SumWriter:
         return self.dialect.numbers.cast.format(x=self._float(self.sum.base[index]))
 
     def _added(self, index: int, start: str, cases: list[str], is_last: bool) -> str:
-        """Return `start` plus the CASEs of score `index`, over the divisor if `is_last`."""
+        """Return `start` plus some CASEs of one score, over the divisor if `is_last`."""
         total = start + "".join(cases)
         if len(self.sum.base) > 1:
             total = f"-- The score of {comment(self.model.classes[index])}.\n{total}"

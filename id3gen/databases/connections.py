@@ -133,6 +133,5 @@ def _reporting_errors(engine: type["Database"], url: str = "") -> Iterator[None]
             raise error.__context__ from None
         message = without_passwords(str(error), url).strip()
         first_line, _, _ = message.partition("\n")
-        raise Id3genError(
-            f"The database reported: {first_line[:_LONGEST_MESSAGE]}"
-        ) from None
+        shortened = first_line[:_LONGEST_MESSAGE]
+        raise Id3genError(f"The database reported: {shortened}") from None

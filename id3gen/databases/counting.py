@@ -232,18 +232,15 @@ class CellSql(ConditionWriter):
 
     def leaf(self, model: Model) -> str:
         """Return SQL for the index of a row's leaf among the nodes."""
-        return self._case(model, lambda leaf: leaf)
+        return self._case(model, str)
 
     def amount(self, model: Model) -> str:
         """Return SQL for the amount that a row is given, or 0 if it has no answer."""
-        return self._case(model, lambda leaf: model.part.nodes[leaf].answer or 0.0)
+        nodes, literal = model.part.nodes, self.dialect.literal
+        return self._case(model, lambda leaf: literal(nodes[leaf].answer or 0.0))
 
-    def _case(self, model: Model, value_of: Callable[[int], object]) -> str:
-        """Return the model's CASE, which gives `value_of(leaf)` for a row's leaf."""
-
-        def leaf_sql(leaf: int) -> str:
-            return self.dialect.literal(value_of(leaf))
-
+    def _case(self, model: Model, leaf_sql: Callable[[int], str]) -> str:
+        """Return the model's CASE, given the SQL for a leaf as a function of its index."""
         try:
             return CaseWriter(model, self).cases([leaf_sql])[0]
         except Id3genError as error:

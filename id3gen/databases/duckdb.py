@@ -93,14 +93,11 @@ class DuckDB(Database):
 
     def column_types(self, source: str) -> list[DatabaseType | None]:
         """Return each column's type, and whether its text is compared exactly."""
-        return [
-            DatabaseType(
-                self.dialect,
-                lower_type_name(type_name),
-                is_exact=type_name != "VARCHAR" or self.compares_exactly(source, name),
-            )
-            for name, type_name in self.describe(source)
-        ]
+        types: list[DatabaseType | None] = []
+        for name, kind in self.describe(source):
+            is_exact = kind != "VARCHAR" or self.compares_exactly(source, name)
+            types.append(DatabaseType(self.dialect, lower_type_name(kind), is_exact))
+        return types
 
     def value(self, name: str, kind: DatabaseType | None) -> str:
         """Return SQL that selects a column without loss. Plain text needs no cast."""

@@ -5,12 +5,7 @@ from contextlib import closing, contextmanager
 from datetime import date
 from typing import Any, ClassVar, Self
 
-from id3gen.databases.database import (
-    Database,
-    connect_driver,
-    decoded,
-    lower_type_name,
-)
+from id3gen.databases.database import Database, connect_driver, decoded, lower_type_name
 from id3gen.databases.scratch import STANDARD_TYPES
 from id3gen.model.column import DatabaseType
 from id3gen.targets.sql.storage import stored_as

@@ -35,9 +35,8 @@ class Scratch(NamedTuple):
 
     def declared(self, types: Mapping[str, str], quote: Callable[[str], str]) -> str:
         """Return the columns for CREATE TABLE, given the engine's type for each kind."""
-        return ", ".join(
-            f"{quote(name)} {types[kind]}" for name, kind in self.kinds.items()
-        )
+        columns = (f"{quote(name)} {types[kind]}" for name, kind in self.kinds.items())
+        return ", ".join(columns)
 
     def as_arrow(self) -> "pa.Table":
         """Return the rows as an Arrow table. Every kind of text becomes a string."""

@@ -78,14 +78,11 @@ class Spark(Database):
 
     def column_types(self, source: str) -> list[DatabaseType | None]:
         """Return each column's type. Padded or collated text does not compare exactly."""
-        return [
-            DatabaseType(
-                self.dialect,
-                kind,
-                is_exact=not (kind.startswith("char(") or "collate" in kind),
-            )
-            for _, kind in self.describe(source)
-        ]
+        types: list[DatabaseType | None] = []
+        for _, type_name in self.describe(source):
+            is_exact = not (type_name.startswith("char(") or "collate" in type_name)
+            types.append(DatabaseType(self.dialect, type_name, is_exact))
+        return types
 
     def value(self, name: str, kind: DatabaseType | None) -> str:
         """Return SQL that selects a column without loss, but trims a CHAR(n)."""

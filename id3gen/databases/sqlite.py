@@ -49,12 +49,11 @@ class SQLite(Database):
         names = self.column_names(source)
         items = (f"group_concat(DISTINCT typeof({self.quote(name)}))" for name in names)
         [held] = self.rows(f"SELECT {', '.join(items)} FROM {source}")
-        return [
-            DatabaseType(
-                self.dialect, _common_type(types), self.compares_exactly(source, name)
-            )
-            for name, types in zip(names, held)
-        ]
+        types: list[DatabaseType | None] = []
+        for name, cell_types in zip(names, held):
+            is_exact = self.compares_exactly(source, name)
+            types.append(DatabaseType(self.dialect, _common_type(cell_types), is_exact))
+        return types
 
     def value(self, name: str, kind: DatabaseType | None) -> str:
         """Return SQL that selects a column so that GROUP BY keeps `a` and `A` apart."""

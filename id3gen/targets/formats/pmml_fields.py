@@ -334,9 +334,8 @@ def _to_iso(column: Date) -> Replacements:
 def _from_format(form: DateFormat, time: str) -> Replacements:
     """Return replacements that turn `31/1/24` into `2024-01-31`, and drop its `time`."""
     # Reorder the fields. In lower case, %Y and %y are one key, as are %B and %b.
-    groups = {
-        code.lower(): f"${number}" for number, code in enumerate(form.fields, start=1)
-    }
+    codes = [code.lower() for code in form.fields]
+    groups = {code: f"${number}" for number, code in enumerate(codes, start=1)}
     month = groups.get("%m") or groups["%b"]
     reordered = f"{groups['%y']}-{month}-{groups['%d']}"
     replacements = [(f"^{form.day_pattern}{time}$", reordered)]

@@ -236,9 +236,8 @@ def _select_context(
         if dialect.names.all_columns_except:
             step_columns = [name for step in steps for name in step]
             left_out = bracketed(",\n".join(step_columns), dialect)
-            all_columns = indented(
-                dialect.names.all_columns_except.format(x=left_out), dialect
-            )
+            table_columns = dialect.names.all_columns_except.format(x=left_out)
+            all_columns = indented(table_columns, dialect)
 
     kept = [_escaped(_column(name, style, table), style) for name in style.keep]
     create_view = None
@@ -298,11 +297,8 @@ def _header_context(model: Model, style: Style, writers: list[CaseWriter]) -> Co
         flags.append("--untyped")
     if style.trust_types:
         flags.append("--trust-types")
-    other_options = {
-        name: value
-        for name, value in style.given.items()
-        if name in ("output", "rename", "column_case")
-    }
+    also_shown = ("output", "rename", "column_case")
+    options = {name: value for name, value in style.given.items() if name in also_shown}
 
     # A number's `scale` names its unit, as in "in seconds". Each note is given once.
     notes = [
@@ -315,7 +311,7 @@ def _header_context(model: Model, style: Style, writers: list[CaseWriter]) -> Co
         "engine": find_dialect(style.dialect).title,
         "has_dialect": bool(style.dialect),
         "flags": flags,
-        "more_flags": fill(map(comment, typed_flags(other_options)), _FLAGS_WIDTH),
+        "more_flags": fill(map(comment, typed_flags(options)), _FLAGS_WIDTH),
         "types": _type_lines(model, style, writers),
         "notes": notes,
         "macro": style.dbt and _macro_name(style.name or "predict"),

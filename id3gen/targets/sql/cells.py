@@ -87,9 +87,8 @@ class Cell(Generic[C_co]):
     def string_literals(self, texts: Iterable[str]) -> list[str]:
         """Return the texts as literals, less an empty one that the engine takes for NULL."""
         syntax = self.dialect.text
-        return [
-            syntax.literal(text) for text in texts if text or not syntax.empty_is_null
-        ]
+        kept = [text for text in texts if text or not syntax.empty_is_null]
+        return list(map(syntax.literal, kept))
 
     def matches(self, text: str, pattern: str) -> str:
         """Return a test that a regular expression matches the whole of some SQL's text."""

@@ -4,6 +4,8 @@ A dialect states only where it departs from the defaults. In its templates, `{x}
 operand. `PORTABLE` is used when no --dialect is given.
 """
 
+from dataclasses import replace
+
 from id3gen.errors import Id3genError, unknown
 from id3gen.model.cells import NUMBER_PATTERN
 from id3gen.model.column import Column
@@ -429,10 +431,9 @@ _SQLSERVER = Dialect(
         timestamp="CAST({x} AS DATETIME2)",
         hour="DATEPART(hour, {x})",
     ),
-    Limits(
-        depth=7,  # Ten levels of CASE, less those that read a column.
-        operands=65_535,  # Error 8632. Steps do not help, as they are expanded first.
-    ),
+    # It takes ten levels of CASE, of which reading a column needs three. More operands
+    # give error 8632, and steps do not help, as they are expanded first.
+    Limits(depth=7, operands=65_535),
     create_view="CREATE OR ALTER VIEW {x} AS",
 )
 
@@ -460,12 +461,7 @@ _ORACLE = Dialect(
     ),
     # Text with another decimal mark than the session's is an error.
     Numbers(cast="CAST({x} AS BINARY_DOUBLE)", above=_without_nan("BINARY_DOUBLE_NAN")),
-    Booleans(
-        literals=_BITS.literals,
-        tests=_BITS.tests,
-        compares_with_one=True,
-        is_not_true=_BY_CASE,
-    ),
+    replace(_BITS, compares_with_one=True),
     Dates(
         from_iso="TO_DATE(SUBSTR({x}, 1, 10), 'FXYYYY-FMMM-DD')",
         hour_in="TO_NUMBER(REGEXP_SUBSTR({x}, '([0-9]+):', 1, 1, NULL, 1))",

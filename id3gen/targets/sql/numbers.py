@@ -260,11 +260,8 @@ def _without_format(
     """
     literal = cell.dialect.text.literal
     has_regex = bool(cell.dialect.text.matches)
-    drop_units = {
-        literal(unit): "''"
-        for unit in (number_format.prefix, number_format.suffix)
-        if unit
-    }
+    units = (number_format.prefix, number_format.suffix)
+    drop_units = {literal(unit): "''" for unit in units if unit}
     drop_separators = {literal(number_format.thousands): "''"}
     plain = _replaced(text, drop_units)
 

@@ -1,4 +1,8 @@
-"""What a column's bare numbers are: limits, by its header or its cells, or else labels."""
+"""Telling what a column's bare numbers are: limits, counts, codes, years or measurements.
+
+A *limit* is one end of a range. A header may say so, as `max kg` does, or the cells of two
+columns may, as `0, 9` above `10, 19` do. A column's `sizes` are its cells as floats.
+"""
 
 import re
 from collections import Counter
@@ -71,6 +75,7 @@ def named_limit(column: SheetColumn) -> LimitColumn | None:
     matches = {sign: p.search(title) for sign, p in _LIMIT_PATTERNS.items()}
     found = {sign: match for sign, match in matches.items() if match}
     if found and column.is_numeric:
+        # The longest wording wins, so `not over` is not taken for `over`.
         sign = max(found, key=lambda sign: len(found[sign][0]))
         start, end = found[sign].span()
         return LimitColumn(
@@ -99,16 +104,16 @@ def _input_name(rest: str, column: SheetColumn) -> str:
 
 
 def pairs_in(columns: Sequence[SheetColumn]) -> list[Pair]:
-    """Return the pairs of limits among these columns."""
+    """Return the pairs of columns that give ranges, by their headers or else their cells."""
     pairs: list[Pair] = []
     limits = [limit for limit in map(named_limit, columns) if limit]
     for first, second in pairwise(limits):
         if not is_paired(first.column, pairs) and _name_one_input(first, second):
             low, high = (first, second) if first.is_lower else (second, first)
-            if are_ranges(high.column, low.column):  # As in `from 100 to 92`.
-                low, high = low._replace(column=high.column), high._replace(
-                    column=low.column
-                )
+            # The ranges may count down, as in `from 100 to 92`.
+            if are_ranges(high.column, low.column):
+                smaller, larger = high.column, low.column
+                low, high = low._replace(column=smaller), high._replace(column=larger)
             pairs.append(Pair(low, high, is_named=True))
 
     for left, right in pairwise(columns):
@@ -148,11 +153,10 @@ def are_ranges(low: SheetColumn, high: SheetColumn) -> bool:
         return False
     cells = list(zip(low.cells, high.cells))
     # The first few rows rule out most of a sample's columns, before all are parsed.
+    mark = low.likely_mark
     for start, end in cells[:10]:
         are_values = is_value(start) and is_value(end)
-        if are_values and size_of(start, low.likely_mark) > size_of(
-            end, low.likely_mark
-        ):
+        if are_values and size_of(start, mark) > size_of(end, mark):
             return False
 
     spans = [(low.sizes.get(a, -inf), high.sizes.get(b, inf)) for a, b in cells]
@@ -161,19 +165,28 @@ def are_ranges(low: SheetColumn, high: SheetColumn) -> bool:
     if any(start > end for start, end in closed) or n_points >= len(closed) / 2:
         return False
 
-    # Each range but the lowest of its group takes over from the end of another.
+    are_disjoint = all(a[1] < b[0] for a, b in pairwise(sorted(closed)))
+    if are_disjoint and len(closed) >= _FEWEST_DISJOINT_RANGES:
+        return True
+    return _adjoin(spans, n_closed=len(closed))
+
+
+def _adjoin(spans: Sequence[tuple[float, float]], n_closed: int) -> bool:
+    """Whether most spans start where another ends, as (0, 9) and (10, 19) do.
+
+    `n_closed` is the number of different spans that have both their ends.
+    """
     lowest = min(start for start, _ in spans)
     starts = Counter(start for start, _ in spans if start > lowest)
     for step in _STEPS_BETWEEN_RANGES:
         ends = Counter(round(end + step, 6) for _, end in spans)
         n_adjoining = (starts & ends).total()
         # A sample's counts pair up freely, and so many of them adjoin by chance.
-        pairs_freely = len(closed) > _SPANS_FOR_EACH_END * len(ends)
+        pairs_freely = n_closed > _SPANS_FOR_EACH_END * len(ends)
         least = 0.95 * starts.total() if pairs_freely else starts.total() / 2
         if n_adjoining > least and n_adjoining >= len(spans) / 3:
             return True
-    are_disjoint = all(a[1] < b[0] for a, b in pairwise(sorted(closed)))
-    return are_disjoint and len(closed) >= _FEWEST_DISJOINT_RANGES
+    return False
 
 
 def holds_years(column: SheetColumn) -> bool:
@@ -189,6 +202,7 @@ def holds_counts(column: SheetColumn) -> bool:
 
 def holds_codes(column: SheetColumn) -> bool:
     """Whether its numbers are whole ones of one length, as postcodes are."""
+    # Any other number counts as of length 0, which is too short.
     lengths = {len(cell) if cell.isdecimal() else 0 for cell in column.sizes}
     return len(lengths) == 1 and min(lengths) >= _SHORTEST_CODE
 

@@ -3,8 +3,10 @@
 It is compiled only on a sure sign, and learned from only if a sheet could not mean
 anything else by it. docs/written-tables.md has the same decision as a table.
 
-A table's *key* is its leading columns, as far as they are needed to tell the rows apart.
-A sample has none: its rows repeat or contradict each other, or measurements part them.
+A *sample* is a table of examples. A table's *key* is its leading columns, as far as they
+are needed to tell the rows apart. A sample has none: its rows repeat or contradict each
+other, or only measurements part them. A *band* is a cell such as `<18` or `18-25`. A
+*lookup* gives one result for each name, as a price list does.
 """
 
 import re
@@ -37,8 +39,8 @@ from id3gen.sheets.words import (
     is_the_rest,
 )
 
-# A sheet may list a case twice by a slip, but no larger share of its cases than this.
-_MOST_SLIPS = 0.1
+# A sheet may list a case twice by mistake, but no larger share of its cases than this.
+_MOST_REPEATED = 0.1
 # A sample seldom has gaps in a larger share of its cells than this.
 _MOST_GAPS = 0.2
 # In a smaller share of the rows, a star may be a gap, and a comma part of a name.
@@ -73,7 +75,11 @@ class Verdict(NamedTuple):
 
 
 def recognise(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
-    """Judge a table by its cells. A sure sign holds whichever columns --label names."""
+    """Judge whether a table holds rules or examples.
+
+    With --label, it is first judged without, since a sure sign of rules holds whichever
+    column is the result.
+    """
     if roles.labels:
         unlabelled = _verdict(sheet, reading, replace(roles, labels=()))
         if unlabelled.kind == "rules" or len(roles.labels) > 1:
@@ -82,6 +88,7 @@ def recognise(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
 
 
 def _verdict(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
+    """Look for signs of rules in the layout, then in the key, then in the numbers."""
     columns = _judged_columns(sheet, roles)
     if sheet.format == "marked" or (columns and grids.evident_layout(sheet, roles)):
         return Verdict("rules")
@@ -102,16 +109,18 @@ def _verdict(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
         return Verdict("examples")
     if key and (sheet.is_dmn or _has_bands(key, columns)):
         return Verdict("rules")
-    if len(columns) <= _WIDEST_CARD and (verdict := _by_numbers(filled, key)):
+    if len(columns) <= _WIDEST_CARD and (verdict := _judge_numbers(filled, key)):
         return verdict
 
-    end = filled.index(key[-1]) + 1 if key else 0
-    conditions, results = columns[:end], columns[end:]
-    if key and len(results) < _WIDEST_LOOKUP:
+    if not key:
+        return Verdict("examples")
+    n_conditions = filled.index(key[-1]) + 1
+    conditions, results = columns[:n_conditions], columns[n_conditions:]
+    if len(results) < _WIDEST_LOOKUP:
         if doubt := _doubtful_cells(conditions, wildcards):
             return Verdict("unclear", doubt)
-        if _is_listing(key, results):
-            return _by_listing(key, results)
+        if _has_shape_of_lookup(key, results):
+            return _judge_lookup(key, results)
     return Verdict("examples")
 
 
@@ -138,21 +147,32 @@ def _numbers_rows(column: SheetColumn) -> bool:
 
 
 def _wildcards(columns: Columns, reading: Reading) -> set[str]:
-    """Return the cells that may be wildcards. Stars may also be ratings or footnotes."""
+    """Return the cells that may stand for any value, such as `*`, `-` and `any`."""
     found: set[str] = set()
     for column in columns:
         cells = set(column.distinct)
-        if cells.isdisjoint(["**", "+"]) and cells - STARS != {""}:
+        are_ratings = "**" in cells or "+" in cells
+        are_footnote_marks = cells - STARS == {""}
+        if not are_ratings and not are_footnote_marks:
             found.update(filter(is_anything, cells))
     return found.difference(reading.missing)
 
 
 def _key(columns: Columns, wildcards: set[str]) -> Columns:
-    """Return the shortest key that takes in every band and star. A sample's is empty."""
-    signed = [
-        c for c in columns[:-1] if c.has_bands or (wildcards - DASHES) & {*c.cells}
+    """Return the leading columns that best tell the rows apart, or none for a sample.
+
+    The key takes in every column that has bands or wildcards, and no measurements.
+    """
+    sure_wildcards = wildcards - DASHES  # A dash may be a missing value.
+    required = [
+        column
+        for column in columns[:-1]
+        if column.has_bands or not sure_wildcards.isdisjoint(column.cells)
     ]
-    most_slips = max(_MOST_SLIPS * len(columns[0].cells), 1 if signed else 0)
+    most_repeated = _MOST_REPEATED * len(columns[0].cells)
+    if required:
+        most_repeated = max(most_repeated, 1)
+
     best: Columns = []
     for size, column in enumerate(columns[:-1], start=1):
         # Beside stars, the first two columns' whole numbers may be codes of any length.
@@ -162,30 +182,41 @@ def _key(columns: Columns, wildcards: set[str]) -> Columns:
         if limits.holds_measurements(column) and not may_be_codes:
             break
         key = columns[:size]
-        if most_slips >= 0 and not without(signed, *key):
-            n_slips = shadowed_rows(key, wildcards)
-            if n_slips <= most_slips:
-                # A longer key must have fewer slips.
-                best, most_slips = key, n_slips - 1
+        if without(required, *key):
+            continue
+        n_repeated = shadowed_rows(key, wildcards)
+        if n_repeated == 0:
+            return key
+        if n_repeated <= most_repeated:
+            best = key
+            most_repeated = n_repeated - 1  # A longer key must do better.
     return best
 
 
 def _has_stars(key: Columns, columns: Columns, wildcards: set[str]) -> bool:
-    """Whether it has more stars than a sample that marks its gaps with them would."""
+    """Whether the conditions have more wildcards than a sample's missing values explain."""
     conditions = key or columns[:-1]
     stars = wildcards & STARS
     words = {cell for cell in wildcards if cell.lower() in ANY_WORDS}
-    n_worded = sum(not words.isdisjoint(column.distinct) for column in key)
-    # In one column of several, `any` may be a value.
-    if key and n_worded >= min(len(key), 2):
+    n_columns_with_words = sum(not words.isdisjoint(column.distinct) for column in key)
+    # In only one column of several, `any` may be an ordinary value.
+    if key and n_columns_with_words >= min(len(key), 2):
         stars |= words
+
     rows = list(zip(*(column.cells for column in conditions)))
-    share = sum(not stars.isdisjoint(row) for row in rows) / len(rows)
-    return any(map(stars.issuperset, rows)) or share > (_RARE if key else 0.5)
+    has_row_of_only_stars = any(map(stars.issuperset, rows))
+    share_with_stars = sum(not stars.isdisjoint(row) for row in rows) / len(rows)
+    # A table without a key looks like a sample, so most of its rows must have a star.
+    least_share = _RARE if key else 0.5
+    return has_row_of_only_stars or share_with_stars > least_share
 
 
 def _has_bands(key: Columns, columns: Columns) -> bool:
-    """Whether it has bands, other than a textbook's few, which recur in scattered cases."""
+    """Whether the table's bands are those of rules.
+
+    A textbook's sample has bands too, such as `<=30` for an age. But it has few of them,
+    in few of its columns, and lists only some of their combinations with the others.
+    """
     last, n_rows = columns[-1], len(columns[0].cells)
     banded = [column for column in key if column.has_bands]
     if not banded:
@@ -199,15 +230,21 @@ def _has_bands(key: Columns, columns: Columns) -> bool:
         if is_complete or are_many or any(map(is_open, column.distinct)):
             return True
     is_narrow = len(columns) <= _WIDEST_LOOKUP
-    return 3 * len(banded) >= len(columns) or (is_narrow and _holds_amounts(last))
+    is_a_third_banded = len(banded) >= len(columns) / 3
+    return is_a_third_banded or (is_narrow and _holds_amounts(last))
 
 
 def _holds_amounts(column: SheetColumn) -> bool:
+    """Whether it has numbers other than those that usually stand for classes."""
     return not set(column.sizes.values()) <= {-1, 0, 1, 2}
 
 
-def _by_numbers(columns: Columns, key: Columns) -> Verdict | None:
-    """Judge bare numbers that pair up as ranges, or that only step."""
+def _judge_numbers(columns: Columns, key: Columns) -> Verdict | None:
+    """Judge a table whose bare numbers may be limits, or return None if none may be.
+
+    They may be where two columns give ranges, or where one steps as a rate card's does.
+    That is a sure sign only if the headers agree, as `min kg` and `max kg` do.
+    """
     pairs = limits.pairs_in(columns)
     if any(pair.is_named and limits.are_ranges(*pair.columns) for pair in pairs):
         return Verdict("rules")
@@ -215,10 +252,13 @@ def _by_numbers(columns: Columns, key: Columns) -> Verdict | None:
     is_lone = stepping is not None and not limits.is_paired(stepping, pairs)
     if stepping and is_lone and limits.named_limit(stepping):
         return Verdict("rules")
+
     for pair in pairs:
         low, high = pair.columns
-        is_measured = any(map(limits.holds_measurements, columns[: columns.index(low)]))
-        if key or not (pair.is_named or is_measured):
+        # Without a key, these are a sample's columns, such as a day's `min` and `max`.
+        earlier = columns[: columns.index(low)]
+        looks_measured = pair.is_named or any(map(limits.holds_measurements, earlier))
+        if key or not looks_measured:
             return Verdict("unclear", f"ranges from {low.name!r} to {high.name!r}")
     limit = stepping or next(filter(limits.named_limit, key), None)
     if limit:
@@ -258,33 +298,40 @@ def _is_grouped(column: SheetColumn) -> bool:
     return repeated_rows([column]) > 0 and n_stretches == len(column.distinct)
 
 
-def _is_listing(key: Columns, results: Columns) -> bool:
-    """Whether a few names or codes each have an amount, or one of many classes."""
+def _has_shape_of_lookup(key: Columns, results: Columns) -> bool:
+    """Whether a few columns of names or codes give an amount, or one of many classes."""
     n_columns, n_rows = len(key) + len(results), len(key[0].cells)
-    is_dense = n_rows > prod(len(column.distinct) for column in key) / 3
+    # A wide table may still be a price list, if it has many of its names' combinations.
+    n_combinations = prod(len(column.distinct) for column in key)
+    is_dense = n_rows > n_combinations / 3
     is_narrow = n_columns <= _WIDEST_LOOKUP or (is_dense and len(results) == 1)
     are_names = all(limits.holds_labels(c) for c in key if c.is_numeric)
 
     has_amounts = _holds_amounts(results[0]) or _holds_amounts(results[-1])
     n_classes = len(set(results[-1].distinct).difference(MISSING_NUMBER))
+    # A textbook's sample has fewer classes than columns, or hardly more rows than them.
     has_many_classes = n_rows > 2 * len(key) + 1 and n_classes >= max(n_columns, 3)
     return is_narrow and are_names and (has_amounts or has_many_classes)
 
 
-def _by_listing(key: Columns, results: Columns) -> Verdict:
-    """Judge such a list by how much it has of what samples have."""
+def _judge_lookup(key: Columns, results: Columns) -> Verdict:
+    """Tell a price list from a sample of the same shape, such as a figure for each country.
+
+    Two signs of a sample make it examples, one makes it unclear, and none a lookup.
+    """
     is_long = len(key[0].cells) > _LONGEST_LIST
     has_number_key = any(column.is_numeric for column in key)
     has_repeats = repeated_rows(key) > 0
-    has_more_numbers = sum(column.is_numeric for column in results) > 1
-    is_measured = any(map(_MANY_DIGITS.search, results[-1].distinct))
-    if (has_repeats or has_more_numbers) and (is_long or has_number_key):
+    has_several_figures = sum(column.is_numeric for column in results) > 1
+    has_many_digits = any(map(_MANY_DIGITS.search, results[-1].distinct))
+    if (has_repeats or has_several_figures) and (is_long or has_number_key):
         return Verdict("examples")
-    if is_measured and is_long:
+    if has_many_digits and is_long:
         return Verdict("examples")
 
-    may_be_measured = is_measured or (has_number_key and is_long)
-    has_codes = len(key) == 1 and limits.holds_codes(key[0])
-    if len(results) > 1 or has_repeats or may_be_measured or has_codes:
+    may_be_sample = has_repeats or has_many_digits or (has_number_key and is_long)
+    # Codes such as 100, 250 and 500 may also be limits.
+    may_be_limits = len(key) == 1 and limits.holds_codes(key[0])
+    if len(results) > 1 or may_be_sample or may_be_limits:
         return Verdict("unclear", f"a row for each {listed(c.name for c in key)}")
     return Verdict("lookup")

@@ -6,6 +6,7 @@
     2024  0       0.12
     2024  9500    0.22
 
+A *run* is the rows of one group, such as a year's, in the order of the stepping column.
 Neither the order of the rows nor how round a number is makes any difference.
 """
 
@@ -34,11 +35,12 @@ _NEARLY_ALL = 0.9
 Item = TypeVar("Item")
 Columns = Sequence[SheetColumn]
 Run = list[int]
-"""The places of one group's rows, in the order of the stepping column."""
+"""The indexes of a run's rows."""
 
 
 def stepping_column(columns: Columns) -> SheetColumn | None:
     """Return the column that only steps, if there is one before the last."""
+    # Only a column whose values come twice on average can group the rows.
     repeating = [c for c in columns if 1 < len(c.distinct) <= (len(c.cells) + 1) / 2]
     for column in columns[:-1]:
         if holds_years(column) and column not in repeating:
@@ -72,7 +74,8 @@ def _is_two_examples(column: SheetColumn, last: SheetColumn) -> bool:
 
 
 def _groupings(column: SheetColumn, repeating: Columns) -> Iterator[Columns]:
-    """Give each set of columns within whose groups no number comes twice."""
+    """Yield each set of repeating columns in whose groups no cell of `column` comes twice."""
+    # A column that counts 1, 2, 3 down the whole table would fit any grouping.
     numbers_rows = holds_counts(column) and not repeated_rows([column])
     candidates = [] if numbers_rows else repeating[: _MOST_GROUPING + 2]
     for size in range(_MOST_GROUPING + 1):
@@ -84,7 +87,11 @@ def _groupings(column: SheetColumn, repeating: Columns) -> Iterator[Columns]:
 def _are_steps(
     column: SheetColumn, runs: Sequence[Run], others: Columns, later: Columns
 ) -> bool:
-    """Whether a later column changes at most steps, and the others move steadily."""
+    """Whether the other columns follow `column` through its runs, as a card's results do.
+
+    `others` are all but `column` and its grouping, and `later` are those to its right.
+    One of the later ones must change at most steps, and the others must move steadily.
+    """
     lengths = [len(run) for run in runs]
     n_alone, longest = lengths.count(1), max(lengths)
     if n_alone > (1 - _MOSTLY) * sum(lengths) or longest > _MOST_STEPS:
@@ -107,7 +114,10 @@ def _are_steps(
 
 
 def _may_wander(column: SheetColumn, lengths: Sequence[int]) -> bool:
-    """Whether each group has the same few whole steps, which are not just 1, 2, 3."""
+    """Whether the steps are so regular that their result may go up and down.
+
+    That is so where every run has the same few whole numbers, other than 1, 2, 3.
+    """
     are_few = max(lengths) == min(lengths) <= _MOST_WANDERING_STEPS
     are_whole = all(size.is_integer() for size in column.sizes.values())
     return are_few and are_whole and not holds_counts(column)
@@ -121,7 +131,11 @@ def _changes(column: SheetColumn, runs: Sequence[Run]) -> bool:
 
 
 def _is_steady(column: SheetColumn, runs: Sequence[Run], most_turns: int) -> bool:
-    """Whether names come in one order, or numbers keep to one course with few turns."""
+    """Whether a column moves in the same simple way in all the runs.
+
+    Names must keep one order, and never come back. Numbers must rise and fall alike in
+    nearly all runs, and change direction at most `most_turns` times.
+    """
     walks = [_merged(column.cells[place] for place in run) for run in runs]
     if not column.is_numeric:
         moves = {move for walk in walks for move in pairwise(walk)}

@@ -23,10 +23,9 @@ from id3gen.sheets import feel
 from id3gen.sheets.cells import Accepts, SheetInput
 from id3gen.sheets.compiling import Reference, SheetOutput
 from id3gen.sheets.feel import Constant, UnaryTests
+from id3gen.sheets.outputs import MOST_CLASSES, Values
 from id3gen.sheets.sheet import Sheet, SheetColumn
 
-# More whole numbers than this are amounts, as they are in any written table.
-_MOST_CLASSES = 20
 _NULL = Constant("null", None)
 _EMPTY = Constant("string", "")
 
@@ -57,10 +56,8 @@ def confuses_empty_with_null(column: SheetColumn) -> bool:
     """
     parsed = _parse_each(column, column.cells, feel.parse_condition)
     constants = {cell: _constants_in(own) for cell, own in parsed.items() if own}
-    names_only_one = any(
-        (_NULL in own) != (_EMPTY in own) for own in constants.values()
-    )
-    return names_only_one and _kind_of(column, constants) == "string"
+    names_one = any((_NULL in own) != (_EMPTY in own) for own in constants.values())
+    return names_one and _kind_of(column, constants) == "string"
 
 
 def _parse_each(
@@ -79,8 +76,7 @@ def _parse_each(
 def _kind_of(column: SheetColumn, constants: Mapping[str, list[Constant]]) -> str:
     """Return the one kind of constant in a column, and refuse a mixture.
 
-    `constants` has those of each cell. With no declared kind and only nulls, it is
-    `string`.
+    `constants` maps each cell to its constants. The kind is `string` if none shows it.
     """
     kind = column.kind
     for cell, found in constants.items():
@@ -91,8 +87,8 @@ def _kind_of(column: SheetColumn, constants: Mapping[str, list[Constant]]) -> st
                 raise column.error(cell, "holds a NUL character.")
             kind = kind or constant.kind
             # Camunda declares the type date, and writes its constants with a time.
-            is_camundas = (kind, constant.kind) == ("date", "date and time")
-            if constant.kind != kind and not is_camundas:
+            is_timed_date = (kind, constant.kind) == ("date", "date and time")
+            if constant.kind != kind and not is_timed_date:
                 problem = f"has a {constant.kind}, but its column's type is {kind}."
                 raise column.error(cell, problem)
     return kind or "string"
@@ -179,7 +175,7 @@ def _as_float(constant: Constant) -> float:
 
 
 def _refuse_parts_of_days(column: SheetColumn, cell: str, test: feel.UnaryTest) -> None:
-    """Refuse a test that gives a day's midnight another answer than the rest of it."""
+    """Refuse a test such as `> midnight`, which holds for only a part of one day."""
     for sign, constant in test:
         if constant.kind == "date and time" and sign not in (">=", "<"):
             raise column.error(
@@ -218,7 +214,7 @@ def _read_output(
         raise column.error("", "gives no result in any row.")
     if must_be_amounts and kind != "number":
         raise column.error(next(iter(given)), "is not an amount.")
-    nulls: dict[str, Label | float | None] = dict.fromkeys(parsed.keys() - given.keys())
+    nulls: Values = dict.fromkeys(parsed.keys() - given.keys())
 
     labels: dict[str, Label]
     if kind == "number" and column.name not in roles.category:
@@ -239,11 +235,11 @@ def _read_output(
 def _are_classes(numbers: set[Decimal]) -> bool:
     """Whether these are a few whole numbers, small enough for every target to hold."""
     are_whole = all(str(abs(n)).isdecimal() and abs(n) < 10**15 for n in numbers)
-    return are_whole and len(numbers) <= _MOST_CLASSES
+    return are_whole and len(numbers) <= MOST_CLASSES
 
 
 def _padded_decimals(numbers: Iterable[Decimal]) -> int:
-    """Return how many decimals keep the last zero of an amount such as 3.50."""
+    """Return the most decimals of any amount that ends in a zero, such as 2 for 3.50."""
     most = 0
     for number in numbers:
         _, _, decimals = f"{number:f}".partition(".")

@@ -31,7 +31,7 @@ LIST_POLICIES = {"C", "COLLECT", "R", "RULE ORDER", "O", "OUTPUT ORDER"}
 LIST_POLICIES |= {"C#", "COLLECT COUNT"}
 
 # FEEL's own types, and those that Camunda writes, as kinds of constant.
-_KIND_OF_TYPE = {
+KIND_OF_TYPE = {
     "string": "string",
     "number": "number",
     "integer": "number",
@@ -85,7 +85,7 @@ def policy_of(text: str, name: str) -> Policy:
 def input_name(expression: str, name: str, declared: Collection[str] = ()) -> str:
     """Return an input's expression if it is only a name, and refuse it otherwise.
 
-    `A and B` is a name, unless the file has declared an input `A` or `B`.
+    `A and B` is a name, unless `A` or `B` is among the file's `declared` inputs.
     """
     if expression in declared:
         return expression
@@ -133,7 +133,7 @@ def _refuse_other_languages(table: Element, name: str) -> None:
 
 
 def _columns(root: Element, table: Element, title: str, name: str) -> list[SheetColumn]:
-    """Return the table's inputs and then its results, each with its cells."""
+    """Return the columns of the decision called `title`: its inputs, then its results."""
     inputs, outputs = table.findall("{*}input"), table.findall("{*}output")
     rules = _rules(table, len(inputs), len(outputs), name)
     rows = range(1, len(rules) + 1)
@@ -185,8 +185,8 @@ def _declared_kind(root: Element, column: Element) -> str:
     for definition in root.iterfind("{*}itemDefinition"):
         if definition.get("name") == type_name:
             base = definition.findtext("{*}typeRef", "").strip()
-            return _KIND_OF_TYPE.get(_without_prefix(base), "")
-    return _KIND_OF_TYPE.get(type_name, "")
+            return KIND_OF_TYPE.get(_without_prefix(base), "")
+    return KIND_OF_TYPE.get(type_name, "")
 
 
 def _without_prefix(type_name: str) -> str:

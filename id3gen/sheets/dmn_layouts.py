@@ -23,19 +23,16 @@ from dataclasses import replace
 
 from id3gen.errors import Id3genError, listed
 from id3gen.read.source import Grid, Range
-from id3gen.sheets.dmn_file import LIST_POLICIES, POLICY_OF, input_name, policy_of
+from id3gen.sheets import dmn_file
 from id3gen.sheets.grammar import is_condition
 from id3gen.sheets.headers import Rows, sheet_of, unmerged
 from id3gen.sheets.sheet import IS_EXPRESSION, Sheet, SheetColumn
 
-_KINDS = {"string": "string"} | dict.fromkeys(
-    ("number", "integer", "long", "double"), "number"
-)
 _ENGINES = {
     "Drools": re.compile(r"RuleTable\b.*"),
     "OpenRules": re.compile(r"(?:DecisionTable\w*|Rules void) \w+(?:\(.*\))?"),
 }
-_POLICY_WORDS = POLICY_OF.keys() | LIST_POLICIES
+_POLICY_WORDS = dmn_file.POLICY_OF.keys() | dmn_file.LIST_POLICIES
 # Titles and notes above a table take no more rows than this.
 _TOP_ROWS = 12
 # A table with rules in columns has a row for each input. One with more is a sample.
@@ -85,7 +82,7 @@ def _table_with_policy(grid: Grid, name: str) -> Sheet | None:
 
 
 def _table_of_rules_in_columns(rows: Rows, grid: Grid, name: str) -> Sheet | None:
-    """Return any table whose last row has the hit policy and the rules' numbers."""
+    """Return a table with a rule in each column and its policy at the foot, or None."""
     # Titles and blank rows have at most one text.
     lines = [row for row in rows if len(set(row) - {""}) > 1]
     if len(lines) > _MOST_INPUTS:
@@ -125,7 +122,10 @@ def _corner(rows: Rows) -> tuple[int, int] | None:
 def _table_at(
     corner: tuple[int, int], rows: Rows, grid: Grid, name: str
 ) -> Sheet | None:
-    """Return the table of this corner, or None if that only heads a plain column."""
+    """Return the table whose hit policy is at `corner`, or None if it is a mere header.
+
+    Camunda's layout has types in the corner's row, and names and roles in rows above it.
+    """
     top, left = corner
     word = rows[top][left]
     first_rule = next(index for index, row in enumerate(rows) if row[left] == "1")
@@ -136,11 +136,10 @@ def _table_at(
 
     if first_rule == top + 1 and _is_plain_header(word, rows[first_rule:], is_camundas):
         return None
-    policy = policy_of(word, name)
+    policy = dmn_file.policy_of(word, name)
 
     roles, allowed = _roles_and_allowed_values(rows[top], rows[top + 1 : first_rule])
     if is_camundas:
-        # The corner's row has the types, and the names are above it.
         header, upper_row = rows[top - 1], far_above
     else:
         header = rows[top]
@@ -151,10 +150,10 @@ def _table_at(
 
     columns = [replace(c, allowed=allowed[c.position]) for c in sheet.columns]
     if is_camundas:
-        kinds = [_KINDS.get(declared, "") for declared in rows[top]]
+        kinds = [dmn_file.KIND_OF_TYPE.get(declared, "") for declared in rows[top]]
         columns = [replace(c, kind=kinds[c.position]) for c in columns if c.name]
         for column in sheet.conditions:
-            input_name(column.name, name)  # This refuses an expression.
+            dmn_file.input_name(column.name, name)  # This refuses an expression.
     if roles and columns[-1].role == "out" and not columns[-1].name:
         columns[-1] = replace(columns[-1], name="result")
     return Sheet(name, columns, policy, "dmn", grid.delimiter)
@@ -176,10 +175,9 @@ def _is_plain_header(word: str, rules: Rows, is_camundas: bool) -> bool:
 def _roles_and_allowed_values(
     header: list[str], rows_beneath: Rows
 ) -> tuple[list[str], list[str]]:
-    """Find two rows between the header and the rules.
+    """Return the row of In and Out, and that of allowed values, from under the header.
 
-    One says In and Out, and is [] if absent. The other has each column's allowed values,
-    and is all blank if absent.
+    The first is [] if the table lacks it, and the second is all blank.
     """
     rows = [row for row in rows_beneath if any(row) and row != header]
     with_roles = (row for row in rows if {"in", "out"} <= set(map(str.lower, row)))
@@ -197,8 +195,8 @@ def _refuse_column_names_in_cells(sheet: Sheet) -> None:
 
 
 def _crosstab_corner(grid: Grid) -> Range | None:
-    """Return a merged block that has other merged cells to its right and below it."""
-    starts = dict(grid.merges)
+    """Return the first merged block with other merged cells right of it and below it."""
+    starts = {top_left for top_left, _ in grid.merges}
     for (top, left), (bottom, right) in sorted(grid.merges):
         is_block = bottom > top and right > left
         is_flanked = (top, right + 1) in starts and (bottom + 1, left) in starts
@@ -226,7 +224,8 @@ def _crosstab(grid: Grid, name: str) -> Sheet | None:
         return None
     # The merged cell that names the inputs down must reach the end of the table.
     last_row_of_side, _ = dict(grid.merges)[bottom + 1, left]
-    if last_row_of_side - bottom < sum(any(row) for row in body):
+    height_of_side = last_row_of_side - bottom
+    if height_of_side < sum(any(row) for row in body):
         return None
 
     numbers, rules = [], []

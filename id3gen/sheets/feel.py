@@ -116,9 +116,7 @@ class _Parser:
     def condition(self) -> UnaryTests:
         """Read a whole condition, with its `!=` or `not(...)` if it has one."""
         if self._accept("!="):
-            return UnaryTests(
-                [(FeelComparison("=", self.constant()),)], is_negated=True
-            )
+            return UnaryTests([_equal_to(self.constant())], is_negated=True)
         if self._accept("not"):
             self.expect("(")
             tests = self._tests()
@@ -139,13 +137,13 @@ class _Parser:
             self._take()
             return [(_comparison(first, self.constant()),)]
         if first not in _LOWER_SIGNS:
-            return [(FeelComparison("=", self.constant()),)]
+            return [_equal_to(self.constant())]
 
         # A bracket opens an interval such as `[1..5)`, or a list such as `[1, 5]`.
         self._take()
         start = self.constant()
         if first == "[" and self._peek().text != "..":
-            return [(FeelComparison("=", item),) for item in self._list_from(start)]
+            return [_equal_to(item) for item in self._list_from(start)]
 
         self.expect("..")
         end = self.constant()
@@ -236,6 +234,10 @@ def _unexpected(token: _Token) -> FeelError:
     )
 
 
+def _equal_to(constant: Constant) -> UnaryTest:
+    return (FeelComparison("=", constant),)
+
+
 def _comparison(sign: str, constant: Constant) -> FeelComparison:
     """Return the comparison, or refuse one such as `< "a"`, which needs an order."""
     if sign != "=" and constant.kind in ("null", "string", "boolean"):
@@ -255,8 +257,7 @@ def _unescaped(literal: str) -> str:
             raise FeelError("escapes an apostrophe, which needs no backslash.")
         if code in _ESCAPED:
             return _ESCAPED[code]
-        hex_digits = code.lstrip("uU")
-        return chr(int(hex_digits, 16))
+        return chr(int(code.lstrip("uU"), base=16))
 
     try:
         text = _ESCAPE.sub(character, literal[1:-1])

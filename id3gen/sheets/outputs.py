@@ -20,7 +20,7 @@ from id3gen.sheets.sheet import IS_EXPRESSION, Sheet, SheetColumn
 from id3gen.sheets.words import STARS, is_number
 
 # More different whole numbers than this are amounts.
-_MOST_CLASSES = 20
+MOST_CLASSES = 20
 # Such as `#DIV/0!`, `#N/A` and `Err:502`.
 _SPREADSHEET_ERROR = re.compile(r"#[A-ZÄÖÜ¡¿/0_]+[!?]|#N/?[AVD]|Err:\d+")
 
@@ -84,16 +84,15 @@ def _are_amounts(cells: Collection[str]) -> bool:
     numbers = list(filter(None, map(written, cells)))
     if len(numbers) < len(cells) or any(_is_id(cell, cells) for cell in cells):
         return False
-    has_word_as_unit = any(n.unit and not is_sign(n.unit) for n in numbers)
-    if has_word_as_unit:
+    if any(number.unit and not is_sign(number.unit) for number in numbers):
         return False
-    are_many_integers = len(cells) > _MOST_CLASSES and all(map(whole_digits, cells))
+    are_many_integers = len(cells) > MOST_CLASSES and all(map(whole_digits, cells))
     has_more_than_digits = any(n.unit or n.separators or n.power for n in numbers)
     return are_many_integers or has_more_than_digits
 
 
 def _is_id(cell: str, cells: Collection[str]) -> bool:
-    """Whether a number would lose some of it: `007`, `1.`, or `1.10` beside `1.1`."""
+    """Whether reading it as a number would spoil `007`, `1.`, or `1.10` beside `1.1`."""
     if re.fullmatch(r"0\d.*|.*[.)]", cell):
         return True
     has_trailing_zero = re.fullmatch(r"\d+\.\d*[1-9]0", cell)

@@ -55,7 +55,7 @@ class SheetColumn:
     group: str = ""
     """What stands above its name, where the header has two rows."""
     kind: str = ""
-    """`string` or `number`, where the format declares that."""
+    """Its type, such as `string` or `number`, where the file declares one."""
     allowed: str = ""
     """The values that it may have. A result's are in order of priority."""
     default: str = ""
@@ -147,7 +147,7 @@ class Sheet:
     set_aside: Mapping[int, str] = field(default_factory=dict)
     """The rows that are `hidden` or `struck through`, by their numbers."""
     is_literal: bool = False
-    """Whether to take its rows as they stand, however many of them can never apply."""
+    """Whether to take its rows as they stand, even if many of them can never apply."""
 
     @property
     def rows(self) -> Sequence[int]:

@@ -69,7 +69,7 @@ def find_sheet(
         if verdict.kind != "rules":
             return None
         raise too_long(table.name)
-    # The reader of samples has the better error for a line of another length.
+    # A line with too few or too many cells gets a clearer error if read as a sample.
     if verdict.kind == "unclear" and _is_ragged(grid, sheet):
         return None
     # The rows that were judged had each case once, but the rest may not.
@@ -86,7 +86,8 @@ def _verdict_on(
 ) -> Verdict:
     """Say whether the table holds rules, by some of its rows.
 
-    If it looks like a sample, it is judged again without hidden or struck-out rows.
+    If it looks like a sample, it is judged again without the hidden or struck-out rows,
+    which are in `set_aside`.
     """
     if all(_width(grid) > _MOST_COLUMNS for grid in grids):
         return Verdict("examples")
@@ -96,8 +97,7 @@ def _verdict_on(
         # An old rule that is struck out contradicts its successor, as a sample's rows do.
         rows = zip(grid.numbers, grid.rows)
         live = [[] if number in grid.set_aside else row for number, row in rows]
-        n_filled_rows = sum(any(row) for row in live)
-        if n_filled_rows > 1:
+        if sum(any(row) for row in live) > 1:
             sheet = table_of(grid._replace(rows=live), name, reading.header)
             return recognise(sheet, reading, roles)
     return verdict
@@ -120,7 +120,7 @@ def _n_judged_rows(width: int) -> int:
 
 
 def _shortened(grid: Grid) -> Grid:
-    """Keep a table's first rows, the first later row with a `*`, and its last row."""
+    """Keep the rows to judge by: the first ones, the next with a `*`, and the last."""
     n_rows = _n_judged_rows(_width(grid))
     head, rest = grid.rows[:n_rows], grid.rows[n_rows:]
     starred = (row for row in rest[:-1] if not STARS.isdisjoint(row))

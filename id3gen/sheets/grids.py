@@ -51,8 +51,6 @@ _RESULT_WORD = re.compile(
     r"|outcome|action|message|reason|grade)s?(?:$|[ _(])"
     r"|preis|rabatt|gebühr|kosten|ergebnis|satz\b|价格|运费|折扣|[税费利]率|扣除数|结果|等级"
 )
-# A longer header than R12 spells out that it is a rule.
-_SHORT_RULE_NUMBER = 3
 # The last word of a text that has several, or else its last digits.
 _LAST_WORD_OR_DIGITS = re.compile(r"(?<=[ _])[^ _]+$|\d+$")
 # Such as `2 children`.
@@ -100,7 +98,7 @@ def value_in_header(sheet: Sheet, roles: Roles) -> str:
 
 
 def sign_of_grid(sheet: Sheet, roles: Roles) -> str:
-    """Describe what makes it look like a grid or like rules in columns, or return ""."""
+    """Return words for what hints at a grid or at rules in columns, or else ""."""
     if value := value_in_header(sheet, roles):
         return f"values such as {value!r} in its header"
 
@@ -143,9 +141,9 @@ def _are_numbered_rules(columns: Sequence[SheetColumn]) -> bool:
     if numbers != list(range(1, n_rules + 1)):
         return False
 
-    # `R1` and `R2` could be any columns, so their cells must look like a rule's too.
+    # A name as short as `R1` could be any column's, so its cells must look like a rule's.
     looks_like_rule = any(is_condition(c) or c in _CROSSES for c in columns[0].cells)
-    return looks_like_rule or len(names[0]) > _SHORT_RULE_NUMBER
+    return looks_like_rule or len(names[0]) > len("R12")
 
 
 def _are_one_input(body: Sequence[SheetColumn], first: SheetColumn) -> bool:
@@ -166,7 +164,7 @@ def _are_one_input(body: Sequence[SheetColumn], first: SheetColumn) -> bool:
 
 
 def could_be_body(columns: Sequence[SheetColumn]) -> bool:
-    """Whether these columns are of one kind: all numbers, or words that they share."""
+    """Whether these columns could be a grid's body: all numbers, or with shared words."""
     if len(columns) < 2:
         return False
     if any(column.is_numeric for column in columns):
@@ -260,6 +258,7 @@ def _lines_of(sheet: Sheet) -> list[_Line]:
     """
     used = [column for column in sheet.columns if any(column.cells)]
     numbered = [i for i, c in enumerate(used) if RULE_NUMBER.fullmatch(c.name)]
+    # The lines' names stand just before the first rule, which is never the first column.
     first_rule = max(numbered[0], 1) if numbered else 1
     names, rules = used[first_rule - 1], used[first_rule:]
     # A column before that of the names may say where the conditions and results start.
@@ -296,14 +295,16 @@ def unpivoted(sheet: Sheet, result_name: str) -> Sheet:
         cells = [column.cells[index] for index, _ in origins]
         columns.append(replace(column, cells=cells, rows=rows, role="in"))
 
-    # Where names repeat under several groups, the header's upper row is an input too.
-    added = []
+    # The header and the body give new columns, each as (name, role, cells).
     titles = [column.name for column in body]
-    if len(set(titles)) < len(titles) and len({column.group for column in body}) > 1:
-        added.append(("group", "in", [column.group or "*" for _, column in origins]))
     condition_of = dict(zip(body, _conditions_across(titles, _shared_prefix(body))))
-    added.append((name_across, "in", [condition_of[column] for _, column in origins]))
-    added.append((result_name, "out", [column.cells[i] for i, column in origins]))
+    added = [
+        (name_across, "in", [condition_of[column] for _, column in origins]),
+        (result_name, "out", [column.cells[index] for index, column in origins]),
+    ]
+    # Where titles repeat under several groups, the header's upper row is an input too.
+    if len(set(titles)) < len(titles) and len({column.group for column in body}) > 1:
+        added.insert(0, ("group", "in", [column.group or "*" for _, column in origins]))
     for position, (name, role, cells) in enumerate(added, start=body[0].position):
         columns.append(SheetColumn(name, position, cells, rows, sheet.name, role))
 

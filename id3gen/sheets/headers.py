@@ -70,9 +70,8 @@ def table_of(grid: Grid, name: str, has_header: bool | None) -> Sheet:
         numbers.insert(header, 0)
     elif header > 0 and _is_short_header(rows[header - 1], rows[header]):
         header -= 1
-    if header + 2 < len(rows) and _is_header_of_two_rows(
-        rows[header], rows[header + 1]
-    ):
+    has_two_rows_below = header + 2 < len(rows)
+    if has_two_rows_below and _is_header_of_two_rows(rows[header], rows[header + 1]):
         header += 1
 
     # Rows of units under the header are blanked, so that they are not taken for rules.
@@ -111,6 +110,7 @@ def _is_short_header(upper: list[str], lower: list[str]) -> bool:
     names_head_values = any(map(is_value, beneath)) and not any(map(is_value, names))
     if names_head_values and any(remarks):
         return True
+    # A single remark beside a row that is as full as the header is enough too.
     return filled(remarks) == 1 and filled(lower) >= n_names
 
 
@@ -154,6 +154,7 @@ def sheet_of(
     """Return the sheet whose header is `rows[header]`. `numbers` has each row's number.
 
     `upper_row` stands above the header, and may give the columns' roles or groups.
+    `name` is what messages call the file.
     """
     roles = _roles_in(upper_row)
     upper_names = [] if roles else upper_row
@@ -167,6 +168,7 @@ def sheet_of(
     indexes = _without_footnotes(rows, indexes)
     row_numbers = [numbers[index] for index in indexes]
 
+    # These are by column, and then by row number, which counts from 1.
     formulas: defaultdict[int, dict[int, str]] = defaultdict(dict)
     for (row_index, position), text in grid.formulas.items():
         formulas[position][row_index + 1] = text
@@ -187,16 +189,15 @@ def sheet_of(
             columns.append(
                 replace(column, formulas=formulas[position], likely_mark=decimal_mark)
             )
-    return Sheet(
-        name, columns, format="marked" if has_prefixes else "", delimiter=grid.delimiter
-    )
+    sheet = Sheet(name, columns, delimiter=grid.delimiter)
+    return replace(sheet, format="marked") if has_prefixes else sheet
 
 
 def _without_footnotes(rows: Rows, indexes: list[int]) -> list[int]:
     """Return the indexes of the table's rows, less those of any footnotes at its end.
 
-    Footnotes follow a blank row, or start as one does. Each has just one cell, which is
-    not in the last column.
+    Each has just one cell, which is not in the last column. The first follows a blank
+    row, or starts with `Note:` or the like.
     """
     n_kept = len(indexes)
     for n_before in reversed(range(1, len(indexes))):

@@ -92,11 +92,16 @@ def _layout_of(sheet: Sheet, roles: Roles, layouts: Collection[str]) -> str:
 
 
 def _without_asides(sheet: Sheet, roles: Roles, is_grid: bool) -> Sheet:
-    """Drop the columns that are ignored or empty, and the asides, with a note."""
+    """Return the sheet without the columns that hold neither conditions nor results.
+
+    Empty columns and those of --ignore go silently. Asides, such as `Notes` or a leading
+    `Priority`, go with a note to the user, unless a flag such as --label names them.
+    """
     names = [column.name for column in sheet.columns]
-    ignored = set(map(tidy, roles.ignore))
-    for name in ignored.difference(names):
-        raise unknown("column", name, names)
+    ignored = list(map(tidy, roles.ignore))
+    for name in ignored:
+        if name not in names:
+            raise unknown("column", name, names)
     columns = [c for c in sheet.columns if c.name not in ignored and any(c.cells)]
     wanted = {*roles.labels, *roles.category, *roles.number}
 
@@ -149,7 +154,7 @@ def _require_sorted_ranks(sheet: Sheet, priority: SheetColumn) -> None:
 
 
 def _refuse_formulas(sheet: Sheet) -> None:
-    """Refuse a workbook's formula that gives a result from an input, or has no value."""
+    """Refuse a formula that works out a result from an input, or has no stored value."""
     input_name = re.compile(rf"(?i)(?<!\w)(?:{_input_names_pattern(sheet)})(?!\w)")
     input_letters = {chr(ord("A") + column.position) for column in sheet.conditions}
 
@@ -184,8 +189,8 @@ def _refuse_arithmetic(sheet: Sheet) -> None:
 
 def _input_names_pattern(sheet: Sheet) -> str:
     """Return a regular expression for the name of any input, such as `kg|zone`."""
-    no_name = "$^"
-    return "|".join(re.escape(c.name) for c in sheet.conditions if c.name) or no_name
+    names = [re.escape(column.name) for column in sheet.conditions if column.name]
+    return "|".join(names) or "$^"  # Without names, this matches no text.
 
 
 def without_blanks(
@@ -219,17 +224,17 @@ def without_blanks(
 
 
 def _ends_with_default(sheet: Sheet) -> bool:
-    """Whether the last row's conditions are blank or `other`, but for any wildcards."""
+    """Whether the last row is a default, with conditions such as blanks or `other, *`."""
     last_row = {column.cells[-1] for column in sheet.conditions}
     blank_or_other = {cell for cell in last_row if not cell or is_the_rest(cell)}
     return bool(blank_or_other) and all(map(is_anything, last_row - blank_or_other))
 
 
 def _evident_blank(column: SheetColumn) -> str:
-    """Return `any` if a blank can only mean that, and otherwise ask what it means.
+    """Return `any` if the column's blanks surely fit any value, or else ask the user.
 
-    That is so if the first cell is blank, since no cell is above it, and the column has
-    no wildcard such as `*`.
+    They do if the first cell is blank, so that it cannot repeat a cell above it, and the
+    column has no other way to say `any`, such as `*`.
     """
     if not column.cells[0] and not any(map(is_anything, column.distinct)):
         return "any"

@@ -88,8 +88,8 @@ def _ask_unless_only_the_last(sheet: Sheet, roles: Roles) -> None:
     last = sheet.columns[-1]
     row_names = needs.naming_unit()
 
-    # These are three guesses at the results: the columns at the end, amounts in the
-    # middle, or a column that names the rows. Each is a tuple of column names.
+    # Each guess at the results is a tuple of names. It has the unneeded columns at the
+    # end, either alone, or with amounts from the middle, or with the rows' names.
     at_the_end = needs.unneeded_names()
     with_amounts = needs.unneeded_names(_amounts_before(last, needs.units[:-1]))
     with_row_names = needs.unneeded_names([row_names] if row_names else [])
@@ -143,11 +143,10 @@ def _other_layouts(body: Sequence[SheetColumn]) -> list[Alternative]:
 def _amounts_before(last: SheetColumn, units: Sequence[Unit]) -> list[Unit]:
     """Return the numeric units that may be the results, if the last column is not.
 
-    In `item, price, currency` that is `price`. They start at the first that has more
-    different cells than the last column, and are returned from right to left.
+    In `item, price, currency` that is `price`. The first of them has more different cells
+    than the last column. They are returned from right to left.
     """
-    last_has_amounts = last.is_numeric and not limits.holds_years(last)
-    if last_has_amounts:
+    if last.is_numeric and not limits.holds_years(last):
         return []
     numeric = [unit for unit in units if unit.column.is_numeric and not unit.is_range]
     for index, unit in enumerate(numeric):
@@ -160,7 +159,7 @@ def _amounts_before(last: SheetColumn, units: Sequence[Unit]) -> list[Unit]:
 def _ask_about_columns_after(
     sheet: Sheet, result_names: set[str], roles: Roles
 ) -> None:
-    """Ask about a column that comes after a result, unless the rows need it."""
+    """Ask what a column after the results is, unless it is needed to tell rows apart."""
     first_result = min(c.position for c in sheet.columns if c.name in result_names)
     others = [column for column in sheet.columns if column.name not in result_names]
     # Where the results come first, the conditions can only follow them.
@@ -191,9 +190,7 @@ class _Needs:
         self._sure_conditions = [
             unit for unit in self.units if _is_surely_a_condition(unit, roles, is_dmn)
         ]
-        cells = {
-            cell for unit in self._sure_conditions for cell in unit.column.distinct
-        }
+        cells = (c for unit in self._sure_conditions for c in unit.column.distinct)
         self._wildcards = set(filter(is_anything, cells))
         self._least_clashes = _LEAST_SHARE_TOLD_APART * len(columns[0].cells)
         self._shadowed_cache: dict[tuple[Unit, ...], int] = {}
@@ -225,20 +222,18 @@ class _Needs:
             if unit.is_range_or_limit:
                 break
             is_like_an_id = index == 0 and not repeated_rows(unit.columns)
-            may_name = is_like_an_id or self._names(conditions[: index + 1], following)
-            if (
-                may_name
-                and self._may_hold_names(unit.column)
-                and not self._is_needed(unit, conditions)
-            ):
+            leading = conditions[: index + 1]
+            if not is_like_an_id and not self._may_name_ranges(leading, following):
+                continue
+            if self._may_hold_names(unit) and not self._is_needed(unit, conditions):
                 return unit
         return None
 
-    def _names(self, leading: list[Unit], following: Unit) -> bool:
-        """Whether the last of the leading units may name the ranges or limits after it.
+    def _may_name_ranges(self, leading: list[Unit], following: Unit) -> bool:
+        """Whether the last `leading` unit may just name the ranges in `following`.
 
-        Either the ranges lie apart without it, as seasons' dates do, or each name has
-        just one of them.
+        It may if the ranges do not overlap without it, as the dates of seasons do not, or
+        if each of its names goes with just one range.
         """
         if following.is_range and _n_overlapping([*leading[:-1], following]) == 0:
             return True
@@ -246,12 +241,12 @@ class _Needs:
         adds_nothing = self._n_shadowed(leading) == self._n_shadowed(both)
         return following.is_range_or_limit and adds_nothing
 
-    def _may_hold_names(self, column: SheetColumn) -> bool:
-        """Whether it has several values, and no blank or last `other` as a condition may.
+    def _may_hold_names(self, unit: Unit) -> bool:
+        """Whether its cells could name rows: they differ, and none is blank or `other`.
 
-        Numbers count as names only if they are consecutive, or if some column is surely
-        a condition.
+        Numbers could only if they are consecutive, or some column is surely a condition.
         """
+        column = unit.column
         numbers_may_be_ids = limits.holds_counts(column) or self._sure_conditions
         if column.is_numeric and not numbers_may_be_ids:
             return False

@@ -52,7 +52,10 @@ def contradictions(source: Source, features: Sequence[str], label: str) -> list[
 
 
 def _lists_cases(cases: list[tuple[str, ...]], n_rows: int) -> bool:
-    """Whether a table has each case about once, and is small or has every combination."""
+    """Whether a table lists each case about once, and is small or has every combination.
+
+    `cases` are the different sets of inputs among its `n_rows` rows.
+    """
     n_combinations = math.prod(len(set(values)) for values in zip(*cases))
     is_listed = n_rows <= SMALL_TABLE or n_combinations == len(cases)
     n_repeats = n_rows - len(cases)

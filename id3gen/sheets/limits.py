@@ -1,7 +1,7 @@
-"""Telling what a column's bare numbers are: limits, counts, codes, years or measurements.
+"""Whether a column's bare numbers are limits, counts, codes, years or measurements.
 
-A *limit* is one end of a range. A header may say so, as `max kg` does, or the cells of two
-columns may, as `0, 9` above `10, 19` do. A column's `sizes` are its cells as floats.
+A *limit* is one end of a range. A header may say so, as `max kg` does, or two columns'
+cells may, as `0, 9` above `10, 19` do. A column's `sizes` map its numbers to floats.
 """
 
 import re
@@ -11,6 +11,7 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
+from id3gen.sheets.grammar import Span
 from id3gen.sheets.sheet import SheetColumn
 from id3gen.sheets.words import is_value, size_of
 
@@ -70,7 +71,7 @@ class Pair(NamedTuple):
 
 
 def named_limit(column: SheetColumn) -> LimitColumn | None:
-    """Return the column as a limit, if its header says which end it is, as `max kg` does."""
+    """Return the column as a limit if its header says which end it is, like `max kg`."""
     title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name)  # maxKg is two words.
     matches = {sign: p.search(title) for sign, p in _LIMIT_PATTERNS.items()}
     found = {sign: match for sign, match in matches.items() if match}
@@ -78,11 +79,10 @@ def named_limit(column: SheetColumn) -> LimitColumn | None:
         # The longest wording wins, so `not over` is not taken for `over`.
         sign = max(found, key=lambda sign: len(found[sign][0]))
         start, end = found[sign].span()
-        return LimitColumn(
-            column, sign, _input_name(title[:start] + title[end:], column)
-        )
+        name = _input_name(title[:start] + title[end:], column)
+        return LimitColumn(column, sign, name)
 
-    # Where each bracket ends at its threshold, only the last one has none.
+    # A `threshold` whose last cell is blank has upper limits, and an open top range.
     if _THRESHOLD.search(title) and column.is_numeric and not column.cells[-1]:
         return LimitColumn(column, "<=", column.name)
     return None
@@ -93,10 +93,10 @@ def speaks_of_limits(column: SheetColumn) -> bool:
 
 
 def _input_name(rest: str, column: SheetColumn) -> str:
-    """Tidy what is left of a header without its word for the end, such as `weight ()`."""
+    """Name the input by what is left of a header without its word such as `max`."""
     name = re.sub(r"[(（] ?[)）]", "", rest)
     name = re.sub(r"([ _])[ _]+", r"\1", name).strip(" _-:.")
-    # At most a unit is left, so the group names the input.
+    # If at most a unit such as `(kg)` is left, the heading above the column names it.
     if not re.match(r"\w", name):
         group = column.group if column.group != column.name else ""
         name = f"{group} {name}".strip(" ()")
@@ -104,7 +104,7 @@ def _input_name(rest: str, column: SheetColumn) -> str:
 
 
 def pairs_in(columns: Sequence[SheetColumn]) -> list[Pair]:
-    """Return the pairs of columns that give ranges, by their headers or else their cells."""
+    """Return the pairs of columns whose headers, or else cells, show them as ranges."""
     pairs: list[Pair] = []
     limits = [limit for limit in map(named_limit, columns) if limit]
     for first, second in pairwise(limits):
@@ -140,7 +140,7 @@ def _name_one_input(first: LimitColumn, second: LimitColumn) -> bool:
 
 
 def _shared_words(left: SheetColumn, right: SheetColumn) -> str:
-    """Return what two headers have in common, as `gewicht van` and `gewicht tot` do."""
+    """Name an input by two headers' shared words: `kg van` and `kg tot` give `kg`."""
     other_words = re.split(r"[ _]+", right.name)
     shared = [word for word in re.split(r"[ _]+", left.name) if word in other_words]
     has_word = any(word[:1].isalpha() for word in shared)
@@ -148,30 +148,31 @@ def _shared_words(left: SheetColumn, right: SheetColumn) -> str:
 
 
 def are_ranges(low: SheetColumn, high: SheetColumn) -> bool:
-    """Whether the rows' numbers are ranges that adjoin, or else that never overlap."""
+    """Whether two columns are the ends of ranges, which adjoin or else never overlap."""
     if not (low.is_numeric and high.is_numeric):
         return False
     cells = list(zip(low.cells, high.cells))
-    # The first few rows rule out most of a sample's columns, before all are parsed.
+    # The first few rows rule out most columns of measurements, before all are parsed.
     mark = low.likely_mark
     for start, end in cells[:10]:
         are_values = is_value(start) and is_value(end)
         if are_values and size_of(start, mark) > size_of(end, mark):
             return False
 
-    spans = [(low.sizes.get(a, -inf), high.sizes.get(b, inf)) for a, b in cells]
-    closed = {span for span in spans if span[0] > -inf and span[1] < inf}
+    # A cell that is no number leaves its end open. A closed span has both its ends.
+    spans = [Span(low.sizes.get(a, -inf), high.sizes.get(b, inf)) for a, b in cells]
+    closed = {span for span in spans if span.low > -inf and span.high < inf}
     n_points = sum(start == end for start, end in closed)
     if any(start > end for start, end in closed) or n_points >= len(closed) / 2:
         return False
 
-    are_disjoint = all(a[1] < b[0] for a, b in pairwise(sorted(closed)))
+    are_disjoint = all(a.high < b.low for a, b in pairwise(sorted(closed)))
     if are_disjoint and len(closed) >= _FEWEST_DISJOINT_RANGES:
         return True
     return _adjoin(spans, n_closed=len(closed))
 
 
-def _adjoin(spans: Sequence[tuple[float, float]], n_closed: int) -> bool:
+def _adjoin(spans: Sequence[Span], n_closed: int) -> bool:
     """Whether most spans start where another ends, as (0, 9) and (10, 19) do.
 
     `n_closed` is the number of different spans that have both their ends.
@@ -181,7 +182,7 @@ def _adjoin(spans: Sequence[tuple[float, float]], n_closed: int) -> bool:
     for step in _STEPS_BETWEEN_RANGES:
         ends = Counter(round(end + step, 6) for _, end in spans)
         n_adjoining = (starts & ends).total()
-        # A sample's counts pair up freely, and so many of them adjoin by chance.
+        # In measured data an end goes with many starts, and many adjoin by chance.
         pairs_freely = n_closed > _SPANS_FOR_EACH_END * len(ends)
         least = 0.95 * starts.total() if pairs_freely else starts.total() / 2
         if n_adjoining > least and n_adjoining >= len(spans) / 3:
@@ -194,7 +195,7 @@ def holds_years(column: SheetColumn) -> bool:
 
 
 def holds_counts(column: SheetColumn) -> bool:
-    """Whether its numbers are consecutive whole ones, as those of zones or of rows are."""
+    """Whether its numbers are consecutive whole ones, as those of zones or rows are."""
     sizes = set(column.sizes.values())
     are_whole = bool(sizes) and all(size.is_integer() for size in sizes)
     return are_whole and max(sizes) - min(sizes) == len(sizes) - 1

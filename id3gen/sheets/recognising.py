@@ -6,7 +6,8 @@ anything else by it. docs/written-tables.md has the same decision as a table.
 A *sample* is a table of examples. A table's *key* is its leading columns, as far as they
 are needed to tell the rows apart. A sample has none: its rows repeat or contradict each
 other, or only measurements part them. A *band* is a cell such as `<18` or `18-25`. A
-*lookup* gives one result for each name, as a price list does.
+*lookup* gives one result for each name, as a price list does. A column's `sizes` are its
+bare numbers, as floats.
 """
 
 import re
@@ -99,15 +100,15 @@ def _verdict(sheet: Sheet, reading: Reading, roles: Roles) -> Verdict:
 
     wildcards = _wildcards(columns[:-1], reading)
     filled = with_outline_filled(columns)
-    # A column that numbers the rows is their key only if no names will do.
+    # A first column that numbers the rows is left out, if names after it make a key.
     key = _key(filled[1:], wildcards) if _numbers_rows(columns[0]) else []
     if not key or any(column.is_numeric for column in key):
         key = _key(filled, wildcards)
-    if _has_stars(key, columns, wildcards):
+    if _has_wildcards_of_rules(key, columns, wildcards):
         return Verdict("rules")
     if _is_contingency_table(columns):
         return Verdict("examples")
-    if key and (sheet.is_dmn or _has_bands(key, columns)):
+    if key and (sheet.is_dmn or _has_bands_of_rules(key, columns)):
         return Verdict("rules")
     if len(columns) <= _WIDEST_CARD and (verdict := _judge_numbers(filled, key)):
         return verdict
@@ -161,7 +162,8 @@ def _wildcards(columns: Columns, reading: Reading) -> set[str]:
 def _key(columns: Columns, wildcards: set[str]) -> Columns:
     """Return the leading columns that best tell the rows apart, or none for a sample.
 
-    The key takes in every column that has bands or wildcards, and no measurements.
+    The key takes in every column that has bands or wildcards, and no measurements. If no
+    key parts all the rows, it is the shortest that leaves the fewest, and few, repeated.
     """
     sure_wildcards = wildcards - DASHES  # A dash may be a missing value.
     required = [
@@ -176,13 +178,12 @@ def _key(columns: Columns, wildcards: set[str]) -> Columns:
     best: Columns = []
     for size, column in enumerate(columns[:-1], start=1):
         # Beside stars, the first two columns' whole numbers may be codes of any length.
-        may_be_codes = (
-            wildcards & STARS and size <= 2 and "." not in "".join(column.cells)
-        )
+        are_whole = "." not in "".join(column.cells)
+        may_be_codes = wildcards & STARS and size <= 2 and are_whole
         if limits.holds_measurements(column) and not may_be_codes:
             break
         key = columns[:size]
-        if without(required, *key):
+        if not set(required) <= set(key):
             continue
         n_repeated = shadowed_rows(key, wildcards)
         if n_repeated == 0:
@@ -193,8 +194,10 @@ def _key(columns: Columns, wildcards: set[str]) -> Columns:
     return best
 
 
-def _has_stars(key: Columns, columns: Columns, wildcards: set[str]) -> bool:
-    """Whether the conditions have more wildcards than a sample's missing values explain."""
+def _has_wildcards_of_rules(
+    key: Columns, columns: Columns, wildcards: set[str]
+) -> bool:
+    """Whether the conditions have too many wildcards to be a sample's missing values."""
     conditions = key or columns[:-1]
     stars = wildcards & STARS
     words = {cell for cell in wildcards if cell.lower() in ANY_WORDS}
@@ -211,7 +214,7 @@ def _has_stars(key: Columns, columns: Columns, wildcards: set[str]) -> bool:
     return has_row_of_only_stars or share_with_stars > least_share
 
 
-def _has_bands(key: Columns, columns: Columns) -> bool:
+def _has_bands_of_rules(key: Columns, columns: Columns) -> bool:
     """Whether the table's bands are those of rules.
 
     A textbook's sample has bands too, such as `<=30` for an age. But it has few of them,
@@ -220,9 +223,11 @@ def _has_bands(key: Columns, columns: Columns) -> bool:
     last, n_rows = columns[-1], len(columns[0].cells)
     banded = [column for column in key if column.has_bands]
     if not banded:
-        return last.has_bands and len(columns) <= 3  # As in `grade,score`.
+        # A narrow table may have its bands last, as `grade, score` does.
+        return last.has_bands and len(columns) <= 3
     for column in banded:
         n_bands = len(column.distinct)
+        # The bands combine with the key's other columns, but not with ids.
         others = [other for other in without(key, column) if repeated_rows([other])]
         n_combinations = n_bands * len(groups_of(others, n_rows))
         is_complete = n_rows > _MOST_COMBINATIONS * n_combinations
@@ -315,9 +320,11 @@ def _has_shape_of_lookup(key: Columns, results: Columns) -> bool:
 
 
 def _judge_lookup(key: Columns, results: Columns) -> Verdict:
-    """Tell a price list from a sample of the same shape, such as a figure for each country.
+    """Tell a price list from a sample of that shape, such as a figure for each country.
 
-    Two signs of a sample make it examples, one makes it unclear, and none a lookup.
+    A sample's signs are repeated keys, several numeric results, or many digits. In a long
+    list one settles it, as the first two do beside a numeric key. Any other doubt makes
+    the verdict unclear.
     """
     is_long = len(key[0].cells) > _LONGEST_LIST
     has_number_key = any(column.is_numeric for column in key)

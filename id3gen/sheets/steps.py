@@ -6,6 +6,7 @@
     2024  0       0.12
     2024  9500    0.22
 
+A column's `sizes` map its bare numbers to floats. *Counts* are numbers such as 1, 2, 3.
 A *run* is the rows of one group, such as a year's, in the order of the stepping column.
 Neither the order of the rows nor how round a number is makes any difference.
 """
@@ -23,7 +24,6 @@ from id3gen.sheets.sheet import SheetColumn, groups_of, repeated_rows, without
 _MOST_STEPS = 150
 # A few steps of one result may go up and down, as a day's tariffs do.
 _MOST_WANDERING_STEPS = 12
-# In fewer steps than this, even many columns of measurements may all look steady.
 _FEWEST_STEPS_OF_A_GRID = 4
 # A card is seldom grouped by more columns than this.
 _MOST_GROUPING = 4
@@ -39,13 +39,14 @@ Run = list[int]
 
 
 def stepping_column(columns: Columns) -> SheetColumn | None:
-    """Return the column that only steps, if there is one before the last."""
+    """Return the first column whose numbers step as a rate card's limits do, or None."""
     # Only a column whose values come twice on average can group the rows.
     repeating = [c for c in columns if 1 < len(c.distinct) <= (len(c.cells) + 1) / 2]
     for column in columns[:-1]:
         if holds_years(column) and column not in repeating:
             break  # It is a time series.
-        if set(column.sizes.values()) <= {0, 1} or holds_years(column):
+        is_text_or_flag = set(column.sizes.values()) <= {0, 1}
+        if is_text_or_flag or holds_years(column):
             continue
         if _is_two_examples(column, columns[-1]):
             continue
@@ -56,16 +57,16 @@ def stepping_column(columns: Columns) -> SheetColumn | None:
             runs = [sorted(group, key=sizes.__getitem__) for group in groups]
             if _are_steps(column, runs, without(columns, column, *grouping), later):
                 return column
-        # Before its limits, a card has no numbers but groups and the rows' own.
+        # Numbers to the left of a card's limits can only group the rows or count them.
         if column not in repeating and not holds_counts(column):
             break
     return None
 
 
 def _is_two_examples(column: SheetColumn, last: SheetColumn) -> bool:
-    """Whether two numbers have two classes, as in the smallest example of a threshold.
+    """Whether the table is like `10, no` and `20, yes`, which are examples to learn from.
 
-    A card of that size has an open end, starts at zero, or says so in its header.
+    A card so small would have an open end, a zero, or a header such as `max kg`.
     """
     has_two_numbers = len(column.distinct) == len(column.sizes) == 2
     has_two_classes = len(last.distinct) == 2 and all(last.cells) and not last.sizes
@@ -74,7 +75,7 @@ def _is_two_examples(column: SheetColumn, last: SheetColumn) -> bool:
 
 
 def _groupings(column: SheetColumn, repeating: Columns) -> Iterator[Columns]:
-    """Yield each set of repeating columns in whose groups no cell of `column` comes twice."""
+    """Yield each set of repeating columns in whose groups `column` never repeats."""
     # A column that counts 1, 2, 3 down the whole table would fit any grouping.
     numbers_rows = holds_counts(column) and not repeated_rows([column])
     candidates = [] if numbers_rows else repeating[: _MOST_GROUPING + 2]
@@ -93,18 +94,21 @@ def _are_steps(
     One of the later ones must change at most steps, and the others must move steadily.
     """
     lengths = [len(run) for run in runs]
-    n_alone, longest = lengths.count(1), max(lengths)
-    if n_alone > (1 - _MOSTLY) * sum(lengths) or longest > _MOST_STEPS:
+    longest = max(lengths)
+    has_many_lone_rows = lengths.count(1) > (1 - _MOSTLY) * sum(lengths)
+    if has_many_lone_rows or longest > _MOST_STEPS:
         return False
     # Words with blanks among them are remarks, unless only a last row of totals is blank.
     others = [c for c in others if c.is_numeric or all(c.cells[:-1])]
     n_numeric = sum(other.is_numeric for other in others)
+    # Over very few steps, even many columns of measurements may all look steady.
     if longest < _FEWEST_STEPS_OF_A_GRID and n_numeric > longest + 1:
         return False
     if not any(_changes(other, runs) for other in others if other in later):
         return False
 
-    # Only a last column that changes is sure to be a result, so then it may also turn.
+    # If the last column changes, it is surely a result. Numbers may then turn once, as
+    # a price that falls and rises again does.
     most_turns = 1 if _changes(others[-1], runs) else 0
     n_wandering = sum(not _is_steady(other, runs, most_turns) for other in others)
     has_one_result = n_numeric <= 1 and len(others) <= 2
@@ -136,7 +140,8 @@ def _is_steady(column: SheetColumn, runs: Sequence[Run], most_turns: int) -> boo
     Names must keep one order, and never come back. Numbers must rise and fall alike in
     nearly all runs, and change direction at most `most_turns` times.
     """
-    walks = [_merged(column.cells[place] for place in run) for run in runs]
+    # A walk is a run's cells in order, without repeats of the cell before.
+    walks = [_merged(column.cells[row] for row in run) for run in runs]
     if not column.is_numeric:
         moves = {move for walk in walks for move in pairwise(walk)}
         comes_back = any(len(set(walk)) < len(walk) for walk in walks)
@@ -153,5 +158,5 @@ def _is_steady(column: SheetColumn, runs: Sequence[Run], most_turns: int) -> boo
 
 
 def _merged(items: Iterable[Item]) -> tuple[Item, ...]:
-    """Return the items with each stretch of equal ones given once."""
+    """Return the items with equal neighbours merged, so `a a b a` gives `a b a`."""
     return tuple(item for item, _ in groupby(items))

@@ -26,7 +26,7 @@ from id3gen.errors import Id3genError, listed
 from id3gen.options import Reading, Roles
 from id3gen.questions import Alternative, Question
 from id3gen.sheets import limits
-from id3gen.sheets.grammar import BandReader, Limit, Span, is_band, span_of
+from id3gen.sheets.grammar import BandReader, Limit, is_band, span_of
 from id3gen.sheets.limits import NAMELESS, LimitColumn, Pair
 from id3gen.sheets.ranges import read_values
 from id3gen.sheets.sheet import Sheet, SheetColumn, groups_of, without
@@ -47,8 +47,8 @@ def find_limits(
 ) -> tuple[list[Pair], list[LimitColumn]]:
     """Return the pairs of limits and the lone ones, or ask about doubtful numbers.
 
-    With a layout, --number names the columns of brackets. Without one, it says that a
-    column's numbers stand only for themselves, as --category always does.
+    A *doubtful* column has numbers that may be limits, or may be ids. With a layout,
+    --number declares them limits. Without one it denies that, as --category always does.
     """
     flagged = (*roles.category, *roles.number)
     unflagged = [c for c in sheet.conditions if c.name not in flagged]
@@ -69,8 +69,8 @@ def find_limits(
             raise _bracket_question(sheet, doubtful, ["from", "up-to"], is_alone)
         return pairs, list(lone.values())
 
-    # The layout is about the columns of --number, or else about the ranges, or else
-    # about the one doubtful column, or else about the last numeric one.
+    # The layout makes brackets of the columns that --number names. If it names none, and
+    # no column has ranges to apply it to, it takes the doubtful or the last numeric one.
     chosen = [c for c in sheet.conditions if c.name in roles.number and c.is_numeric]
     if not chosen and not has_ranges:
         if len(doubtful) > 1:
@@ -113,11 +113,11 @@ def _may_be_brackets(column: SheetColumn) -> bool:
 def _needs_asking(
     sheet: Sheet, doubtful: Sequence[SheetColumn], has_ranges: bool
 ) -> bool:
-    """Whether some column's bare numbers are as likely to be limits as to be ids.
+    """Whether the user must say if some doubtful column holds limits or ids.
 
-    A `*` among them is a sign of ids, and so are consecutive numbers such as 1, 2, 3.
-    With no sign the user is asked, and with both not. With one, the user is asked if the
-    table is a plain price list whose amounts move steadily with those numbers.
+    There are two signs of ids: a `*`, and consecutive numbers such as 1, 2, 3. Both
+    together settle it. One does too, unless the table is a plain price list whose amounts
+    move steadily with the column's numbers.
     """
     has_amounts = sheet.results[-1].is_numeric
     is_price_list = has_amounts and not has_ranges and not sheet.format
@@ -161,9 +161,8 @@ def _bracket_question(
         are_whole = all(cell.isdecimal() for c in columns for cell in c.sizes)
         are_ids = are_whole and not any(column.has_bands for column in columns)
         flags = {"category" if are_ids else "number": names}
-        choices.append(
-            Alternative(f"only the listed numbers of {listed(names)} fit", flags)
-        )
+        meaning = f"only the listed numbers of {listed(names)} fit"
+        choices.append(Alternative(meaning, flags))
     doubt = f"{sheet.name}: the numbers in {listed(names)} may be limits of brackets."
     return Question(doubt, choices)
 
@@ -183,15 +182,15 @@ def with_ranges(
     explanations = []
     for limit in lone:
         column, name = limit.column, limit.input_name
-        # Brackets that are nested within this column's do not part its rows into groups.
+        # The next limit is sought among rows that agree in the other conditions. Columns
+        # of brackets that are nested within this column's need not agree.
         nested = [other.column for other in lone if _is_outer(column, other.column)]
         grouping = without(sheet.conditions, column, *nested)
         cells = _bracket_cells(column, limit.sign, grouping, reading)
         replacements[column] = replace(column, name=name, cells=cells)
         verb = "starts" if limit.is_lower else "ends"
-        explanations.append(
-            f"Each cell of {column.name!r} {verb} a bracket of {name!r}."
-        )
+        explanation = f"Each cell of {column.name!r} {verb} a bracket of {name!r}."
+        explanations.append(explanation)
 
     for column in sheet.conditions:
         if column not in replacements and column.has_bands:
@@ -215,7 +214,7 @@ def _with_pair_joined(sheet: Sheet, pair: Pair, layout: str | None) -> Sheet:
         name = pair.high.input_name
     lows = [_as_condition(pair.low.sign, cell) for cell in low.cells]
     highs = [_as_condition(pair.high.sign, cell) for cell in high.cells]
-    # In any language, words in place of the top range's end say that it has none.
+    # If the highest range ends in words, such as `en meer`, it has no upper end.
     for group in groups_of(without(sheet.conditions, low, high), len(highs)):
         top_row = max(group, key=lambda row: low.sizes.get(low.cells[row], -inf))
         if len(group) > 1 and not any(map(str.isdigit, highs[top_row])):
@@ -332,7 +331,7 @@ def _bracket_cells(
     for cell, limit in _one_sided_limits(column, reading).items():
         if limit.sign == "=":
             limit_of[cell] = Limit(sign, limit.text)
-        elif limit.sign.startswith(">") == is_lower:
+        elif limit.sign[0] == sign[0]:  # They point the same way, as `>` and `>=` do.
             limit_of[cell] = limit
     cell_of_text = {limit.text: cell for cell, limit in limit_of.items()}
     _, number_of = read_values(column, cell_of_text, reading)
@@ -357,7 +356,7 @@ def _bracket_cells(
 
 
 def _is_last_bracket(cell: str, is_lower: bool) -> bool:
-    """Whether a cell takes all that the limits leave, as a blank or `no limit` does.
+    """Whether a cell stands for all values outside the brackets, as `no limit` does.
 
     Among upper limits, as in `5, 10, heavier`, any word but a wildcard does.
     """
@@ -378,8 +377,7 @@ def _with_order_settled(
     Comparisons that point one way, such as `>=0, >=100`, become brackets if the layout
     says so. Then the ends that ranges share are settled.
     """
-    # The user has asked for the rows as they stand.
-    if sheet.is_literal:
+    if sheet.is_literal:  # The user has asked for the rows as they stand.
         return column
 
     others = without(sheet.conditions, column)
@@ -415,7 +413,9 @@ def _refuse_loosest_first(
     for group in groups_of(others, len(column.cells)):
         for earlier, later in pairwise(group):
             outer, inner = span_of(column.cells[earlier]), span_of(column.cells[later])
-            if outer and inner and outer != inner and _contains(outer, inner):
+            if not outer or not inner or outer == inner:
+                continue
+            if outer.low <= inner.low and inner.high <= outer.high:
                 raise column.question(
                     column.cells[later],
                     f"can never apply, since row {column.rows[earlier]} fits first.",
@@ -424,10 +424,6 @@ def _refuse_loosest_first(
                     ),
                     Alternative("the first row that fits wins", {"method": "table"}),
                 )
-
-
-def _contains(outer: Span, inner: Span) -> bool:
-    return outer.low <= inner.low and inner.high <= outer.high
 
 
 def _with_shared_ends_settled(

@@ -22,7 +22,7 @@ from id3gen.sheets.words import STARS, is_anything, means_all
 
 # Such as `not NY` and `Not Started`.
 _NOT_AND_WORDS = re.compile(r"(?i:not|nicht) [^\W\d][\w ]+")
-# The endings of `started`, `applicable` and `sent`, whose negations are names of states.
+# The endings of `started`, `applicable` and `sent`, whose negations name a status.
 _ADJECTIVE = re.compile(r"(?:ed|ble|t)$")
 
 
@@ -34,7 +34,7 @@ class Accepts(NamedTuple):
     bands: tuple[Limits, ...] = ()
     """The ranges of numbers or dates, of which one must hold."""
     is_negated: bool = False
-    """Whether it accepts every other value that is present, in place of those."""
+    """Whether it accepts any present value outside `values` and `bands` instead."""
     missing: bool = False
     """Whether it accepts a missing value."""
 
@@ -145,10 +145,10 @@ def _checked_parts(
 
 
 def _is_negation(column: SheetColumn, cell: str, rest: str) -> bool:
-    """Whether `not` negates the rest, as in `not NY`, and unlike in `Not Started`."""
+    """Whether the cell negates `rest`, its text after `not`, as `not NY` does."""
     if rest == rest.upper() or rest.lower() in TRUE_WORDS + FALSE_WORDS:
         return True
-    # A capital, as in `Not Started`, suggests the name of a state.
+    # A capital N, as in `Not Started`, suggests that the whole cell is a status.
     if cell[: len("Not")].istitle():
         return False
     is_named_elsewhere = rest in column.distinct and not _ADJECTIVE.search(rest)

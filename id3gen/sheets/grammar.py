@@ -332,9 +332,10 @@ def span_of(cell: str) -> Span | None:
             low = size_of(text)
         else:
             high = size_of(text)
+    # A score such as `3-1` keeps its falling ends, by which `is_band` rejects it. Other
+    # ends may only seem to fall, since their units differ, as in `6 months - 2 years`.
     if _PLAIN_RANGE.fullmatch(cell):
         return Span(low, high)
-    # The ends may be in different units, as in `6 months - 2 years`.
     return Span(min(low, high), high)
 
 
@@ -348,25 +349,28 @@ def is_condition(cell: str) -> bool:
 
 
 def are_bands(cells: Collection[str]) -> bool:
-    """Whether a column's distinct cells are bands, and not measurements with a `<0.5`."""
+    """Whether a column's distinct cells are bands, and not measurements with a `<0.5`.
+
+    Most ranges must rise, unlike scores such as `3-1`. Other cells must be the fewer, or
+    be a few counts, as in `1, 2, 3, 4+`.
+    """
     if _are_serials_or_seasons(cells):
         return False
     others = [cell for cell in cells if span_of(cell) is None]
     n_spans = len(cells) - len(others)
     n_rising = sum(map(is_band, cells))
     mostly_rise = n_rising > _LEAST_SHARE_RISING * n_spans
-    others_are_counts = len(others) <= _MOST_COUNTS and not any(
-        "." in c for c in others
-    )
+    others_are_counts = len(others) <= _MOST_COUNTS and "." not in "".join(others)
     if mostly_rise and (others_are_counts or n_spans >= len(others)):
         return True
     return are_worded_bands(cells)
 
 
 def _are_serials_or_seasons(cells: Collection[str]) -> bool:
-    """Whether they are like `877-76317`, with many starting alike, or `2009-2010`."""
+    """Whether seeming ranges are ids like `877-76317`, or seasons like `2009-2010`."""
     matches = filter(None, map(_PLAIN_RANGE.fullmatch, cells))
     spans = [Span(int(found["low"]), int(found["high"])) for found in matches]
+    # Many ids share their first part, and ranges seldom do.
     n_starts = len({span.low for span in spans})
     are_serials = len(spans) > 10 and n_starts < len(spans) / 3
 
@@ -399,7 +403,7 @@ def are_worded_bands(cells: Collection[str]) -> bool:
 
 
 def _n_adjoining_ranges(texts: Collection[str]) -> int:
-    """Count the texts with two rising numbers that go on from another, or up to one.
+    """Count the ranges that start where another text ends, or end where one starts.
 
     In `0 t/m 3`, `4 t/m 11` and `12 of ouder`, the first two count.
     """

@@ -64,7 +64,8 @@ def names_of(
 ) -> dict[str, tuple[str, ...]]:
     """Return the categories that each cell names, such as `("NY", "CA")` for `NY or CA`.
 
-    `parts` has each cell without its negation. `are_names` stands for --category.
+    `parts` has each cell without its negation. `are_names` says that --category names the
+    column, so that its cells are taken as written.
     """
     # A cell such as `?` has no text left, and names no category.
     lists = {cell: _items(column, cell, own) for cell, own in parts.items() if own.text}
@@ -140,14 +141,14 @@ def _bare_names(
     negation = NON_PREFIX.fullmatch(text)
     # A word of two characters, such as 非洲 for Africa, is no negation.
     if negation and len(text) > 2:
-        negated = negation["rest"]
-        problem = f"may be a negation. Write != {negated} for all other values."
+        problem = (
+            f"may be a negation. Write != {negation['rest']} for all other values."
+        )
     elif is_the_rest(text):
         problem = "may stand for all other values. Write * for those."
     elif _UNREADABLE.fullmatch(text):
-        problem = (
-            "is no condition that id3gen reads. List the values, or write * for any."
-        )
+        hint = "List the values, or write * for any."
+        problem = f"is no condition that id3gen reads. {hint}"
     elif len(pieces) > 1 and not _is_list(text, pieces, known):
         problem = "may be a list. Put commas between a list's values."
     else:
@@ -182,7 +183,7 @@ def calendar_run(text: str) -> list[str]:
 
 
 def _case_of(text: str) -> Callable[[str], str]:
-    """Return the function that writes other words in the case of this one."""
+    """Return `str.upper` for `MON`, `str.title` for `Mon`, and so on, or else `str`."""
     cases = (str.upper, str.title, str.lower)
     return next((case for case in cases if case(text) == text), str)
 

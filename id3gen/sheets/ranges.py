@@ -96,7 +96,7 @@ def _ask_about_commas(
 ) -> None:
     """Ask about a cell such as `<1,5`, which is one comparison or a list of two.
 
-    `bands` has the cells as they are read with a decimal point.
+    `texts` has each cell without its negation, and `bands` reads it with a decimal point.
     """
     comma_reader = BandReader(column.name, ",")
     for cell, with_point in bands.items():
@@ -106,6 +106,7 @@ def _ask_about_commas(
         has_other_comma = re.search(r",(?!\d{3}\b)", cell)
         if with_point and not has_other_comma:
             continue
+        # It is doubtful only if a decimal comma gives another number of bands.
         with_comma = comma_reader.bands(texts[cell])
         if not with_comma or len(with_comma) == len(with_point):
             continue
@@ -162,7 +163,7 @@ def read_ranges(
 
     typed, values = read_values(column, cell_of, reading)
     if isinstance(typed, Number) and not all(map(str.isdecimal, cell_of)):
-        _check_units(column, bands)
+        _refuse_misleading_numbers(column, bands)
         if typed.format and typed.format.unit == "%":
             typed, values = _scaled_percentages(column, typed, values, percent)
 
@@ -205,7 +206,7 @@ def _scaled_percentages(
 def _as_meant(
     cell: str, bands: list[Limits], every_limit: set[tuple[str, float]]
 ) -> tuple[Limits, ...]:
-    """Return a cell's bands, mended where two common usages mean other than they say.
+    """Return a cell's bands as they were meant, mending `60以下` and `>=18, <25`.
 
     `every_limit` has the limits of all the column's cells.
     """
@@ -229,8 +230,8 @@ def _as_meant(
     return tuple(bands)
 
 
-def _check_units(column: SheetColumn, bands: BandsByCell) -> None:
-    """Refuse what could be read as numbers, but hardly as its writer meant."""
+def _refuse_misleading_numbers(column: SheetColumn, bands: BandsByCell) -> None:
+    """Refuse cells such as `10-20k`, `65plus` and `100,200`, which may be misread."""
     compared_units = set()
     for _, band in _each_band(bands):
         if not _is_bare(band):
@@ -249,12 +250,9 @@ def _check_units(column: SheetColumn, bands: BandsByCell) -> None:
             raise column.error(cell, "is not a number, a comparison or a range.")
 
         # `100,200` may be one number, or a list of two.
+        may_be_list = _is_bare(band) and _MAY_BE_A_LIST.fullmatch(first.text)
         may_part_thousands = "." in first.plain
-        if (
-            _is_bare(band)
-            and _MAY_BE_A_LIST.fullmatch(first.text)
-            and may_part_thousands
-        ):
+        if may_be_list and may_part_thousands:
             number, spaced = first.text.replace(",", ""), first.text.replace(",", ", ")
             raise column.error(cell, f"is ambiguous. Write {number}, or {spaced}.")
 
@@ -311,6 +309,7 @@ def read_numbers(
                     " it as a percentage, format that cell as text and type it again.",
                 )
 
+    # The format keeps the unit and the marks, so that inputs may be written alike.
     typed = Number(column.name, column.position, missing=reading.missing)
     with_counts = [(number, 1) for number in numbers]
     number_format = replace(format_of(with_counts, mark), decimal=mark)
@@ -348,10 +347,8 @@ def _read_dates(
             Alternative("the day comes first", {"date_order": "dmy"}),
             Alternative("the month comes first", {"date_order": "mdy"}),
         )
-    typed = Date(
-        column.name, column.position, missing=reading.missing, format=best.format
-    )
-    return typed, best.days
+    name, position = column.name, column.position
+    return Date(name, position, missing=reading.missing, format=best.format), best.days
 
 
 class _Dates(NamedTuple):
@@ -363,10 +360,8 @@ class _Dates(NamedTuple):
 
 def _dates_in_order(texts: list[str], order: str) -> _Dates:
     """Read the dates in the order `dmy` or `mdy`, in the first format that fits it."""
-    formats = [found for text in texts for found in formats_of(text) if found != ISO]
+    formats = [own for text in texts for own in formats_of(text) if own != ISO]
     # A format has no order if its day and month cannot be mistaken for each other.
-    chosen = next(
-        (found for found in formats if order_of(found) in (None, order)), None
-    )
+    chosen = next((own for own in formats if order_of(own) in (None, order)), None)
     days = {text: parse_date(text, chosen, order).day for text in texts}
     return _Dates(chosen, {text: day_number(day) for text, day in days.items() if day})

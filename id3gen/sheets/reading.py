@@ -28,7 +28,7 @@ _DECIMAL_POINT = re.compile(r"(?<![\d.])\d+\.\d\d?(?![\d.])")
 # Such as `3,5` and `3,50`, which in a condition could also be lists.
 _DECIMAL_COMMA = re.compile(r"(?<![\d,])\d[\d.]*,\d\d?(?![\d,])")
 # Such as `0,125` and `1.000,50`.
-_ONLY_WITH_DECIMAL_COMMA = re.compile(r"(?<![\d,])0,\d{3}|\d\.\d{3}[.,]\d\d")
+_SURE_DECIMAL_COMMA = re.compile(r"(?<![\d,])0,\d{3}|\d\.\d{3}[.,]\d\d")
 # Such as `1,5` and `1.000`.
 _UNCLEAR_MARK = re.compile(r"\d,\d|\d\.\d{3}(?!\d)")
 
@@ -95,12 +95,12 @@ def whole_choices(
 
 
 def _extended(choice: Alternative, answers: list[Alternative]) -> list[Alternative]:
-    """Join the choice with each answer that adds something and can go with it."""
+    """Join a choice with each answer to the next question that adds a fitting flag."""
     longer = []
     for answer in answers:
         flags = _joined(dict(choice.flags), answer.flags)
         layout = _as_list(flags.get("layout", []))
-        if layout:  # A layout says that the rows are rules.
+        if layout:  # A layout makes --method table needless.
             flags.pop("method", None)
         is_contradictory = "grid" in layout and "columns" in layout
         if flags != choice.flags and not is_contradictory:
@@ -120,7 +120,7 @@ def _next_choices(sheet: Sheet, options: SheetOptions) -> list[Alternative]:
 
 
 def _joined(flags: dict[str, Any], more: Flags) -> dict[str, Any]:
-    """Add flags as a command line would, where a repeatable one keeps its values."""
+    """Add `more` to `flags`. A repeatable flag gains values, and others are replaced."""
     joined = dict(flags)
     for name, value in more.items():
         is_repeatable = isinstance(value, list) or name == "layout"
@@ -219,9 +219,7 @@ def _with_decimal_mark(sheet: Sheet, reading: Reading) -> Reading:
         return reading
     results = "\n".join(cell for column in sheet.results for cell in column.distinct)
     cells = "\n".join(cell for column in sheet.columns for cell in column.distinct)
-    shows_comma = _DECIMAL_COMMA.search(results) or _ONLY_WITH_DECIMAL_COMMA.search(
-        cells
-    )
+    shows_comma = _DECIMAL_COMMA.search(results) or _SURE_DECIMAL_COMMA.search(cells)
     if shows_comma and not _DECIMAL_POINT.search(cells):
         return replace(reading, decimal=",")
 

@@ -50,7 +50,7 @@ def means_all(cell: str, header: str) -> bool:
     found = _ALL_OF_A_KIND.fullmatch(cell)
     if found is None:
         return False
-    # A plural is at most two letters longer than the header, which has its first four.
+    # The noun may be the header's plural: two letters longer, with the same first four.
     noun = re.sub("ies$", "y", found["noun"].lower())
     return len(noun) <= len(header) + 2 and noun[:4] in header.lower()
 

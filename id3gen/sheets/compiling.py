@@ -69,6 +69,7 @@ class _Row(NamedTuple):
 
 
 ConditionsByCell = dict[SheetColumn, dict[str, Condition]]
+"""For each column, the condition of each of its cells that is no wildcard."""
 
 
 @collector_paused()
@@ -144,7 +145,7 @@ def _condition(
         hint = f"If it is a name, add --category {column.name!r}."
         raise column.error(cell, f"ends before it starts. {hint}")
 
-    # The ends are low and high in turn, so two infinite ones turn them inside out.
+    # Infinities at both ends negate it: [0, 8] becomes (-inf, 0) and (8, inf).
     ends = _ends_of_union(spans)
     if accepts.is_negated:
         ends = [-math.inf, *ends, math.inf]
@@ -190,7 +191,7 @@ def _interval(column: Column, limits: Limits) -> Interval:
 
 
 def _answer(outputs: Sequence[SheetOutput], texts: Sequence[str]) -> Answer | None:
-    """Return one result bare and several as a tuple, or None if none of them is given."""
+    """Return a row's one result, a tuple of its several, or None if all are blank."""
     record = tuple(output.values[text] for output, text in zip(outputs, texts))
     if len(record) == 1 or set(record) == {None}:
         return record[0]
@@ -244,9 +245,8 @@ def rank_of(sheet: Sheet, row_index: int) -> list[int]:
             cell = column.cells[row_index]
             value = value_of(cell.strip('"'))
             if value not in allowed:
-                raise column.error(
-                    cell, "is not among the allowed values, which rank it."
-                )
+                problem = "is not among the allowed values, which rank it."
+                raise column.error(cell, problem)
             ranks.append(allowed.index(value))
     return ranks
 
@@ -257,9 +257,9 @@ def _rule_list(rows: Sequence[_Row], default: Node) -> RuleList:
 
 
 def _reachable(rows: Sequence[_Row], default: Node) -> RuleList:
-    """Return the rows as a list, whose default is the first row with no conditions.
+    """Return the rows as a list of rules, up to the first row that has no conditions.
 
-    Later rows could never apply. If every row has conditions, `default` is used.
+    That row fits every input, so it becomes the list's default in place of `default`.
     """
     for index, row in enumerate(rows):
         if not row.conditions:
@@ -303,7 +303,7 @@ def _cell_readings(
     A wildcard such as `any` is named once for all the columns.
     """
     phrasing = Phrasing(stand_ins={}, is_written=True)
-    seen = set()
+    seen_forms = set()
     by_row = []
     for column, found in inputs:
         unusual = {c for c in column.distinct if not _is_plain(c, found.cells.get(c))}
@@ -314,13 +314,12 @@ def _cell_readings(
             pattern = re.sub(r"\d+", "0", cell)
             bands = found.cells[cell].bands if condition else ()
             signs = tuple(sign for band in bands for sign, _ in band)
-            key = (pattern, signs, column.name if condition else "")
-            if key not in seen:
-                seen.add(key)
+            form = (pattern, signs, column.name if condition else "")
+            if form not in seen_forms:
+                seen_forms.add(form)
                 words = phrasing.clause(condition) if condition else "any value"
-                by_row.append(
-                    (row, f"Row {row}: {cell[:60]!r} is read as {words[:200]}.")
-                )
+                reading = f"Row {row}: {cell[:60]!r} is read as {words[:200]}."
+                by_row.append((row, reading))
     readings = [text for _, text in sorted(by_row)]
     return list(capped(readings, len(readings), "such cell", _MOST_READINGS))
 

@@ -155,7 +155,7 @@ class Findings:
 
     @cached_property
     def _dead(self) -> int:
-        """The rules that earlier ones are known to leave nothing of."""
+        """The set of dead rules. A rule whose search runs out of steps counts as live."""
         dead = 0
         for rule, box in enumerate(self._boxes):
             # Dead rules cover nothing that the live ones do not.
@@ -207,7 +207,7 @@ class Findings:
         return notes
 
     def _overruled_by(self, rule: int) -> int:
-        """Return the later live rules that cut across this one with another answer."""
+        """Return the later live rules that partly overlap this one and disagree."""
         rivals = self._later_overlapping(rule) & ~self._dead
         rivals &= ~self._rules_with_answer[self._leaves[rule].answer]
         if not rivals or self.is_dead(rule):
@@ -237,17 +237,15 @@ class Findings:
             notes.append("The table has more gaps.")
         return notes
 
-    def _between_bands_notes(self) -> list[str]:
-        """Return a note if a number can fall between ranges such as 18-25 and 26-64."""
+    def _between_bands_notes(self) -> Iterator[str]:
+        """Give a note if a number can fall between ranges such as 18-25 and 26-64."""
         columns = [own for own in self._columns.values() if own.between]
         examples = [own.example(min(own.between)) for own in columns[:3]]
-        if not examples:
-            return []
-        note = (
-            f"A value between two bands, such as {' or '.join(examples)}, fits neither."
-            " If there can be such values, close the bands, as in 18..<26."
-        )
-        return [note]
+        if examples:
+            yield (
+                f"A value between two bands, such as {' or '.join(examples)}, fits"
+                " neither. If there can be such values, close the bands, as in 18..<26."
+            )
 
     def _unwritten_notes(self) -> Iterator[str]:
         """Say which values that the sheet does not speak of may get no answer.
@@ -271,9 +269,7 @@ class Findings:
         if unnamed:
             yield f"In {listed(unnamed)}, a value that no row names may get no answer."
         columns = self._columns.items()
-        if any(
-            self._may_get_no_answer(name, values.missing) for name, values in columns
-        ):
+        if any(self._may_get_no_answer(name, own.missing) for name, own in columns):
             yield "A missing value fits only *, so some inputs with one get no answer."
 
     def _may_get_no_answer(self, name: str, mask: int) -> bool:
@@ -298,8 +294,7 @@ class Findings:
     def _example(self, box: Box) -> str:
         """Describe one input of a box, such as `zone = A and kg = 5`.
 
-        It gives the columns of which the box leaves out some named value, or else the
-        first column.
+        It mentions only the columns that the box restricts, or else the first column.
         """
         masks = {name: box.get(name, self._ordinary[name]) for name in self._columns}
         narrowed = [n for n, mask in masks.items() if self._columns[n].named & ~mask]
@@ -320,7 +315,7 @@ def capped(notes: Iterable[str], count: int, noun: str, most: int) -> Iterator[s
 
 
 def _joined(boxes: Sequence[Box], names: Iterable[str]) -> list[Box]:
-    """Join the boxes that differ in only one column. Each has a mask for every name."""
+    """Join the boxes that differ in only one column. Each has all the named columns."""
     for name in names:
         by_other_masks: dict[tuple[int, ...], Box] = {}
         for box in boxes:
@@ -333,7 +328,7 @@ def _joined(boxes: Sequence[Box], names: Iterable[str]) -> list[Box]:
 
 
 class _ColumnValues:
-    """The kinds of value in one column, as masks of its atoms. Each holds the next.
+    """The kinds of value in one column, as three ever smaller masks of its atoms.
 
     `ordinary` leaves out missing values, and those that only lie between two bands.
     `named` also leaves out the categories that no row names.
@@ -382,12 +377,10 @@ class _ColumnValues:
             low, high = start.value, next_start.value
             if not lacks_both_ends or self._next_value(low, 1) < high:
                 continue
+            rules_here = index.holders(column.name, atom)
             rules_below = index.holders(column.name, atom - 1)
             rules_above = index.holders(column.name, atom + 1)
-            ending_here = index.holders(column.name, atom) & ~(
-                rules_below & rules_above
-            )
-            if not ending_here:
+            if rules_here & rules_below & rules_above == rules_here:
                 middles[atom] = round(low / 2 + high / 2, self._decimals + 1)
         return middles
 
@@ -398,8 +391,8 @@ class _ColumnValues:
     def example(self, atom: int) -> str:
         """Describe one value of the atom with this index, as in `age = 18`."""
         atoms, column = self._atoms, self._atoms.column
-        holds_only_missing = not self.missing & self.ordinary
-        if self.missing == 1 << atom and holds_only_missing:
+        # The last atom is ordinary where it also holds the categories that no row names.
+        if self.missing == 1 << atom and not has_bit(self.ordinary, atom):
             return f"{column.name} is missing"
         if atom == atoms.count:
             return f"{column.name} is a value that no row names"

@@ -115,6 +115,8 @@ class Grid(NamedTuple):
     """By row and column, from 0."""
     set_aside: Mapping[int, str] = {}
     """The rows that are `hidden` or `struck through`, by their numbers."""
+    stored_numbers: frozenset[str] = frozenset()
+    """The texts of the cells that a workbook or a frame holds as numbers."""
 
 
 class Opened(NamedTuple):

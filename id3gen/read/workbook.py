@@ -95,10 +95,12 @@ def _grid(path: Path, sheet: CalamineSheet, most_rows: int) -> Grid:
             # The row is padded with blanks, if it is too short to have this column.
             rows[row] += [""] * (column + 1 - len(rows[row]))
             rows[row][column] = text
+    numbers = (cell for row in cells for cell in row if isinstance(cell, float))
     return grid._replace(
         merges=_merges(path, sheet),
         formulas={place: formula.text for place, formula in formulas.items()},
         set_aside=markup.rows_set_aside(),
+        stored_numbers=frozenset(map(_as_shown, numbers)),
     )
 
 

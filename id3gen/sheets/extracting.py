@@ -77,7 +77,12 @@ def find_sheet(
         return None
 
     set_aside = {row: how for row, how in grid.set_aside.items() if row in sheet.rows}
-    sheet = replace(sheet, notes=(*table.notes, *sheet.notes), set_aside=set_aside)
+    sheet = replace(
+        sheet,
+        notes=(*table.notes, *sheet.notes),
+        set_aside=set_aside,
+        stored_numbers=grid.stored_numbers,
+    )
     return FoundSheet(sheet, verdict)
 
 
@@ -169,6 +174,7 @@ def _grid_of_frame(source: Source, roles: Roles, is_whole: bool) -> list[Grid]:
         return []
 
     rows = [source.header]
+    stored_numbers: set[str] = set()
     for batch in source.batches(kept):
         if is_whole:
             indexes = np.arange(batch.rows)
@@ -180,11 +186,14 @@ def _grid_of_frame(source: Source, roles: Roles, is_whole: bool) -> list[Grid]:
         columns = [[""] * len(indexes)] * width
         for position, cells in zip(kept, batch.columns):
             columns[position] = cells.at(indexes).row_texts()
+            if is_whole:
+                pairs = zip(columns[position], cells.to_list())
+                stored_numbers.update(text for text, cell in pairs if cell != text)
         rows += map(list, zip(*columns))
 
     # The header is row 1.
     numbers = [1, *islice(source.row_numbers(), len(rows) - 1)]
-    return [Grid(rows, numbers)]
+    return [Grid(rows, numbers, stored_numbers=frozenset(stored_numbers))]
 
 
 def _rows_to_judge(batch: Batch, n_rows: int) -> Array:

@@ -5,7 +5,6 @@ in words, and the flags that select it, such as `{"layout": "from"}`. The user t
 the command again with those flags.
 """
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,21 +15,13 @@ from id3gen.questions import Alternative, Flags, Question
 from id3gen.sheets import brackets, layouts
 from id3gen.sheets.cells import read_input
 from id3gen.sheets.compiling import Reference
+from id3gen.sheets.decimal_marks import with_decimal_commas, with_decimal_mark
 from id3gen.sheets.outputs import read_output
-from id3gen.sheets.ranges import DECIMAL_MARKS
 from id3gen.sheets.sheet import Sheet
 
 _LAYOUTS = ("grid", "columns", "from", "up-to")
 # More commands than this are harder to choose from than two questions in turn.
 _MOST_COMMANDS = 10
-# Such as `3.5` and `3.50`.
-_DECIMAL_POINT = re.compile(r"(?<![\d.])\d+\.\d\d?(?![\d.])")
-# Such as `3,5` and `3,50`, which in a condition could also be lists.
-_DECIMAL_COMMA = re.compile(r"(?<![\d,])\d[\d.]*,\d\d?(?![\d,])")
-# Such as `0,125` and `1.000,50`.
-_SURE_DECIMAL_COMMA = re.compile(r"(?<![\d,])0,\d{3}|\d\.\d{3}[.,]\d\d")
-# Such as `1,5` and `1.000`.
-_UNCLEAR_MARK = re.compile(r"\d,\d|\d\.\d{3}(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -148,7 +139,9 @@ def _read(sheet: Sheet, options: SheetOptions) -> Reference:
     sheet = replace(sheet, is_literal=options.has_method_table and not writing.layout)
     sheet = layouts.laid_out(sheet, roles, writing.layout)
     _refuse_nul(sheet)
-    reading = _with_decimal_mark(sheet, options.reading)
+    reading = with_decimal_mark(sheet, options.reading)
+    if reading.decimal == ",":
+        sheet = with_decimal_commas(sheet, roles)
 
     # Blank conditions are written out, and columns such as `max kg` become ranges.
     if sheet.is_dmn:
@@ -207,24 +200,3 @@ def _refuse_nul(sheet: Sheet) -> None:
 def _has_percentages(sheet: Sheet) -> bool:
     cells = (cell for column in sheet.conditions for cell in column.distinct)
     return any("%" in cell or "％" in cell for cell in cells)
-
-
-def _with_decimal_mark(sheet: Sheet, reading: Reading) -> Reading:
-    """Settle the decimal mark of a file with semicolons, where 1.000 may be a thousand.
-
-    It is a comma if some cell shows that and none shows a point. Otherwise the user is
-    asked about any cell that could be read both ways.
-    """
-    if sheet.delimiter != ";" or reading.decimal:
-        return reading
-    results = "\n".join(cell for column in sheet.results for cell in column.distinct)
-    cells = "\n".join(cell for column in sheet.columns for cell in column.distinct)
-    shows_comma = _DECIMAL_COMMA.search(results) or _SURE_DECIMAL_COMMA.search(cells)
-    if shows_comma and not _DECIMAL_POINT.search(cells):
-        return replace(reading, decimal=",")
-
-    for column in sheet.columns:
-        for cell in column.distinct:
-            if _UNCLEAR_MARK.search(cell):
-                raise column.question(cell, "has an unclear mark.", *DECIMAL_MARKS)
-    return reading

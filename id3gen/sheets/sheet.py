@@ -146,6 +146,8 @@ class Sheet:
     """Sentences that tell the user how its layout and unusual cells were understood."""
     set_aside: Mapping[int, str] = field(default_factory=dict)
     """The rows that are `hidden` or `struck through`, by their numbers."""
+    stored_numbers: frozenset[str] = frozenset()
+    """The cells that a workbook or a frame holds as numbers, and not as texts."""
     is_literal: bool = False
     """Whether to take its rows as they stand, even if many of them can never apply."""
 

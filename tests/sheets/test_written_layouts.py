@@ -295,6 +295,31 @@ def workbook(tmp_path, rows, *merges):
     return tmp_path / "rules.xlsx"
 
 
+@pytest.mark.parametrize("form", ["workbook", "frame"])
+def test_a_point_in_a_text_may_part_thousands_but_not_in_a_stored_number(
+    tmp_path, form
+):
+    header, rows = ("Umsatz", "Preis"), [
+        ("bis 10.000 €", 1.789),
+        ("über 10.000 €", 1.659),
+    ]
+    if form == "workbook":
+        data = workbook(tmp_path, [header, *rows])
+    else:
+        data = pd.DataFrame(rows, columns=header)
+    with pytest.raises(id3gen.Id3genError, match="'bis 10.000 €' has a point"):
+        id3gen.train(data)
+    for mark, price in [(",", 1.789), (".", 1.659)]:
+        assert id3gen.train(data, decimal=mark).predict_one({"Umsatz": 50}) == price
+
+
+def test_a_point_is_asked_about_unless_its_own_column_shows_decimals(save):
+    with pytest.raises(id3gen.Id3genError, match="decimal=','"):
+        id3gen.train(save("x,y / <11.604,0.14 / >=11.604,0.42"))
+    model = id3gen.train(save("x,y / <0.5,4.875% / <1.125,5.125% / *,6.125%"))
+    assert model.predict_one({"x": 2}) == 6.125
+
+
 def test_cells_that_look_alike_and_are_read_apart_are_both_explained(save):
     table = "k,n,y / a,10以下,1 / a,10-20,2 / b,30以下,3 / b,35-40,4"
     rules = id3gen.compile(id3gen.train(save(table)), "rules")

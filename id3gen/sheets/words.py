@@ -27,7 +27,8 @@ _NO_LIMIT = re.compile(
     r"|unbegrenzt|offen|以上|无上限"
 )
 _THE_REST = re.compile(
-    r"(?i)others?|default|rest|其他|其它|其余|默认|sonstige|andere|(?:rest of|all other) .+"
+    r"(?i)others?|default|rest|(?:其他|其它|其余)\w{0,2}|默认|sonstige|andere"
+    r"|(?:rest of|all other) .+"
 )
 _ALL_OF_A_KIND = re.compile(
     r"(?i)(?:all|any|alle|所有|全部) ?(?:other )?(?P<noun>\w{2,})"

@@ -218,7 +218,7 @@ def test_other_words_for_anything(cell):
     assert answers(one_column("<5", cell)[0], "x", [1, 9, None]) == [*"abb"]
 
 
-@pytest.mark.parametrize("last", ["Otherwise,", ",", "其他,其他", "default,*"])
+@pytest.mark.parametrize("last", ["Otherwise,", ",", "其他,其他", "其他地区,*", "default,*"])
 def test_a_last_row_without_conditions_takes_the_rest(last):
     model, notes = compiled(f"tier,age,y / gold,<25,a / {last},b")
     assert model.predict_one({"tier": "new", "age": 70}) == "b"
@@ -269,7 +269,7 @@ def test_flags_settle_what_is_ambiguous():
         (["10-50k"], "in full"),
         (["<50M"], "in full"),
         (["0 t/m 3", "4 t/m 11"], "not a number.*--category"),
-        (["Até R$ 1.412", "De R$ 1.413 até R$ 2.666"], "not a number.*--category"),
+        (["Até R$ 412", "De R$ 413 até R$ 666"], "not a number.*--category"),
         (["até 5 kg", "até 10 kg"], "not a number.*--category"),
         (["Denver", "Washington, DC"], "one name, or a list"),
         (["0–20", "20–"], "row 3.*not a number"),

@@ -50,13 +50,16 @@ _CALENDARS = list(WEEKDAYS), list(MONTHS), _DAY_NAMES, _MONTH_NAMES
 Spellings = dict[str, tuple[str, ...]]
 
 
-def doubtful_cell(column: SheetColumn, cell: str, problem: str) -> Question:
+class DoubtfulName(Question):
+    """A question that is usually best answered by mending the cell, and not by its flag."""
+
+
+def doubtful_cell(column: SheetColumn, cell: str, problem: str) -> DoubtfulName:
     """Return the question about a cell that may be a name, or may mean something more."""
     meaning = f"each such cell of {column.name!r} is one name"
     as_names = Alternative(meaning, {"category": [column.name]})
-    return column.question(
-        cell, f"{problem} If it is one value, put it in quotes.", as_names
-    )
+    doubt = f"{column.about(cell)} {problem} If it is one value, put it in quotes."
+    return DoubtfulName(doubt, [as_names])
 
 
 def names_of(

@@ -16,6 +16,7 @@ from id3gen.sheets import brackets, layouts
 from id3gen.sheets.cells import read_input
 from id3gen.sheets.compiling import Reference
 from id3gen.sheets.decimal_marks import with_decimal_commas, with_decimal_mark
+from id3gen.sheets.names import DoubtfulName
 from id3gen.sheets.outputs import read_output
 from id3gen.sheets.sheet import Sheet
 
@@ -103,6 +104,8 @@ def _next_choices(sheet: Sheet, options: SheetOptions) -> list[Alternative]:
     """Return the choices of the first question that these options lead to, if any."""
     try:
         _read(sheet, options)
+    except DoubtfulName:
+        pass  # It is asked by itself, so that the user sees the cell and how to mend it.
     except Question as question:
         return question.choices
     except Id3genError:

@@ -116,13 +116,13 @@ class SheetColumn:
 
     def error(self, cell: str, problem: str) -> Id3genError:
         """Return an error about the first row that has this cell."""
-        return Id3genError(f"{self._about(cell)} {problem}")
+        return Id3genError(f"{self.about(cell)} {problem}")
 
     def question(self, cell: str, doubt: str, *choices: Alternative) -> Question:
         """Return a question about the first row that has this cell."""
-        return Question(f"{self._about(cell)} {doubt}", choices)
+        return Question(f"{self.about(cell)} {doubt}", choices)
 
-    def _about(self, cell: str) -> str:
+    def about(self, cell: str) -> str:
         """Return the start of a message, such as `a.csv, row 3, column 'age': '<18'`."""
         row = f"row {self.rows[self.cells.index(cell)]}, " if cell in self.cells else ""
         shown = repr(cell[:_SHOWN_CHARACTERS]) if cell else "the cell"

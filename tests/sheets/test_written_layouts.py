@@ -320,6 +320,15 @@ def test_a_point_is_asked_about_unless_its_own_column_shows_decimals(save):
     assert model.predict_one({"x": 2}) == 6.125
 
 
+def test_a_command_for_the_results_does_not_also_take_a_doubtful_cell_for_a_name(save):
+    data = save("region,fee,days / North,8,2 / South,9,3 / EU except FR,15,5")
+    with pytest.raises(id3gen.Id3genError, match="label=") as stop:
+        id3gen.train(data, method="table")
+    assert "category=['region']" not in str(stop.value)
+    with pytest.raises(id3gen.Id3genError, match="'EU except FR' is no condition"):
+        id3gen.train(data, ["fee", "days"], "table")
+
+
 def test_cells_that_look_alike_and_are_read_apart_are_both_explained(save):
     table = "k,n,y / a,10以下,1 / a,10-20,2 / b,30以下,3 / b,35-40,4"
     rules = id3gen.compile(id3gen.train(save(table)), "rules")

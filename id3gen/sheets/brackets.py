@@ -36,6 +36,9 @@ from id3gen.sheets.words import STARS, is_anything, is_open, says_no_limit
 _SIGN_OF = {"from": ">=", "up-to": "<="}
 _VERB_OF = {"from": "starts", "up-to": "ends"}
 _OPPOSITE = {">=": "<", ">": "<=", "<=": ">", "<": ">="}
+# A range may say that it has its start, as `[5, 9)` and `5(含)-9` do, or else its end.
+_STATED_START = re.compile(r"^\[|>=|≥|含[)）].*\d")
+_STATED_END = re.compile(r"\]$|<=|≤|含[)）]\D*$")
 _FIRST_ROW_WINS = (
     "An end that two rows share goes to the first. --layout from gives it to the row that"
     " starts there."
@@ -431,7 +434,8 @@ def _with_shared_ends_settled(
 ) -> SheetColumn:
     """Give an end that two ranges share, as in `0-5, 5-10`, to the one `layout` says.
 
-    Without a layout the first row takes it. If that is the upper range, ask the user.
+    Without a layout the first row takes it. The user is asked if that is the upper range,
+    or if only the upper one says that it has the end, as in `0-5, 5+`.
     """
     reader = BandReader(column.name, reading.decimal or ".")
     cells = list(column.cells)
@@ -447,11 +451,13 @@ def _with_shared_ends_settled(
         if not (lower_takes_end and upper_takes_end):
             continue
 
+        upper_claims_end = len(upper) == 1 or _STATED_START.search(cells[upper_row])
+        lower_claims_end = len(lower) == 1 or _STATED_END.search(cells[lower_row])
         if layout == "from":
             cells[lower_row] = _with_sign_replaced(lower, "<=", "<")
         elif layout == "up-to":
             cells[upper_row] = _with_sign_replaced(upper, ">=", ">")
-        elif upper_row < lower_row:
+        elif upper_row < lower_row or (upper_claims_end and not lower_claims_end):
             doubt = f"starts where the range of row {column.rows[lower_row]} ends."
             raise column.question(cells[upper_row], doubt, *_shared_end_choices())
     return replace(column, cells=cells)

@@ -218,7 +218,9 @@ def test_other_words_for_anything(cell):
     assert answers(one_column("<5", cell)[0], "x", [1, 9, None]) == [*"abb"]
 
 
-@pytest.mark.parametrize("last", ["Otherwise,", ",", "其他,其他", "其他地区,*", "default,*"])
+@pytest.mark.parametrize(
+    "last", ["Otherwise,", ",", "其他,其他", "其他地区,*", "default,*"]
+)
 def test_a_last_row_without_conditions_takes_the_rest(last):
     model, notes = compiled(f"tier,age,y / gold,<25,a / {last},b")
     assert model.predict_one({"tier": "new", "age": 70}) == "b"

@@ -329,6 +329,19 @@ def test_a_command_for_the_results_does_not_also_take_a_doubtful_cell_for_a_name
         id3gen.train(data, ["fee", "days"], "table")
 
 
+@pytest.mark.parametrize(
+    "upper", ["10+", ">=10", "10(含)以上", "10(含)-20", "[10, 20)"]
+)
+def test_a_shared_end_that_only_the_later_row_claims_is_asked_about(upper):
+    table = pd.DataFrame({"n": ["<5", "5-10", upper], "y": ["a", "b", "c"]})
+    with pytest.raises(
+        id3gen.Id3genError, match="starts where the range of row 3 ends"
+    ):
+        id3gen.train(table, method="table")
+    for layout, expected in [("from", "c"), ("up-to", "b")]:
+        assert id3gen.train(table, layout=layout).predict_one({"n": 10}) == expected
+
+
 def test_cells_that_look_alike_and_are_read_apart_are_both_explained(save):
     table = "k,n,y / a,10以下,1 / a,10-20,2 / b,30以下,3 / b,35-40,4"
     rules = id3gen.compile(id3gen.train(save(table)), "rules")

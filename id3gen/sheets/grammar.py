@@ -41,9 +41,12 @@ _OR_BLANK = re.compile(rf"(?i)^(?:{_BLANK})(?:{_OR}|$)|{_OR}(?:{_BLANK})$")
 _DMN_DATE = re.compile(r'(?:date\(|@)"([^"]*)"\)?')
 # Such as `(a, b)`, `{a, b}` and `in [a, b]`.
 _WRAPPED = re.compile(r"(?is)(?:in\s*)?\((.*)\)|\{(.*)\}|(?:in\s*)?\[(.*)\]")
+# The comma of `under 1,500` or `$1,500` parts thousands, unlike that of `100,200`.
+_AMOUNT = r"(?<=[ $£€¥<>=–-])\d{1,3}(?:,\d{3})+(?!\d)"
 # One item of a list, in quotes or bare, with the separator that follows it.
 _LIST_ITEM = re.compile(
-    r"""(?s)\s*(?:"([^"]+)"|“([^”]+)”|'([^']+)'|(?P<bare>[^"“\s,，、;|][^,，、;|\n]*?))"""
+    r"""(?s)\s*(?:"([^"]+)"|“([^”]+)”|'([^']+)'"""
+    rf"""|(?P<bare>[^"“\s,，、;|](?>{_AMOUNT}|[^,，、;|\n])*?))"""
     r"[^\S\n]*(?:[,，、;|\n]|\Z)"
 )
 

@@ -250,6 +250,12 @@ def test_a_row_is_not_cut_by_a_limit_that_only_other_rows_have():
     assert compiled(table)[0].n_leaves == 3
 
 
+def test_a_name_is_not_split_at_the_comma_of_an_amount():
+    names = ["Expense < $1,000", "Expense $1,000-10,500"]
+    model, _ = one_column(*names, "100,200", category="x")
+    assert answers(model, "x", [*names, "200", "000"]) == ["a", "b", "c", None]
+
+
 def test_flags_settle_what_is_ambiguous():
     assert answers(one_column("<1,5", decimal=",")[0], "x", [1.4, 5]) == ["a", None]
     model, _ = one_column("<01/02/2024", date_order="mdy")

@@ -90,11 +90,12 @@ def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Diffe
     from id3gen.score import diff
 
     has_data = data is not None
-    # `scoring` says how to read `data`. Its flags also stay in `flags`, since they apply
-    # to `old` and `new` too if those are tables.
+    # `take` removes the flags for reading `data` from this copy. They stay in `flags`,
+    # since all but --rename apply to `old` and `new` too if those are tables.
     flags_beyond_scoring = dict(flags)
     scoring = Scoring.take(flags_beyond_scoring)
-    if flags.pop("rename", None) and not has_data:
+    rename = flags.pop("rename", None)
+    if rename and not has_data:
         raise Id3genError(
             "--rename finds the models' columns in DATA, and none is given."
         )
@@ -107,7 +108,8 @@ def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Diffe
         reading = Reading.of(scoring.reading.given | {"sheet": None})
         scoring = scoring._replace(reading=reading)
     else:
-        # Two models need no flags, except a label that names a booster's answer.
+        # Two models need no flags, except those that read `data`, and a label that
+        # names a booster's answer.
         unused = flags_beyond_scoring if has_data else flags
         if unused.keys() - {"label"}:
             raise Id3genError("Those flags say how to read a table, and none is given.")

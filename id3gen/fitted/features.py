@@ -103,9 +103,11 @@ class FittedFeature:
         def step(values: Array) -> Array:
             return np.where(is_marker(REJECTED, values), REJECTED, encode(values))
 
-        if self.is_indicator:  # It encodes a flag of 0 or 1, and not the raw value.
+        if self.is_indicator:
+            # It encodes a flag of 0 or 1, which stays a number, so this is one more scaling.
             return self.then(step, scalings=(*self.scalings, step))
-        if self.categories is not None:  # Only the first encoding sees raw values.
+        if self.categories is not None:
+            # Only the first encoding sees raw values. New codes replace the scaled ones.
             return self.then(step, scalings=())
         if self.scalings:
             raise Id3genError("A column cannot be scaled and then taken as categories.")

@@ -66,12 +66,12 @@ def with_blank(column: Column) -> Column:
 
 
 def refusing_numbers(model: Model, *, on_scales: bool) -> Model:
-    """Return the model with raw numbers refused by its columns of ranges.
+    """Set for each category whether an unlisted number is an error, or is only unseen.
 
-    A column whose categories are *bands*, such as `<=30` and `31-40`, then raises an
-    error for the cell 35, and does not take it for unseen. With `on_scales`, so does a
-    column such as `2, 4, more` or `0, 1`. One that matches exactly is left alone, since
-    its `<5` is only a text.
+    It is an error among *bands* such as `<=30` and `31-40`, since 35 was surely meant to
+    fall in one. A *scale* has numbers among its values, as `2, 4, more` does. A learned
+    tree sets `on_scales`, so that 3 is an error there too. A written table does not, since
+    its `*` takes any number. A column that matches exactly is left alone.
     """
     changed = []
     for column in model.categories.values():

@@ -26,7 +26,7 @@ ROWS = 40_000
 ENGINES = ["sqlite", "duckdb", "postgres", "mariadb", "mysql", "spark"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def urls(request, tmp_path_factory):
     """The URL of an engine, whose table `numbers` counts up to ROWS in its column `n`."""
     folder, ready = tmp_path_factory.mktemp("engines"), {}

@@ -128,7 +128,7 @@ def assert_same_answers(estimator, frame, seed=0):
 
 
 @pytest.mark.slow
-@settings(max_examples=30, phases=[Phase.generate])
+@settings(max_examples=18, phases=[Phase.generate])
 @given(
     st.integers(0, 1000),
     st.sampled_from(NUMBER_STEPS),

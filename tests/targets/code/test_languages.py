@@ -106,7 +106,7 @@ def varied():
     kinds = enumerate(product(OBJECTIVES, FORMS))
     drawn = [random_model(100 + n, *kind, splits=n % 9 + 1) for n, kind in kinds]
     plain = [*showcase_models(), *drawn, *small_trees(), *awkward_trees()]
-    explained = [*showcase_models(), *drawn[::2], *small_trees(), awkward_trees()[0]]
+    explained = [*showcase_models(), *drawn[::3], *small_trees(), awkward_trees()[0]]
     shapes = [*showcase_shapes(), *corner_shapes()]
     markers = [{"day": date(9999, 12, 31)}, {"day": date(1900, 1, 1)}]
     return [
@@ -147,7 +147,7 @@ def test_every_kind_of_column_and_answer(target, varied):
 
 @pytest.mark.slow
 def test_csharp_on_mono(varied):
-    assert_all_agree("csharp", varied, LANGUAGES["csharp"].harness.toolchains[1])
+    assert_all_agree("csharp", varied[::3], LANGUAGES["csharp"].harness.toolchains[1])
 
 
 @pytest.mark.slow

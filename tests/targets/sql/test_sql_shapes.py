@@ -23,7 +23,7 @@ def chances(model):
 
 @pytest.mark.slow
 def test_every_shape_as_an_expression(engine):
-    for model in showcase_shapes()[:: 3 if engine.is_slow else 1]:
+    for model in showcase_shapes()[:: 2 if engine.is_slow else 1]:
         engine.check(model)
 
 

@@ -337,7 +337,7 @@ def test_a_shared_end_that_only_the_later_row_claims_is_asked_about(upper):
     with pytest.raises(
         id3gen.Id3genError, match="starts where the range of row 3 ends"
     ):
-        id3gen.train(table, method="table")
+        id3gen.train(table)
     for layout, expected in [("from", "c"), ("up-to", "b")]:
         assert id3gen.train(table, layout=layout).predict_one({"n": 10}) == expected
 

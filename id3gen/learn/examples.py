@@ -18,6 +18,9 @@ from id3gen.parallel import gathered, in_blocks, parallel_map
 from id3gen.schema.gathering import weighed
 from id3gen.schema.table import Feature, Table
 
+# Under this share of the rows, looking each code up is quicker than copying its column.
+_FEW_ROWS = 1 / 16
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -75,6 +78,8 @@ class Examples:
         """
         n_rows = self.codes.shape[1]
         is_same_for_all_nodes = (columns == columns[:, :1]).all()
+        if is_same_for_all_nodes and len(rows) < _FEW_ROWS * n_rows:
+            return np.asarray(self.codes.take(columns[:, :1] * n_rows + rows))
         if is_same_for_all_nodes:
             codes = self.codes[columns[:, 0]]
             return codes if len(rows) == n_rows else gathered(codes, rows)

@@ -35,6 +35,8 @@ _SLIGHT_BITS = 1 / 30
 _RARE_SHARE = 1 / 1_000
 # A node with this share of the table's rows is worth a look ahead if it finds no split.
 _LOOK_AHEAD_SHARE = 1 / 10
+# So is a mixed node with this share. Smaller ones would triple the time of a huge table.
+_MIXED_LOOK_AHEAD_SHARE = 1 / 100
 
 # A large node first compares its columns on this many rows, which saves a fifth of the time.
 _SAMPLE = 8_000
@@ -181,10 +183,11 @@ class Evidence(Greedy):
 
         A node matters if it has a good share of the table, or many rows of mixed classes.
         """
-        rows = level.real_rows
-        matters = rows >= _LOOK_AHEAD_SHARE * self.splitter.examples.n_rows
+        rows, all_rows = level.real_rows, self.splitter.examples.n_rows
+        matters = rows >= _LOOK_AHEAD_SHARE * all_rows
         if isinstance(level.responses, ClassWeights):
-            matters |= self._is_mixed(level) & (rows >= lookahead.LEAST_SAMPLE)
+            fewest = max(_MIXED_LOOK_AHEAD_SHARE * all_rows, lookahead.LEAST_SAMPLE)
+            matters |= self._is_mixed(level) & (rows >= fewest)
         return np.asarray(matters & (column < 0))
 
     def _is_mixed(self, level: Level) -> Array:

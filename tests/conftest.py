@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from id3gen.cli import main
 
 # npm installs TypeScript's compiler here, and verify looks for it on the path.
 os.environ["PATH"] += os.pathsep + str(Path(__file__).parent / "node_modules/.bin")
-# Spark and R would spend longer on optimising the tests' code than on running it.
-os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# Java and R would spend longer on optimising the tests' code than on running it.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 os.environ["R_ENABLE_JIT"] = "0"
 
 settings.register_profile(
@@ -41,6 +42,11 @@ def pytest_collection_modifyitems(items):
         if engines:
             item.add_marker("slow")
         item.add_marker(pytest.mark.xdist_group(min(engines, default=item.path.stem)))
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking every imported library again and again."""
+    gc.freeze()
 
 
 @pytest.fixture

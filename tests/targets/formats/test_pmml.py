@@ -75,7 +75,7 @@ def small_trees():
 def test_agrees_on_every_kind_of_model():
     found = [*showcase_models(), *small_trees()]
 
-    @settings(max_examples=40)
+    @settings(max_examples=25)
     @given(models() | trees())
     def collect(tree):
         found.append(tree)

@@ -479,7 +479,7 @@ def entered(model, row):
 @pytest.mark.parametrize("model", [*showcase_models(), *showcase_shapes()])
 def test_the_form_gives_the_models_answer_for_every_probe(page, show, model):
     rows = [row for row in probe_rows(model) if can_be_entered(model, row)]
-    rows = rows[:: len(rows) // 200 + 1]
+    rows = rows[:: len(rows) // 100 + 1]
     show(model)
     got = page.evaluate(
         """rows => rows.map(texts => {

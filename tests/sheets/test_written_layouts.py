@@ -460,3 +460,9 @@ def test_markdown_keeps_the_rules_after_a_blank_line(save):
 def test_markdown_loses_no_rule_in_silence(save, rest, message):
     with pytest.raises(id3gen.Id3genError, match=message):
         id3gen.train(save(MARKDOWN + rest))
+
+
+def test_the_first_unknown_column_to_ignore_is_the_one_named(save):
+    data = save("age,y / <18,a / >=18,b")
+    with pytest.raises(id3gen.Id3genError, match="'first'"):
+        id3gen.train(data, ignore=["first", *"pqrstuvw"])

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from id3gen.model.cells import literal_pattern
@@ -267,15 +266,9 @@ def order_of(format: DateFormat | None) -> str | None:
     return order if order in ("dmy", "mdy") else None
 
 
-class ParsedDate(NamedTuple):
-    day: date | None
-    is_irregular: bool = False
-    """Whether it is neither ISO nor in its column's format, so artifacts refuse it."""
-
-
 def parse_date(
     text: str, format: DateFormat | None, order: str | None = None
-) -> ParsedDate:
+) -> date | None:
     """Read a date in its column's format, or in any other that cannot be misread.
 
     The column's format says only how its own layout is ordered. So among dates such as
@@ -285,7 +278,7 @@ def parse_date(
     format = format or ISO
     day = ISO.read(text) or format.read(text)
     if day:
-        return ParsedDate(day)
+        return day
 
     text = simplified(text)
     for other in formats_of(text):
@@ -294,8 +287,8 @@ def parse_date(
         knows_century = "%y" not in other.codes or "%y" in format.codes
         day = other.read(text) if knows_order and knows_century else None
         if day:
-            return ParsedDate(day, is_irregular=True)
-    return ParsedDate(None)
+            return day
+    return None
 
 
 def date_problem(text: str, format: DateFormat | None) -> str:

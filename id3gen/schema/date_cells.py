@@ -150,7 +150,7 @@ def _read_plain(column: Date, texts: pa.Array) -> Array:
 @lru_cache(maxsize=1 << 17)
 def _read_irregular(format: DateFormat | None, order: str | None, text: str) -> float:
     """Return the value of an irregular date with its hour, or NaN if it is none."""
-    day = parse_date(text, format, order).day
+    day = parse_date(text, format, order)
     if day is None:
         return np.nan
     return at_hour(day_number(day), hour_in(simplified(text)))
@@ -189,7 +189,7 @@ def new_dates(
 
     row, text = cells.first_row(days.words)
     problem = date_problem(text, format)
-    if column.zone and parse_date(text.strip(), format).day:
+    if column.zone and parse_date(text.strip(), format):
         problem = f"cannot be moved to {column.zone}"
         remedies = ["write it as in 2024-01-31 19:00:00-08:00"]
     elif problem == IN_EITHER_CENTURY:

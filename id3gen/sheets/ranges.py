@@ -363,5 +363,5 @@ def _dates_in_order(texts: list[str], order: str) -> _Dates:
     formats = [own for text in texts for own in formats_of(text) if own != ISO]
     # A format has no order if its day and month cannot be mistaken for each other.
     chosen = next((own for own in formats if order_of(own) in (None, order)), None)
-    days = {text: parse_date(text, chosen, order).day for text in texts}
+    days = {text: parse_date(text, chosen, order) for text in texts}
     return _Dates(chosen, {text: day_number(day) for text, day in days.items() if day})

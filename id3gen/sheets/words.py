@@ -107,6 +107,6 @@ def size_of(value: str, decimal_mark: str = ".") -> float:
     if number and is_number(value):
         return number.value(decimal_mark)
     for date_format in formats_of(value):
-        if day := parse_date(value, date_format).day:
+        if day := parse_date(value, date_format):
             return day_number(day)
     return 0.0

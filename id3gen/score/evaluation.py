@@ -139,13 +139,14 @@ def _evaluation(
     They are measured on all the rows, again with the trees cut back to fewer rules, and
     again for each value of --by, whose tallies are the `subgroups`.
     """
-    tests = list(_tests(tallies))
+    labelled = _labelled(tallies)
+    tests = list(_tests(tallies, labelled))
     if not tests:
         raise Id3genError("The tree has no answer for any row, so it cannot be scored.")
-    unmeasured = _unmeasured(tallies, time)
+    unmeasured = _unmeasured(tallies, labelled, time)
     whole = _measured(unmeasured, tests)
 
-    labelled_rows = figure(sum(groups.rows.sum() for groups in _labelled(tallies)))
+    labelled_rows = figure(sum(groups.rows.sum() for groups in labelled))
     unanswered = figure(labelled_rows - whole.rows)
     if unanswered:
         rows = counted(unanswered, "row")
@@ -156,7 +157,8 @@ def _evaluation(
         by_size.append((whole.leaves, whole))
     by_group = {}
     for value in tallies[0].subgroups:
-        if group_tests := list(_tests([tally.subgroups[value] for tally in tallies])):
+        subgroups = [tally.subgroups[value] for tally in tallies]
+        if group_tests := list(_tests(subgroups, _labelled(subgroups))):
             by_group[value] = _measured(unmeasured, group_tests)
 
     sizes = (Size(n, e.accuracy, e.auc, e.cost, e.r2, e.rmse) for n, e in by_size)
@@ -172,7 +174,9 @@ def _evaluation(
     )
 
 
-def _unmeasured(tallies: Sequence[Tally], time: str | None) -> Evaluation:
+def _unmeasured(
+    tallies: Sequence[Tally], labelled: Sequence[Groups], time: str | None
+) -> Evaluation:
     """Return an evaluation that describes the models, and has no figures yet."""
     models = [tally.models[0] for tally in tallies]
     are_folds = len(models) > 1
@@ -184,7 +188,7 @@ def _unmeasured(tallies: Sequence[Tally], time: str | None) -> Evaluation:
         leaves=sum(model.n_leaves for model in models) / len(models),
         methods=tuple("sum" if m.sum and are_folds else m.method for m in models),
         shape=models[0].shape,
-        is_weighted=any(groups.is_weighted for groups in _labelled(tallies)),
+        is_weighted=any(groups.is_weighted for groups in labelled),
         classes=tuple(tallies[0].classes),
         time=time,
     )
@@ -198,9 +202,9 @@ def _labelled(tallies: Sequence[Tally]) -> list[Groups]:
     return [tally.groups for tally in tallies]
 
 
-def _tests(tallies: Sequence[Tally]) -> Iterator[Tested]:
+def _tests(tallies: Sequence[Tally], labelled: Sequence[Groups]) -> Iterator[Tested]:
     """Yield each model with the labelled rows that it answers, if there are any."""
-    for tally, groups in zip(tallies, _labelled(tallies)):
+    for tally, groups in zip(tallies, labelled):
         model, outcomes = tally.models[0], tally.outcomes(groups)
         is_answered = has_answer(model, outcomes)
         if is_answered.any():

@@ -134,7 +134,8 @@ def _is_year(feature: Feature) -> bool:
     column = feature.column
     if not (isinstance(column, Number) and column.is_whole and not column.format):
         return False
-    first, last = np.nanmin(feature.inputs()), np.nanmax(feature.inputs())
+    numbers = feature.inputs()
+    first, last = np.nanmin(numbers), np.nanmax(numbers)
     is_in_range = any(low <= first and last <= high for low, high in _PERIOD_RANGES)
     return is_in_range and feature.size >= _FEWEST_PERIODS
 

@@ -15,7 +15,7 @@ import numpy as np
 from id3gen.arrays import Array
 from id3gen.errors import Id3genError, listed
 from id3gen.model.categories import Boolean, Category, boolean_words
-from id3gen.model.cells import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS, is_true
+from id3gen.model.cells import MISSING_TEXT, is_boolean_word, is_true
 from id3gen.model.numbers import Number
 from id3gen.options import Roles
 from id3gen.schema import headers
@@ -122,7 +122,7 @@ def _is_zero_one_flag(candidate: Candidate, feature: Feature) -> bool:
     if (np.nanmin(numbers), np.nanmax(numbers)) != (0, 1):
         return False
     texts = _present_texts(candidate, feature)
-    return all(text.strip().lower() in TRUE_WORDS + FALSE_WORDS for text in texts)
+    return all(is_boolean_word(text.strip()) for text in texts)
 
 
 def _present_texts(candidate: Candidate, feature: Feature) -> set[str]:

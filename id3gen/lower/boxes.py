@@ -77,7 +77,7 @@ def _is_one_run(mask: int) -> bool:
     return mask > 0 and mask == bits_between(lowest(mask), mask.bit_length())
 
 
-def _run_ends(mask: int) -> Iterator[int]:
+def run_ends(mask: int) -> Iterator[int]:
     """Yield the index where each run starts and the one after it: 0b0110 gives 1 and 3."""
     return bits(mask ^ (mask << 1))
 
@@ -136,7 +136,7 @@ class Atoms:
         if not self.is_numeric:
             values = frozenset(self.values[index] for index in bits(self.listed(mask)))
             return Condition(self.column, values, takes_missing)
-        ends = [self.edges[index] for index in _run_ends(mask & ~self.missing)]
+        ends = [self.edges[index] for index in run_ends(mask & ~self.missing)]
         spans = map(Interval, ends[::2], ends[1::2])
         return Condition.within(self.column, spans, takes_missing)
 
@@ -315,7 +315,7 @@ class _ColumnIndex:
         # Going through the atoms, a box enters or leaves at each end of a run in its mask.
         toggled = [0] * (atoms.count + 2)
         for mask, own in with_mask.items():
-            for atom in _run_ends(mask):
+            for atom in run_ends(mask):
                 toggled[atom] ^= own
         self.by_atom: list[int] = list(accumulate(toggled, xor))
 

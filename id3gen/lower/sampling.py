@@ -15,7 +15,16 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from id3gen.lower.boxes import Atoms, Box, BoxIndex, atoms_of, bits, lowest, shared
+from id3gen.lower.boxes import (
+    Atoms,
+    Box,
+    BoxIndex,
+    atoms_of,
+    bits,
+    lowest,
+    run_ends,
+    shared,
+)
 from id3gen.model.column import BLANK, Column, Interval, Test, Value
 from id3gen.model.date_search import dates_for
 from id3gen.model.model import Model
@@ -176,9 +185,7 @@ class Sampler:
         if not atoms.is_numeric:
             return
         # Edge n lies between the atoms n - 1 and n. The first and last are infinite.
-        numbers = mask & ~atoms.missing
-        differs_from_atom_below = numbers ^ (numbers << 1)
-        for edge in bits(differs_from_atom_below):
+        for edge in run_ends(mask & ~atoms.missing):
             if 0 < edge < atoms.count:
                 below, above = self.beside(name, edge)
                 yield 1 << (edge - 1), below

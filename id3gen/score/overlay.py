@@ -27,6 +27,7 @@ from id3gen.lower.boxes import (
     atoms_of,
     bits,
     bits_below,
+    bits_between,
     lowest,
     node_boxes,
     shared,
@@ -248,7 +249,7 @@ class Overlay:
         for model, numbers, leaf in zip(self._models, self._box_numbers, pair):
             if model.shape == "list":
                 first_rule, own_rule = numbers[0], numbers[leaf]
-                earlier |= bits_below(own_rule) & ~bits_below(first_rule)
+                earlier |= bits_between(first_rule, own_rule)
         return earlier
 
     def regions(self, patches: Iterable[Patch]) -> Iterator[Patch]:

@@ -77,9 +77,9 @@ def evaluate(
     from id3gen import intake
     from id3gen.score.evaluation import cross_validate
 
-    with intake.opened(data, {"label": label, "method": method, **flags}) as opened:
-        table, settings = opened.job(by)
-        return cross_validate(table, settings)
+    flags = {"label": label, "method": method, **flags}
+    table, settings = intake.prepare(data, flags, by)
+    return cross_validate(table, settings)
 
 
 def diff(old: Any, new: Any, data: "Data | None" = None, **flags: Any) -> "Difference":

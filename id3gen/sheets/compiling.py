@@ -212,7 +212,7 @@ def _in_order_of_policy(rows: list[_Row], sheet: Sheet) -> list[_Row]:
             )
         order = sorted(indexes, key=lambda index: rank_of(sheet, index))
         return [rows[index] for index in order]
-    if sheet.policy not in ("sum", "min", "max"):
+    if not sheet.needs_amounts:
         return rows
 
     amounts = [row.leaf.answer for row in rows if isinstance(row.leaf.answer, float)]

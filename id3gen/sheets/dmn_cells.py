@@ -41,9 +41,8 @@ def read_cells(sheet: Sheet, reading: Reading, roles: Roles) -> Reference:
         if conditions:
             inputs.append((column, _read_input(column, conditions, reading)))
 
-    adds_or_compares = sheet.policy in ("sum", "min", "max")
     outputs = [
-        _read_output(column, adds_or_compares or column.name in roles.number, roles)
+        _read_output(column, sheet.needs_amounts or column.name in roles.number, roles)
         for column in sheet.results
     ]
     return Reference(sheet, inputs, outputs)

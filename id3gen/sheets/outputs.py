@@ -50,7 +50,7 @@ def read_output(
 
     is_quoted = any(cell != text for cell, text in texts.items())
     as_text = column.name in roles.category or is_quoted
-    as_amounts = column.name in roles.number or sheet.policy in ("sum", "min", "max")
+    as_amounts = column.name in roles.number or sheet.needs_amounts
     if as_amounts or (not as_text and _are_amounts(texts)):
         result, amounts = _amounts(column, list(texts), reading)
         return SheetOutput(result, values | amounts)

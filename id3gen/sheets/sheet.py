@@ -168,6 +168,11 @@ class Sheet:
     def is_dmn(self) -> bool:
         return self.format in ("dmn", "feel")
 
+    @property
+    def needs_amounts(self) -> bool:
+        """Whether its policy adds up or compares the results of the rows that fit."""
+        return self.policy in ("sum", "min", "max")
+
     def read_as(self, columns: list[SheetColumn], *readings: str) -> Self:
         """Return a copy with these columns, and these sentences added to `readings`."""
         return replace(self, columns=columns, readings=(*self.readings, *readings))

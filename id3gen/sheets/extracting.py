@@ -23,6 +23,7 @@ from id3gen.read.arrays import matches
 from id3gen.read.header import HEAD_ROWS, first_table
 from id3gen.read.source import Batch, Grid, Opened, Source
 from id3gen.sheets import dmn_layouts
+from id3gen.sheets.dmn_file import read_model
 from id3gen.sheets.headers import table_of
 from id3gen.sheets.recognising import Verdict, recognise
 from id3gen.sheets.sheet import MOST_ROWS, Sheet, too_long
@@ -49,8 +50,6 @@ def find_sheet(
     """
     verdict = Verdict("rules")
     if table.dmn:
-        from id3gen.sheets.dmn_file import read_model
-
         return FoundSheet(read_model(table.dmn, table.name, reading, roles), verdict)
 
     grids = _grids_of(table, roles, is_whole=is_asked)
